@@ -1,0 +1,44 @@
+"""Examine a Google ADK agent, learn why it fails, and prove that a new instruction is better."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from evalkit.case import Case, ExpectedCall, Split, Turn
+    from evalkit.errors import BadInput
+    from evalkit.hooks import hookimpl
+    from evalkit.judge import Judge, Skip
+    from evalkit.transcript import Exchange, ToolCall, Transcript
+    from evalkit.verdict import Attempt, Grade, Verdict
+    from evalkit.world import Finding, Measure, World
+
+__all__ = [
+    "Attempt",
+    "BadInput",
+    "Case",
+    "Exchange",
+    "ExpectedCall",
+    "Finding",
+    "Grade",
+    "Judge",
+    "Measure",
+    "Skip",
+    "Split",
+    "ToolCall",
+    "Transcript",
+    "Turn",
+    "Verdict",
+    "World",
+    "hookimpl",
+]
+
+_HOMES = ("errors", "hooks", "case", "transcript", "verdict", "world", "judge")
+
+
+def __getattr__(name: str) -> object:
+    # pytest imports this package in every test suite on the machine, so nothing loads until used.
+    if name in __all__:
+        for home in _HOMES:
+            if found := getattr(import_module(f"evalkit.{home}"), name, None):
+                return found
+    raise AttributeError(f"module 'evalkit' has no attribute {name!r}")

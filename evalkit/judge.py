@@ -1,0 +1,54 @@
+"""A judge: a function of a case and a stored transcript."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from evalkit.case import Case
+from evalkit.options import Fraction
+from evalkit.part import Part
+from evalkit.transcript import Transcript
+from evalkit.verdict import Grade
+from evalkit.world import World
+
+if TYPE_CHECKING:
+    from evalkit.models.access import Models
+
+
+class Skip(Exception):
+    """There is nothing to grade here. The message says why."""
+
+
+class Judge(Part, ABC):
+    class Options(Part.Options):
+        threshold: Fraction | None = 1.0
+
+    guarded: Sequence[str] = ()
+    """Counts that must not rise if a new instruction is to ship."""
+
+    def __init__(self, options: Any, world: World, models: Models) -> None:
+        """Reads and checks all that the judge needs. Raises `BadInput` before anything is spent."""
+        self.options = options
+        self.world = world
+        self.label: str = self.name
+        """The name on its verdicts."""
+        self.threshold: float = 1.0 if options.threshold is None else options.threshold
+
+    @classmethod
+    def misfit(cls, options: Any, world: World) -> str | None:
+        """Why this judge cannot work in this world, if it cannot."""
+        return None
+
+    def panel(self) -> Sequence[Judge]:
+        """The judges that sit in its place, for one that gives several verdicts."""
+        return [self]
+
+    def skips(self, case: Case) -> str | None:
+        """What the case lacks, if this judge cannot grade it. Asked before the agent runs."""
+        return None
+
+    @abstractmethod
+    async def grade(self, case: Case, transcript: Transcript) -> Grade:
+        """May raise `Skip`. Any other exception makes the verdict an error."""

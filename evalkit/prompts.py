@@ -1,0 +1,49 @@
+"""What the coach and the grader are shown. Users' and models' text travels as JSON data."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from evalkit.transcript import Transcript
+
+
+class CoachBrief(BaseModel):
+    """The user message of a request to the coach, as JSON. The reply is the new instruction."""
+
+    class Example(BaseModel):
+        conversation: list[dict[str, Any]]
+        score: float
+        passed: bool
+        reasons: list[str]
+
+    agent: str
+    instruction: str
+    attempts: list[Example]
+
+
+class GraderBrief(BaseModel):
+    """The user message of a request to the grader, as JSON. The reply is `Marks`."""
+
+    criteria: dict[str, str]
+    conversation: list[dict[str, Any]]
+
+
+class Mark(BaseModel):
+    id: str
+    reason: str
+    met: bool
+
+
+class Marks(BaseModel):
+    marks: list[Mark]
+
+
+def conversation(transcript: Transcript) -> list[dict[str, Any]]:
+    """One `{user, tool_calls, answer}` for each turn, with `tool_calls` only where any was made."""
+    turns = []
+    for turn in transcript.turns:
+        calls = [call.model_dump(include={"name", "args", "result"}) for call in turn.tool_calls]
+        turns.append(
+            {"user": turn.user, **({"tool_calls": calls} if calls else {}), "answer": turn.response}
+        )
+    return turns

@@ -1,0 +1,63 @@
+"""A transcript: everything that happened in one attempt, as plain data."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+
+class ToolCall(BaseModel):
+    name: str
+    args: dict[str, Any] = {}
+    result: Any = None
+    agent: str = ""
+    nested: bool = False
+    """Made by an agent inside an `AgentTool`."""
+    started: float = 0
+    ended: float = 0
+
+
+class ModelCall(BaseModel):
+    model: str
+    agent: str = ""
+    text: str = ""
+    """What the model said, without its thoughts."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached: bool = False
+    started: float = 0
+    ended: float = 0
+
+
+class Exchange(BaseModel):
+    """One message of the user's and all that the agent did about it."""
+
+    user: str
+    response: str = ""
+    tool_calls: list[ToolCall] = []
+    model_calls: list[ModelCall] = []
+
+
+class Transcript(BaseModel):
+    turns: list[Exchange] = []
+    """Fewer than the case has, where a fault or an error cut the attempt short."""
+    state: dict[str, Any] = {}
+    """The session's final state."""
+    fault: str | None = None
+    """What the agent did wrong that ended the attempt: a failure."""
+    error: str | None = None
+    """What went wrong around the agent: no verdict can be given."""
+    started: float = 0
+    latency: float = 0
+
+    @property
+    def response(self) -> str:
+        """The agent's last answer."""
+        return self.turns[-1].response if self.turns else ""
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [call for turn in self.turns for call in turn.tool_calls]
+
+    @property
+    def model_calls(self) -> list[ModelCall]:
+        return [call for turn in self.turns for call in turn.model_calls]

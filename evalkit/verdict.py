@@ -1,0 +1,58 @@
+"""What judges say of an attempt, and the status that follows from it."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from evalkit.case import Case
+from evalkit.transcript import Transcript
+
+Status = Literal["passed", "failed", "error", "skipped"]
+
+
+class Grade(BaseModel):
+    """A judge's answer. It has no status, because the core applies the threshold."""
+
+    score: float = Field(ge=0, le=1)
+    reasons: list[str] = []
+    counts: dict[str, int] = {}
+    """Such as `hungry_seats`. A key `hungry_seats/budget` is a part of that total."""
+
+
+class Verdict(BaseModel):
+    status: Status
+    score: float | None = None
+    """`None` for an error or a skip, which must never be read as 0."""
+    reasons: list[str] = []
+    counts: dict[str, int] = {}
+
+
+class Attempt(BaseModel):
+    """One sitting of one case, judged."""
+
+    case: Case
+    repeat: int = 0
+    transcript: Transcript
+    verdicts: dict[str, Verdict]
+    audit: dict[str, Verdict] = {}
+    """Recorded and heard at the gate, but deciding nothing here."""
+
+    @property
+    def status(self) -> Status:
+        found = {verdict.status for verdict in self.verdicts.values()}
+        worst_first: tuple[Status, ...] = ("error", "failed", "passed")
+        return next((status for status in worst_first if status in found), "skipped")
+
+    @property
+    def graded(self) -> bool:
+        return self.status in ("passed", "failed")
+
+    @property
+    def score(self) -> float | None:
+        """The judges' mean score, which loops climb."""
+        scores = [v.score for v in self.verdicts.values() if v.score is not None]
+        return sum(scores) / len(scores) if self.graded else None
+
+    @property
+    def every_verdict(self) -> dict[str, Verdict]:
+        return self.verdicts | self.audit

@@ -1,0 +1,1 @@
+"""The judges, loops and row sources that come with evalkit."""
