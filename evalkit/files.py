@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 import uuid
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,9 @@ import yaml
 from evalkit.errors import BadInput
 
 MAX_BYTES = 256 * 2**20
+MAX_DEPTH = 100
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _MARKS = {
@@ -54,15 +58,73 @@ def _decode(raw: bytes) -> str:
 def read_data(path: Path, what: str) -> Any:
     """A user's JSON file, or YAML where its name ends so."""
     text = read_text(path, what)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        if not text or text.isspace():
+            raise BadInput(f"{path} is empty. Expected {what} as JSON.")
+        return parse_json(text, str(path))
     try:
-        return yaml.safe_load(text) if path.suffix in (".yaml", ".yml") else json.loads(text)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise BadInput(f"{path}, {place}: not valid JSON ({error.msg}).") from None
-    except yaml.YAMLError as error:
+        return _shallow(yaml.safe_load(text), str(path))
+    except (yaml.YAMLError, ValueError) as error:
         raise BadInput(f"{path}: not valid YAML ({' '.join(str(error).split())}).") from None
     except RecursionError:
-        raise BadInput(f"{path} is nested too deeply to be {what}.") from None
+        raise _too_deep(str(path)) from None
+
+
+def parse_json(text: str, file: str, line: int | None = None) -> Any:
+    """JSON from a user's file: all of it, or the piece that starts on `line`."""
+    where = file if line is None else f"{file}, line {line}"
+    try:
+        data = _shallow(json.loads(text, object_pairs_hook=_without_repeats), where)
+        if _SURROGATE.search(text):
+            json.dumps(data, ensure_ascii=False).encode()  # fails unless they are all in pairs
+    except json.JSONDecodeError as error:
+        place = f"line {(line or 1) + error.lineno - 1}, column {error.colno}"
+        raise BadInput(f"{file}, {place}: not valid JSON ({error.msg}).") from None
+    except UnicodeEncodeError as error:
+        near = error.object[max(error.start - 30, 0) : error.end]
+        raise BadInput(f"{where}: half a character at the end of {near!r}. Remove it.") from None
+    except ValueError as error:
+        raise BadInput(f"{where}: {error}.") from None
+    except RecursionError:
+        raise _too_deep(where) from None
+    return data
+
+
+def is_comment(key: str) -> bool:
+    """JSON has no comments, so people write keys such as "_comment" and "//"."""
+    return key.startswith(("_", "//", "#", "$")) or key == "comment"
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data = dict(pairs)
+    if len(data) < len(pairs):
+        for key, value in pairs:
+            if value != data[key] and not is_comment(key):
+                raise ValueError(
+                    f"one object gives {key!r} twice, first as {value!r:.60}. Keep one"
+                )
+    return data
+
+
+def _shallow(data: Any, where: str) -> Any:
+    """Refuses data so deep that code which recurses over it later could fail."""
+    level = [data] if isinstance(data, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        # By identity, because a YAML alias puts one object in many places.
+        below = {
+            id(item): item
+            for each in level
+            for item in (each.values() if isinstance(each, dict) else each)
+            if isinstance(item, (dict, list))
+        }
+        if not below:
+            return data
+        level = list(below.values())
+    raise _too_deep(where)
+
+
+def _too_deep(where: str) -> BadInput:
+    return BadInput(f"{where} is nested over the limit of {MAX_DEPTH} levels. Flatten it.")
 
 
 def write_text(path: Path, text: str) -> None:

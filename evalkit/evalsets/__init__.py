@@ -1,0 +1,10 @@
+"""ADK evalsets and plain tables as cases, and cases as ADK evalsets.
+
+Nothing here imports ADK, whose own models take seconds to import and keep far more of a file
+than an exam needs. The tests hold this package to ADK's loader.
+"""
+
+from evalkit.evalsets.reading import read_cases, read_evalset
+from evalkit.evalsets.writing import to_evalset
+
+__all__ = ["read_cases", "read_evalset", "to_evalset"]

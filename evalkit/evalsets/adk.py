@@ -1,0 +1,203 @@
+"""ADK's current evalset format. A shape is open where ADK's own model accepts extra keys."""
+
+from typing import Any, get_args
+
+from evalkit.case import Case, ExpectedCall, Match, Turn
+from evalkit.errors import suggest
+from evalkit.evalsets.record import Record, Shape, snake
+from evalkit.files import is_comment
+
+EVALSET = Shape(("eval_set_id", "eval_cases"), open=True)
+CASE = Shape(
+    (
+        "eval_id",
+        "conversation",
+        "conversation_scenario",
+        "session_input",
+        "final_session_state",
+        "rubrics",
+        "evalkit",
+    ),
+    open=True,
+    mistakes=dict.fromkeys(("final_state", "expected_final_state"), "final_session_state"),
+)
+OURS = Shape(("match", "forbidden", "facts"))
+SESSION = Shape(
+    ("user_id", "state", "events"),
+    unused=("app_name", "session_id"),
+    open=True,
+    mistakes=dict.fromkeys(("initial_state", "session_state"), "state"),
+)
+TURN = Shape(
+    ("user_content", "final_response", "intermediate_data", "rubrics"),
+    unused=(
+        "invocation_id",
+        "creation_timestamp",
+        "duration",
+        "model_duration",
+        "tool_duration",
+        "app_details",
+    ),
+)
+CONTENT = Shape(("parts",), unused=("role",))
+PART = Shape(
+    (
+        "text",
+        "thought",
+        "function_call",
+        "function_response",
+        "inline_data",
+        "file_data",
+        "executable_code",
+        "code_execution_result",
+        "tool_call",
+        "tool_response",
+        "thought_signature",
+        "audio_transcription",
+        "media_processing",
+        "media_resolution",
+        "part_metadata",
+        "speech_metadata",
+        "video_metadata",
+    )
+)
+STEPS = Shape(
+    ("tool_uses", "invocation_events"), unused=("tool_responses", "intermediate_responses")
+)
+EVENT = Shape(("content",), open=True)
+CALL = Shape(("name", "args"), unused=("id", "partial_args", "will_continue"))
+RUBRIC = Shape(("rubric_id", "rubric_content", "description", "type"))
+RUBRIC_CONTENT = Shape(("text_property",))
+SCENARIO = Shape(("starting_prompt", "conversation_plan", "user_persona"))
+
+PERSONAS = ("EXPERT", "NOVICE", "EVALUATOR")
+
+# ADK makes these calls itself, and leaves them out of a trajectory.
+_FRAMEWORK_CALLS = ("adk_request_confirmation", "adk_request_credential")
+# What lies under these keys of a part is the user's own.
+_OPAQUE = ("args", "response", "part_metadata")
+
+
+def read_case(case: Record) -> Case:
+    case_id = case.name("eval_id")
+    invocations = list(case.children("conversation", TURN))
+    if bool(invocations) == ("conversation_scenario" in case):
+        raise case.error(
+            "expected either a 'conversation' of one turn or more, or a 'conversation_scenario'."
+        )
+    ours = case.child("evalkit", OURS)
+    facts = ours.data("facts")
+    if rubrics := _rubrics(case):
+        facts["rubrics"] = rubrics
+    if any(turn_rubrics := [_rubrics(turn) for turn in invocations]):
+        facts["turn_rubrics"] = turn_rubrics
+    user_id, state = read_session(case.child("session_input", SESSION))
+    return Case(
+        id=case_id,
+        turns=[_turn(turn) for turn in invocations],
+        state=state,
+        user_id=user_id,
+        scenario=None if invocations else _scenario(case.child("conversation_scenario", SCENARIO)),
+        final_state=case.data("final_session_state") or None,
+        match=_match(ours),
+        forbidden=_forbidden(ours),
+        facts=facts,
+    )
+
+
+def read_session(session: Record) -> tuple[str, dict[str, Any]]:
+    """The user's id and the initial state."""
+    if session.get("events", list):
+        raise session.error(
+            "a session cannot start with earlier events. Make them turns, or initial state.",
+            "events",
+        )
+    user_id = session.name("user_id") if session.values.get("user_id") else "user"
+    return user_id, session.data("state")
+
+
+def _turn(turn: Record) -> Turn:
+    said = _parts(turn, "user_content")
+    if not any(part.values for part in said):
+        raise turn.error("expected 'user_content' with the user's message in its 'parts'.")
+    only_text = len(said) == 1 and said[0].values.keys() == {"text"}
+    reference = _text(_parts(turn, "final_response"))
+    return Turn(
+        user=_text(said),
+        reference=reference if reference.strip() else None,
+        calls=_calls(turn.child("intermediate_data", STEPS))
+        if "intermediate_data" in turn
+        else None,
+        parts=None if only_text else [_in_snake_case(part.values) for part in said],
+    )
+
+
+def _parts(owner: Record, key: str) -> list[Record]:
+    return list(owner.child(key, CONTENT).children("parts", PART))
+
+
+def _text(parts: list[Record]) -> str:
+    """Joined as ADK's ROUGE metric joins it: by line ends, and without thoughts."""
+    texts = (part.get("text", str) for part in parts if not part.get("thought", bool))
+    return "\n".join(filter(None, texts))
+
+
+def _calls(steps: Record) -> list[ExpectedCall]:
+    listed = list(steps.children("tool_uses", CALL))
+    recorded = [
+        part.child("function_call", CALL)
+        for event in steps.children("invocation_events", EVENT)
+        for part in _parts(event, "content")
+        if "function_call" in part
+    ]
+    if listed and recorded:
+        raise steps.error("expected calls in 'tool_uses' or in 'invocation_events', not in both.")
+    calls = (ExpectedCall(name=c.name("name"), args=c.data("args")) for c in listed or recorded)
+    return [call for call in calls if call.name not in _FRAMEWORK_CALLS]
+
+
+def _rubrics(owner: Record) -> list[dict[str, Any]]:
+    return [_rubric(rubric) for rubric in owner.children("rubrics", RUBRIC)]
+
+
+def _rubric(rubric: Record) -> dict[str, Any]:
+    content = rubric.child("rubric_content", RUBRIC_CONTENT)
+    return {
+        "rubric_id": rubric.name("rubric_id"),
+        "rubric_content": {"text_property": content.need("text_property", str)},
+        **{key: rubric.need(key, str) for key in ("description", "type") if key in rubric},
+    }
+
+
+def _scenario(scenario: Record) -> dict[str, Any]:
+    read = {key: scenario.need(key, str) for key in ("starting_prompt", "conversation_plan")}
+    persona = scenario.values.get("user_persona")
+    if persona is None:
+        return read
+    if not isinstance(persona, dict) and persona not in PERSONAS:
+        problem = f"unknown persona {persona!r}. {suggest(str(persona), PERSONAS)}"
+        raise scenario.error(problem, "user_persona")
+    return {**read, "user_persona": _in_snake_case(persona)}
+
+
+def _match(ours: Record) -> Any:
+    match = ours.get("match", str)
+    if match is not None and match not in get_args(Match):
+        raise ours.error(f"unknown match {match!r}. {suggest(match, get_args(Match))}", "match")
+    return match
+
+
+def _forbidden(ours: Record) -> list[str] | None:
+    tools = ours.get("forbidden", list)
+    if tools and not all(isinstance(tool, str) for tool in tools):
+        raise ours.error("expected a list of tool names.", "forbidden")
+    return tools
+
+
+def _in_snake_case(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_in_snake_case(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {snake(k): item for k, item in value.items() if item is not None and not is_comment(k)}
+    return {key: item if key in _OPAQUE else _in_snake_case(item) for key, item in kept.items()}

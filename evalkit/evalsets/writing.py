@@ -1,0 +1,43 @@
+"""Cases as an evalset that ADK's own loader accepts."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from evalkit.case import Case, Turn
+
+
+def to_evalset(set_id: str, cases: Iterable[Case]) -> dict[str, Any]:
+    """JSON data that `read_cases` reads back. What ADK has no key for goes under "evalkit"."""
+    return {"eval_set_id": set_id, "eval_cases": [_case(case, set_id) for case in cases]}
+
+
+def _case(case: Case, app_name: str) -> dict[str, Any]:
+    facts = dict(case.facts)
+    rubrics = facts.pop("rubrics", None)
+    turn_rubrics = facts.pop("turn_rubrics", None) or [[]] * len(case.turns)
+    turns = [_turn(*pair) for pair in zip(case.turns, turn_rubrics, strict=True)]
+    return _present(
+        eval_id=case.id,
+        conversation=None if case.scenario else turns,
+        conversation_scenario=case.scenario,
+        session_input={"app_name": app_name, "user_id": case.user_id, "state": case.state},
+        final_session_state=case.final_state,
+        rubrics=rubrics,
+        evalkit=_present(match=case.match, forbidden=case.forbidden, facts=facts or None) or None,
+    )
+
+
+def _turn(turn: Turn, rubrics: list[dict[str, Any]]) -> dict[str, Any]:
+    written = {"user_content": {"role": "user", "parts": turn.parts or [{"text": turn.user}]}}
+    expected: dict[str, Any] = {}
+    if turn.reference is not None:
+        expected["final_response"] = {"role": "model", "parts": [{"text": turn.reference}]}
+    if turn.calls is not None:
+        expected["intermediate_data"] = {"tool_uses": [call.model_dump() for call in turn.calls]}
+    if rubrics:
+        expected["rubrics"] = rubrics
+    return written | expected
+
+
+def _present(**values: object) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
