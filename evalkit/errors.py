@@ -36,6 +36,10 @@ class Halt(Exception):
         self.code = code
 
 
+class CapReached(Halt):
+    """The user's cap on calls or tokens is spent. Calls under way may still finish."""
+
+
 def unknown(what: str, name: str, valid: Iterable[str]) -> BadInput:
     """The error for a name that is not among the valid ones, with the nearest that is."""
     return BadInput(f"Unknown {what} {name!r}. {suggest(name, valid)}".rstrip())

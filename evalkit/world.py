@@ -53,6 +53,9 @@ class World(Part, ABC):
     audit: ClassVar[tuple[str, ...]] = ()
     """The judges that audit a loop or a gate, unless the user names others."""
 
+    declares_splits: bool = True
+    """False for a plain list of cases, which is split only when a loop or a gate asks."""
+
     def __init__(self, options: Any) -> None:
         self.options = options
 

@@ -1,0 +1,64 @@
+"""Counts calls, tokens and cost by role, and holds a run to its caps."""
+
+from collections import defaultdict
+
+from pydantic import BaseModel
+
+from evalkit.errors import CapReached, Halt
+from evalkit.models.options import Limits, ModelOptions, Role
+
+
+class Usage(BaseModel):
+    calls: int = 0
+    """Answered by the model. Reused replies and failed tries are counted apart."""
+    reused: int = 0
+    retries: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    """`None` where no price is configured."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [each.cost for each in (self, other) if each.cost is not None]
+        counts = {name: n + getattr(other, name) for name, n in self if name != "cost"}
+        return Usage(**counts, cost=sum(costs) if costs else None)
+
+
+class Meter:
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.halt: Halt | None = None
+        """Once set, it ends every later call."""
+        self._unreported: dict[Role, Usage] = defaultdict(Usage)
+        self._calls = 0
+        self._tokens = 0
+
+    @property
+    def calls_left(self) -> int | None:
+        return None if self.limits.calls is None else self.limits.calls - self._calls
+
+    def admit(self) -> None:
+        """Books one call, or raises why there can be none."""
+        if self.halt is None and self.calls_left == 0:
+            self.halt = CapReached(f"The cap of {self._calls} calls (limits.calls) is spent.")
+        if self.halt is None and self.limits.tokens and self._tokens >= self.limits.tokens:
+            cap = self.limits.tokens
+            self.halt = CapReached(f"The cap of {cap} tokens (limits.tokens) is spent.")
+        if self.halt:
+            raise self.halt
+        self._calls += 1
+
+    def count(self, role: Role, usage: Usage) -> None:
+        self._tokens += usage.input_tokens + usage.output_tokens
+        self._unreported[role] += usage
+
+    def take(self) -> dict[Role, Usage]:
+        """What was used since the last time that this was asked."""
+        taken, self._unreported = dict(self._unreported), defaultdict(Usage)
+        return taken
+
+
+def cost(options: ModelOptions, input_tokens: int, output_tokens: int) -> float | None:
+    if options.price_in is None and options.price_out is None:
+        return None
+    return (input_tokens * (options.price_in or 0) + output_tokens * (options.price_out or 0)) / 1e6
