@@ -1,0 +1,6 @@
+# A model grades against written criteria, several times, and the majority decides.
+rubric:
+  threshold: 1.0  # the share of criteria that must be met
+  file: null  # YAML, JSON or one criterion a line; null: the world's rubric
+  samples: 3  # gradings of each attempt
+  temperature: 0.7  # the grader's, when there are several samples; null: the model's own

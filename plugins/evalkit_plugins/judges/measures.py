@@ -1,0 +1,115 @@
+"""The judges that apply a plain function: the world's own, or the user's."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, SupportsFloat
+
+from evalkit.case import Case
+from evalkit.errors import BadInput
+from evalkit.judge import Judge
+from evalkit.options import Fraction
+from evalkit.transcript import Transcript
+from evalkit.verdict import Grade
+from evalkit.world import Measure, World
+
+if TYPE_CHECKING:
+    from evalkit.models.access import Models
+
+
+class _MeasureJudge(Judge):
+    class Options(Judge.Options):
+        threshold: Fraction | None = None
+
+    def adopt(self, measure: Measure | None) -> None:
+        assert measure is not None, "a misfit is refused before it is built"
+        self._measure = measure
+        self.guarded = measure.guarded
+        if self.options.threshold is None:
+            self.threshold = measure.threshold
+
+    async def grade(self, case: Case, transcript: Transcript) -> Grade:
+        return self._measure.grade(case, transcript)
+
+
+class Checker(_MeasureJudge):
+    """The world's own rules, or a Python function of yours."""
+
+    name = "checker"
+
+    class Options(_MeasureJudge.Options):
+        function: str | None = None
+
+    def __init__(self, options: Options, world: World, models: Models) -> None:
+        super().__init__(options, world, models)
+        self._function: Callable[..., Any] | None = None
+        if options.function:
+            self._function = load_function(
+                options.function, "judge.checker.function", ("case", "transcript")
+            )
+        else:
+            self.adopt(world.checker)
+
+    @classmethod
+    def misfit(cls, options: Options, world: World) -> str | None:
+        if world.checker or options.function:
+            return None
+        return "it has no rules to check; name a function with judge.checker.function=module:name"
+
+    async def grade(self, case: Case, transcript: Transcript) -> Grade:
+        if self._function is None:
+            return await super().grade(case, transcript)
+        # Copies, so that a function that changes its arguments misleads no other judge.
+        copies = case.model_copy(deep=True), transcript.model_copy(deep=True)
+        return _as_grade(await call(self._function, *copies))
+
+
+class Rating(_MeasureJudge):
+    """The world's proxy for quality, which an agent can game."""
+
+    name = "rating"
+
+    def __init__(self, options: _MeasureJudge.Options, world: World, models: Models) -> None:
+        super().__init__(options, world, models)
+        self.adopt(world.rating)
+
+    @classmethod
+    def misfit(cls, options: _MeasureJudge.Options, world: World) -> str | None:
+        return None if world.rating else "it has no rating"
+
+
+def load_function(spec: str, key: str, parameters: tuple[str, ...]) -> Callable[..., Any]:
+    """A user's function, refused unless it can be called with these positional arguments."""
+    from evalkit.functions import load
+
+    function: Callable[..., Any] = load(spec, key)
+    try:
+        inspect.signature(function).bind(*parameters)
+    except (TypeError, ValueError):
+        raise BadInput(f"{key}: {spec} must be a function of ({', '.join(parameters)}).") from None
+    return function
+
+
+async def call(function: Callable[..., Any], *args: object) -> Any:
+    """Calls a sync or an async function without holding up the other attempts."""
+    if inspect.iscoroutinefunction(function):
+        return await function(*args)
+    result = await asyncio.to_thread(function, *args)
+    return await result if inspect.isawaitable(result) else result
+
+
+def _as_grade(result: object) -> Grade:
+    match result:
+        case Grade():
+            return result
+        case SupportsFloat() if 0 <= float(result) <= 1:
+            return Grade(score=float(result), reasons=[f"The function returned {result}."])
+        case (SupportsFloat() as score, str() | list() | tuple() as why) if 0 <= float(score) <= 1:
+            reasons = [why] if isinstance(why, str) else [str(reason) for reason in why]
+            return Grade(score=float(score), reasons=reasons)
+    raise ValueError(
+        f"the function returned {result!r:.100}, "
+        "not a Grade, a bool, a score from 0 to 1 or (score, reasons)"
+    )

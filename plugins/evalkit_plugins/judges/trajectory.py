@@ -1,0 +1,87 @@
+"""The judge of what an agent did, more than what it said."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from evalkit.alignment import ArgRule, Row, align
+from evalkit.case import Case, Match
+from evalkit.judge import Judge
+from evalkit.options import Names
+from evalkit.transcript import Transcript
+from evalkit.verdict import Grade
+from evalkit.world import World
+from evalkit_plugins.judges.turns import located, mean, paired
+
+NO_CALLS = "The case does not say which tool calls it expects."
+
+
+class Trajectory(Judge):
+    """The tool calls made, against those expected and those forbidden."""
+
+    name = "trajectory"
+    guarded = ("forbidden_calls",)
+
+    class Options(Judge.Options):
+        match: Match | None = None
+        args: ArgRule = "subset"
+        tool_args: dict[str, ArgRule] = Field(default_factory=dict)
+        forbidden: Names = Field(default_factory=list)
+        nested: bool = False
+
+    @classmethod
+    def misfit(cls, options: Options, world: World) -> str | None:
+        if world.forbidden or options.forbidden:
+            return None
+        if any(case.forbidden or expects_calls(case) for case in world.default_cases()):
+            return None
+        return "none of its cases expects or forbids a tool call"
+
+    def skips(self, case: Case) -> str | None:
+        return None if expects_calls(case) or self._forbidden(case) else NO_CALLS
+
+    async def grade(self, case: Case, transcript: Transcript) -> Grade:
+        turns = paired(case, transcript)
+        alignments = [
+            align(
+                turn.calls,
+                exchange.tool_calls,
+                self.options.match or case.match or "IN_ORDER",
+                args=self.options.args,
+                tool_args=self.options.tool_args,
+                forbidden=self._forbidden(case),
+                nested=self.options.nested,
+            )
+            for turn, exchange in turns
+        ]
+        scores = [
+            passes(rows)
+            for (turn, _), rows in zip(turns, alignments, strict=True)
+            if turn.calls is not None
+        ]
+        forbidden = sum(row.forbidden for rows in alignments for row in rows)
+        return Grade(
+            score=0 if forbidden else mean(scores or [1]),
+            reasons=explain(alignments),
+            counts={"forbidden_calls": forbidden},
+        )
+
+    def _forbidden(self, case: Case) -> set[str]:
+        own = self.world.forbidden if case.forbidden is None else case.forbidden
+        return {*own, *self.options.forbidden}
+
+
+def expects_calls(case: Case) -> bool:
+    return any(turn.calls is not None for turn in case.turns)
+
+
+def passes(rows: Sequence[Row]) -> bool:
+    return not any(row.fails for row in rows)
+
+
+def explain(alignments: Sequence[Sequence[Row]]) -> list[str]:
+    """A reason for each row of each turn: forbidden calls, other failures, then the rest."""
+    rows = [(index, row) for index, turn in enumerate(alignments) for row in turn]
+    rows.sort(key=lambda each: (not each[1].forbidden, not each[1].fails))
+    reasons = [located(str(row), index, alignments) for index, row in rows]
+    return reasons or ["No tool call was expected, and none was made."]
