@@ -1,0 +1,133 @@
+"""Who dines in which split: the published parties, generated ones and the user's own."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import combinations
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, StringConstraints, field_validator
+
+from evalkit.case import SPLITS, Split, digest
+from evalkit.errors import BadInput, unknown
+from evalkit.files import read_data
+from evalkit.options import Options, validated
+from evalkit_worlds.dinner.data import GUESTS, PUBLISHED, guests_named
+from evalkit_worlds.dinner.rules import solvable
+
+
+class Generate(Options):
+    """The size of each split, not counting the user's own parties."""
+
+    train: int = Field(default=len(PUBLISHED["train"]), ge=len(PUBLISHED["train"]))
+    val: int = Field(default=len(PUBLISHED["val"]), ge=len(PUBLISHED["val"]))
+    test: int = Field(default=60, ge=1)
+    seed: int = 0
+
+
+class Party(Options):
+    """Also the schema of an entry in the user's file."""
+
+    id: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\w[\w .-]*$")]
+    guests: list[str]
+    split: Split = "val"
+
+    @field_validator("guests")
+    @classmethod
+    def _known_guests(cls, given: list[str]) -> list[str]:
+        names = [name.strip().title() for name in given]
+        if not names:
+            raise BadInput("A party needs at least one guest.")
+        for name in names:
+            if name not in GUESTS:
+                raise unknown("guest", name, GUESTS)
+            if names.count(name) > 1:
+                raise BadInput(f"{name} is listed twice. Name each guest once.")
+        return names
+
+    @property
+    def members(self) -> frozenset[str]:
+        return frozenset(self.guests)
+
+
+def read_parties(path: Path) -> list[Party]:
+    entries = read_data(path, "the parties")
+    if not (entries and isinstance(entries, list) and all(isinstance(e, dict) for e in entries)):
+        example = '[{"id": "book-club", "guests": ["Nadia", "Tom"]}]'
+        raise BadInput(f"{path} must be a list of parties, such as {example}.")
+    parties = []
+    for number, entry in enumerate(entries, 1):
+        try:
+            parties.append(validated(Party, entry))
+        except BadInput as error:
+            raise BadInput(f"{path}, party {number}: {error}") from None
+    return parties
+
+
+def seat_parties(sizes: Generate, own: Sequence[Party] = ()) -> list[Party]:
+    """Every party of every split. No two share an id, or the same guests."""
+    published = [
+        Party(id=party_id, guests=list(guests), split=split)
+        for split in SPLITS
+        for party_id, guests in PUBLISHED[split].items()
+    ]
+    parties = [*published, *_generate(sizes, published, own), *own]
+    _refuse_twins(parties)
+    return parties
+
+
+def _generate(sizes: Generate, published: Sequence[Party], own: Sequence[Party]) -> list[Party]:
+    # `test` is drawn first, and blind to what joins the other splits, so that it stays sealed.
+    taken = {party.members for party in [*published, *(p for p in own if p.split == "test")]}
+    pool = sorted(
+        (guests for guests in _solvable_groups() if frozenset(guests) not in taken),
+        key=lambda guests: digest([sizes.seed, guests]),
+    )
+    taken |= {party.members for party in own}
+    rest = [guests for guests in reversed(pool[sizes.test :]) if frozenset(guests) not in taken]
+    more_train = sizes.train - len(PUBLISHED["train"])
+    more_val = sizes.val - len(PUBLISHED["val"])
+    room = len(published) + len(pool[: sizes.test]) + len(rest)
+    if (asked := sizes.train + sizes.val + sizes.test) > room:
+        raise BadInput(
+            f"world.generate asks for {asked} parties in all, but the ten guests allow only "
+            f"{room} that a booking can feed. Lower world.generate.train, .val or .test."
+        )
+    # `train` and `val` grow from the two ends of a line, whose middle is next in turn for `test`.
+    line = rest[::2] + rest[1::2][::-1]
+    drawn: dict[Split, list[tuple[str, ...]]] = {
+        "train": line[:more_train],
+        "val": line[::-1][:more_val],
+        "test": pool[: sizes.test],
+    }
+    return [
+        Party(id=_generated_id(guests), guests=list(guests), split=split)
+        for split, groups in drawn.items()
+        for guests in groups
+    ]
+
+
+@cache
+def _solvable_groups() -> list[tuple[str, ...]]:
+    groups = (group for size in range(2, len(GUESTS) + 1) for group in combinations(GUESTS, size))
+    return [group for group in groups if solvable(guests_named(group))]
+
+
+def _generated_id(guests: Sequence[str]) -> str:
+    """One bit for each guest, so that an id means the same party under any seed."""
+    return f"g{sum(1 << seat for seat, name in enumerate(GUESTS) if name in guests)}"
+
+
+def _refuse_twins(parties: Sequence[Party]) -> None:
+    ids: set[str] = set()
+    tables: dict[frozenset[str], Party] = {}
+    for party in parties:
+        if party.id in ids:
+            raise BadInput(f"world.parties: the id {party.id!r} is taken. Choose another.")
+        ids.add(party.id)
+        twin = tables.setdefault(party.members, party)
+        if twin is not party:
+            raise BadInput(
+                f"world.parties: {party.id!r} has the same guests as {twin.id!r} in {twin.split}. "
+                f"Remove it, and run that one with split={twin.split} cases={twin.id}."
+            )
