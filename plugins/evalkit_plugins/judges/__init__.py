@@ -3,6 +3,7 @@
 from evalkit.hooks import hookimpl
 from evalkit.judge import Judge
 from evalkit_plugins.judges.comparator import Comparator
+from evalkit_plugins.judges.criteria import Criteria
 from evalkit_plugins.judges.measures import Checker, Rating
 from evalkit_plugins.judges.rubric import Rubric
 from evalkit_plugins.judges.trajectory import Trajectory
@@ -10,4 +11,4 @@ from evalkit_plugins.judges.trajectory import Trajectory
 
 @hookimpl
 def evalkit_judges() -> list[type[Judge]]:
-    return [Checker, Comparator, Rating, Rubric, Trajectory]
+    return [Checker, Comparator, Criteria, Rating, Rubric, Trajectory]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, SupportsFloat
 
 from evalkit.case import Case
 from evalkit.errors import BadInput
+from evalkit.functions import load
 from evalkit.judge import Judge
 from evalkit.options import Fraction
 from evalkit.transcript import Transcript
@@ -82,8 +83,6 @@ class Rating(_MeasureJudge):
 
 def load_function(spec: str, key: str, parameters: tuple[str, ...]) -> Callable[..., Any]:
     """A user's function, refused unless it can be called with these positional arguments."""
-    from evalkit.functions import load
-
     function: Callable[..., Any] = load(spec, key)
     try:
         inspect.signature(function).bind(*parameters)

@@ -8,7 +8,10 @@ from functools import lru_cache
 _IRREGULAR = {
     **{word: word for word in ("sky", "news", "howe", "proceed", "exceed", "succeed")},
     **{word + s: word for word in ("inning", "outing", "canning") for s in ("", "s")},
-    **{"skies": "sky", "dying": "die", "lying": "lie", "tying": "tie"},
+    "skies": "sky",
+    "dying": "die",
+    "lying": "lie",
+    "tying": "tie",
 }
 
 

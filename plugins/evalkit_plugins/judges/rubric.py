@@ -101,12 +101,16 @@ class Rubric(Judge):
 
 
 def _own_criteria(case: Case) -> dict[str, str]:
-    """The ADK rubrics that a case carries."""
-    texts = {
-        rubric["rubric_id"]: rubric["rubric_content"].get("text_property")
-        for rubric in case.facts.get("rubrics") or []
-    }
-    return {name: text for name, text in texts.items() if text}
+    """The ADK rubrics that a case carries, for the whole of it or for single turns."""
+    by_turn = case.facts.get("turn_rubrics") or []
+    criteria = {}
+    for turn, rubrics in enumerate([case.facts.get("rubrics") or [], *by_turn]):
+        for rubric in rubrics:
+            name, text = rubric["rubric_id"], rubric["rubric_content"]["text_property"]
+            if turn and len(by_turn) > 1:
+                name, text = f"{name}@{turn}", f"In turn {turn} of the conversation: {text}"
+            criteria[name] = text
+    return criteria
 
 
 @lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic.alias_generators import to_snake
 
 from evalkit.errors import BadInput
-from evalkit.files import read_data, read_text
+from evalkit.files import is_comment, read_data, read_text
 
 _WRAPPERS = ("criteria", "rubric", "rubrics")
 _ID_KEYS = ("id", "rubric_id", "name")
@@ -52,9 +52,7 @@ def _from_data(data: Any, path: Path) -> Iterable[_Entry]:
         if isinstance(data.get(key), list | dict):
             return _from_data(data[key], path)
     return [
-        (name, _from_item(value)[1])
-        for name, value in data.items()
-        if not str(name).startswith(("_comment", "$"))
+        (name, _from_item(value)[1]) for name, value in data.items() if not is_comment(str(name))
     ]
 
 

@@ -11,7 +11,7 @@ from evalkit.options import Names
 from evalkit.transcript import Transcript
 from evalkit.verdict import Grade
 from evalkit.world import World
-from evalkit_plugins.judges.turns import located, mean, paired
+from evalkit_plugins.judges.turns import agents_calls, located, mean, paired
 
 NO_CALLS = "The case does not say which tool calls it expects."
 
@@ -45,7 +45,7 @@ class Trajectory(Judge):
         alignments = [
             align(
                 turn.calls,
-                exchange.tool_calls,
+                agents_calls(exchange),
                 self.options.match or case.match or "IN_ORDER",
                 args=self.options.args,
                 tool_args=self.options.tool_args,

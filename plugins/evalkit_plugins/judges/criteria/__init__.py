@@ -1,0 +1,92 @@
+"""The judge that stands in for `adk eval`: one verdict for each metric of a criteria file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evalkit.case import Case
+from evalkit.errors import BadInput
+from evalkit.judge import Judge
+from evalkit.options import Fraction
+from evalkit.transcript import Transcript
+from evalkit.verdict import Grade
+from evalkit.world import World
+from evalkit_plugins.judges.criteria.base import HasCriteria, MetricJudge
+from evalkit_plugins.judges.criteria.catalogue import RESPONSE_MATCH, TRAJECTORY
+from evalkit_plugins.judges.criteria.file import DEFAULT, Metric, read_criteria
+from evalkit_plugins.judges.criteria.native import FinalState, ResponseMatch, ToolTrajectory
+
+if TYPE_CHECKING:
+    from evalkit.models.access import Models
+
+FINAL_STATE = Metric("final_session_state", threshold=1.0)
+
+
+class Criteria(Judge):
+    """The metrics of an ADK criteria file, one verdict each, with ADK's names and meaning."""
+
+    name = "criteria"
+
+    class Options(Judge.Options):
+        threshold: Fraction | None = None
+
+    def __init__(self, options: Options, world: World, models: Models) -> None:
+        super().__init__(options, world, models)
+        assert isinstance(world, HasCriteria), "a misfit is refused before it is built"
+        self._models = models
+        self._panel: list[MetricJudge] = []
+        stated = {world.criteria_file(case) for case in world.default_cases() if case.final_state}
+        for path in world.criteria_files():
+            criteria = read_criteria(path) if path else DEFAULT
+            metrics = list(criteria.metrics)
+            if path in stated and all(metric.name != FINAL_STATE.name for metric in metrics):
+                metrics.append(FINAL_STATE)
+            for metric in metrics:
+                judge = self._seat(metric, criteria.user_simulator, path)
+                judge.files.add(path)
+                judge.notes = (*judge.notes, *criteria.notes)
+
+    @classmethod
+    def misfit(cls, options: Options, world: World) -> str | None:
+        return None if isinstance(world, HasCriteria) else "its cases come with no ADK criteria"
+
+    def panel(self) -> Sequence[Judge]:
+        return self._panel
+
+    async def grade(self, case: Case, transcript: Transcript) -> Grade:
+        raise TypeError("The criteria judge gives its verdicts through its panel.")
+
+    def _seat(
+        self, metric: Metric, user_simulator: dict[str, object] | None, path: Path | None
+    ) -> MetricJudge:
+        """The judge of a metric. Files that ask for the same share one."""
+        for judge in self._panel:
+            if (judge.metric, judge.user_simulator) == (metric, user_simulator):
+                return judge
+        try:
+            judge = _judge_of(metric)(self.options, self.world, self._models, metric)
+        except BadInput as error:
+            raise BadInput(f"{path}: {error}") from error
+        judge.user_simulator = user_simulator
+        self._panel.append(judge)
+        return judge
+
+
+def _judge_of(metric: Metric) -> type[MetricJudge]:
+    native: dict[str, type[MetricJudge]] = {
+        TRAJECTORY: ToolTrajectory,
+        RESPONSE_MATCH: ResponseMatch,
+        FINAL_STATE.name: FinalState,
+    }
+    # The other two import ADK's evaluation package.
+    if metric.function:
+        from evalkit_plugins.judges.criteria.custom import CustomMetric
+
+        return CustomMetric
+    if metric.name in native:
+        return native[metric.name]
+    from evalkit_plugins.judges.criteria.delegated import DelegatedMetric
+
+    return DelegatedMetric

@@ -1,0 +1,67 @@
+"""Every use of a private name of ADK's evaluators. They offer no public way to set their model."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
+from typing import Any
+
+from google.adk.evaluation.eval_metrics import EvalMetric
+from google.adk.evaluation.evaluator import Evaluator
+from google.adk.models import BaseLlm
+from google.adk.tools.tool_args_matcher import SemanticArgMatcher
+
+from evalkit_plugins.judges.criteria.catalogue import BUILTINS
+
+_REASONING = re.compile(r'"reasoning":\s*"((?:[^"\\]|\\.)*)"')
+
+
+def evaluator_class(metric_name: str) -> type[Evaluator]:
+    module, _, name = BUILTINS[metric_name].evaluator.rpartition(".")
+    found: type[Evaluator] = getattr(import_module(f"google.adk.evaluation.{module}"), name)
+    return found
+
+
+def build(metric: EvalMetric, model_for: Callable[[str], BaseLlm]) -> Evaluator:
+    """ADK's evaluator, which gets each model that it needs from `model_for(name)`."""
+
+    class Relayed(evaluator_class(metric.metric_name)):  # type: ignore[misc]
+        def _setup_auto_rater(self) -> BaseLlm:
+            return model_for(self._judge_model_options.judge_model)
+
+        def _setup_llm(self) -> BaseLlm:
+            return model_for(self._llm_options.judge_model)
+
+    evaluator = Relayed(eval_metric=metric)
+    if metric.metric_name == "tool_parameter_match":
+        matchers = evaluator._args_matcher
+        for matcher in (matchers.default_matcher, *matchers.per_arg_matchers.values()):
+            if isinstance(matcher, SemanticArgMatcher):
+                matcher._llm = model_for(matcher.model or matcher._DEFAULT_MODEL)
+                matcher.timeout_seconds = None  # it would count the wait for a rate limit
+    return evaluator
+
+
+def unreadable(metric_name: str, replies: Iterable[str]) -> bool:
+    """Whether ADK has scored as a mismatch a reply that it could not read."""
+    return metric_name == "tool_parameter_match" and any(
+        SemanticArgMatcher._parse_judgement(reply) is None for reply in replies
+    )
+
+
+def dropped_rationales(metric_name: str, samples: list[str]) -> Iterator[str]:
+    """The grader's reasons for one prompt, where ADK's result keeps only the score."""
+    module: Any = import_module(evaluator_class(metric_name).__module__)
+    if metric_name == "hallucinations_v1":
+        for claim in module._parse_validation_results(samples[0]):
+            if (label := claim["label"].strip("` ").lower()) in module._NEGATIVE_LABELS:
+                yield f"{label.capitalize()}: {claim['sentence']} {claim['rationale']}"
+    elif metric_name == "final_response_match_v2":
+        valid = [s for s in samples if module._parse_critique(s) is module.Label.VALID]
+        invalid = [s for s in samples if module._parse_critique(s) is module.Label.INVALID]
+        label, agreed = ("Valid", valid) if len(valid) > len(invalid) else ("Invalid", invalid)
+        why = next(filter(None, map(_REASONING.search, agreed)), None)
+        yield f"{label} in {len(agreed)} of {len(samples)} samples. {why[1] if why else ''}".strip()
+    elif metric_name == "tool_parameter_match":
+        judgement = SemanticArgMatcher._parse_judgement(samples[0])
+        if judgement and judgement.reason and not judgement.matched:
+            yield judgement.reason

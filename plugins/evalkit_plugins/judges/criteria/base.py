@@ -1,0 +1,96 @@
+"""One seat on the panel: a metric, and the cases that it is to judge."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+from evalkit.case import Case
+from evalkit.judge import Judge
+from evalkit.verdict import Grade
+from evalkit.world import World
+from evalkit_plugins.judges.criteria.file import Metric
+
+if TYPE_CHECKING:
+    from google.adk.evaluation.eval_rubrics import RubricScore
+    from google.adk.evaluation.evaluator import EvaluationResult
+
+    from evalkit.models.access import Models
+
+
+@runtime_checkable
+class HasCriteria(Protocol):
+    """A world whose cases come with ADK criteria files. `None` stands for ADK's defaults."""
+
+    def criteria_file(self, case: Case) -> Path | None: ...
+
+    def criteria_files(self) -> list[Path | None]: ...
+
+
+class NoScore(Exception):
+    """A metric ran and gave nothing usable, which says nothing about the agent."""
+
+
+class MetricJudge(Judge):
+    name = "criteria"
+
+    def __init__(self, options: Any, world: World, models: Models, metric: Metric) -> None:
+        super().__init__(options, world, models)
+        self.metric = metric
+        self.label = metric.name
+        if options.threshold is None:
+            self.threshold = metric.scaled(metric.threshold)
+        self.files: set[Path | None] = set()
+        """The criteria files that ask for this metric in just this form."""
+        self.user_simulator: dict[str, Any] | None = None
+        """Their `user_simulator_config`."""
+        self.notes: Sequence[str] = ()
+        """What those files ask for that is not applied, for the user to be told once."""
+
+    def covers(self, case: Case) -> bool:
+        assert isinstance(self.world, HasCriteria)
+        return self.world.criteria_file(case) in self.files
+
+    def skips(self, case: Case) -> str | None:
+        return self.lacks(case) if self.covers(case) else "The case's criteria do not ask for it."
+
+    def lacks(self, case: Case) -> str | None:
+        """What the metric needs and the case does not have."""
+        return None
+
+    def graded(self, score: float, reasons: list[str]) -> Grade:
+        """A score on the metric's own scale, as a grade."""
+        low, high = self.metric.interval
+        # Cut off at the bottom of the scale, such a score would pass a threshold that it is under.
+        if not math.isfinite(score) or (score < low and score < self.metric.threshold <= low):
+            raise NoScore(f"{self.label} scored {score}, outside {low:g} to {high:g}")
+        scaled = self.metric.scaled(score)
+        if scaled != score:
+            reasons = [*reasons, f"Scored {score:g}, on a scale from {low:g} to {high:g}."]
+        return Grade(score=scaled, reasons=reasons)
+
+
+def rationales(result: EvaluationResult, numbers: Sequence[int], turns: int) -> list[str]:
+    """What an evaluator said, worst first. `numbers` are those of the turns that it was given."""
+    found: list[tuple[float, str]] = []
+    for number, turn in zip(numbers, result.per_invocation_results, strict=False):
+        where = f" (turn {number})" if turns > 1 else ""
+        found += [_rationale(each, where) for each in turn.rubric_scores or []]
+    found = found or [_rationale(each, "") for each in result.overall_rubric_scores or []]
+    if not found and turns > 1:
+        found = [
+            (turn.score, f"Scored {turn.score:.2f} (turn {number})")
+            for number, turn in zip(numbers, result.per_invocation_results, strict=False)
+            if turn.score is not None
+        ]
+    return [reason for _, reason in sorted(found, key=lambda pair: pair[0])]
+
+
+def _rationale(rubric: RubricScore, where: str) -> tuple[float, str]:
+    text = f"{rubric.rubric_id}. {rubric.rationale or ''}".rstrip() + where
+    if rubric.score is None:
+        return math.inf, text
+    mark = {0.0: "Not met", 1.0: "Met"}.get(rubric.score, f"Scored {rubric.score:.2f}")
+    return rubric.score, f"{mark}: {text}"

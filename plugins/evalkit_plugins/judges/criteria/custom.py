@@ -1,0 +1,73 @@
+"""A user's `custom_metrics`, called as ADK calls them and held to their threshold."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from google.adk.evaluation.eval_metrics import BaseCriterion, EvalMetric, EvalStatus
+from google.adk.evaluation.evaluator import EvaluationResult
+
+from evalkit.adk_eval import actual_invocations, expected_invocations, scenario_of
+from evalkit.case import Case
+from evalkit.judge import Skip
+from evalkit.options import validated
+from evalkit.transcript import Transcript
+from evalkit.verdict import Grade
+from evalkit.world import World
+from evalkit_plugins.judges.criteria.base import MetricJudge, NoScore, rationales
+from evalkit_plugins.judges.criteria.file import Metric
+from evalkit_plugins.judges.measures import call, load_function
+
+if TYPE_CHECKING:
+    from evalkit.models.access import Models
+
+_PARAMETERS = ("eval_metric", "actual_invocations", "expected_invocations", "conversation_scenario")
+_DECIDED = {EvalStatus.PASSED: True, EvalStatus.FAILED: False}
+
+
+class CustomMetric(MetricJudge):
+    def __init__(self, options: Any, world: World, models: Models, metric: Metric) -> None:
+        super().__init__(options, world, models, metric)
+        assert metric.function
+        self._function = load_function(metric.function, f"custom_metrics.{self.label}", _PARAMETERS)
+        criterion = {"threshold": metric.threshold, **metric.options}
+        # As in ADK, the threshold is on the criterion alone.
+        self._eval_metric = EvalMetric(
+            metric_name=metric.name,
+            criterion=validated(BaseCriterion, criterion, f"criteria.{metric.name}"),
+            custom_function_path=metric.function,
+        )
+
+    async def grade(self, case: Case, transcript: Transcript) -> Grade:
+        # Copies, so that a function that changes its arguments misleads no other judge.
+        case, transcript = case.model_copy(deep=True), transcript.model_copy(deep=True)
+        result = await call(
+            self._function,
+            self._eval_metric.model_copy(deep=True),
+            actual_invocations(case, transcript),
+            expected_invocations(case),
+            scenario_of(case),
+        )
+        if not isinstance(result, EvaluationResult):
+            raise NoScore(
+                f"{self.metric.function} returned {result!r:.80}, not an EvaluationResult"
+            )
+        status, turns = result.overall_eval_status, len(transcript.turns)
+        reasons = rationales(result, range(1, turns + 1), turns)
+        if result.overall_score is None:
+            if status not in _DECIDED:
+                raise Skip(f"{self.metric.function} gave no score for this case.")
+            said = f"{self.metric.function} said {status.name}, with no score."
+            return Grade(score=_DECIDED[status], reasons=[said, *reasons])
+        plain = f"{self.metric.function} scored {result.overall_score:g}."
+        grade = self.graded(result.overall_score, reasons or [plain])
+        passed = grade.score >= self.threshold
+        if _DECIDED.get(status, passed) != passed:
+            grade.reasons.insert(
+                0,
+                f"Warning: {self.metric.function} said {status.name}, but its score of "
+                f"{grade.score:g} {'meets' if passed else 'is under'} the threshold of "
+                f"{self.threshold:g}, which decides.",
+            )
+            grade.counts["status_disagreements"] = 1
+        return grade

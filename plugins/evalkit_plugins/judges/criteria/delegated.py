@@ -1,0 +1,145 @@
+"""The built-in metrics that ADK's own evaluators compute."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from google.adk.evaluation.eval_metrics import EvalMetric
+from google.adk.evaluation.evaluator import EvaluationResult
+from google.adk.models import BaseLlm
+
+from evalkit.adk_eval import actual_invocations, expected_invocations, scenario_of
+from evalkit.case import Case
+from evalkit.errors import BadInput
+from evalkit.judge import Skip
+from evalkit.options import validated
+from evalkit.transcript import Transcript
+from evalkit.verdict import Grade
+from evalkit.world import World
+from evalkit_plugins.judges.comparator import NO_REFERENCE
+from evalkit_plugins.judges.criteria import adk_private
+from evalkit_plugins.judges.criteria.base import MetricJudge, NoScore, rationales
+from evalkit_plugins.judges.criteria.catalogue import BUILTINS
+from evalkit_plugins.judges.criteria.file import Metric
+from evalkit_plugins.judges.criteria.relay import Relay
+from evalkit_plugins.judges.measures import call
+from evalkit_plugins.judges.turns import has_reference
+
+if TYPE_CHECKING:
+    from evalkit.models.access import Models
+
+_LACKING = {
+    "reference": NO_REFERENCE,
+    "calls": "The case expects no tool call.",
+    "turns": "The case is a scenario, and the metric needs fixed turns.",
+    "scenario": "The case has no conversation_scenario.",
+    "rubrics": "Neither the criteria nor the case has a rubric of type {}.",
+}
+
+
+class DelegatedMetric(MetricJudge):
+    def __init__(self, options: Any, world: World, models: Models, metric: Metric) -> None:
+        super().__init__(options, world, models, metric)
+        self._builtin = BUILTINS[metric.name]
+        if self._builtin.vertex:
+            _check_vertex(metric.name)
+        criterion = validated(
+            adk_private.evaluator_class(metric.name).criterion_type,
+            {"threshold": metric.threshold, **metric.options},
+            f"criteria.{metric.name}",
+        )
+        self._eval_metric = EvalMetric(
+            metric_name=metric.name, threshold=metric.threshold, criterion=criterion
+        )
+        self._grader: Callable[[str], BaseLlm] = cache(
+            lambda name: models.for_role("grader", default=name)
+        )
+        # Built once now, so that missing credentials are found before anything is spent.
+        adk_private.build(self._eval_metric.model_copy(deep=True), self._grader)
+
+    def lacks(self, case: Case) -> str | None:
+        needs = self._builtin.needs
+        if needs is None or self._judged_turns(case, len(case.turns) or 1):
+            return None
+        return _LACKING[needs].format(self._builtin.rubric_type)
+
+    async def grade(self, case: Case, transcript: Transcript) -> Grade:
+        actual, expected = actual_invocations(case, transcript), expected_invocations(case)
+        judged = self._judged_turns(case, len(actual))
+        if not judged:
+            raise Skip("The conversation has no turn that the metric can judge.")
+        relays: list[Relay] = []
+
+        def relay(name: str) -> Relay:
+            relays.append(Relay(model=name, grader=self._grader(name)))
+            return relays[-1]
+
+        # ADK's evaluators keep state between their steps, so attempts cannot share one.
+        evaluator = adk_private.build(self._eval_metric.model_copy(deep=True), relay)
+        result: EvaluationResult = await call(
+            evaluator.evaluate_invocations,
+            [actual[n] for n in judged],
+            expected and [expected[n] for n in judged],
+            scenario_of(case),
+        )
+        if failure := next((each.failure for each in relays if each.failure), None):
+            raise failure
+        reasons = rationales(result, [n + 1 for n in judged], len(actual))
+        asked = [samples for each in relays for samples in each.replies.values()]
+        score = self._score(result, reasons, [reply for samples in asked for reply in samples])
+        kept = [why for each in asked for why in adk_private.dropped_rationales(self.label, each)]
+        return self.graded(score, kept + reasons or [f"ADK's evaluator scored {score:g}."])
+
+    def _score(self, result: EvaluationResult, reasons: list[str], replies: list[str]) -> float:
+        """ADK leaves out a turn that it could not score, and would pass the case on the others."""
+        unscored = any(turn.score is None for turn in result.per_invocation_results)
+        if (
+            result.overall_score is not None
+            and (self._builtin.whole or not unscored)
+            and not adk_private.unreadable(self.label, replies)
+        ):
+            return result.overall_score
+        if replies:
+            raise NoScore(f"ADK could not read the grader's replies, such as {replies[-1]!r:.200}")
+        if self.label == "hallucinations_v1":
+            raise Skip("The agent said nothing that could be checked.")
+        raise NoScore(f"ADK's evaluator gave no score. {' '.join(reasons)}".rstrip())
+
+    def _judged_turns(self, case: Case, reached: int) -> list[int]:
+        turns = [n for n in range(reached) if self._has_need(case, n)]
+        if self._builtin.whole:  # ADK takes a whole conversation's rubrics from its last turn
+            return list(range(reached)) if reached - 1 in turns else []
+        return turns
+
+    def _has_need(self, case: Case, index: int) -> bool:
+        turn = case.turns[index] if index < len(case.turns) else None
+        match self._builtin.needs:
+            case "reference":
+                return turn is not None and has_reference(turn)
+            case "calls":
+                return turn is not None and bool(turn.calls)
+            case "turns":
+                return turn is not None
+            case "scenario":
+                return case.scenario is not None
+            case "rubrics":
+                of_turn = (case.facts.get("turn_rubrics") or [])[index : index + 1]
+                groups = [case.facts.get("rubrics") or [], *of_turn]
+                kinds = {rubric.get("type") for group in groups for rubric in group}
+                return (
+                    bool(self.metric.options.get("rubrics")) or self._builtin.rubric_type in kinds
+                )
+            case None:
+                return True
+
+
+def _check_vertex(name: str) -> None:
+    project, location = os.getenv("GOOGLE_CLOUD_PROJECT"), os.getenv("GOOGLE_CLOUD_LOCATION")
+    if not (os.getenv("GOOGLE_API_KEY") or (project and location)):
+        raise BadInput(
+            f"{name} runs on Vertex AI. "
+            "Set GOOGLE_CLOUD_PROJECT and GOOGLE_CLOUD_LOCATION, or GOOGLE_API_KEY."
+        )
