@@ -1,6 +1,6 @@
 """Who dines in which split: the published parties, generated ones and the user's own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import combinations
 from pathlib import Path
@@ -14,6 +14,9 @@ from evalkit.files import read_data
 from evalkit.options import Options, validated
 from evalkit_worlds.dinner.data import GUESTS, PUBLISHED, guests_named
 from evalkit_worlds.dinner.rules import solvable
+
+Group = Sequence[str]
+"""Guests, by name."""
 
 
 class Generate(Options):
@@ -45,10 +48,6 @@ class Party(Options):
                 raise BadInput(f"{name} is listed twice. Name each guest once.")
         return names
 
-    @property
-    def members(self) -> frozenset[str]:
-        return frozenset(self.guests)
-
 
 def read_parties(path: Path) -> list[Party]:
     entries = read_data(path, "the parties")
@@ -77,28 +76,23 @@ def seat_parties(sizes: Generate, own: Sequence[Party] = ()) -> list[Party]:
 
 
 def _generate(sizes: Generate, published: Sequence[Party], own: Sequence[Party]) -> list[Party]:
+    pool = _without(_solvable_groups(), (party.guests for party in published))
+    pool.sort(key=lambda guests: digest([sizes.seed, guests]))
     # `test` is drawn first, and blind to what joins the other splits, so that it stays sealed.
-    taken = {party.members for party in [*published, *(p for p in own if p.split == "test")]}
-    pool = sorted(
-        (guests for guests in _solvable_groups() if frozenset(guests) not in taken),
-        key=lambda guests: digest([sizes.seed, guests]),
-    )
-    taken |= {party.members for party in own}
-    rest = [guests for guests in reversed(pool[sizes.test :]) if frozenset(guests) not in taken]
-    more_train = sizes.train - len(PUBLISHED["train"])
-    more_val = sizes.val - len(PUBLISHED["val"])
-    room = len(published) + len(pool[: sizes.test]) + len(rest)
+    test = _without(pool, (party.guests for party in own if party.split == "test"))[: sizes.test]
+    # The pool is folded so that `train` and `val` grow from the two ends of a line, and reach
+    # last what `test` would take next.
+    line = _without(pool[::2][::-1] + pool[1::2], [*test, *(party.guests for party in own)])
+    room = len(published) + len(test) + len(line)
     if (asked := sizes.train + sizes.val + sizes.test) > room:
         raise BadInput(
             f"world.generate asks for {asked} parties in all, but the ten guests allow only "
             f"{room} that a booking can feed. Lower world.generate.train, .val or .test."
         )
-    # `train` and `val` grow from the two ends of a line, whose middle is next in turn for `test`.
-    line = rest[::2] + rest[1::2][::-1]
-    drawn: dict[Split, list[tuple[str, ...]]] = {
-        "train": line[:more_train],
-        "val": line[::-1][:more_val],
-        "test": pool[: sizes.test],
+    drawn: dict[Split, list[Group]] = {
+        "train": line[: sizes.train - len(PUBLISHED["train"])],
+        "val": line[::-1][: sizes.val - len(PUBLISHED["val"])],
+        "test": test,
     }
     return [
         Party(id=_generated_id(guests), guests=list(guests), split=split)
@@ -107,13 +101,18 @@ def _generate(sizes: Generate, published: Sequence[Party], own: Sequence[Party])
     ]
 
 
+def _without(groups: Iterable[Group], taken: Iterable[Group]) -> list[Group]:
+    tables = set(map(frozenset, taken))
+    return [group for group in groups if frozenset(group) not in tables]
+
+
 @cache
-def _solvable_groups() -> list[tuple[str, ...]]:
+def _solvable_groups() -> list[Group]:
     groups = (group for size in range(2, len(GUESTS) + 1) for group in combinations(GUESTS, size))
     return [group for group in groups if solvable(guests_named(group))]
 
 
-def _generated_id(guests: Sequence[str]) -> str:
+def _generated_id(guests: Group) -> str:
     """One bit for each guest, so that an id means the same party under any seed."""
     return f"g{sum(1 << seat for seat, name in enumerate(GUESTS) if name in guests)}"
 
@@ -125,7 +124,7 @@ def _refuse_twins(parties: Sequence[Party]) -> None:
         if party.id in ids:
             raise BadInput(f"world.parties: the id {party.id!r} is taken. Choose another.")
         ids.add(party.id)
-        twin = tables.setdefault(party.members, party)
+        twin = tables.setdefault(frozenset(party.guests), party)
         if twin is not party:
             raise BadInput(
                 f"world.parties: {party.id!r} has the same guests as {twin.id!r} in {twin.split}. "
