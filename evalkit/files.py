@@ -16,6 +16,10 @@ MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 100
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_FENCED = re.compile(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", re.DOTALL)
+
+# Not Western text: the long runs of high bytes in Cyrillic or Japanese encodings, or damaged UTF-8.
+_NOT_ANSI = re.compile(rb"[\x80-\xff]{6}|[\xc0-\xff]{4}|\xc3[\x80-\xbf]|\xe2\x80")
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _MARKS = {
@@ -52,12 +56,20 @@ def _decode(raw: bytes) -> str:
     try:
         return raw.decode("utf-8")
     except UnicodeDecodeError:
+        if _NOT_ANSI.search(raw):
+            raise
         return raw.decode("cp1252")  # what Excel and Notepad call ANSI
+
+
+def unfenced(text: str) -> str:
+    """Data without the Markdown fence that it was pasted in. Every line keeps its number."""
+    fenced = _FENCED.fullmatch(text)
+    return fenced[1] + fenced[2] if fenced else text
 
 
 def read_data(path: Path, what: str) -> Any:
     """A user's JSON file, or YAML where its name ends so."""
-    text = read_text(path, what)
+    text = unfenced(read_text(path, what))
     if path.suffix.lower() not in (".yaml", ".yml"):
         if not text or text.isspace():
             raise BadInput(f"{path} is empty. Expected {what} as JSON.")
@@ -79,7 +91,7 @@ def parse_json(text: str, file: str, line: int | None = None) -> Any:
             json.dumps(data, ensure_ascii=False).encode()  # fails unless they are all in pairs
     except json.JSONDecodeError as error:
         place = f"line {(line or 1) + error.lineno - 1}, column {error.colno}"
-        raise BadInput(f"{file}, {place}: not valid JSON ({error.msg}).") from None
+        raise BadInput(f"{file}, {place}: not valid JSON ({_cause(error)}).") from None
     except UnicodeEncodeError as error:
         near = error.object[max(error.start - 30, 0) : error.end]
         raise BadInput(f"{where}: half a character at the end of {near!r}. Remove it.") from None
@@ -93,6 +105,18 @@ def parse_json(text: str, file: str, line: int | None = None) -> Any:
 def is_comment(key: str) -> bool:
     """JSON has no comments, so people write keys such as "_comment" and "//"."""
     return key.startswith(("_", "//", "#", "$")) or key == "comment"
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """Python says what it expected, which for the commonest slips is not what to mend."""
+    before, after = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos : error.pos + 2]
+    if after.startswith(("//", "/*", "#")):
+        return 'it has no comments; use a "_comment" key'
+    if before == "," and after.startswith(("}", "]")):
+        return "remove the comma before the closing bracket"
+    if after.startswith(("'", "“", "”")):
+        return 'text goes in straight double quotes, "like this"'
+    return error.msg
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

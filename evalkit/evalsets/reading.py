@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalkit.case import Case
 from evalkit.errors import BadInput
-from evalkit.evalsets import adk, legacy
+from evalkit.evalsets import adk, legacy, table
 from evalkit.evalsets.record import Record, kind_of, records, snake
 from evalkit.files import read_data
 
@@ -21,6 +21,10 @@ def read_cases(path: Path) -> list[Case]:
 def read_evalset(path: Path) -> tuple[str, list[Case]]:
     """A file's `eval_set_id`, or else its name, and its cases, of which there may be none."""
     name = path.stem.removesuffix(".evalset").removesuffix(".test") or path.name
+    if path.suffix.lower() in table.READERS:
+        return name, table.read_table(path)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise BadInput(f"{path} is a workbook. Save its sheet as CSV.")
     file = str(path)
     data = read_data(path, "the evalset")
     if "eval_cases" in _keys(data) or "eval_set_id" in _keys(data):

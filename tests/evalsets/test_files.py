@@ -1,0 +1,70 @@
+import pytest
+
+from evalkit import BadInput, files
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, end):
+    text = "Say «\xa0été\xa0».\nIt’s créée.\n"
+    (tmp_path / "a").write_bytes(text.replace("\n", end).encode(encoding))
+    assert files.read_text(tmp_path / "a", "the text") == text
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        "Где заказ".encode("cp1251"),
+        "こんにちは".encode("shift_jis"),
+        "é".encode() + b"\xe9",
+        b"ab\0",
+    ],
+)
+def test_other_encodings_are_refused_rather_than_garbled(tmp_path, raw):
+    (tmp_path / "a").write_bytes(raw)
+    with pytest.raises(BadInput, match="Save the text as UTF-8"):
+        files.read_text(tmp_path / "a", "the text")
+
+
+def test_a_file_over_the_size_limit_is_refused(tmp_path):
+    with (tmp_path / "a").open("wb") as file:
+        file.truncate(files.MAX_BYTES + 1)
+    with pytest.raises(BadInput, match="limit of 256 MB"):
+        files.read_text(tmp_path / "a", "the text")
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.yaml"])
+def test_the_nesting_limit(tmp_path, name):
+    def read(depth):
+        (tmp_path / name).write_text("[" * depth + "]" * depth)
+        return files.read_data(tmp_path / name, "the data")
+
+    assert read(100)
+    for depth in (101, 100_000):
+        with pytest.raises(BadInput, match="limit of 100 levels"):
+            read(depth)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (" \n", "is empty"),
+        ('```json\n{"a": }\n```', "line 2, column 7: not valid JSON"),
+        ('{"a": 1,}', "line 1, .*comma"),
+        ('// note\n{"a": 1}', "no comments"),
+        ("{'a': 1}", "double quotes"),
+        ('{"a": 1, "a": 2}', "gives 'a' twice"),
+        ('["cut \\ud83d"]', "half a character"),
+    ],
+)
+def test_broken_json_is_explained(tmp_path, text, message):
+    (tmp_path / "a.json").write_text(text)
+    with pytest.raises(BadInput, match=message):
+        files.read_data(tmp_path / "a.json", "the data")
+
+
+def test_repeated_comments_and_escaped_emoji_are_ordinary(tmp_path):
+    (tmp_path / "a.json").write_text('{"_comment": 1, "_comment": 2, "a": "\\ud83d\\ude00"}')
+    assert files.read_data(tmp_path / "a.json", "the data")["a"] == "😀"

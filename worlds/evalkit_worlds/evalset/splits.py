@@ -1,0 +1,50 @@
+"""Deals cases into splits, and refuses splits on which a loop or a gate would mislead."""
+
+from collections.abc import Mapping, Sequence
+
+from evalkit.case import Case, Split, digest
+from evalkit.errors import BadInput
+
+SHARES: Mapping[Split, int] = {"train": 4, "val": 3, "test": 3}
+
+# Winning every one of five cases is the least that a one-sided test at 5% can call better.
+FEWEST: Mapping[Split, int] = {"train": 3, "val": 3, "test": 5}
+
+
+def deal(cases: Sequence[Case], splits: Sequence[Split]) -> dict[Split, list[Case]]:
+    """By a hash of each id, so that new cases move no old one into or out of `test`."""
+    slots = [split for split in splits for _ in range(SHARES[split])]
+    dealt: dict[Split, list[Case]] = {split: [] for split in splits}
+    # Cases that ask the same thing follow the first of them, or one would give the other away.
+    leaders: dict[str, str] = {}
+    for case in cases:
+        leader = leaders.setdefault(case.question, case.id)
+        dealt[slots[int(digest(leader), 16) % len(slots)]].append(case)
+    return dealt
+
+
+def check_apart(splits: Mapping[Split, Sequence[Case]]) -> None:
+    ids: dict[str, Split] = {}
+    questions: dict[str, tuple[Split, str]] = {}
+    for split, cases in splits.items():
+        for case in cases:
+            if (other := ids.setdefault(case.id, split)) != split:
+                raise BadInput(
+                    f"The splits overlap: the id {case.id!r} is in both {other} and {split}. "
+                    "Remove or rename one."
+                )
+            other, twin = questions.setdefault(case.question, (split, case.id))
+            if other != split:
+                raise BadInput(
+                    f"The splits overlap: {twin!r} in {other} and {case.id!r} in {split} ask "
+                    "the same thing. Remove one."
+                )
+
+
+def check_sizes(splits: Mapping[Split, Sequence[Case]]) -> None:
+    if any(len(cases) < FEWEST[split] for split, cases in splits.items()):
+        sizes = ", ".join(f"{s} has {len(c)} and needs {FEWEST[s]}" for s, c in splits.items())
+        raise BadInput(
+            f"Too few cases for the splits to mean anything: {sizes}. "
+            "Add cases, or choose them with world.train, world.val and world.test."
+        )
