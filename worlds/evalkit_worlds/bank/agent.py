@@ -3,7 +3,8 @@
 from typing import Any
 
 from google.adk.agents import LlmAgent
-from google.adk.tools import BaseTool, ToolContext
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
 from evalkit_worlds.bank.guard import refusal
