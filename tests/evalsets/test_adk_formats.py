@@ -184,7 +184,7 @@ any_case = st.builds(
     turns=st.lists(turns, min_size=1, max_size=3),
     state=objects,
     user_id=words,
-    final_state=st.none() | objects.filter(bool),
+    final_state=objects.map(lambda state: state or None),
     match=st.sampled_from([None, "EXACT", "ANY_ORDER"]),
     forbidden=st.none() | st.lists(words, max_size=2),
     facts=objects,
