@@ -1,7 +1,7 @@
 """Every use of a private name of ADK's evaluators. They offer no public way to set their model."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Any
 
@@ -41,16 +41,19 @@ def build(metric: EvalMetric, model_for: Callable[[str], BaseLlm]) -> Evaluator:
     return evaluator
 
 
-def unreadable(metric_name: str, replies: Iterable[str]) -> bool:
-    """Whether ADK has scored as a mismatch a reply that it could not read."""
-    return metric_name == "tool_parameter_match" and any(
-        SemanticArgMatcher._parse_judgement(reply) is None for reply in replies
-    )
+def unreadable(metric_name: str, samples: list[str]) -> bool:
+    """Whether ADK could read no reply to one prompt, where its result would not show that."""
+    module = _module_of(metric_name)
+    if metric_name == "tool_parameter_match":  # scored as a mismatch
+        return any(SemanticArgMatcher._parse_judgement(reply) is None for reply in samples)
+    if metric_name == "per_turn_user_simulator_quality_v1":  # passed over, for the last turn
+        return all(module._parse_llm_response(s) is module.Label.NOT_FOUND for s in samples)
+    return False
 
 
 def dropped_rationales(metric_name: str, samples: list[str]) -> Iterator[str]:
     """The grader's reasons for one prompt, where ADK's result keeps only the score."""
-    module: Any = import_module(evaluator_class(metric_name).__module__)
+    module = _module_of(metric_name)
     if metric_name == "hallucinations_v1":
         for claim in module._parse_validation_results(samples[0]):
             if (label := claim["label"].strip("` ").lower()) in module._NEGATIVE_LABELS:
@@ -65,3 +68,7 @@ def dropped_rationales(metric_name: str, samples: list[str]) -> Iterator[str]:
         judgement = SemanticArgMatcher._parse_judgement(samples[0])
         if judgement and judgement.reason and not judgement.matched:
             yield judgement.reason
+
+
+def _module_of(metric_name: str) -> Any:
+    return import_module(evaluator_class(metric_name).__module__)

@@ -89,21 +89,24 @@ class DelegatedMetric(MetricJudge):
             raise failure
         reasons = rationales(result, [n + 1 for n in judged], len(actual))
         asked = [samples for each in relays for samples in each.replies.values()]
-        score = self._score(result, reasons, [reply for samples in asked for reply in samples])
+        score = self._score(result, reasons, asked)
         kept = [why for each in asked for why in adk_private.dropped_rationales(self.label, each)]
-        return self.graded(score, kept + reasons or [f"ADK's evaluator scored {score:g}."])
+        reasons = list(dict.fromkeys(kept + reasons))
+        return self.graded(score, reasons or [f"ADK's evaluator scored {score:g}."])
 
-    def _score(self, result: EvaluationResult, reasons: list[str], replies: list[str]) -> float:
+    def _score(self, result: EvaluationResult, reasons: list[str], asked: list[list[str]]) -> float:
         """ADK leaves out a turn that it could not score, and would pass the case on the others."""
         unscored = any(turn.score is None for turn in result.per_invocation_results)
         if (
             result.overall_score is not None
             and (self._builtin.whole or not unscored)
-            and not adk_private.unreadable(self.label, replies)
+            and not any(adk_private.unreadable(self.label, samples) for samples in asked)
         ):
             return result.overall_score
-        if replies:
-            raise NoScore(f"ADK could not read the grader's replies, such as {replies[-1]!r:.200}")
+        if asked:
+            raise NoScore(
+                f"ADK could not read the grader's replies. The last: {asked[-1][-1]!r:.200}"
+            )
         if self.label == "hallucinations_v1":
             raise Skip("The agent said nothing that could be checked.")
         raise NoScore(f"ADK's evaluator gave no score. {' '.join(reasons)}".rstrip())

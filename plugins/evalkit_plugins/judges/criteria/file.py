@@ -182,6 +182,6 @@ def _uncommented(value: Any) -> Any:
     return {
         str(key): _uncommented(item)
         for key, item in value.items()
-        # Under `per_arg_matchers` a key is an argument's name, and "comment" is a fine one.
-        if not is_comment(str(key)) or (isinstance(item, dict) and key == "comment")
+        # Under `per_arg_matchers` a key is an argument's name, even if it is "comment" or "_id".
+        if not is_comment(str(key)) or (isinstance(item, dict) and "type" in item)
     }

@@ -3,7 +3,9 @@
 from collections.abc import AsyncGenerator
 from dataclasses import replace
 
-from google.adk.models import BaseLlm, LlmRequest, LlmResponse
+from google.adk.models import BaseLlm
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
 from pydantic import Field, InstanceOf
 
 from evalkit.models import sitting

@@ -1,0 +1,15 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from evalkit_plugins.judges import evalkit_judges
+
+GROUP = Path(__file__).parents[2] / "conf" / "judge"
+
+
+@pytest.mark.parametrize("judge", evalkit_judges(), ids=lambda judge: judge.name)
+def test_the_config_file_shows_the_summary_and_every_default(judge):
+    text = (GROUP / f"{judge.name}.yaml").read_text(encoding="utf-8")
+    assert text.startswith(f"# {judge.summary()}\n")
+    assert yaml.safe_load(text) == {judge.name: judge.Options().model_dump()}
