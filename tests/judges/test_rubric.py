@@ -6,6 +6,7 @@ from evalkit import BadInput, Case, Exchange, Transcript, Turn
 from evalkit.errors import ProviderError
 from evalkit_plugins.judges.rubric import ASKINGS, Rubric, UnreadableReply
 from evalkit_plugins.judges.rubric_file import read_rubric
+from support.server import simulating
 
 RUBRIC = {"kind": "It is kind.", "brief": "It is brief."}
 CASE = Case(id="c", turns=[Turn(user="q")])
@@ -134,3 +135,15 @@ def test_a_rubric_that_cannot_be_read_whole_is_refused(tmp_path, name, text, mes
     (tmp_path / name).write_text(text)
     with pytest.raises(BadInput, match=message):
         read_rubric(tmp_path / name)
+
+
+@pytest.mark.parametrize("wire", ["gemini", "openai"])
+def test_the_schema_reaches_a_server_through_the_real_clients(evalkit, server, wire):
+    server.brain = simulating("dinner")
+    model = server.as_openai if wire == "openai" else ["model=gemini"]
+    ran = evalkit("world=dinner", "judge=rubric", "cases=p1", *model)
+    assert ran.report["cases"][0]["verdicts"]["rubric"]["score"] is not None
+    gradings = [request for request in server.requests if request.text.startswith('{"criteria"')]
+    ids = list(json.loads(gradings[0].text)["criteria"])
+    assert len(gradings) == 3
+    assert f'"enum": {json.dumps(ids)}' in json.dumps(gradings[0].body)

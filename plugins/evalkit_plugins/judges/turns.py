@@ -35,7 +35,7 @@ def has_reference(turn: Turn) -> bool:
 
 
 def mean(scores: Sequence[float]) -> float:
-    # Added one by one as ADK does, since `sum` rounds otherwise and a threshold can tell.
+    # Added one by one as ADK does, since `sum` rounds the last digit otherwise.
     total = 0.0
     for score in scores:
         total += score

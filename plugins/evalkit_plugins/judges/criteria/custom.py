@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 from google.adk.evaluation.eval_metrics import BaseCriterion, EvalMetric, EvalStatus
@@ -61,7 +62,7 @@ class CustomMetric(MetricJudge):
             return Grade(score=_DECIDED[status], reasons=[said, *reasons])
         plain = f"{self.metric.function} scored {result.overall_score:g}."
         grade = self.graded(result.overall_score, reasons or [plain])
-        passed = grade.score >= self.threshold
+        passed = grade.score >= self.threshold or math.isclose(grade.score, self.threshold)
         if _DECIDED.get(status, passed) != passed:
             grade.reasons.insert(
                 0,
