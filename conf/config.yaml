@@ -1,0 +1,64 @@
+# The root config. Later wins: these values, the world's, the task's, an experiment's, and last
+# the command line's. `python -m evalkit --cfg job ...` prints what a command composes to.
+defaults:
+  - _self_
+  - model: auto
+  - coach: null # follows `model` unless set apart, as in coach=gemini coach.name=gemini-2.5-pro
+  - grader: null # likewise; it also plays the user in a conversation scenario
+  - agent: default
+  - judge: checker # one or a list; each world names its own
+  - loop: none
+  - source: null
+  - world: dinner
+  - task: run
+  - experiment: null
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+audit: null # judges that can veto at the gate but decide no case; a loop or gate has the world's
+instruction: null # a name that the world ships, `installed`, a file, or a folder of AGENT.txt files
+baseline: null # what to measure against: an instruction for task=gate, a run for task=compare
+
+split: null # train, val or test; null is val, or every case of a plain evalset
+cases: null # one id or a list; null is all
+repeats: 1 # attempts at each case
+seed: 0
+fail_under: null # a plain exam exits 1 below this pass rate
+
+run: null # an earlier run to act on, by folder or MLflow id; its config is inherited
+resume: null # an earlier run to continue, likewise
+runs_dir: runs # run folders, the MLflow database and the reply cache
+
+cache: false # true reuses identical replies; replay makes a miss an error and needs no key
+cache_dir: null # null is RUNS_DIR/cache
+concurrency: 64 # the ceiling on attempts in flight; the pace adapts beneath it
+
+limits:
+  calls: null # model calls, by agent, coach and grader together
+  tokens: null # likewise; calls under way still finish
+  rpm: null # requests a minute to each model
+  timeout: 120 # seconds for one model call
+  retries: 10 # of one model call, after a 429, a 5xx, a reset or a timeout
+  steps: 50 # model calls in one turn; an agent that needs more has failed
+
+install:
+  path: null # where installed instructions live; null is instructions/AGENT.txt
+  force: false # task=install: go ahead without a `ship`, and record that
+
+report:
+  json: null # also write the JSON report here
+  junit: null # also write JUnit XML here
+  adk_web: false # also save the run in the agent's .adk/eval_history
+
+mlflow:
+  enabled: true
+  experiment: null # null is MLFLOW_EXPERIMENT_NAME, or evalkit
+  traces: 500 # a larger exam traces a sample of this size and as many failures; null traces all
+
+hydra:
+  output_subdir: null
+  job:
+    name: evalkit
+    chdir: false
+  sweep:
+    subdir: .

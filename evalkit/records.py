@@ -15,6 +15,9 @@ FORMAT = 1
 Instructions = dict[str, str]
 """Instruction texts by the name of their agent."""
 
+ExamRole = Literal["main", "compared", "working"]
+"""`main` is the run's result, `compared` a child run in MLflow, and `working` only a step."""
+
 
 class ModelInUse(BaseModel):
     role: Role
@@ -37,7 +40,7 @@ class Manifest(BaseModel):
     overrides: list[str] = []
     models: list[ModelInUse] = []
     agent: str | None = None
-    """The name of the root agent."""
+    """The world's name for its own agent, else that of the user's app."""
     identity: dict[str, str] = {}
     """Hashes of what may not change when the run is resumed."""
     versions: dict[str, str] = {}
@@ -58,8 +61,7 @@ class Exam(BaseModel):
     type: Literal["exam"] = "exam"
     id: str
     name: str
-    role: Literal["main", "compared", "working"] = "main"
-    """`main` is the run's result, `compared` a child run in MLflow, `working` only a step."""
+    role: ExamRole = "main"
     split: str | None = None
     instructions: Instructions = {}
     fingerprint: str

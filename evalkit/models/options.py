@@ -46,4 +46,4 @@ class Limits(Options):
     rpm: PositiveFloat | None = None
     timeout: PositiveFloat = 120
     retries: NonNegativeInt = 10
-    steps: PositiveInt = 25
+    steps: PositiveInt = 50

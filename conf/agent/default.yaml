@@ -1,0 +1,3 @@
+# The world's own agent.
+kind: default
+path: null

@@ -1,0 +1,2 @@
+# A plain exam: nothing is rewritten.
+kind: none

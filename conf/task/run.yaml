@@ -1,0 +1,3 @@
+# @package _global_
+# Examine the agent, or run a loop on it.
+task: run

@@ -1,0 +1,5 @@
+# @package _global_
+# Open the MLflow UI on this store.
+task: ui
+ui:
+  port: 5000

@@ -1,0 +1,118 @@
+"""Composes overrides into settings with Hydra, and puts Hydra's errors in the user's words."""
+
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+import hydra
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from evalkit.config import groups
+from evalkit.config.inherit import inherited
+from evalkit.config.settings import Settings, read
+from evalkit.errors import BadInput, suggest, unknown
+
+
+def load(overrides: Sequence[str], config_dir: Path | None = None) -> Settings:
+    """The settings for one job."""
+    overrides = [parseable(each) for each in overrides]
+    with session():
+        config = hydra.compose("config", [*overrides, *search_path(config_dir)])
+    return settings_of(config, overrides)
+
+
+def settings_of(config: DictConfig, overrides: list[str]) -> Settings:
+    with explained():
+        tree = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    return read(inherited(cast(dict[str, Any], tree), overrides), overrides)
+
+
+@contextmanager
+def session() -> Iterator[None]:
+    """Hydra, set up on our configs. A calling program's own Hydra is put back afterwards."""
+    groups.register()
+    callers = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    try:
+        with explained(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message="provider=hydra.searchpath")
+            with hydra.initialize_config_dir(str(groups.CONF), version_base="1.3"):
+                yield
+    finally:
+        GlobalHydra.instance().hydra = callers
+
+
+def search_path(config_dir: Path | None) -> list[str]:
+    if config_dir is None:
+        return []
+    if not config_dir.is_dir():
+        raise BadInput(f"There is no folder {config_dir}. Check --config-dir.")
+    return [f"hydra.searchpath=[{quoted(f'file://{config_dir.absolute()}')}]"]
+
+
+def quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def parseable(override: str) -> str:
+    """Quotes a plain value that Hydra's grammar refuses, such as a path with an accent."""
+    key, equals, value = override.partition("=")
+    if not equals and not key.startswith("~"):
+        raise BadInput(f"{override!r} is not of the form key=value. See --help.")
+    spellings = [override]
+    if value.startswith("[") and value.endswith("]"):
+        items = (quoted(item.strip()) for item in value[1:-1].split(","))
+        spellings += [] if re.search("['\"]", value) else [f"{key}=[{','.join(items)}]"]
+    elif not value.startswith(("'", '"', "[", "{")):
+        spellings.append(f"{key}={quoted(value)}")
+    for spelling in spellings:
+        try:
+            OverridesParser.create().parse_overrides([spelling])
+        except (OverrideParseException, HydraException):
+            continue
+        return spelling
+    raise BadInput(f"Cannot read {override!r}. Put the value in inner quotes: \"{key}='...'\".")
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except MissingConfigException as error:
+        group, _, name = (error.missing_cfg_file or "").rpartition("/")
+        raise unknown(group, name, error.options or groups.choices(group)) from None
+    except (HydraException, OmegaConfBaseException) as error:
+        raise BadInput(_explain(str(error))) from None
+
+
+def _explain(message: str) -> str:
+    if found := re.match(r"Could not override '(.+?)'", message):
+        return _no_such_key(found[1])
+    if found := re.match(r"Ambiguous value for argument '(.+?)=(.*)'", message):
+        key, value = found.groups()
+        return (
+            f"The commas in {key}={value} are ambiguous. Add -m to sweep, write '{key}=[{value}]' "
+            f"for a list, or \"{key}='{value}'\" for one text."
+        )
+    return "The config cannot be composed: " + " ".join(message.strip().splitlines()[:2])
+
+
+def _no_such_key(key: str) -> str:
+    owners = groups.owners()
+    if key in owners:
+        return f"{key} is an option of {' or '.join(owners[key])}. Choose that too."
+    section = key.rpartition(".")[0]
+    siblings = [each for each in owners if section and each.startswith(f"{section}.")]
+    hint = suggest(key, sorted(siblings or owners))
+    # The whole list of keys is no help; the nearest one is.
+    return (
+        f"Unknown key {key!r}. {hint if siblings else hint.partition('Choose')[0] + 'See --help.'}"
+    )

@@ -1,0 +1,94 @@
+"""The Hydra groups and their choices: those in conf/, and those that plugins add."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.config_store import ConfigStore
+from hydra.core.plugins import Plugins
+from hydra.plugins.search_path_plugin import SearchPathPlugin
+
+from evalkit.models.options import MODELS
+from evalkit.options import Options
+from evalkit.registry import installed
+
+_PACKAGE = Path(__file__).parent.parent
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+"""Inside the package in a wheel, beside it in a checkout."""
+
+GROUPS = ("world", "agent", "model", "judge", "loop", "source", "task", "experiment")
+
+
+class PluginConfigs(SearchPathPlugin):
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        for folder in installed().config_dirs:
+            search_path.append("evalkit-plugin", f"file://{folder}")
+
+
+def register() -> None:
+    """Tells Hydra of the plugins' folders, and of the choices that have no file."""
+    Plugins.instance().register(PluginConfigs)
+    for (group, name), node in _generated().items():
+        ConfigStore.instance().store(group=group, name=name, node=node)
+
+
+def choices(group: str) -> list[str]:
+    return sorted({*files(group), *installed().offers.get(group, {})})
+
+
+def files(group: str) -> dict[str, Path]:
+    folders = [*reversed(installed().config_dirs), CONF]
+    return {path.stem: path for folder in folders for path in (folder / group).glob("*.yaml")}
+
+
+def headline(path: Path) -> str:
+    """The comment at the head of a config file."""
+    lines = path.read_text(encoding="utf-8").splitlines()
+    comments = (line[2:] for line in lines if line.startswith("# ") and "@package" not in line)
+    return next(comments, "")
+
+
+def owners() -> dict[str, list[str]]:
+    """Every dotted key that any choice has, with the choices that have it."""
+    trees = {"": yaml.safe_load((CONF / "config.yaml").read_text(encoding="utf-8"))}
+    for group in GROUPS[:-1]:
+        for name, path in files(group).items():
+            text = path.read_text(encoding="utf-8")
+            tree = yaml.safe_load(text)
+            trees[f"{group}={name}"] = tree if "@package _global_" in text else {group: tree}
+    trees |= {f"{group}={name}": {group: node} for (group, name), node in _generated().items()}
+    found: dict[str, list[str]] = {group: [""] for group in (*GROUPS, "coach", "grader")}
+    for choice, tree in trees.items():
+        for key in flattened(tree):
+            if not key.startswith(("defaults", "hydra")):
+                found.setdefault(key, []).append(choice)
+    return found
+
+
+def flattened(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        if isinstance(value, dict) and value:
+            flat |= flattened(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def _generated() -> dict[tuple[str, str], dict[str, Any]]:
+    nodes = {
+        (role, kind): _defaults(schema) | {"kind": kind}
+        for role in ("coach", "grader")
+        for kind, schema in MODELS.items()
+    }
+    for group, offers in installed().offers.items():
+        for name in offers.keys() - files(group).keys():
+            values = _defaults(offers[name].part.Options)
+            nodes[group, name] = {name: values} if group == "judge" else {"kind": name, **values}
+    return nodes
+
+
+def _defaults(schema: type[Options]) -> dict[str, Any]:
+    required = dict.fromkeys(schema.model_fields)
+    return required | schema.model_construct().model_dump(mode="json")

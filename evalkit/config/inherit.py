@@ -1,0 +1,55 @@
+"""`run=` and `resume=` take an earlier run's config, under what the command line says now."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+from evalkit.errors import BadInput
+from evalkit.locate import locate
+
+_NEVER = ("run", "resume", "report", "runs_dir")
+_ONLY_TO_RESUME = ("task", "loop", "baseline", "fail_under", "mlflow", "limits", "cache")
+
+
+def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
+    if tree.get("run") and tree.get("resume"):
+        raise BadInput("Give run= or resume=, not both.")
+    key = "resume" if tree.get("resume") else "run"
+    if not tree.get(key):
+        return tree
+    given = [each.partition("=")[0].lstrip("+~") for each in overrides]
+    folder = locate(str(tree[key]), Path(tree["runs_dir"]).expanduser(), key)
+    stored = copy.deepcopy(folder.manifest.config)
+    if folder.manifest.task == "sweep":
+        if key == "resume":
+            raise BadInput(f"{folder.path} is a sweep. Resume its jobs, each by its own folder.")
+        stored = {}
+    if key == "run" and stored:
+        stored.pop(stored["task"], None)
+    fresh = _NEVER + (_ONLY_TO_RESUME if key == "run" else ())
+    merged = tree | {name: value for name, value in stored.items() if name not in fresh}
+    merged[key] = str(folder.path)
+    if key == "resume":
+        merged["run"] = stored.get("run")
+    if "runs_dir" not in given and folder.path.parent.name != "downloads":
+        merged["runs_dir"] = str(folder.path.parent)
+    # Groups first, so that their options are laid over the new choice.
+    for dotted in sorted(given, key=len):
+        _take(merged, tree, dotted.split("."))
+    return merged
+
+
+def _take(merged: dict[str, Any], tree: dict[str, Any], path: list[str]) -> None:
+    """Copies one key from the new config. A choice made again keeps its stored options."""
+    head, *rest = path
+    if head not in tree:
+        return
+    old, new = merged.get(head), tree[head]
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        merged[head] = new
+    elif rest:
+        _take(old, new, rest)
+    elif head == "judge":
+        merged[head] = {name: old.get(name, options) for name, options in new.items()}
+    elif "kind" not in new or old.get("kind") != new["kind"]:
+        merged[head] = new

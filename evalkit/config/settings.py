@@ -1,0 +1,161 @@
+"""The typed form of a composed config. conf/config.yaml says what each key means."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import ConfigDict, Field, InstanceOf, PlainSerializer, PositiveInt, SerializeAsAny
+
+from evalkit.case import Split
+from evalkit.errors import BadInput, unknown
+from evalkit.judge import Judge
+from evalkit.loop import Loop
+from evalkit.models.options import MODELS, Limits, ModelOptions
+from evalkit.options import Fraction, Names, Options, Schema, UserPath, validated
+from evalkit.registry import installed
+from evalkit.source import Source
+from evalkit.world import World
+
+P = TypeVar("P")
+
+
+@dataclass(frozen=True)
+class Chosen(Generic[P]):
+    """A plugin's part with its checked options."""
+
+    name: str
+    part: type[P]
+    options: Any
+
+
+def _stored_part(chosen: Chosen[Any]) -> dict[str, Any]:
+    return {"kind": chosen.name, **chosen.options.model_dump(mode="json")}
+
+
+def _stored_judges(judges: list[Chosen[Any]]) -> dict[str, Any]:
+    return {each.name: each.options.model_dump(mode="json") for each in judges}
+
+
+Part = Annotated[InstanceOf[Chosen[P]], PlainSerializer(_stored_part)]
+Judges = Annotated[list[InstanceOf[Chosen[Judge]]], PlainSerializer(_stored_judges)]
+
+
+class AgentOptions(Options):
+    kind: Literal["default", "adk"]
+    path: str | None = None
+
+
+class InstallOptions(Options):
+    path: UserPath | None = None
+    force: bool = False
+
+
+class ReportOptions(Options):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    json_path: UserPath | None = Field(None, alias="json")
+    junit: UserPath | None = None
+    adk_web: bool = False
+
+
+class MlflowOptions(Options):
+    enabled: bool = True
+    experiment: str | None = None
+    traces: Annotated[int, Field(ge=0)] | None = 500
+
+
+class Settings(Options):
+    task: str
+    world: Part[World]
+    agent: AgentOptions
+    judge: Judges
+    audit: Judges | None = None
+    loop: Part[Loop] | None = None
+    source: Part[Source] | None = None
+    model: SerializeAsAny[ModelOptions]
+    coach: SerializeAsAny[ModelOptions] | None = None
+    grader: SerializeAsAny[ModelOptions] | None = None
+
+    instruction: str | None = None
+    baseline: str | None = None
+    split: Split | None = None
+    cases: Names | None = None
+    repeats: PositiveInt = 1
+    seed: Annotated[int, Field(ge=0)] = 0
+    fail_under: Fraction | None = None
+
+    run: str | None = None
+    resume: str | None = None
+    runs_dir: UserPath
+    cache: Literal[True, False, "replay"] = False
+    cache_dir: UserPath | None = None
+    concurrency: PositiveInt = 64
+    limits: Limits = Limits()
+    install: InstallOptions = InstallOptions()
+    report: ReportOptions = ReportOptions()
+    mlflow: MlflowOptions = MlflowOptions()
+
+    # Not config keys: how this command came about.
+    task_values: dict[str, Any] = Field({}, exclude=True)
+    overrides: list[str] = Field([], exclude=True)
+    sweep: str | None = Field(None, exclude=True)
+
+    @property
+    def cache_folder(self) -> Path:
+        return self.cache_dir or self.runs_dir / "cache"
+
+    def task_options(self, schema: type[Schema]) -> Schema:
+        """The section named for the task, such as `harvest`, which only that task can check."""
+        return validated(schema, self.task_values, self.task)
+
+    def stored(self) -> dict[str, Any]:
+        """The config as a run keeps it: `read` makes the same settings of it from any folder."""
+        tree = self.model_dump(mode="json")
+        for section, key in ((tree, "instruction"), (tree, "baseline"), (tree["agent"], "path")):
+            shipped = section is tree and tree[key] in ("installed", *self.world.part.instructions)
+            if section[key] and not shipped and _exists(section[key]):
+                section[key] = str(Path(section[key]).expanduser().absolute())
+        return tree | ({self.task: self.task_values} if self.task_values else {})
+
+
+def read(tree: dict[str, Any], overrides: list[str]) -> Settings:
+    """Checks every section against its own schema."""
+    values: dict[str, Any] = dict(tree, overrides=overrides)
+    if tree["task"] not in Settings.model_fields and tree["task"] in tree:
+        values["task_values"] = values.pop(tree["task"])
+    for group in ("world", "loop", "source"):
+        section = dict(tree.get(group) or {"kind": "none"})
+        kind = section.pop("kind", "")
+        values[group] = None if kind == "none" else choose(group, kind, section, group)
+    for key in ("model", "coach", "grader"):
+        if section := tree.get(key) or {}:
+            if section.get("kind") not in MODELS:
+                raise unknown(key, str(section.get("kind")), MODELS)
+            values[key] = validated(MODELS[section["kind"]], section, key)
+    values["judge"] = _judges(tree.get("judge") or {}, "judge")
+    if not values["judge"]:
+        raise BadInput("No judge is chosen. Name one, as in judge=checker.")
+    if tree.get("audit") is not None:
+        values["audit"] = _judges(tree["audit"], "audit")
+    if values.get("agent", {}).get("path"):
+        values["agent"] = values["agent"] | {"kind": "adk"}
+    return validated(Settings, values)
+
+
+def choose(group: str, name: str, values: dict[str, Any], section: str) -> Chosen[Any]:
+    part = installed().part(group, name)
+    return Chosen(name, part, validated(part.Options, values, section))
+
+
+def _judges(value: object, key: str) -> list[Chosen[Judge]]:
+    """From a name, a list of names, or names with their options."""
+    if not isinstance(value, dict):
+        value = {name: {} for name in (value if isinstance(value, list) else [value])}
+    return [choose("judge", str(name), each or {}, f"{key}.{name}") for name, each in value.items()]
+
+
+def _exists(path: str) -> bool:
+    try:
+        return Path(path).expanduser().exists()
+    except OSError:
+        return False

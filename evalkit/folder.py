@@ -1,0 +1,148 @@
+"""The run folder, which is the truth about a run. Everything else is rebuilt from it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
+
+from evalkit.errors import BadInput, Halt
+from evalkit.files import read_data, write_text
+from evalkit.history import History
+from evalkit.records import FORMAT, Line, Manifest
+from evalkit.redaction import redact
+
+MANIFEST = "run.json"
+RESULTS = "results.jsonl"
+
+_LINE: TypeAdapter[Line] = TypeAdapter(Line)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+
+    @classmethod
+    def create(cls, runs_dir: Path, manifest: Manifest) -> RunFolder:
+        slug = re.sub(r"[^\w]+", "-", manifest.name, flags=re.ASCII).strip("-")[:60]
+        stamp = manifest.created.astimezone().strftime("%Y%m%d-%H%M%S")
+        folder = cls(runs_dir / f"{stamp}-{slug}-{manifest.id[:6]}")
+        folder.write(MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+        return folder
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        data = read_data(self.path / MANIFEST, "the run's manifest")
+        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+            raise BadInput(f"{self.path} has format {data['format']}. Upgrade evalkit to read it.")
+        try:
+            return Manifest.model_validate(data)
+        except ValidationError:
+            raise BadInput(f"{self.path} is no run folder: its {MANIFEST} is not ours.") from None
+
+    def history(self) -> History:
+        history = History(self.manifest)
+        for line, _ in self.lines():
+            history.add(line)
+        return history
+
+    def lines(self, offset: int = 0) -> Iterator[tuple[Line, int]]:
+        """Each whole line from a byte offset on, with the offset that follows it."""
+        if not (path := self.path / RESULTS).exists():
+            return
+        with path.open("rb") as file:
+            file.seek(offset)
+            for raw in file:
+                if not raw.endswith(b"\n"):
+                    return  # still being written, or cut short by a crash
+                try:
+                    line = _LINE.validate_json(raw)
+                except ValidationError:
+                    raise BadInput(
+                        f"{path} is damaged at byte {offset}. Delete that line and resume the run."
+                    ) from None
+                offset += len(raw)
+                yield line, offset
+
+    def write(self, name: str, text: str) -> Path:
+        """Keeps a file beside the results."""
+        try:
+            write_text(self.path / name, redact(text))
+        except OSError as error:
+            raise _unwritable(self.path, error) from None
+        return self.path / name
+
+    @contextmanager
+    def journal(self) -> Iterator[Journal]:
+        """The right to append results, which one process has at a time."""
+        lock = self._lock()
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise BadInput(f"{self.path} is still running. Let it end, or stop it.") from None
+        try:
+            journal = Journal(self)
+            try:
+                yield journal
+            finally:
+                journal.close()
+        finally:
+            lock.release()
+
+    def is_live(self) -> bool:
+        try:
+            with self._lock().acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+    def _lock(self) -> FileLock:
+        return FileLock(self.path / ".running.lock", thread_local=False)
+
+
+class Journal:
+    """Appends to `results.jsonl`, and keeps a history in step with it."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.history = History(folder.manifest)
+        self._path = folder.path
+        self._size = 0
+        for line, offset in folder.lines():
+            self.history.add(line)
+            self._size = offset
+        self._file = (folder.path / RESULTS).open("ab", buffering=0)
+        self._file.truncate(self._size)  # drops a half-written last line
+
+    def append(self, line: Line) -> None:
+        # Defaults are left out to keep large runs small, so a default may never change.
+        data = {"type": line.type} | line.model_dump(mode="json", exclude_defaults=True)
+        raw = _encoded(data)
+        try:
+            written = 0
+            while written < len(raw):
+                written += self._file.write(raw[written:])
+        except OSError as error:
+            self._file.truncate(self._size)
+            raise _unwritable(self._path, error) from None
+        self._size += len(raw)
+        # From the stored bytes, so that a report is the same whether made now or rebuilt later.
+        self.history.add(_LINE.validate_json(raw))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _encoded(data: dict[str, Any]) -> bytes:
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    return redact(text).encode(errors="replace") + b"\n"
+
+
+def _unwritable(path: Path, error: OSError) -> Halt:
+    return Halt(f"Cannot write in {path}: {error.strerror}.")

@@ -1,0 +1,16 @@
+"""What a task hands back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalkit.errors import Exit
+from evalkit.history import History
+
+
+@dataclass(frozen=True)
+class Outcome:
+    code: Exit = Exit.DONE
+    report: dict[str, Any] = field(default_factory=dict)
+    """The JSON report."""
+    history: History | None = None
+    """Of the run that the task made, if it made one."""

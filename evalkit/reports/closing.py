@@ -1,0 +1,78 @@
+"""A run's first and last lines in the terminal: who answers, and where to look next."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from evalkit import terminal
+from evalkit.errors import Exit
+from evalkit.folder import RunFolder
+from evalkit.history import History
+from evalkit.models.meter import Usage
+from evalkit.records import Manifest, ModelInUse
+from evalkit.reports.stored import HTML_REPORT
+from evalkit.tracking.link import Link
+
+SIMULATED = "simulated: a rule-based stand-in, whose scores say nothing about a real model"
+
+
+def introduce(manifest: Manifest, models: Sequence[ModelInUse]) -> None:
+    terminal.say(manifest.name, "bold")
+    name_models(models)
+
+
+def name_models(models: Sequence[ModelInUse]) -> None:
+    roles: dict[str, list[str]] = {}
+    for model in models:
+        where = f" at {model.address}" if model.address else ""
+        key = f", credentials: {model.credentials}" if model.credentials else ""
+        line = SIMULATED if model.simulated else f"{model.name}{where}{key}"
+        roles.setdefault(line, []).append(model.role)
+    for line, names in roles.items():
+        terminal.say(f"Model ({', '.join(names)}): {line}", "yellow" if line == SIMULATED else "")
+
+
+def take_leave(folder: RunFolder, history: History, mlflow_problem: str | None) -> None:
+    here = shlex.quote(str(shortest(folder.path)))
+    terminal.say()
+    for role, usage in history.usage.items():
+        terminal.say(f"Usage ({role}): {_usage(usage)}", "dim")
+    page = folder.path / HTML_REPORT
+    terminal.say(f"Report: {shortest(page if page.exists() else folder.path)}")
+    if mlflow_problem:
+        terminal.warn(f"MLflow was not updated: {mlflow_problem}")
+        terminal.warn(f"Nothing is lost. Upload it later: python -m evalkit task=sync run={here}")
+    elif link := Link.read(folder):
+        terminal.say(f"MLflow: {link.url}{_ui_hint(folder, link)}")
+        if link.remark:
+            terminal.say(link.remark)
+    if end := history.end:
+        if end.message:
+            terminal.complain(end.message)
+        if end.code not in (Exit.DONE, Exit.NO) and history.manifest.task != "sweep":
+            terminal.warn(f"To finish it: python -m evalkit resume={here}")
+
+
+def shortest(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _ui_hint(folder: RunFolder, link: Link) -> str:
+    if link.is_served:
+        return ""
+    runs_dir = str(shortest(folder.path.parent))
+    elsewhere = "" if runs_dir == "runs" else f" {shlex.quote(f'runs_dir={runs_dir}')}"
+    return f"\n        once you start the UI: python -m evalkit task=ui{elsewhere}"
+
+
+def _usage(usage: Usage) -> str:
+    parts = [f"{usage.calls:,} model calls"]
+    if usage.reused:
+        parts.append(f"{usage.reused:,} replies reused from the cache")
+    if usage.retries:
+        parts.append(f"{usage.retries:,} retries")
+    if usage.input_tokens or usage.output_tokens:
+        parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
+    if usage.cost is not None:
+        parts.append(f"cost {usage.cost:.4f}")
+    return ", ".join(parts)

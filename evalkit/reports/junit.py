@@ -1,0 +1,47 @@
+"""JUnit XML from JSON reports: a suite for each run, with failures and errors kept apart."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+from xml.etree import ElementTree
+
+from evalkit.terminal import printable
+
+_ELEMENTS = {"failed": "failure", "error": "error", "skipped": "skipped"}
+
+
+def junit(reports: Iterable[dict[str, Any]]) -> str:
+    root = ElementTree.Element("testsuites")
+    root.extend([_suite(report) for report in reports if "cases" in report])
+    ElementTree.indent(root)
+    text = ElementTree.tostring(root, encoding="unicode", xml_declaration=False)
+    # XML has no way to carry control characters, even escaped.
+    text = re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
+
+
+def _suite(report: dict[str, Any]) -> ElementTree.Element:
+    name = report["name"] + (" (simulated)" if report["model"]["simulated"] else "")
+    suite = ElementTree.Element("testsuite", name=name)
+    repeated = any(case["repeat"] for case in report["cases"])
+    for case in report["cases"]:
+        title = f"{case['id']}[{case['repeat']}]" if repeated else case["id"]
+        test = ElementTree.SubElement(
+            suite, "testcase", name=title, classname=name, time=str(case["seconds"])
+        )
+        if tag := _ELEMENTS.get(case["status"]):
+            reasons = case.get("reasons") or [
+                f"{label}: {why}"
+                for label, verdict in case["verdicts"].items()
+                if verdict["status"] == case["status"]
+                for why in verdict["reasons"] or [f"scored {verdict['score']}"]
+            ]
+            ElementTree.SubElement(test, tag, message=reasons[0]).text = "\n".join(reasons)
+    if report["stopped"]:
+        # Without this, a run cut short after some passes would look green.
+        test = ElementTree.SubElement(suite, "testcase", name="the run finished", classname=name)
+        ElementTree.SubElement(test, "error", message=report["stopped"])
+    suite.set("tests", str(len(suite)))
+    for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
+    return suite

@@ -1,0 +1,122 @@
+"""An exam in the terminal: each case, each verdict and why, then the totals."""
+
+import textwrap
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from evalkit import terminal
+from evalkit.history import History
+from evalkit.records import Exam
+from evalkit.stats import JudgeSummary, Summary, summarise
+from evalkit.verdict import Attempt, Verdict
+
+MOST_ROWS = 40
+MOST_REASONS = 6
+
+_MARKS = {
+    "passed": ("pass", "green"),
+    "failed": ("FAIL", "red"),
+    "error": ("ERROR", "yellow"),
+    "skipped": ("skip", "dim"),
+}
+
+
+def show(history: History, exam: Exam) -> None:
+    attempts = history.attempts(exam)
+    summary = summarise(attempts)
+    if attempts:
+        terminal.say()
+        _show_cases(attempts, summary, repeated=exam.repeats > 1)
+        terminal.say()
+    for case_id, reasons in list(exam.skipped.items())[:MOST_REASONS]:
+        terminal.say(f"Skipped {case_id}: {'; '.join(reasons)}", "dim")
+    summary.counts["skipped"] += len(exam.skipped)
+    _show_totals(summary, simulated=history.manifest.simulated)
+    if unfinished := len(exam.cases) * exam.repeats - len(attempts):
+        terminal.say(f"{unfinished} attempts were not finished.", "yellow")
+
+
+def rate(value: float | None, interval: Sequence[float] | None) -> str:
+    if value is None or interval is None:
+        return "none graded"
+    return f"{value:.0%} (95% interval {interval[0]:.0%} to {interval[1]:.0%})"
+
+
+def _show_cases(attempts: list[Attempt], summary: Summary, *, repeated: bool) -> None:
+    shown = attempts
+    if len(attempts) > MOST_ROWS:
+        shown = [each for each in attempts if each.status != "passed" or _disputed(each)][
+            :MOST_ROWS
+        ]
+    labels = list(summary.judges)
+    rows = [
+        [
+            f"{each.case.id} #{each.repeat + 1}" if repeated else each.case.id,
+            *(_cell(each.every_verdict.get(label)) for label in labels),
+            _why(each),
+        ]
+        for each in shown
+    ]
+    headers = [f"{name} (audit)" if summary.judges[name].audit else name for name in labels]
+    if rows:
+        terminal.table(["case", *headers, "why"], rows)
+    if hidden := len(attempts) - len(shown):
+        terminal.say(f"{hidden} more attempts are in the report.", "dim")
+
+
+def _cell(verdict: Verdict | None) -> Text:
+    if verdict is None:
+        return Text()
+    word, style = _MARKS[verdict.status]
+    return Text(
+        word if verdict.score is None else f"{word}\N{NO-BREAK SPACE}{verdict.score:.2f}", style
+    )
+
+
+def _disputed(attempt: Attempt) -> bool:
+    return {"passed", "failed"} <= {each.status for each in attempt.every_verdict.values()}
+
+
+def _why(attempt: Attempt) -> Text:
+    lines = [Text("The judges disagree.", "magenta")] if _disputed(attempt) else []
+    several, told = len(attempt.every_verdict) > 1, set()
+    for label, verdict in attempt.every_verdict.items():
+        if verdict.status in ("failed", "error"):
+            for why in verdict.reasons[:MOST_REASONS]:
+                if why not in told:
+                    told.add(why)
+                    short = textwrap.shorten(why, 400, placeholder=" ...")
+                    lines.append(terminal.plain(f"{label}: {short}" if several else short))
+    return Text("\n").join(lines)
+
+
+def _show_totals(summary: Summary, *, simulated: bool) -> None:
+    counts = ", ".join(
+        f"{n} {status}" for status, n in summary.counts.items() if n or status == "passed"
+    )
+    title = "Pass rate (simulated)" if simulated else "Pass rate"
+    terminal.say(f"{title}: {rate(summary.pass_rate, summary.interval)}; {counts}", "bold")
+    if len(summary.pass_hat_k) > 1:
+        terminal.say(", ".join(f"pass^{k} {p:.0%}" for k, p in summary.pass_hat_k.items()))
+    for label, judge in summary.judges.items():
+        score = "" if judge.score is None else f"mean score {judge.score:.2f}"
+        passes = (
+            f"passes {rate(judge.pass_rate, judge.interval)}" if len(summary.judges) > 1 else ""
+        )
+        if facts := "; ".join(filter(None, [passes, score, *_counted(judge)])):
+            terminal.say(f"  {label}{' (audit)' if judge.audit else ''}: {facts}")
+
+
+def _counted(judge: JudgeSummary) -> list[str]:
+    """As in "hungry seats: 9 (budget 5, timing 4)"."""
+    lines = []
+    for name, total in judge.counts.items():
+        if "/" not in name:
+            parts = ", ".join(
+                f"{key.partition('/')[2]} {n}"
+                for key, n in judge.counts.items()
+                if n and key.startswith(f"{name}/")
+            )
+            lines.append(f"{name.replace('_', ' ')}: {total}" + (f" ({parts})" if parts else ""))
+    return lines

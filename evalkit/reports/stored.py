@@ -1,0 +1,80 @@
+"""The reports kept in a run folder. They derive from its history alone."""
+
+import json
+from typing import Any
+
+from evalkit.folder import RunFolder
+from evalkit.history import History
+from evalkit.records import FORMAT
+from evalkit.stats import summarise
+from evalkit.tracking.link import Link
+from evalkit.verdict import Attempt
+
+JSON_REPORT = "report.json"
+HTML_REPORT = "report.html"
+
+
+def write_pages(folder: RunFolder, history: History) -> None:
+    """The reports that MLflow keeps a copy of."""
+
+
+def write_json_report(folder: RunFolder, report: dict[str, Any]) -> None:
+    folder.write(JSON_REPORT, json.dumps(report, ensure_ascii=False) + "\n")
+
+
+def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
+    manifest, exam, link = history.manifest, history.main, Link.read(folder)
+    attempts = history.attempts(exam)
+    skipped = exam.skipped if exam else {}
+    summary = summarise(attempts)
+    jobs = [each["row"] for each in history.notes("job").values()]
+    summary.counts["skipped"] += len(skipped)
+    return {
+        "format": FORMAT,
+        "run_dir": str(folder.path),
+        "name": manifest.name,
+        "exit_code": int(history.end.code) if history.end else None,
+        "stopped": (history.end.message or None) if history.end else None,
+        "model": {
+            "name": manifest.models[0].name if manifest.models else None,
+            "simulated": manifest.simulated or any(job["simulated"] for job in jobs),
+            **history.total_usage.model_dump(),
+            "roles": {role: usage.model_dump() for role, usage in history.usage.items()},
+        },
+        "mlflow": {
+            "tracking_uri": link.tracking_uri if link else None,
+            "run_id": link.run_id if link else None,
+        },
+        **summary.model_dump(mode="json"),
+        "unfinished": len(exam.cases) * exam.repeats - len(attempts) if exam else 0,
+        "cases": [*map(_case, attempts), *(_skipped(*each) for each in skipped.items())],
+        **history.sections,
+        **({"jobs": jobs} if manifest.task == "sweep" else {}),
+    }
+
+
+def _case(attempt: Attempt) -> dict[str, Any]:
+    transcript = attempt.transcript
+    return {
+        "id": attempt.case.id,
+        "repeat": attempt.repeat,
+        "status": attempt.status,
+        "response": transcript.response,
+        "tool_calls": [{"name": call.name, "args": call.args} for call in transcript.tool_calls],
+        "seconds": round(transcript.latency, 3),
+        **attempt.model_dump(include={"verdicts", "audit"}),
+    }
+
+
+def _skipped(case_id: str, reasons: list[str]) -> dict[str, Any]:
+    return {
+        "id": case_id,
+        "repeat": 0,
+        "status": "skipped",
+        "response": "",
+        "tool_calls": [],
+        "seconds": 0,
+        "verdicts": {},
+        "audit": {},
+        "reasons": reasons,
+    }

@@ -1,0 +1,69 @@
+"""Everything that a run needs, built and checked before the first model call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalkit import instructions
+from evalkit.agents.examinee import Examinee
+from evalkit.case import Case
+from evalkit.config.settings import Settings
+from evalkit.errors import BadInput
+from evalkit.judging import Bench
+from evalkit.models import credentials
+from evalkit.models.access import Models
+from evalkit.records import Instructions
+from evalkit.world import World
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings: Settings
+    world: World
+    models: Models
+    bench: Bench
+    examinee: Examinee | None = None
+    """`None` where stored transcripts are judged and no agent is called."""
+
+    @classmethod
+    def prepare(cls, settings: Settings, *, agent: object = None, gated: bool = False) -> Setup:
+        """For a run that calls the agent. `gated` says that it ends at the gate."""
+        world = settings.world.part(settings.world.options)
+        examinee = Examinee.load(settings, world, agent)
+        credentials.load_dotenv(Path.cwd())
+        models = Models(settings, world, examinee.root_model)
+        examinee.dressed(models, {})  # checks the credentials of every model in the tree
+        return cls(
+            settings, world, models, Bench.seat(settings, world, models, gated=gated), examinee
+        )
+
+    @classmethod
+    def for_judging(cls, settings: Settings) -> Setup:
+        """For a run that only judges. The agent is loaded, if there is one, to lend its model."""
+        world = settings.world.part(settings.world.options)
+        users_model = Examinee.load(settings, world).root_model if settings.agent.path else None
+        credentials.load_dotenv(Path.cwd())
+        models = Models(settings, world, users_model)
+        return cls(settings, world, models, Bench.seat(settings, world, models))
+
+    @property
+    def agent(self) -> Examinee:
+        assert self.examinee, "this run was set up only to judge"
+        return self.examinee
+
+    def instructions(self, key: str = "instruction") -> Instructions:
+        """The texts that the config key `instruction` or `baseline` stands for."""
+        name = getattr(self.settings, key)
+        return instructions.resolve(name, key, self.world, self.agent, self.settings.install.path)
+
+    def check_cases(self, cases: Sequence[Case], what: str = "these cases") -> None:
+        """Refuses an exam that could grade nothing, and checks what its cases need."""
+        if all(self.bench.skips(case) for case in cases):
+            raise BadInput(
+                f"No judge can grade any of {what} ({'; '.join(self.bench.skips(cases[0]))}). "
+                "Choose another judge, or add what is missing to the cases."
+            )
+        if any(case.scenario for case in cases):
+            self.models.for_role("user")

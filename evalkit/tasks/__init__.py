@@ -1,0 +1,43 @@
+"""What `task=` chooses. Each is a module with `async def perform(settings) -> Outcome`."""
+
+import json
+from importlib import import_module
+from typing import Any
+
+from evalkit.config.settings import ReportOptions, Settings
+from evalkit.errors import BadInput
+from evalkit.files import check_writable, write_text
+from evalkit.outcome import Outcome
+from evalkit.records import FORMAT
+from evalkit.redaction import redact
+from evalkit.reports.junit import junit
+from evalkit.tracking import feed
+
+
+async def perform(settings: Settings, **given: Any) -> Outcome:
+    """Does the task, and writes the reports that were asked for."""
+    check_reports(settings.report)
+    if settings.mlflow.enabled and settings.task == "run":
+        feed.warm_up()
+    outcome: Outcome = await import_module(f"{__name__}.{settings.task}").perform(settings, **given)
+    write_reports(settings.report, outcome.report, [outcome.report])
+    return outcome
+
+
+def check_reports(options: ReportOptions) -> None:
+    for key, path in (("report.json", options.json_path), ("report.junit", options.junit)):
+        if path:
+            check_writable(path, key)
+
+
+def write_reports(
+    options: ReportOptions, report: dict[str, Any], suites: list[dict[str, Any]]
+) -> None:
+    try:
+        if options.json_path:
+            text = json.dumps({"format": FORMAT} | report, indent=2, ensure_ascii=False)
+            write_text(options.json_path, redact(text) + "\n")
+        if options.junit:
+            write_text(options.junit, junit(suites))
+    except OSError as error:
+        raise BadInput(f"Cannot write the report {error.filename}: {error.strerror}.") from None

@@ -1,0 +1,60 @@
+"""`task=sync`: rebuilds a run's reports from its folder, and brings MLflow up to date with it."""
+
+import asyncio
+from pathlib import Path
+
+from evalkit import terminal
+from evalkit.config.settings import MlflowOptions, Settings
+from evalkit.errors import Exit
+from evalkit.folder import RESULTS, RunFolder
+from evalkit.locate import stored_runs
+from evalkit.outcome import Outcome
+from evalkit.redaction import redact
+from evalkit.reports import stored
+from evalkit.reports.closing import shortest
+from evalkit.tracking.feed import Feed
+from evalkit.tracking.link import Link, tracking_uri
+
+
+async def perform(settings: Settings) -> Outcome:
+    uri = redact(tracking_uri(settings.runs_dir))
+    if settings.run:
+        folders = _with_jobs(RunFolder(Path(settings.run)))
+    else:
+        folders = [each for each in stored_runs(settings.runs_dir) if _is_behind(each, uri)]
+    synced: list[str] = []
+    for folder in folders:
+        if folder.is_live():
+            terminal.say(f"{shortest(folder.path)} is still running, and uploads itself.")
+        elif problem := await asyncio.to_thread(_sync, folder, settings):
+            terminal.complain(f"Cannot upload {shortest(folder.path)} to {uri}: {problem}")
+            return Outcome(Exit.INCOMPLETE, {"synced": synced})
+        else:
+            terminal.say(f"Uploaded {shortest(folder.path)}")
+            synced.append(str(folder.path))
+    if not folders:
+        terminal.say(f"Nothing in {shortest(settings.runs_dir)} is missing from {uri}.")
+    return Outcome(report={"synced": synced})
+
+
+def _with_jobs(folder: RunFolder) -> list[RunFolder]:
+    others = stored_runs(folder.path.parent) if folder.manifest.task == "sweep" else []
+    return [folder, *(each for each in others if each.manifest.sweep == folder.manifest.id)]
+
+
+def _is_behind(folder: RunFolder, uri: str) -> bool:
+    link, results = Link.read(folder), folder.path / RESULTS
+    size = results.stat().st_size if results.exists() else 0
+    return link is None or (link.tracking_uri, link.synced_bytes) != (uri, size)
+
+
+def _sync(folder: RunFolder, settings: Settings) -> str | None:
+    history = folder.history()
+    stored.write_pages(folder, history)
+    # The run's own choices stand, except where the command line makes new ones.
+    given = {each.partition("=")[0].removeprefix("mlflow.") for each in settings.overrides}
+    chosen = folder.manifest.config["mlflow"] | settings.mlflow.model_dump(include=given)
+    feed = Feed.start(folder, MlflowOptions(**chosen | {"enabled": True}), settings.runs_dir)
+    problem = feed.finish() if feed else None
+    stored.write_json_report(folder, stored.json_report(folder, history))
+    return problem

@@ -1,0 +1,59 @@
+"""`task=verify`: is the world fit to examine with? No model is called."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+from evalkit import splits, terminal
+from evalkit.case import SPLITS, Case
+from evalkit.config.settings import Settings
+from evalkit.errors import Exit
+from evalkit.outcome import Outcome
+
+
+async def perform(settings: Settings) -> Outcome:
+    world = settings.world.part(settings.world.options)
+    groups: dict[str, list[Case]] = (
+        {split: splits.cases_of(world, split) for split in SPLITS}
+        if world.declares_splits
+        else {"all": splits.cases_of(world, None)}
+    )
+    problems, notes = list(_overlaps(groups)), []
+    for split, cases in groups.items():
+        for case in cases:
+            finding = world.verify(case)
+            problems += [f"{case.id}: {problem}" for problem in finding.problems]
+            if finding.note:
+                notes.append([split, case.id, finding.note])
+    if notes:
+        terminal.table(["split", "case", "finding"], notes)
+        terminal.say()
+    sizes = {split: _size(cases) for split, cases in groups.items()}
+    for split, size in sizes.items():
+        terminal.say(
+            f"{split}: {size['cases']} cases, {size['turns']} turns, "
+            f"{size['tool_calls']} expected tool calls"
+        )
+    for problem in problems:
+        terminal.complain(problem)
+    if not problems:
+        terminal.say(f"world={world.name} is sound.", "green")
+    report = {
+        "exam": _size([case for cases in groups.values() for case in cases]),
+        "splits": sizes,
+        "problems": problems,
+    }
+    return Outcome(Exit.NO if problems else Exit.DONE, report)
+
+
+def _overlaps(groups: Mapping[str, list[Case]]) -> Iterator[str]:
+    for (first, earlier), (second, later) in combinations(groups.items(), 2):
+        seen = {mark: case.id for case in earlier for mark in (case.id, case.question)}
+        for case in later:
+            if twin := seen.get(case.id) or seen.get(case.question):
+                yield f"{case.id} in {second} repeats {twin} in {first}."
+
+
+def _size(cases: list[Case]) -> dict[str, int]:
+    turns = [turn for case in cases for turn in case.turns]
+    calls = sum(len(turn.calls or []) for turn in turns)
+    return {"cases": len(cases), "turns": len(turns), "tool_calls": calls}

@@ -1,0 +1,1 @@
+"""MLflow, fed from run folders by a process of its own."""

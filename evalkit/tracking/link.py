@@ -1,0 +1,62 @@
+"""Where a run is in MLflow. Nothing here imports MLflow."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from evalkit.folder import RunFolder
+from evalkit.records import FORMAT
+
+LINK = "mlflow.json"
+LOCAL_UI = "http://127.0.0.1:5000"
+
+
+class Link(BaseModel):
+    format: int = FORMAT
+    tracking_uri: str
+    experiment_id: str
+    run_id: str
+    synced_bytes: int | None = None
+    """How much of `results.jsonl` MLflow had when the run was last closed there."""
+    remark: str = ""
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> Link | None:
+        try:
+            return cls.model_validate_json((folder.path / LINK).read_bytes())
+        except (OSError, ValidationError):
+            return None
+
+    def write(self, folder: RunFolder) -> None:
+        folder.write(LINK, self.model_dump_json(indent=2) + "\n")
+
+    @property
+    def is_served(self) -> bool:
+        return is_served(self.tracking_uri)
+
+    @property
+    def url(self) -> str:
+        return f"{self._experiment_url}/runs/{self.run_id}"
+
+    def comparison_url(self, other: Link) -> str:
+        query = f"compare=true&compareRuns={other.run_id}"
+        return f"{self._experiment_url}/evaluation-runs/{self.run_id}/details?{query}"
+
+    @property
+    def _experiment_url(self) -> str:
+        server = self.tracking_uri.rstrip("/") if self.is_served else LOCAL_UI
+        return f"{server}/#/experiments/{self.experiment_id}"
+
+
+def tracking_uri(runs_dir: Path) -> str:
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{runs_dir / 'mlflow.db'}"
+    if uri.startswith("sqlite:///"):
+        return f"sqlite:///{Path(uri.removeprefix('sqlite:///')).absolute()}"
+    return uri
+
+
+def is_served(uri: str) -> bool:
+    return uri.startswith(("http://", "https://"))

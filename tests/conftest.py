@@ -1,0 +1,43 @@
+import os
+import re
+
+import pytest
+from hypothesis import settings
+
+from evalkit import quiet
+from support.command import Command
+from support.server import ModelServer
+
+_CREDENTIALS = re.compile(r"^(GOOGLE_|GEMINI_|OPENAI_|MLFLOW_|EVALKIT_)|_API_KEY$")
+
+# Before any test module is imported: no real key, server or metadata address is ever used.
+for name in list(filter(_CREDENTIALS.search, os.environ)):
+    del os.environ[name]
+os.environ.update(quiet.OFFLINE, NO_GCE_CHECK="true", ADK_DISABLE_LOAD_DOTENV="true")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    before = dict(os.environ)
+    yield
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture
+def evalkit(tmp_path, monkeypatch, capsys):
+    """The command line, run in this process from an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return Command(tmp_path, capsys)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A model on loopback, which `model=gemini` and `model=auto` now reach."""
+    with ModelServer() as running:
+        monkeypatch.setenv("GOOGLE_API_KEY", running.key)
+        monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", running.url)
+        yield running
