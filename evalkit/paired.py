@@ -1,17 +1,17 @@
 """Compares two exams case by case."""
 
 from collections.abc import Mapping, Sequence
-from math import sqrt
+from math import ceil, sqrt
+from statistics import NormalDist
 
-import numpy as np
 from pydantic import BaseModel
-from scipy import stats
 
 from evalkit.stats import Z95
 
 ALPHA = 0.05
 """One-sided."""
 
+POWER = 0.8
 RESAMPLES = 9999
 
 
@@ -57,6 +57,10 @@ def sign_flip(differences: Sequence[float], seed: int = 0) -> tuple[float, float
 
     Exact when the changes are all of one size, or are few; otherwise from seeded resamples.
     """
+    # Not at the top: whoever only reads a stored `Difference` should not wait for SciPy.
+    import numpy as np
+    from scipy import stats
+
     moved = np.array([each for each in differences if each])
     if len(moved) == 0:
         return 1.0, 1.0
@@ -78,6 +82,17 @@ def sign_flip(differences: Sequence[float], seed: int = 0) -> tuple[float, float
         return float(result.pvalue)
 
     return p_higher(moved), p_higher(-moved)
+
+
+def cases_needed(gain: float, mean_square: float) -> int:
+    """About how many cases would show a true gain of this size, four times in five.
+
+    `mean_square` is that of the per-case differences: with one attempt a case, the share of cases
+    that flip. The last term makes up for the caution of an exact test.
+    """
+    z = NormalDist().inv_cdf
+    spread = z(1 - ALPHA) * sqrt(mean_square) + z(POWER) * sqrt(max(0, mean_square - gain**2))
+    return ceil((spread / gain) ** 2 + 2 * min(1, mean_square / gain) / min(1, gain))
 
 
 def _interval(differences: Sequence[float]) -> tuple[float, float]:

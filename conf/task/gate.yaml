@@ -1,0 +1,3 @@
+# @package _global_
+# Decide on the sealed test split whether `instruction` should replace `baseline`.
+task: gate

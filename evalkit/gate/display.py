@@ -1,0 +1,47 @@
+"""A decision in the terminal."""
+
+from collections.abc import Sequence
+
+from evalkit import terminal
+from evalkit.gate import wear, wording
+from evalkit.gate.decision import Decision, JudgeChange
+
+MOST_CASES = 8
+
+_STYLES = {"ship": "bold green", "hold": "bold yellow", "reject": "bold red"}
+
+
+def show(decision: Decision, *, simulated: bool) -> None:
+    label = " (simulated)" if simulated else ""
+    if rate := decision.pass_rate:
+        low, high = (f"{100 * end:+.0f}" for end in rate.interval)
+        terminal.say(
+            f"Pass rate{label}: {wording.rates(rate)}, {100 * rate.difference:+.0f} points "
+            f"(95% interval {low} to {high}), {wording.p_value(rate.p_higher)}",
+            "bold",
+        )
+        terminal.say(f"  fixed {_listed(rate.rose)}")
+        terminal.say(f"  broken {_listed(rate.fell)}")
+    for name, judge in decision.judges.items():
+        terminal.say(f"  {name}{' (audit)' if judge.audit else ''}: {_figures(judge)}")
+    terminal.say(f"Gate{label}: {decision.decision}", _STYLES[decision.decision])
+    for reason in decision.reasons:
+        terminal.say(f"  {reason}")
+    if decision.worn_out:
+        terminal.warn(wear.warning(decision.consulted))
+    else:
+        times = "once" if decision.consulted == 1 else f"{decision.consulted} times"
+        terminal.say(f"This test split has been consulted {times}.", "dim")
+
+
+def _listed(cases: Sequence[str]) -> str:
+    more = f" and {len(cases) - MOST_CASES} more" if len(cases) > MOST_CASES else ""
+    return f"{len(cases)}: {', '.join(cases[:MOST_CASES])}{more}" if cases else "0"
+
+
+def _figures(judge: JudgeChange) -> str:
+    if not (judge.pass_rate and judge.score):
+        return "graded no case under both instructions"
+    counts = (f"{wording.spoken(name)} {wording.totals(n)}" for name, n in judge.guarded.items())
+    passes, score = wording.rates(judge.pass_rate), wording.scores(judge.score)
+    return "; ".join([f"passes {passes}", f"mean score {score}", *counts])

@@ -1,0 +1,111 @@
+"""Ship, hold or reject, as a pure function of the two sides' attempts."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from statistics import fmean
+
+from evalkit import paired
+from evalkit.gate import wording
+from evalkit.gate.decision import Decision, JudgeChange
+from evalkit.paired import ALPHA, Difference
+from evalkit.stats import case_means, passing
+from evalkit.verdict import Attempt, Verdict
+
+Guarded = Mapping[str, Sequence[str]]
+"""The counts that may not rise, by the label of the judge that keeps them."""
+
+Figure = Callable[[Attempt], float | None]
+
+MODEST_GAIN = 0.1
+"""What a `hold` plans for when it has seen no gain to go by."""
+
+
+def decide(
+    baseline: Sequence[Attempt], candidate: Sequence[Attempt], guarded: Guarded = {}, seed: int = 0
+) -> Decision:
+    sides = _Sides(baseline, candidate, seed)
+    attempts = [*baseline, *candidate]
+    labels = dict.fromkeys(label for each in attempts for label in each.every_verdict)
+    judges = {label: sides.judge(label, guarded.get(label, ())) for label in labels}
+    rate, errors = sides.compare(passing), count_errors(attempts)
+    found = Decision(decision="hold", reasons=[], pass_rate=rate, judges=judges, errors=errors)
+
+    if worse := list(_significantly_worse(judges)):
+        return found.model_copy(update={"decision": "reject", "reasons": worse})
+
+    risen = [
+        (label, name, count)
+        for label, judge in judges.items()
+        for name, count in judge.guarded.items()
+        if count.difference > 1e-9
+    ]
+    better = rate is not None and rate.p_higher <= ALPHA
+    found.reasons = [
+        wording.pass_rate(rate, better=better),
+        *(wording.count_rose(*each) for each in risen),
+        *([wording.errors(errors)] if errors else []),
+    ]
+    if better and not risen and not errors:
+        found.decision = "ship"
+    elif rate and not better:
+        gain = rate.difference if rate.difference > 1e-9 else MODEST_GAIN
+        found.cases_needed = sides.needed(passing, gain)
+        found.reasons.append(wording.to_settle_gain(found.cases_needed, gain))
+    elif risen:
+        found.cases_needed = max(
+            sides.needed(_count(label, name), count.difference) for label, name, count in risen
+        )
+        found.reasons.append(wording.to_settle_rise(found.cases_needed))
+    return found
+
+
+def count_errors(attempts: Sequence[Attempt]) -> int:
+    return sum(any(v.status == "error" for v in each.every_verdict.values()) for each in attempts)
+
+
+def _significantly_worse(judges: Mapping[str, JudgeChange]) -> Iterator[str]:
+    for label, judge in judges.items():
+        if judge.pass_rate and judge.pass_rate.p_lower <= ALPHA:
+            yield wording.judge_worse(label, judge.audit, "pass rate", judge.pass_rate)
+        elif judge.score and judge.score.p_lower <= ALPHA:
+            yield wording.judge_worse(label, judge.audit, "score", judge.score)
+        for name, count in judge.guarded.items():
+            if count.p_higher <= ALPHA:
+                yield wording.count_worse(label, name, count)
+
+
+class _Sides:
+    def __init__(self, before: Sequence[Attempt], after: Sequence[Attempt], seed: int) -> None:
+        self._before, self._after, self._seed = before, after, seed
+
+    def compare(self, figure: Figure) -> Difference | None:
+        return paired.compare(*self._means(figure), self._seed)
+
+    def judge(self, label: str, guarded: Sequence[str]) -> JudgeChange:
+        counts = {name: self.compare(_count(label, name)) for name in guarded}
+        return JudgeChange(
+            audit=any(label in each.audit for each in self._after),
+            pass_rate=self.compare(_of_judge(label, passing)),
+            score=self.compare(_of_judge(label, lambda verdict: verdict.score)),
+            guarded={name: count for name, count in counts.items() if count},
+        )
+
+    def needed(self, figure: Figure, gain: float) -> int:
+        before, after = self._means(figure)
+        squares = [(after[case] - before[case]) ** 2 for case in before if case in after]
+        # Where no case has moved yet, plan for the fewest flips that could make up the gain.
+        return max(paired.cases_needed(gain, fmean(squares) or gain), len(squares) + 1)
+
+    def _means(self, figure: Figure) -> tuple[dict[str, float], dict[str, float]]:
+        return case_means(self._before, figure), case_means(self._after, figure)
+
+
+def _of_judge(label: str, figure: Callable[[Verdict], float | None]) -> Figure:
+    def of_attempt(attempt: Attempt) -> float | None:
+        verdict = attempt.verdicts.get(label) or attempt.audit.get(label)
+        return figure(verdict) if verdict and verdict.score is not None else None
+
+    return of_attempt
+
+
+def _count(label: str, name: str) -> Figure:
+    return _of_judge(label, lambda verdict: verdict.counts.get(name, 0))

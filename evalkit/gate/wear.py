@@ -1,0 +1,61 @@
+"""How often a test split has been consulted, counted from the run folders.
+
+Each run marks only its own folder, so processes share no counter and a resume counts once.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from evalkit.case import Case, digest, fingerprint
+from evalkit.errors import BadInput
+from evalkit.folder import RunFolder
+from evalkit.locate import stored_runs
+from evalkit.paired import ALPHA
+from evalkit.records import FORMAT
+
+MARK = "consulted.json"
+
+WORN_OUT = 5
+"""Consultations. Of this many tries with no true gain, one ships by luck up to 23% of the time."""
+
+
+class Mark(BaseModel):
+    format: int = FORMAT
+    questions: list[str]
+    """Hashes of what the cases ask, so that adding or renaming a case resets no count."""
+
+
+def consult(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> int:
+    """Marks this run, and counts it with the others that have looked at these cases."""
+    questions = {case.question for case in cases}
+    folder.write(MARK, Mark(questions=sorted(questions)).model_dump_json() + "\n")
+    own, whole = folder.manifest, digest(fingerprint(cases))
+    lookers = {own.id}
+    for other in stored_runs(runs_dir):
+        try:
+            manifest = other.manifest
+            plain_exam = manifest.task == "run" and manifest.config.get("split") == "test"
+            looked = (plain_exam and manifest.identity.get("cases") == whole) or (
+                2 * len(questions & _seen(other)) > len(questions)
+            )
+        except (BadInput, OSError, ValidationError):
+            continue  # another run's damaged folder is no reason to stop this one
+        # What the simulator made of the cases gives nothing away about a real model.
+        if looked and manifest.simulated == own.simulated:
+            lookers.add(manifest.id)
+    return len(lookers)
+
+
+def warning(consulted: int) -> str:
+    return (
+        f"This test split is worn out: it has been consulted {consulted} times, and among so many "
+        f"tries a rewrite that is no better ships by luck up to {1 - (1 - ALPHA) ** consulted:.0%} "
+        "of the time. Replace it with new cases."
+    )
+
+
+def _seen(folder: RunFolder) -> set[str]:
+    path = folder.path / MARK
+    return set(Mark.model_validate_json(path.read_bytes()).questions) if path.exists() else set()
