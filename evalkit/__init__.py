@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from evalkit.errors import BadInput
     from evalkit.hooks import hookimpl
     from evalkit.judge import Judge, Skip
+    from evalkit.loop import Loop, Study
+    from evalkit.source import Source
     from evalkit.transcript import Exchange, ToolCall, Transcript
     from evalkit.verdict import Attempt, Grade, Verdict
     from evalkit.world import Finding, Measure, World
@@ -21,9 +23,12 @@ __all__ = [
     "Finding",
     "Grade",
     "Judge",
+    "Loop",
     "Measure",
     "Skip",
+    "Source",
     "Split",
+    "Study",
     "ToolCall",
     "Transcript",
     "Turn",
@@ -32,7 +37,7 @@ __all__ = [
     "hookimpl",
 ]
 
-_HOMES = ("errors", "hooks", "case", "transcript", "verdict", "world", "judge")
+_HOMES = ("errors", "hooks", "case", "transcript", "verdict", "world", "judge", "source", "loop")
 
 
 def __getattr__(name: str) -> object:

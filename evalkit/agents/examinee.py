@@ -11,7 +11,7 @@ from google.adk.agents import LlmAgent
 from google.adk.apps import App
 from google.adk.models import BaseLlm
 
-from evalkit.agents import tree
+from evalkit.agents import loading, tree
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput
 from evalkit.models.access import Models
@@ -29,7 +29,12 @@ class Examinee:
     @classmethod
     def load(cls, settings: Settings, world: World, given: object = None) -> Examinee:
         """`given` is an agent or an app handed over in Python."""
-        if (agent := given or world.agent()) is None or settings.agent.kind != "default":
+        if given is not None:
+            return cls(loading.as_app(given))
+        if settings.agent.path:
+            found = loading.load(settings.agent.path)
+            return cls(found.app, found.folder, found.reset)
+        if settings.agent.kind != "default" or (agent := world.agent()) is None:
             raise BadInput(f"world={world.name} needs an agent. Set agent.path to its folder.")
         return cls(App(name=world.name, root_agent=agent))
 

@@ -1,0 +1,36 @@
+"""The example agents, on their own evalsets, with a model that knows the answers."""
+
+import pytest
+
+from evalkit.case import SPLITS
+from evalkit_worlds.evalset.world import Evalset
+from support.command import ROOT
+from support.server import Call
+
+
+def knowing(cases):
+    """A brain that makes each turn's expected calls and then gives its reference."""
+    due = {
+        turn.user: iter([*(Call(each.name, each.args) for each in turn.calls), turn.reference])
+        for case in cases
+        for turn in case.turns
+    }
+
+    def think(request):
+        said = [part.get("text") for each in request.contents for part in each["parts"]]
+        return next(due[next(text for text in reversed(said) if text in due)])
+
+    return think
+
+
+@pytest.mark.parametrize(("name", "size"), [("shop", 5), ("helpdesk", 32)])
+def test_an_example_can_pass_its_evalset(evalkit, server, name, size):
+    folder = ROOT / "examples" / name
+    server.brain = knowing(Evalset(Evalset.Options(path=folder)).default_cases())
+    ran = evalkit("world=evalset", f"world.path={folder}", f"agent.path={folder}")
+    assert (ran.code, ran.report["counts"]["passed"]) == (0, size), ran.out
+
+
+def test_the_helpdesk_is_large_enough_to_split():
+    world = Evalset(Evalset.Options(path=ROOT / "examples" / "helpdesk"))
+    assert min(len(world.cases(split)) for split in SPLITS) >= 6
