@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from evalkit.errors import BadInput, suggest, unknown
 from evalkit.files import read_text
+from evalkit.installation import place
+from evalkit.installation.ledger import Ledger
 from evalkit.records import Instructions
 from evalkit.world import World
 
 if TYPE_CHECKING:
     from evalkit.agents.examinee import Examinee
-
-INSTALLED = Path("instructions")
 
 
 def resolve(
@@ -25,16 +25,23 @@ def resolve(
         return own
     if name in world.instructions:
         return own | {_root(examinee, key): world.instructions[name]}
-    path = (install_path or INSTALLED) if name == "installed" else Path(name).expanduser()
+    path = (install_path or place.DEFAULT) if name == "installed" else Path(name).expanduser()
     if path.is_dir():
         return own | _read_folder(path, key, examinee)
     if path.is_file():
-        agent = path.stem if path.stem in examinee.agents else _root(examinee, key)
-        return own | {agent: _read(path)}
+        return own | {_owner(path, key, examinee): _read(path)}
     if name == "installed":
         raise BadInput(f"Nothing is installed at {path}. Run task=install, or set install.path.")
     hint = suggest(name, [*world.instructions, "installed"])
     raise BadInput(f"{key}={name} is neither a file nor a known name. {hint}")
+
+
+def _owner(file: Path, key: str, examinee: Examinee) -> str:
+    """The agent that the file is named for, or was installed for, or else the root."""
+    if file.stem in examinee.agents:
+        return file.stem
+    change = Ledger(file.parent).last_change(file.name)
+    return change.agent if change and change.agent in examinee.agents else _root(examinee, key)
 
 
 def _root(examinee: Examinee, key: str) -> str:

@@ -1,5 +1,7 @@
 """Finds the installed plugins and the parts that they offer."""
 
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -17,6 +19,9 @@ from evalkit.source import Source
 from evalkit.world import World
 
 GROUPS: dict[str, type[Part]] = {"world": World, "judge": Judge, "loop": Loop, "source": Source}
+
+_NAME = re.compile(r"[A-Za-z_][\w-]*")
+_RESERVED = ("none", "null")
 
 
 @dataclass(frozen=True)
@@ -39,25 +44,49 @@ class Registry:
 
     def add(self, plugin: object, origin: str) -> None:
         """Takes all that a plugin offers or, if any of it is wrong, nothing."""
-        # A manager of its own, so that a fault is pinned on the plugin that has it.
-        manager = pluggy.PluginManager(hooks.PROJECT)
-        manager.add_hookspecs(hooks)
-        manager.register(plugin)
-        manager.check_pending()
-        offered = [
-            (group, part)
-            for group in GROUPS
-            for parts in getattr(manager.hook, f"evalkit_{group}s")()
-            for part in parts
-        ]
-        for group, part in offered:
+        hook = _checked_hooks(plugin)
+        offered: dict[tuple[str, str], Offer] = {}
+        for group in GROUPS:
+            for part in _parts(group, getattr(hook, f"evalkit_{group}s")()):
+                if taken := self.offers[group].get(part.name) or offered.get((group, part.name)):
+                    raise BadInput(f"{group}={part.name} already comes from {taken.origin}")
+                offered[group, part.name] = Offer(part, origin)
+        folders = [Path(each).absolute() for each in hook.evalkit_config_dir()]
+        if missing := [folder for folder in folders if not folder.is_dir()]:
+            raise BadInput(f"its config folder {missing[0]} does not exist")
+        self.config_dirs += folders
+        for (group, name), offer in offered.items():
+            self.offers[group][name] = offer
+
+
+def _checked_hooks(plugin: object) -> pluggy.HookRelay:
+    # A manager of its own, so that a fault is pinned on the plugin that has it.
+    manager = pluggy.PluginManager(hooks.PROJECT)
+    manager.add_hookspecs(hooks)
+    known = list(vars(manager.hook))
+    manager.register(plugin)
+    for name, caller in vars(manager.hook).items():
+        marked = caller.get_hookimpls()
+        if name not in known and not all(each.optionalhook for each in marked):
+            raise unknown("hook", name, known)
+        if name in known and not marked and hasattr(plugin, name):
+            raise BadInput(f"{name} lacks the decorator @evalkit.hookimpl")
+    return manager.hook
+
+
+def _parts(group: str, answers: Iterable[Any]) -> Iterator[type[Part]]:
+    for answer in answers:
+        if not isinstance(answer, Iterable):
+            raise BadInput(f"evalkit_{group}s must return a list of classes, not {answer!r}")
+        for part in answer:
             if not (isinstance(part, type) and issubclass(part, GROUPS[group])):
                 raise BadInput(f"{part!r} is no subclass of evalkit.{GROUPS[group].__name__}")
-            if taken := self.offers[group].get(part.name):
-                raise BadInput(f"{group}={part.name} already comes from {taken.origin}")
-        self.config_dirs += [Path(each).absolute() for each in manager.hook.evalkit_config_dir()]
-        for group, part in offered:
-            self.offers[group][part.name] = Offer(part, origin)
+            name = getattr(part, "name", None)
+            if not (isinstance(name, str) and _NAME.fullmatch(name)) or name in _RESERVED:
+                raise BadInput(f"{part.__name__} needs a `name`: one word that {group}= can take")
+            if lacking := sorted(getattr(part, "__abstractmethods__", ())):
+                raise BadInput(f"{part.__name__} does not define {' or '.join(lacking)}")
+            yield part
 
 
 @cache
@@ -68,9 +97,11 @@ def installed() -> Registry:
     for point in sorted(points, key=lambda each: not _origin(each).startswith("adk-evalkit ")):
         try:
             registry.add(point.load(), _origin(point))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
+            cause = str(error) if isinstance(error, BadInput) else describe(error)
             registry.broken.append(
-                f"The plugin {point.name!r} from {_origin(point)} failed to load: {describe(error)}"
+                f"The plugin {point.name!r} from {_origin(point)} failed to load: "
+                + " ".join(cause.split())
             )
     return registry
 

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from evalkit.exam import Run
     from evalkit.setup import Setup
 
+BASELINE, CANDIDATE = "baseline", "candidate"
+"""The names of the two exams."""
+
 _OPEN_SPLITS: tuple[Split, ...] = ("train", "val")
 
 
@@ -40,8 +43,8 @@ class Gate:
         settings, same = self._setup.settings, candidate == baseline
         # Before the first attempt, because a gate that is stopped half way has still looked.
         consulted = wear.consult(run.folder, settings.runs_dir, self._cases)
-        first = None if same else self._announce(run, "baseline", "compared", baseline)
-        second = self._announce(run, "candidate", "main", candidate)
+        first = None if same else self._announce(run, BASELINE, "compared", baseline)
+        second = self._announce(run, CANDIDATE, "main", candidate)
         terminal.say()
         terminal.say(
             f"The gate examines {'the one instruction' if same else 'both instructions'} afresh on "

@@ -20,7 +20,7 @@ MODEST_GAIN = 0.1
 
 
 def decide(
-    baseline: Sequence[Attempt], candidate: Sequence[Attempt], guarded: Guarded = {}, seed: int = 0
+    baseline: Sequence[Attempt], candidate: Sequence[Attempt], guarded: Guarded, seed: int = 0
 ) -> Decision:
     sides = _Sides(baseline, candidate, seed)
     attempts = [*baseline, *candidate]

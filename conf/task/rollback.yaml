@@ -1,0 +1,3 @@
+# @package _global_
+# Restore the instruction that the last install replaced.
+task: rollback

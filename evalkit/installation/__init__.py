@@ -1,0 +1,1 @@
+"""Making a winner the live instruction, and taking it back."""
