@@ -34,7 +34,7 @@ class Subject:
 
 
 def cautions(setup: Setup) -> list[str]:
-    """What to know of the deciding judges before optimising against them, a sentence or two each."""
+    """What to know of the deciding judges before optimising against them."""
     doubted = [each for each in subjects(setup) if not each.is_checker]
     if not doubted:
         return []

@@ -1,0 +1,148 @@
+"""Pairs two runs' cases, and tests every figure that both have."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+from evalkit import paired
+from evalkit.comparison.changes import config_differences, instruction_diff
+from evalkit.comparison.record import Comparison, Row, RunFacts, Unpaired
+from evalkit.comparison.sides import Side
+from evalkit.errors import BadInput, unknown
+from evalkit.stats import case_means, passing
+from evalkit.tracking.link import Link
+from evalkit.verdict import Attempt
+
+Kind = Literal["pass_rate", "score", "count"]
+
+
+def compare(
+    baseline: Side, run: Side, *, guarded: Collection[str], only: list[str] | None, seed: int
+) -> Comparison:
+    """`guarded` names the counts that must not rise, and `only` the cases to compare."""
+    if only is not None:
+        known = dict.fromkeys([*baseline.exam.cases, *run.exam.cases])
+        for name in only:
+            if name not in known:
+                raise unknown("case", name, known)
+        baseline, run = _narrowed(baseline, only), _narrowed(run, only)
+    old, new = ({each.case.id: each.case for each in side.attempts} for side in (baseline, run))
+    same = {name for name, case in old.items() if new.get(name) == case}
+    before, after = ([a for a in side.attempts if a.case.id in same] for side in (baseline, run))
+    graded = case_means(before, passing).keys() & case_means(after, passing).keys()
+    changed = [name for name in old if name in new and name not in same]
+    if not graded:
+        why = f" ({len(changed)} share an id but differ in content)" if changed else ""
+        raise BadInput(
+            f"No case was graded in both runs{why}, so nothing can be paired. Compare runs of the "
+            "same world and split, and resume any that ended in errors."
+        )
+    rows = list(_rows(before, after, guarded, seed))
+    broken = rows[0].change.fell
+    in_old, in_new = set(baseline.exam.cases), set(run.exam.cases)
+    return Comparison(
+        baseline=_facts(baseline),
+        run=_facts(run),
+        regression=any(row.significant == "worse" for row in rows),
+        rows=rows,
+        fixed=rows[0].change.rose,
+        broken=broken,
+        reasons=_reasons(after, set(broken)),
+        unpaired=Unpaired(
+            only_in_baseline=[name for name in baseline.exam.cases if name not in in_new],
+            only_in_run=[name for name in run.exam.cases if name not in in_old],
+            changed=changed,
+            ungraded=sorted((in_old & in_new) - graded - set(changed)),
+        ),
+        same_judges=baseline.folder.manifest.config["judge"] == run.folder.manifest.config["judge"],
+        instruction_diff=instruction_diff(baseline.exam.instructions, run.exam.instructions),
+        config=config_differences(baseline.folder.manifest, run.folder.manifest),
+        mlflow_url=_mlflow_url(baseline, run),
+    )
+
+
+def _narrowed(side: Side, ids: list[str]) -> Side:
+    exam = side.exam.model_copy(update={"cases": [name for name in side.exam.cases if name in ids]})
+    return replace(side, exam=exam, attempts=side.history.attempts(exam))
+
+
+def _rows(
+    before: Sequence[Attempt], after: Sequence[Attempt], guarded: Collection[str], seed: int
+) -> Iterator[Row]:
+    figures: list[tuple[str | None, Kind, str]] = [(None, "pass_rate", "pass_rate")]
+    for judge in dict.fromkeys(label for each in after for label in each.every_verdict):
+        verdicts = filter(None, (each.every_verdict.get(judge) for each in (*before, *after)))
+        totals = sorted({name for each in verdicts for name in each.counts if "/" not in name})
+        figures += [(judge, "pass_rate", "pass_rate"), (judge, "score", "score")]
+        figures += [(judge, "count", name) for name in totals]
+    for label, kind, name in figures:
+        value: Callable[[Attempt], float | None] = partial(_value, label, kind, name)
+        if change := paired.compare(case_means(before, value), case_means(after, value), seed):
+            is_guarded = kind == "count" and name in guarded
+            yield Row(
+                judge=label,
+                kind=kind,
+                name=name,
+                guarded=is_guarded,
+                change=change,
+                significant=_significance(change, kind, is_guarded),
+            )
+
+
+def _value(judge: str | None, kind: Kind, name: str, attempt: Attempt) -> float | None:
+    if judge is None:
+        return passing(attempt)
+    verdict = attempt.every_verdict.get(judge)
+    if verdict is None or verdict.score is None:
+        return None
+    if kind == "count":
+        return verdict.counts.get(name, 0)
+    return passing(verdict) if kind == "pass_rate" else verdict.score
+
+
+def _significance(
+    change: paired.Difference, kind: Kind, guarded: bool
+) -> Literal["better", "worse", "changed"] | None:
+    if min(change.p_higher, change.p_lower) > paired.ALPHA:
+        return None
+    rose = change.p_higher < change.p_lower
+    if kind != "count":
+        return "better" if rose else "worse"
+    return ("worse" if rose else "better") if guarded else "changed"
+
+
+def _reasons(attempts: Sequence[Attempt], broken: Collection[str]) -> dict[str, str]:
+    return {
+        attempt.case.id: " ".join(
+            f"{label}: {' '.join(verdict.reasons)}"
+            for label, verdict in attempt.verdicts.items()
+            if verdict.status == "failed"
+        )
+        for attempt in attempts
+        if attempt.case.id in broken and attempt.status == "failed"
+    }
+
+
+def _facts(side: Side) -> RunFacts:
+    statuses = ({v.status for v in each.every_verdict.values()} for each in side.attempts)
+    return RunFacts(
+        name=side.folder.manifest.name,
+        run_dir=str(side.folder.path),
+        simulated=side.folder.manifest.simulated,
+        errors=sum("error" in each for each in statuses),
+        unfinished=len(side.exam.cases) * side.exam.repeats - len(side.attempts),
+        usage=side.history.total_usage,
+    )
+
+
+def _mlflow_url(baseline: Side, run: Side) -> str | None:
+    """MLflow compares runs only within one experiment."""
+    old, new = Link.read(baseline.folder), Link.read(run.folder)
+    if (
+        old
+        and new
+        and (old.tracking_uri, old.experiment_id) == (new.tracking_uri, new.experiment_id)
+    ):
+        return old.comparison_url(new)
+    return None

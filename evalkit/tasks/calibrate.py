@@ -1,0 +1,125 @@
+"""`task=calibrate`: judges measured against the world's checker, or the user's own labels."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from evalkit import options, rejudging, splits
+from evalkit.calibration import display
+from evalkit.calibration.agreement import measure
+from evalkit.calibration.labels import read_labels
+from evalkit.calibration.record import TOPIC, Calibration
+from evalkit.calibration.truth import Labels, with_truth
+from evalkit.calibration.vouching import Subject, subjects
+from evalkit.case import fingerprint
+from evalkit.conduct import conduct
+from evalkit.config.settings import Settings
+from evalkit.errors import BadInput, Exit
+from evalkit.exam import Run
+from evalkit.outcome import Outcome
+from evalkit.records import Exam
+from evalkit.rejudging import Stored
+from evalkit.setup import Setup
+from evalkit.tasks.run import run_name
+from evalkit.verdict import Attempt
+
+
+class Options(options.Options):
+    labels: options.UserPath | None = None
+    again: Annotated[int, Field(ge=0, le=100)] = 2
+
+
+async def perform(settings: Settings) -> Outcome:
+    asked = settings.task_options(Options)
+    # The truth takes the audit's place, and a resume must find the labels from any folder.
+    settings = settings.model_copy(
+        update={"audit": None, "task_values": asked.model_dump(mode="json")}
+    )
+    if asked.labels and not settings.run:
+        raise BadInput("Labels are of one run's answers. Add run=RUN, the run that you labelled.")
+    if not (asked.labels or settings.world.part.checker):
+        raise BadInput(
+            f"world={settings.world.name} has no checker to measure a judge against. Label some of "
+            "a run's answers, and give run=RUN calibrate.labels=FILE."
+        )
+    return await (_on_stored if settings.run else _on_new_answers)(settings, asked)
+
+
+async def _on_stored(settings: Settings, asked: Options) -> Outcome:
+    setup, stored = rejudging.prepare(settings)
+    labels: Labels | None = None
+    if asked.labels:
+        whole = stored.folder.history().exams[stored.exam.id]
+        labels = read_labels(asked.labels, [*whole.cases, *whole.skipped], whole.repeats)
+        stored = stored.only({case for case, _ in labels})
+        if not stored.attempts:
+            raise BadInput(f"{asked.labels} labels none of the answers asked for. Label some.")
+    measured = _to_measure(setup, asked)
+
+    async def work(run: Run) -> Exit:
+        stored.introduce()
+        exam = stored.announce(run)
+        await stored.judge(run, exam)
+        code = await _conclude(run, exam, measured, asked)
+        return Exit.INCOMPLETE if stored.missing else code
+
+    marks = sorted((key, grade.score) for key, grade in (labels or {}).items())
+    return await conduct(
+        with_truth(setup, labels),
+        work,
+        name=run_name(settings),
+        identity=stored.identity | {"labels": marks},
+        source=stored.folder.manifest.id,
+    )
+
+
+async def _on_new_answers(settings: Settings, asked: Options) -> Outcome:
+    setup = Setup.prepare(settings)
+    measured = _to_measure(setup, asked)
+    cases = splits.select(setup.world, settings.split, settings.cases)
+    setup.check_cases(cases)
+    instructions = setup.instructions()
+    split = settings.split or ("val" if setup.world.declares_splits else None)
+
+    async def work(run: Run) -> Exit:
+        exam = run.announce("exam", cases, instructions, split=split, repeats=settings.repeats)
+        await run.examine(exam, cases, instructions)
+        return await _conclude(run, exam, measured, asked)
+
+    identity = {"cases": fingerprint(cases), "instruction": instructions}
+    return await conduct(with_truth(setup, None), work, name=run_name(settings), identity=identity)
+
+
+def _to_measure(setup: Setup, asked: Options) -> list[Subject]:
+    measured = [each for each in subjects(setup) if asked.labels or not each.is_checker]
+    if not measured:
+        raise BadInput(
+            "The only judge is the world's checker, which is the truth here. Name the judge to "
+            "measure with judge=NAME, or measure the checker with calibrate.labels=FILE."
+        )
+    if setup.settings.cache == "replay" and asked.again and any(s.asks_a_model for s in measured):
+        raise BadInput(
+            "cache=replay cannot ask a grader afresh. Drop it, or set calibrate.again=0."
+        )
+    return measured
+
+
+async def _conclude(run: Run, exam: Exam, measured: list[Subject], asked: Options) -> Exit:
+    first = run.history.attempts(exam)
+    answers = Stored(run.folder, exam, {(each.case.id, each.repeat): each for each in first})
+    again: list[Attempt] = []
+    for n in range(asked.again):
+        step = answers.announce(run, f"asked again ({n + 1})", "working")
+        again += await answers.judge(run, step, fresh=True)
+    judges = {each.label: measure(each, first, again, run.setup.settings.seed) for each in measured}
+    for agreement in judges.values():
+        agreement.left_out["skipped"] += len(exam.skipped) * exam.repeats
+    calibration = Calibration(
+        against="labels" if asked.labels else "checker",
+        simulated=run.history.manifest.simulated,
+        judges=judges,
+    )
+    run.note(TOPIC, calibration.model_dump(mode="json"))
+    display.show(calibration)
+    verdicts = (verdict for each in (*first, *again) for verdict in each.every_verdict.values())
+    return Exit.INCOMPLETE if any(each.status == "error" for each in verdicts) else Exit.DONE

@@ -1,0 +1,59 @@
+"""`task=compare`: two stored runs, case by case. No model is called."""
+
+from evalkit import options, terminal
+from evalkit.comparison import display
+from evalkit.comparison.markdown import markdown
+from evalkit.comparison.pairing import compare
+from evalkit.comparison.sides import Side, given
+from evalkit.config.settings import Settings
+from evalkit.errors import BadInput, Exit
+from evalkit.files import check_writable, write_text
+from evalkit.outcome import Outcome
+from evalkit.registry import installed
+from evalkit.reports.closing import shortest
+
+
+class Options(options.Options):
+    markdown: options.UserPath | None = None
+    fail_on_regression: bool = False
+
+
+async def perform(settings: Settings) -> Outcome:
+    asked = settings.task_options(Options)
+    if settings.fail_under and "fail_under" in given(settings):
+        raise BadInput("fail_under is for an exam. Here, set compare.fail_on_regression=true.")
+    if asked.markdown:
+        check_writable(asked.markdown, "compare.markdown")
+    comparison = compare(
+        Side.open(settings, "baseline"),
+        Side.open(settings, "run"),
+        guarded=_guarded(settings),
+        only=settings.cases if "cases" in given(settings) else None,
+        seed=settings.seed,
+    )
+    display.show(comparison)
+    if asked.markdown:
+        try:
+            write_text(asked.markdown, markdown(comparison))
+        except OSError as error:
+            raise BadInput(f"Cannot write {asked.markdown}: {error.strerror}.") from None
+        terminal.say(f"Markdown: {shortest(asked.markdown)}")
+    code = Exit.DONE
+    if asked.fail_on_regression and comparison.regression:
+        code = Exit.NO
+    elif asked.fail_on_regression and comparison.incomplete:
+        code = Exit.INCOMPLETE  # the regression may be in what was not graded
+    report = {
+        "model": {"simulated": comparison.simulated, "calls": 0},
+        "compare": comparison.model_dump(mode="json"),
+    }
+    return Outcome(code, report)
+
+
+def _guarded(settings: Settings) -> set[str]:
+    """From the classes, since seating a judge could need a key."""
+    world = settings.world.part
+    judges = [offer.part for offer in installed().offers["judge"].values()]
+    return {
+        name for each in (*judges, world.checker, world.rating) if each for name in each.guarded
+    }

@@ -1,0 +1,28 @@
+"""`task=rejudge`: an earlier run's transcripts, graded by other judges as a new run."""
+
+from evalkit import rejudging
+from evalkit.conduct import conduct
+from evalkit.config.settings import Settings
+from evalkit.errors import Exit
+from evalkit.exam import Run
+from evalkit.outcome import Outcome
+from evalkit.reports import scoreboard
+from evalkit.tasks.run import exit_code, run_name
+
+
+async def perform(settings: Settings) -> Outcome:
+    setup, stored = rejudging.prepare(settings)
+
+    async def work(run: Run) -> Exit:
+        stored.introduce()
+        exam = stored.announce(run)
+        try:
+            attempts = await stored.judge(run, exam)
+        finally:
+            scoreboard.show(run.history, exam)
+        return Exit.INCOMPLETE if stored.missing else exit_code(attempts, settings.fail_under)
+
+    source = stored.folder.manifest.id
+    return await conduct(
+        setup, work, name=run_name(settings), identity=stored.identity, source=source
+    )
