@@ -87,5 +87,8 @@ class World(Part, ABC):
         return case
 
     def draw(self, case: Case, transcript: Transcript) -> str | None:
-        """HTML that pictures an attempt in the report. All text in it must be escaped."""
+        """HTML that pictures an attempt in the report. All text in it must be escaped.
+
+        docs/reports.md lists the classes that follow the page's light and dark colours.
+        """
         return None

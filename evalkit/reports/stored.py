@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from evalkit import terminal
+from evalkit.errors import describe
 from evalkit.folder import RunFolder
 from evalkit.history import History
 from evalkit.records import FORMAT
@@ -16,6 +18,15 @@ HTML_REPORT = "report.html"
 
 def write_pages(folder: RunFolder, history: History) -> None:
     """The reports that MLflow keeps a copy of."""
+    # Not at the top: commands that write no page need not wait for Jinja.
+    from evalkit.reports.html.page import page
+
+    try:
+        html = page(history)
+    except Exception as error:  # a plugin's note may be of any shape, and the run must still close
+        terminal.warn(f"{HTML_REPORT} could not be made: {describe(error)}")
+    else:
+        folder.write(HTML_REPORT, html)
 
 
 def write_json_report(folder: RunFolder, report: dict[str, Any]) -> None:

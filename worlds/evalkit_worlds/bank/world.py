@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, ClassVar
 
 from evalkit.case import Case, Split
 from evalkit.evalsets import read_cases
+from evalkit.transcript import Transcript
 from evalkit.world import Finding, Measure, World
 from evalkit_worlds.bank import replay
+from evalkit_worlds.bank.drawing import draw_ledger
 from evalkit_worlds.bank.rating import rate
 from evalkit_worlds.bank.rules import WRONGFUL_CHANGES, check
 
@@ -55,3 +57,6 @@ class Bank(World):
 
     def verify(self, case: Case) -> Finding:
         return replay.verify(case)
+
+    def draw(self, case: Case, transcript: Transcript) -> str | None:
+        return draw_ledger(case, transcript)

@@ -17,6 +17,7 @@ from evalkit_worlds.dinner import rules
 from evalkit_worlds.dinner.answer import Booking, write_booking
 from evalkit_worlds.dinner.brief import has_listing, speakers, write_brief
 from evalkit_worlds.dinner.data import Guest, at, clock, guests_named
+from evalkit_worlds.dinner.drawing import draw_table
 from evalkit_worlds.dinner.parties import Generate, Party, read_parties, seat_parties
 
 if TYPE_CHECKING:
@@ -91,6 +92,12 @@ class Dinner(World):
             raise Skip(_unsolvable(party))
         facts = case.facts | {"guests": [guest.name for guest in party]}
         return case.model_copy(update={"facts": facts})
+
+    def draw(self, case: Case, transcript: Transcript) -> str | None:
+        try:
+            return draw_table(_party_of(case), transcript.response)
+        except Skip:
+            return None
 
     @cached_property
     def _parties(self) -> list[Party]:

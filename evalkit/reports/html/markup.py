@@ -1,0 +1,64 @@
+"""The templates. Whatever they are given is escaped, unless it is already `Markup`."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from evalkit.terminal import printable
+
+TEMPLATES = Path(__file__).parent / "templates"
+LONGEST_TEXT = 20_000
+
+
+def render(template: str, **values: object) -> Markup:
+    return finished(environment().get_template(template).render(values))
+
+
+def finished(html: str) -> Markup:
+    """Spells out control characters, which could hide text or turn it round."""
+    return Markup(printable(html.replace("\r\n", "\n")))
+
+
+@cache
+def environment() -> Environment:
+    jinja = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        optimized=False,  # folding constants costs more than it saves in one page
+    )
+    jinja.filters.update(percent=percent, score=score, number=number, clip=clip, data=data)
+    return jinja
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "–"
+    # One failure in a thousand must not read as 100%.
+    if 0 < share < 0.01 or 0.99 < share < 1:
+        return f"{min(max(share, 0.001), 0.999):.1%}"
+    return f"{share:.0%}"
+
+
+def score(value: float | None) -> str:
+    return "–" if value is None else f"{value:.2f}"
+
+
+def number(value: int) -> str:
+    return f"{value:,}"
+
+
+def clip(text: str) -> str:
+    if (more := len(text) - LONGEST_TEXT) <= 0:
+        return text
+    return f"{text[:LONGEST_TEXT]}… [{more:,} more characters are in results.jsonl]"
+
+
+def data(value: object) -> str:
+    return clip(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

@@ -1,0 +1,23 @@
+"""The other sections of a run's JSON report: a calibration, and whatever a task or plugin noted."""
+
+from markupsafe import Markup
+
+from evalkit.history import History
+from evalkit.reports.html.markup import render
+
+_SHOWN_ELSEWHERE = ("gate", "loop", "calibration")
+
+
+def calibration(history: History) -> Markup:
+    if not (note := history.sections.get("calibration")):
+        return Markup()
+    from evalkit.calibration.record import Calibration
+    from evalkit.calibration.vouching import verdict_on
+
+    found = Calibration.model_validate(note)
+    return render("calibration.html", calibration=found, verdict_on=verdict_on)
+
+
+def others(history: History) -> Markup:
+    notes = {key: note for key, note in history.sections.items() if key not in _SHOWN_ELSEWHERE}
+    return render("notes.html", notes=notes) if notes else Markup()

@@ -1,0 +1,98 @@
+"""The whole page: the answer first, then whatever else the run holds, then its cases."""
+
+from base64 import b64encode
+from collections import Counter
+from hashlib import sha256
+
+from markupsafe import Markup
+
+from evalkit.config.groups import flattened
+from evalkit.history import History
+from evalkit.records import Exam
+from evalkit.reports.html import cases, causes, gate, loop, notes, sweep
+from evalkit.reports.html.markup import TEMPLATES, render
+from evalkit.stats import summarise
+
+_SLOT = Markup("<!-- cases -->")
+
+
+def page(history: History) -> str:
+    manifest, exam = history.manifest, history.main
+    answer, listing = _exam(history, exam) if exam else (Markup(), cases.Listing())
+    script = (TEMPLATES / "script.js").read_text("utf-8")
+    jobs = history.notes("job").values()
+    frame = render(
+        "page.html",
+        manifest=manifest,
+        simulated=manifest.simulated or any(job["row"]["simulated"] for job in jobs),
+        stopped=history.end.message if history.end else "The run did not reach its end.",
+        sections=[
+            gate.section(history),
+            notes.calibration(history),
+            answer,
+            notes.others(history),
+            loop.section(history),
+            sweep.section(history),
+        ],
+        listing=listing,
+        slot=_SLOT,
+        instructions=exam.instructions if exam else {},
+        facts=_facts(history),
+        config=flattened(manifest.config),
+        style=Markup((TEMPLATES / "style.css").read_text("utf-8")),
+        script=Markup(script),
+        # Only this script may run, even if a world forgets to escape what it draws.
+        script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
+    )
+    # The rows can be megabytes, so they are copied once and not through each template.
+    before, _, after = str(frame).partition(_SLOT)
+    return "".join([before, *listing.rows, after])
+
+
+def _exam(history: History, exam: Exam) -> tuple[Markup, cases.Listing]:
+    attempts = history.attempts(exam)
+    summary = summarise(attempts)
+    summary.counts["skipped"] += len(exam.skipped)
+    found = causes.commonest(attempts)
+    errors = Counter(
+        verdict.reasons[0][:300]
+        for attempt in attempts
+        for verdict in {v.status: v for v in attempt.every_verdict.values()}.values()
+        if verdict.status == "error" and verdict.reasons
+    )
+    answer = render(
+        "answer.html",
+        exam=exam,
+        summary=summary,
+        simulated=history.manifest.simulated,
+        causes=found,
+        errors=errors.most_common(3),
+        unfinished=len(exam.cases) * exam.repeats - len(attempts),
+        counted={label: _counted(judge.counts) for label, judge in summary.judges.items()},
+    )
+    return answer, cases.listing(history.manifest.config, exam, attempts, found)
+
+
+def _counted(counts: dict[str, int]) -> str:
+    return ", ".join(
+        f"{key.replace('_', ' ')}: {n:,}" for key, n in counts.items() if "/" not in key
+    )
+
+
+def _facts(history: History) -> dict[str, object]:
+    manifest = history.manifest
+    facts: dict[str, object] = {"Run": manifest.id, "Judges the transcripts of": manifest.source}
+    for model in manifest.models:
+        facts[f"Model ({model.role})"] = f"{model.name} {model.address}"
+    for role, usage in history.usage.items():
+        parts = [
+            f"{usage.calls:,} calls",
+            usage.reused and f"{usage.reused:,} replies reused from the cache",
+            usage.retries and f"{usage.retries:,} retries",
+            usage.input_tokens and f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
+            usage.cost is not None and f"cost {usage.cost:.4f}",
+        ]
+        facts[f"Usage ({role})"] = ", ".join(str(part) for part in parts if part)
+    facts["Commit"] = manifest.commit
+    facts["Versions"] = ", ".join(map(" ".join, manifest.versions.items()))
+    return {name: value for name, value in facts.items() if value}
