@@ -18,7 +18,12 @@ from evalkit.verdict import Attempt
 async def perform(settings: Settings, agent: object = None) -> Outcome:
     if settings.baseline:
         raise BadInput("baseline= belongs to task=gate and task=compare. Choose one, or drop it.")
-    setup = Setup.prepare(settings, agent=agent)
+    setup = Setup.prepare(settings, agent=agent, gated=settings.loop is not None)
+    if settings.loop:
+        from evalkit.study.course import Course  # the gate needs SciPy, which a plain exam does not
+
+        course = Course(setup, settings.loop)
+        return await conduct(setup, course.work, name=run_name(settings), identity=course.identity)
     cases = splits.select(setup.world, settings.split, settings.cases)
     setup.check_cases(cases)
     instructions = setup.instructions()

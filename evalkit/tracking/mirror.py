@@ -15,10 +15,11 @@ from evalkit.config.settings import MlflowOptions
 from evalkit.errors import Exit
 from evalkit.folder import RunFolder
 from evalkit.history import History
-from evalkit.records import Exam, Result
+from evalkit.lineage import CANDIDATE, Candidate
+from evalkit.records import Exam, Note, Result
 from evalkit.redaction import redact
 from evalkit.reports.stored import HTML_REPORT, JSON_REPORT
-from evalkit.tracking import figures
+from evalkit.tracking import figures, lineage
 from evalkit.tracking.link import Link
 from evalkit.tracking.store import FOLDER_ARTIFACT, ID_TAG, Store
 from evalkit.tracking.tracer import Tracer
@@ -71,6 +72,8 @@ class Mirror:
                     Case(id=attempt.case.id, turns=[]),
                     _NO_TRANSCRIPT,
                 )
+            elif isinstance(line, Note) and line.topic == CANDIDATE:
+                self._show_candidate(Candidate.model_validate(line.data))
             self.history.add(line)
         for tracer in self._tracers.values():
             tracer.flush()
@@ -99,8 +102,10 @@ class Mirror:
         tables = {
             "scores.json": figures.score_rows(history, history.exams.values()),
             "jobs.json": [each["row"] for each in history.notes("job").values()],
+            "lineage.json": lineage.rows(history),
         }
         self.store.tables(self.run_id, tables)
+        lineage.conclude(self.store, self.run_id, history, ended_ms)
         self._upload_folder()
         if end and end.message:
             self.store.describe(self.run_id, tags={"evalkit.stopped": end.message})
@@ -151,6 +156,16 @@ class Mirror:
             self._options.traces,
             simulated=manifest.simulated,
         )
+
+    def _show_candidate(self, candidate: Candidate) -> None:
+        # Lines carry no time, and a repeated upload must give each point the same one.
+        at_ms = self.started_ms + candidate.number
+        lineage.chart(self.store, self.run_id, candidate, at_ms)
+        if candidate.fate == "kept":
+            our_id = f"{self.folder.manifest.id}-candidate-{candidate.number}"
+            run_id = self._open_run(our_id, f"candidate {candidate.number}")
+            self.store.describe(run_id, tags={PARENT_TAG: self.run_id})
+            lineage.fill(self.store, run_id, candidate, self.history, at_ms)
 
     def _relate(self) -> None:
         """Links a sweep with its jobs, whichever came first, and a run with its source."""

@@ -1,0 +1,162 @@
+"""Drives `gepa.optimize` through a study: it is gepa's adapter, acceptance rule and stopper.
+
+gepa chooses each parent from its Pareto front, and each minibatch. It is given no `run_dir`, as it
+would then resume from a pickle whatever the seed instruction, and take over standard output.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import gepa
+from gepa.core.adapter import EvaluationBatch
+
+from evalkit.case import Case, digest
+from evalkit.loop import Ending, Proposal, Study, Trial
+from evalkit.verdict import Attempt
+from evalkit_plugins.loops.gepa.bridge import Bridge
+
+PATIENCE = 6
+"""Proposals in a row that were refused, or had been made before."""
+CLEAN_MINIBATCHES = 3
+"""With val all passed, this many without a failure stand for the whole of a large train split."""
+IDLE_EPOCHS = 20
+"""Passes over train in which gepa chose only parents and cases that are known to pass."""
+
+Example = tuple[Literal["train", "val"], Case]
+Batch = EvaluationBatch[Attempt, str]
+
+
+class Search:
+    def __init__(self, study: Study, budget: int, minibatch: int) -> None:
+        self._study = study
+        self._budget = budget
+        self._minibatch = minibatch
+        self._bridge = Bridge()
+        start = study.syllabus.start
+        self._proposals = {digest(start.instructions): start}
+        self._kept: list[Trial] = []
+        self._failed: dict[int, dict[str, bool]] = defaultdict(dict)
+        """For each candidate, whether it failed each train case that it has sat."""
+        self._parent = self._latest = Trial(start, [])
+        self._tried = self._refused = self._fruitless = self._idle = 0
+        self._spent = 0
+        self._stop: tuple[str, str] | None = None
+
+    async def run(self, seed: int) -> Ending:
+        syllabus = self._study.syllabus
+        await self._bridge.run(
+            lambda: gepa.optimize(
+                seed_candidate=dict(syllabus.start.instructions),
+                trainset=[("train", case) for case in syllabus.train],
+                valset=[("val", case) for case in syllabus.val],
+                adapter=self,
+                module_selector="all",
+                reflection_minibatch_size=self._minibatch,
+                skip_perfect_score=False,  # passing is a matter of thresholds, not of scoring 1
+                acceptance_criterion=self,
+                stop_callbacks=self._should_stop,
+                logger=self,
+                seed=seed,
+            )
+        )
+        assert self._stop, "gepa stops only when it is told to"
+        return Ending(self._best.candidate, *self._stop)
+
+    def evaluate(
+        self, batch: list[Example], candidate: dict[str, str], capture_traces: bool = False
+    ) -> Batch:
+        # gepa pads an epoch's last minibatch with a case that may be in it already.
+        cases = list({case.id: case for _, case in batch}.values())
+        proposal = self._proposals[digest(candidate)]
+        trial = self._bridge.wait(lambda: self._study.examine(proposal, cases))
+        if batch[0][0] == "val":
+            self._study.keep(trial)
+            self._kept.append(trial)
+        else:
+            self._latest = trial
+            for each in trial.attempts:
+                self._failed[proposal.number][each.case.id] = each.status == "failed"
+        by_id = {each.case.id: each for each in trial.attempts}
+        attempts = [by_id[case.id] for _, case in batch]
+        return EvaluationBatch(
+            outputs=[each.transcript.response for each in attempts],
+            # gepa needs a number for a skipped attempt, and the mean of the others moves nothing.
+            scores=[trial.score if each.score is None else each.score for each in attempts],
+            trajectories=attempts,
+        )
+
+    def make_reflective_dataset(
+        self, candidate: dict[str, str], eval_batch: Batch, components_to_update: list[str]
+    ) -> Mapping[str, Sequence[Mapping[str, Any]]]:
+        """Empty, because the coach is briefed from the parent's trial itself."""
+        self._parent = self._latest
+        return {}
+
+    def propose_new_texts(
+        self,
+        candidate: dict[str, str],
+        reflective_dataset: Mapping[str, Sequence[Mapping[str, Any]]],
+        components_to_update: list[str],
+    ) -> dict[str, str]:
+        """With no texts, gepa runs nothing and goes on to its next minibatch."""
+        child = self._bridge.wait(self._propose) if self._parent.failures else None
+        return dict(child.instructions) if child else {}
+
+    def should_accept(self, proposal: object, state: object) -> bool:
+        """gepa's rule of strict improvement, on the cases that both sides had graded."""
+        pairs = zip(self._parent.attempts, self._latest.attempts, strict=True)
+        gain = sum(
+            b.score - a.score for a, b in pairs if a.score is not None and b.score is not None
+        )
+        if gain <= 1e-9:
+            self._study.drop(self._latest, f"no better than its parent's {self._parent.score:.2f}")
+        return gain > 1e-9
+
+    def log(self, message: str) -> None:
+        """The study says all that gepa would."""
+
+    async def _propose(self) -> Proposal | None:
+        child = self._study.propose(self._parent, await self._study.coach.rewrite(self._parent))
+        self._tried += 1
+        self._refused += child is None
+        self._idle = 0
+        if child is None or digest(child.instructions) in self._proposals:
+            self._fruitless += 1
+        else:
+            self._fruitless = 0
+        if child:
+            self._proposals[digest(child.instructions)] = child
+        return child
+
+    @property
+    def _best(self) -> Trial:
+        """A tie on val goes to the later candidate, which beat its parent on train."""
+        return max(reversed(self._kept), key=lambda each: round(each.score, 9))
+
+    def _should_stop(self, gepa_state: object) -> bool:
+        spent = self._study.metric_calls
+        self._idle, self._spent = self._idle + 1 if spent == self._spent else 0, spent
+        self._stop = self._reason_to_stop()
+        return self._stop is not None
+
+    def _reason_to_stop(self) -> tuple[str, str] | None:
+        train, val = len(self._study.syllabus.train), len(self._study.syllabus.val)
+        failed = self._failed[self._best.candidate.number]
+        if not any(failed.values()):
+            if not self._best.failures and len(failed) >= min(
+                train, CLEAN_MINIBATCHES * self._minibatch
+            ):
+                return "passed", "nothing fails any more"
+            if len(failed) == train:
+                return "passed", "nothing in train fails any more, so there is no more to learn"
+        if self._fruitless >= PATIENCE and self._refused == self._tried:
+            return "refused", f"all {self._tried} of the coach's proposals were refused"
+        if self._fruitless >= PATIENCE:
+            return "stalled", f"the coach's last {PATIENCE} proposals were refused or not new"
+        if self._idle * self._minibatch >= IDLE_EPOCHS * train:
+            return "stalled", "the candidates on the Pareto front fail nothing in train"
+        # gepa looks at a budget only between iterations, so one is begun only if it can be paid.
+        if self._spent + 2 * self._minibatch + val > self._budget:
+            return "budget", f"what is left of {self._budget} could not pay for a kept proposal"
+        return None

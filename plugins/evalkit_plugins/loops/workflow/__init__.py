@@ -1,0 +1,36 @@
+"""`loop=workflow`: the loop as an ADK `Workflow` with a back edge."""
+
+from pydantic import PositiveInt
+
+from evalkit.errors import BadInput
+from evalkit.loop import Ending, Loop, Study, Syllabus
+
+
+class WorkflowLoop(Loop):
+    """Rewrites the instruction round by round in an ADK Workflow, until its cases pass."""
+
+    name = "workflow"
+
+    class Options(Loop.Options):
+        max_rounds: PositiveInt = 4
+        max_chars: PositiveInt = 2400
+
+    options: Options
+
+    def plan(self, syllabus: Syllabus) -> str:
+        rounds, limit, cases = self.options.max_rounds, self.options.max_chars, len(syllabus.train)
+        for agent, text in syllabus.start.instructions.items():
+            if len(text) > limit:
+                raise BadInput(
+                    f"The instruction of {agent} already has {len(text)} characters, so "
+                    f"loop.max_chars={limit} would cut every rewrite short. Raise it."
+                )
+        return (
+            f"At most {rounds * cases} metric calls: {cases} a round for {rounds}, "
+            "with a rewrite before each round but the first."
+        )
+
+    async def improve(self, study: Study) -> Ending:
+        from evalkit_plugins.loops.workflow.graph import Rounds
+
+        return await Rounds(study, self.options.max_rounds, self.options.max_chars).run()

@@ -1,0 +1,53 @@
+"""Holds a rewrite to a length, and notices when it has lost the output format."""
+
+import re
+from itertools import pairwise
+
+# Fenced blocks and braces come first, so that the ends of sentences inside them are passed over.
+_BOUNDARY = re.compile(
+    r"""
+    ```.*?``` | \{(?:[^{}]|\{[^{}]*\})*\}
+    | (?P<end>
+        (?<=[^\d\s][.!?])(?<!e\.g\.)(?<!i\.e\.)\s+     # but not "1. " in a list
+        | (?<=[\u3002\uff01\uff1f])\s*
+        | \n\s*\n | \n(?=[ \t]*(?:[-*\#]|\d+[.)])\s)   # a paragraph's, or a list item's
+    )
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_FORMAT = re.compile(
+    r"[{}]|```|\b(json|xml|yaml|csv|markdown|format)\b"
+    r"|\b(reply|respond|output)\s+(only|with|in|as)\b",
+    re.IGNORECASE,
+)
+_KEY = re.compile(r'"([\w -]+)"\s*:')
+
+
+def trim(text: str, limit: int) -> tuple[str, list[str]]:
+    """The text without as many of its last sentences as must go, and those sentences.
+
+    What speaks of the output format or holds a placeholder stays, even if it is then too long.
+    """
+    ends = [found.end() for found in _BOUNDARY.finditer(text) if found["end"] is not None]
+    pieces = [text[start:end] for start, end in pairwise([0, *ends, len(text)])]
+    cut: list[str] = []
+    for index in reversed(range(len(pieces))):
+        if len("".join(pieces).strip()) <= limit:
+            break
+        piece = pieces[index]
+        if piece.strip() and not _FORMAT.search(piece):
+            cut.insert(0, piece.strip())
+            ends_line = "\n" in piece[len(piece.rstrip()) :]
+            mid_line = index > 0 and not pieces[index - 1].endswith("\n")
+            pieces[index] = "\n" if ends_line and mid_line else ""
+    return "".join(pieces).strip(), cut
+
+
+def lost_format(before: str, after: str) -> list[str]:
+    """What one instruction said of the output's shape that the next no longer mentions."""
+    terms = [*re.findall(r"\b(?:JSON|XML|YAML|CSV)\b", before), *_KEY.findall(before)]
+    return [
+        term
+        for term in dict.fromkeys(terms)
+        if not re.search(rf"\b{re.escape(term)}\b", after, re.IGNORECASE)
+    ]
