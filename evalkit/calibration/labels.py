@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from evalkit.calibration.label_rows import rows
-from evalkit.calibration.truth import Labels
 from evalkit.errors import BadInput, suggest
 from evalkit.verdict import Grade
+
+Labels = Mapping[tuple[str, int], Grade]
+"""By case id and repeat."""
 
 _RIGHT = "pass passed true yes y t 1 right correct good ok vrai oui wahr ja ✓ ✔ ✅"
 _WRONG = "fail failed false no n f 0 wrong incorrect bad faux non falsch nein ✗ ✘ ❌"

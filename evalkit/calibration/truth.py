@@ -1,8 +1,8 @@
 """What judges are measured against. It sits as the audit, so reports show it beside them."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
+from evalkit.calibration.labels import Labels
 from evalkit.case import Case
 from evalkit.judge import Judge, Skip
 from evalkit.judging import Bench
@@ -12,9 +12,6 @@ from evalkit.transcript import Transcript
 from evalkit.verdict import Grade
 
 TRUTH = "truth"
-
-Labels = Mapping[tuple[str, int], Grade]
-"""By case id and repeat."""
 
 
 class Truth(Judge):

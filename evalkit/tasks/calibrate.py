@@ -7,9 +7,9 @@ from pydantic import Field
 from evalkit import options, rejudging, splits
 from evalkit.calibration import display
 from evalkit.calibration.agreement import measure
-from evalkit.calibration.labels import read_labels
+from evalkit.calibration.labels import Labels, read_labels
 from evalkit.calibration.record import TOPIC, Calibration
-from evalkit.calibration.truth import Labels, with_truth
+from evalkit.calibration.truth import with_truth
 from evalkit.calibration.vouching import Subject, subjects
 from evalkit.case import fingerprint
 from evalkit.conduct import conduct
