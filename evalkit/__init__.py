@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from evalkit.api import Result, evaluate, evaluate_async
     from evalkit.case import Case, ExpectedCall, Split, Turn
     from evalkit.errors import BadInput
     from evalkit.hooks import hookimpl
@@ -25,6 +26,7 @@ __all__ = [
     "Judge",
     "Loop",
     "Measure",
+    "Result",
     "Skip",
     "Source",
     "Split",
@@ -34,10 +36,23 @@ __all__ = [
     "Turn",
     "Verdict",
     "World",
+    "evaluate",
+    "evaluate_async",
     "hookimpl",
 ]
 
-_HOMES = ("errors", "hooks", "case", "transcript", "verdict", "world", "judge", "source", "loop")
+_HOMES = (
+    "errors",
+    "hooks",
+    "case",
+    "transcript",
+    "verdict",
+    "world",
+    "judge",
+    "source",
+    "loop",
+    "api",
+)
 
 
 def __getattr__(name: str) -> object:

@@ -35,6 +35,8 @@ class Case(BaseModel):
     state: dict[str, Any] = {}
     """The session's initial state."""
     user_id: str = "user"
+    events: list[dict[str, Any]] = []
+    """ADK events that the session holds before the first turn."""
     scenario: dict[str, Any] | None = None
     """An ADK `conversation_scenario`, played by a model in place of fixed turns."""
     final_state: dict[str, Any] | None = None
@@ -48,7 +50,7 @@ class Case(BaseModel):
     def question(self) -> str:
         """What the agent is given. Two cases that share it are the same case under two ids."""
         said = [turn.parts or " ".join(turn.user.casefold().split()) for turn in self.turns]
-        return digest([said, self.state, self.scenario])
+        return digest([said, self.state, self.scenario, *self.events])
 
 
 def digest(value: object) -> str:

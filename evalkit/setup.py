@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+from pydantic import ValidationError
 
 from evalkit import instructions
+from evalkit.agents.attempt import earlier_events
 from evalkit.agents.examinee import Examinee
 from evalkit.case import Case
 from evalkit.config.settings import Settings
@@ -16,6 +20,22 @@ from evalkit.models import credentials
 from evalkit.models.access import Models
 from evalkit.records import Instructions
 from evalkit.world import World
+
+
+class NothingToGrade(BadInput):
+    def __init__(self, message: str, skipped: dict[str, list[str]]) -> None:
+        super().__init__(message)
+        self.skipped = skipped
+        """What each case lacks."""
+
+
+@runtime_checkable
+class DirectsUser(Protocol):
+    """A judge whose criteria also say how the user is played in the scenarios that it covers."""
+
+    user_simulator: dict[str, Any] | None
+
+    def covers(self, case: Case) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -35,9 +55,9 @@ class Setup:
         credentials.load_dotenv(Path.cwd())
         models = Models(settings, world, examinee.root_model)
         examinee.dressed(models, {})  # checks the credentials of every model in the tree
-        return cls(
-            settings, world, models, Bench.seat(settings, world, models, gated=gated), examinee
-        )
+        bench = Bench.seat(settings, world, models, gated=gated)
+        examinee = replace(examinee, user_config=lambda case: _user_config(bench, case))
+        return cls(settings, world, models, bench, examinee)
 
     @classmethod
     def for_judging(cls, settings: Settings) -> Setup:
@@ -61,9 +81,32 @@ class Setup:
     def check_cases(self, cases: Sequence[Case], what: str = "these cases") -> None:
         """Refuses an exam that could grade nothing, and checks what its cases need."""
         if all(self.bench.skips(case) for case in cases):
-            raise BadInput(
+            raise NothingToGrade(
                 f"No judge can grade any of {what} ({'; '.join(self.bench.skips(cases[0]))}). "
-                "Choose another judge, or add what is missing to the cases."
+                "Choose another judge, or add what is missing to the cases.",
+                {case.id: self.bench.skips(case) for case in cases},
             )
-        if any(case.scenario for case in cases):
-            self.models.for_role("user")
+        for case in cases if self.examinee else ():
+            _check_events(case)
+            if case.scenario and not self.bench.skips(case):
+                from evalkit.agents.user import SimulatedUser
+
+                SimulatedUser(case, self.agent.user_config(case), self.models)
+
+
+def _user_config(bench: Bench, case: Case) -> dict[str, Any]:
+    for judge in (*bench.judges, *bench.audit):
+        if isinstance(judge, DirectsUser) and judge.user_simulator and judge.covers(case):
+            return judge.user_simulator
+    return {}
+
+
+def _check_events(case: Case) -> None:
+    try:
+        earlier_events(case)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadInput(
+            f"ADK cannot read the session_input.events of {case.id!r}. "
+            f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
+        ) from None

@@ -1,108 +1,127 @@
 """One attempt: a case's conversation through the real ADK Runner, written down as a transcript."""
 
 import copy
+import json
 import time
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import Any
 
 from google.adk.agents import RunConfig
 from google.adk.agents.invocation_context import LlmCallsLimitExceededError
-from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.runners import InMemoryRunner
+from google.adk.sessions import Session
 from google.genai import types
-from pydantic_core import to_jsonable_python
 
+from evalkit.agents import adk_private
+from evalkit.agents.dressing import Dressed
+from evalkit.agents.scribe import Scribe, at_work, plain
+from evalkit.agents.toolsets import ToolsetError
 from evalkit.case import Case, Turn
-from evalkit.errors import Halt, describe
+from evalkit.errors import Halt, ProviderError, describe
 from evalkit.models import sitting
 from evalkit.models.access import Models
-from evalkit.models.door import spoken
-from evalkit.transcript import Exchange, ToolCall, Transcript
+from evalkit.transcript import Transcript
+
+EVENTS_PER_STEP = 40
+"""A loop that calls no model is never stopped by the cap on model calls, so events are capped."""
 
 
-async def sit(app: App, case: Case, models: Models) -> Transcript:
+class _UserFailed(Exception):
+    pass
+
+
+async def sit(app: Dressed, case: Case, models: Models) -> Transcript:
     """Must be called inside `sitting.seated`. Raises only `Halt`."""
     seat, transcript = sitting.current(), Transcript(started=time.time())
-    # Services of its own, since `user:` and `app:` state outlives a session.
+    # Services of its own, since `user:` and `app:` state outlives a session. The runner is never
+    # closed, because that would close the toolsets and plugins that all attempts share.
     runner = InMemoryRunner(app=app)
-    sessions = runner.session_service
-    session = await sessions.create_session(
+    session = await runner.session_service.create_session(
         app_name=app.name, user_id=case.user_id, state=copy.deepcopy(case.state)
     )
-    steps = models.meter.limits.steps
-    for turn in case.turns:
-        scribe = Scribe(turn.user)
-        transcript.turns.append(scribe.exchange)
-        events = runner.run_async(
-            user_id=case.user_id,
-            session_id=session.id,
-            new_message=_message(turn),
-            run_config=RunConfig(max_llm_calls=steps),
-        )
-        try:
-            async with aclosing(events):
-                async for event in events:
-                    scribe.hear(event)
-        except LlmCallsLimitExceededError:
-            scribe.fault = f"The agent was still going after {steps} model calls (limits.steps)."
-        except Exception as error:
-            scribe.fault = f"The agent raised {describe(error)}"
-        scribe.exchange.model_calls, seat.calls = seat.calls, []
-        if isinstance(seat.failure, Halt):
-            raise seat.failure
-        if seat.failure:
-            transcript.error = f"The model failed: {seat.failure}"
-        else:
-            transcript.fault = scribe.fault
-        if transcript.error or transcript.fault:
-            break
-    final = await sessions.get_session(
-        app_name=app.name, user_id=case.user_id, session_id=session.id
-    )
-    transcript.state = _plain(final.state) if final else {}
+    for event in earlier_events(case):
+        await runner.session_service.append_event(session, event)
+    try:
+        async with aclosing(_turns(app, case, models, runner, session)) as turns:
+            async for turn in turns:
+                scribe = Scribe(turn.user, session.id)
+                transcript.turns.append(scribe.exchange)
+                fault = await _play(turn, runner, session, scribe, models.meter.limits.steps)
+                scribe.exchange.model_calls, seat.calls = seat.calls, []
+                if seat.failure:
+                    toolset = isinstance(seat.failure, ToolsetError)
+                    transcript.error = f"{'' if toolset else 'The model failed: '}{seat.failure}"
+                else:
+                    transcript.fault = fault
+                if transcript.error or transcript.fault:
+                    break
+    except _UserFailed as failure:
+        transcript.error = f"The simulated user failed: {failure}"
+    if isinstance(seat.failure, Halt):
+        raise seat.failure
+    transcript.state = plain((await _stored(runner, session)).state)
     transcript.latency = time.time() - transcript.started
     return transcript
 
 
-class Scribe:
-    """Writes down the events of one turn."""
-
-    def __init__(self, user: str) -> None:
-        self.exchange = Exchange(user=user)
-        self.fault: str | None = None
-        self._unanswered: dict[str | None, ToolCall] = {}
-
-    def hear(self, event: Event) -> None:
-        if event.partial:
-            return
-        now = time.time()
-        for asked in event.get_function_calls():
-            call = ToolCall(
-                name=asked.name or "",
-                args=_plain(asked.args or {}),
-                agent=event.author,
-                started=now,
-                ended=now,
-            )
-            self._unanswered[asked.id] = call
-            self.exchange.tool_calls.append(call)
-        for answer in event.get_function_responses():
-            if answered := self._unanswered.pop(answer.id, None):
-                answered.result, answered.ended = _plain(answer.response), now
-        text = spoken(event.content)
-        if text and event.is_final_response():
-            self.exchange.response = text
-        elif event.error_code:
-            code = getattr(event.error_code, "value", event.error_code)
-            detail = f": {event.error_message}" if event.error_message else ""
-            self.fault = f"The model gave no answer ({code}{detail})."
+def earlier_events(case: Case) -> list[Event]:
+    return [
+        adk_private.restored(Event.model_validate_json(json.dumps(each))) for each in case.events
+    ]
 
 
-def _message(turn: Turn) -> types.Content:
-    parts = turn.parts or [{"text": turn.user}]
-    return types.Content(role="user", parts=[types.Part.model_validate(each) for each in parts])
+async def _turns(
+    app: Dressed, case: Case, models: Models, runner: InMemoryRunner, session: Session
+) -> AsyncGenerator[Turn, None]:
+    if case.scenario is None:
+        for fixed in case.turns:
+            yield fixed
+        return
+    from evalkit.agents.user import SimulatedUser
+
+    try:
+        user = SimulatedUser(case, app.user_config(case), models)
+        while turn := await user.reply((await _stored(runner, session)).events[len(case.events) :]):
+            yield turn
+    except Exception as error:
+        raise _UserFailed(error if isinstance(error, ProviderError) else describe(error)) from error
 
 
-def _plain(value: object) -> Any:
-    return to_jsonable_python(value, fallback=repr, bytes_mode="base64", inf_nan_mode="strings")
+async def _play(
+    turn: Turn, runner: InMemoryRunner, session: Session, scribe: Scribe, steps: int
+) -> str | None:
+    """Gives the agent one message. Returns what it did wrong, if anything."""
+    parts = [types.Part.model_validate(each) for each in turn.parts or [{"text": turn.user}]]
+    events = runner.run_async(
+        user_id=session.user_id,
+        session_id=session.id,
+        new_message=types.Content(role="user", parts=parts),
+        run_config=RunConfig(max_llm_calls=steps),
+    )
+    token, heard = at_work.set(scribe), 0
+    try:
+        async with aclosing(events):
+            async for event in events:
+                scribe.hear(event)
+                heard += not event.partial
+                if heard >= steps * EVENTS_PER_STEP:
+                    return f"The agent was still going after {heard} events (limits.steps)."
+    except Exception as raised:
+        error: BaseException = raised
+        while isinstance(error, ExceptionGroup):  # from agents that ran in parallel
+            error = error.exceptions[0]
+        if isinstance(error, LlmCallsLimitExceededError):
+            return f"The agent was still going after {steps} model calls (limits.steps)."
+        return f"The agent raised {describe(error)}"
+    finally:
+        at_work.reset(token)
+    return scribe.fault
+
+
+async def _stored(runner: InMemoryRunner, session: Session) -> Session:
+    """The session as it is now. The service hands out copies."""
+    found = await runner.session_service.get_session(
+        app_name=session.app_name, user_id=session.user_id, session_id=session.id
+    )
+    return found or session

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
 from google.adk.models import BaseLlm
+from google.adk.tools.base_toolset import BaseToolset
 
+from evalkit import terminal
 from evalkit.agents import loading, tree
+from evalkit.agents.dressing import Dressed, UserConfig, dress
 from evalkit.config.settings import Settings
-from evalkit.errors import BadInput
+from evalkit.errors import BadInput, describe
 from evalkit.models.access import Models
 from evalkit.records import Instructions
 from evalkit.world import World
+
+SECONDS_TO_CLOSE = 10
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,9 @@ class Examinee:
     folder: Path | None = None
     reset: Callable[[], object] | None = None
     """Called before each attempt, which must then run alone."""
+    release: Callable[[], Awaitable[None]] | None = None
+    """Frees what was acquired in loading the agent."""
+    user_config: UserConfig = lambda case: {}
 
     @classmethod
     def load(cls, settings: Settings, world: World, given: object = None) -> Examinee:
@@ -33,10 +41,10 @@ class Examinee:
             return cls(loading.as_app(given))
         if settings.agent.path:
             found = loading.load(settings.agent.path)
-            return cls(found.app, found.folder, found.reset)
+            return cls(found.app, found.folder, found.reset, found.release)
         if settings.agent.kind != "default" or (agent := world.agent()) is None:
             raise BadInput(f"world={world.name} needs an agent. Set agent.path to its folder.")
-        return cls(App(name=world.name, root_agent=agent))
+        return cls(loading.as_app(agent, world.name))
 
     @property
     def name(self) -> str:
@@ -49,7 +57,12 @@ class Examinee:
 
     @property
     def agents(self) -> dict[str, LlmAgent]:
-        return {agent.name: agent for agent in tree.llm_agents(self.app.root_agent)}
+        """Those that have a model, the root first. Of two with one name, the first."""
+        found: dict[str, LlmAgent] = {}
+        for part in tree.parts(self.app.root_agent):
+            if isinstance(part, LlmAgent):
+                found.setdefault(part.name, part)
+        return found
 
     @property
     def root_model(self) -> str | BaseLlm | None:
@@ -61,16 +74,24 @@ class Examinee:
         found = {name: agent.instruction for name, agent in self.agents.items()}
         return {name: text for name, text in found.items() if isinstance(text, str)}
 
-    def dressed(self, models: Models, instructions: Instructions) -> App:
+    def dressed(self, models: Models, instructions: Instructions) -> Dressed:
         """A copy of the app with these instructions, whose every model is behind a door."""
-
-        def change(agent: LlmAgent) -> dict[str, Any]:
-            return {
-                "model": models.for_agent(agent.name, tree.own_model(agent)),
-                "instruction": instructions.get(agent.name, agent.instruction),
-            }
-
-        return self.app.model_copy(update={"root_agent": tree.copied(self.app.root_agent, change)})
+        return dress(self.app, models, self.instructions, instructions, self.user_config)
 
     async def close(self) -> None:
         """Closes toolsets and plugins, once, after the last attempt."""
+        toolsets = [p for p in tree.parts(self.app.root_agent) if isinstance(p, BaseToolset)]
+        for toolset in toolsets:
+            await _close(type(toolset).__name__, toolset.close)
+        for plugin in self.app.plugins:
+            await _close(f"the plugin {plugin.name}", plugin.close)
+        if self.release:
+            await _close("what get_agent_async opened", self.release)
+
+
+async def _close(what: str, close: Callable[[], Awaitable[None]]) -> None:
+    try:
+        async with asyncio.timeout(SECONDS_TO_CLOSE):
+            await close()
+    except Exception as error:  # the results are in, and must not be lost to this
+        terminal.warn(f"Could not close {what}: {describe(error)}")

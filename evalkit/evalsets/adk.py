@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from evalkit.case import Case, ExpectedCall, Match, Turn
 from evalkit.errors import suggest
-from evalkit.evalsets.record import Record, Shape, snake
+from evalkit.evalsets.record import Record, Shape, snake, uncommented
 from evalkit.files import is_comment
 
 EVALSET = Shape(("eval_set_id", "eval_cases"), open=True)
@@ -65,6 +65,7 @@ STEPS = Shape(
     ("tool_uses", "invocation_events"), unused=("tool_responses", "intermediate_responses")
 )
 EVENT = Shape(("content",), open=True)
+EARLIER_EVENT = Shape(("author", "content"), open=True)
 CALL = Shape(("name", "args"), unused=("id", "partial_args", "will_continue"))
 RUBRIC = Shape(("rubric_id", "rubric_content", "description", "type"))
 RUBRIC_CONTENT = Shape(("text_property",))
@@ -91,12 +92,13 @@ def read_case(case: Record) -> Case:
         facts["rubrics"] = rubrics
     if any(turn_rubrics := [_rubrics(turn) for turn in invocations]):
         facts["turn_rubrics"] = turn_rubrics
-    user_id, state = read_session(case.child("session_input", SESSION))
+    session = case.child("session_input", SESSION)
     return Case(
         id=case_id,
         turns=[_turn(turn) for turn in invocations],
-        state=state,
-        user_id=user_id,
+        state=session.data("state"),
+        user_id=_user_id(session),
+        events=_earlier_events(session),
         scenario=None if invocations else _scenario(case.child("conversation_scenario", SCENARIO)),
         final_state=case.data("final_session_state") or None,
         match=_match(ours),
@@ -106,14 +108,25 @@ def read_case(case: Record) -> Case:
 
 
 def read_session(session: Record) -> tuple[str, dict[str, Any]]:
-    """The user's id and the initial state."""
+    """The user's id and the initial state, in the legacy formats."""
     if session.get("events", list):
         raise session.error(
-            "a session cannot start with earlier events. Make them turns, or initial state.",
-            "events",
+            "in this format a session cannot start with earlier events. Make them turns.", "events"
         )
-    user_id = session.name("user_id") if session.values.get("user_id") else "user"
-    return user_id, session.data("state")
+    return _user_id(session), session.data("state")
+
+
+def _user_id(session: Record) -> str:
+    return session.name("user_id") if session.values.get("user_id") else "user"
+
+
+def _earlier_events(session: Record) -> list[dict[str, Any]]:
+    """Kept as written, since ADK reads them itself, in either spelling."""
+    for event in session.children("events", EARLIER_EVENT):
+        if not event.get("author", str):
+            raise event.error("a session cannot start with earlier events that name no 'author'.")
+        _parts(event, "content")
+    return [uncommented(event) for event in session.get("events", list) or []]
 
 
 def _turn(turn: Record) -> Turn:

@@ -77,7 +77,7 @@ class Record:
 
     def data(self, key: str) -> dict[str, Any]:
         """An object of the user's own, such as arguments or state. Its keys keep their case."""
-        data: dict[str, Any] = _uncommented(self.get(key, dict) or {})
+        data: dict[str, Any] = uncommented(self.get(key, dict) or {})
         return data
 
     def child(self, key: str, shape: Shape) -> Record:
@@ -135,9 +135,9 @@ def _names(shape: Shape, keys: tuple[object, ...]) -> dict[str, str]:
     return names
 
 
-def _uncommented(value: Any) -> Any:
+def uncommented(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _uncommented(item) for key, item in value.items() if key != "_comment"}
+        return {key: uncommented(item) for key, item in value.items() if key != "_comment"}
     if isinstance(value, list):
-        return [_uncommented(item) for item in value]
+        return [uncommented(item) for item in value]
     return value

@@ -20,7 +20,9 @@ def _case(case: Case, app_name: str) -> dict[str, Any]:
         eval_id=case.id,
         conversation=None if case.scenario else turns,
         conversation_scenario=case.scenario,
-        session_input={"app_name": app_name, "user_id": case.user_id, "state": case.state},
+        session_input=_present(
+            app_name=app_name, user_id=case.user_id, state=case.state, events=case.events or None
+        ),
         final_session_state=case.final_state,
         rubrics=rubrics,
         evalkit=_present(match=case.match, forbidden=case.forbidden, facts=facts or None) or None,

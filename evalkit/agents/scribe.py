@@ -1,0 +1,92 @@
+"""Writes down one turn: the calls, the answer, and what the agent did wrong."""
+
+import time
+from contextvars import ContextVar
+from typing import Any
+
+from google.adk.events import Event
+from google.adk.tools import BaseTool, ToolContext
+from pydantic_core import to_jsonable_python
+
+from evalkit.agents.adk_private import is_unknown_tool
+from evalkit.models.door import spoken
+from evalkit.transcript import Exchange, ToolCall
+
+
+class Scribe:
+    def __init__(self, user: str, session_id: str) -> None:
+        self.exchange = Exchange(user=user)
+        self.session_id = session_id
+        self._fault: str | None = None
+        self._silent: dict[str, str] = {}
+        """Why each agent or node gave no answer. A retry that succeeds takes it back."""
+        self._unanswered: dict[tuple[bool, str | None], ToolCall] = {}
+
+    @property
+    def fault(self) -> str | None:
+        return self._fault or next(iter(self._silent.values()), None)
+
+    def hear(self, event: Event) -> None:
+        if event.partial or event.author == "user":
+            return
+        for asked in event.get_function_calls():
+            self.called(asked.id, asked.name or "", asked.args or {}, event.author)
+        for answer in event.get_function_responses():
+            self.answered(answer.id, answer.response)
+        parts = event.content.parts or [] if event.content else []
+        # As in `adk eval`, the answer is the last final response that holds any text.
+        final = any(part.text for part in parts) and event.is_final_response()
+        if final:
+            self.exchange.response = spoken(event.content)
+        if event.error_code and not (final and self.exchange.response):
+            code = getattr(event.error_code, "value", event.error_code)
+            detail = f": {event.error_message}" if event.error_message else ""
+            self._silent[_speaker(event)] = f"The model gave no answer ({code}{detail})."
+        elif self._silent and (final or event.output is not None):
+            self._silent.pop(_speaker(event), None)
+
+    def called(
+        self, call_id: str | None, name: str, args: object, agent: str, *, nested: bool = False
+    ) -> None:
+        now = time.time()
+        call = ToolCall(
+            name=name, args=plain(args), agent=agent, nested=nested, started=now, ended=now
+        )
+        self._unanswered[nested, call_id] = call
+        self.exchange.tool_calls.append(call)
+
+    def answered(self, call_id: str | None, result: object, *, nested: bool = False) -> None:
+        if call := self._unanswered.pop((nested, call_id), None):
+            call.result, call.ended = plain(result), time.time()
+            if is_unknown_tool(result):
+                self._fault = f"{call.agent} called {call.name}, a tool that it does not have."
+
+
+at_work: ContextVar[Scribe] = ContextVar("scribe")
+
+
+# An `AgentTool` runs its agent in a session of its own and keeps that session's events to itself,
+# so the calls made there are overheard by tool callbacks.
+
+
+def overhear_call(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext) -> None:
+    if (scribe := at_work.get(None)) and tool_context.session.id != scribe.session_id:
+        call_id = tool_context.function_call_id
+        scribe.called(call_id, tool.name, args, tool_context.agent_name, nested=True)
+
+
+def overhear_result(
+    tool: BaseTool, args: dict[str, Any], tool_context: ToolContext, tool_response: object
+) -> None:
+    if (scribe := at_work.get(None)) and tool_context.session.id != scribe.session_id:
+        result = tool_response if isinstance(tool_response, dict) else {"result": tool_response}
+        scribe.answered(tool_context.function_call_id, result, nested=True)
+
+
+def plain(value: object) -> Any:
+    return to_jsonable_python(value, fallback=repr, bytes_mode="base64", inf_nan_mode="strings")
+
+
+def _speaker(event: Event) -> str:
+    """A workflow's function nodes all sign with its name, and differ only in their path."""
+    return event.node_info.name or event.author
