@@ -68,24 +68,25 @@ def sign_flip(differences: Sequence[float], seed: int = 0) -> tuple[float, float
         ups, n = int(np.sum(moved > 0)), len(moved)
         return float(stats.binom.sf(ups - 1, n, 0.5)), float(stats.binom.cdf(ups, n, 0.5))
 
-    def p_higher(sample: np.ndarray) -> float:
-        result = stats.permutation_test(
-            (sample,),
-            np.sum,
-            permutation_type="samples",
-            vectorized=True,
-            n_resamples=RESAMPLES,
-            batch=500,
-            alternative="greater",
-            rng=seed,
-        )
-        return float(result.pvalue)
-
-    return p_higher(moved), p_higher(-moved)
+    sums = stats.permutation_test(
+        (moved,),
+        np.sum,
+        permutation_type="samples",
+        vectorized=True,
+        n_resamples=RESAMPLES,
+        batch=500,
+        rng=seed,
+    ).null_distribution
+    seen = moved.sum()
+    if len(sums) < 2 ** len(moved):
+        sums = np.append(sums, seen)  # a sample of the flips must include the one that happened
+    # Counted here, because SciPy's tolerance misses ties such as 1/6 + 1/6 = 1/3 after rounding,
+    # which makes p too small.
+    return float(np.mean(sums >= seen - 1e-9)), float(np.mean(sums <= seen + 1e-9))
 
 
 def cases_needed(gain: float, mean_square: float) -> int:
-    """About how many cases would show a true gain of this size, four times in five.
+    """About how many cases would show a true gain of this size, four times in five or better.
 
     `mean_square` is that of the per-case differences: with one attempt a case, the share of cases
     that flip. The last term makes up for the caution of an exact test.

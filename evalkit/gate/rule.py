@@ -16,7 +16,6 @@ Guarded = Mapping[str, Sequence[str]]
 Figure = Callable[[Attempt], float | None]
 
 MODEST_GAIN = 0.1
-"""What a `hold` plans for when it has seen no gain to go by."""
 
 
 def decide(
@@ -47,7 +46,7 @@ def decide(
     if better and not risen and not errors:
         found.decision = "ship"
     elif rate and not better:
-        gain = rate.difference if rate.difference > 1e-9 else MODEST_GAIN
+        gain = _gain_to_plan_for(rate)
         found.cases_needed = sides.needed(passing, gain)
         found.reasons.append(wording.to_settle_gain(found.cases_needed, gain))
     elif risen:
@@ -60,6 +59,15 @@ def decide(
 
 def count_errors(attempts: Sequence[Attempt]) -> int:
     return sum(any(v.status == "error" for v in each.every_verdict.values()) for each in attempts)
+
+
+def _gain_to_plan_for(rate: Difference) -> float:
+    """The gain that was seen or, with none, a modest one that these cases have not ruled out."""
+    return next(
+        gain
+        for gain in (rate.difference, min(MODEST_GAIN, rate.interval[1]), MODEST_GAIN)
+        if gain > 1e-9
+    )
 
 
 def _significantly_worse(judges: Mapping[str, JudgeChange]) -> Iterator[str]:
@@ -91,9 +99,10 @@ class _Sides:
 
     def needed(self, figure: Figure, gain: float) -> int:
         before, after = self._means(figure)
-        squares = [(after[case] - before[case]) ** 2 for case in before if case in after]
-        # Where no case has moved yet, plan for the fewest flips that could make up the gain.
-        return max(paired.cases_needed(gain, fmean(squares) or gain), len(squares) + 1)
+        changes = [after[case] - before[case] for case in before if case in after]
+        # A gain that has not been seen yet would take further flips to come about.
+        mean_square = fmean(each**2 for each in changes) + max(0, gain - fmean(changes))
+        return max(paired.cases_needed(gain, mean_square), len(changes) + 1)
 
     def _means(self, figure: Figure) -> tuple[dict[str, float], dict[str, float]]:
         return case_means(self._before, figure), case_means(self._after, figure)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from evalkit.case import Case, digest, fingerprint
+from evalkit.case import Case
 from evalkit.errors import BadInput
 from evalkit.folder import RunFolder
 from evalkit.locate import stored_runs
@@ -28,22 +28,18 @@ class Mark(BaseModel):
 
 
 def consult(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> int:
-    """Marks this run, and counts it with the others that have looked at these cases."""
+    """Marks this run, and counts it with the others that have looked at most of these cases."""
     questions = {case.question for case in cases}
     folder.write(MARK, Mark(questions=sorted(questions)).model_dump_json() + "\n")
-    own, whole = folder.manifest, digest(fingerprint(cases))
+    own = folder.manifest
     lookers = {own.id}
     for other in stored_runs(runs_dir):
         try:
-            manifest = other.manifest
-            plain_exam = manifest.task == "run" and manifest.config.get("split") == "test"
-            looked = (plain_exam and manifest.identity.get("cases") == whole) or (
-                2 * len(questions & _seen(other)) > len(questions)
-            )
+            manifest, seen = other.manifest, _seen(other)
         except (BadInput, OSError, ValidationError):
             continue  # another run's damaged folder is no reason to stop this one
         # What the simulator made of the cases gives nothing away about a real model.
-        if looked and manifest.simulated == own.simulated:
+        if 2 * len(questions & seen) > len(questions) and manifest.simulated == own.simulated:
             lookers.add(manifest.id)
     return len(lookers)
 
@@ -57,5 +53,9 @@ def warning(consulted: int) -> str:
 
 
 def _seen(folder: RunFolder) -> set[str]:
-    path = folder.path / MARK
-    return set(Mark.model_validate_json(path.read_bytes()).questions) if path.exists() else set()
+    if (path := folder.path / MARK).exists():
+        return set(Mark.model_validate_json(path.read_bytes()).questions)
+    if folder.manifest.task == "run" and folder.manifest.config.get("split") == "test":
+        history = folder.history()
+        return {attempt.case.question for attempt in history.attempts(history.main)}
+    return set()
