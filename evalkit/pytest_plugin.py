@@ -38,9 +38,19 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         ids = case_ids(mark)
     except BadInput as error:
         raise pytest.Collector.CollectError(f"{metafunc.definition.name}: {error}") from None
-    # Last, so that the test's other fixtures can prepare the ground for the agent.
-    metafunc.fixturenames[:] = [*(n for n in metafunc.fixturenames if n != FIXTURE), FIXTURE]
+    _request_last(metafunc.fixturenames)
     metafunc.parametrize(FIXTURE, ids, indirect=True)
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    # After parametrising, pytest drops again any fixture that the function does not name.
+    if isinstance(item, pytest.Function) and item.get_closest_marker(MARKER):
+        _request_last(item.fixturenames)
+
+
+def _request_last(names: list[str]) -> None:
+    """Last, so that the test's other fixtures can prepare the ground for the agent."""
+    names[:] = [*(name for name in names if name != FIXTURE), FIXTURE]
 
 
 @pytest.fixture

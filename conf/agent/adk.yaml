@@ -1,3 +1,3 @@
 # Your own ADK agent.
 kind: adk
-path: null # its folder, or module:attribute
+path: null # its folder, its agent.py or root_agent.yaml, or module:attribute

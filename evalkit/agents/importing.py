@@ -26,7 +26,8 @@ def enter(*folders: Path) -> None:
     if earlier := set(_searched) - set(folders):
         for name in [name for name in sys.modules if "." not in name]:
             offered = any((f / name).is_dir() or (f / f"{name}.py").is_file() for f in folders)
-            if offered and (home := _home(name)) and home.parent in earlier:
+            home = _home(name) if offered and not _is_taken(name) else None
+            if home and home.parent in earlier:
                 _forget(name)
     _searched.extend(folder for folder in folders if folder not in _searched)
     importlib.invalidate_caches()
