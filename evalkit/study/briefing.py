@@ -105,7 +105,7 @@ def _examples(attempts: Sequence[Attempt], longest: int) -> list[CoachBrief.Exam
 
 def _refer_to_first_opening(first_turns: Sequence[dict[str, Any]]) -> None:
     for turn in first_turns[1:]:
-        shared = os.path.commonprefix([first_turns[0]["user"], turn["user"]])
+        shared = os.path.commonprefix([first_turns[0]["user"], turn["user"]])  # noqa: RUF071
         end = shared.rfind("\n") + 1 or shared.rfind(" ") + 1
         if end >= SHARED_OPENING:
             turn["user"] = f"[opens as in the first attempt] {turn['user'][end:]}"

@@ -25,7 +25,7 @@ class Gepa(Loop):
         dropped, kept = 2 * batch, 2 * batch + val
         if budget < val + kept:
             raise BadInput(
-                f"loop.budget={budget} buys no proposal: the start takes {val} metric calls on val, "
+                f"loop.budget={budget} buys no proposal: the start takes {val} metric calls, "
                 f"and a kept proposal {kept} more. Set loop.budget={val + kept} or higher."
             )
         fewest, most = (budget - val) // kept, (budget - val - kept) // dropped + 1

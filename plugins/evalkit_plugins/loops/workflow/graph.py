@@ -102,7 +102,7 @@ class Rounds:
         texts, remarks, objection = {}, [], ""
         for n, agent in enumerate(self._agents):
             text, cut = trim(self._study.coach.read(ctx.state[_reply_key(n)]), self._max_chars)
-            if len(text) > self._max_chars or (cut and not text):
+            if len(text) > self._max_chars:
                 objection = f"no cut between sentences fits it in loop.max_chars={self._max_chars}"
             elif cut:
                 remarks.append(f"Cut from {agent} to fit loop.max_chars: {' '.join(cut)}")

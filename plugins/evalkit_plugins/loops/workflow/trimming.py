@@ -26,7 +26,8 @@ _KEY = re.compile(r'"([\w -]+)"\s*:')
 def trim(text: str, limit: int) -> tuple[str, list[str]]:
     """The text without as many of its last sentences as must go, and those sentences.
 
-    What speaks of the output format or holds a placeholder stays, even if it is then too long.
+    What speaks of the output format or holds a placeholder stays, and a text is never cut to
+    nothing, so the result may still be too long.
     """
     ends = [found.end() for found in _BOUNDARY.finditer(text) if found["end"] is not None]
     pieces = [text[start:end] for start, end in pairwise([0, *ends, len(text)])]
@@ -40,7 +41,8 @@ def trim(text: str, limit: int) -> tuple[str, list[str]]:
             ends_line = "\n" in piece[len(piece.rstrip()) :]
             mid_line = index > 0 and not pieces[index - 1].endswith("\n")
             pieces[index] = "\n" if ends_line and mid_line else ""
-    return "".join(pieces).strip(), cut
+    left = "".join(pieces).strip()
+    return (left, cut) if left else (text, [])
 
 
 def lost_format(before: str, after: str) -> list[str]:

@@ -1,0 +1,75 @@
+import sys
+from itertools import count
+
+import pytest
+
+from support.school import START, briefs, candidates
+
+
+@pytest.mark.parametrize("budget", [12, 17, 26])
+def test_the_budget_is_never_overshot(school, budget):
+    turn = count()
+    school.coach("Know alpha.", lambda brief: f"Know alpha, for reason {next(turn)}.")
+    ran = school.run("loop=gepa", f"loop.budget={budget}")
+    assert ran.report["loop"]["stopped"] == "budget"
+    assert budget - 9 < ran.report["loop"]["metric_calls"] == len(school.attempts) <= budget
+    assert f"A budget of {budget} metric calls buys about" in ran.out
+    assert "The gate's attempts, up to 10 on test, come on top." in ran.out
+
+
+def test_perfect_minibatches_do_not_eat_the_budget(school):
+    school.answer = lambda request: "yes"
+    report = school.run("loop=gepa", "loop.minibatch=2").report["loop"]
+    assert (report["stopped"], report["metric_calls"], report["tried"]) == ("passed", 6, 0)
+
+
+def test_it_stops_when_only_val_fails(school):
+    school.answer = lambda request: "yes" if request.text.startswith("train") else "no"
+    ran = school.run("loop=gepa", "loop.minibatch=50")
+    assert "nothing in train fails" in ran.out
+    assert briefs(school.server) == []
+
+
+def test_val_chooses_the_winner(school):
+    def answer(request):
+        if "by heart" in request.system:
+            return "yes" if request.text.startswith("train") else "no"
+        return "yes" if request.text == "val alpha" else "no"
+
+    school.answer = answer
+    school.coach("Learn train by heart.")
+    ran = school.run("loop=gepa")
+    assert ran.report["loop"]["winner"] == START
+    assert (candidates(ran)[1].fate, candidates(ran)[1].broken) == ("kept", ["val-alpha"])
+
+
+def test_a_coach_that_repeats_itself_costs_no_more_attempts(school):
+    school.coach("Try harder.")
+    ran = school.run("loop=gepa")
+    assert ran.report["loop"]["stopped"] == "stalled"
+    assert len(school.attempts) == 9
+    assert {each.fate for each in candidates(ran)[1:]} == {"dropped"}
+
+
+def test_gepa_keeps_no_state_of_its_own_and_leaves_the_terminal_alone(school):
+    streams = []
+    school.coach(lambda brief: streams.append(sys.stdout) or "Know everything.")
+    first = school.run("loop=gepa")
+    assert streams == [sys.stdout]
+    assert "Iteration" not in first.out
+    assert not list(school.evalkit.folder.rglob("gepa*"))
+
+    (school.evalkit.folder / "other.txt").write_text("Know alpha.")
+    assert candidates(school.run("loop=gepa", "instruction=other.txt"))[0].score > 0
+    changed = school.evalkit(f"resume={first.folder}", "instruction=other.txt")
+    assert changed.code == 2
+    assert "instruction changed" in changed.out
+
+
+def test_the_seed_decides_the_minibatches(school):
+    def order(*arguments):
+        school.server.requests.clear()
+        school.run("loop=gepa", "loop.minibatch=1", *arguments)
+        return [brief["attempts"][0]["conversation"][0]["user"] for brief in briefs(school.server)]
+
+    assert order("loop.seed=1") == order("seed=1") != order()

@@ -1,0 +1,123 @@
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+from google.adk.agents import LlmAgent
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evalkit.loop import Proposal
+from evalkit_plugins.loops.workflow.graph import Rounds
+from evalkit_plugins.loops.workflow.trimming import trim
+from support.school import briefs, candidates
+from support.server import Blocked
+
+FORMAT = 'Reply with one JSON object:\n{"say": "Yes. Or no.", "why": "one sentence"}'
+
+
+def test_the_graph_has_a_back_edge_through_an_llm_agent():
+    syllabus = SimpleNamespace(start=Proposal(0, {"host": "Hi."}))
+    coach = SimpleNamespace(model="gemini-2.5-flash", instruction="Coach.")
+    graph = Rounds(SimpleNamespace(syllabus=syllabus, coach=coach), 4, 2400).workflow().graph
+    edges = {(edge.from_node.name, edge.to_node.name) for edge in graph.edges}
+    assert {("router", "done"), ("proposer", "publish"), ("publish", "host")} <= edges
+    assert [node.name for node in graph.nodes if isinstance(node, LlmAgent)] == ["proposer"]
+
+
+def test_it_stops_when_all_its_cases_pass(school):
+    school.coach("Know alpha.", "Know everything.")
+    report = school.run("loop=workflow").report["loop"]
+    assert (report["stopped"], report["metric_calls"], report["kept"]) == ("passed", 9, 2)
+
+
+def test_it_stops_at_max_rounds(school):
+    school.coach("Know alpha.", "Know alpha and beta.", "Know everything.")
+    report = school.run("loop=workflow", "loop.max_rounds=3").report["loop"]
+    assert (report["stopped"], report["winner"]) == ("max_rounds", "Know alpha and beta.")
+
+
+def test_two_flat_rounds_stop_it_and_the_best_round_wins(school):
+    school.coach("Know alpha and beta.", "Know gamma.", "Know beta and gamma.", "Know everything.")
+    ran = school.run("loop=workflow", "loop.max_rounds=600")
+    assert (ran.report["loop"]["stopped"], ran.report["loop"]["winner_number"]) == ("flat", 1)
+    second = candidates(ran)[2]
+    assert (second.fate, second.parent) == ("dropped", 1)
+    assert (second.fixed, second.broken) == (["train-gamma"], ["train-alpha", "train-beta"])
+
+
+def test_a_blocked_reply_does_not_bring_back_the_one_before(school):
+    school.coach("Know alpha.", Blocked(), "Know everything.")
+    ran = school.run("loop=workflow")
+    assert [(each.fate, each.why) for each in candidates(ran)[2:]] == [
+        ("refused", "it is empty"),
+        ("kept", ""),
+    ]
+
+
+def test_placeholders_are_filled_for_the_agent_and_not_for_the_coach(school):
+    school.agent(
+        "def greet(callback_context): callback_context.state['name'] = 'Ada'\n"
+        "root_agent = Agent(name='pupil', model=MODEL, instruction='Help {name}.',"
+        " before_agent_callback=greet)"
+    )
+    school.coach('Help {name}. Know everything. Never say {"a": 1}.')
+    ran = school.run("loop=workflow")
+    assert ran.report["loop"]["stopped"] == "passed"
+    assert briefs(school.server)[0]["instruction"] == "Help {name}."
+    assert all(each.system.startswith("Help Ada.") for each in school.attempts)
+
+
+def test_a_route_that_leads_nowhere_is_no_quiet_ending(monkeypatch):
+    from google.adk.workflow import Workflow
+
+    def astray(self):
+        from google.adk.events import Event
+
+        def router():
+            return Event(route="elsewhere")
+
+        return Workflow(name="astray", edges=[("START", router), (router, {"stop": self.done})])
+
+    monkeypatch.setattr(Rounds, "workflow", astray)
+    study = SimpleNamespace(syllabus=SimpleNamespace(start=Proposal(0, {"host": "Hi."})))
+    with pytest.raises(RuntimeError, match="without reaching"):
+        asyncio.run(Rounds(study, 4, 2400).run())
+
+
+def test_a_long_rewrite_loses_whole_sentences_and_keeps_its_format(school):
+    school.coach(f"Know everything. Be kind. {'Go on and on. ' * 9}\n\n{FORMAT}")
+    ran = school.run("loop=workflow", "loop.max_chars=105")
+    assert ran.report["loop"]["winner"] == f"Know everything. Be kind. \n{FORMAT}"
+    assert "Cut from pupil to fit loop.max_chars: Go on and on." in ran.out
+
+
+def test_a_rewrite_that_cannot_be_cut_is_refused(school):
+    school.coach("Know everything " * 20)
+    ran = school.run("loop=workflow", "loop.max_chars=100")
+    assert "no cut between sentences" in candidates(ran)[1].why
+
+
+def test_a_lost_output_format_is_noticed(school):
+    (school.evalkit.folder / "start.txt").write_text(FORMAT)
+    school.coach("Know everything.")
+    ran = school.run("loop=workflow", "instruction=start.txt")
+    assert "loses its output format: no word of JSON, say, why." in ran.out
+
+
+SENTENCES = [
+    "Check the diet, e.g. vegan food.",
+    "A sentence that is\nwrapped, and asks 4.5 stars!",
+    "Greet {name} first.",
+    "Is it cheap?",
+    "```\nOne. Two.\n```\n\n",
+]
+
+
+@given(st.lists(st.sampled_from(SENTENCES), min_size=1), st.integers(1, 200))
+def test_trimming_never_cuts_inside_a_sentence(sentences, limit):
+    text, cut = trim(" ".join([*sentences, FORMAT]), limit)
+    assert text.endswith(FORMAT)
+    assert set(cut) <= {each for each in SENTENCES if "{" not in each and "`" not in each}
+    for sentence in map(str.strip, SENTENCES):
+        assert text.count(sentence) + cut.count(sentence) == " ".join(sentences).count(sentence)
+    assert len(text) <= limit or not any(each in text for each in SENTENCES[:2])
