@@ -1,7 +1,5 @@
 """`task=install`: makes a run's winner the live instruction."""
 
-from pathlib import Path
-
 from evalkit import terminal
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, Exit
@@ -10,13 +8,14 @@ from evalkit.installation import alias, changes
 from evalkit.installation.ledger import Entry, Ledger
 from evalkit.installation.place import Place
 from evalkit.installation.winner import Winner
+from evalkit.locate import locate
 from evalkit.outcome import Outcome
 
 
 async def perform(settings: Settings) -> Outcome:
     if not settings.run:
         raise BadInput("task=install needs run=, the folder or MLflow id of a loop or a gate.")
-    winner = Winner.of(RunFolder(Path(settings.run)))
+    winner = Winner.of(locate(settings.run, settings.runs_dir, "run"))
     if not winner.texts:
         return _refused("this run found nothing other than its baseline.")
     if winner.objection and not _forced(settings, winner.run):

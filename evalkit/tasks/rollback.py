@@ -1,19 +1,17 @@
 """`task=rollback`: restores what the last install replaced."""
 
-from pathlib import Path
-
 from evalkit import terminal
 from evalkit.config.settings import Settings
-from evalkit.folder import RunFolder
 from evalkit.installation import alias, changes
 from evalkit.installation.ledger import Ledger
 from evalkit.installation.place import Place
+from evalkit.locate import locate
 from evalkit.outcome import Outcome
 
 
 async def perform(settings: Settings) -> Outcome:
     place = Place.at(settings.install.path)
-    run_id = RunFolder(Path(settings.run)).manifest.id if settings.run else None
+    run_id = locate(settings.run, settings.runs_dir, "run").manifest.id if settings.run else None
     entry = changes.roll_back(place, run_id)
 
     terminal.say(f"Rolled back the install of {entry.run_dir.name}.", "bold")

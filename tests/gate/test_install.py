@@ -45,6 +45,12 @@ def test_a_shipped_winner_is_installed_and_the_line_shown_loads_it(evalkit, gate
     assert evalkit("instruction=installed", "fail_under=1").code == 0
 
 
+def test_a_run_may_be_named_by_its_folders_name_alone(evalkit, gated):
+    run = f"run={Path(gated('careful')).name}"
+    assert (evalkit("task=install", run, FORCE).code, live()) == (0, CAREFUL)
+    assert (evalkit("task=rollback", run).code, live()) == (0, DRAFT)
+
+
 def test_without_a_ship_it_takes_force_which_is_recorded(evalkit, gated):
     run = gated("careful", FORCE)  # an inherited force is none
     refused = evalkit("task=install", run)
