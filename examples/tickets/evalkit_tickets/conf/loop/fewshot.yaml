@@ -1,0 +1,6 @@
+# Append training examples to the instruction, those that the agent got wrong first.
+kind: fewshot
+shots: 8 # the most examples to append
+agents: null # whose instructions get them; null is the root agent
+cases: null # the cases to draw them from; null is `train`
+brief_chars: 8000 # of a coach's brief, which this loop never writes
