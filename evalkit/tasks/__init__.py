@@ -17,10 +17,17 @@ from evalkit.tracking import feed
 async def perform(settings: Settings, **given: Any) -> Outcome:
     """Does the task, and writes the reports that were asked for."""
     check_reports(settings.report)
+    web = None
+    if settings.report.adk_web and settings.task != "export":  # which saves run= by itself
+        from evalkit.export.web import WebReport
+
+        web = WebReport.prepare(settings, **given)
     if settings.mlflow.enabled and settings.task == "run":
         feed.warm_up()
     outcome: Outcome = await import_module(f"{__name__}.{settings.task}").perform(settings, **given)
     write_reports(settings.report, outcome.report, [outcome.report])
+    if web:
+        web.write(outcome.history)
     return outcome
 
 

@@ -1,0 +1,9 @@
+# @package _global_
+# Write the agent as a folder for `adk deploy agent_engine`, with analytics wired in.
+task: bundle
+bundle:
+  out: null # the agent folder to write; null is RUNS_DIR/bundles/NAME
+  project: null # in the printed command; null leaves it to $GOOGLE_CLOUD_PROJECT
+  region: us-central1 # likewise
+  dataset: agent_analytics # the BigQuery dataset that receives the rows; it must exist
+  location: US # where that dataset is

@@ -1,0 +1,1 @@
+"""Out to production: an agent bundled for deployment, and traffic for it once it runs."""

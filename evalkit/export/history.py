@@ -1,0 +1,128 @@
+"""Saves a run in an agent's `.adk/eval_history`, from where `adk web` shows it."""
+
+from collections import defaultdict
+from contextlib import suppress
+from itertools import zip_longest
+from pathlib import Path
+
+from google.adk.evaluation.eval_case import Invocation, InvocationEvents
+from google.adk.evaluation.eval_metrics import (
+    EvalMetricResult,
+    EvalMetricResultDetails,
+    EvalMetricResultPerInvocation,
+)
+from google.adk.evaluation.eval_result import EvalCaseResult, EvalSetResult
+from google.adk.events import Event
+from google.adk.sessions import Session
+
+from evalkit import adk_eval
+from evalkit.errors import BadInput
+from evalkit.evalsets import read_cases
+from evalkit.export.metrics import STATUS, as_rubrics
+from evalkit.files import write_text
+from evalkit.history import History
+from evalkit.redaction import redact
+from evalkit.verdict import Attempt
+
+HISTORY = Path(".adk", "eval_history")
+_EVALSET = ".evalset.json"
+
+
+def save(history: History, agent_folder: Path) -> list[Path]:
+    """One file for each evalset that the run's cases are in. Saving again replaces them."""
+    manifest, exam = history.manifest, history.main
+    homes = _evalsets_by_case(agent_folder)
+    label = " (simulated)" if manifest.simulated else ""
+    results: dict[str, list[EvalCaseResult]] = defaultdict(list)
+    for attempt in history.attempts(exam):
+        set_id = homes.get(attempt.case.id) or (exam and exam.split) or "evalkit"
+        session_id = f"{manifest.id}-{sum(map(len, results.values()))}"
+        results[set_id].append(_result(attempt, set_id, agent_folder.name, session_id, label))
+    saved = []
+    for set_id, cases in results.items():
+        created = manifest.created.timestamp()
+        name = f"{agent_folder.name}_{set_id}_{created}"
+        result = EvalSetResult(
+            eval_set_result_id=name,
+            eval_set_result_name=name,
+            eval_set_id=set_id,
+            eval_case_results=cases,
+            creation_timestamp=created,
+        )
+        saved.append(agent_folder / HISTORY / f"{name}.evalset_result.json")
+        try:
+            write_text(saved[-1], redact(result.model_dump_json(indent=2, exclude_none=True)))
+        except OSError as error:
+            raise BadInput(f"Cannot write {saved[-1]}: {error.strerror}.") from None
+    return saved
+
+
+def _evalsets_by_case(folder: Path) -> dict[str, str]:
+    """`adk web` lists a result under the evalset of the agent's folder that has its name."""
+    homes: dict[str, str] = {}
+    for path in sorted(folder.glob(f"*{_EVALSET}")):
+        with suppress(BadInput):  # an evalset that the run did not use may be in any state
+            for case in read_cases(path):
+                for case_id in (case.id, f"{path.name}/{case.id}"):
+                    homes.setdefault(case_id, path.name.removesuffix(_EVALSET))
+    return homes
+
+
+def _result(attempt: Attempt, set_id: str, app: str, session_id: str, label: str) -> EvalCaseResult:
+    case = attempt.case
+    actual = adk_eval.actual_invocations(case, attempt.transcript)
+    expected = (adk_eval.expected_invocations(case) or [])[: len(actual)]
+    metrics = [
+        EvalMetricResult(
+            metric_name=name + label,
+            score=verdict.score,
+            eval_status=STATUS[verdict.status],
+            details=EvalMetricResultDetails(rubric_scores=as_rubrics(name, verdict)),
+        )
+        for name, verdict in attempt.verdicts.items()
+    ]
+    return EvalCaseResult(
+        eval_set_id=set_id,
+        eval_id=case.id,
+        final_eval_status=STATUS[attempt.status],
+        overall_eval_metric_results=metrics,
+        eval_metric_result_per_invocation=[
+            EvalMetricResultPerInvocation(
+                actual_invocation=done,
+                expected_invocation=wanted,
+                # A verdict is on the whole conversation, so it is shown where that ends.
+                eval_metric_results=metrics if done is actual[-1] else [],
+            )
+            for done, wanted in zip_longest(actual, expected)
+        ],
+        session_id=session_id,
+        session_details=Session(
+            id=session_id,
+            app_name=app,
+            user_id=case.user_id,
+            state=attempt.transcript.state,
+            events=[event for each in actual for event in _events(each, app)],
+        ),
+        user_id=case.user_id,
+        repetition_index=attempt.repeat,
+    )
+
+
+def _events(invocation: Invocation, app: str) -> list[Event]:
+    assert isinstance(invocation.intermediate_data, InvocationEvents)
+    steps = invocation.intermediate_data.invocation_events
+    said = [
+        ("user", invocation.user_content),
+        *((step.author, step.content) for step in steps),
+        (steps[-1].author if steps else app, invocation.final_response),
+    ]
+    return [
+        Event(
+            invocation_id=invocation.invocation_id,
+            timestamp=invocation.creation_timestamp,
+            author=author,
+            content=content,
+        )
+        for author, content in said
+        if content
+    ]

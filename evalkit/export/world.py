@@ -1,0 +1,101 @@
+"""A world as a folder for `adk eval` and `adk web`: its agent, its evalsets and our judges."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from evalkit import splits
+from evalkit.case import Case, Split
+from evalkit.errors import BadInput
+from evalkit.evalsets import to_evalset
+from evalkit.export import folder, metrics
+from evalkit.export.recipe import SIMULATED, Recipe
+from evalkit.records import Instructions
+from evalkit.setup import Setup
+
+CONFIG = "test_config.json"
+UNSEALED: tuple[Split, ...] = ("train", "val")
+
+
+def export(
+    setup: Setup, out: Path, instructions: Instructions, split: Split | None
+) -> dict[str, list[Case]]:
+    """Writes the folder, and gives the cases of each evalset in it."""
+    settings = setup.settings
+    sets = _sets(setup, split)
+    setup.check_cases([case for cases in sets.values() for case in cases])
+    config = settings.stored() | {"task": "run", "run": None, "cache": False}
+    config.pop(settings.task, None)
+    simulated = any(each.simulated for each in setup.models.in_use if each.role == "agent")
+    # `auto` is settled now, so that the labels in these files stay true.
+    if settings.model.kind == "auto" and not settings.agent.path:
+        config["model"] = {"kind": "simulated" if simulated else "gemini"}
+    note = f" {SIMULATED}" if simulated else ""
+    summary = f"The {setup.world.name} world, for `adk eval` and `adk web`.{note}"
+    documents = {
+        f"{name}.evalset.json": _evalset(name, cases, out.name) | {"description": summary}
+        for name, cases in sets.items()
+    }
+    documents[CONFIG] = _eval_config(setup, note)
+    recipe = Recipe(
+        task="export",
+        agent=_absolute(settings.agent.path)
+        if settings.agent.path
+        else folder.world_spec(settings),
+        model=config["model"],
+        seed=settings.seed,
+        config=config,
+    )
+    files = folder.entry_files(summary, metrics.__name__)
+    files |= folder.instruction_files(setup, instructions)
+    files |= {name: _encoded(data) for name, data in documents.items()}
+    folder.write(out, recipe, files)
+    return sets
+
+
+def _sets(setup: Setup, split: Split | None) -> dict[str, list[Case]]:
+    world, ids = setup.world, setup.settings.cases
+    if not (split or world.declares_splits):
+        return {"cases": splits.select(world, None, ids)}
+    if ids is not None or split == "test":
+        return {split or "val": splits.select(world, split or "val", ids)}
+    return {each: splits.cases_of(world, each) for each in ((split,) if split else UNSEALED)}
+
+
+def _evalset(name: str, cases: list[Case], app_name: str) -> dict[str, Any]:
+    evalset = to_evalset(name, cases)
+    for case in evalset["eval_cases"]:
+        case["session_input"]["app_name"] = app_name
+        for number, turn in enumerate(case.get("conversation", []), start=1):
+            turn["invocation_id"] = metrics.turn_id(case["eval_id"], number)
+    return evalset
+
+
+def _eval_config(setup: Setup, note: str) -> dict[str, Any]:
+    thresholds: dict[str, float] = {}
+    for judge in setup.bench.judges:
+        if thresholds.setdefault(judge.label, judge.threshold) != judge.threshold:
+            raise BadInput(
+                f"These cases hold {judge.label} to several thresholds, and an ADK config has "
+                "one. Export one evalset at a time, or set world.criteria."
+            )
+    code = {"name": f"{metrics.__name__}.{metrics.judge.__name__}"}
+    return {
+        "criteria": thresholds,
+        "customMetrics": {
+            label: {"codeConfig": code, "description": f"evalkit's {label} judge.{note}"}
+            for label in thresholds
+        },
+    }
+
+
+def _absolute(spec: str) -> str:
+    """`agent.path` as it reads from any folder. A module's name is left as it is."""
+    on_disk = any(
+        Path(each).expanduser().exists() for each in (spec, spec.rpartition(":")[0]) if each
+    )
+    return str(Path(spec).expanduser().absolute()) if on_disk else spec
+
+
+def _encoded(data: object) -> bytes:
+    return (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode()

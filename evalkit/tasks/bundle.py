@@ -1,0 +1,76 @@
+"""`task=bundle`: the agent with its installed instruction, as a folder to deploy."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from evalkit import instructions, options, terminal
+from evalkit.config.settings import Settings
+from evalkit.deploy.bundle import bundle
+from evalkit.deploy.serving import ROWS
+from evalkit.export import folder
+from evalkit.export.recipe import SIMULATED
+from evalkit.installation import place
+from evalkit.outcome import Outcome
+from evalkit.reports.closing import shortest
+from evalkit.setup import Setup
+
+CloudName = Annotated[str, Field(pattern=r"^\w[\w.:-]*$")]
+
+
+class Options(options.Options):
+    out: options.UserPath | None = None
+    project: CloudName | None = None
+    region: CloudName = "us-central1"
+    dataset: Annotated[str, Field(pattern=r"^\w+$")] = "agent_analytics"
+    location: CloudName = "US"
+
+
+async def perform(settings: Settings) -> Outcome:
+    chosen = settings.task_options(Options)
+    setup = folder.prepare(settings, judged=False)
+    out = chosen.out or folder.default_place(setup, "bundles")
+    name = settings.instruction or ("installed" if _has_installed(setup) else None)
+    texts = instructions.resolve(
+        name, "instruction", setup.world, setup.agent, settings.install.path
+    )
+    left_out = bundle(setup, out, texts, chosen.model_dump(include={"dataset", "location"}))
+
+    here, command = shortest(out), _deploy_command(chosen, shortest(out))
+    terminal.say(f"Bundled {setup.agent.root_name} in {here}.")
+    terminal.say(f"Instruction: {name or 'its own, since none is installed'}")
+    if settings.model.kind == "simulated":
+        terminal.say(SIMULATED, "yellow")
+    elif settings.model.kind == "auto" and not settings.agent.path:
+        terminal.say("Model: Gemini where the bundle finds credentials, and else simulated")
+    for path, why in left_out.items():
+        terminal.say(f"Left out: {shortest(path)} ({why})", "yellow")
+    terminal.say(f"\nTo serve it here, with its rows in {here / ROWS}:")
+    terminal.say(shlex.join(["adk", "api_server", str(here)]))
+    terminal.say(f"\nTo deploy it, with its rows in the BigQuery dataset {chosen.dataset}:")
+    terminal.say(command)
+    report = {
+        "out": str(out),
+        "instruction": name,
+        "rows": str(out / ROWS),
+        "command": command,
+        "left_out": {str(path): why for path, why in left_out.items()},
+    }
+    return Outcome(report={"bundle": report})
+
+
+def _has_installed(setup: Setup) -> bool:
+    if setup.settings.install.path:
+        return True  # the user said where, so finding nothing there is an error
+    return any((place.DEFAULT / f"{name}.txt").is_file() for name in setup.agent.agents)
+
+
+def _deploy_command(chosen: Options, out: Path) -> str:
+    # Given a region and no project, ADK prints a failure and exits 0. This stops the shell first.
+    project = chosen.project or '"${GOOGLE_CLOUD_PROJECT:?}"'
+    return (
+        f"adk deploy agent_engine --project={project} --region={chosen.region} "
+        f"--display_name={out.name} --update_if_exists --otel_to_cloud {shlex.quote(str(out))}"
+    )

@@ -1,0 +1,45 @@
+"""`task=export`: a world as an ADK agent folder, and an earlier run in its eval history."""
+
+import shlex
+from pathlib import Path
+
+from evalkit import options, terminal
+from evalkit.config.settings import Settings
+from evalkit.export import folder
+from evalkit.export.recipe import SIMULATED
+from evalkit.export.web import WebReport
+from evalkit.export.world import export
+from evalkit.folder import RunFolder
+from evalkit.outcome import Outcome
+from evalkit.reports.closing import shortest
+
+
+class Options(options.Options):
+    out: options.UserPath | None = None
+
+
+async def perform(settings: Settings) -> Outcome:
+    out = settings.task_options(Options).out
+    setup = folder.prepare(settings)
+    run = RunFolder(Path(settings.run)).history() if settings.run else None
+    if run and settings.agent.path and out is None:
+        saved = WebReport.prepare(settings).write(run)  # the agent has a folder already
+        return Outcome(report={"export": {"saved": list(map(str, saved))}})
+
+    out = out or folder.default_place(setup, "exports")
+    given = {each.partition("=")[0] for each in settings.overrides}
+    # A run's own texts, so that a loop's export has its winner.
+    sat = run.main.instructions if run and run.main and "instruction" not in given else None
+    sets = export(setup, out, sat or setup.instructions(), settings.split)
+    simulated = any(model.simulated for model in setup.models.in_use)
+
+    sizes = ", ".join(f"{name} ({len(cases)} cases)" for name, cases in sets.items())
+    terminal.say(f"Exported to {shortest(out)}: {sizes}.")
+    if simulated:
+        terminal.say(SIMULATED, "yellow")
+    evalsets = [out / f"{name}.evalset.json" for name in sets]
+    terminal.say(shlex.join(["adk", "eval", str(shortest(out)), str(shortest(evalsets[-1]))]))
+    terminal.say(shlex.join(["adk", "web", str(shortest(out))]))
+    saved = WebReport(out).write(run) if run else []
+    report = {"out": str(out), "evalsets": list(map(str, evalsets)), "saved": list(map(str, saved))}
+    return Outcome(report={"export": report, "model": {"simulated": simulated}})

@@ -1,0 +1,82 @@
+"""`task=traffic`: sends a world's cases to a running agent, so that it has rows to harvest."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+import httpx
+from pydantic import PositiveFloat
+
+from evalkit import options, splits, terminal
+from evalkit.case import Case
+from evalkit.config.settings import Settings
+from evalkit.deploy.remote import AgentEngine, ApiServer, Remote
+from evalkit.deploy.traffic import Conversation, Traffic
+from evalkit.errors import BadInput, Exit
+from evalkit.models import credentials
+from evalkit.outcome import Outcome
+
+_PLAYABLE = "Traffic takes fixed messages and a state, but no scenario and no earlier events."
+
+
+class Options(options.Options):
+    url: str | None = None
+    app: str | None = None
+    resource: str | None = None
+    rate: PositiveFloat = 1.0
+
+
+async def perform(settings: Settings) -> Outcome:
+    chosen = settings.task_options(Options)
+    if settings.split == "test":
+        raise BadInput(
+            "The test split is sealed: sent as traffic, it could be harvested and trained on. "
+            "Drop split=test."
+        )
+    world = settings.world.part(settings.world.options)
+    cases = splits.select(world, settings.split or "train", settings.cases)
+    playing = [case for case in cases if _is_playable(case)] * settings.repeats
+    skipped = [case.id for case in cases if not _is_playable(case)]
+    if not playing:
+        raise BadInput(f"None of these cases can be sent. {_PLAYABLE}")
+    credentials.load_dotenv(Path.cwd())
+
+    pool = httpx.Limits(max_connections=settings.concurrency)
+    async with httpx.AsyncClient(timeout=settings.limits.timeout, limits=pool) as client:
+        remote = _remote(chosen, client)
+        await remote.check()
+        terminal.say(
+            f"Sending {len(playing)} conversations to {remote.address}, "
+            f"at up to {chosen.rate:g} messages a second."
+        )
+        traffic = Traffic(remote, chosen.rate, settings.concurrency)
+        try:
+            with terminal.progress("traffic", len(playing)) as advance:
+                await traffic.play(playing, advance)
+        finally:
+            counts = _tell(traffic.conversations, skipped)
+    report = counts | {"conversations": list(map(asdict, traffic.conversations))}
+    return Outcome(Exit.INCOMPLETE if counts["failed"] else Exit.DONE, {"traffic": report})
+
+
+def _is_playable(case: Case) -> bool:
+    return bool(case.turns) and not case.events
+
+
+def _remote(chosen: Options, client: httpx.AsyncClient) -> Remote:
+    if chosen.url and not chosen.resource:
+        return ApiServer(client, chosen.url, chosen.app)
+    if chosen.resource and not chosen.url:
+        return AgentEngine(client, chosen.resource)
+    raise BadInput("Set one of traffic.url, for `adk api_server`, and traffic.resource.")
+
+
+def _tell(conversations: list[Conversation], skipped: list[str]) -> dict[str, int]:
+    failures = Counter(each.failure for each in conversations if each.failure)
+    completed = len(conversations) - failures.total()
+    terminal.say(f"{completed} conversations completed, {failures.total()} failed.")
+    for cause, times in failures.most_common(10):
+        terminal.complain(f"{times} failed: {cause}")
+    if skipped:
+        terminal.warn(f"Not sent: {', '.join(skipped)}. {_PLAYABLE}")
+    return {"completed": completed, "failed": failures.total(), "skipped": len(skipped)}

@@ -1,0 +1,192 @@
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from evalkit.deploy.serving import serve
+from support.command import ROOT
+
+KEY = "AIza" + "x" * 35
+
+# Loads each bundle as ADK's servers do, and says what it found and where that came from.
+LOAD = """
+import json, sys
+from google.adk.cli.utils.agent_loader import AgentLoader
+app = AgentLoader(sys.argv[1]).load_agent(sys.argv[2])
+print(json.dumps({
+    "instruction": app.root_agent.instruction,
+    "plugins": [plugin.name for plugin in app.plugins],
+    "motto": app.root_agent.tools[-1](),
+    "files": [m.__file__ for n, m in sys.modules.items() if n.startswith(("evalkit", "house"))],
+}))
+"""
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return shutil.copytree(ROOT / "examples" / "shop", tmp_path / "shop")
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in files}
+
+
+def test_the_installed_instruction_goes_unless_another_is_named(evalkit, tmp_path):
+    def bundled(*more):
+        ran = evalkit("task=bundle", "bundle.out=meal", *more)
+        return serve(tmp_path / "meal").root_agent.instruction, ran.out
+
+    draft, said = bundled()
+    assert "none is installed" in said
+    (tmp_path / "instructions").mkdir()
+    (tmp_path / "instructions" / "host.txt").write_text('Book {anything?}, """ \\n.\n')
+    assert bundled()[0] == 'Book {anything?}, """ \\n.'
+    assert bundled("instruction=draft")[0] == draft
+
+
+def test_a_bundle_carries_what_it_needs_and_no_more(evalkit, tmp_path):
+    evalkit("task=bundle", "world=bank", "bundle.out=teller")
+
+    files = contents(tmp_path / "teller")
+    required = [line.partition("==")[0] for line in files["requirements.txt"].splitlines()]
+    assert required[0] == "google-adk[bigquery-analytics]" and "pluggy" in required
+    assert not {"evalkit", "adk-evalkit", "mlflow", "hydra-core", "litellm"} & set(required)
+    assert "vendor/evalkit_worlds/bank/tools.py" in files
+    assert not [name for name in files if "evalset.json" in name or "dinner" in name]
+
+
+def test_a_users_agent_runs_from_the_bundle_alone(evalkit, shop, tmp_path):
+    (tmp_path / "house_style.py").write_text("MOTTO = 'Be kind.'")
+    (shop / "extras.py").write_text(
+        "def motto():\n"
+        "    import house_style\n"
+        "    from shop.agent import STOCK\n"
+        "    return house_style.MOTTO * bool(STOCK)\n"
+    )
+    with (shop / "agent.py").open("a") as code:
+        code.write("from shop.extras import motto\nroot_agent.tools.append(motto)\n")
+    (tmp_path / "better.txt").write_text("Be brief.")
+    ran = evalkit(
+        *("task=bundle", "world=evalset", "agent.path=shop", "instruction=better.txt"),
+        "bundle.out=deploy/shop",
+    )
+    assert ran.code == 0, ran.out
+    shutil.rmtree(shop)
+    moved = shutil.move(tmp_path / "deploy", tmp_path / "elsewhere")
+
+    done = subprocess.run(
+        [sys.executable, "-I", "-c", LOAD, moved, "shop"], capture_output=True, text=True
+    )
+
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout)
+    assert found["instruction"] == "Be brief." and found["motto"] == "Be kind."
+    assert found["plugins"] == ["evalkit_local_rows"]
+    assert found["files"] and all(file.startswith(str(moved)) for file in found["files"])
+
+
+def test_no_secret_and_no_ignore_file_is_copied(evalkit, shop, tmp_path):
+    planted = {
+        ".env": f"GOOGLE_API_KEY={KEY}",
+        "robot.json": '{"private_key": "-----BEGIN PRIVATE KEY-----"}',
+        "notes/todo.md": f"rotate {KEY}",
+        "private.csv": "names",
+        ".adk/session.db": "chats",
+        ".gitignore": "private.csv\n*.txt\ninstructions/\n",
+        "instructions/shop.txt": "Read at start-up.",
+        "prices.csv": "mug,4",
+    }
+    for name, text in planted.items():
+        (shop / name).parent.mkdir(exist_ok=True)
+        (shop / name).write_text(text)
+
+    ran = evalkit("task=bundle", "agent.path=shop", "bundle.out=live")
+
+    assert contents(tmp_path / "live" / "source" / "shop").keys() == {
+        *("__init__.py", "agent.py", "prices.csv", "instructions/shop.txt")
+    }
+    assert KEY not in str(contents(tmp_path / "live"))
+    assert "Left out: shop/robot.json (a secret)" in ran.out
+
+
+def test_a_key_in_the_code_stops_the_bundle(evalkit, shop, tmp_path):
+    (shop / "settings.py").write_text(f"KEY = {KEY!r}")
+
+    ran = evalkit("task=bundle", "agent.path=shop", "bundle.out=live")
+
+    assert ran.code == 2 and "settings.py" in ran.out and KEY not in ran.out
+    assert not (tmp_path / "live").exists()
+
+
+def test_requirements_are_the_imported_ones_and_the_agents_own(evalkit, shop, tmp_path):
+    (shop / "extras.py").write_text("import jinja2, rich.text\nfrom google.cloud import bigquery\n")
+    own = "google-adk[mcp]==1.0  # old\nevalkit\nrich>=13 \\\n  --hash=sha256:00\nleftpad\n"
+    (shop / "requirements.txt").write_text(own)
+
+    evalkit("task=bundle", "agent.path=shop", "bundle.out=live")
+
+    lines = (tmp_path / "live" / "requirements.txt").read_text().splitlines()
+    names = [line.partition("==")[0].lower() for line in lines]
+    assert names[0] == "google-adk[bigquery-analytics,mcp]" and not lines[0].endswith("==1.0")
+    assert {"jinja2", "google-cloud-bigquery", "rich>=13", "leftpad"} <= set(names)
+    assert not {"evalkit", "rich"} & set(names)
+
+    (shop / "requirements.txt").write_text("-e ../private\n")
+    ran = evalkit("task=bundle", "agent.path=shop", "bundle.out=live")
+    assert ran.code == 2 and "-e ../private" in ran.out
+
+
+def test_the_chosen_model_is_the_one_that_is_served(evalkit, tmp_path):
+    def served(*model):
+        evalkit("task=bundle", "bundle.out=meal", *model)
+        return serve(tmp_path / "meal").root_agent
+
+    assert served().model.model == "simulated"
+    pro = served("model=gemini", "model.name=gemini-2.5-pro", "model.temperature=0.5")
+    assert pro.model.model == "gemini-2.5-pro"
+    config = pro.generate_content_config
+    assert (config.temperature, config.thinking_config) == (0.5, None)
+    local = served("model=openai", "model.name=tiny", "model.base_url=http://127.0.0.1:9/v1")
+    assert local.model.model == "tiny"
+    assert "openai==" in (tmp_path / "meal" / "requirements.txt").read_text()
+
+
+def test_with_a_cloud_project_the_rows_go_to_bigquery(evalkit, tmp_path, monkeypatch):
+    evalkit("task=bundle", "bundle.out=meal", "bundle.dataset=talk", "bundle.location=EU")
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "my-project")
+    monkeypatch.setenv("GOOGLE_GENAI_USE_ENTERPRISE", "1")
+
+    app = serve(tmp_path / "meal")  # the plugin connects only at its first row
+
+    [plugin] = app.plugins
+    assert type(plugin).__name__ == "BigQueryAgentAnalyticsPlugin"
+    assert (plugin.project_id, plugin.dataset_id, plugin.location) == ("my-project", "talk", "EU")
+    assert app.root_agent.model == "gemini-2.5-flash"
+    monkeypatch.setenv("EVALKIT_ROWS", "here.jsonl")
+    assert serve(tmp_path / "meal").plugins[0].path == tmp_path / "here.jsonl"
+
+
+def test_the_installed_adk_accepts_the_printed_command(evalkit, tmp_path):
+    from google.adk.cli.cli_tools_click import main
+
+    ran = evalkit("task=bundle", "bundle.out=my apps/meal", "bundle.project=my-project")
+
+    [line] = [each for each in ran.out.splitlines() if each.startswith("adk deploy")]
+    _, group, name, *arguments = shlex.split(line)
+    command = main.commands[group].commands[name]
+    given = command.make_context(name, list(arguments)).params  # parsed, and not run
+    assert given["otel_to_cloud"] and given["agent"] == str(tmp_path / "my apps" / "meal")
+    assert (given["project"], given["region"]) == ("my-project", "us-central1")
+    used = [each for each in command.params if any(o in line for o in each.opts if "--" in o)]
+    assert len(used) == 5 and not [each for each in used if "deprecated" in each.help.lower()]
+
+
+def test_someone_elses_folder_is_left_alone(evalkit, shop):
+    before = contents(shop)
+
+    assert evalkit("task=bundle", "bundle.out=shop").code == 2
+    assert contents(shop) == before
