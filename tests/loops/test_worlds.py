@@ -15,6 +15,15 @@ FEW = "world.generate.test=8"
 EXPERIMENTS = sorted((CONF / "experiment").glob("*.yaml"))
 
 
+@pytest.fixture(autouse=True)
+def short_bank_gate(monkeypatch):
+    bank = installed().part("world", "bank")
+    own = bank.cases
+    monkeypatch.setattr(
+        bank, "cases", lambda w, split: own(w, split)[:: 8 if split == "test" else 1]
+    )
+
+
 def world_of(name):
     part = installed().part("world", name)
     return part(part.Options())

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-import gepa
-from gepa.core.adapter import EvaluationBatch
+from gepa.api import optimize
+from gepa.core.adapter import EvaluationBatch, ProposalFn
 
 from evalkit.case import Case, digest
 from evalkit.loop import Ending, Proposal, Study, Trial
@@ -42,14 +42,17 @@ class Search:
         self._tried = self._refused = self._fruitless = self._idle = 0
         self._spent = 0
         self._stop: tuple[str, str] | None = None
+        self.propose_new_texts: ProposalFn | None = self._new_texts
 
     async def run(self, seed: int) -> Ending:
         syllabus = self._study.syllabus
+        train: list[Example] = [("train", case) for case in syllabus.train]
+        val: list[Example] = [("val", case) for case in syllabus.val]
         await self._bridge.run(
-            lambda: gepa.optimize(
+            lambda: optimize(
                 seed_candidate=dict(syllabus.start.instructions),
-                trainset=[("train", case) for case in syllabus.train],
-                valset=[("val", case) for case in syllabus.val],
+                trainset=train,
+                valset=val,
                 adapter=self,
                 module_selector="all",
                 reflection_minibatch_size=self._minibatch,
@@ -93,7 +96,7 @@ class Search:
         self._parent = self._latest
         return {}
 
-    def propose_new_texts(
+    def _new_texts(
         self,
         candidate: dict[str, str],
         reflective_dataset: Mapping[str, Sequence[Mapping[str, Any]]],
