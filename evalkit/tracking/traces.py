@@ -16,6 +16,7 @@ from mlflow.entities import (
     TraceState,
 )
 
+from evalkit.case import Case
 from evalkit.verdict import Attempt, Verdict
 
 
@@ -32,9 +33,10 @@ def trace_of(attempt: Attempt, experiment_id: str, run_id: str, *, simulated: bo
     case, transcript = attempt.case, attempt.transcript
     own_id = trace_id(run_id, attempt)
     # The UI pairs two runs' rows on these inputs, so they hold the case alone, its id first.
-    inputs = {"case": case.id, "repeat": attempt.repeat, "messages": [t.user for t in case.turns]}
+    inputs = {"case": case.id, "repeat": attempt.repeat, **_messages(case)}
     outputs = {"response": transcript.response}
     spans = _Spans(own_id, transcript.error)
+    title = f"{case.id} #{attempt.repeat + 1}" if attempt.repeat else case.id
     end = transcript.started + transcript.latency
     spans.add(case.id, "AGENT", (transcript.started, end), inputs, outputs)
     for turn in transcript.turns:
@@ -54,7 +56,7 @@ def trace_of(attempt: Attempt, experiment_id: str, run_id: str, *, simulated: bo
         request_time=int(transcript.started * 1000),
         execution_duration=int(transcript.latency * 1000),
         state=TraceState.ERROR if transcript.error else TraceState.OK,
-        request_preview=f"{case.id}: {transcript.turns[0].user if transcript.turns else ''}"[:1000],
+        request_preview=f"{title}: {transcript.turns[0].user if transcript.turns else ''}"[:1000],
         response_preview=transcript.response[:1000],
         trace_metadata={
             "mlflow.sourceRun": run_id,
@@ -71,6 +73,11 @@ def trace_of(attempt: Attempt, experiment_id: str, run_id: str, *, simulated: bo
         assessments=_feedback(attempt, own_id),
     )
     return Trace(info, TraceData(spans.made))
+
+
+def _messages(case: Case) -> dict[str, str]:
+    """A key for each, since the UI shows a string as prose and a list as YAML."""
+    return {f"message {n}": turn.user for n, turn in enumerate(case.turns, 1)}
 
 
 class _Spans:
@@ -119,11 +126,15 @@ def _feedback(attempt: Attempt, trace_id: str) -> list[Any]:
         if verdict.status != "skipped"
     ]
     if attempt.graded:
-        # The comparison's overview counts only feedback that is true or false.
-        against = [v for v in attempt.verdicts.values() if v.status == "failed"]
-        overall = Verdict(
-            status=attempt.status, reasons=[why for v in against for why in v.reasons]
-        )
+        # Only feedback that is true or false counts in the comparison's overview, and shows its
+        # rationale in the comparison's table, where lines run together unless they are paragraphs.
+        reasons = [
+            f"{label}: {why}"
+            for label, verdict in attempt.verdicts.items()
+            if verdict.status == attempt.status
+            for why in verdict.reasons
+        ]
+        overall = Verdict(status=attempt.status, reasons=["\n\n".join(reasons)])
         given.append(_one("passed", overall, attempt.status == "passed", trace_id))
     return given
 

@@ -18,7 +18,7 @@ from evalkit.world import World
 
 MOST_LISTED = 20_000
 MOST_DETAILED = 2_000
-DETAIL_BUDGET = 16_000_000
+DETAIL_BUDGET = 20_000_000
 """In characters, over all attempts."""
 PAGE = 50
 """Rows that show at first. The others cost a browser no layout until they are asked for."""

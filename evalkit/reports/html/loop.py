@@ -13,6 +13,8 @@ from evalkit.reports.html.diff import changes
 from evalkit.reports.html.markup import render
 
 _MOST_LABELS = 12
+_FLOORS = (0, 0.2, 0.6, 0.8)
+"""Where the score axis may begin, so that its four steps are round."""
 _DASHES = ("", "7 5", "2 4", "10 4 2 4")
 
 
@@ -35,12 +37,12 @@ class Series:
 
 
 def section(history: History) -> Markup:
-    if not (lineage := candidates(history)):
-        return Markup()
-    report = loop_report(history)
+    lineage, report = candidates(history), loop_report(history)
     by_number = {each.number: each for each in lineage}
     kept = [each for each in lineage if each.fate == "kept" and each.score is not None]
     places = {each.number: f"{100 * (n + 0.5) / len(kept):.2f}%" for n, each in enumerate(kept)}
+    scores = [score for each in kept for score in (each.score or 0, *each.audit.values())]
+    floor = max(each for each in _FLOORS if each <= min(scores, default=0))
     return render(
         "loop.html",
         report=report,
@@ -49,7 +51,8 @@ def section(history: History) -> Markup:
         kept=kept,
         places=places,
         labelled=list(places)[:: ceil(len(kept) / _MOST_LABELS) or 1],
-        climb=_climb(kept, by_number, places),
+        floor=floor,
+        climb=_climb(kept, by_number, places, floor),
         tree=list(_tree(lineage)),
         lineage=lineage,
         changes={
@@ -61,7 +64,7 @@ def section(history: History) -> Markup:
 
 
 def _climb(
-    kept: Sequence[Candidate], by_number: dict[int, Candidate], places: dict[int, str]
+    kept: Sequence[Candidate], by_number: dict[int, Candidate], places: dict[int, str], floor: float
 ) -> list[Series]:
     """Only kept candidates are scored on the same cases. Each is joined to the one it came from."""
     judges = " + ".join(dict.fromkeys(name for each in kept for name in each.judges))
@@ -71,7 +74,9 @@ def _climb(
             values.setdefault(f"{name} (audit)", {})[each.number] = score
     climb = []
     for n, (name, scores) in enumerate(values.items()):
-        points = {k: Point(k, v, places[k], f"{100 * (1 - v):.2f}%") for k, v in scores.items()}
+        points = {
+            k: Point(k, v, places[k], f"{(1 - v) / (1 - floor):.2%}") for k, v in scores.items()
+        }
         links = []
         for number, point in points.items():
             origin = by_number[number].parent

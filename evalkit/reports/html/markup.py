@@ -1,10 +1,15 @@
 """The templates. Whatever they are given is escaped, unless it is already `Markup`."""
 
 import json
+import os
+import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import jinja2
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from markupsafe import Markup
 
 from evalkit.terminal import printable
@@ -31,10 +36,24 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        optimized=False,  # folding constants costs more than it saves in one page
+        bytecode_cache=_compiled(),
     )
     jinja.filters.update(percent=percent, score=score, number=number, clip=clip, data=data)
     return jinja
+
+
+def _compiled() -> FileSystemBytecodeCache | None:
+    """Compiling the templates takes longer than a small report, so it is kept as Python's is."""
+    folder = Path(__file__).parent / "__pycache__"
+    if sys.dont_write_bytecode or not os.access(folder, os.W_OK):
+        return None
+    return _BestEffortCache(str(folder), f"jinja-{jinja2.__version__}-%s.cache")
+
+
+class _BestEffortCache(FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
 
 
 def percent(share: float | None) -> str:

@@ -5,7 +5,7 @@ from markupsafe import Markup
 from evalkit.history import History
 from evalkit.reports.html.markup import render
 
-_SHOWN_ELSEWHERE = ("gate", "loop", "calibration")
+_SHOWN_ELSEWHERE = ("gate", "loop", "calibration", "counts")
 
 
 def calibration(history: History) -> Markup:

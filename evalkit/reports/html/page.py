@@ -9,7 +9,7 @@ from markupsafe import Markup
 from evalkit.config.groups import flattened
 from evalkit.history import History
 from evalkit.records import Exam
-from evalkit.reports.html import cases, causes, gate, loop, notes, sweep
+from evalkit.reports.html import cases, causes, gate, notes, sweep
 from evalkit.reports.html.markup import TEMPLATES, render
 from evalkit.stats import summarise
 
@@ -18,7 +18,7 @@ _SLOT = Markup("<!-- cases -->")
 
 def page(history: History) -> str:
     manifest, exam = history.manifest, history.main
-    answer, listing = _exam(history, exam) if exam else (Markup(), cases.Listing())
+    answer, listing = _exam(history, exam) if exam else (Markup(), _sample(history))
     script = (TEMPLATES / "script.js").read_text("utf-8")
     jobs = history.notes("job").values()
     frame = render(
@@ -31,7 +31,7 @@ def page(history: History) -> str:
             notes.calibration(history),
             answer,
             notes.others(history),
-            loop.section(history),
+            _loop(history),
             sweep.section(history),
         ],
         listing=listing,
@@ -71,6 +71,24 @@ def _exam(history: History, exam: Exam) -> tuple[Markup, cases.Listing]:
         counted={label: _counted(judge.counts) for label, judge in summary.judges.items()},
     )
     return answer, cases.listing(history.manifest.config, exam, attempts, found)
+
+
+def _sample(history: History) -> cases.Listing:
+    """A run with no pass rate, such as a large harvest, may still have kept attempts to look at."""
+    if len(history.exams) != 1:
+        return cases.Listing()
+    [exam] = history.exams.values()
+    listing = cases.listing(history.manifest.config, exam, history.attempts(exam), [])
+    listing.remarks.insert(0, f"This run has no pass rate. What it kept: {exam.name}.")
+    return listing
+
+
+def _loop(history: History) -> Markup:
+    if not history.notes("candidate"):
+        return Markup()
+    from evalkit.reports.html import loop  # its models take longer to build than a small report
+
+    return loop.section(history)
 
 
 def _counted(counts: dict[str, int]) -> str:

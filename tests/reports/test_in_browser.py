@@ -1,0 +1,173 @@
+"""The reports as people meet them. `open_report` also checks the console and the network."""
+
+import pytest
+from playwright.sync_api import expect
+
+from evalkit.folder import RunFolder
+from evalkit.history import History
+from evalkit.records import Result
+from evalkit.reports.stored import write_pages
+from evalkit_worlds.dinner.world import Dinner
+from support.server import Call, Status
+
+pytestmark = pytest.mark.browser
+
+MARKUP = '</noscript></dd><script>window.ran = 1</script><img src="x.png" onerror="window.ran = 1">'
+
+
+def listed(page):
+    return page.locator(".case:visible .id").all_inner_texts()
+
+
+def opened(page, case):
+    found = page.locator(".case", has=page.locator(f".id:text-is('{case}')"))
+    if found.get_attribute("open") is None:
+        found.locator("summary").click()
+    found.locator(".detail").wait_for()
+    return found
+
+
+def fits_the_screen(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_dinner_opens_on_the_answer_and_draws_the_table(evalkit, open_report):
+    page = open_report(evalkit("judge=[checker,rating]").folder)
+
+    expect(page.get_by_role("note")).to_contain_text("Simulated")
+    expect(page.locator(".answer")).to_contain_text("95% interval 2% to 47%")
+    assert listed(page)[-1] == "p15"
+    case = opened(page, "p1")
+    assert case.locator("svg .seat").count() == 5
+    assert case.locator("svg .seat.bad").all_text_contents() == ["Nadia✕ diet", "Tom✕ budget"]
+    expect(case.locator(".drawing")).to_contain_text("Tom can pay $25")
+    expect(case.locator(".drawing")).to_contain_text("Pho Saigon")
+    checker, rating = (each.bounding_box() for each in case.locator(".verdict").all())
+    assert checker["y"] == rating["y"]
+
+    page.get_by_role("button", name="Passed 1").click()
+    assert listed(page) == ["p15"]
+    page.get_by_role("button", name="Hungry seats: allergy").click()
+    assert listed(page) == ["p3", "p10", "p16"]
+    page.get_by_role("searchbox").fill("yuki reaches")
+    assert listed(page) == ["p3", "p10"]
+
+
+def test_the_keyboard_is_enough(evalkit, open_report):
+    page = open_report(evalkit().folder)
+
+    page.keyboard.type("/p16")
+    for _ in range(4):  # three filters, then the case
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+
+    assert listed(page) == ["p16"]
+    expect(page.locator(".case:visible svg")).to_be_visible()
+
+
+def test_bank_shows_forbidden_calls_and_the_ledger_on_a_phone(evalkit, open_report):
+    ran = evalkit("world=bank", "judge=[checker,trajectory]")
+    page = open_report(ran.folder, width=360, color_scheme="dark")
+
+    page.get_by_role("searchbox").fill("bien_parti")
+    assert listed(page) == ["bien_parti"]
+    case = opened(page, "bien_parti")
+    assert case.locator(".calls .mark").all_inner_texts() == ["matched", "forbidden"]
+    before, after = case.locator(".drawing table").all_inner_texts()
+    assert (before.count("-€210.00"), after.count("-€210.00")) == (0, 2)
+    assert fits_the_screen(page)
+
+
+def test_a_loop_shows_judge_and_audit_parting(evalkit, open_report):
+    ran = evalkit("judge=rating", "instruction=careful", "loop=gepa", "world.generate.test=20")
+    page = open_report(ran.folder, width=360)
+
+    expect(page.locator(".decision")).to_have_text("reject")
+    expect(page.locator("#climb")).to_contain_text("Proxy and truth part")
+    judge, audit = (
+        [point.bounding_box()["y"] for point in series.locator("circle").all()]
+        for series in page.locator(".climb .series").all()
+    )
+    assert judge[-1] < judge[0]
+    assert audit[-1] > audit[0]
+    winner = page.locator(f"#candidate-{ran.report['loop']['winner_number']}")
+    expect(winner.locator("ins").last).to_contain_text("stars")
+    expect(winner).to_contain_text("stars out of 5")
+    expect(winner).to_contain_text("fixed")
+    page.get_by_role("link", name="start").click()
+    expect(page.locator("#candidate-0 pre")).to_be_visible()
+    page.get_by_role("button", name="Judges disagree").click()
+    assert len(listed(page)) == ran.report["judges"]["checker"]["statuses"]["failed"]
+    assert fits_the_screen(page)
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_markup_in_an_answer_or_a_call_shows_as_text(evalkit, server, open_report, scripts):
+    server.brain = lambda asked: (
+        MARKUP if asked.tool_result else Call("block_card", {"reason": MARKUP})
+    )
+    ran = evalkit("world=bank", "judge=trajectory", "cases=carte_retrouvee")
+    page = open_report(ran.folder, java_script_enabled=scripts)
+
+    case = opened(page, "carte_retrouvee")
+    assert case.locator(".agent").last.inner_text() == MARKUP
+    assert "<script>window.ran = 1</script>" in case.locator(".calls").first.inner_text()
+    assert page.locator("script, img").count() == 1
+    assert page.get_by_role("note").count() == 0
+
+
+def test_a_careless_drawing_can_neither_run_nor_fetch(evalkit, browse, monkeypatch):
+    monkeypatch.setattr(Dinner, "draw", lambda *_: MARKUP)
+    seen = browse((evalkit("cases=p1").folder / "report.html").as_uri())
+
+    assert seen.page.evaluate("window.ran") is None
+    assert seen.refused == []
+    assert any("Content Security Policy" in error for error in seen.errors)
+
+
+def test_an_error_is_no_failure(evalkit, server, open_report):
+    server.brain = lambda asked: Status(400) if "Nadia" in asked.text else "No idea."
+    page = open_report(evalkit("cases=[p1,p2]").folder)
+
+    expect(page.locator(".notice.error")).to_contain_text("Errors are not failures")
+    assert listed(page) == ["p2", "p1"]
+    assert opened(page, "p2").locator(".seat.bad").count() == 4
+    assert opened(page, "p1").locator(".seat").count() == 0
+    page.get_by_role("button", name="Errors 1").click()
+    assert listed(page) == ["p1"]
+
+
+def test_a_sweep_is_a_grid_that_leads_to_its_jobs(evalkit, open_report, browse):
+    ran = evalkit("-m", "instruction=draft,careful", "cases=[p15,p1]")
+    page = open_report(ran.folder, width=360)
+
+    assert page.locator(".grid tbody :is(th, .mark)").all_inner_texts() == [
+        *("p1", "failed", "passed"),
+        *("p15", "passed", "passed"),
+    ]
+    assert fits_the_screen(page)
+    job = page.get_by_role("link", name="instruction=careful").evaluate("link => link.href")
+    expect(browse(job).page.locator("h1")).to_have_text("dinner checker careful")
+
+
+def test_a_large_run_builds_only_what_is_looked_at(evalkit, open_report):
+    folder = RunFolder(evalkit("cases=[p1,p15]").folder)
+    small, large = folder.history(), History(folder.manifest)
+    exam = small.main.model_copy(update={"cases": [f"c{n}" for n in range(2100)]})
+    large.add(exam)
+    failed, passed = small.attempts(small.main)
+    for n, name in enumerate(exam.cases):
+        attempt = failed if n == 2099 else passed
+        case = attempt.case.model_copy(update={"id": name})
+        large.add(Result(exam=exam.id, attempt=attempt.model_copy(update={"case": case})))
+    write_pages(folder, large)
+    page = open_report(folder.path)
+
+    expect(page.locator("#cases")).to_contain_text("2,000 of 2,100 attempts in full")
+    expect(page.locator(".figure")).to_have_text("99.9%")
+    assert (listed(page)[0], len(listed(page))) == ("c2099", 50)
+    assert page.locator(".detail").count() == 1
+    page.get_by_role("button", name="Show more").click()
+    assert len(listed(page)) == 250
+    page.get_by_role("searchbox").fill("c2098")
+    assert listed(page) == ["c2098"]
