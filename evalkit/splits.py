@@ -1,15 +1,29 @@
 """Which cases are sat."""
 
 from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from weakref import WeakKeyDictionary
 
+from evalkit import terminal
 from evalkit.case import SPLITS, Case, Split
 from evalkit.errors import BadInput, unknown
+from evalkit.evalsets import read_evalset
 from evalkit.world import World
+
+_MOST_NAMED = 5
+
+# So that the file is read, and its duplicates are reported, once in a run.
+_extras: WeakKeyDictionary[World, list[Case]] = WeakKeyDictionary()
 
 
 def cases_of(world: World, split: Split | None) -> list[Case]:
     """A split's cases, or with no split those of a plain exam."""
     cases = world.cases(split) if split else world.default_cases()
+    if split == "train" and world.options.extra_train:
+        if world not in _extras:
+            _extras[world] = _extra_train(world, world.options.extra_train)
+        cases = [*cases, *_extras[world]]
     if not cases:
         raise BadInput(f"world={world.name} has no cases{f' in {split}' if split else ''}.")
     for name, times in Counter(case.id for case in cases).items():
@@ -33,3 +47,28 @@ def select(world: World, split: Split | None, ids: list[str] | None) -> list[Cas
                     raise BadInput(f"The case {name!r} is in {other}. Add split={other}.")
             raise unknown("case", name, by_id)
     return [by_id[name] for name in dict.fromkeys(ids)]
+
+
+def _extra_train(world: World, path: Path) -> list[Case]:
+    """The file's cases, but for those that would let a loop learn what is held out."""
+    from evalkit.harvest.overlap import overlap  # compiles patterns that few commands need
+
+    _, extra = read_evalset(path)
+    held_out: dict[Split, list[Case]] = {}
+    for split in SPLITS[1:]:
+        with suppress(BadInput):  # a world may lack the split; whoever needs it will say so
+            held_out[split] = world.cases(split)
+    doubles = overlap(world, extra, held_out)
+    kept = [case for case in extra if case.id not in doubles]
+    taken = {case.id for cases in (world.cases("train"), *held_out.values()) for case in cases}
+    for case in kept:
+        if case.id in taken:
+            raise BadInput(f"{path}: world={world.name} has a case {case.id!r} too. Rename it.")
+    line = f"world.extra_train adds {len(kept)} of its {len(extra)} cases to train."
+    if doubles:
+        named = [f"{name} ({split})" for name, split in list(doubles.items())[:_MOST_NAMED]]
+        more = f" and {len(doubles) - _MOST_NAMED} more" if len(doubles) > _MOST_NAMED else ""
+        terminal.warn(f"{line} Left out as duplicates of held-out cases: {', '.join(named)}{more}.")
+    else:
+        terminal.say(line)
+    return kept

@@ -1,0 +1,1 @@
+"""From production rows to the next exam: group, rebuild, judge, replace personal data, write."""

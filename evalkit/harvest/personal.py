@@ -1,0 +1,183 @@
+"""Finds e-mail addresses, phone, card and IBAN numbers in JSON data, and replaces them."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from evalkit.harvest import stand_ins
+from evalkit.harvest.stand_ins import PHONE_TAIL, compact, passes_luhn, passes_mod_97
+
+T = TypeVar("T")
+
+# The length is what tells where an IBAN ends in a sentence.
+_IBAN_COUNTRIES = {
+    15: "NO",
+    16: "BE",
+    18: "DK FI FK FO GL NL SD",
+    19: "MK SI",
+    20: "AT BA EE KZ LT LU MN XK",
+    21: "CH HR LI LV",
+    22: "BG BH CR DE GB GE IE ME RS VA",
+    23: "AE GI IL IQ OM SO TL",
+    24: "AD CZ ES MD PK RO SA SE SK TN VG",
+    25: "LY PT ST",
+    26: "IS TR",
+    27: "BI DJ FR GR IT MC MR SM",
+    28: "AL AZ BY CY DO GT HN HU LB NI PL SV",
+    29: "BR EG PS QA UA",
+    30: "JO KW MU YE",
+    31: "MT SC",
+    32: "LC",
+    33: "RU",
+}
+_ANY_COUNTRY = "|".join(" ".join(_IBAN_COUNTRIES.values()).split())
+_WHOLE_IBAN = "|".join(
+    rf"(?:{names.replace(' ', '|')})(?:\s{{0,3}}\d){{2}}(?:[\s.-]{{0,3}}[a-z\d]){{{length - 4}}}"
+    for length, names in _IBAN_COUNTRIES.items()
+)
+
+# Patterns are matched against a copy of the text in which every space is a plain one.
+_SPACES = str.maketrans(dict.fromkeys("\u00a0\u2007\u2009\u202f", " ") | {"\u2011": "-"})
+_FLAGS = re.ASCII | re.IGNORECASE | re.VERBOSE
+_NAME = r"[\w\u00c0-\u024f.%+-]"
+_LABEL = r"[a-z\d\u00c0-\u024f-]+"
+_START = r"(?<![a-z\d])"
+_NUMBER_START = r"(?<![a-z\d$€£])(?<!\d[.:])"
+_NUMBER_END = r"(?![a-z\d]|[.:]\d|,\d\d?(?!\d)|\ ?(?:[€$£%]|(?:euros?|eur|usd|gbp|chf)\b))"
+
+# In order. Each takes its text away from those after it, and `other` is taken only to be left.
+_PATTERNS = [
+    (kind, re.compile(pattern, _FLAGS))
+    for kind, pattern in (
+        ("email", rf"(?<!{_NAME}){_NAME}+@(?:{_LABEL}\.)+[a-z]{{2,}}"),
+        ("other", rf"{_START}[\da-f]{{8}}(?:-[\da-f]{{4}}){{3}}-[\da-f]{{12}}"),
+        ("iban", rf"{_START}(?=[a-z]{{2}}\s{{0,3}}\d)(?:{_WHOLE_IBAN})(?![a-z\d])"),
+        # One that is mistyped or cut short still gives most of the account away.
+        ("iban", rf"{_START}(?:{_ANY_COUNTRY})\d\d(?:\ ?\d){{10,32}}(?![a-z\d])"),
+        (
+            "other",
+            r"""(?<![\d+.-])(?:
+                (?:19|20)\d\d-[01]\d-[0-3]\d | [0-3]?\d([./-])[0-3]?\d\1(?:19|20)\d\d
+            )(?!\d)""",
+        ),
+        ("other", r"(?<![\d.])\+\d+\.\d\d?(?![.-]?\d)"),  # an amount with its sign
+        (
+            "card",
+            rf"""{_NUMBER_START}(?:
+                [2-6]\d{{3}}([ .-])\d{{4}}\1\d{{4}}\1\d{{4}} | 3\d{{3}}([ -])\d{{6}}\2\d{{4,5}}
+                | (?:4\d|5\d|2[2-7]|6\d|35)\d{{14}}(?:\d{{3}})? | 3[47]\d{{13}} | 3[068]\d{{12}}
+            ){_NUMBER_END}""",
+        ),
+        (
+            "phone",
+            rf"""{_NUMBER_START}(?:
+                (?:\+|00(?=[1-9]\d{{0,2}}\ ))[1-9]\d{{0,2}}[ .-]?(?:\(\d{{1,4}}\)[ .-]?)?
+                  (?: [1-9]([ .-])\d\d(?:\1\d\d){{3}} | \d(?:[ .-]?\d){{5,11}} )
+                | 0[1-9]([ .-])\d\d(?:\2\d\d){{3}}
+                | (?:\(0[1-9]\d{{0,3}}\)\ ?|0[1-9]\d{{0,3}}[ /-])
+                  (?: \d{{2,3}}([ .])\d\d\3\d\d | \d{{3,4}}[ -]?\d{{3,4}} )
+                | (?:\([2-9]\d\d\)\ ?|[2-9]\d\d[ .-])\d{{3}}[ .-]\d{{4}}
+            ){_NUMBER_END}""",
+        ),
+        # A phone number only where the words before it, or its use elsewhere, say so.
+        ("digits", rf"{_NUMBER_START}\d(?:[ -]?\d){{7,14}}{_NUMBER_END}"),
+        ("digits", rf"{_NUMBER_START}\d{{8,15}}{_NUMBER_END}"),
+    )
+]
+_WORTH_A_LOOK = re.compile(r"@|\d(?:[\s().-]{0,3}[a-z]?\d){5}", _FLAGS)
+_PHONE_CUE = re.compile(
+    r"""(?:phone|(?<![a-z])(?:t[eé]l|mobile|cell|portable|fax|whatsapp|sms|msisdn|call\ me))
+    (?:[\W_]*(?:number|num[eé]ro|no|is|est|on|at|au|le))*[\W_]*\Z""",
+    _FLAGS,
+)
+_CARD_CUE = re.compile(r"(?:card|carte)(?:[\W_]*(?:number|no|is))*[\W_]*\Z", _FLAGS)
+_ID_CUE = re.compile(
+    r"""(?:\#|(?-i:[A-Z]{2}[-_]|[a-z]Id)|(?<![a-z])(?<!user_)(?<!session_)
+    (?:id|order|commande|invoice|facture|r[eé]f|r[eé]f[eé]rence|ticket|tracking|sku|isbn))
+    (?:[\W_]*(?:number|num[eé]ro|no|n|is|est))*[\W_]*\Z""",
+    _FLAGS,
+)
+_STAND_INS: dict[str, Callable[[str], str]] = {
+    "email": stand_ins.email,
+    "iban": stand_ins.iban,
+    "card": stand_ins.card,
+    "phone": stand_ins.phone,
+}
+
+
+def replaced(data: T) -> T:
+    """The data with a stand-in for each such value, wherever and however often it appears."""
+    return _Replacer(lambda kind, real: _STAND_INS[kind](real)).apply(data)
+
+
+def masked(data: T) -> T:
+    """The data with only the kind of each such value, so that it equals its replaced self."""
+    return _Replacer(lambda kind, _: f"<{kind}>").apply(data)
+
+
+class _Replacer:
+    def __init__(self, replace: Callable[[str, str], str]) -> None:
+        self._replace = replace
+        self._known: set[str] = set()
+
+    def apply(self, data: T) -> T:
+        done = self._walk(data, "")
+        # A number that one place shows to be personal may have come earlier with no such sign.
+        return cast(T, self._walk(data, "") if self._known else done)
+
+    def _walk(self, value: object, key: str) -> Any:
+        if isinstance(value, dict):
+            return {self._text(str(k), ""): self._walk(v, str(k)) for k, v in value.items()}
+        if isinstance(value, list):
+            return [self._walk(item, key) for item in value]
+        if type(value) is int and value >= 10**7:
+            text = self._text(str(value), key)
+            return int(text) if text.isdigit() else text
+        return self._text(value, key) if isinstance(value, str) else value
+
+    def _text(self, text: str, key: str) -> str:
+        rest = plain = text if text.isascii() else text.translate(_SPACES)
+        if not _WORTH_A_LOOK.search(plain):
+            return text
+        found: list[tuple[int, int, str]] = []
+
+        def take(hit: re.Match[str]) -> str:
+            start, end = hit.span()
+            lead = f"{key} {plain[max(0, start - 40) : start]}"[-40:]
+            if not (kind := self._kind(candidate, hit[0], lead)):
+                return hit[0]
+            if kind != "other":
+                found.append((start, end, kind))
+            return "\0" * len(hit[0])
+
+        for candidate, pattern in _PATTERNS:  # noqa: B007
+            rest = pattern.sub(take, rest)
+        pieces, done = [], 0
+        for start, end, kind in sorted(found):
+            pieces += [text[done:start], self._replace(kind, text[start:end])]
+            done = end
+        return "".join([*pieces, text[done:]])
+
+    def _kind(self, candidate: str, hit: str, lead: str) -> str | None:
+        """What a hit really is, given the key and the words that lead up to it."""
+        if candidate in ("email", "other"):
+            return candidate
+        code = compact(hit)
+        if candidate == "iban":
+            mostly_digits = 2 * sum(map(str.isdigit, code)) > len(code)
+            like_a_hash = hit.isalnum() and hit.islower() and not hit[2:].isdigit()
+            checked = passes_mod_97(code) and (mostly_digits or hit.isupper())
+            return "iban" if checked or (mostly_digits and not like_a_hash) else None
+        if candidate == "card":
+            kind, mark = "card", code
+            cued, likely = _CARD_CUE.search(lead), passes_luhn(code) or not hit.isdigit()
+        else:
+            kind, mark = "phone", code[-PHONE_TAIL:]
+            cued = _PHONE_CUE.search(lead) and len(code) >= PHONE_TAIL
+            bare = re.fullmatch(r"0[1-9]\d{8,9}|00[1-9]\d{9,11}", hit)
+            likely = bool(bare) or (candidate == "phone" and PHONE_TAIL < len(code) <= 17)
+        an_id = re.fullmatch(r"[\d-]+", hit) and _ID_CUE.search(lead)
+        if cued or mark in self._known or (likely and not an_id):
+            self._known.add(mark)
+            return kind
+        return None

@@ -1,0 +1,69 @@
+"""`task=harvest`: production failures become cases."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from evalkit.conduct import conduct
+from evalkit.config.settings import Settings
+from evalkit.errors import BadInput, Exit, Halt
+from evalkit.exam import Run
+from evalkit.harvest.grouping import Pile
+from evalkit.harvest.output import Output
+from evalkit.harvest.sifting import HarvestOptions, Sieve
+from evalkit.harvest.tally import Example, Rows, Tally
+from evalkit.outcome import Outcome
+from evalkit.setup import Setup
+from evalkit.tasks.run import run_name
+
+
+async def perform(settings: Settings) -> Outcome:
+    options = settings.task_options(HarvestOptions)
+    if settings.source is None:
+        raise BadInput("task=harvest needs a source. Choose one, as in source=file.")
+    source = settings.source.part(settings.source.options)
+    output = Output(options.out)
+    # Stored with an absolute path, so that a resume from another folder adds to the same file.
+    checked = {"task_values": options.model_dump(mode="json")}
+    setup = Setup.for_judging(settings.model_copy(update=checked))
+
+    async def work(run: Run) -> Exit:
+        tally = Tally(source=source.origin, out=str(options.out))
+        sieve = Sieve(run, options, output, tally)
+        try:
+            await sieve.sift(pile.conversations())
+        finally:
+            try:
+                sieve.write()
+            finally:
+                tally.rows = Rows(read=pile.rows, doubled=pile.doubled, broken=pile.broken)
+                tally.broken = [Example(where=b.place, why=b.why) for b in pile.first_broken]
+                sieve.store()
+                run.note("harvest", tally.model_dump(mode="json"))
+                tally.show(simulated=run.folder.manifest.simulated)
+        return _exit_code(tally, setup.models.meter.halt)
+
+    # Rows are as the users wrote them, so they wait in a private folder and not in the run's.
+    with TemporaryDirectory(prefix="evalkit-") as scratch:
+        pile = Pile(Path(scratch))
+        try:
+            await pile.fill(source)
+        except OSError as error:
+            raise BadInput(
+                f"Cannot copy the rows of {source.origin} to {scratch}: {error.strerror or error}. "
+                "Check the source, or set TMPDIR to a disk with room."
+            ) from None
+        identity = {"replacement of personal data": options.replace_personal}
+        return await conduct(setup, work, name=run_name(settings), identity=identity)
+
+
+def _exit_code(tally: Tally, halt: Halt | None) -> Exit:
+    if halt:
+        raise halt
+    ungraded = tally.skipped.get("no_judge")
+    if ungraded and tally.counts["skipped"] == tally.conversations:
+        raise Halt(
+            f"No judge can grade these conversations ({ungraded.examples[0].why}). "
+            "Choose one that needs no reference, such as judge=rubric.",
+            Exit.BAD_INPUT,
+        )
+    return Exit.INCOMPLETE if tally.counts["error"] else Exit.DONE

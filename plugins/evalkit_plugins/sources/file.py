@@ -1,0 +1,131 @@
+"""Rows from an export of the analytics table."""
+
+import codecs
+import glob
+import gzip
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic_core import from_json
+
+from evalkit.errors import BadInput
+from evalkit.files import read_text, unfenced
+from evalkit.harvest import duck
+from evalkit.options import UserPath
+from evalkit.source import Broken, Row, Source
+
+_SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".parquet")
+_SMALL = 16 * 2**20
+_A_LIST = re.compile(rb"\s*\[\s*[{\]]")
+
+
+class File(Source):
+    """An export of the analytics table: JSONL, gzipped or not, or Parquet."""
+
+    name = "file"
+
+    class Options(Source.Options):
+        path: UserPath | None = None
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        if options.path is None:
+            raise BadInput("Set source.path to the rows, as in source.path=rows.jsonl.")
+        self._path = options.path
+        self._files = _files(options.path)
+        if not self._files:
+            raise BadInput(f"There is no file of rows at {options.path}. Check source.path.")
+
+    @property
+    def origin(self) -> str:
+        return self._path.name
+
+    def rows(self) -> Iterator[Row | Broken]:
+        for path in self._files:
+            try:
+                yield from _read(path)
+            except OSError as error:
+                raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _files(path: Path) -> list[Path]:
+    """BigQuery exports a large table as many files."""
+    if path.is_dir():
+        found = (each for each in path.iterdir() if each.suffix.lower() in _SUFFIXES)
+        return sorted(each for each in found if each.is_file() and _may_hold_rows(each.name))
+    if path.is_file():
+        return [path]
+    return sorted(filter(Path.is_file, map(Path, glob.glob(str(path)))))  # noqa: PTH207
+
+
+def _may_hold_rows(name: str) -> bool:
+    return not name.startswith(".") and not name.endswith(".evalset.json")
+
+
+def _read(path: Path) -> Iterator[Row | Broken]:
+    """By what the file holds, since an export's name is whatever someone typed."""
+    with path.open("rb") as file:
+        head = file.read(64)
+    if head.startswith(b"PAR1"):
+        return _parquet(path)
+    if head.startswith(b"\x1f\x8b"):
+        return _gzipped(path)
+    wide = b"\0" in head[:4]
+    if wide or _A_LIST.match(head) or path.stat().st_size <= _SMALL:
+        # One that is not text as a whole may still have good lines.
+        with suppress(BadInput):
+            return _text(unfenced(read_text(path, "the rows")).encode(), path.name)
+    return _plain(path)
+
+
+def _text(text: bytes, name: str) -> Iterator[Row | Broken]:
+    if _A_LIST.match(text):  # as `bq query --format=json` and the console save rows
+        with suppress(ValueError):
+            items = enumerate(from_json(text), 1)
+            return (_row(item, f"{name}, item {number}") for number, item in items)
+    return _lines(text.split(b"\n"), name)
+
+
+def _plain(path: Path) -> Iterator[Row | Broken]:
+    with path.open("rb") as file:
+        yield from _lines(file, path.name)
+
+
+def _gzipped(path: Path) -> Iterator[Row | Broken]:
+    last = "the start"
+    try:
+        with gzip.open(path) as file:
+            for row in _lines(file, path.name):
+                last = row.place.rpartition(", ")[2]
+                yield row
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        yield Broken(f"{path.name}, after {last}", "the rest of the archive is missing or damaged")
+
+
+def _parquet(path: Path) -> Iterator[Row | Broken]:
+    import duckdb
+
+    query = "SELECT to_json(rows) FROM read_parquet($1, hive_partitioning = false) AS rows"
+    try:
+        texts = (text.encode() for (text,) in duck.stream(query, glob.escape(str(path))))
+        yield from _lines(texts, path.name, "row")
+    except duckdb.Error as error:
+        yield Broken(path.name, f"it cannot be read as Parquet ({type(error).__name__})")
+
+
+def _lines(lines: Iterable[bytes], name: str, unit: str = "line") -> Iterator[Row | Broken]:
+    for number, line in enumerate(lines, 1):
+        if line and not line.isspace():
+            place = f"{name}, {unit} {number}"
+            try:
+                yield _row(from_json(line.removeprefix(codecs.BOM_UTF8)), place)
+            except ValueError as error:
+                cause = str(error).partition(" at line ")[0]
+                yield Broken(place, f"it is not valid JSON ({cause})")
+
+
+def _row(value: object, place: str) -> Row | Broken:
+    return Row(place, value) if isinstance(value, dict) else Broken(place, "it is not an object")
