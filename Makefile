@@ -1,0 +1,30 @@
+# Each target sets up all that it needs, from nothing but Python and make.
+PYTHON ?= python3
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+SYNC := $(UV) sync --frozen --inexact --compile-bytecode --quiet
+BIN := .venv/bin
+
+.PHONY: demo test lint setup cluster-setup
+
+demo: $(UV)
+	$(SYNC) --no-dev
+	$(BIN)/python -m evalkit judge=checker world=dinner
+
+test: setup
+	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: $(UV)
+	$(SYNC)
+
+cluster-setup: $(UV)
+	$(SYNC) --group cluster
+
+.tools/bin/uv:
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv
