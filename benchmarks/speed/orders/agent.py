@@ -1,0 +1,14 @@
+from google.adk.agents import LlmAgent
+
+
+def order_status(order_id: str) -> dict[str, str]:
+    """Looks up an order."""
+    return {"order_id": order_id, "status": "shipped"}
+
+
+root_agent = LlmAgent(
+    name="orders",
+    model="gemini-2.5-flash",
+    instruction="Look the order up, then answer.",
+    tools=[order_status],
+)

@@ -1,0 +1,199 @@
+"""Times evalkit, `adk eval`, Inspect AI and a bare ADK Runner on one exam, as whole processes.
+
+    python benchmarks/speed/run.py [ROW ...] [--only TOOL ...]
+
+It prints a Markdown table and each target as a ratio, and exits 1 if one is missed.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from evalkit.quiet import OFFLINE
+
+HERE = Path(__file__).parent
+BIN = Path(sys.executable).parent
+INSPECT = HERE.parents[1] / ".tools/inspect"
+EVALSET = "orders/orders.evalset.json"
+
+PEERS = ("adk eval", "Inspect")
+COMMANDS = {
+    "evalkit": [BIN / "evalkit", "world=evalset", f"world.path={EVALSET}", "agent.path=orders"],
+    "adk eval": [BIN / "adk", "eval", "orders", EVALSET],
+    "adk eval x32": [BIN / "adk", "eval", "orders", EVALSET, "--parallelism=32"],
+    "Inspect": [
+        *(INSPECT / "bin/inspect", "eval", "inspect_task.py", "--display=none"),
+        *("--model=google/gemini-2.5-flash", "-T", f"evalset={EVALSET}"),
+    ],
+    "floor": [sys.executable, "floor.py", EVALSET],
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    cases: int
+    latency: float
+    tools: tuple[str, ...]
+    rounds: int = 1
+
+
+ROWS = {
+    "8": Row(8, 0, ("evalkit", *PEERS, "floor"), rounds=5),
+    "200": Row(200, 0.5, ("evalkit", *PEERS, "adk eval x32", "floor")),
+    "2000": Row(2000, 0, ("evalkit", *PEERS, "floor")),
+    "20000": Row(20000, 0, ("evalkit",)),
+}
+
+# A row, then a measure of evalkit over the least of these others, and the most that it may be.
+TARGETS = [
+    ("8", "seconds", [("8", "adk eval")], 0.5),
+    ("8", "seconds", [("8", "Inspect")], 1),
+    ("200", "seconds", [("200", tool) for tool in (*PEERS, "adk eval x32")], 0.7),
+    ("2000", "seconds", [("2000", tool) for tool in PEERS], 1),
+    ("2000", "seconds", [("2000", "floor")], 1.2),
+    ("20000", "seconds", [("2000", "evalkit")], 11),
+    ("20000", "megabytes", [("2000", "evalkit")], 2),
+]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def write_evalset(folder: Path, cases: int) -> None:
+    def case(n: int) -> dict[str, object]:
+        turn = {
+            "user_content": {"role": "user", "parts": [{"text": f"Where is order {n}?"}]},
+            "final_response": {"parts": [{"text": f"Order {n} has shipped and arrives Tuesday."}]},
+            "intermediate_data": {
+                "tool_uses": [{"name": "order_status", "args": {"order_id": str(n)}}]
+            },
+        }
+        return {"eval_id": f"order_{n}", "conversation": [turn]}
+
+    evalset = {"eval_set_id": "orders", "eval_cases": [case(n) for n in range(cases)]}
+    (folder / EVALSET).write_text(json.dumps(evalset))
+
+
+@contextmanager
+def serving(latency: float) -> Iterator[str]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with subprocess.Popen([sys.executable, HERE / "server.py", str(port), str(latency)]) as server:
+        try:
+            while server.poll() is None:
+                with suppress(OSError):
+                    calls_made(f"http://127.0.0.1:{port}")
+                    break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()
+
+
+def calls_made(url: str) -> int:
+    with urllib.request.urlopen(f"{url}/calls") as reply:
+        return int(reply.read())
+
+
+def timed(command: list[object], folder: Path, url: str = "", code: int = 0) -> Cost:
+    """Wall time, and the peak of resident memory summed over the process and its children."""
+    environment = (
+        os.environ | OFFLINE | {"GOOGLE_API_KEY": "benchmark-key-0", "NO_GCE_CHECK": "true"}
+    )
+    environment |= {"GOOGLE_GEMINI_BASE_URL": url, "GOOGLE_BASE_URL": url}
+    environment.pop("MLFLOW_TRACKING_URI", None)
+    log, peak, started = folder / "output.txt", 0, time.perf_counter()
+    with log.open("w") as output:
+        line = list(map(str, command))
+        process = psutil.Popen(line, cwd=folder, env=environment, stdout=output, stderr=output)
+        while process.returncode is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.1)
+    seconds = time.perf_counter() - started
+    if process.returncode != code or "MLflow was not updated" in log.read_text():
+        sys.exit(f"{' '.join(line)} failed:\n{log.read_text()[-3000:]}")
+    return Cost(seconds, peak / 1e6)
+
+
+def measure(row: Row, tools: list[str], folder: Path) -> dict[str, Cost]:
+    write_evalset(folder, row.cases)
+    costs: dict[str, list[Cost]] = {tool: [] for tool in tools}
+    with serving(row.latency) as url:
+        for _ in range(row.rounds):
+            for tool in tools:
+                costs[tool].append(timed(COMMANDS[tool], folder, url))
+                if (calls := calls_made(url)) != 2 * row.cases:
+                    sys.exit(f"{tool} made {calls} calls for {row.cases} cases.")
+    return {
+        tool: Cost(statistics.median(c.seconds for c in found), max(c.megabytes for c in found))
+        for tool, found in costs.items()
+    }
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", default=list(ROWS), help=", ".join(ROWS))
+    parser.add_argument("--only", nargs="+", choices=COMMANDS, default=list(COMMANDS))
+    asked = parser.parse_args()
+    if "Inspect" in asked.only and not (INSPECT / "bin/inspect").exists():
+        subprocess.run(["uv", "venv", "--clear", "--python", sys.executable, INSPECT], check=True)
+        install = ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", INSPECT]
+        subprocess.run([*install, "inspect-ai", "google-genai"], check=True)
+
+    costs: dict[tuple[str, str], Cost] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(shutil.copytree(HERE, Path(scratch) / "work"))
+        # Untimed: fills the disk cache, and makes the MLflow database.
+        warm = [tool for tool in ROWS["8"].tools if tool in asked.only]
+        measure(Row(8, 0, ()), warm, folder)
+        print("| Cases | Latency | Tool | Seconds | Peak MB |\n|---|---|---|---|---|")
+        for name in asked.rows:
+            row = ROWS[name]
+            for tool, cost in measure(
+                row, [t for t in row.tools if t in asked.only], folder
+            ).items():
+                costs[name, tool] = cost
+                print(
+                    f"| {row.cases} | {row.latency} s | {tool} | {cost.seconds:.1f} | {cost.megabytes:.0f} |",
+                    flush=True,
+                )
+        for option, code in (("--help", 0), ("wrold=dinner", 2)):
+            times = [timed([BIN / "evalkit", option], folder, code=code).seconds for _ in range(5)]
+            print(f"| | | evalkit {option} | {statistics.median(times):.1f} | |")
+
+    missed = False
+    for name, what, others, most in TARGETS:
+        if all(key in costs for key in [(name, "evalkit"), *others]):
+            best = min(others, key=lambda key: getattr(costs[key], what))
+            ratio = getattr(costs[name, "evalkit"], what) / getattr(costs[best], what)
+            missed |= ratio > most
+            verdict = "holds" if ratio <= most else "MISSED"
+            print(
+                f"{name} cases, {what}: {ratio:.2f} x {best[1]} on {best[0]} (at most {most}): {verdict}"
+            )
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
