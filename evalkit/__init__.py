@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from evalkit.errors import BadInput
     from evalkit.hooks import hookimpl
     from evalkit.judge import Judge, Skip
-    from evalkit.loop import Loop, Study
+    from evalkit.loop import Ending, Loop, Proposal, Study, Syllabus, Trial
     from evalkit.source import Source
     from evalkit.transcript import Exchange, ToolCall, Transcript
     from evalkit.verdict import Attempt, Grade, Verdict
@@ -19,6 +19,7 @@ __all__ = [
     "Attempt",
     "BadInput",
     "Case",
+    "Ending",
     "Exchange",
     "ExpectedCall",
     "Finding",
@@ -26,13 +27,16 @@ __all__ = [
     "Judge",
     "Loop",
     "Measure",
+    "Proposal",
     "Result",
     "Skip",
     "Source",
     "Split",
     "Study",
+    "Syllabus",
     "ToolCall",
     "Transcript",
+    "Trial",
     "Turn",
     "Verdict",
     "World",

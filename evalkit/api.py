@@ -128,7 +128,7 @@ def settings_for(
 def _given(agent: object, settings: Settings) -> dict[str, object]:
     if not _is_object(agent):
         return {}
-    if any(each.startswith("agent.path=") for each in settings.overrides):
+    if "agent.path" in settings.given:
         raise BadInput("Give an agent object or agent.path, not both.")
     task = import_module(f"{tasks.__name__}.{settings.task}")
     if "agent" not in inspect.signature(task.perform).parameters:

@@ -12,7 +12,7 @@ from evalkit.errors import BadInput, Exit, Halt, describe
 from evalkit.exam import Run
 from evalkit.files import check_writable
 from evalkit.folder import Journal, RunFolder
-from evalkit.outcome import Outcome
+from evalkit.outcome import Interrupted, Outcome
 from evalkit.provenance import new_manifest
 from evalkit.records import End, Start
 from evalkit.reports import closing, stored
@@ -37,28 +37,29 @@ async def conduct(
     """
     folder = _open(setup, name, identity, source)
     closing.introduce(folder.manifest, setup.models.in_use)
+    for note in dict.fromkeys(note for judge in setup.bench.judges for note in judge.notes):
+        terminal.warn(note)
     if setup.examinee and setup.examinee.reset:
         terminal.say("Attempts run one at a time, because reset_data() resets what they share.")
     with folder.journal() as journal:
         journal.append(Start(at=datetime.now(UTC)))
         feed = Feed.start(folder, setup.settings.mlflow, setup.settings.runs_dir)
         run = Run(setup, folder, journal)
-        code, message = Exit.INCOMPLETE, ""
+
+        async def close(code: Exit, message: str = "") -> Outcome:
+            end = End(at=datetime.now(UTC), code=code, message=message)
+            return await _close(run, journal, feed, end)
+
         try:
             code = await work(run)
         except Halt as halt:
-            code, message = halt.code, str(halt)
+            return await close(halt.code, str(halt))
         except (asyncio.CancelledError, KeyboardInterrupt):
-            code, message = Exit.INTERRUPTED, "The run was interrupted."
-            raise
+            raise Interrupted(await close(Exit.INTERRUPTED, "The run was interrupted.")) from None
         except Exception as error:
-            message = describe(error)
+            await close(Exit.INCOMPLETE, describe(error))
             raise
-        finally:
-            outcome = await _close(
-                run, journal, feed, End(at=datetime.now(UTC), code=code, message=message)
-            )
-    return outcome
+        return await close(code)
 
 
 def _open(setup: Setup, name: str, identity: Mapping[str, object], source: str | None) -> RunFolder:

@@ -134,7 +134,10 @@ class Run:
                     running.add(asyncio.create_task(coroutine))
                 if not running:
                     break
-                done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                # Room also opens while no attempt ends, as calls succeed or wait to retry.
+                done, running = await asyncio.wait(
+                    running, timeout=0.05, return_when=asyncio.FIRST_COMPLETED
+                )
                 for error in [task.exception() for task in done]:
                     if error and not isinstance(error, CapReached):
                         raise error

@@ -67,6 +67,20 @@ def unfenced(text: str) -> str:
     return fenced[1] + fenced[2] if fenced else text
 
 
+class _YamlWithoutRepeats(yaml.SafeLoader):
+    """PyYAML keeps the last of two equal keys, and so would lose the first in silence."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise ValueError(f"line {key.start_mark.line + 1} repeats {key.value!r}")
+                seen.add(key.value)
+        return node
+
+
 def read_data(path: Path, what: str) -> Any:
     """A user's JSON file, or YAML where its name ends so."""
     text = unfenced(read_text(path, what))
@@ -75,7 +89,7 @@ def read_data(path: Path, what: str) -> Any:
             raise BadInput(f"{path} is empty. Expected {what} as JSON.")
         return parse_json(text, str(path))
     try:
-        return _shallow(yaml.safe_load(text), str(path))
+        return _shallow(yaml.load(text, _YamlWithoutRepeats), str(path))
     except (yaml.YAMLError, ValueError) as error:
         raise BadInput(f"{path}: not valid YAML ({' '.join(str(error).split())}).") from None
     except RecursionError:

@@ -11,7 +11,7 @@ from evalkit.options import Fraction
 from evalkit.part import Part
 from evalkit.transcript import Transcript
 from evalkit.verdict import Grade
-from evalkit.world import World
+from evalkit.world import Measure, World
 
 if TYPE_CHECKING:
     from evalkit.models.access import Models
@@ -27,6 +27,12 @@ class Judge(Part, ABC):
 
     guarded: Sequence[str] = ()
     """Counts that must not rise if a new instruction is to ship."""
+
+    measure: Measure | None = None
+    """The world's measure that this judge applies, if it applies one."""
+
+    notes: Sequence[str] = ()
+    """What the user should be told before the run, such as a setting that has no effect."""
 
     def __init__(self, options: Any, world: World, models: Models) -> None:
         """Reads and checks all that the judge needs. Raises `BadInput` before anything is spent."""

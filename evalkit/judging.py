@@ -107,4 +107,4 @@ async def _verdict(judge: Judge, case: Case, transcript: Transcript) -> Verdict:
     except (ProviderError, Halt) as error:
         return Verdict(status="error", reasons=[f"The grader failed: {error}"])
     except Exception as error:
-        return Verdict(status="error", reasons=[f"The judge crashed: {describe(error)}"])
+        return Verdict(status="error", reasons=[f"The judge gave no verdict: {describe(error)}"])

@@ -1,5 +1,6 @@
 """What a task hands back."""
 
+import asyncio
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,3 +15,11 @@ class Outcome:
     """The JSON report."""
     history: History | None = None
     """Of the run that the task made, if it made one."""
+
+
+class Interrupted(asyncio.CancelledError):
+    """The cancellation of a run that has been closed, with what it had done by then."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__()
+        self.outcome = outcome

@@ -11,7 +11,7 @@ from google.adk.models import BaseLlm
 
 from evalkit import terminal
 from evalkit.case import Case
-from evalkit.comparison.sides import given, main_exam
+from evalkit.comparison.sides import main_exam
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, unknown
 from evalkit.exam import Run
@@ -42,7 +42,7 @@ class Stored:
         if not settings.run:
             raise BadInput(f"task={settings.task} needs run=RUN: a run folder or an MLflow run id.")
         for key in ("instruction", "split", "repeats", "loop", "baseline"):
-            if key in given(settings):
+            if key in settings.given:
                 raise BadInput(f"{key}= cannot change stored transcripts. Drop it, or run anew.")
         folder = locate(settings.run, settings.runs_dir, "run")
         history = folder.history()
@@ -116,7 +116,7 @@ class Stored:
 
 def prepare(settings: Settings) -> tuple[Setup, Stored]:
     """Checks all that judging the transcripts of `run=` needs."""
-    if not settings.resume and "cases" not in given(settings):
+    if not settings.resume and "cases" not in settings.given:
         # The earlier run's `cases` chose what it sat, which for a loop is not its main exam.
         settings = settings.model_copy(update={"cases": None})
     stored = Stored.open(settings)

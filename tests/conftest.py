@@ -8,7 +8,7 @@ from evalkit import quiet
 from support.command import Command
 from support.server import ModelServer
 
-_CREDENTIALS = re.compile(r"^(GOOGLE_|GEMINI_|OPENAI_|MLFLOW_|EVALKIT_)|_API_KEY$")
+_CREDENTIALS = re.compile(r"^(GOOGLE_|GEMINI_|OPENAI_|MLFLOW_|EVALKIT_DEBUG)|_API_KEY$")
 
 # Before any test module is imported: no real key, server or metadata address is ever used.
 for name in list(filter(_CREDENTIALS.search, os.environ)):

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from evalkit.errors import BadInput
-from evalkit.evalsets.columns import _plain
-from evalkit.evalsets.rows import _DELIMITERS, _HEADER_WITHIN, Row, _json_values, _split
+from evalkit.evalsets.columns import bare_heading
+from evalkit.evalsets.rows import DELIMITERS, HEADER_WITHIN, Row, json_values, split_table
 from evalkit.files import is_comment, read_data, read_text, unfenced
 
 # Best first: beside `label`, a column called `status` holds some judge's verdict.
@@ -34,7 +34,7 @@ def rows(path: Path) -> Iterator[Row]:
     text = unfenced(read_text(path, _WHAT))
     one_to_a_line = re.match(r"\s*\{.*\}\s*\n\s*\{", text)
     if suffix in (".jsonl", ".ndjson") or one_to_a_line:
-        return _objects(_json_values(text, file), file)
+        return _objects(json_values(text, file), file)
     if suffix in (".json", ".yaml", ".yml"):
         return _objects(_items(read_data(path, _WHAT)), file)
     return _csv(text, file)
@@ -76,7 +76,7 @@ def _objects(items: Iterator[tuple[str, Any]], file: str) -> Iterator[Row]:
 def _csv(text: str, file: str) -> Iterator[Row]:
     lines = io.StringIO(text).readlines()
     start, delimiter = _find_header(lines, file)
-    table = _split(lines, start, delimiter, file)
+    table = split_table(lines, start, delimiter, file)
     _, header = next(table)
     columns = _columns(header, f"{file}, line {start + 1}")
     for line, cells in table:
@@ -91,8 +91,8 @@ def _csv(text: str, file: str) -> Iterator[Row]:
 
 
 def _find_header(lines: list[str], file: str) -> tuple[int, str]:
-    for n, line in enumerate(lines[:_HEADER_WITHIN]):
-        for delimiter in _DELIMITERS:
+    for n, line in enumerate(lines[:HEADER_WITHIN]):
+        for delimiter in DELIMITERS:
             if {"id", "label"} <= _roles(line.split(delimiter)):
                 return n, delimiter
     first = next((line.strip() for line in lines if line.strip()), "")
@@ -100,11 +100,11 @@ def _find_header(lines: list[str], file: str) -> tuple[int, str]:
 
 
 def _roles(headings: Sequence[str]) -> set[str]:
-    return {_ROLES[name][0] for name in map(_plain, headings) if name in _ROLES}
+    return {_ROLES[name][0] for name in map(bare_heading, headings) if name in _ROLES}
 
 
 def _columns(headings: Sequence[str], where: str) -> dict[str, int]:
-    names = [_plain(heading) for heading in headings]
+    names = [bare_heading(heading) for heading in headings]
     columns: dict[str, int] = {}
     for (role, rank), n in sorted(
         (_ROLES[name], n) for n, name in enumerate(names) if name in _ROLES

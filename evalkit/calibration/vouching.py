@@ -66,10 +66,8 @@ def subjects(setup: Setup) -> list[Subject]:
 
 
 def _is_checker(judge: Judge) -> bool:
-    """Known by the measure that it holds, since any plugin may offer it under any name."""
     checker = judge.world.checker
-    holds = any(value is checker for value in vars(judge).values())
-    return checker is not None and holds and judge.threshold == checker.threshold
+    return checker is not None and judge.measure is checker and judge.threshold == checker.threshold
 
 
 def _stored(runs_dir: Path) -> Iterator[Calibration]:

@@ -39,8 +39,3 @@ def main_exam(history: History, key: str) -> Exam:
     if history.main is None or not history.attempts(history.main):
         raise BadInput(f"{key} ({name}) holds no finished attempt. Resume it, or name another run.")
     return history.main
-
-
-def given(settings: Settings) -> set[str]:
-    """The keys set by this command, as opposed to those inherited from `run=`."""
-    return {each.partition("=")[0].lstrip("+~") for each in settings.overrides}

@@ -4,6 +4,7 @@ import copy
 from pathlib import Path
 from typing import Any
 
+from evalkit.config.settings import keys_of
 from evalkit.errors import BadInput
 from evalkit.locate import locate
 
@@ -17,7 +18,7 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
     key = "resume" if tree.get("resume") else "run"
     if not tree.get(key):
         return tree
-    given = [each.partition("=")[0].lstrip("+~") for each in overrides]
+    given = keys_of(overrides)
     folder = locate(str(tree[key]), Path(tree["runs_dir"]).expanduser(), key)
     stored = copy.deepcopy(folder.manifest.config)
     if folder.manifest.task == "sweep":
@@ -28,7 +29,6 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
         stored.pop(stored["task"], None)
     fresh = _NEVER + (_ONLY_TO_RESUME if key == "run" else ())
     merged = tree | {name: value for name, value in stored.items() if name not in fresh}
-    merged[key] = str(folder.path)
     if key == "resume":
         merged["run"] = stored.get("run")
     if "runs_dir" not in given and folder.path.parent.name != "downloads":
@@ -36,7 +36,7 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
     # Groups first, so that their options are laid over the new choice.
     for dotted in sorted(given, key=len):
         _take(merged, tree, dotted.split("."))
-    return merged
+    return merged | {key: str(folder.path)}
 
 
 def _take(merged: dict[str, Any], tree: dict[str, Any], path: list[str]) -> None:

@@ -104,6 +104,11 @@ class Settings(Options):
     def cache_folder(self) -> Path:
         return self.cache_dir or self.runs_dir / "cache"
 
+    @property
+    def given(self) -> set[str]:
+        """The keys that this command sets, as opposed to defaults and what a run hands down."""
+        return keys_of(self.overrides)
+
     def task_options(self, schema: type[Schema]) -> Schema:
         """The section named for the task, such as `harvest`, which only that task can check."""
         return validated(schema, self.task_values, self.task)
@@ -140,6 +145,10 @@ def read(tree: dict[str, Any], overrides: list[str]) -> Settings:
     if values.get("agent", {}).get("path"):
         values["agent"] = values["agent"] | {"kind": "adk"}
     return validated(Settings, values)
+
+
+def keys_of(overrides: list[str]) -> set[str]:
+    return {each.partition("=")[0].lstrip("+~") for each in overrides}
 
 
 def choose(group: str, name: str, values: dict[str, Any], section: str) -> Chosen[Any]:

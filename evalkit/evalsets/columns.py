@@ -34,13 +34,13 @@ _ROLES = {
 
 
 def role_of(heading: str) -> str | None:
-    return _ROLES.get(_plain(heading), (None, 0))[0]
+    return _ROLES.get(bare_heading(heading), (None, 0))[0]
 
 
 @functools.lru_cache(maxsize=256)
 def find_columns(headings: tuple[str, ...]) -> dict[str, int]:
     """The position of each role that the headings name. Other columns are the user's own."""
-    names = [_plain(heading) for heading in headings]
+    names = [bare_heading(heading) for heading in headings]
     known = sorted((_ROLES[name], n) for n, name in enumerate(names) if name in _ROLES)
     columns: dict[str, int] = {}
     for (role, rank), n in known:
@@ -61,7 +61,7 @@ def find_columns(headings: tuple[str, ...]) -> dict[str, int]:
     return columns
 
 
-def _plain(heading: str) -> str:
+def bare_heading(heading: str) -> str:
     """A heading without its case, spacing, marks such as * and notes in brackets."""
     text = re.sub(r"\(.*?\)|\[.*?\]", "", unicodedata.normalize("NFKC", heading))
     return "_".join(re.findall(r"[^\W_]+", snake(text)))

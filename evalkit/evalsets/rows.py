@@ -14,13 +14,13 @@ from evalkit.files import MAX_BYTES, is_comment, parse_json
 Row = tuple[str, dict[str, Any]]
 """Where a row starts, as in "line 3", and its cells."""
 
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
-_HEADER_WITHIN = 30
+HEADER_WITHIN = 30
 
 
 def jsonl_rows(text: str, file: str) -> Iterator[Row]:
-    for place, row in _json_values(text, file):
+    for place, row in json_values(text, file):
         if not isinstance(row, dict):
             raise BadInput(f"{file}, {place}: expected an object, found {kind_of(row)}.")
         if keys := tuple(key for key in row if not is_comment(key)):
@@ -28,7 +28,7 @@ def jsonl_rows(text: str, file: str) -> Iterator[Row]:
             yield place, {role: row[keys[n]] for role, n in columns.items()}
 
 
-def _json_values(text: str, file: str) -> Iterator[tuple[str, Any]]:
+def json_values(text: str, file: str) -> Iterator[tuple[str, Any]]:
     if re.match(r"\s*\[\s*\{", text):  # one JSON list, under the wrong name
         yield from ((f"item {n}", row) for n, row in enumerate(parse_json(text, file), start=1))
         return
@@ -43,7 +43,7 @@ def csv_rows(text: str, file: str) -> Iterator[Row]:
         return
     lines = io.StringIO(text).readlines()
     start, delimiter = _find_header(lines, file)
-    rows = _split(lines, start, delimiter, file)
+    rows = split_table(lines, start, delimiter, file)
     _, header = next(rows)
     columns = _columns(tuple(header), f"{file}, line {start + 1}")
     for line, cells in rows:
@@ -63,8 +63,8 @@ def csv_rows(text: str, file: str) -> Iterator[Row]:
 def _find_header(lines: list[str], file: str) -> tuple[int, str]:
     """The header's index and the delimiter. Titles, notes and Excel's `sep=` may come first."""
     lone = None
-    for n, line in enumerate(lines[:_HEADER_WITHIN]):
-        for delimiter in [each for each in _DELIMITERS if each in line] or [_NO_DELIMITER]:
+    for n, line in enumerate(lines[:HEADER_WITHIN]):
+        for delimiter in [each for each in DELIMITERS if each in line] or [_NO_DELIMITER]:
             cells = [cell for cell in line.split(delimiter) if cell.strip()]
             if "prompt" in map(role_of, cells):
                 if len(cells) > 1:
@@ -73,12 +73,12 @@ def _find_header(lines: list[str], file: str) -> tuple[int, str]:
     if lone:
         return lone
     n, line = next((n, line) for n, line in enumerate(lines) if line.strip())
-    headings = tuple(cell.strip()[:40] for cell in re.split(f"[{_DELIMITERS}]", line))
+    headings = tuple(cell.strip()[:40] for cell in re.split(f"[{DELIMITERS}]", line))
     _columns(headings, f"{file}, line {n + 1}")
-    raise BadInput(f"{file}: expected a header in the first {_HEADER_WITHIN} lines.")
+    raise BadInput(f"{file}: expected a header in the first {HEADER_WITHIN} lines.")
 
 
-def _split(
+def split_table(
     lines: list[str], start: int, delimiter: str, file: str
 ) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(MAX_BYTES)

@@ -68,7 +68,7 @@ class Models:
 
     def room(self) -> int:
         """How many attempts are worth having in flight just now."""
-        room = max((int(each.window) for each in self._pacers.values()), default=None)
+        room = max((each.room for each in self._pacers.values()), default=None)
         if (left := self.meter.calls_left) is not None:
             room = min(room or left, left // CALLS_PER_ATTEMPT)
         return self._settings.concurrency if room is None else max(1, room)

@@ -13,14 +13,17 @@ from evalkit.errors import Halt, ProviderError
 from evalkit.models import sitting
 from evalkit.models.cache import ReplyCache, key_of
 from evalkit.models.endpoints import Endpoint
-from evalkit.models.faults import EmptyReply, diagnose
+from evalkit.models.faults import EmptyReply, Fault, diagnose
 from evalkit.models.meter import Meter, Usage, cost
 from evalkit.models.options import Role
-from evalkit.models.pacing import Pacer, backoff
+from evalkit.models.pacing import Pacer
 from evalkit.transcript import ModelCall
 
 RETRIES_UNTIL_ANSWERED = 4
 """An endpoint that has never answered is more likely a wrong address than a passing fault."""
+
+OUTAGE = 25
+"""After so many calls given up with no answer between them, the rest of the run can wait."""
 
 
 class Door(BaseLlm):
@@ -105,17 +108,26 @@ class Door(BaseLlm):
                     self.meter.halt = fault
                     raise fault
                 self.pacer.failed(started, fault)
-            alive = self.pacer.has_answered or fault.overloaded
-            retries = limits.retries if alive else min(limits.retries, RETRIES_UNTIL_ANSWERED)
-            if not fault.transient or tries > retries:
-                raise ProviderError(fault.message + (f", in {tries} tries" if tries > 1 else ""))
+            self._give_up_if_due(fault, tries)
             self.meter.count(self.role, Usage(retries=1))
-            await asyncio.sleep(backoff(tries, fault))
+            await self.pacer.rest(tries, fault)
         used_in, used_out = _tokens(reply)
         price = cost(self.endpoint.options, used_in, used_out)
         usage = Usage(calls=1, input_tokens=used_in, output_tokens=used_out, cost=price)
         self.meter.count(self.role, usage)
         return reply
+
+    def _give_up_if_due(self, fault: Fault, tries: int) -> None:
+        if not fault.transient:
+            raise ProviderError(fault.message)
+        retries = self.meter.limits.retries
+        if not (self.pacer.has_answered or fault.overloaded):
+            retries = min(retries, RETRIES_UNTIL_ANSWERED)
+        if tries > retries:
+            self.pacer.given_up += 1
+            if self.pacer.given_up >= OUTAGE:
+                self.meter.halt = Halt(f"{OUTAGE} calls in a row failed: {fault.message}.")
+            raise ProviderError(fault.message + (f", in {tries} tries" if tries > 1 else ""))
 
     async def _send(self, request: LlmRequest) -> list[LlmResponse]:
         reply = [each async for each in self.endpoint.llm.generate_content_async(request)]

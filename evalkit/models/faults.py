@@ -49,8 +49,8 @@ def diagnose(error: Exception, model: str) -> Fault | Halt:
         transient = any(kind.__name__ in _BROKEN_CONNECTION for kind in type(error).__mro__)
         return Fault(redact(f"the call to {model} failed ({describe(error)})"), transient)
 
-    body = str(error)
-    said = " ".join(redact(str(getattr(error, "message", None) or body)).split())[:400]
+    body = f"{error} {getattr(error, 'body', '')}"
+    said = " ".join(redact(str(getattr(error, "message", None) or error)).split())[:400]
     answer = f"({status}: {said})"
     wait = _asked_wait(error, body)
     if status in (401, 403) or "API_KEY_INVALID" in body or "API key not valid" in body:

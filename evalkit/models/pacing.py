@@ -20,10 +20,18 @@ class Pacer:
         self.ceiling = ceiling
         self.window = float(min(FIRST_WINDOW, ceiling))
         self.has_answered = False
+        self.given_up = 0
+        """Calls that ran out of retries since the last answer."""
+        self._resting = 0
         self._in_flight = 0
         self._freed = asyncio.Event()
         self._next_start = 0.0
         self._last_cut: float | None = None
+
+    @property
+    def room(self) -> int:
+        """Attempts worth having in flight. A few that wait to retry do not hold up the rest."""
+        return min(self.ceiling, int(self.window) + min(self._resting, FIRST_WINDOW))
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
@@ -42,7 +50,7 @@ class Pacer:
             self._freed.set()
 
     def succeeded(self, started: float) -> None:
-        self.has_answered = True
+        self.has_answered, self.given_up = True, 0
         # A server that queues requests never says 429: it only gets slower.
         share_of_timeout = (time.monotonic() - started) / self.limits.timeout
         if share_of_timeout > 0.5:
@@ -57,14 +65,17 @@ class Pacer:
         if fault.wait:
             self._next_start = max(self._next_start, time.monotonic() + fault.wait)
 
+    async def rest(self, failures: int, fault: Fault) -> None:
+        """Waits before the next try. Quotas are counted by the minute, so a 429 may wait longer."""
+        longest = 30 if fault.overloaded else 8
+        self._resting += 1
+        try:
+            await asyncio.sleep(min(longest, 2.0 ** min(failures - 3, 5)) * random.uniform(0.5, 1))
+        finally:
+            self._resting -= 1
+
     def _cut(self, started: float) -> None:
         # Calls sent before the last cut report the same crowd, and must not halve it again.
         if self._last_cut is None or started > self._last_cut:
             self.window = max(1.0, self.window / 2)
             self._last_cut = time.monotonic()
-
-
-def backoff(failures: int, fault: Fault) -> float:
-    """Seconds before the next try. Quotas are counted by the minute, so a 429 waits longer."""
-    longest = 30 if fault.overloaded else 8
-    return min(longest, 0.25 * 2.0 ** min(failures - 1, 10)) * random.uniform(0.5, 1)

@@ -12,7 +12,9 @@ _ELEMENTS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 
 def junit(reports: Iterable[dict[str, Any]]) -> str:
     root = ElementTree.Element("testsuites")
-    root.extend([_suite(report) for report in reports if "cases" in report])
+    root.extend(
+        [_suite(report) for report in reports if report.get("cases") or report.get("stopped")]
+    )
     ElementTree.indent(root)
     text = ElementTree.tostring(root, encoding="unicode", xml_declaration=False)
     # XML has no way to carry control characters, even escaped.
@@ -21,10 +23,11 @@ def junit(reports: Iterable[dict[str, Any]]) -> str:
 
 
 def _suite(report: dict[str, Any]) -> ElementTree.Element:
-    name = report["name"] + (" (simulated)" if report["model"]["simulated"] else "")
+    cases, name = report.get("cases", []), report.get("name", "evalkit")
+    name += " (simulated)" if report.get("model", {}).get("simulated") else ""
     suite = ElementTree.Element("testsuite", name=name)
-    repeated = any(case["repeat"] for case in report["cases"])
-    for case in report["cases"]:
+    repeated = any(case["repeat"] for case in cases)
+    for case in cases:
         title = f"{case['id']}[{case['repeat']}]" if repeated else case["id"]
         test = ElementTree.SubElement(
             suite, "testcase", name=title, classname=name, time=str(case["seconds"])

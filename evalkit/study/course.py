@@ -103,6 +103,6 @@ def _refuse_what_would_be_ignored(settings: Settings) -> None:
     if settings.split is not None:
         raise BadInput("A loop learns on train and ends at the gate on test. Drop split=.")
     # A world may set it for its plain exams, so only one that was typed is a mistake.
-    typed = any(each.lstrip("+").startswith("fail_under=") for each in settings.overrides)
+    typed = "fail_under" in settings.given
     if typed and settings.fail_under is not None:
         raise BadInput("fail_under= belongs to a plain exam. After a loop, the gate decides.")

@@ -4,7 +4,7 @@ from evalkit import options, terminal
 from evalkit.comparison import display
 from evalkit.comparison.markdown import markdown
 from evalkit.comparison.pairing import compare
-from evalkit.comparison.sides import Side, given
+from evalkit.comparison.sides import Side
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, Exit
 from evalkit.files import check_writable, write_text
@@ -20,7 +20,7 @@ class Options(options.Options):
 
 async def perform(settings: Settings) -> Outcome:
     asked = settings.task_options(Options)
-    if settings.fail_under and "fail_under" in given(settings):
+    if settings.fail_under and "fail_under" in settings.given:
         raise BadInput("fail_under is for an exam. Here, set compare.fail_on_regression=true.")
     if asked.markdown:
         check_writable(asked.markdown, "compare.markdown")
@@ -28,7 +28,7 @@ async def perform(settings: Settings) -> Outcome:
         Side.open(settings, "baseline"),
         Side.open(settings, "run"),
         guarded=_guarded(settings),
-        only=settings.cases if "cases" in given(settings) else None,
+        only=settings.cases if "cases" in settings.given else None,
         seed=settings.seed,
     )
     display.show(comparison)

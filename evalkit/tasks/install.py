@@ -45,7 +45,7 @@ async def perform(settings: Settings) -> Outcome:
 def _forced(settings: Settings, run: RunFolder) -> bool:
     """`run=` inherits a config, but overruling the gate takes saying so now."""
     inherited = run.manifest.config.get("install", {}).get("force")
-    said = any(each.lstrip("+").startswith("install.force=") for each in settings.overrides)
+    said = "install.force" in settings.given
     return settings.install.force and (said or not inherited)
 
 

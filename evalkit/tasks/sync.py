@@ -52,7 +52,7 @@ def _sync(folder: RunFolder, settings: Settings) -> str | None:
     history = folder.history()
     stored.write_pages(folder, history)
     # The run's own choices stand, except where the command line makes new ones.
-    given = {each.partition("=")[0].removeprefix("mlflow.") for each in settings.overrides}
+    given = {key.removeprefix("mlflow.") for key in settings.given}
     chosen = folder.manifest.config["mlflow"] | settings.mlflow.model_dump(include=given)
     feed = Feed.start(folder, MlflowOptions(**chosen | {"enabled": True}), settings.runs_dir)
     problem = feed.finish() if feed else None

@@ -41,7 +41,7 @@ def test_every_split_is_balanced_and_no_ticket_repeats():
 def test_it_imports_only_the_public_names():
     for path in PACKAGE.glob("*.py"):
         modules = re.findall(r"(?:from|import) (evalkit\.\w+)", path.read_text("utf-8"))
-        assert set(modules) <= {"evalkit.loop"}, path.name
+        assert not modules, path.name
 
 
 @pytest.mark.parametrize(

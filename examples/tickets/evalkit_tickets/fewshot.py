@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import PositiveInt
 
-from evalkit import BadInput, Case, Loop, Study
-from evalkit.loop import Ending, Syllabus
+from evalkit import BadInput, Case, Ending, Loop, Study, Syllabus
 
 _NO_BRACES = str.maketrans("{}", "()")
 

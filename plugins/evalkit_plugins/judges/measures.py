@@ -26,13 +26,14 @@ class _MeasureJudge(Judge):
 
     def adopt(self, measure: Measure | None) -> None:
         assert measure is not None, "a misfit is refused before it is built"
-        self._measure = measure
+        self.measure = measure
         self.guarded = measure.guarded
         if self.options.threshold is None:
             self.threshold = measure.threshold
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
-        return self._measure.grade(case, transcript)
+        assert self.measure
+        return self.measure.grade(case, transcript)
 
 
 class Checker(_MeasureJudge):

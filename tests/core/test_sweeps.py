@@ -1,0 +1,51 @@
+from xml.etree import ElementTree
+
+from mlflow import MlflowClient
+
+
+def test_every_job_runs_and_the_worst_exit_code_wins(evalkit, tmp_path):
+    ran = evalkit(
+        "-m",
+        "cases=p1",
+        "fail_under=1",
+        "instruction=draft,nowhere,careful",
+        "report.junit=all.xml",
+    )
+
+    assert ran.code == 2
+    assert [job["exit_code"] for job in ran.report["jobs"]] == [1, 2, 0]
+    assert ran.report["model"]["simulated"] is True
+    table = ran.out.rpartition("pass rate")[2]
+    assert all(f"instruction={name}" in table for name in ("draft", "nowhere", "careful"))
+    suites = ElementTree.parse(tmp_path / "all.xml").getroot()
+    assert [(each.get("failures"), each.get("errors")) for each in suites] == [
+        ("1", "0"),
+        ("0", "1"),
+        ("0", "0"),
+    ]
+
+
+def test_jobs_can_have_reports_of_their_own(evalkit, tmp_path):
+    evalkit("-m", "cases=p1,p2", "report.junit=${cases}.xml")
+
+    assert sorted(path.name for path in tmp_path.glob("*.xml")) == ["p1.xml", "p2.xml"]
+
+
+def test_two_sweeps_started_at_once_on_an_empty_folder_both_land(evalkit, tmp_path):
+    shared = ("-m", "cases=p1", "judge=checker,rating", "cache=true")
+    sweeps = [
+        evalkit.spawn(*shared, mlflow=True),
+        evalkit.spawn(*shared, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", mlflow=True),
+    ]
+
+    for ran in map(evalkit.wait, sweeps):
+        assert ran.code == 0
+        assert "not updated" not in ran.out
+        assert "Warning" not in ran.out
+
+    client = MlflowClient(f"sqlite:///{tmp_path}/runs/mlflow.db")
+    runs = client.search_runs([client.get_experiment_by_name("evalkit").experiment_id])
+    assert [run.info.status for run in runs] == ["FINISHED"] * 6
+    sweep_ids = [run.info.run_id for run in runs if run.data.tags["evalkit.task"] == "sweep"]
+    parents = [run.data.tags.get("mlflow.parentRunId") for run in runs]
+    assert sorted(filter(None, parents)) == sorted(sweep_ids * 2)

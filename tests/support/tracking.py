@@ -1,0 +1,23 @@
+"""Reads a run back through the MLflow client."""
+
+import json
+import tempfile
+from pathlib import Path
+
+
+def traces(client, run_id):
+    experiment = client.get_run(run_id).info.experiment_id
+    return client.search_traces(locations=[experiment], run_id=run_id, max_results=500)
+
+
+def table(client, run_id, name="scores.json"):
+    with tempfile.TemporaryDirectory() as folder:
+        stored = json.loads(
+            Path(client.download_artifacts(run_id, name, folder)).read_text("utf-8")
+        )
+    return [dict(zip(stored["columns"], row, strict=True)) for row in stored["data"]]
+
+
+def sitting(trace):
+    inputs = next(span for span in trace.data.spans if span.parent_id is None).inputs
+    return inputs["case"], inputs["repeat"]
