@@ -16,7 +16,7 @@ from evalkit.reports.html.markup import environment, finished
 from evalkit.verdict import Attempt
 from evalkit.world import World
 
-MOST_LISTED = 20_000
+MOST_LISTED = 10_000
 MOST_DETAILED = 2_000
 DETAIL_BUDGET = 20_000_000
 """In characters, over all attempts."""
@@ -66,7 +66,7 @@ def listing(
         later = len(found.rows) >= PAGE
         row = macros.row(case_id, "skipped", {}, "; ".join(reasons), "", False, later, "")
         found.rows.append(finished(str(row)))
-    if found.detailed < len(attempts):
+    if found.detailed < len(attempts) or len(attempts) + len(exam.skipped) > MOST_LISTED:
         found.remarks.append(
             f"To stay quick, this page opens {found.detailed:,} of {len(attempts):,} attempts in "
             f"full and lists {len(found.rows):,}, failures first. results.jsonl holds them all."
