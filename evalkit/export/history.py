@@ -1,6 +1,8 @@
 """Saves a run in an agent's `.adk/eval_history`, from where `adk web` shows it."""
 
+import sqlite3
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
@@ -14,9 +16,10 @@ from google.adk.evaluation.eval_metrics import (
 from google.adk.evaluation.eval_result import EvalCaseResult, EvalSetResult
 from google.adk.events import Event
 from google.adk.sessions import Session
+from google.adk.sessions.sqlite_session_service import SqliteSessionService
 
 from evalkit import adk_eval
-from evalkit.errors import BadInput
+from evalkit.errors import BadInput, describe
 from evalkit.evalsets import read_cases
 from evalkit.export.metrics import STATUS, as_rubrics
 from evalkit.files import write_text
@@ -25,10 +28,13 @@ from evalkit.redaction import redact
 from evalkit.verdict import Attempt
 
 HISTORY = Path(".adk", "eval_history")
-_EVALSET = ".evalset.json"
+SESSIONS = Path(".adk", "session.db")
+EVALSET = ".evalset.json"
+_EVAL_SESSION = "adk-eval-session-"
+"""ADK's own mark, which keeps a session out of the list of real conversations."""
 
 
-def save(history: History, agent_folder: Path) -> list[Path]:
+async def save(history: History, agent_folder: Path) -> dict[str, Path]:
     """One file for each evalset that the run's cases are in. Saving again replaces them."""
     manifest, exam = history.manifest, history.main
     homes = _evalsets_by_case(agent_folder)
@@ -36,9 +42,9 @@ def save(history: History, agent_folder: Path) -> list[Path]:
     results: dict[str, list[EvalCaseResult]] = defaultdict(list)
     for attempt in history.attempts(exam):
         set_id = homes.get(attempt.case.id) or (exam and exam.split) or "evalkit"
-        session_id = f"{manifest.id}-{sum(map(len, results.values()))}"
+        session_id = f"{_EVAL_SESSION}{manifest.id}-{sum(map(len, results.values()))}"
         results[set_id].append(_result(attempt, set_id, agent_folder.name, session_id, label))
-    saved = []
+    saved = {}
     for set_id, cases in results.items():
         created = manifest.created.timestamp()
         name = f"{agent_folder.name}_{set_id}_{created}"
@@ -49,22 +55,45 @@ def save(history: History, agent_folder: Path) -> list[Path]:
             eval_case_results=cases,
             creation_timestamp=created,
         )
-        saved.append(agent_folder / HISTORY / f"{name}.evalset_result.json")
+        path = saved[set_id] = agent_folder / HISTORY / f"{name}.evalset_result.json"
         try:
-            write_text(saved[-1], redact(result.model_dump_json(indent=2, exclude_none=True)))
+            write_text(path, redact(result.model_dump_json(indent=2, exclude_none=True)))
         except OSError as error:
-            raise BadInput(f"Cannot write {saved[-1]}: {error.strerror}.") from None
+            raise BadInput(f"Cannot write {path}: {error.strerror}.") from None
+    sessions = [case.session_details for cases in results.values() for case in cases]
+    try:
+        await _store(filter(None, sessions), agent_folder / SESSIONS)
+    except (sqlite3.Error, RuntimeError) as error:
+        raise BadInput(f"Cannot write {agent_folder / SESSIONS}: {describe(error)}") from None
     return saved
+
+
+async def _store(sessions: Iterable[Session], database: Path) -> None:
+    """`adk web` reads a result's conversation from its session store, and not from the result."""
+    store = SqliteSessionService(str(database))
+    try:
+        for each in sessions:
+            session = Session.model_validate_json(redact(each.model_dump_json()))
+            app, user = session.app_name, session.user_id
+            # `app:` and `user:` keys would change the state of the developer's own sessions.
+            state = {k: v for k, v in session.state.items() if not k.startswith(("app:", "user:"))}
+            await store.delete_session(app_name=app, user_id=user, session_id=session.id)
+            stored = await store.create_session(
+                app_name=app, user_id=user, session_id=session.id, state=state
+            )
+            await store.append_events(stored, session.events)
+    finally:
+        await store.close()
 
 
 def _evalsets_by_case(folder: Path) -> dict[str, str]:
     """`adk web` lists a result under the evalset of the agent's folder that has its name."""
     homes: dict[str, str] = {}
-    for path in sorted(folder.glob(f"*{_EVALSET}")):
+    for path in sorted(folder.glob(f"*{EVALSET}")):
         with suppress(BadInput):  # an evalset that the run did not use may be in any state
             for case in read_cases(path):
                 for case_id in (case.id, f"{path.name}/{case.id}"):
-                    homes.setdefault(case_id, path.name.removesuffix(_EVALSET))
+                    homes.setdefault(case_id, path.name.removesuffix(EVALSET))
     return homes
 
 
@@ -119,10 +148,10 @@ def _events(invocation: Invocation, app: str) -> list[Event]:
     return [
         Event(
             invocation_id=invocation.invocation_id,
-            timestamp=invocation.creation_timestamp,
+            timestamp=invocation.creation_timestamp + n / 1e6,  # the store orders them by time
             author=author,
             content=content,
         )
-        for author, content in said
+        for n, (author, content) in enumerate(said)
         if content
     ]

@@ -38,17 +38,23 @@ class WebReport:
             # A world's agent has no folder of its own until it is exported.
             place = folder.default_place(setup, "exports")
             if not folder.check_place(place, "export"):
-                whole = folder.prepare(settings.model_copy(update={"cases": None}))
-                export(whole, place, setup.instructions(), None)
+                whole = folder.prepare(settings.model_copy(update={"cases": None, "split": None}))
+                export(whole, place, setup.instructions())
         check_writable(place / history.HISTORY, "report.adk_web", folder=True)
         return cls(place, settings.run)
 
-    def write(self, made: History | None) -> list[Path]:
+    async def write(self, made: History | None) -> list[Path]:
         run = made or (RunFolder(Path(self.earlier)).history() if self.earlier else None)
-        saved = history.save(run, self.agent_folder) if run else []
+        saved = await history.save(run, self.agent_folder) if run else {}
+        for name in saved:
+            if not (self.agent_folder / f"{name}{history.EVALSET}").exists():
+                terminal.warn(
+                    f"adk web lists some of these results only once {shortest(self.agent_folder)} "
+                    f"has a {name}{history.EVALSET}. Give task=export this run and an export.out."
+                )
         if saved:
             where = shlex.quote(str(shortest(self.agent_folder)))
             terminal.say(f"Saved for the Evals tab of: adk web {where}")
         else:
             terminal.warn("The run has no judged attempt, so nothing was saved for adk web.")
-        return saved
+        return list(saved.values())

@@ -18,11 +18,13 @@ UNSEALED: tuple[Split, ...] = ("train", "val")
 
 
 def export(
-    setup: Setup, out: Path, instructions: Instructions, split: Split | None
+    setup: Setup, out: Path, instructions: Instructions, *, with_test: bool = False
 ) -> dict[str, list[Case]]:
     """Writes the folder, and gives the cases of each evalset in it."""
     settings = setup.settings
-    sets = _sets(setup, split)
+    sets = _sets(setup)
+    if with_test:
+        sets.setdefault("test", splits.cases_of(setup.world, "test"))
     setup.check_cases([case for cases in sets.values() for case in cases])
     config = settings.stored() | {"task": "run", "run": None, "cache": False}
     config.pop(settings.task, None)
@@ -53,13 +55,13 @@ def export(
     return sets
 
 
-def _sets(setup: Setup, split: Split | None) -> dict[str, list[Case]]:
-    world, ids = setup.world, setup.settings.cases
+def _sets(setup: Setup) -> dict[str, list[Case]]:
+    world, split, ids = setup.world, setup.settings.split, setup.settings.cases
     if not (split or world.declares_splits):
         return {"cases": splits.select(world, None, ids)}
-    if ids is not None or split == "test":
+    if split or ids is not None:
         return {split or "val": splits.select(world, split or "val", ids)}
-    return {each: splits.cases_of(world, each) for each in ((split,) if split else UNSEALED)}
+    return {each: splits.cases_of(world, each) for each in UNSEALED}
 
 
 def _evalset(name: str, cases: list[Case], app_name: str) -> dict[str, Any]:

@@ -27,7 +27,7 @@ async def perform(settings: Settings, **given: Any) -> Outcome:
     outcome: Outcome = await import_module(f"{__name__}.{settings.task}").perform(settings, **given)
     write_reports(settings.report, outcome.report, [outcome.report])
     if web:
-        web.write(outcome.history)
+        await web.write(outcome.history)
     return outcome
 
 

@@ -1,5 +1,6 @@
 """`task=bundle`: the agent with its installed instruction, as a folder to deploy."""
 
+import os
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -48,7 +49,9 @@ async def perform(settings: Settings) -> Outcome:
     for path, why in left_out.items():
         terminal.say(f"Left out: {shortest(path)} ({why})", "yellow")
     terminal.say(f"\nTo serve it here, with its rows in {here / ROWS}:")
-    terminal.say(shlex.join(["adk", "api_server", str(here)]))
+    stay_local = f"EVALKIT_ROWS={shlex.quote(str(here / ROWS))} "
+    serve = shlex.join(["adk", "api_server", str(here)])
+    terminal.say(stay_local + serve if os.environ.get("GOOGLE_CLOUD_PROJECT") else serve)
     terminal.say(f"\nTo deploy it, with its rows in the BigQuery dataset {chosen.dataset}:")
     terminal.say(command)
     report = {

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from evalkit import options, terminal
 from evalkit.config.settings import Settings
+from evalkit.errors import BadInput
 from evalkit.export import folder
 from evalkit.export.recipe import SIMULATED
 from evalkit.export.web import WebReport
@@ -20,17 +21,21 @@ class Options(options.Options):
 
 async def perform(settings: Settings) -> Outcome:
     out = settings.task_options(Options).out
+    if settings.report.adk_web and not settings.run:
+        raise BadInput("task=export makes no run for report.adk_web to save. Name one with run=.")
     setup = folder.prepare(settings)
     run = RunFolder(Path(settings.run)).history() if settings.run else None
     if run and settings.agent.path and out is None:
-        saved = WebReport.prepare(settings).write(run)  # the agent has a folder already
+        saved = await WebReport.prepare(settings).write(run)  # the agent has a folder already
         return Outcome(report={"export": {"saved": list(map(str, saved))}})
 
     out = out or folder.default_place(setup, "exports")
     given = {each.partition("=")[0] for each in settings.overrides}
     # A run's own texts, so that a loop's export has its winner.
-    sat = run.main.instructions if run and run.main and "instruction" not in given else None
-    sets = export(setup, out, sat or setup.instructions(), settings.split)
+    exam = run.main if run else None
+    sat = exam.instructions if exam and "instruction" not in given else None
+    unsealed = exam is not None and exam.split == "test"  # its results are shown under their set
+    sets = export(setup, out, sat or setup.instructions(), with_test=unsealed)
     simulated = any(model.simulated for model in setup.models.in_use)
 
     sizes = ", ".join(f"{name} ({len(cases)} cases)" for name, cases in sets.items())
@@ -40,6 +45,6 @@ async def perform(settings: Settings) -> Outcome:
     evalsets = [out / f"{name}.evalset.json" for name in sets]
     terminal.say(shlex.join(["adk", "eval", str(shortest(out)), str(shortest(evalsets[-1]))]))
     terminal.say(shlex.join(["adk", "web", str(shortest(out))]))
-    saved = WebReport(out).write(run) if run else []
+    saved = await WebReport(out).write(run) if run else []
     report = {"out": str(out), "evalsets": list(map(str, evalsets)), "saved": list(map(str, saved))}
     return Outcome(report={"export": report, "model": {"simulated": simulated}})

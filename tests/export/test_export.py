@@ -93,10 +93,12 @@ def test_adk_web_serves_a_saved_run(evalkit, server, shop, tmp_path, monkeypatch
             for ours, theirs in zip(run.report["cases"], result["evalCaseResults"], strict=True):
                 assert ours["id"] == theirs["evalId"]
                 assert ours["status"] == STATUS[theirs["finalEvalStatus"]]
-                last = theirs["sessionDetails"]["events"][-1]
+                sessions = f"{url}/apps/{app}/users/{theirs['userId']}/sessions"
+                last = web.get(f"{sessions}/{theirs['sessionId']}").json()["events"][-1]
                 assert last["content"]["parts"][0]["text"] == ours["response"]
                 names = [each["metricName"] for each in theirs["overallEvalMetricResults"]]
                 assert {"(simulated)" in each for each in names} == {app == "bank"}
+            assert web.get(sessions).json() == []  # an exam's are not among the real ones
 
         # The exported agent also talks there, with no key.
         target = [f"traffic.url={url}", "traffic.app=bank", "traffic.rate=1000"]
@@ -202,3 +204,15 @@ def test_a_task_that_makes_no_run_has_none_to_save(evalkit):
     ran = evalkit("task=verify", "report.adk_web=true")
 
     assert ran.code == 2 and "run=" in ran.out
+
+
+def test_a_loops_export_has_its_winner_and_the_cases_of_its_gate(evalkit, tmp_path):
+    loop = evalkit("loop=gepa", "loop.budget=30", "world.generate.test=6")
+
+    assert evalkit("task=export", f"run={loop.folder}", "export.out=meal").code == 0
+
+    text = (tmp_path / "meal" / "instructions" / "host.txt").read_text()
+    assert text.strip() == loop.report["loop"]["winner"].strip()
+    [saved] = eval_history(tmp_path / "meal")
+    sealed = read(tmp_path / "meal" / "test.evalset.json")["eval_cases"]
+    assert list(saved) == [case["eval_id"] for case in sealed]
