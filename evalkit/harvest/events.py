@@ -24,6 +24,7 @@ _WITH_CONTENT = {
     "TOOL_ERROR",
     "NODE_ERROR",
 }
+_CONTENT_KEYS = {"text_summary", "response", "tool", "args", "result", "error_code"}
 _YEAR_5000 = 1e11
 
 
@@ -57,7 +58,7 @@ def read_event(row: Mapping[str, Any]) -> Event:
     if kind in _WITH_CONTENT:
         data = _content(row, kind, metadata)
     if kind == "LLM_RESPONSE":
-        data["finish_reason"] = attributes.get("finish_reason")
+        data["finish_reason"] = _text(attributes.get("finish_reason")) or None
     elif kind == "LLM_REQUEST":
         prompt = _list(_object(_column(row, "content")).get("prompt"))
         data["has_history"] = any(_object(each).get("role") == "model" for each in prompt)
@@ -108,7 +109,7 @@ def _content(row: Mapping[str, Any], kind: str, metadata: dict[str, Any]) -> dic
     content = _column(row, "content")
     if isinstance(content, str):  # as a content formatter may leave it
         content = {"text_summary": content, "response": content}
-    data = dict(_object(content))
+    data = {key: value for key, value in _object(content).items() if key in _CONTENT_KEYS}
     if kind == "USER_MESSAGE_RECEIVED":
         data["parts"] = [_object(part) for part in _list(_column(row, "content_parts"))]
     # The flag is also raised by a loss in the state, which every row carries.

@@ -42,7 +42,7 @@ def _heard(world: World, case: Case) -> dict[str, object]:
 
 def _question(case: Case) -> str:
     """The question, whoever's address or account is in it."""
-    given = case.model_dump(mode="json", include={"turns", "state", "scenario"})
+    given = case.model_dump(mode="json", include={"turns", "state", "scenario", "events"})
     return Case(id=case.id, **masked(given)).question
 
 

@@ -84,7 +84,7 @@ _PATTERNS = [
         ("digits", rf"{_NUMBER_START}\d{{8,15}}{_NUMBER_END}"),
     )
 ]
-_WORTH_A_LOOK = re.compile(r"@|\d(?:[\s().-]{0,3}[a-z]?\d){5}", _FLAGS)
+_MANY_DIGITS = re.compile(r"\d(?:[\s().-]{0,3}[a-z]?\d){5}", _FLAGS)
 _PHONE_CUE = re.compile(
     r"""(?:phone|(?<![a-z])(?:t[eé]l|mobile|cell|portable|fax|whatsapp|sms|msisdn|call\ me))
     (?:[\W_]*(?:number|num[eé]ro|no|is|est|on|at|au|le))*[\W_]*\Z""",
@@ -133,11 +133,14 @@ class _Replacer:
         if type(value) is int and value >= 10**7:
             text = self._text(str(value), key)
             return int(text) if text.isdigit() else text
-        return self._text(value, key) if isinstance(value, str) else value
+        if isinstance(value, str):
+            # By paragraph, since most hold nothing that is worth the patterns' time.
+            return "\n\n".join(self._text(each, key) for each in value.split("\n\n"))
+        return value
 
     def _text(self, text: str, key: str) -> str:
         rest = plain = text if text.isascii() else text.translate(_SPACES)
-        if not _WORTH_A_LOOK.search(plain):
+        if "@" not in plain and not _MANY_DIGITS.search(plain):
             return text
         found: list[tuple[int, int, str]] = []
 
@@ -173,7 +176,7 @@ class _Replacer:
             cued, likely = _CARD_CUE.search(lead), passes_luhn(code) or not hit.isdigit()
         else:
             kind, mark = "phone", code[-PHONE_TAIL:]
-            cued = _PHONE_CUE.search(lead) and len(code) >= PHONE_TAIL
+            cued = _PHONE_CUE.search(lead) if len(code) >= PHONE_TAIL else None
             bare = re.fullmatch(r"0[1-9]\d{8,9}|00[1-9]\d{9,11}", hit)
             likely = bool(bare) or (candidate == "phone" and PHONE_TAIL < len(code) <= 17)
         an_id = re.fullmatch(r"[\d-]+", hit) and _ID_CUE.search(lead)

@@ -97,7 +97,8 @@ class Invocation:
         return [event for kind in types for event in self._own.get(kind, ())]
 
     def state(self, *types: str) -> dict[str, Any]:
-        state = next((e.data["state"] for e in self.of(*types) if "state" in e.data), {})
+        logged = (event.data["state"] for event in self.of(*types) if "state" in event.data)
+        state: dict[str, Any] = next(logged, {})
         return {key: value for key, value in state.items() if not key.startswith("temp:")}
 
     def turn(self) -> Turn:
@@ -171,15 +172,18 @@ class Invocation:
 
     def _calls(self, whole: bool) -> list[ToolCall]:
         ends: dict[object, list[Event]] = defaultdict(list)
-        starts = []
+        starts: list[Event] = []
         for event in self.events:
             if event.type in ("TOOL_STARTING", "TOOL_COMPLETED", "TOOL_ERROR"):
                 if has_lost_text(event.data):
                     raise Unusable("truncated", "A tool's call or result was cut short.")
                 (starts if event.type == "TOOL_STARTING" else ends[_pair(event)]).append(event)
-        pairs = [(each, (ends[_pair(each)] or [None]).pop(0)) for each in starts]
+        pairs: list[tuple[Event, Event | None]] = []
+        for start in starts:
+            waiting = ends[_pair(start)]
+            pairs.append((start, waiting.pop(0) if waiting else None))
         # A call to a tool that does not exist has an error and no start.
-        pairs += [(each, each) for left in ends.values() for each in left]
+        pairs += [(each, each) for rest in ends.values() for each in rest]
         if whole and any(not end or start.type == "TOOL_COMPLETED" for start, end in pairs):
             raise Unusable("missing_rows", "A tool's call or result has no row.")
         return sorted((_call(start, end) for start, end in pairs), key=lambda call: call.started)

@@ -78,8 +78,10 @@ class Sieve:
             cases=[each.case.id for each in attempts],
             skipped=self._skipped if whole else {},
         )
-        for line in (exam, *(Result(exam=exam.id, attempt=each) for each in attempts)):
-            self._run._journal.append(line)
+        journal = self._run._journal
+        journal.append(exam)
+        for attempt in attempts:
+            journal.append(Result(exam=exam.id, attempt=attempt))
         if not whole:
             self._run.note("counts", self._tally.counts)
 

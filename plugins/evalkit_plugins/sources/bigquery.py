@@ -135,7 +135,7 @@ class BigQuery(Source):
             page_size=options.page_size,
             api_timeout=options.timeout,
             retry=retry,
-            job_retry=None,
+            job_retry=bigquery.retry.DEFAULT_JOB_RETRY.with_timeout(options.timeout),
         )
         for number, row in enumerate(found, 1):
             yield Row(f"{self._table}, row {number} of the result", dict(row.items()))

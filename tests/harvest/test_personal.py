@@ -1,0 +1,140 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evalkit.harvest.personal import masked, replaced
+from evalkit.harvest.stand_ins import SECRET, compact, passes_luhn, passes_mod_97
+from evalkit_worlds.bank.money import ibans
+
+PERSONAL = {
+    "email": ["zoe@orange.fr", "Zoé.Martin+bank@mail.société.co.uk"],
+    "iban": [
+        "FR76 3000 6000 0112 3456 7890 189",
+        "FR76\u00a09999\u00a08888\u00a07777\u00a06666\u00a05555\u00a0044",
+        "fr1420041010050500013m02606",
+        "GB82 WEST 1234 5698 7654 32",
+        "NO9386011117947",
+        "FR76 3000 6000 0112 3456",
+    ],
+    "card": ["4111111111111111", "5555-5555-5555-4444", "3782 822463 10005", "4970 1234 5678 9012"],
+    "phone": [
+        "06 12 34 56 78",
+        "06.12.34.56.78",
+        "0612345678",
+        "+33 6 12 34 56 78",
+        "+33 (0)6 12 34 56 78",
+        "0033 6 12 34 56 78",
+        "+14155552671",
+        "(415) 555-2671",
+        "415-555-2671",
+        "020 7946 0958",
+        "+44 7700 900123",
+        "079 123 45 67",
+    ],
+}
+EVERY = [(kind, value) for kind, values in PERSONAL.items() for value in values]
+SENTENCES = ["{}", "Use {}.", "({}), 30 € at 19:30", "le 01/10/2026 {} merci", '{{"to": "{}"}}']
+
+
+def digits(size):
+    return st.text("0123456789", min_size=size, max_size=size)
+
+
+@pytest.mark.parametrize(("kind", "value"), EVERY)
+def test_it_is_replaced_and_nothing_around_it(kind, value):
+    stand_in = replaced(value)
+    assert compact(stand_in) != compact(value)
+    if kind != "email":
+        assert re.sub(r"\w", "x", stand_in) == re.sub(r"\w", "x", value)
+    for sentence in SENTENCES:
+        assert replaced(sentence.format(value)) == sentence.format(stand_in)
+        assert masked(sentence.format(stand_in)) == sentence.format(f"<{kind}>")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 250 000,00 € or +1 250 000 000 € or $1234567890.12",
+        "+12345678.90",
+        "2026-10-01 08:00:00.123456, 01.02.2026 10.30, 05-06-2026 1230",
+        "08.30-09.45, 07:00 09:30 10:15",
+        "at 1790841600 or 1790841600500 or 1790841600500004",
+        "C-1001, ORD-0612345678, order 0612345678, invoice #4111111111111111",
+        "be123456-4111-4111-8111-061234567890 be12f4a9d0c37e58",
+        "192.168.100.200, v1.20.3, 48.856614, 0.0612345678",
+        "de 12 euros pour mon voisin, @zoe, 3@4",
+    ],
+)
+def test_what_is_left_alone(text):
+    assert replaced(text) == text
+
+
+def test_keys_and_nearby_words_tell_what_bare_digits_are():
+    real = {
+        "note": "or 4155552671",
+        "phoneNumber": 4155552671,
+        "said": "My phone number is 9876543210",
+        "user_id": "0698765432",
+    }
+    plain = {"order_id": "0611223344", "cents": 4155552600, "at": 1790841600.5, "on": True}
+    new = replaced(real | plain)
+    assert all(new[key] != value for key, value in real.items())
+    assert new["note"] == f"or {new['phoneNumber']}" and isinstance(new["phoneNumber"], int)
+    assert {key: new[key] for key in plain} == plain
+    assert list(replaced({"zoe@orange.fr": 1})) == [replaced("ZOE@orange.fr")]
+
+
+def test_stand_ins_never_change_but_for_a_secret(monkeypatch):
+    assert replaced("zoe@orange.fr, 0612345678") == "person.86d686@example.com, 0642533863"
+    before = replaced("zoe@orange.fr")
+    monkeypatch.setenv(SECRET, "ours alone")
+    assert replaced("zoe@orange.fr") != before
+
+
+def test_the_checksums():
+    assert passes_mod_97("GB82WEST12345698765432") and not passes_mod_97("GB83WEST12345698765432")
+    assert passes_luhn("378282246310005") and not passes_luhn("378282246310006")
+
+
+@given(st.sampled_from([("FR", 27), ("DE", 22), ("BE", 16), ("MT", 31)]), digits(29), st.booleans())
+def test_an_iban_stays_one_to_the_bank(country, figures, valid):
+    code, length = country
+    options = (f"{code}{check:02}{figures[: length - 4]}" for check in range(2, 99))
+    real = next(each for each in options if passes_mod_97(each) == valid)
+    spaced = " ".join(re.findall(".{1,4}", real))
+    said, argument = replaced([f"Send 20 euros to {spaced} 30 times", real])
+    assert ibans(said) == [argument] != [real]
+    assert said.endswith(" 30 times")
+    assert (argument[:2], len(argument), passes_mod_97(argument)) == (code, length, valid)
+
+
+@given(digits(15))
+def test_a_card_keeps_its_checksum(figures):
+    real = f"4{figures}"
+    spaced, bare = replaced([" ".join(re.findall("....", real)), real])
+    assert compact(spaced) == bare != real
+    assert passes_luhn(bare) == passes_luhn(real)
+
+
+@given(digits(8))
+def test_a_phone_number_is_one_number_in_all_its_forms(tail):
+    pairs = " ".join(re.findall("..", tail))
+    forms = replaced([f"06 {pairs}", f"+33 6 {pairs}", f"06{tail}", f"+336{tail}"])
+    [new] = {compact(each)[-8:] for each in forms}
+    assert new != tail
+
+
+@given(st.datetimes(), st.integers(0, 10**12), st.uuids())
+def test_times_amounts_and_ids_are_never_mangled(moment, cents, uuid):
+    english = f"{cents / 100:,.2f}"
+    french = english.replace(",", " ").replace(".", ",")
+    times = [moment.isoformat(), f"{moment:%d/%m/%Y %H:%M}", f"{moment:%d.%m.%Y %H.%M}"]
+    data = [*times, f"${english}", f"+{french} €", f"{cents / 100:.2f}", cents, str(uuid), uuid.hex]
+    assert replaced(data) == data
+
+
+@given(st.text(st.sampled_from("0123456789 +-.()@FRfré٣²ß\u00a0\0\n"), max_size=60) | st.text())
+def test_any_text_keeps_its_length_but_for_addresses(text):
+    assert len(replaced(text)) == len(text) or "@example.com" in replaced(text)
