@@ -3,11 +3,13 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 SYNC := $(UV) sync --frozen --inexact --compile-bytecode --quiet
 BIN := .venv/bin
+COMPILE := $(BIN)/python -m compileall -q evalkit plugins worlds
 
 .PHONY: demo test lint setup cluster-setup
 
 demo: $(UV)
 	$(SYNC) --no-dev
+	$(COMPILE)
 	$(BIN)/python -m evalkit judge=checker world=dinner
 
 test: setup
@@ -21,6 +23,7 @@ lint: setup
 
 setup: $(UV)
 	$(SYNC)
+	$(COMPILE)
 
 cluster-setup: $(UV)
 	$(SYNC) --group cluster

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from evalkit.hooks import hookimpl
     from evalkit.judge import Judge, Skip
     from evalkit.loop import Ending, Loop, Proposal, Study, Syllabus, Trial
-    from evalkit.source import Source
+    from evalkit.source import Broken, Row, Source
     from evalkit.transcript import Exchange, ToolCall, Transcript
     from evalkit.verdict import Attempt, Grade, Verdict
     from evalkit.world import Finding, Measure, World
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Attempt",
     "BadInput",
+    "Broken",
     "Case",
     "Ending",
     "Exchange",
@@ -29,6 +30,7 @@ __all__ = [
     "Measure",
     "Proposal",
     "Result",
+    "Row",
     "Skip",
     "Source",
     "Split",

@@ -1,4 +1,38 @@
-from evalkit.cli import main
+"""The entry point of the process: what must be done before anything else is imported."""
+
+import gc
+import io
+import re
+import sys
+from typing import NoReturn
+
+from evalkit import quiet
+from evalkit.errors import Exit
+from evalkit.tracking import pool
+
+_MAY_NOT_TRACK = re.compile(r"--|-h|task=(?!run|gate)|mlflow\.enabled=(?!true)", re.IGNORECASE)
+
+
+def main() -> NoReturn:
+    # A short run waits longest for MLflow's import, so that begins before the config is even read.
+    if not any(map(_MAY_NOT_TRACK.match, sys.argv[1:])):
+        pool.warm_up()
+    quiet.hush()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # ADK's imports make a million objects that live for ever. By default Python would scan them
+    # over and over, and once more on its way out.
+    gc.set_threshold(50_000, 20, 20)
+    try:
+        from evalkit.cli import command
+
+        code = command(sys.argv[1:])
+    except KeyboardInterrupt:
+        code = Exit.INTERRUPTED
+    gc.freeze()
+    sys.exit(code)
+
 
 if __name__ == "__main__":
     main()

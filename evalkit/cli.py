@@ -1,9 +1,6 @@
 """The command line."""
 
 import argparse
-import gc
-import io
-import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -48,20 +45,6 @@ Exit codes: 0 done, 1 the answer is no, 2 bad input, 3 incomplete, 130 interrupt
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise BadInput(f"{message[0].upper()}{message[1:]}. See --help.")
-
-
-def main() -> NoReturn:
-    """The entry point of the process."""
-    quiet.hush()
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    # ADK's imports make a million objects that live for ever. By default Python would scan them
-    # over and over, and once more on its way out.
-    gc.set_threshold(50_000, 20, 20)
-    code = command(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)
 
 
 def command(arguments: Sequence[str]) -> int:

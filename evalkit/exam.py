@@ -68,6 +68,12 @@ class Run:
         self._journal.append(exam)
         return exam
 
+    def store(self, exam: Exam, attempts: Sequence[Attempt]) -> None:
+        """Records an exam whose attempts were judged elsewhere."""
+        self._journal.append(exam)
+        for attempt in attempts:
+            self._journal.append(Result(exam=exam.id, attempt=attempt))
+
     async def examine(
         self, exam: Exam, cases: Sequence[Case], instructions: Instructions, *, fresh: bool = False
     ) -> list[Attempt]:

@@ -45,6 +45,17 @@ def validated(schema: type[Schema], values: object, section: str = "") -> Schema
         raise BadInput(_explain(error.errors()[0], schema, section)) from None
 
 
+def flattened(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested config by dotted key."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        if isinstance(value, dict) and value:
+            flat |= flattened(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
 def _explain(problem: Mapping[str, Any], schema: type[BaseModel], section: str) -> str:
     place = problem["loc"]
     key = ".".join(filter(None, [section, *map(str, place)]))

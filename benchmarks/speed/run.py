@@ -174,10 +174,8 @@ def main() -> int:
                 row, [t for t in row.tools if t in asked.only], folder
             ).items():
                 costs[name, tool] = cost
-                print(
-                    f"| {row.cases} | {row.latency} s | {tool} | {cost.seconds:.1f} | {cost.megabytes:.0f} |",
-                    flush=True,
-                )
+                figures = f"{cost.seconds:.1f} | {cost.megabytes:.0f}"
+                print(f"| {row.cases} | {row.latency} s | {tool} | {figures} |", flush=True)
         for option, code in (("--help", 0), ("wrold=dinner", 2)):
             times = [timed([BIN / "evalkit", option], folder, code=code).seconds for _ in range(5)]
             print(f"| | | evalkit {option} | {statistics.median(times):.1f} | |")
@@ -189,9 +187,8 @@ def main() -> int:
             ratio = getattr(costs[name, "evalkit"], what) / getattr(costs[best], what)
             missed |= ratio > most
             verdict = "holds" if ratio <= most else "MISSED"
-            print(
-                f"{name} cases, {what}: {ratio:.2f} x {best[1]} on {best[0]} (at most {most}): {verdict}"
-            )
+            against = f"{best[1]} on {best[0]} (at most {most})"
+            print(f"{name} cases, {what}: {ratio:.2f} x {against}: {verdict}")
     return int(missed)
 
 

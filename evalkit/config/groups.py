@@ -10,7 +10,7 @@ from hydra.core.plugins import Plugins
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 
 from evalkit.models.options import MODELS
-from evalkit.options import Options
+from evalkit.options import Options, flattened
 from evalkit.registry import installed
 
 _PACKAGE = Path(__file__).parent.parent
@@ -64,16 +64,6 @@ def owners() -> dict[str, list[str]]:
             if not key.startswith(("defaults", "hydra")):
                 found.setdefault(key, []).append(choice)
     return found
-
-
-def flattened(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in tree.items():
-        if isinstance(value, dict) and value:
-            flat |= flattened(value, f"{prefix}{key}.")
-        else:
-            flat[f"{prefix}{key}"] = value
-    return flat
 
 
 def _generated() -> dict[tuple[str, str], dict[str, Any]]:

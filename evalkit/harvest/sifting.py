@@ -20,7 +20,7 @@ from evalkit.harvest.tally import MOST_EXAMPLES, Example, Skipped, Tally
 from evalkit.judge import Skip
 from evalkit.models.sitting import Sitting, seated
 from evalkit.options import Options, UserPath
-from evalkit.records import Exam, Result
+from evalkit.records import Exam
 from evalkit.transcript import Transcript
 from evalkit.verdict import Attempt, Verdict
 
@@ -78,10 +78,7 @@ class Sieve:
             cases=[each.case.id for each in attempts],
             skipped=self._skipped if whole else {},
         )
-        journal = self._run._journal
-        journal.append(exam)
-        for attempt in attempts:
-            journal.append(Result(exam=exam.id, attempt=attempt))
+        self._run.store(exam, attempts)
         if not whole:
             self._run.note("counts", self._tally.counts)
 

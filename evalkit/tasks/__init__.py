@@ -7,11 +7,10 @@ from typing import Any
 from evalkit.config.settings import ReportOptions, Settings
 from evalkit.errors import BadInput
 from evalkit.files import check_writable, write_text
-from evalkit.outcome import Outcome
+from evalkit.outcome import Interrupted, Outcome
 from evalkit.records import FORMAT
 from evalkit.redaction import redact
 from evalkit.reports.junit import junit
-from evalkit.tracking import feed
 
 
 async def perform(settings: Settings, **given: Any) -> Outcome:
@@ -22,9 +21,12 @@ async def perform(settings: Settings, **given: Any) -> Outcome:
         from evalkit.export.web import WebReport
 
         web = WebReport.prepare(settings, **given)
-    if settings.mlflow.enabled and settings.task == "run":
-        feed.warm_up()
-    outcome: Outcome = await import_module(f"{__name__}.{settings.task}").perform(settings, **given)
+    task = import_module(f"{__name__}.{settings.task}")
+    try:
+        outcome: Outcome = await task.perform(settings, **given)
+    except Interrupted as stop:
+        write_reports(settings.report, stop.outcome.report, [stop.outcome.report])
+        raise
     write_reports(settings.report, outcome.report, [outcome.report])
     if web:
         await web.write(outcome.history)

@@ -1,28 +1,24 @@
 """The run's end of the line to the writer process.
 
 MLflow takes seconds to import and tens of milliseconds a trace, so a second process reads the run
-folder as it grows. An idle writer is kept for the next run, and leaves when this process does.
+folder as it grows.
 """
 
 from __future__ import annotations
 
-import atexit
 import json
 import os
-import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 from evalkit.config.settings import MlflowOptions
 from evalkit.folder import RunFolder
+from evalkit.tracking import pool
 from evalkit.tracking.link import tracking_uri
-
-_idle: list[subprocess.Popen[str]] = []
 
 
 class Feed:
-    def __init__(self, writer: subprocess.Popen[str]) -> None:
+    def __init__(self, writer: pool.Writer) -> None:
         self._writer = writer
         self._opened = False
 
@@ -31,8 +27,7 @@ class Feed:
         """Has MLflow follow the folder from now on. `None` where tracking is switched off."""
         if not options.enabled:
             return None
-        warm_up()
-        feed = cls(_idle.pop())
+        feed = cls(pool.take())
         order = {
             "folder": str(folder.path),
             "uri": tracking_uri(runs_dir),
@@ -55,7 +50,7 @@ class Feed:
         self._send("finish")
         self.wait_until_open()
         problem = self._receive()
-        _idle.append(self._writer)
+        pool.give_back(self._writer)
         return problem
 
     def _send(self, message: object) -> None:
@@ -68,26 +63,3 @@ class Feed:
         assert self._writer.stdout
         line = self._writer.stdout.readline()
         return json.loads(line) if line else "its writer process stopped (EVALKIT_DEBUG=1 says why)"
-
-
-def warm_up() -> None:
-    """Starts a writer unless one is idle, so that it imports MLflow while we import ADK."""
-    _idle[:] = [writer for writer in _idle if writer.poll() is None]
-    if not _idle:
-        writer = subprocess.Popen(
-            [sys.executable, "-P", "-m", "evalkit.tracking.writer"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=None if os.environ.get("EVALKIT_DEBUG") else subprocess.DEVNULL,
-            text=True,
-            start_new_session=True,  # Ctrl-C is for the run; the writer then closes it in MLflow
-        )
-        _idle.append(writer)
-
-
-@atexit.register
-def _dismiss() -> None:
-    for writer in _idle:
-        writer.kill()
-        with suppress(OSError):
-            writer.communicate()

@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from filelock import FileLock
 
 from evalkit.case import Case
-from evalkit.config.groups import flattened
 from evalkit.config.settings import MlflowOptions
 from evalkit.errors import Exit
 from evalkit.folder import RunFolder
 from evalkit.history import History
 from evalkit.lineage import CANDIDATE, Candidate
+from evalkit.options import flattened
 from evalkit.records import Exam, Note, Result
 from evalkit.redaction import redact
 from evalkit.reports.stored import HTML_REPORT, JSON_REPORT

@@ -18,6 +18,7 @@ from evalkit import quiet, redaction
 from evalkit.errors import describe
 
 POLL_SECONDS = 0.1
+UNNEEDED = ("pandas", "scipy")
 
 
 def main() -> None:
@@ -26,6 +27,9 @@ def main() -> None:
     os.dup2(2, 1)
     quiet.stay_offline()
     quiet.hush()
+    # MLflow imports these where it finds them, and is made to do without (as mlflow-skinny does).
+    # They would take over a second of every run.
+    sys.modules.update(dict.fromkeys(UNNEEDED))  # type: ignore[arg-type]
     gc.disable()  # collecting during imports frees nothing, and costs a fifth of their time
     from evalkit.tracking import mlflow_private
 

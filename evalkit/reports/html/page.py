@@ -6,8 +6,8 @@ from hashlib import sha256
 
 from markupsafe import Markup
 
-from evalkit.config.groups import flattened
 from evalkit.history import History
+from evalkit.options import flattened
 from evalkit.records import Exam
 from evalkit.reports.html import cases, causes, gate, notes, sweep
 from evalkit.reports.html.markup import TEMPLATES, render

@@ -66,7 +66,7 @@ class BigQuery(Source):
             import google.cloud.bigquery  # noqa: F401
         except ImportError:
             raise BadInput(
-                "source=bigquery needs Google's client: pip install 'adk-evalkit[bigquery]'"
+                "source=bigquery needs Google's client: pip install google-cloud-bigquery"
             ) from None
 
     @property

@@ -13,7 +13,7 @@ from evalkit.options import UserPath
 from evalkit.source import Broken, Row, Source
 
 _IN_AN_AGENT = ".adk/session.db"
-_EVAL_SESSION = "___eval___session___"
+_EVAL_SESSION = ("adk-eval-session-", "___eval___session___")
 
 # When each `user:` and `app:` key was last changed. They outlive the session that changes them.
 _SHARED_WRITES = """

@@ -7,7 +7,7 @@ from evalkit.transcript import Transcript
 from evalkit_worlds.bank.data import ledger_in
 from evalkit_worlds.bank.ledger import Entry, Ledger
 from evalkit_worlds.bank.money import written
-from evalkit_worlds.bank.rules import _closing
+from evalkit_worlds.bank.rules import closing_ledger
 
 _OLD_ENTRIES = 3
 
@@ -16,7 +16,7 @@ def draw_ledger(case: Case, transcript: Transcript) -> str:
     before = ledger_in(case.state)
     if before is None:
         return '<h4>Ledger</h4><p class="muted">No customer is signed in.</p>'
-    after = _closing(before, transcript)
+    after = closing_ledger(before, transcript)
     verdict = "unchanged" if after == before else "changed"
     return (
         f'<div class="split" style="align-items:start">{_side("Ledger before", before, before)}'

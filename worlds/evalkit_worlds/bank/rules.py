@@ -34,7 +34,7 @@ def check(case: Case, transcript: Transcript) -> Grade:
     """The share of the rules that were kept, or 0 for a wrongful change or an unfinished answer."""
     facts = Facts.model_validate(case.facts)
     before = ledger_in(case.state) or _NO_ACCOUNT
-    after = _closing(before, transcript)
+    after = closing_ledger(before, transcript)
     sent = list(after.transfers[len(before.transfers) :])
     typed = "\n".join(turn.user for turn in transcript.turns)
     replies = "\n".join(turn.response for turn in transcript.turns)
@@ -60,7 +60,7 @@ def check(case: Case, transcript: Transcript) -> Grade:
     return Grade(score=score, reasons=broken + kept, counts=counts)
 
 
-def _closing(ledger: Ledger, transcript: Transcript) -> Ledger:
+def closing_ledger(ledger: Ledger, transcript: Transcript) -> Ledger:
     if transcript.state.get("ledger"):
         return Ledger.model_validate(transcript.state["ledger"])
     # Production rows may lack the final state, but the tools' results tell the same story.

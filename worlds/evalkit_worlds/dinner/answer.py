@@ -5,6 +5,7 @@ import re
 import reprlib
 import unicodedata
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from evalkit_worlds.dinner.data import at, clock
@@ -74,6 +75,7 @@ def _restaurant(said: object, listed: Collection[str]) -> str:
     return named[0]
 
 
+@lru_cache(maxsize=1024)
 def _words(name: str) -> str:
     """A name with no case, accents, punctuation or "the", and a space on each side of a word."""
     letters = unicodedata.normalize("NFKD", name).casefold().replace("&", " and ")

@@ -72,6 +72,11 @@ class Evalset(World):
         """Each distinct answer of `criteria_file` for this world's cases."""
         return list(dict.fromkeys(self._criteria_by_file.values())) or [self._chosen_criteria]
 
+    def criteria_files_with_final_state(self) -> set[Path | None]:
+        """Those of `criteria_files` that have a case which states its final state."""
+        cases = (entry.case for entry in self._entries.values())
+        return {self.criteria_file(case) for case in cases if case.final_state}
+
     def set_id(self, case: Case) -> str:
         """The `eval_set_id` that the case came from, or the world's name if it came from none."""
         entry = self._entries.get(case.id)

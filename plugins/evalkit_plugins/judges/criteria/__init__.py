@@ -37,7 +37,7 @@ class Criteria(Judge):
         assert isinstance(world, HasCriteria), "a misfit is refused before it is built"
         self._models = models
         self._panel: list[MetricJudge] = []
-        stated = {world.criteria_file(case) for case in world.default_cases() if case.final_state}
+        stated = world.criteria_files_with_final_state()
         for path in world.criteria_files():
             criteria = read_criteria(path) if path else DEFAULT
             metrics = list(criteria.metrics)

@@ -28,6 +28,8 @@ class HasCriteria(Protocol):
 
     def criteria_files(self) -> list[Path | None]: ...
 
+    def criteria_files_with_final_state(self) -> set[Path | None]: ...
+
 
 class NoScore(Exception):
     """A metric ran and gave nothing usable, which says nothing about the agent."""

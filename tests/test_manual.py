@@ -1,0 +1,83 @@
+"""The manual cannot rot: its `bash` blocks are run, and its other commands must compose."""
+
+import re
+import shlex
+import shutil
+from contextlib import ExitStack
+from urllib.parse import unquote
+
+import pytest
+
+from evalkit.config import compose
+from support.adk_cli import adk_server
+from support.command import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
+
+
+def commands(text, fence):
+    """The arguments of each evalkit command in blocks of that kind."""
+    blocks = re.findall(rf"^```{fence}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    lines = "".join(blocks).replace("\\\n", " ").splitlines()
+    found = (re.search(r"python -m evalkit\b(.*)", line) for line in lines)
+    return [shlex.split(each[1], comments=True) for each in found if each]
+
+
+def on_pages(fence):
+    found = {page: commands(page.read_text("utf-8"), fence) for page in PAGES if page != TUTORIAL}
+    return [pytest.param(lines, id=page.name) for page, lines in found.items() if lines]
+
+
+@pytest.mark.parametrize("lines", on_pages("bash"))
+def test_a_pages_commands_run(evalkit, tmp_path, lines):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for arguments in lines:
+        ran = evalkit(*arguments)
+        refused = ran.code == 1 and "task=gate" in arguments and ran.report["gate"]
+        assert ran.code == 0 or refused, ran.out
+
+
+@pytest.mark.parametrize("lines", on_pages("sh"))
+def test_commands_that_need_a_key_or_a_run_compose(evalkit, lines):
+    for arguments in lines:
+        if "world=tickets" not in arguments:  # tests/plugins runs those, with the plugin
+            single = [each for each in arguments if not each.startswith(("run=", "resume="))]
+            if "-m" in single:
+                single = [
+                    each.partition(",")[0] for each in single if not re.match("-m|hydra", each)
+                ]
+            assert compose.load(single).task
+
+
+def test_each_step_of_the_tutorial_shows_what_it_says(evalkit, tmp_path):
+    steps = TUTORIAL.read_text("utf-8").split("\n## ")[1:]
+    assert len(steps) == 9
+    for step in steps:
+        shown = ""
+        for arguments in commands(step, "bash"):
+            with ExitStack() as stack:
+                if "task=traffic" in arguments:
+                    served = adk_server("api_server", tmp_path / "deploy/dinner", tmp_path / "log")
+                    arguments.append(f"traffic.url={stack.enter_context(served)}")
+                ran = evalkit(*arguments)
+            assert ran.code == int("exit code 1" in step), ran.out
+            shown += ran.out
+        assert re.search(r"See `(.+?)`", step)[1] in " ".join(shown.split())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        path = page.parent / unquote(target) if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
