@@ -1,5 +1,7 @@
 """`-m`: Hydra launches the jobs, and they are gathered under one parent run and in one table."""
 
+import os
+import platform
 import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -49,7 +51,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     settings = compose.load(shared, config_dir)
     check_writable(settings.runs_dir, "runs_dir", folder=True)
     tasks.check_reports(settings.report)
-    overrides = [*arguments, *compose.search_path(config_dir)]
+    overrides = [*_for_ray(arguments), *arguments, *compose.search_path(config_dir)]
     with compose.session():
         hydra_private.check_sweep(overrides)
     manifest = new_manifest(
@@ -85,9 +87,17 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     return Outcome(code, report, journal.history)
 
 
+def _for_ray(arguments: list[str]) -> list[str]:
+    """Hydra's launcher sizes Ray's object store, which Ray refuses when it joins a cluster."""
+    joins = os.environ.get("RAY_ADDRESS") or any(".ray.init.address=" in a for a in arguments)
+    unsized = "++hydra.launcher.ray.init.object_store_memory=null"
+    return [unsized] if joins and "hydra/launcher=ray" in arguments else []
+
+
 def _launch(overrides: list[str], sweep_id: str, settings: Settings, jobs: list[Job]) -> None:
     """Fills `jobs`. Those run in this process are there even if the sweep is then interrupted."""
-    job = partial(_job, sweep_id=sweep_id, whole=settings.report, finished=jobs)
+    home = (platform.node(), os.getpid())
+    job = partial(_job, sweep_id=sweep_id, whole=settings.report, finished=jobs, home=home)
     # Hydra insists on a folder of its own, for files that the run folders make needless.
     with tempfile.TemporaryDirectory(dir=settings.runs_dir, prefix=".hydra-") as scratch:
         place = f"hydra.sweep.dir={compose.quoted(scratch)}"
@@ -95,9 +105,16 @@ def _launch(overrides: list[str], sweep_id: str, settings: Settings, jobs: list[
             jobs[:] = hydra_private.multirun([*overrides, place], job) or jobs
 
 
-def _job(config: DictConfig, sweep_id: str, whole: ReportOptions, finished: list[Job]) -> Job:
-    quiet.stay_offline()
-    quiet.hush()
+def _job(
+    config: DictConfig,
+    sweep_id: str,
+    whole: ReportOptions,
+    finished: list[Job],
+    home: tuple[str, int],
+) -> Job:
+    if home != (platform.node(), os.getpid()):  # a launcher's worker, which no `main` has set up
+        quiet.stay_offline()
+        quiet.hush()
     overrides = list(HydraConfig.get().overrides.task)
 
     def settings() -> Settings:

@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 
@@ -14,6 +15,8 @@ _CREDENTIALS = re.compile(r"^(GOOGLE_|GEMINI_|OPENAI_|MLFLOW_|EVALKIT_DEBUG)|_AP
 for name in list(filter(_CREDENTIALS.search, os.environ)):
     del os.environ[name]
 os.environ.update(quiet.OFFLINE, NO_GCE_CHECK="true", ADK_DISABLE_LOAD_DOTENV="true")
+
+gc.set_threshold(50_000, 20, 20)  # as the command line does; ADK and MLflow are many objects
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -86,6 +87,7 @@ def main():
     os.environ.update(
         MLFLOW_TRACKING_URI=SERVER,
         MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
+        RAY_AUTH_TOKEN=secrets.token_hex(32),
         RAY_USAGE_STATS_ENABLED="0",
         RAY_USAGE_STATS_REPORT_ENABLED="0",
         RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # takes loopback as its address, with no probing

@@ -195,7 +195,7 @@ def test_doctor_ends_with_one_call(evalkit, server):
 
     assert ran.code == 0
     assert len(server.requests) == 1
-    assert "gemini-2.5-flash answered" in ran.out.splitlines()[-1]
+    assert "ok   model: gemini-2.5-flash answered" in ran.out
 
 
 def test_doctor_names_a_refused_key(evalkit, server):

@@ -147,7 +147,7 @@ def test_bad_input_runs_no_query(harvest, bigquery, arguments, said):
 def test_without_the_extra(harvest, bigquery, monkeypatch):
     monkeypatch.setitem(sys.modules, "google.cloud.bigquery", None)
     ran = harvest(None, *bigquery.chosen, TABLE)
-    assert (ran.code, "adk-evalkit[bigquery]" in ran.out) == (2, True)
+    assert (ran.code, "pip install google-cloud-bigquery" in ran.out) == (2, True)
 
 
 def test_without_credentials(harvest, monkeypatch):

@@ -43,6 +43,9 @@ def panel(tmp_path_factory, world):
             *cases,
             criteria_file=lambda self, case: paths[case.id],
             criteria_files=lambda self: list(paths.values()),
+            criteria_files_with_final_state=lambda self: {
+                paths[case.id] for case in cases if case.final_state
+            },
         )
         return Criteria(Criteria.Options(**options), home, models).panel()
 

@@ -10,6 +10,7 @@ import socket
 import struct
 import threading
 import time
+import uuid
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -90,12 +91,12 @@ def simulating(world, seed=0):
 
 
 class ModelServer(ThreadingHTTPServer):
-    key = "loopback-key-0123456789"
     request_queue_size = 256
 
     def __init__(self, brain=lambda request: "Hello."):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.brain = brain
+        self.key = f"loopback-key-{uuid.uuid4().hex}"
         self.requests = []
         self.closing = threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}"
