@@ -78,13 +78,15 @@ def adopt(model: str | BaseLlm, options: ModelOptions, *, replay: bool) -> Endpo
 
 
 def _named(name: str, options: ModelOptions) -> BaseLlm:
-    if options.kind == "gemini":
-        return Gemini(model=name)
     try:
-        return LLMRegistry.new_llm(name)
+        llm = Gemini(model=name) if options.kind == "gemini" else LLMRegistry.new_llm(name)
     except (ValueError, ImportError) as error:
         cause = describe(error).partition("\n")[0]
         raise BadInput(f"ADK cannot use the model {name!r} ({cause}). Set model=.") from None
+    if isinstance(llm, Gemini):
+        # Left without options, the client sleeps up to ten seconds after a reset and tries again.
+        llm.retry_options = types.HttpRetryOptions(attempts=1)
+    return llm
 
 
 def _openai(name: str, options: ServerOptions, key: str, replay: bool) -> Endpoint:

@@ -34,7 +34,7 @@ def test_a_retry_never_runs_a_tool_twice(evalkit, server):
 
     ran = evalkit("world=bank", "cases=virement_loyer")
 
-    assert faults == []
+    assert (faults, ran.report["model"]["retries"]) == ([], 2)
     assert ran.statuses == {"virement_loyer": "passed"}
     assert [call["name"] for call in ran.report["cases"][0]["tool_calls"]] == ["transfer_funds"]
 
