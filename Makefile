@@ -13,7 +13,7 @@ demo: $(UV)
 	$(BIN)/python -m evalkit judge=checker world=dinner
 
 test: setup
-	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .

@@ -5,9 +5,9 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -85,20 +85,17 @@ class Store:
 
     def prompt(self, app: str, agent: str, text: str) -> PromptVersion:
         """The registry's version of this instruction, made if it has none."""
-        name, mark = re.sub(r"[^\w.-]", "_", f"{app}.{agent}", flags=re.ASCII), digest(text)
-        found: PromptVersion | None
+        name = re.sub(r"[^\w.-]", "_", f"{app}.{agent}", flags=re.ASCII)
+        tag = f"evalkit.text.{digest(text)}"
         with self._alone():
-            if (prompt := self.client.get_prompt(name)) and (
-                version := prompt.tags.get(f"evalkit.text.{mark}")
-            ):
-                try:
-                    if found := self.client.get_prompt_version(name, version):
-                        return found
-                except MlflowException:
-                    pass  # deleted by hand, so it is made again
-            made: PromptVersion = self.client.register_prompt(name, text)
-            self.client.set_prompt_tag(name, f"evalkit.text.{mark}", str(made.version))
-            return made
+            version: PromptVersion | None = None
+            if (prompt := self.client.get_prompt(name)) and tag in prompt.tags:
+                with suppress(MlflowException):  # deleted by hand, so it is made again
+                    version = self.client.get_prompt_version(name, prompt.tags[tag])
+            if version is None:
+                version = cast(PromptVersion, self.client.register_prompt(name, text))
+                self.client.set_prompt_tag(name, tag, str(version.version))
+            return version
 
     def trace_ids(self, experiment_id: str, run_id: str) -> set[str]:
         ids: set[str] = set()
