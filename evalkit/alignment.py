@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from evalkit.adk_private import FRAMEWORK_CALLS
 from evalkit.case import ExpectedCall, Match
-from evalkit.transcript import ToolCall
+from evalkit.transcript import Exchange, ToolCall
 
 ArgRule = Literal["subset", "exact", "ignore"]
 Kind = Literal["matched", "missing", "surplus", "forbidden", "differs", "out of order"]
@@ -62,7 +63,7 @@ def align(
     nested: bool = False,
     equal: Equal = same,
 ) -> list[Row]:
-    """One turn's rows, in the order of the actual calls. It passes if no row fails.
+    """One turn's rows, in the order of the actual calls.
 
     With `expected=None` only a forbidden call can fail. Unless `nested` is set, calls made inside
     an `AgentTool` answer no expected call, and have a row only when forbidden.
@@ -108,6 +109,15 @@ def align(
         else:
             rows.append(Row("surplus", None, call, fails=match == "EXACT" and expected is not None))
     return rows + [Row("missing", wanted[i], None, fails=True) for i in missing]
+
+
+def passes(rows: Sequence[Row]) -> bool:
+    return not any(row.fails for row in rows)
+
+
+def agents_calls(exchange: Exchange) -> list[ToolCall]:
+    """Without the calls that ADK makes itself, which it too leaves out of a trajectory."""
+    return [call for call in exchange.tool_calls if call.name not in FRAMEWORK_CALLS]
 
 
 def differences(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,13 +11,12 @@ from google.adk.models import BaseLlm
 
 from evalkit import terminal
 from evalkit.case import Case
-from evalkit.comparison.sides import main_exam
 from evalkit.config.settings import Settings
+from evalkit.earlier import EarlierRun
 from evalkit.errors import BadInput, unknown
 from evalkit.exam import Run
 from evalkit.folder import RunFolder
 from evalkit.judging import Bench
-from evalkit.locate import locate
 from evalkit.models import credentials
 from evalkit.models.access import Models
 from evalkit.models.options import Role
@@ -26,6 +25,7 @@ from evalkit.reports.closing import shortest
 from evalkit.setup import Setup
 from evalkit.transcript import Transcript
 from evalkit.verdict import Attempt
+from evalkit.world import World
 
 
 @dataclass(frozen=True)
@@ -37,17 +37,17 @@ class Stored:
     attempts: dict[tuple[str, int], Attempt]
 
     @classmethod
+    def of(cls, folder: RunFolder, exam: Exam, attempts: Iterable[Attempt]) -> Stored:
+        return cls(folder, exam, {(each.case.id, each.repeat): each for each in attempts})
+
+    @classmethod
     def open(cls, settings: Settings) -> Stored:
         """What `run=` and `cases=` ask for."""
-        if not settings.run:
-            raise BadInput(f"task={settings.task} needs run=RUN: a run folder or an MLflow run id.")
+        run = EarlierRun.open(settings, "run")
         for key in ("instruction", "split", "repeats", "loop", "baseline"):
             if key in settings.given:
                 raise BadInput(f"{key}= cannot change stored transcripts. Drop it, or run anew.")
-        folder = locate(settings.run, settings.runs_dir, "run")
-        history = folder.history()
-        exam = main_exam(history, "run")
-        stored = cls(folder, exam, {(a.case.id, a.repeat): a for a in history.attempts(exam)})
+        stored = cls.of(run.folder, run.exam, run.attempts)
         if settings.cases is None:
             return stored
         if not settings.cases:
@@ -139,13 +139,13 @@ class _GraderFollowsAgent(Exception):
 class _WithoutAgent(Models):
     """Serves every model that can be chosen without loading the user's agent."""
 
+    def __init__(self, settings: Settings, world: World) -> None:
+        super().__init__(settings, world)
+        unchosen = (settings.grader or settings.model).kind == "auto"
+        self._follows_agent = bool(settings.agent.path) and unchosen
+
     def for_role(self, role: Role, default: str | None = None) -> BaseLlm:
-        settings = self._settings
-        if (
-            settings.agent.path
-            and not default
-            and (settings.grader or settings.model).kind == "auto"
-        ):
+        if self._follows_agent and not default:
             raise _GraderFollowsAgent
         return super().for_role(role, default)
 
@@ -153,9 +153,8 @@ class _WithoutAgent(Models):
 def _seat(settings: Settings) -> Setup:
     world = settings.world.part(settings.world.options)
     if settings.agent.path and Path(settings.agent.path).exists():
-        credentials.load_dotenv(
-            Path(settings.agent.path).absolute()
-        )  # the grader's key may be here
+        # The grader's key may be beside the agent.
+        credentials.load_dotenv(Path(settings.agent.path).absolute())
     credentials.load_dotenv(Path.cwd())
     with suppress(_GraderFollowsAgent):
         models = _WithoutAgent(settings, world)

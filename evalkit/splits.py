@@ -9,6 +9,7 @@ from evalkit import terminal
 from evalkit.case import SPLITS, Case, Split
 from evalkit.errors import BadInput, unknown
 from evalkit.evalsets import read_evalset
+from evalkit.phrases import listed
 from evalkit.world import World
 
 _MOST_NAMED = 5
@@ -53,7 +54,7 @@ def _extra_train(world: World, path: Path) -> list[Case]:
     """The file's cases, but for those that would let a loop learn what is held out."""
     from evalkit.harvest.overlap import overlap  # compiles patterns that few commands need
 
-    _, extra = read_evalset(path)
+    extra = read_evalset(path)
     held_out: dict[Split, list[Case]] = {}
     for split in SPLITS[1:]:
         with suppress(BadInput):  # a world may lack the split; whoever needs it will say so
@@ -66,9 +67,10 @@ def _extra_train(world: World, path: Path) -> list[Case]:
             raise BadInput(f"{path}: world={world.name} has a case {case.id!r} too. Rename it.")
     line = f"world.extra_train adds {len(kept)} of its {len(extra)} cases to train."
     if doubles:
-        named = [f"{name} ({split})" for name, split in list(doubles.items())[:_MOST_NAMED]]
-        more = f" and {len(doubles) - _MOST_NAMED} more" if len(doubles) > _MOST_NAMED else ""
-        terminal.warn(f"{line} Left out as duplicates of held-out cases: {', '.join(named)}{more}.")
+        named = [f"{name} ({split})" for name, split in doubles.items()]
+        terminal.warn(
+            f"{line} Left out as duplicates of held-out cases: {listed(named, _MOST_NAMED)}."
+        )
     else:
         terminal.say(line)
     return kept

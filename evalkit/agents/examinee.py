@@ -5,10 +5,8 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from google.adk.agents import LlmAgent
-from google.adk.apps import App
 from google.adk.models import BaseLlm
 from google.adk.tools.base_toolset import BaseToolset
 
@@ -25,13 +23,7 @@ SECONDS_TO_CLOSE = 10
 
 
 @dataclass(frozen=True)
-class Examinee:
-    app: App
-    folder: Path | None = None
-    reset: Callable[[], object] | None = None
-    """Called before each attempt, which must then run alone."""
-    release: Callable[[], Awaitable[None]] | None = None
-    """Frees what was acquired in loading the agent."""
+class Examinee(loading.Loaded):
     user_config: UserConfig = lambda case: {}
 
     @classmethod

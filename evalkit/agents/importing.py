@@ -70,6 +70,12 @@ def is_users(file: Path) -> bool:
     return any(file.is_relative_to(folder) for folder in _searched)
 
 
+def location(spec: ModuleSpec | None) -> Path | None:
+    """The folder or file that a module comes from."""
+    place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
+    return Path(place).resolve() if place else None
+
+
 def _is_taken(name: str) -> bool:
     """By a library, which a folder called `email` or `google` must not displace."""
     if name in sys.stdlib_module_names or name == "evalkit":
@@ -78,10 +84,7 @@ def _is_taken(name: str) -> bool:
 
 
 def _home(name: str) -> Path | None:
-    """The folder or file that a top-level module came from."""
-    spec = getattr(sys.modules[name], "__spec__", None)
-    place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
-    return Path(place).resolve() if place else None
+    return location(getattr(sys.modules[name], "__spec__", None))
 
 
 def _forget(name: str) -> None:

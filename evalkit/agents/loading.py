@@ -30,15 +30,14 @@ class Loaded:
     app: App
     folder: Path | None = None
     reset: Callable[[], object] | None = None
+    """Called before each attempt, which must then run alone."""
     release: Callable[[], Awaitable[None]] | None = None
     """Frees what `get_agent_async` acquired."""
 
 
 def load(spec: str) -> Loaded:
     """`spec` is a folder, a Python or YAML file, `module:attribute` or `file.py:attribute`."""
-    source, attribute = spec, None
-    if not Path(spec).expanduser().exists() and (found := _ATTRIBUTE.fullmatch(spec)):
-        source, attribute = found.groups()
+    source, attribute = split(spec)
     path = Path(source).expanduser().resolve()
     try:
         if path.exists():
@@ -52,6 +51,16 @@ def load(spec: str) -> Loaded:
     raise BadInput(
         f"There is no agent at {spec}. Set agent.path to its folder, or to module:attribute."
     )
+
+
+def split(spec: str) -> tuple[str, str | None]:
+    """`agent.path` as a path or a module, and the attribute after its colon if it has one."""
+    found = None if Path(spec).expanduser().exists() else _ATTRIBUTE.fullmatch(spec)
+    return (found[1], found[2]) if found else (spec, None)
+
+
+def is_agent_folder(folder: Path) -> bool:
+    return any((folder / mark).is_file() for mark in _MARKS)
 
 
 def as_app(agent: object, name: str | None = None, what: str = "The agent") -> App:
@@ -73,7 +82,7 @@ def _from_path(path: Path, attribute: str | None) -> Loaded:
     folder = path if path.is_dir() else path.parent
     if path.is_file() and path.suffix not in (".py", ".yaml", ".yml"):
         raise BadInput(f"{path} is not an agent. Set agent.path to the agent's folder.")
-    if path.is_dir() and not any((path / mark).is_file() for mark in _MARKS):
+    if path.is_dir() and not is_agent_folder(path):
         inside = sorted({each.parent for mark in _MARKS[::2] for each in path.glob(f"*/{mark}")})
         mend = f"Did you mean {inside[0]}?" if inside else "Set agent.path to the agent's folder."
         raise BadInput(f"{path} holds neither agent.py nor {CONFIG}. {mend}")
@@ -93,7 +102,7 @@ def _from_path(path: Path, attribute: str | None) -> Loaded:
 
 def _modules(path: Path) -> list[ModuleType]:
     """Where the agent may be defined, in the order in which `adk eval` looks."""
-    if path.is_file() and not any((path.parent / mark).is_file() for mark in _MARKS):
+    if path.is_file() and not is_agent_folder(path.parent):
         return [importing.module_at(path)]
     folder = path if path.is_dir() else path.parent
     package = importing.module_at(folder)

@@ -7,8 +7,8 @@ from typing import Literal
 
 from evalkit.calibration.kappa import kappa
 from evalkit.calibration.record import Agreement, Confusion, Disagreement, Finding, Steadiness
+from evalkit.calibration.subjects import Subject
 from evalkit.calibration.truth import TRUTH
-from evalkit.calibration.vouching import Subject
 from evalkit.stats import passing, wilson
 from evalkit.verdict import Attempt
 

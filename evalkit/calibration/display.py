@@ -4,7 +4,7 @@ import textwrap
 
 from evalkit import terminal
 from evalkit.calibration.record import Agreement, Calibration
-from evalkit.calibration.vouching import verdict_on
+from evalkit.calibration.wording import verdict_on
 from evalkit.reports.scoreboard import rate
 
 _KINDS = {"right_failed": "right, but failed", "wrong_passed": "wrong, but passed"}

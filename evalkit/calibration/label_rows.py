@@ -7,8 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from evalkit.errors import BadInput
-from evalkit.evalsets.columns import bare_heading
-from evalkit.evalsets.rows import DELIMITERS, HEADER_WITHIN, Row, json_values, split_table
+from evalkit.evalsets.columns import bare_heading, best_columns, spellings
+from evalkit.evalsets.rows import (
+    DELIMITERS,
+    HEADER_WITHIN,
+    Row,
+    json_values,
+    refuse_workbook,
+    split_table,
+)
 from evalkit.files import is_comment, read_data, read_text, unfenced
 
 # Best first: beside `label`, a column called `status` holds some judge's verdict.
@@ -18,19 +25,13 @@ _NAMES = {
     "repeat": "repeat",
     "reason": "reason note comment why",
 }
-_ROLES = {
-    spelling: (role, rank)
-    for role, names in _NAMES.items()
-    for rank, name in enumerate(names.split())
-    for spelling in (name, f"{name}s", name.replace("_", ""))
-}
+_ROLES = spellings({role: names.split() for role, names in _NAMES.items()})
 _WHAT = "the labels"
 
 
 def rows(path: Path) -> Iterator[Row]:
     suffix, file = path.suffix.lower(), str(path)
-    if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise BadInput(f"{path} is a workbook. Save its sheet as CSV.")
+    refuse_workbook(path)
     text = unfenced(read_text(path, _WHAT))
     one_to_a_line = re.match(r"\s*\{.*\}\s*\n\s*\{", text)
     if suffix in (".jsonl", ".ndjson") or one_to_a_line:
@@ -104,14 +105,10 @@ def _roles(headings: Sequence[str]) -> set[str]:
 
 
 def _columns(headings: Sequence[str], where: str) -> dict[str, int]:
-    names = [bare_heading(heading) for heading in headings]
-    columns: dict[str, int] = {}
-    for (role, rank), n in sorted(
-        (_ROLES[name], n) for n, name in enumerate(names) if name in _ROLES
-    ):
-        first = columns.setdefault(role, n)
-        if first != n and _ROLES[names[first]][1] == rank:
-            raise BadInput(f"{where}: two columns are called {headings[n]!r}. Rename one.")
+    try:
+        columns = best_columns(headings, _ROLES)
+    except BadInput as problem:
+        raise BadInput(f"{where}: {problem}") from None
     for role in ("id", "label"):
         if role not in columns:
             raise BadInput(

@@ -1,21 +1,11 @@
 """What differs in how two runs were set up."""
 
-import difflib
 from collections.abc import Iterator
 from typing import Any
 
-from evalkit.records import Instructions, Manifest
+from evalkit.records import Manifest
 
 _BOOKKEEPING = ("run", "resume", "runs_dir", "cache_dir", "report", "mlflow")
-
-
-def instruction_diff(before: Instructions, after: Instructions) -> str:
-    """A unified diff for each agent whose instruction changed."""
-    lines: list[str] = []
-    for agent in before | after:
-        old, new = (texts.get(agent, "").splitlines() for texts in (before, after))
-        lines += difflib.unified_diff(old, new, f"baseline/{agent}", f"run/{agent}", lineterm="")
-    return "\n".join(lines)
 
 
 def config_differences(before: Manifest, after: Manifest) -> dict[str, tuple[Any, Any]]:

@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-from evalkit import terminal
+from evalkit import diffs, terminal
 from evalkit.comparison import wording
 from evalkit.comparison.record import Comparison
 from evalkit.reports.closing import shortest
 from evalkit.tracking.link import LOCAL_UI
-
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
 def show(comparison: Comparison) -> None:
@@ -29,7 +27,7 @@ def show(comparison: Comparison) -> None:
         )
     terminal.say()
     for line in comparison.instruction_diff.splitlines() or ["The instructions are the same."]:
-        terminal.say(line, _DIFF_STYLES.get(line[:1], ""))
+        terminal.say(line, diffs.style(line))
     terminal.say()
     if comparison.config:
         terminal.table(["config", "baseline", "run"], wording.config(comparison, str))

@@ -1,15 +1,15 @@
 """Pairs two runs' cases, and tests every figure that both have."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Literal
 
-from evalkit import paired
-from evalkit.comparison.changes import config_differences, instruction_diff
+from evalkit import diffs, figures, paired
+from evalkit.comparison.changes import config_differences
 from evalkit.comparison.record import Comparison, Row, RunFacts, Unpaired
-from evalkit.comparison.sides import Side
+from evalkit.earlier import EarlierRun
 from evalkit.errors import BadInput, unknown
+from evalkit.figures import Figure
 from evalkit.stats import case_means, passing
 from evalkit.tracking.link import Link
 from evalkit.verdict import Attempt
@@ -18,7 +18,12 @@ Kind = Literal["pass_rate", "score", "count"]
 
 
 def compare(
-    baseline: Side, run: Side, *, guarded: Collection[str], only: list[str] | None, seed: int
+    baseline: EarlierRun,
+    run: EarlierRun,
+    *,
+    guarded: Collection[str],
+    only: list[str] | None,
+    seed: int,
 ) -> Comparison:
     """`guarded` names the counts that must not rise, and `only` the cases to compare."""
     if only is not None:
@@ -56,13 +61,15 @@ def compare(
             ungraded=sorted((in_old & in_new) - graded - set(changed)),
         ),
         same_judges=baseline.folder.manifest.config["judge"] == run.folder.manifest.config["judge"],
-        instruction_diff=instruction_diff(baseline.exam.instructions, run.exam.instructions),
+        instruction_diff=diffs.unified(
+            baseline.exam.instructions, run.exam.instructions, ("baseline/{}", "run/{}")
+        ),
         config=config_differences(baseline.folder.manifest, run.folder.manifest),
         mlflow_url=_mlflow_url(baseline, run),
     )
 
 
-def _narrowed(side: Side, ids: list[str]) -> Side:
+def _narrowed(side: EarlierRun, ids: list[str]) -> EarlierRun:
     exam = side.exam.model_copy(update={"cases": [name for name in side.exam.cases if name in ids]})
     return replace(side, exam=exam, attempts=side.history.attempts(exam))
 
@@ -70,15 +77,15 @@ def _narrowed(side: Side, ids: list[str]) -> Side:
 def _rows(
     before: Sequence[Attempt], after: Sequence[Attempt], guarded: Collection[str], seed: int
 ) -> Iterator[Row]:
-    figures: list[tuple[str | None, Kind, str]] = [(None, "pass_rate", "pass_rate")]
+    wanted: list[tuple[str | None, Kind, str, Figure]] = [(None, "pass_rate", "pass_rate", passing)]
     for judge in dict.fromkeys(label for each in after for label in each.every_verdict):
         verdicts = filter(None, (each.every_verdict.get(judge) for each in (*before, *after)))
         totals = sorted({name for each in verdicts for name in each.counts if "/" not in name})
-        figures += [(judge, "pass_rate", "pass_rate"), (judge, "score", "score")]
-        figures += [(judge, "count", name) for name in totals]
-    for label, kind, name in figures:
-        value: Callable[[Attempt], float | None] = partial(_value, label, kind, name)
-        if change := paired.compare(case_means(before, value), case_means(after, value), seed):
+        wanted.append((judge, "pass_rate", "pass_rate", figures.passes(judge)))
+        wanted.append((judge, "score", "score", figures.score(judge)))
+        wanted += [(judge, "count", name, figures.count(judge, name)) for name in totals]
+    for label, kind, name, figure in wanted:
+        if change := paired.compare(case_means(before, figure), case_means(after, figure), seed):
             is_guarded = kind == "count" and name in guarded
             yield Row(
                 judge=label,
@@ -88,17 +95,6 @@ def _rows(
                 change=change,
                 significant=_significance(change, kind, is_guarded),
             )
-
-
-def _value(judge: str | None, kind: Kind, name: str, attempt: Attempt) -> float | None:
-    if judge is None:
-        return passing(attempt)
-    verdict = attempt.every_verdict.get(judge)
-    if verdict is None or verdict.score is None:
-        return None
-    if kind == "count":
-        return verdict.counts.get(name, 0)
-    return passing(verdict) if kind == "pass_rate" else verdict.score
 
 
 def _significance(
@@ -124,19 +120,18 @@ def _reasons(attempts: Sequence[Attempt], broken: Collection[str]) -> dict[str, 
     }
 
 
-def _facts(side: Side) -> RunFacts:
-    statuses = ({v.status for v in each.every_verdict.values()} for each in side.attempts)
+def _facts(side: EarlierRun) -> RunFacts:
     return RunFacts(
         name=side.folder.manifest.name,
         run_dir=str(side.folder.path),
         simulated=side.folder.manifest.simulated,
-        errors=sum("error" in each for each in statuses),
+        errors=figures.count_errors(side.attempts),
         unfinished=len(side.exam.cases) * side.exam.repeats - len(side.attempts),
         usage=side.history.total_usage,
     )
 
 
-def _mlflow_url(baseline: Side, run: Side) -> str | None:
+def _mlflow_url(baseline: EarlierRun, run: EarlierRun) -> str | None:
     """MLflow compares runs only within one experiment."""
     old, new = Link.read(baseline.folder), Link.read(run.folder)
     if (

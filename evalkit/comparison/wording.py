@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 
+from evalkit import phrases
 from evalkit.comparison.record import Comparison, Row
 
 Quote = Callable[[str], str]
@@ -26,8 +27,9 @@ def headline(comparison: Comparison) -> str:
     else:
         finding = "No significant change in the pass rate"
     label = " (simulated)" if comparison.simulated else ""
-    cases = f"{change.cases} paired case{'' if change.cases == 1 else 's'}"
-    return f"{finding}{label}: {change.before:.0%} to {change.after:.0%} passing, on {cases}"
+    cases = phrases.counted(change.cases, "paired case")
+    before, after = map(phrases.percent, (change.before, change.after))
+    return f"{finding}{label}: {before} to {after} passing, on {cases}"
 
 
 def caveats(comparison: Comparison, quote: Quote) -> Iterator[str]:
@@ -66,15 +68,15 @@ def _figure(row: Row, quote: Quote) -> list[str]:
     name = row.name.replace("_", " ")
     if row.kind == "count":
         name = f"{quote(name)} per attempt{' (guarded)' if row.guarded else ''}"
-    p = min(change.p_higher, change.p_lower)
+    level = phrases.percent if row.kind == "pass_rate" else "{:.2f}".format
     return [
         f"{quote(row.judge)}: {name}" if row.judge else name,
         str(change.cases),
-        format(change.before, form),
-        format(change.after, form),
+        level(change.before),
+        level(change.after),
         format(change.difference, f"+{form}"),
         " to ".join(format(end, f"+{form}") for end in change.interval),
-        "<0.001" if p < 0.001 else f"{p:.3f}",
+        phrases.p_value(min(change.p_higher, change.p_lower), bare=True),
         row.significant or "",
     ]
 
@@ -103,8 +105,7 @@ def cost(comparison: Comparison) -> list[list[str]]:
 
 
 def listed(names: Sequence[str], quote: Quote) -> str:
-    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
-    return (", ".join(quote(clipped(name)) for name in names[:MOST_LISTED]) or "none") + more
+    return phrases.listed([quote(clipped(name)) for name in names], MOST_LISTED) or "none"
 
 
 def clipped(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from google.adk.models import LLMRegistry
 
-from evalkit.agents import tree
+from evalkit.agents import loading, tree
 from evalkit.deploy import serving
 from evalkit.deploy.imports import Needs
 from evalkit.deploy.packing import Packing, checked
@@ -19,7 +19,6 @@ from evalkit.setup import Setup
 
 VENDOR = "vendor"
 SOURCE = "source"
-_FOLDER_MARKS = ("__init__.py", "agent.py", "root_agent.yaml")
 _PREAMBLE = f'sys.path.insert(0, str(FOLDER / "{VENDOR}"))\n'
 
 
@@ -61,16 +60,17 @@ def bundle(
 def _gather(setup: Setup, packing: Packing) -> tuple[str | WorldSpec, dict[str, Path], Needs]:
     """How the recipe names the agent, the files to copy by their place, and what they import."""
     spec, home = setup.settings.agent.path, setup.agent.folder
-    source, attribute = _parts(spec or "")
+    source, attribute = loading.split(spec or "")
     path = Path(source).expanduser().resolve()
     agent: str | WorldSpec
     if spec and home and path.exists():
         # A lone file may lie among anything at all, so only what it imports goes with it.
-        whole = path == home or any((home / name).is_file() for name in _FOLDER_MARKS)
+        whole = path == home or loading.is_agent_folder(home)
         needs = Needs(provided=home if whole else None)
         own = packing.files_of(home) if whole else [path]
         sources = {f"{SOURCE}/{each.relative_to(home.parent).as_posix()}": each for each in own}
-        agent = f"./{SOURCE}/{path.relative_to(home.parent).as_posix()}{attribute}"
+        agent = f"./{SOURCE}/{path.relative_to(home.parent).as_posix()}"
+        agent += f":{attribute}" if attribute else ""
         for file in own:
             if file.suffix == ".py":
                 needs.follow(file)
@@ -83,12 +83,6 @@ def _gather(setup: Setup, packing: Packing) -> tuple[str | WorldSpec, dict[str, 
     for module in _model_modules(setup):
         needs.add(module)
     return agent, sources | {f"{VENDOR}/{k}": v for k, v in needs.sources.items()}, needs
-
-
-def _parts(spec: str) -> tuple[str, str]:
-    """`agent.path` as its source and its `:attribute`, if it has one."""
-    source, colon, attribute = spec.rpartition(":")
-    return (source, colon + attribute) if colon and not Path(spec).exists() else (spec, "")
 
 
 def _add_package(module: str, needs: Needs, packing: Packing) -> None:

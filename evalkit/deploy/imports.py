@@ -9,6 +9,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 import evalkit
+from evalkit.agents.importing import location
 
 # evalkit is on no index, and the package of that name on PyPI is unrelated.
 OURS = ("evalkit", "evalkit_plugins", "evalkit_worlds")
@@ -89,11 +90,9 @@ def _behind_front_page(name: str) -> Iterator[str]:
 
 def _home(top: str) -> Path | None:
     try:
-        spec = None if top == "google" else find_spec(top)
+        return None if top == "google" else location(find_spec(top))
     except (ImportError, ValueError):
         return None
-    place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
-    return Path(place).resolve() if place else None
 
 
 def _imports(node: ast.AST, package: str, *, functions: bool) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from typing import Any, get_args
 
+from evalkit.adk_private import FRAMEWORK_CALLS
 from evalkit.case import Case, ExpectedCall, Match, Turn
 from evalkit.errors import suggest
 from evalkit.evalsets.record import Record, Shape, snake, uncommented
@@ -73,8 +74,6 @@ SCENARIO = Shape(("starting_prompt", "conversation_plan", "user_persona"))
 
 PERSONAS = ("EXPERT", "NOVICE", "EVALUATOR")
 
-# ADK makes these calls itself, and leaves them out of a trajectory.
-_FRAMEWORK_CALLS = ("adk_request_confirmation", "adk_request_credential")
 # What lies under these keys of a part is the user's own.
 _OPAQUE = ("args", "response", "part_metadata")
 
@@ -166,7 +165,7 @@ def _calls(steps: Record) -> list[ExpectedCall]:
     if listed and recorded:
         raise steps.error("expected calls in 'tool_uses' or in 'invocation_events', not in both.")
     calls = (ExpectedCall(name=c.name("name"), args=c.data("args")) for c in listed or recorded)
-    return [call for call in calls if call.name not in _FRAMEWORK_CALLS]
+    return [call for call in calls if call.name not in FRAMEWORK_CALLS]
 
 
 def _rubrics(owner: Record) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import difflib
 import functools
 import re
 import unicodedata
+from collections.abc import Mapping, Sequence
 
 from evalkit.errors import BadInput
 from evalkit.evalsets.record import snake
@@ -24,13 +25,40 @@ _NAMES = {
     "expected_tool_use": ("expected_tool_use expected_tool_calls reference_trajectory", ""),
     "initial_state": ("initial_state session_state", ""),
 }
-_ROLES = {
-    spelling: (role, rank)
-    for role, ranks in _NAMES.items()
-    for rank, names in enumerate(ranks)
-    for name in names.split()
-    for spelling in (name, f"{name}s", name.replace("_", ""))
-}
+
+
+Roles = dict[str, tuple[str, int]]
+"""For each spelling of a heading, its role and its rank there. The lowest rank wins."""
+
+
+def spellings(names: Mapping[str, Sequence[str]]) -> Roles:
+    """`names` gives each role's headings, best first, those of one rank divided by spaces."""
+    return {
+        spelling: (role, rank)
+        for role, ranks in names.items()
+        for rank, equals in enumerate(ranks)
+        for name in equals.split()
+        for spelling in (name, f"{name}s", name.replace("_", ""))
+    }
+
+
+_ROLES = spellings(_NAMES)
+
+
+def best_columns(headings: Sequence[str], roles: Roles) -> dict[str, int]:
+    """The position of the best heading for each role that has one."""
+    names = [bare_heading(heading) for heading in headings]
+    columns: dict[str, int] = {}
+    for (role, rank), n in sorted(
+        (roles[name], n) for n, name in enumerate(names) if name in roles
+    ):
+        first = columns.setdefault(role, n)
+        if first != n and roles[names[first]][1] == rank:
+            raise BadInput(
+                f"two columns, {headings[first]!r} and {headings[n]!r}, could both be the {role}. "
+                "Rename one."
+            )
+    return columns
 
 
 def role_of(heading: str) -> str | None:
@@ -41,16 +69,9 @@ def role_of(heading: str) -> str | None:
 def find_columns(headings: tuple[str, ...]) -> dict[str, int]:
     """The position of each role that the headings name. Other columns are the user's own."""
     names = [bare_heading(heading) for heading in headings]
-    known = sorted((_ROLES[name], n) for n, name in enumerate(names) if name in _ROLES)
-    columns: dict[str, int] = {}
-    for (role, rank), n in known:
-        first = columns.setdefault(role, n)
-        if first != n and _ROLES[names[first]][1] == rank:
-            raise BadInput(
-                f"{headings[first]!r} and {headings[n]!r} could both be the {role}. Rename one."
-            )
+    columns = best_columns(headings, _ROLES)
     # A vague name does not excuse a misspelt clear one, which would have taken its place.
-    settled = {role for (role, rank), _ in known if rank == 0} | {"id"}
+    settled = {role for role, n in columns.items() if _ROLES[names[n]][1] == 0} | {"id"}
     wanted = [name for name, (role, rank) in _ROLES.items() if rank == 0 and role not in settled]
     for heading, name in zip(headings, names, strict=True):
         if name not in _ROLES and (near := difflib.get_close_matches(name, wanted, 1, 0.82)):

@@ -7,39 +7,40 @@ from evalkit.case import Case
 from evalkit.errors import BadInput
 from evalkit.evalsets import adk, legacy, table
 from evalkit.evalsets.record import Record, kind_of, records, snake
+from evalkit.evalsets.rows import refuse_workbook
 from evalkit.files import read_data
 
 
 def read_cases(path: Path) -> list[Case]:
     """The cases of an ADK evalset or a table. A file without any is refused."""
-    _, cases = read_evalset(path)
+    cases = read_evalset(path)
     if not cases:
         raise BadInput(f"{path} has no cases. Add one, or choose another file.")
     return cases
 
 
-def read_evalset(path: Path) -> tuple[str, list[Case]]:
-    """A file's `eval_set_id`, or else its name, and its cases, of which there may be none."""
-    name = path.stem.removesuffix(".evalset").removesuffix(".test") or path.name
+def read_evalset(path: Path) -> list[Case]:
+    """A file's cases, of which there may be none."""
     if path.suffix.lower() in table.READERS:
-        return name, table.read_table(path)
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise BadInput(f"{path} is a workbook. Save its sheet as CSV.")
+        return table.read_table(path)
+    refuse_workbook(path)
     file = str(path)
     data = read_data(path, "the evalset")
     if "eval_cases" in _keys(data) or "eval_set_id" in _keys(data):
         evalset = Record(data, adk.EVALSET, file)
         evalset.need("eval_cases", list)
-        set_id = evalset.name("eval_set_id") if evalset.values.get("eval_set_id") else name
-        return set_id, _distinct(evalset.children("eval_cases", adk.CASE), adk.read_case)
+        if evalset.values.get("eval_set_id"):
+            evalset.name("eval_set_id")  # unused here, but ADK would refuse one that is no name
+        return _distinct(evalset.children("eval_cases", adk.CASE), adk.read_case)
     if data == []:
-        return name, []
+        return []
     first = _keys(data[0]) if isinstance(data, list) else []
     if "query" in first:
         turns = list(records(data, legacy.TURN, file))
-        return name, [legacy.read_conversation(turns, name, path.parent)]
+        name = path.stem.removesuffix(".evalset").removesuffix(".test") or path.name
+        return [legacy.read_conversation(turns, name, path.parent)]
     if "data" in first:
-        return name, _distinct(records(data, legacy.GROUP, file), legacy.read_group)
+        return _distinct(records(data, legacy.GROUP, file), legacy.read_group)
     raise BadInput(
         f"{path} is not an ADK evalset: {_found(data)}. Expected an object with 'eval_cases', "
         "a list of {name, data} or of {query, reference}, or a .csv or .jsonl table of prompts."

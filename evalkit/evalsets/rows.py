@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from evalkit.errors import BadInput
@@ -17,6 +18,11 @@ Row = tuple[str, dict[str, Any]]
 DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 HEADER_WITHIN = 30
+
+
+def refuse_workbook(path: Path) -> None:
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise BadInput(f"{path} is a workbook. Save its sheet as CSV.")
 
 
 def jsonl_rows(text: str, file: str) -> Iterator[Row]:

@@ -19,6 +19,7 @@ from google.adk.sessions import Session
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 
 from evalkit import adk_eval
+from evalkit.adk_private import EVAL_SESSION
 from evalkit.errors import BadInput, describe
 from evalkit.evalsets import read_cases
 from evalkit.export.metrics import STATUS, as_rubrics
@@ -30,8 +31,6 @@ from evalkit.verdict import Attempt
 HISTORY = Path(".adk", "eval_history")
 SESSIONS = Path(".adk", "session.db")
 EVALSET = ".evalset.json"
-_EVAL_SESSION = "adk-eval-session-"
-"""ADK's own mark, which keeps a session out of the list of real conversations."""
 
 
 async def save(history: History, agent_folder: Path) -> dict[str, Path]:
@@ -42,7 +41,7 @@ async def save(history: History, agent_folder: Path) -> dict[str, Path]:
     results: dict[str, list[EvalCaseResult]] = defaultdict(list)
     for attempt in history.attempts(exam):
         set_id = homes.get(attempt.case.id) or (exam and exam.split) or "evalkit"
-        session_id = f"{_EVAL_SESSION}{manifest.id}-{sum(map(len, results.values()))}"
+        session_id = f"{EVAL_SESSION}{manifest.id}-{sum(map(len, results.values()))}"
         results[set_id].append(_result(attempt, set_id, agent_folder.name, session_id, label))
     saved = {}
     for set_id, cases in results.items():

@@ -8,18 +8,13 @@ import asyncio
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
-from google.adk.agents import InvocationContext
 from google.adk.apps import App
 from google.adk.evaluation.conversation_scenarios import ConversationScenario
 from google.adk.evaluation.eval_case import Invocation
 from google.adk.evaluation.eval_metrics import EvalMetric, EvalStatus
 from google.adk.evaluation.eval_rubrics import RubricScore
 from google.adk.evaluation.evaluator import EvaluationResult, PerInvocationResult
-from google.adk.events import Event
-from google.adk.plugins import BasePlugin
-from pydantic_core import to_jsonable_python
 
 from evalkit import adk_eval, quiet
 from evalkit.case import Case
@@ -27,13 +22,11 @@ from evalkit.config.settings import read
 from evalkit.errors import BadInput, describe
 from evalkit.evalsets import read_cases
 from evalkit.export.recipe import Recipe
+from evalkit.export.witness import Witness
 from evalkit.judging import Bench
 from evalkit.models.door import spoken
 from evalkit.setup import Setup
 from evalkit.verdict import Status, Verdict
-
-REMEMBERED = 100_000
-"""Invocations. `adk web` runs for days, and no metric ever comes to ask about most of them."""
 
 # An error is FAILED, because ADK passes a case whose other metrics pass if one is NOT_EVALUATED.
 STATUS: dict[Status, EvalStatus] = {
@@ -42,34 +35,6 @@ STATUS: dict[Status, EvalStatus] = {
     "error": EvalStatus.FAILED,
     "skipped": EvalStatus.NOT_EVALUATED,
 }
-
-
-class Witness(BasePlugin):
-    """Remembers how each invocation ended."""
-
-    def __init__(self, folder: Path) -> None:
-        super().__init__("evalkit_witness")
-        self.folder = folder
-        self.states: dict[str, dict[str, Any]] = {}
-        self.faults: dict[str, str] = {}
-
-    async def on_event_callback(
-        self, *, invocation_context: InvocationContext, event: Event
-    ) -> None:
-        if event.error_code and not spoken(event.content):
-            code = getattr(event.error_code, "value", event.error_code)
-            self.faults[invocation_context.invocation_id] = f"The model gave no answer ({code})."
-
-    async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
-        state = invocation_context.session.state
-        lasting = {key: value for key, value in state.items() if not key.startswith("temp:")}
-        self.states[invocation_context.invocation_id] = to_jsonable_python(
-            lasting, fallback=repr, bytes_mode="base64", inf_nan_mode="strings"
-        )
-        if len(self.states) > REMEMBERED:
-            oldest = next(iter(self.states))
-            del self.states[oldest]
-            self.faults.pop(oldest, None)
 
 
 _witnesses: list[Witness] = []

@@ -15,12 +15,12 @@ from google.adk.apps import App
 from google.adk.models import BaseLlm, Gemini, LlmRequest
 from google.adk.plugins import BasePlugin
 from google.genai import types
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from evalkit import redaction
 from evalkit.agents import loading, tree
-from evalkit.errors import BadInput
-from evalkit.files import read_data, read_text
+from evalkit.files import read_text
+from evalkit.formats import read_stored
 from evalkit.models import credentials
 from evalkit.models.endpoints import Endpoint
 from evalkit.models.options import MODELS, GeminiOptions, ModelOptions, ServerOptions
@@ -57,13 +57,8 @@ class Recipe(BaseModel):
 
     @classmethod
     def read(cls, folder: Path) -> Recipe:
-        data = read_data(folder / RECIPE, "the folder's recipe")
-        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-            raise BadInput(f"{folder} has format {data['format']}. Upgrade evalkit to read it.")
-        try:
-            return cls.model_validate(data)
-        except ValidationError:
-            raise BadInput(f"{folder / RECIPE} is not evalkit's. Choose another folder.") from None
+        refusal = f"{folder / RECIPE} is not evalkit's. Choose another folder."
+        return read_stored(folder / RECIPE, cls, "the folder's recipe", refusal=refusal)
 
     def app(self, folder: Path, plugin: BasePlugin) -> App:
         """The agent with the folder's instructions and model, and with one more plugin."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from evalkit import splits
+from evalkit.agents import loading
 from evalkit.case import Case, Split
 from evalkit.errors import BadInput
 from evalkit.evalsets import to_evalset
@@ -93,9 +94,7 @@ def _eval_config(setup: Setup, note: str) -> dict[str, Any]:
 
 def _absolute(spec: str) -> str:
     """`agent.path` as it reads from any folder. A module's name is left as it is."""
-    on_disk = any(
-        Path(each).expanduser().exists() for each in (spec, spec.rpartition(":")[0]) if each
-    )
+    on_disk = Path(loading.split(spec)[0]).expanduser().exists()
     return str(Path(spec).expanduser().absolute()) if on_disk else spec
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evalkit import terminal
 from evalkit.gate import wear, wording
 from evalkit.gate.decision import Decision, JudgeChange
+from evalkit.phrases import listed, p_value
 
 MOST_CASES = 8
 
@@ -17,7 +18,7 @@ def show(decision: Decision, *, simulated: bool) -> None:
         low, high = (f"{100 * end:+.0f}" for end in rate.interval)
         terminal.say(
             f"Pass rate{label}: {wording.rates(rate)}, {100 * rate.difference:+.0f} points "
-            f"(95% interval {low} to {high}), {wording.p_value(rate.p_higher)}",
+            f"(95% interval {low} to {high}), {p_value(rate.p_higher)}",
             "bold",
         )
         terminal.say(f"  fixed {_listed(rate.rose)}")
@@ -35,8 +36,7 @@ def show(decision: Decision, *, simulated: bool) -> None:
 
 
 def _listed(cases: Sequence[str]) -> str:
-    more = f" and {len(cases) - MOST_CASES} more" if len(cases) > MOST_CASES else ""
-    return f"{len(cases)}: {', '.join(cases[:MOST_CASES])}{more}" if cases else "0"
+    return f"{len(cases)}: {listed(cases, MOST_CASES)}" if cases else "0"
 
 
 def _figures(judge: JudgeChange) -> str:

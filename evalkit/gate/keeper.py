@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from evalkit import splits, terminal
 from evalkit.case import Case, Split, fingerprint
 from evalkit.errors import BadInput
+from evalkit.figures import count_errors
 from evalkit.gate import display, rule, wear, wording
 from evalkit.gate.decision import TOPIC, Decision
 from evalkit.records import Exam, ExamRole, Instructions
@@ -74,7 +75,7 @@ class Gate:
         return rule.decide(before, after, guarded, self._setup.settings.seed)
 
     def _unchanged(self, attempts: Sequence[Attempt]) -> Decision:
-        errors = rule.count_errors(attempts)
+        errors = count_errors(attempts)
         reasons = ["The candidate is the baseline, so there is nothing to ship."]
         reasons += [wording.errors(errors)] if errors else []
         return self._rule(attempts, attempts).model_copy(

@@ -1,19 +1,19 @@
 """Ship, hold or reject, as a pure function of the two sides' attempts."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
-from evalkit import paired
+from evalkit import figures, paired
+from evalkit.figures import Figure, count_errors
 from evalkit.gate import wording
 from evalkit.gate.decision import Decision, JudgeChange
 from evalkit.paired import ALPHA, Difference
 from evalkit.stats import case_means, passing
-from evalkit.verdict import Attempt, Verdict
+from evalkit.verdict import Attempt
 
 Guarded = Mapping[str, Sequence[str]]
 """The counts that may not rise, by the label of the judge that keeps them."""
 
-Figure = Callable[[Attempt], float | None]
 
 MODEST_GAIN = 0.1
 
@@ -51,14 +51,11 @@ def decide(
         found.reasons.append(wording.to_settle_gain(found.cases_needed, gain))
     elif risen:
         found.cases_needed = max(
-            sides.needed(_count(label, name), count.difference) for label, name, count in risen
+            sides.needed(figures.count(label, name), count.difference)
+            for label, name, count in risen
         )
         found.reasons.append(wording.to_settle_rise(found.cases_needed))
     return found
-
-
-def count_errors(attempts: Sequence[Attempt]) -> int:
-    return sum(any(v.status == "error" for v in each.every_verdict.values()) for each in attempts)
 
 
 def _gain_to_plan_for(rate: Difference) -> float:
@@ -89,11 +86,11 @@ class _Sides:
         return paired.compare(*self._means(figure), self._seed)
 
     def judge(self, label: str, guarded: Sequence[str]) -> JudgeChange:
-        counts = {name: self.compare(_count(label, name)) for name in guarded}
+        counts = {name: self.compare(figures.count(label, name)) for name in guarded}
         return JudgeChange(
             audit=any(label in each.audit for each in self._after),
-            pass_rate=self.compare(_of_judge(label, passing)),
-            score=self.compare(_of_judge(label, lambda verdict: verdict.score)),
+            pass_rate=self.compare(figures.passes(label)),
+            score=self.compare(figures.score(label)),
             guarded={name: count for name, count in counts.items() if count},
         )
 
@@ -106,15 +103,3 @@ class _Sides:
 
     def _means(self, figure: Figure) -> tuple[dict[str, float], dict[str, float]]:
         return case_means(self._before, figure), case_means(self._after, figure)
-
-
-def _of_judge(label: str, figure: Callable[[Verdict], float | None]) -> Figure:
-    def of_attempt(attempt: Attempt) -> float | None:
-        verdict = attempt.verdicts.get(label) or attempt.audit.get(label)
-        return figure(verdict) if verdict and verdict.score is not None else None
-
-    return of_attempt
-
-
-def _count(label: str, name: str) -> Figure:
-    return _of_judge(label, lambda verdict: verdict.counts.get(name, 0))

@@ -1,12 +1,13 @@
 """The gate's reasons, in words."""
 
 from evalkit.paired import ALPHA, Difference
+from evalkit.phrases import counted, p_value, percent
 
 
 def pass_rate(rate: Difference | None, *, better: bool) -> str:
     if rate is None:
         return "No case was graded under both instructions."
-    test = f"{rates(rate)} on {rate.cases} cases, {p_value(rate.p_higher)}"
+    test = f"{rates(rate)} on {counted(rate.cases, 'case')}, {p_value(rate.p_higher)}"
     if better:
         return f"The pass rate is significantly better ({test})."
     return f"The pass rate is not significantly better ({test}; it takes {ALPHA} or less)."
@@ -32,7 +33,7 @@ def count_rose(label: str, name: str, count: Difference) -> str:
 
 
 def errors(attempts: int) -> str:
-    return f"{attempts} attempt{'s' * (attempts > 1)} ended in error. Resume the run to finish."
+    return f"{counted(attempts, 'attempt')} ended in error. Resume the run to finish."
 
 
 def to_settle_gain(cases: int, gain: float) -> str:
@@ -44,7 +45,7 @@ def to_settle_rise(cases: int) -> str:
 
 
 def rates(change: Difference) -> str:
-    return f"{change.before:.0%} to {change.after:.0%}"
+    return f"{percent(change.before)} to {percent(change.after)}"
 
 
 def scores(change: Difference) -> str:
@@ -55,10 +56,6 @@ def totals(count: Difference) -> str:
     """Over all the cases, for one attempt at each."""
     before, after = (round(mean * count.cases, 2) for mean in (count.before, count.after))
     return f"{before:g} to {after:g}"
-
-
-def p_value(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def spoken(name: str) -> str:

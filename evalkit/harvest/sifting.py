@@ -15,8 +15,9 @@ from evalkit.exam import Run
 from evalkit.harvest import personal
 from evalkit.harvest.events import Event
 from evalkit.harvest.output import Find, Output
-from evalkit.harvest.rebuilding import Conversation, Reason, Unusable
+from evalkit.harvest.rebuilding import Conversation
 from evalkit.harvest.tally import MOST_EXAMPLES, Example, Skipped, Tally
+from evalkit.harvest.unusable import Reason, Unusable
 from evalkit.judge import Skip
 from evalkit.models.sitting import Sitting, seated
 from evalkit.options import Options, UserPath

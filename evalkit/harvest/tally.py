@@ -2,8 +2,6 @@
 
 from pydantic import BaseModel
 
-from evalkit import terminal
-
 MOST_EXAMPLES = 5
 
 
@@ -47,29 +45,3 @@ class Tally(BaseModel):
     broken: list[Example] = []
     all_stored: bool = True
     """Whether the run holds every conversation, or only some failures and errors."""
-
-    def show(self, *, simulated: bool) -> None:
-        rows, cases, counts = self.rows, self.cases, self.counts
-        terminal.say()
-        terminal.say(
-            f"Rows: {rows.read:,} read from {self.source} ({rows.doubled:,} doubled), "
-            f"{rows.broken:,} broken"
-        )
-        for each in self.broken[:MOST_EXAMPLES]:
-            terminal.say(f"  {each.where}: {each.why}", "yellow")
-        title = "Conversations (simulated grader)" if simulated else "Conversations"
-        ends = ", ".join(f"{n:,} {status}" for status, n in counts.items())
-        terminal.say(f"{title}: {self.conversations:,} ({ends})", "bold")
-        for reason, skipped in self.skipped.items():
-            first = skipped.examples[0]
-            terminal.say(f"  {skipped.count:,} {reason}, such as {first.where}: {first.why}")
-        for each in self.errors:
-            terminal.say(f"  error in {each.where}: {each.why}", "yellow")
-        terminal.say(f"Cases: {cases.added:,} added to {self.out}, {cases.known:,} already there")
-        if cases.over_limit:
-            terminal.warn(
-                f"{cases.over_limit:,} more failures were over harvest.limit. "
-                "Raise it, or harvest again to add the next ones."
-            )
-        if not counts["passed"] + counts["failed"] + counts["error"]:
-            terminal.warn("No conversation was judged.")

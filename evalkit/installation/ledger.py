@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Annotated
 
 from filelock import FileLock
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from evalkit.errors import BadInput
-from evalkit.files import read_data
+from evalkit.formats import read_stored
 from evalkit.records import FORMAT
 
 HOME = ".evalkit"
@@ -64,13 +64,8 @@ class Ledger:
     def entries(self) -> list[Entry]:
         if not self.log.exists():
             return []
-        data = read_data(self.log, "the record of installs")
-        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-            raise BadInput(f"{self.log} has format {data['format']}. Upgrade evalkit to read it.")
-        try:
-            return _Log.model_validate(data).entries
-        except ValidationError:
-            raise BadInput(f"{self.log} is damaged. Mend it, or move it away.") from None
+        refusal = f"{self.log} is damaged. Mend it, or move it away."
+        return read_stored(self.log, _Log, "the record of installs", refusal=refusal).entries
 
     def standing(self) -> dict[int, Entry]:
         """The installs that have not been rolled back, by index, oldest first."""

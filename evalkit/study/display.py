@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from evalkit import terminal
+from evalkit import diffs, terminal
 from evalkit.lineage import Candidate, LoopReport
+from evalkit.phrases import listed, percent
 
 MOST_DIFF_LINES = 40
 MOST_CASES = 8
 
-_LINE_STYLES = {"---": "dim", "+++": "dim", "@@": "cyan", "+": "green", "-": "red", "": "dim"}
 _FATE_STYLES = {"kept": "bold green", "dropped": "", "refused": "yellow"}
 
 
@@ -17,8 +17,7 @@ def proposal(candidate: Candidate) -> None:
     terminal.say(f"Candidate {candidate.number}, from {candidate.parent}", "bold")
     lines = candidate.diff.splitlines()
     for line in lines[:MOST_DIFF_LINES]:
-        style = next(style for mark, style in _LINE_STYLES.items() if line.startswith(mark))
-        terminal.say(f"  {line}", style)
+        terminal.say(f"  {line}", diffs.style(line))
     if len(lines) > MOST_DIFF_LINES:
         terminal.say(f"  {len(lines) - MOST_DIFF_LINES} more lines are in the report.", "dim")
     for remark in candidate.remarks:
@@ -31,12 +30,12 @@ def fate(candidate: Candidate, *, simulated: bool) -> None:
     if candidate.score is not None:
         facts.append(
             f"{'simulated ' if simulated else ''}score {candidate.score:.2f}, "
-            f"passes {candidate.pass_rate:.0%} of {len(candidate.cases)} in {candidate.split}"
+            f"passes {percent(candidate.pass_rate or 0)} "
+            f"of {len(candidate.cases)} in {candidate.split}"
         )
     facts += [f"{label} (audit) {score:.2f}" for label, score in candidate.audit.items()]
     for verb, cases in (("fixed", candidate.fixed), ("broke", candidate.broken)):
-        more = f" and {len(cases) - MOST_CASES} more" if len(cases) > MOST_CASES else ""
-        facts += [f"{verb} {', '.join(cases[:MOST_CASES])}{more}"] if cases else []
+        facts += [f"{verb} {listed(cases, MOST_CASES)}"] if cases else []
     if facts:
         terminal.say(f"{title}: {'; '.join(facts)}", _FATE_STYLES[candidate.fate])
 
@@ -54,7 +53,7 @@ def climb(lineage: Sequence[Candidate], report: LoopReport, *, simulated: bool) 
     rows = [
         [
             f"{each.number}{' (winner)' if each.number == report.winner_number else ''}",
-            f"{each.pass_rate:.0%}",
+            percent(each.pass_rate or 0),
             *(_score((each.judges | each.audit).get(label)) for label in (*judges, *audit)),
             *(each.counts.get(name, "") for name in counts),
         ]

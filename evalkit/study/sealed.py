@@ -1,11 +1,10 @@
 """The study that a loop is handed: it runs the exams, and keeps the lineage."""
 
-import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evalkit import lineage
+from evalkit import diffs, lineage
 from evalkit.case import Case, digest
 from evalkit.errors import Halt
 from evalkit.exam import Run
@@ -91,11 +90,13 @@ class SealedStudy:
             raise ValueError(f"{', '.join(sorted(others))} is not among loop.agents.")
         texts = parent.instructions | {agent: text.strip() for agent, text in instructions.items()}
         why = vetting.objection(parent.instructions, texts) or objection or self._repeats(texts)
+        number = len(self._candidates)
+        sides = f"{parent.number}/{{}}.txt", f"{number}/{{}}.txt"
         child = Candidate(
-            number=len(self._candidates),
+            number=number,
             parent=parent.number,
             instructions=texts,
-            diff=_diff(parent, texts, len(self._candidates)),
+            diff=diffs.unified(parent.instructions, texts, sides, context=1),
             reasons=[
                 f"{a.case.id}: {each}" for a in after.failures for each in briefing.reasons(a)
             ],
@@ -188,18 +189,3 @@ class SealedStudy:
         if self._run.history.notes(lineage.CANDIDATE).get(key) != data:
             self._run.note(lineage.CANDIDATE, data, key=key)
         display.fate(record, simulated=self._run.folder.manifest.simulated)
-
-
-def _diff(parent: Candidate, texts: Instructions, number: int) -> str:
-    return "\n".join(
-        line
-        for agent, text in texts.items()
-        for line in difflib.unified_diff(
-            parent.instructions[agent].splitlines(),
-            text.splitlines(),
-            f"{parent.number}/{agent}.txt",
-            f"{number}/{agent}.txt",
-            n=1,
-            lineterm="",
-        )
-    )

@@ -9,13 +9,14 @@ from evalkit.calibration import display
 from evalkit.calibration.agreement import measure
 from evalkit.calibration.labels import Labels, read_labels
 from evalkit.calibration.record import TOPIC, Calibration
+from evalkit.calibration.subjects import Subject, subjects
 from evalkit.calibration.truth import with_truth
-from evalkit.calibration.vouching import Subject, subjects
 from evalkit.case import fingerprint
 from evalkit.conduct import conduct
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, Exit
 from evalkit.exam import Run
+from evalkit.figures import count_errors
 from evalkit.outcome import Outcome
 from evalkit.records import Exam
 from evalkit.rejudging import Stored
@@ -106,7 +107,7 @@ def _to_measure(setup: Setup, asked: Options) -> list[Subject]:
 
 async def _conclude(run: Run, exam: Exam, measured: list[Subject], asked: Options) -> Exit:
     first = run.history.attempts(exam)
-    answers = Stored(run.folder, exam, {(each.case.id, each.repeat): each for each in first})
+    answers = Stored.of(run.folder, exam, first)
     again: list[Attempt] = []
     for n in range(asked.again):
         step = answers.announce(run, f"asked again ({n + 1})", "working")
@@ -121,5 +122,4 @@ async def _conclude(run: Run, exam: Exam, measured: list[Subject], asked: Option
     )
     run.note(TOPIC, calibration.model_dump(mode="json"))
     display.show(calibration)
-    verdicts = (verdict for each in (*first, *again) for verdict in each.every_verdict.values())
-    return Exit.INCOMPLETE if any(each.status == "error" for each in verdicts) else Exit.DONE
+    return Exit.INCOMPLETE if count_errors([*first, *again]) else Exit.DONE

@@ -4,8 +4,8 @@ from evalkit import options, terminal
 from evalkit.comparison import display
 from evalkit.comparison.markdown import markdown
 from evalkit.comparison.pairing import compare
-from evalkit.comparison.sides import Side
 from evalkit.config.settings import Settings
+from evalkit.earlier import EarlierRun
 from evalkit.errors import BadInput, Exit
 from evalkit.files import check_writable, write_text
 from evalkit.outcome import Outcome
@@ -25,8 +25,8 @@ async def perform(settings: Settings) -> Outcome:
     if asked.markdown:
         check_writable(asked.markdown, "compare.markdown")
     comparison = compare(
-        Side.open(settings, "baseline"),
-        Side.open(settings, "run"),
+        EarlierRun.open(settings, "baseline"),
+        EarlierRun.open(settings, "run"),
         guarded=_guarded(settings),
         only=settings.cases if "cases" in settings.given else None,
         seed=settings.seed,

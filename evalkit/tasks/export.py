@@ -12,6 +12,7 @@ from evalkit.export.web import WebReport
 from evalkit.export.world import export
 from evalkit.folder import RunFolder
 from evalkit.outcome import Outcome
+from evalkit.phrases import counted
 from evalkit.reports.closing import shortest
 
 
@@ -30,15 +31,14 @@ async def perform(settings: Settings) -> Outcome:
         return Outcome(report={"export": {"saved": list(map(str, saved))}})
 
     out = out or folder.default_place(setup, "exports")
-    given = {each.partition("=")[0] for each in settings.overrides}
     # A run's own texts, so that a loop's export has its winner.
     exam = run.main if run else None
-    sat = exam.instructions if exam and "instruction" not in given else None
+    sat = exam.instructions if exam and "instruction" not in settings.given else None
     unsealed = exam is not None and exam.split == "test"  # its results are shown under their set
     sets = export(setup, out, sat or setup.instructions(), with_test=unsealed)
     simulated = any(model.simulated for model in setup.models.in_use)
 
-    sizes = ", ".join(f"{name} ({len(cases)} cases)" for name, cases in sets.items())
+    sizes = ", ".join(f"{name} ({counted(len(cases), 'case')})" for name, cases in sets.items())
     terminal.say(f"Exported to {shortest(out)}: {sizes}.")
     if simulated:
         terminal.say(SIMULATED, "yellow")

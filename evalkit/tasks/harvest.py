@@ -7,6 +7,7 @@ from evalkit.conduct import conduct
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, Exit, Halt
 from evalkit.exam import Run
+from evalkit.harvest import display
 from evalkit.harvest.grouping import Pile
 from evalkit.harvest.output import Output
 from evalkit.harvest.sifting import HarvestOptions, Sieve
@@ -39,7 +40,7 @@ async def perform(settings: Settings) -> Outcome:
                 tally.broken = [Example(where=b.place, why=b.why) for b in pile.first_broken]
                 sieve.store()
                 run.note("harvest", tally.model_dump(mode="json"))
-                tally.show(simulated=run.folder.manifest.simulated)
+                display.show(tally, simulated=run.folder.manifest.simulated)
         return _exit_code(tally, setup.models.meter.halt)
 
     # Rows are as the users wrote them, so they wait in a private folder and not in the run's.

@@ -15,6 +15,7 @@ from evalkit.deploy.traffic import Conversation, Traffic
 from evalkit.errors import BadInput, Exit
 from evalkit.models import credentials
 from evalkit.outcome import Outcome
+from evalkit.phrases import counted
 
 _PLAYABLE = "Traffic takes fixed messages and a state, but no scenario and no earlier events."
 
@@ -46,7 +47,7 @@ async def perform(settings: Settings) -> Outcome:
         remote = _remote(chosen, client)
         await remote.check()
         terminal.say(
-            f"Sending {len(playing)} conversations to {remote.address}, "
+            f"Sending {counted(len(playing), 'conversation')} to {remote.address}, "
             f"at up to {chosen.rate:g} messages a second."
         )
         traffic = Traffic(remote, chosen.rate, settings.concurrency)
@@ -74,7 +75,7 @@ def _remote(chosen: Options, client: httpx.AsyncClient) -> Remote:
 def _tell(conversations: list[Conversation], skipped: list[str]) -> dict[str, int]:
     failures = Counter(each.failure for each in conversations if each.failure)
     completed = len(conversations) - failures.total()
-    terminal.say(f"{completed} conversations completed, {failures.total()} failed.")
+    terminal.say(f"{counted(completed, 'conversation')} completed, {failures.total()} failed.")
     for cause, times in failures.most_common(10):
         terminal.complain(f"{times} failed: {cause}")
     if skipped:

@@ -81,7 +81,6 @@ def test_a_folder_keeps_each_case_with_its_set_and_criteria(tmp_path):
     shop = world(path="shop")
     cases = shop.default_cases()
     assert ids(cases) == ["a.evalset.json/same", "one", "deep/b.test.json/same"]
-    assert [shop.set_id(each) for each in cases] == ["first", "first", "second"]
     assert [shop.criteria_file(each) for each in cases] == [None, None, criteria]
     assert shop.criteria_files() == [None, criteria]
     assert world(path="shop/deep").criteria_file(case("harvested")) == criteria

@@ -123,3 +123,12 @@ def test_the_simulation_tells_a_true_gain_from_none():
     equal, better = (simulate(0.5, to, 0, trials=100, cases=60, seed=0) for to in (0.5, 0.8))
     assert equal["ship"] <= 10 < 25 < equal["naive"]
     assert better["ship"] >= 90
+
+
+def test_one_failure_in_hundreds_does_not_read_as_all_passing():
+    found = decide(side("+" * 300), side("+" * 299 + "-"), GUARDED)
+    assert "100% to 99.7% on 300 cases" in found.reasons[0]
+
+
+def test_a_lone_case_is_not_plural():
+    assert "on 1 case, " in decide(side("-"), side("+"), GUARDED).reasons[0]

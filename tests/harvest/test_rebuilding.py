@@ -18,7 +18,8 @@ from hypothesis import strategies as st
 
 from evalkit.harvest.events import NotARow, read_event
 from evalkit.harvest.grouping import Pile
-from evalkit.harvest.rebuilding import Conversation, Unusable
+from evalkit.harvest.rebuilding import Conversation
+from evalkit.harvest.unusable import Unusable
 from evalkit.source import Row, Source
 from evalkit_plugins.sources.sessions import Sessions
 from support.analytics import Scripted, converse, record

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -10,6 +9,7 @@ from playwright.sync_api import expect
 
 from evalkit.folder import RunFolder
 from evalkit.tracking.link import LOCAL_UI, Link
+from support.ports import free_port
 
 pytestmark = pytest.mark.browser
 
@@ -18,9 +18,7 @@ PATIENCE = 120_000
 
 @contextmanager
 def mlflow_ui(evalkit):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     unbuffered = os.environ | {"PYTHONUNBUFFERED": "1"}
     with evalkit.spawn("task=ui", f"ui.port={port}", start_new_session=True, env=unbuffered) as ui:
         try:

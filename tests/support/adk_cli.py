@@ -9,6 +9,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from support.ports import free_port
+
 # Starting `adk eval` takes many seconds, so one process runs the command several times.
 _SEVERAL = """
 import json, sys
@@ -52,9 +54,7 @@ def scores(case):
 @contextmanager
 def adk_server(command, folder, log):
     """`adk web` or `adk api_server` on a free loopback port. It yields the URL."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     url = f"http://127.0.0.1:{port}"
     line = [sys.executable, "-m", "google.adk.cli", command, f"--port={port}", "--no-reload"]
     with log.open("w") as output:

@@ -8,12 +8,11 @@ from itertools import zip_longest
 from statistics import fmean
 from typing import Any, get_args
 
-from evalkit.alignment import ArgRule, Equal, Kind, Row, align, same
+from evalkit.alignment import ArgRule, Equal, Kind, Row, agents_calls, align, passes, same
 from evalkit.case import Case, Match, Turn
 from evalkit.transcript import Exchange, ToolCall
 from evalkit.verdict import Attempt, Verdict
 
-_FRAMEWORK_CALLS = ("adk_request_confirmation", "adk_request_credential")
 _ROW_OPENINGS = tuple(f"{kind.capitalize()}: " for kind in get_args(Kind))
 _TURN_NUMBER = re.compile(r" \(turn \d+\)$")
 _CALLED_FORBIDDEN = re.compile(r"Forbidden: ([^(]+)\(|Differs: ([^(]+)\(.* a forbidden call")
@@ -87,8 +86,7 @@ class Aligner:
         forbidden = named | self._forbidden_in(case, rule)
         for turn, exchange in zip_longest(case.turns, attempt.transcript.turns):
             turn = turn or Turn(user=exchange.user)
-            calls = exchange.tool_calls if exchange else []
-            made = [call for call in calls if call.name not in _FRAMEWORK_CALLS]
+            made = agents_calls(exchange) if exchange else []
             if attempt.transcript.error:
                 # After a provider's fault, a call that was never made is not the agent's omission.
                 rows = [Row("surplus", None, call, fails=False) for call in made]
@@ -120,8 +118,8 @@ def _lists_calls(verdict: Verdict) -> bool:
 
 def _agree(steps: list[Step], verdict: Verdict) -> bool:
     rows = [row for step in steps for row in step.rows]
-    passes = [not any(r.fails for r in step.rows) for step in steps if step.turn.calls is not None]
-    score = 0 if any(row.forbidden for row in rows) else fmean(passes or [1])
+    turns = [passes(step.rows) for step in steps if step.turn.calls is not None]
+    score = 0 if any(row.forbidden for row in rows) else fmean(turns or [1])
     if verdict.score is None or abs(score - verdict.score) > 1e-9:
         return False
     return sorted(map(str, rows)) == sorted(_TURN_NUMBER.sub("", why) for why in verdict.reasons)

@@ -10,7 +10,7 @@ from evalkit.reports.html.markup import render
 def section(history: History) -> Markup:
     if "gate" not in history.sections:
         return Markup()
-    # These import SciPy, which a plain exam never needs.
+    # Not at the top: a plain exam's report need not wait for the gate's package.
     from evalkit.gate import wear, wording
     from evalkit.gate.decision import Decision
 

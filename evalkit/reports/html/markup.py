@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from markupsafe import Markup
 
+from evalkit import phrases
 from evalkit.terminal import printable
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -57,12 +58,7 @@ class _BestEffortCache(FileSystemBytecodeCache):
 
 
 def percent(share: float | None) -> str:
-    if share is None:
-        return "–"
-    # One failure in a thousand must not read as 100%.
-    if 0 < share < 0.01 or 0.99 < share < 1:
-        return f"{min(max(share, 0.001), 0.999):.1%}"
-    return f"{share:.0%}"
+    return "–" if share is None else phrases.percent(share)
 
 
 def score(value: float | None) -> str:

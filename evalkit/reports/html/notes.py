@@ -12,7 +12,7 @@ def calibration(history: History) -> Markup:
     if not (note := history.sections.get("calibration")):
         return Markup()
     from evalkit.calibration.record import Calibration
-    from evalkit.calibration.vouching import verdict_on
+    from evalkit.calibration.wording import verdict_on
 
     found = Calibration.model_validate(note)
     return render("calibration.html", calibration=found, verdict_on=verdict_on)

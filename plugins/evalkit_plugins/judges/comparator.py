@@ -3,6 +3,7 @@
 from evalkit.case import Case
 from evalkit.judge import Judge, Skip
 from evalkit.options import Fraction
+from evalkit.phrases import listed
 from evalkit.transcript import Transcript
 from evalkit.verdict import Grade
 from evalkit_plugins.judges import rouge
@@ -21,10 +22,14 @@ class Comparator(Judge):
         threshold: Fraction = 0.3
 
     def skips(self, case: Case) -> str | None:
-        return None if any(map(has_reference, case.turns)) else NO_REFERENCE
+        return lacks_reference(case)
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         return compare(case, transcript)
+
+
+def lacks_reference(case: Case) -> str | None:
+    return None if any(map(has_reference, case.turns)) else NO_REFERENCE
 
 
 def compare(case: Case, transcript: Transcript) -> Grade:
@@ -44,5 +49,4 @@ def compare(case: Case, transcript: Transcript) -> Grade:
 def _named(words: list[str]) -> str:
     if not words:
         return "no word of the reference"
-    more = f" and {len(words) - _WORDS_NAMED} more" if len(words) > _WORDS_NAMED else ""
-    return f"the words: {', '.join(words[:_WORDS_NAMED])}{more}"
+    return f"the words: {listed(words, _WORDS_NAMED)}"

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import asyncio
-import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
 from evalkit.case import Case
-from evalkit.errors import BadInput
-from evalkit.functions import load
 from evalkit.judge import Judge
 from evalkit.options import Fraction
 from evalkit.transcript import Transcript
 from evalkit.verdict import Grade
 from evalkit.world import Measure, World
+from evalkit_plugins.judges.calling import call, load_function
 
 if TYPE_CHECKING:
     from evalkit.models.access import Models
@@ -80,24 +77,6 @@ class Rating(_MeasureJudge):
     @classmethod
     def misfit(cls, options: _MeasureJudge.Options, world: World) -> str | None:
         return None if world.rating else "it has no rating"
-
-
-def load_function(spec: str, key: str, parameters: tuple[str, ...]) -> Callable[..., Any]:
-    """A user's function, refused unless it can be called with these positional arguments."""
-    function: Callable[..., Any] = load(spec, key)
-    try:
-        inspect.signature(function).bind(*parameters)
-    except (TypeError, ValueError):
-        raise BadInput(f"{key}: {spec} must be a function of ({', '.join(parameters)}).") from None
-    return function
-
-
-async def call(function: Callable[..., Any], *args: object) -> Any:
-    """Calls a sync or an async function without holding up the other attempts."""
-    if inspect.iscoroutinefunction(function):
-        return await function(*args)
-    result = await asyncio.to_thread(function, *args)
-    return await result if inspect.isawaitable(result) else result
 
 
 def _as_grade(result: object) -> Grade:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from evalkit.alignment import ArgRule, Row, align
+from evalkit.alignment import ArgRule, Row, agents_calls, align, passes
 from evalkit.case import Case, Match
 from evalkit.judge import Judge
 from evalkit.options import Names
 from evalkit.transcript import Transcript
 from evalkit.verdict import Grade
 from evalkit.world import World
-from evalkit_plugins.judges.turns import agents_calls, located, mean, paired
+from evalkit_plugins.judges.turns import located, mean, paired
 
 NO_CALLS = "The case does not say which tool calls it expects."
 
@@ -73,10 +73,6 @@ class Trajectory(Judge):
 
 def expects_calls(case: Case) -> bool:
     return any(turn.calls is not None for turn in case.turns)
-
-
-def passes(rows: Sequence[Row]) -> bool:
-    return not any(row.fails for row in rows)
 
 
 def explain(alignments: Sequence[Sequence[Row]]) -> list[str]:

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 
 from evalkit.case import Case, Turn
-from evalkit.transcript import Exchange, ToolCall, Transcript
-
-_FRAMEWORK_CALLS = ("adk_request_confirmation", "adk_request_credential")
+from evalkit.transcript import Exchange, Transcript
 
 
 def paired(case: Case, transcript: Transcript) -> list[tuple[Turn, Exchange]]:
@@ -18,11 +16,6 @@ def paired(case: Case, transcript: Transcript) -> list[tuple[Turn, Exchange]]:
     unscripted = [Turn(user=exchange.user) for exchange in exchanges[len(turns) :]]
     unreached = [Exchange(user=turn.user) for turn in turns[len(exchanges) :]]
     return list(zip([*turns, *unscripted], [*exchanges, *unreached], strict=True))
-
-
-def agents_calls(exchange: Exchange) -> list[ToolCall]:
-    """Without the calls that ADK makes itself, which it too leaves out of a trajectory."""
-    return [call for call in exchange.tool_calls if call.name not in _FRAMEWORK_CALLS]
 
 
 def located(reason: str, index: int, turns: Sequence[object]) -> str:

@@ -7,20 +7,21 @@ from typing import Any
 from google.adk.events import Event
 from google.genai import types
 
+from evalkit.adk_private import NO_CONTENT, QUOTA_ERROR
 from evalkit.models.door import spoken
 
 Columns = dict[str, Any]
 
 _REFUSALS = {
     *(each.value for each in (*types.FinishReason, *types.BlockedReason)),
-    "MODEL_RETURNED_NO_CONTENT",
+    NO_CONTENT,
 }
 _ENDLESS_LOOP = "LlmCallsLimitExceededError"
 # A model's, even while a tool is running: the tool is then an agent.
 _PROVIDER_ERRORS = {
     "ClientError",
     "ServerError",
-    "_ResourceExhaustedError",
+    QUOTA_ERROR,
     "APIConnectionError",
     "APITimeoutError",
     "InternalServerError",

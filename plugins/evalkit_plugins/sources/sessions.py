@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from evalkit.adk_private import EVAL_SESSION, LEGACY_EVAL_SESSION
 from evalkit.errors import BadInput
 from evalkit.options import UserPath
 from evalkit.source import Broken, Row, Source
 
 _IN_AN_AGENT = ".adk/session.db"
-_EVAL_SESSION = ("adk-eval-session-", "___eval___session___")
 
 # When each `user:` and `app:` key was last changed. They outlive the session that changes them.
 _SHARED_WRITES = """
@@ -79,7 +79,7 @@ class _Database:
         from evalkit_plugins.sources.session_events import as_rows
 
         for app, user, session in self._select("SELECT app_name, user_id, id FROM sessions"):
-            if session.startswith(_EVAL_SESSION):
+            if session.startswith((EVAL_SESSION, LEGACY_EVAL_SESSION)):
                 continue
             # The state before the events: a change between the two then shows in the events.
             state = self._state(

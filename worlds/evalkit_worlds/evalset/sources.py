@@ -19,7 +19,6 @@ class Entry:
 
     case: Case
     file: Path
-    set_id: str
 
 
 def load(source: str, key: str) -> list[Entry]:
@@ -42,8 +41,7 @@ def _locate(source: str, key: str) -> tuple[Path, str]:
 
 
 def _read_file(file: Path) -> list[Entry]:
-    set_id, cases = read_evalset(file)
-    return [Entry(case, file, set_id) for case in cases]
+    return [Entry(case, file) for case in read_evalset(file)]
 
 
 def _read_folder(folder: Path) -> list[Entry]:

@@ -77,11 +77,6 @@ class Evalset(World):
         cases = (entry.case for entry in self._entries.values())
         return {self.criteria_file(case) for case in cases if case.final_state}
 
-    def set_id(self, case: Case) -> str:
-        """The `eval_set_id` that the case came from, or the world's name if it came from none."""
-        entry = self._entries.get(case.id)
-        return entry.set_id if entry else self.name
-
     @cached_property
     def _declared(self) -> dict[Split, list[Entry]]:
         given = {split: getattr(self.options, split) for split in SPLITS}

@@ -10,13 +10,45 @@ from google.adk.evaluation.evaluator import Evaluator
 from google.adk.models import BaseLlm
 from google.adk.tools.tool_args_matcher import SemanticArgMatcher
 
-from evalkit_plugins.judges.criteria.catalogue import BUILTINS
+from evalkit_plugins.judges.criteria.catalogue import RESPONSE_MATCH, TRAJECTORY
+
+# Under `google.adk.evaluation`. ADK's registry of them takes seconds more to import.
+_EVALUATORS = {
+    TRAJECTORY: "trajectory_evaluator.TrajectoryEvaluator",
+    RESPONSE_MATCH: "final_response_match_v1.RougeEvaluator",
+    "tool_parameter_match": "_tool_parameter_match_evaluator._ToolParameterMatchEvaluator",
+    "final_response_match_v2": "final_response_match_v2.FinalResponseMatchV2Evaluator",
+    "hallucinations_v1": "hallucinations_v1.HallucinationsV1Evaluator",
+    "per_turn_user_simulator_quality_v1": (
+        "simulation.per_turn_user_simulator_quality_v1.PerTurnUserSimulatorQualityV1"
+    ),
+    "rubric_based_final_response_quality_v1": (
+        "rubric_based_final_response_quality_v1.RubricBasedFinalResponseQualityV1Evaluator"
+    ),
+    "rubric_based_tool_use_quality_v1": (
+        "rubric_based_tool_use_quality_v1.RubricBasedToolUseV1Evaluator"
+    ),
+    "rubric_based_multi_turn_trajectory_quality_v1": (
+        "rubric_based_multi_turn_trajectory_evaluator.RubricBasedMultiTurnTrajectoryEvaluator"
+    ),
+    "response_evaluation_score": "response_evaluator.ResponseEvaluator",
+    "safety_v1": "safety_evaluator.SafetyEvaluatorV1",
+    "multi_turn_task_success_v1": (
+        "multi_turn_task_success_evaluator.MultiTurnTaskSuccessV1Evaluator"
+    ),
+    "multi_turn_trajectory_quality_v1": (
+        "multi_turn_trajectory_quality_evaluator.MultiTurnTrajectoryQualityV1Evaluator"
+    ),
+    "multi_turn_tool_use_quality_v1": (
+        "multi_turn_tool_use_quality_evaluator.MultiTurnToolUseQualityV1Evaluator"
+    ),
+}
 
 _REASONING = re.compile(r'"reasoning":\s*"((?:[^"\\]|\\.)*)"')
 
 
 def evaluator_class(metric_name: str) -> type[Evaluator]:
-    module, _, name = BUILTINS[metric_name].evaluator.rpartition(".")
+    module, _, name = _EVALUATORS[metric_name].rpartition(".")
     found: type[Evaluator] = getattr(import_module(f"google.adk.evaluation.{module}"), name)
     return found
 

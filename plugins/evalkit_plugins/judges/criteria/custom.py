@@ -15,9 +15,9 @@ from evalkit.options import validated
 from evalkit.transcript import Transcript
 from evalkit.verdict import Grade
 from evalkit.world import World
+from evalkit_plugins.judges.calling import call, load_function
 from evalkit_plugins.judges.criteria.base import MetricJudge, NoScore, rationales
 from evalkit_plugins.judges.criteria.file import Metric
-from evalkit_plugins.judges.measures import call, load_function
 
 if TYPE_CHECKING:
     from evalkit.models.access import Models

@@ -19,13 +19,13 @@ from evalkit.options import validated
 from evalkit.transcript import Transcript
 from evalkit.verdict import Grade
 from evalkit.world import World
+from evalkit_plugins.judges.calling import call
 from evalkit_plugins.judges.comparator import NO_REFERENCE
 from evalkit_plugins.judges.criteria import adk_private
 from evalkit_plugins.judges.criteria.base import MetricJudge, NoScore, rationales
 from evalkit_plugins.judges.criteria.catalogue import BUILTINS
 from evalkit_plugins.judges.criteria.file import Metric
 from evalkit_plugins.judges.criteria.relay import Relay
-from evalkit_plugins.judges.measures import call
 from evalkit_plugins.judges.turns import has_reference
 
 if TYPE_CHECKING:

@@ -2,15 +2,15 @@
 
 import operator
 
-from evalkit.alignment import align, differences
+from evalkit.alignment import agents_calls, align, differences, passes
 from evalkit.case import Case
 from evalkit.judge import Skip
 from evalkit.transcript import Transcript
 from evalkit.verdict import Grade
-from evalkit_plugins.judges.comparator import NO_REFERENCE, compare
+from evalkit_plugins.judges.comparator import compare, lacks_reference
 from evalkit_plugins.judges.criteria.base import MetricJudge
-from evalkit_plugins.judges.trajectory import NO_CALLS, expects_calls, explain, passes
-from evalkit_plugins.judges.turns import agents_calls, has_reference, mean, paired
+from evalkit_plugins.judges.trajectory import NO_CALLS, expects_calls, explain
+from evalkit_plugins.judges.turns import mean, paired
 
 
 class ToolTrajectory(MetricJudge):
@@ -41,7 +41,7 @@ class ResponseMatch(MetricJudge):
     """`response_match_score`."""
 
     def lacks(self, case: Case) -> str | None:
-        return None if any(map(has_reference, case.turns)) else NO_REFERENCE
+        return lacks_reference(case)
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         return compare(case, transcript)

@@ -1,0 +1,17 @@
+"""Names that ADK uses without promising them. tests/agents fails when one changes.
+
+They are spelt out here, so that reading a file or a row need not import ADK.
+"""
+
+FRAMEWORK_CALLS = ("adk_request_confirmation", "adk_request_credential")
+"""ADK makes these calls itself, and leaves them out of a trajectory."""
+
+EVAL_SESSION = "adk-eval-session-"
+"""How a session's id begins if it is an exam's, and not a real conversation."""
+LEGACY_EVAL_SESSION = "___eval___session___"
+
+NO_CONTENT = "MODEL_RETURNED_NO_CONTENT"
+"""The error code of an empty reply."""
+
+QUOTA_ERROR = "_ResourceExhaustedError"
+"""The name of the exception that ADK raises for Gemini's 429."""

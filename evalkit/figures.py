@@ -1,0 +1,34 @@
+"""The numbers read off an attempt, on which the gate and `task=compare` compare two exams."""
+
+from collections.abc import Callable, Iterable
+
+from evalkit.stats import passing
+from evalkit.verdict import Attempt, Verdict
+
+Figure = Callable[[Attempt], float | None]
+"""`None` where the attempt has no such figure, as after an error or a skip."""
+
+
+def passes(judge: str) -> Figure:
+    return _of_judge(judge, passing)
+
+
+def score(judge: str) -> Figure:
+    return _of_judge(judge, lambda verdict: verdict.score)
+
+
+def count(judge: str, name: str) -> Figure:
+    return _of_judge(judge, lambda verdict: verdict.counts.get(name, 0))
+
+
+def count_errors(attempts: Iterable[Attempt]) -> int:
+    """How many a judge or an audit judge could give no verdict on."""
+    return sum(any(v.status == "error" for v in each.every_verdict.values()) for each in attempts)
+
+
+def _of_judge(label: str, figure: Callable[[Verdict], float | None]) -> Figure:
+    def of_attempt(attempt: Attempt) -> float | None:
+        verdict = attempt.verdicts.get(label) or attempt.audit.get(label)
+        return figure(verdict) if verdict and verdict.score is not None else None
+
+    return of_attempt

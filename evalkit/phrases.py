@@ -1,0 +1,30 @@
+"""Numbers and lists in words, the same in every report."""
+
+from collections.abc import Sequence
+
+SMALLEST_P = 0.001
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 case" and "1,200 cases"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """As in "a, b and 3 more"."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def percent(share: float) -> str:
+    """Whole, except that one failure in a thousand must not read as 100%."""
+    if 1e-9 < share < 0.01 or 0.99 < share < 1 - 1e-9:
+        return f"{min(max(share, 0.001), 0.999):.1%}"
+    return f"{share:.0%}"
+
+
+def p_value(p: float, *, bare: bool = False) -> str:
+    """As in "p = 0.031", or `bare` for a table's cell."""
+    if p < SMALLEST_P:
+        return f"<{SMALLEST_P}" if bare else f"p < {SMALLEST_P}"
+    return f"{p:.3f}" if bare else f"p = {p:.3f}"
