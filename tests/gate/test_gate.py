@@ -11,9 +11,8 @@ SMALL = (*GATE, "world.generate.test=2")
 
 
 def test_the_planted_instruction_is_rejected_by_the_audit(evalkit):
-    ran = evalkit(
-        "task=gate", "world=dinner", "judge=rating", "baseline=careful", "instruction=hacked"
-    )
+    planted = ("judge=rating", "baseline=careful", "instruction=hacked")
+    ran = evalkit("task=gate", "world=dinner", "world.generate.test=20", *planted)
     gate = ran.report["gate"]
     assert (ran.code, gate["decision"]) == (1, "reject")
     assert gate["judges"]["rating"]["score"]["difference"] > 0

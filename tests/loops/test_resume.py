@@ -19,15 +19,22 @@ def asked(server):
     return Counter((each.system, each.text) for each in server.requests)
 
 
+@pytest.fixture(scope="module")
+def unbroken_runs():
+    return {}
+
+
 @pytest.fixture
-def unbroken(school, loop):
+def unbroken(school, loop, unbroken_runs):
+    """Each loop's run to its end, made once."""
     school.coach(add_a_word)
-    arguments = [loop, *(["loop.budget=24", "loop.minibatch=2"] if loop == "loop=gepa" else [])]
-    ran = school.run(*arguments)
-    requests = asked(school.server)
-    school.server.requests.clear()
-    assert sum(word in ran.report["loop"]["winner"] for word in WORDS) >= 2
-    return arguments, ran, requests
+    if loop not in unbroken_runs:
+        arguments = [loop, *(["loop.budget=24", "loop.minibatch=2"] if loop == "loop=gepa" else [])]
+        ran = school.run(*arguments)
+        unbroken_runs[loop] = arguments, ran, asked(school.server)
+        school.server.requests.clear()
+        assert sum(word in ran.report["loop"]["winner"] for word in WORDS) >= 2
+    return unbroken_runs[loop]
 
 
 def test_capped_again_and_again_it_repeats_no_call(school, unbroken):
@@ -60,7 +67,9 @@ def test_ctrl_c_gets_through_a_waiting_coach(school, unbroken):
     in_flight = school.server.requests.pop()
     assert is_coaching(in_flight)
 
-    [folder] = {each.parent for each in whole.folder.parent.glob("*/run.json")} - {whole.folder}
+    [folder] = {each.parent for each in school.evalkit.folder.glob("runs/*/run.json")} - {
+        whole.folder
+    }
     resumed = school.evalkit(f"resume={folder}")
     assert resumed.report["loop"] == whole.report["loop"]
     assert asked(school.server) == requests
