@@ -8,10 +8,12 @@ from pathlib import Path
 
 from evalkit import terminal
 from evalkit.case import digest
+from evalkit.config.settings import Chosen
 from evalkit.errors import BadInput, Exit, Halt, describe
 from evalkit.exam import Run
 from evalkit.files import check_writable
 from evalkit.folder import Journal, RunFolder
+from evalkit.judge import Judge
 from evalkit.outcome import Interrupted, Outcome
 from evalkit.provenance import new_manifest
 from evalkit.records import End, Start
@@ -77,11 +79,10 @@ def _open(setup: Setup, name: str, identity: Mapping[str, object], source: str |
     identity = {
         **identity,
         "model": [choices, [(each.role, each.name) for each in setup.models.in_use]],
-        "judges": [
-            [each.name, each.options.model_dump(mode="json", exclude_defaults=True)]
-            for each in settings.judge
-        ],
+        "judges": _chosen(settings.judge),
+        "audit": [[each.label for each in setup.bench.audit], _chosen(settings.audit or [])],
         "seed": settings.seed,
+        "repeats": settings.repeats,
     }
     marks = {what: digest(value) for what, value in identity.items()}
     if settings.resume:
@@ -110,6 +111,10 @@ def _open(setup: Setup, name: str, identity: Mapping[str, object], source: str |
         source=source,
     )
     return RunFolder.create(settings.runs_dir, manifest)
+
+
+def _chosen(judges: list[Chosen[Judge]]) -> list[object]:
+    return [[j.name, j.options.model_dump(mode="json", exclude_defaults=True)] for j in judges]
 
 
 async def _close(run: Run, journal: Journal, feed: Feed | None, end: End) -> Outcome:

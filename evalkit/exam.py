@@ -106,11 +106,11 @@ class Run:
         """Judges and stores each attempt that the folder does not already hold, free of error."""
 
         async def attempt(case: Case, repeat: int) -> None:
-            with seated(Sitting(repeat=repeat, fresh=fresh)):
+            with seated(Sitting(repeat=repeat, fresh=fresh)) as seat:
                 stored = self.history.attempt(exam, case.id, repeat)
                 # Where only a judge erred, the agent's answer stands and is not paid for again.
                 if stored and not stored.transcript.error:
-                    transcript = stored.transcript
+                    transcript, seat.again = stored.transcript, True
                 else:
                     transcript = await answer(case, repeat)
                 judged = await self.setup.bench.judge(case, transcript, repeat)

@@ -11,11 +11,17 @@ from contextlib import contextmanager
 from evalkit import tasks, terminal
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, Exit, Halt, describe
-from evalkit.outcome import Outcome
+from evalkit.outcome import Interrupted, Outcome
 
 
 def run_job(settings: Callable[[], Settings]) -> Outcome:
-    return guarded(lambda: asyncio.run(tasks.perform(settings())))
+    async def perform(settings: Settings) -> Outcome:
+        try:
+            return await tasks.perform(settings)
+        except Interrupted as stop:
+            return stop.outcome
+
+    return guarded(lambda: asyncio.run(perform(settings())))
 
 
 def guarded(work: Callable[[], Outcome]) -> Outcome:

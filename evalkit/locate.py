@@ -5,12 +5,13 @@ from pathlib import Path
 
 from evalkit.errors import BadInput, suggest
 from evalkit.folder import MANIFEST, RunFolder
+from evalkit.options import absolute
 from evalkit.tracking.link import Link, tracking_uri
 
 
 def locate(name: str, runs_dir: Path, key: str) -> RunFolder:
     """`key` is the config key that holds the name."""
-    for path in (Path(name).expanduser(), runs_dir / name):
+    for path in (absolute(name), runs_dir / name):
         if (path / MANIFEST).is_file():
             return RunFolder(path)
     if re.fullmatch(r"[0-9a-f]{32}", name):

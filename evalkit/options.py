@@ -1,5 +1,6 @@
 """Typed schemas for config, and their errors in the user's words."""
 
+import os.path
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -31,7 +32,13 @@ Names = Annotated[list[str], BeforeValidator(_listed)]
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
-UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+def absolute(path: str | Path) -> Path:
+    # `Path.expanduser` raises on a `~name` that is no user's.
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
+
+
+UserPath = Annotated[Path, AfterValidator(absolute)]
 """A path made absolute, so that a stored config means the same from any folder."""
 
 Schema = TypeVar("Schema", bound=BaseModel)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -22,10 +22,11 @@ from evalkit.folder import RunFolder
 from evalkit.job import run_job
 from evalkit.outcome import Outcome
 from evalkit.provenance import new_manifest
-from evalkit.records import End, Note, Start
+from evalkit.records import End, Note, Spent, Start
 from evalkit.reports import closing, stored
 from evalkit.reports.scoreboard import rate
 from evalkit.tracking.feed import Feed
+from evalkit.verdict import Status
 
 _OF_THE_WHOLE = ("runs_dir", "mlflow.", "report.")
 
@@ -76,6 +77,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
             rows = [_row(job, swept) for job in jobs]
             for number, (job, row) in enumerate(zip(jobs, rows, strict=True)):
                 journal.append(Note(topic="job", key=str(number), data=_kept(job, row)))
+                journal.append(Spent(usage=job.report.get("model", {}).get("roles", {})))
             journal.append(End(at=datetime.now(UTC), code=code))
             stored.write_pages(folder, journal.history)
             problem = feed.finish() if feed else None
@@ -145,7 +147,7 @@ def _row(job: Job, swept: set[str]) -> dict[str, Any]:
         "job": " ".join(varied or job.overrides),
         "exit_code": int(job.code),
         "simulated": report.get("model", {}).get("simulated", False),
-        **{key: report.get("counts", {}).get(key) for key in ("passed", "failed", "error")},
+        **{key: report.get("counts", {}).get(key) for key in get_args(Status)},
         **{
             key: report.get(key) for key in ("pass_rate", "interval", "score", "stopped", "run_dir")
         },

@@ -1,10 +1,12 @@
 """All that evalkit prints. Users' and models' text is never read as markup or escape codes."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -84,9 +86,16 @@ def silenced() -> Iterator[None]:
         _silent.reset(token)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """`| head` has seen enough. Rich would exit 1, but the run still has results to store."""
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), self.file.fileno())
+
+
 def _console(*, stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
-    return Console(
+    return _Console(
         file=stream,
         width=None if stream.isatty() else _PIPE_WIDTH,
         markup=False,

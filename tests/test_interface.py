@@ -54,6 +54,13 @@ def test_fail_under(evalkit, floor, code):
     assert evalkit(f"fail_under={floor}").code == code
 
 
+def test_a_gate_that_says_no_is_red_in_junit(evalkit, tmp_path):
+    gate = ("task=gate", "instruction=careful", "world.generate.test=3")
+
+    assert evalkit(*gate, "report.junit=gate.xml").code == 1
+    assert '<failure message="hold">' in (tmp_path / "gate.xml").read_text()
+
+
 @pytest.mark.parametrize("wire", ["gemini", "openai"])
 @pytest.mark.parametrize("world", ["dinner", "bank"])
 def test_a_real_client_gets_the_simulators_verdicts(evalkit, server, world, wire):

@@ -20,6 +20,10 @@ from evalkit.config.inherit import inherited
 from evalkit.config.settings import Settings, read
 from evalkit.errors import BadInput, suggest, unknown
 
+_ALWAYS_CHOSEN = ("world", "agent", "model", "judge", "loop", "task")
+_NAMES = ("cases", "loop.cases", "run", "resume", "baseline")
+_NOT_TEXT = re.compile(r"(?<![^\[,])([-+.\d][-+.\d_eE]*|true|false|inf|nan)(?![^\],])", re.I)
+
 
 def load(overrides: Sequence[str], config_dir: Path | None = None) -> Settings:
     """The settings for one job."""
@@ -63,10 +67,21 @@ def quoted(text: str) -> str:
 
 
 def parseable(override: str) -> str:
-    """Quotes a plain value that Hydra's grammar refuses, such as a path with an accent."""
+    """An override as the user typed it, spelt so that Hydra reads what they meant."""
     key, equals, value = override.partition("=")
     if not equals and not key.startswith("~"):
         raise BadInput(f"{override!r} is not of the form key=value. See --help.")
+    if key.lstrip("~") in _ALWAYS_CHOSEN and (value == "null" or key.startswith("~")):
+        raise unknown(key.lstrip("~"), "null", groups.choices(key.lstrip("~")))
+    if key in _NAMES and not re.search("['\"(]", value):
+        # Hydra would read the case 1.10 as the number 1.1.
+        return _grammatical(f"{key}={_NOT_TEXT.sub(lambda found: quoted(found[0]), value)}")
+    return _grammatical(override)
+
+
+def _grammatical(override: str) -> str:
+    """Quotes a plain value that Hydra's grammar refuses, such as a path with an accent."""
+    key, _, value = override.partition("=")
     spellings = [override]
     if value.startswith("[") and value.endswith("]"):
         items = (quoted(item.strip()) for item in value[1:-1].split(","))

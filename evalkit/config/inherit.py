@@ -1,12 +1,12 @@
 """`run=` and `resume=` take an earlier run's config, under what the command line says now."""
 
 import copy
-from pathlib import Path
 from typing import Any
 
 from evalkit.config.settings import keys_of
 from evalkit.errors import BadInput
 from evalkit.locate import locate
+from evalkit.options import absolute
 
 _NEVER = ("run", "resume", "report", "runs_dir")
 _ONLY_TO_RESUME = ("task", "loop", "baseline", "fail_under", "mlflow", "limits", "cache")
@@ -19,7 +19,9 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
     if not tree.get(key):
         return tree
     given = keys_of(overrides)
-    folder = locate(str(tree[key]), Path(tree["runs_dir"]).expanduser(), key)
+    if "experiment" in given:
+        raise BadInput(f"{key}= brings its own config. Drop experiment=, and name what to change.")
+    folder = locate(str(tree[key]), absolute(tree["runs_dir"]), key)
     stored = copy.deepcopy(folder.manifest.config)
     if folder.manifest.task == "sweep":
         if key == "resume":

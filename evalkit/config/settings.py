@@ -1,5 +1,6 @@
 """The typed form of a composed config. conf/config.yaml says what each key means."""
 
+import os.path
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
@@ -11,12 +12,15 @@ from evalkit.errors import BadInput, unknown
 from evalkit.judge import Judge
 from evalkit.loop import Loop
 from evalkit.models.options import MODELS, Limits, ModelOptions
-from evalkit.options import Fraction, Names, Options, Schema, UserPath, validated
+from evalkit.options import Fraction, Names, Options, Schema, UserPath, absolute, validated
 from evalkit.registry import installed
 from evalkit.source import Source
 from evalkit.world import World
 
 P = TypeVar("P")
+
+INSTALLED = Path("instructions")
+"""Where `install.path` points unless it is set."""
 
 
 @dataclass(frozen=True)
@@ -118,8 +122,10 @@ class Settings(Options):
         tree = self.model_dump(mode="json")
         for section, key in ((tree, "instruction"), (tree, "baseline"), (tree["agent"], "path")):
             shipped = section is tree and tree[key] in ("installed", *self.world.part.instructions)
-            if section[key] and not shipped and _exists(section[key]):
-                section[key] = str(Path(section[key]).expanduser().absolute())
+            if section[key] and not shipped and os.path.exists(absolute(section[key])):  # noqa: PTH110
+                section[key] = str(absolute(section[key]))
+        if "installed" in (self.instruction, self.baseline):
+            tree["install"]["path"] = str(self.install.path or INSTALLED.absolute())
         return tree | ({self.task: self.task_values} if self.task_values else {})
 
 
@@ -161,10 +167,3 @@ def _judges(value: object, key: str) -> list[Chosen[Judge]]:
     if not isinstance(value, dict):
         value = {name: {} for name in (value if isinstance(value, list) else [value])}
     return [choose("judge", str(name), each or {}, f"{key}.{name}") for name, each in value.items()]
-
-
-def _exists(path: str) -> bool:
-    try:
-        return Path(path).expanduser().exists()
-    except OSError:
-        return False

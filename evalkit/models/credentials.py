@@ -27,6 +27,14 @@ def load_dotenv(start: Path) -> None:
     redaction.reread_environment()
 
 
+def forget_dotenv() -> None:
+    """Unsets what earlier runs in this process loaded, lest one agent be given another's key."""
+    for name, (value, _) in _loaded_from.items():
+        if os.environ.get(name) == value:
+            del os.environ[name]
+    _loaded_from.clear()
+
+
 def origin(*names: str) -> str | None:
     """The first of these variables that is set, and where it was set."""
     for name in names:

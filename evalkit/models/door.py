@@ -74,7 +74,7 @@ class Door(BaseLlm):
         if self.cache is None or seat.fresh:
             return await self._call(request), False
         key = key_of(request, self.endpoint, seat.repeat, seat.sample)
-        if reply := self.cache.get(key):
+        if (self.cache.replay or not seat.again) and (reply := self.cache.get(key)):
             self.meter.count(self.role, Usage(reused=1))
             return reply, True
         if self.cache.replay:

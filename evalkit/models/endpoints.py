@@ -3,7 +3,6 @@
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from google.adk.models import BaseLlm, Gemini, LLMRegistry, LlmRequest
 from google.genai import types
@@ -11,6 +10,7 @@ from google.genai import types
 from evalkit.errors import BadInput, describe
 from evalkit.models import credentials
 from evalkit.models.options import GeminiOptions, ModelOptions, NamedModel, ServerOptions
+from evalkit.redaction import MASK
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,12 @@ def connect(options: ModelOptions, key: str, *, replay: bool) -> Endpoint:
     assert isinstance(options, ServerOptions)
     if not options.name:
         raise BadInput(f"{key}={options.kind} needs the model's name. Set {key}.name.")
-    if options.base_url and urlsplit(options.base_url).scheme not in ("http", "https"):
+    if MASK in (options.base_url or ""):
+        raise BadInput(
+            f"The password in {key}.base_url is never stored. "
+            f"Give {key}={options.kind} and {key}.base_url again."
+        )
+    if options.base_url and not options.base_url.startswith(("http://", "https://")):
         raise BadInput(f"{key}.base_url must be a URL, such as http://localhost:11434/v1.")
     build = _openai if options.kind == "openai" else _litellm
     return build(options.name, options, key, replay)

@@ -59,7 +59,7 @@ def diagnose(error: Exception, model: str) -> Fault | Halt:
     if status == 404:
         mend = "Check the model's name and the server's address."
         return Halt(f"The model {model} was not found {answer}. {mend}", Exit.BAD_INPUT)
-    spent = re.search(r"per ?day|insufficient_quota", body, re.IGNORECASE)
+    spent = re.search("PerDay|insufficient_quota", body) or (not wait and "per day" in body.lower())
     if status == 402 or (status == 429 and (spent or (wait or 0) > LONGEST_WAIT)):
         return Halt(f"The quota for {model} is spent {answer}. Resume once it is renewed.")
     return Fault(

@@ -18,6 +18,8 @@ class Sitting:
     sample: int = 0
     fresh: bool = False
     """The cache may be neither read nor written."""
+    again: bool = False
+    """A judge could not use the replies that it had, so new ones replace them in the cache."""
     calls: list[ModelCall] = field(default_factory=list)
     failure: ProviderError | Halt | None = None
     """Kept here because ADK, or an agent's callback, may swallow the exception."""

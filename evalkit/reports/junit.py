@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 from xml.etree import ElementTree
 
+from evalkit.errors import Exit
 from evalkit.terminal import printable
 
 _ELEMENTS = {"failed": "failure", "error": "error", "skipped": "skipped"}
@@ -44,6 +45,10 @@ def _suite(report: dict[str, Any]) -> ElementTree.Element:
         # Without this, a run cut short after some passes would look green.
         test = ElementTree.SubElement(suite, "testcase", name="the run finished", classname=name)
         ElementTree.SubElement(test, "error", message=report["stopped"])
+    if report.get("exit_code") == Exit.NO and (gate := report.get("gate")):
+        test = ElementTree.SubElement(suite, "testcase", name="the gate ships", classname=name)
+        said = ElementTree.SubElement(test, "failure", message=gate["decision"])
+        said.text = "\n".join(gate["reasons"])
     suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))

@@ -39,6 +39,8 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
     skipped = exam.skipped if exam else {}
     summary = summarise(attempts)
     jobs = [each["row"] for each in history.notes("job").values()]
+    for status in summary.counts:
+        summary.counts[status] += sum(job[status] or 0 for job in jobs)
     summary.counts["skipped"] += len(skipped)
     return {
         "format": FORMAT,

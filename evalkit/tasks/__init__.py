@@ -7,6 +7,7 @@ from typing import Any
 from evalkit.config.settings import ReportOptions, Settings
 from evalkit.errors import BadInput
 from evalkit.files import check_writable, write_text
+from evalkit.models import credentials
 from evalkit.outcome import Interrupted, Outcome
 from evalkit.records import FORMAT
 from evalkit.redaction import redact
@@ -16,6 +17,7 @@ from evalkit.reports.junit import junit
 async def perform(settings: Settings, **given: Any) -> Outcome:
     """Does the task, and writes the reports that were asked for."""
     check_reports(settings.report)
+    credentials.forget_dotenv()
     web = None
     if settings.report.adk_web and settings.task != "export":  # which saves run= by itself
         from evalkit.export.web import WebReport

@@ -4,7 +4,6 @@ import asyncio
 import os
 import socket
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -13,7 +12,7 @@ from evalkit import options, terminal
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, Exit
 from evalkit.outcome import Outcome
-from evalkit.tracking.link import is_served, tracking_uri
+from evalkit.tracking.link import database_file, is_served, tracking_uri
 
 HOST = "127.0.0.1"
 
@@ -27,7 +26,7 @@ async def perform(settings: Settings) -> Outcome:
     if is_served(uri):
         terminal.say(f"The tracking server has its own UI: {uri}")
         return Outcome()
-    if uri.startswith("sqlite:///") and not Path(uri.removeprefix("sqlite:///")).exists():
+    if (database := database_file(uri)) and not database.exists():
         raise BadInput(f"There is no store at {uri} yet. Run an exam first, or set runs_dir.")
     if _is_taken(port):
         raise BadInput(f"Port {port} is in use. Choose another, as in ui.port={port + 1}.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from urllib.parse import unquote
 
 from pydantic import BaseModel, ValidationError
 
@@ -11,6 +12,7 @@ from evalkit.folder import RunFolder
 from evalkit.records import FORMAT
 
 LINK = "mlflow.json"
+_SQLITE = "sqlite:///"
 LOCAL_UI = "http://127.0.0.1:5000"
 
 
@@ -52,10 +54,21 @@ class Link(BaseModel):
 
 
 def tracking_uri(runs_dir: Path) -> str:
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{runs_dir / 'mlflow.db'}"
-    if uri.startswith("sqlite:///"):
-        return f"sqlite:///{Path(uri.removeprefix('sqlite:///')).absolute()}"
+    if not (uri := os.environ.get("MLFLOW_TRACKING_URI")):
+        return _SQLITE + _escaped(runs_dir.absolute() / "mlflow.db")
+    if uri.startswith(_SQLITE) and not Path(rest := uri.removeprefix(_SQLITE)).is_absolute():
+        return f"{_SQLITE}{_escaped(Path.cwd())}/{rest}"
     return uri
+
+
+def database_file(uri: str) -> Path | None:
+    if uri.startswith(_SQLITE):
+        return Path(unquote(uri.removeprefix(_SQLITE).partition("?")[0]))
+    return None
+
+
+def _escaped(path: Path) -> str:
+    return str(path).replace("%", "%25").replace("?", "%3F")
 
 
 def is_served(uri: str) -> bool:

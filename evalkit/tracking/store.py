@@ -19,7 +19,7 @@ from evalkit.case import digest
 from evalkit.errors import BadInput, describe
 from evalkit.folder import MANIFEST, RunFolder
 from evalkit.redaction import redact
-from evalkit.tracking.link import is_served
+from evalkit.tracking.link import database_file, is_served
 
 ID_TAG = "evalkit.id"
 FOLDER_ARTIFACT = "run"
@@ -132,8 +132,7 @@ class Store:
     @contextmanager
     def _alone(self) -> Iterator[None]:
         """MLflow creates its tables, experiments and prompts with no lock of its own."""
-        database = self.uri.removeprefix("sqlite:///")
-        folder = Path(database).parent if database != self.uri else self.runs_dir
+        folder = database.parent if (database := database_file(self.uri)) else self.runs_dir
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".mlflow.lock"):
             yield

@@ -47,6 +47,18 @@ def test_errors_are_never_kept(evalkit, server, tmp_path, reply):
     assert list(tmp_path.glob("runs/cache/*/*")) == []
 
 
+def test_resuming_replaces_replies_that_the_grader_garbled(evalkit, server):
+    exam = (*EXAM, "judge=rubric")
+    broken = evalkit(*exam)
+    assert broken.code == 3
+    server.brain = simulating("dinner")
+
+    assert evalkit(f"resume={broken.folder}").code == 0
+    again = evalkit(*exam)
+
+    assert (again.code, again.report["model"]["calls"]) == (0, 0)
+
+
 def test_a_damaged_reply_is_asked_for_again(evalkit, server, tmp_path):
     evalkit(*EXAM)
     next(tmp_path.glob("runs/cache/*/*.json")).write_text('{"format": 1, "rep')

@@ -42,7 +42,7 @@ def test_a_retry_never_runs_a_tool_twice(evalkit, server):
 @pytest.mark.parametrize(
     ("refusal", "openai"),
     [
-        (Status(429, headers={"Retry-After": "0.8"}), False),
+        (Status(429, "30 a minute and 1000 per day", headers={"Retry-After": "0.8"}), False),
         (Status(503, headers={"Retry-After": "0.8"}), True),
         (Status(429, details=[RETRY_INFO]), False),
     ],

@@ -119,6 +119,14 @@ def test_a_full_disk_stops_cleanly(evalkit, tmp_path):
     assert len(finished(folder)) == 8
 
 
+def test_a_reader_that_goes_away_does_not_end_the_run(evalkit, tmp_path):
+    process = evalkit.spawn()
+    process.stdout.close()
+
+    assert process.wait(120) == 0
+    assert json.loads(next(tmp_path.glob("runs/*/report.json")).read_text())["graded_cases"] == 8
+
+
 def test_a_half_written_last_line_is_dropped(evalkit):
     cut = evalkit("limits.calls=3")
     with (cut.folder / "results.jsonl").open("a") as file:
@@ -152,6 +160,8 @@ def test_only_errors_are_retried_and_a_graders_error_keeps_the_answer(evalkit, s
         ("instruction=careful", "instruction"),
         ("model=simulated", "model"),
         ("judge=rating", "judges"),
+        ("audit=rating", "audit"),
+        ("repeats=2", "repeats"),
         (None, "instruction"),
     ],
 )

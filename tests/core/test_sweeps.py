@@ -15,6 +15,8 @@ def test_every_job_runs_and_the_worst_exit_code_wins(evalkit, tmp_path):
     assert ran.code == 2
     assert [job["exit_code"] for job in ran.report["jobs"]] == [1, 2, 0]
     assert ran.report["model"]["simulated"] is True
+    assert ran.report["counts"] == {"passed": 1, "failed": 1, "error": 0, "skipped": 0}
+    assert ran.report["model"]["calls"] == 2
     table = ran.out.rpartition("pass rate")[2]
     assert all(f"instruction={name}" in table for name in ("draft", "nowhere", "careful"))
     suites = ElementTree.parse(tmp_path / "all.xml").getroot()
@@ -29,6 +31,22 @@ def test_jobs_can_have_reports_of_their_own(evalkit, tmp_path):
     evalkit("-m", "cases=p1,p2", "report.junit=${cases}.xml")
 
     assert sorted(path.name for path in tmp_path.glob("*.xml")) == ["p1.xml", "p2.xml"]
+
+
+def test_each_agent_gets_the_key_of_its_own_dotenv(evalkit, server, tmp_path, monkeypatch):
+    monkeypatch.delenv("GOOGLE_API_KEY")
+    monkeypatch.delenv("ADK_DISABLE_LOAD_DOTENV")
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / ".env").write_text(f"GOOGLE_API_KEY={name}-key-1")
+        (tmp_path / name / "agent.py").write_text(
+            "from google.adk.agents import LlmAgent\n"
+            "root_agent = LlmAgent(name='host', model='gemini-2.5-flash')"
+        )
+
+    evalkit("-m", "cases=p1", "agent.path=first,second")
+
+    assert [r.headers["x-goog-api-key"] for r in server.requests] == ["first-key-1", "second-key-1"]
 
 
 def test_two_sweeps_started_at_once_on_an_empty_folder_both_land(evalkit, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import shutil
 import socket
+from urllib.parse import quote
 
 import pytest
 
@@ -12,7 +13,7 @@ from support.server import Status
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    return tmp_path_factory.mktemp("store")
+    return tmp_path_factory.mktemp("store") / "feature%2Fx"  # as Jenkins names a branch's folder
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def test_every_score_and_reason_can_be_read_back(tracked, store, tmp_path):
 
     client = ran.mlflow()
     run = client.get_run(run_id(ran))
-    assert ran.report["mlflow"]["tracking_uri"] == f"sqlite:///{store}/mlflow.db"
+    assert (store / "mlflow.db").stat().st_size > 0
     assert (run.info.status, run.info.run_name) == (
         "FINISHED",
         "bank trajectory+checker (simulated)",
@@ -117,7 +118,7 @@ def test_with_the_server_down_the_exam_finishes_and_sync_uploads_it_once(
         assert (ran.code, run_id(ran)) == (0, None)
         assert "task=sync" in ran.out
         assert evalkit("task=sync").code == 3
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{store}/mlflow.db")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{quote(str(store))}/mlflow.db")
 
     assert evalkit("task=sync").report["synced"] == [str(ran.folder)]
     assert evalkit("task=sync").report["synced"] == []
