@@ -47,7 +47,7 @@ __all__ = [
     "hookimpl",
 ]
 
-_HOMES = (
+HOMES = (
     "errors",
     "hooks",
     "case",
@@ -64,7 +64,7 @@ _HOMES = (
 def __getattr__(name: str) -> object:
     # pytest imports this package in every test suite on the machine, so nothing loads until used.
     if name in __all__:
-        for home in _HOMES:
+        for home in HOMES:
             if found := getattr(import_module(f"evalkit.{home}"), name, None):
                 return found
     raise AttributeError(f"module 'evalkit' has no attribute {name!r}")

@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from enum import IntEnum
 
+from evalkit.phrases import listed
+
 
 class Exit(IntEnum):
     """The exit codes of the command line."""
@@ -50,8 +52,7 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     by_lower = {each.lower(): each for each in names}
     near = difflib.get_close_matches(name.lower(), by_lower, n=1)
     guess = f"Did you mean {by_lower[near[0]]!r}? " if near else ""
-    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-    return f"{guess}Choose from: {', '.join(names[:20])}{more}." if names else ""
+    return f"{guess}Choose from: {listed(names, 20)}." if names else ""
 
 
 def describe(error: BaseException) -> str:

@@ -176,10 +176,6 @@ def write_text(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def write_json(path: Path, data: object) -> None:
-    write_text(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
-
-
 def check_writable(path: Path, key: str, *, folder: bool = False) -> None:
     """Refuses, before anything is spent, a place that could not be written afterwards."""
     if not folder and path.is_dir():

@@ -14,9 +14,10 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from evalkit.errors import BadInput, Halt
-from evalkit.files import read_data, write_text
+from evalkit.files import write_text
+from evalkit.formats import read_stored
 from evalkit.history import History
-from evalkit.records import FORMAT, Line, Manifest
+from evalkit.records import Line, Manifest
 from evalkit.redaction import redact
 
 MANIFEST = "run.json"
@@ -39,13 +40,8 @@ class RunFolder:
 
     @cached_property
     def manifest(self) -> Manifest:
-        data = read_data(self.path / MANIFEST, "the run's manifest")
-        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-            raise BadInput(f"{self.path} has format {data['format']}. Upgrade evalkit to read it.")
-        try:
-            return Manifest.model_validate(data)
-        except ValidationError:
-            raise BadInput(f"{self.path} is no run folder: its {MANIFEST} is not ours.") from None
+        refusal = f"{self.path} is no run folder: its {MANIFEST} is not ours."
+        return read_stored(self.path / MANIFEST, Manifest, "the run's manifest", refusal=refusal)
 
     def history(self) -> History:
         history = History(self.manifest)

@@ -47,6 +47,10 @@ class Judge(Part, ABC):
         """Why this judge cannot work in this world, if it cannot."""
         return None
 
+    @classmethod
+    def verify(cls, options: Any, world: World) -> None:
+        """For `task=verify`, which has no model or agent: raises `BadInput` for a bad file."""
+
     def panel(self) -> Sequence[Judge]:
         """The judges that sit in its place, for one that gives several verdicts."""
         return [self]

@@ -11,7 +11,7 @@ from evalkit.case import digest
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput
 from evalkit.redaction import redact
-from evalkit.verdict import Attempt, Status
+from evalkit.verdict import Attempt, Status, worst
 
 
 class Sheet(BaseModel):
@@ -31,9 +31,7 @@ class Sheet(BaseModel):
             return "skipped", _text(self.skipped[case_id])
         if len(attempts) < self.repeats:
             return "error", _text([self.stopped or "The run ended before this case."])
-        found = {attempt.status for attempt in attempts}
-        worst_first: tuple[Status, ...] = ("error", "failed", "passed", "skipped")
-        status = next(each for each in worst_first if each in found)
+        status = worst(attempt.status for attempt in attempts)
         reasons = [
             (f"attempt {attempt.repeat + 1}, " if self.repeats > 1 else "") + f"{label}: {why}"
             for attempt in attempts

@@ -1,5 +1,6 @@
 """What judges say of an attempt, and the status that follows from it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -8,6 +9,12 @@ from evalkit.case import Case
 from evalkit.transcript import Transcript
 
 Status = Literal["passed", "failed", "error", "skipped"]
+
+_WORST_FIRST: tuple[Status, ...] = ("error", "failed", "passed", "skipped")
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=_WORST_FIRST.index, default="skipped")
 
 
 class Grade(BaseModel):
@@ -39,9 +46,12 @@ class Attempt(BaseModel):
 
     @property
     def status(self) -> Status:
-        found = {verdict.status for verdict in self.verdicts.values()}
-        worst_first: tuple[Status, ...] = ("error", "failed", "passed")
-        return next((status for status in worst_first if status in found), "skipped")
+        return worst(verdict.status for verdict in self.verdicts.values())
+
+    @property
+    def disputed(self) -> bool:
+        """One judge passed it and another failed it."""
+        return {"passed", "failed"} <= {each.status for each in self.every_verdict.values()}
 
     @property
     def graded(self) -> bool:

@@ -2,6 +2,7 @@ import gc
 import os
 import re
 
+import certifi
 import pytest
 from hypothesis import settings
 
@@ -37,9 +38,19 @@ def evalkit(tmp_path, monkeypatch, capsys):
     return Command(tmp_path, capsys)
 
 
+@pytest.fixture(scope="session")
+def one_certificate(tmp_path_factory):
+    """Every new client parses all trusted certificates, though loopback needs none."""
+    first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----")
+    path = tmp_path_factory.mktemp("tls") / "one.pem"
+    path.write_text(first + end)
+    return path
+
+
 @pytest.fixture
-def server(monkeypatch):
+def server(monkeypatch, one_certificate):
     """A model on loopback, which `model=gemini` and `model=auto` now reach."""
+    monkeypatch.setenv("SSL_CERT_FILE", str(one_certificate))
     with ModelServer() as running:
         monkeypatch.setenv("GOOGLE_API_KEY", running.key)
         monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", running.url)

@@ -92,6 +92,33 @@ def test_verify_refuses_a_party_that_nothing_can_feed(evalkit, tmp_path):
     assert "Pho Saigon" in ran.out
 
 
+def test_verify_reads_the_criteria_too(evalkit, tmp_path):
+    (tmp_path / "exam.csv").write_text("prompt,reference\nHello,Hi\n")
+    (tmp_path / "test_config.json").write_text('{"critera": {"response_match_score": 0.5}}')
+
+    ran = evalkit("task=verify", "world=evalset", "world.path=exam.csv")
+
+    assert ran.code == 2
+    assert "Did you mean 'criteria'?" in ran.out
+
+
+def test_an_instruction_whose_password_was_masked_is_not_installed(evalkit, tmp_path):
+    (tmp_path / "mine.txt").write_text("Book at https://me:hunter2@book.example as JSON.")
+    exam = evalkit("instruction=mine.txt", "cases=p1")
+
+    ran = evalkit("task=install", f"run={exam.folder}", "install.force=true")
+
+    assert ran.code == 2
+    assert not (tmp_path / "instructions/host.txt").exists()
+
+
+def test_a_gate_on_one_instruction_shows_its_rate_and_no_comparison(evalkit):
+    ran = evalkit("task=gate", "baseline=careful", "instruction=careful", "world.generate.test=4")
+
+    assert "100% (95% interval 51% to 100%)" in ran.out
+    assert "points" not in ran.out
+
+
 def test_help_and_list_show_what_is_installed(evalkit):
     assert "bank, dinner, evalset" in evalkit("--help").out
     found = {each["name"]: each["origin"] for each in evalkit("task=list").report["installed"]}

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, InstanceOf, PlainSerializer, PositiveInt
 
 from evalkit.case import Split
 from evalkit.errors import BadInput, unknown
+from evalkit.installation import place
 from evalkit.judge import Judge
 from evalkit.loop import Loop
 from evalkit.models.options import MODELS, Limits, ModelOptions
@@ -18,9 +19,6 @@ from evalkit.source import Source
 from evalkit.world import World
 
 P = TypeVar("P")
-
-INSTALLED = Path("instructions")
-"""Where `install.path` points unless it is set."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +123,7 @@ class Settings(Options):
             if section[key] and not shipped and os.path.exists(absolute(section[key])):  # noqa: PTH110
                 section[key] = str(absolute(section[key]))
         if "installed" in (self.instruction, self.baseline):
-            tree["install"]["path"] = str(self.install.path or INSTALLED.absolute())
+            tree["install"]["path"] = str(self.install.path or place.DEFAULT.absolute())
         return tree | ({self.task: self.task_values} if self.task_values else {})
 
 

@@ -82,7 +82,7 @@ def _from_index(name: str) -> metadata.Distribution | None:
 
 def _behind_front_page(name: str) -> Iterator[str]:
     """The modules that `from evalkit import name` loads as it looks for the name."""
-    for home in (f"evalkit.{each}" for each in evalkit._HOMES):
+    for home in (f"evalkit.{each}" for each in evalkit.HOMES):
         yield home
         if hasattr(import_module(home), name):
             return

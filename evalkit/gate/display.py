@@ -14,6 +14,19 @@ _STYLES = {"ship": "bold green", "hold": "bold yellow", "reject": "bold red"}
 
 def show(decision: Decision, *, simulated: bool) -> None:
     label = " (simulated)" if simulated else ""
+    if decision.baseline_exam != decision.candidate_exam:
+        _show_changes(decision, label)
+    terminal.say(f"Gate{label}: {decision.decision}", _STYLES[decision.decision])
+    for reason in decision.reasons:
+        terminal.say(f"  {reason}")
+    if decision.worn_out:
+        terminal.warn(wear.warning(decision.consulted))
+    else:
+        times = "once" if decision.consulted == 1 else f"{decision.consulted} times"
+        terminal.say(f"This test split has been consulted {times}.", "dim")
+
+
+def _show_changes(decision: Decision, label: str) -> None:
     if rate := decision.pass_rate:
         low, high = (f"{100 * end:+.0f}" for end in rate.interval)
         terminal.say(
@@ -25,14 +38,6 @@ def show(decision: Decision, *, simulated: bool) -> None:
         terminal.say(f"  broken {_listed(rate.fell)}")
     for name, judge in decision.judges.items():
         terminal.say(f"  {name}{' (audit)' if judge.audit else ''}: {_figures(judge)}")
-    terminal.say(f"Gate{label}: {decision.decision}", _STYLES[decision.decision])
-    for reason in decision.reasons:
-        terminal.say(f"  {reason}")
-    if decision.worn_out:
-        terminal.warn(wear.warning(decision.consulted))
-    else:
-        times = "once" if decision.consulted == 1 else f"{decision.consulted} times"
-        terminal.say(f"This test split has been consulted {times}.", "dim")
 
 
 def _listed(cases: Sequence[str]) -> str:

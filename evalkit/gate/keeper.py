@@ -12,6 +12,8 @@ from evalkit.figures import count_errors
 from evalkit.gate import display, rule, wear, wording
 from evalkit.gate.decision import TOPIC, Decision
 from evalkit.records import Exam, ExamRole, Instructions
+from evalkit.reports import scoreboard
+from evalkit.stats import summarise
 from evalkit.verdict import Attempt
 from evalkit.world import World
 
@@ -58,6 +60,8 @@ class Gate:
         decision.consulted, decision.worn_out = consulted, consulted >= wear.WORN_OUT
         decision.baseline_exam, decision.candidate_exam = (first or second).id, second.id
         run.note(TOPIC, decision.model_dump(mode="json"))
+        if same:
+            scoreboard.show_totals(summarise(after), simulated=run.folder.manifest.simulated)
         display.show(decision, simulated=run.folder.manifest.simulated)
         return decision
 

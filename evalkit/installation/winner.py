@@ -9,6 +9,7 @@ from evalkit.folder import RunFolder
 from evalkit.gate import Decision
 from evalkit.gate.keeper import BASELINE
 from evalkit.records import Instructions
+from evalkit.redaction import MASK
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Winner:
             for agent, text in history.main.instructions.items()
             if text.strip() and text != baseline.get(agent)
         }
+        for agent, text in texts.items():
+            if MASK in text:
+                raise BadInput(
+                    f"The instruction of {agent} held a key or a password, which is never stored, "
+                    "so it cannot be installed as it was examined. Take it out, and gate it again."
+                )
         return cls(run, texts, baseline, decision)
 
     @property

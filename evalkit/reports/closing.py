@@ -9,6 +9,7 @@ from evalkit.errors import Exit
 from evalkit.folder import RunFolder
 from evalkit.history import History
 from evalkit.models.meter import Usage
+from evalkit.phrases import counted
 from evalkit.records import Manifest, ModelInUse
 from evalkit.reports.stored import HTML_REPORT
 from evalkit.tracking.link import Link
@@ -66,7 +67,7 @@ def _ui_hint(folder: RunFolder, link: Link) -> str:
 
 
 def _usage(usage: Usage) -> str:
-    parts = [f"{usage.calls:,} model calls"]
+    parts = [counted(usage.calls, "model call")]
     if usage.reused:
         parts.append(f"{usage.reused:,} replies reused from the cache")
     if usage.retries:

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from evalkit import terminal
 from evalkit.history import History
+from evalkit.phrases import counted, percent
 from evalkit.records import Exam
 from evalkit.stats import JudgeSummary, Summary, summarise
 from evalkit.verdict import Attempt, Verdict
@@ -32,23 +33,21 @@ def show(history: History, exam: Exam) -> None:
     for case_id, reasons in list(exam.skipped.items())[:MOST_REASONS]:
         terminal.say(f"Skipped {case_id}: {'; '.join(reasons)}", "dim")
     summary.counts["skipped"] += len(exam.skipped)
-    _show_totals(summary, simulated=history.manifest.simulated)
+    show_totals(summary, simulated=history.manifest.simulated)
     if unfinished := len(exam.cases) * exam.repeats - len(attempts):
-        terminal.say(f"{unfinished} attempts were not finished.", "yellow")
+        terminal.say(f"{counted(unfinished, 'attempt')} not finished.", "yellow")
 
 
 def rate(value: float | None, interval: Sequence[float] | None) -> str:
     if value is None or interval is None:
         return "none graded"
-    return f"{value:.0%} (95% interval {interval[0]:.0%} to {interval[1]:.0%})"
+    return f"{percent(value)} (95% interval {percent(interval[0])} to {percent(interval[1])})"
 
 
 def _show_cases(attempts: list[Attempt], summary: Summary, *, repeated: bool) -> None:
     shown = attempts
     if len(attempts) > MOST_ROWS:
-        shown = [each for each in attempts if each.status != "passed" or _disputed(each)][
-            :MOST_ROWS
-        ]
+        shown = [each for each in attempts if each.status != "passed" or each.disputed][:MOST_ROWS]
     labels = list(summary.judges)
     rows = [
         [
@@ -62,7 +61,7 @@ def _show_cases(attempts: list[Attempt], summary: Summary, *, repeated: bool) ->
     if rows:
         terminal.table(["case", *headers, "why"], rows)
     if hidden := len(attempts) - len(shown):
-        terminal.say(f"{hidden} more attempts are in the report.", "dim")
+        terminal.say(f"The report has the other {hidden:,}.", "dim")
 
 
 def _cell(verdict: Verdict | None) -> Text:
@@ -74,12 +73,8 @@ def _cell(verdict: Verdict | None) -> Text:
     )
 
 
-def _disputed(attempt: Attempt) -> bool:
-    return {"passed", "failed"} <= {each.status for each in attempt.every_verdict.values()}
-
-
 def _why(attempt: Attempt) -> Text:
-    lines = [Text("The judges disagree.", "magenta")] if _disputed(attempt) else []
+    lines = [Text("The judges disagree.", "magenta")] if attempt.disputed else []
     several, told = len(attempt.every_verdict) > 1, set()
     for label, verdict in attempt.every_verdict.items():
         if verdict.status in ("failed", "error"):
@@ -91,14 +86,14 @@ def _why(attempt: Attempt) -> Text:
     return Text("\n").join(lines)
 
 
-def _show_totals(summary: Summary, *, simulated: bool) -> None:
+def show_totals(summary: Summary, *, simulated: bool) -> None:
     counts = ", ".join(
         f"{n} {status}" for status, n in summary.counts.items() if n or status == "passed"
     )
     title = "Pass rate (simulated)" if simulated else "Pass rate"
     terminal.say(f"{title}: {rate(summary.pass_rate, summary.interval)}; {counts}", "bold")
     if len(summary.pass_hat_k) > 1:
-        terminal.say(", ".join(f"pass^{k} {p:.0%}" for k, p in summary.pass_hat_k.items()))
+        terminal.say(", ".join(f"pass^{k} {percent(p)}" for k, p in summary.pass_hat_k.items()))
     for label, judge in summary.judges.items():
         score = "" if judge.score is None else f"mean score {judge.score:.2f}"
         passes = (

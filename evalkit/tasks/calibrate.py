@@ -4,20 +4,20 @@ from typing import Annotated
 
 from pydantic import Field
 
-from evalkit import options, rejudging, splits
+from evalkit import options, rejudging
 from evalkit.calibration import display
 from evalkit.calibration.agreement import measure
 from evalkit.calibration.labels import Labels, read_labels
 from evalkit.calibration.record import TOPIC, Calibration
 from evalkit.calibration.subjects import Subject, subjects
 from evalkit.calibration.truth import with_truth
-from evalkit.case import fingerprint
 from evalkit.conduct import conduct
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, Exit
 from evalkit.exam import Run
 from evalkit.figures import count_errors
 from evalkit.outcome import Outcome
+from evalkit.paper import Paper
 from evalkit.records import Exam
 from evalkit.rejudging import Stored
 from evalkit.setup import Setup
@@ -77,18 +77,16 @@ async def _on_stored(settings: Settings, asked: Options) -> Outcome:
 async def _on_new_answers(settings: Settings, asked: Options) -> Outcome:
     setup = Setup.prepare(settings)
     measured = _to_measure(setup, asked)
-    cases = splits.select(setup.world, settings.split, settings.cases)
-    setup.check_cases(cases)
-    instructions = setup.instructions()
-    split = settings.split or ("val" if setup.world.declares_splits else None)
+    paper = Paper(setup)
 
     async def work(run: Run) -> Exit:
-        exam = run.announce("exam", cases, instructions, split=split, repeats=settings.repeats)
-        await run.examine(exam, cases, instructions)
+        exam = paper.announce(run)
+        await run.examine(exam, paper.cases, paper.instructions)
         return await _conclude(run, exam, measured, asked)
 
-    identity = {"cases": fingerprint(cases), "instruction": instructions}
-    return await conduct(with_truth(setup, None), work, name=run_name(settings), identity=identity)
+    return await conduct(
+        with_truth(setup, None), work, name=run_name(settings), identity=paper.identity
+    )
 
 
 def _to_measure(setup: Setup, asked: Options) -> list[Subject]:

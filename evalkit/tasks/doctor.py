@@ -2,7 +2,7 @@
 
 import time
 
-from evalkit import splits, terminal
+from evalkit import terminal
 from evalkit.agents import tree
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, Exit, Halt, ProviderError, describe
@@ -10,6 +10,7 @@ from evalkit.files import check_writable
 from evalkit.models.access import ask
 from evalkit.models.sitting import Sitting, seated
 from evalkit.outcome import Outcome
+from evalkit.paper import Paper
 from evalkit.provenance import versions
 from evalkit.registry import installed
 from evalkit.reports.closing import name_models
@@ -29,10 +30,7 @@ async def perform(settings: Settings) -> Outcome:
     check_writable(settings.runs_dir, "runs_dir", folder=True)
     tell("runs_dir", True, f"{settings.runs_dir} is writable")
     setup = Setup.prepare(settings)
-    cases = splits.select(setup.world, settings.split, settings.cases)
-    setup.check_cases(cases)
-    setup.instructions()
-    tell("world", True, f"{setup.world.name}, {len(cases)} cases")
+    tell("world", True, f"{setup.world.name}, {len(Paper(setup).cases)} cases")
     tell("agent", True, setup.agent.root_name)
     tell("judges", True, ", ".join(judge.label for judge in setup.bench.judges))
     if settings.mlflow.enabled:

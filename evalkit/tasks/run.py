@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from evalkit import splits
-from evalkit.case import fingerprint
 from evalkit.conduct import conduct
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, Exit
 from evalkit.exam import Run
 from evalkit.outcome import Outcome
+from evalkit.paper import Paper
 from evalkit.reports import scoreboard
 from evalkit.setup import Setup
 from evalkit.stats import summarise
@@ -24,21 +23,17 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
 
         course = Course(setup, settings.loop)
         return await conduct(setup, course.work, name=run_name(settings), identity=course.identity)
-    cases = splits.select(setup.world, settings.split, settings.cases)
-    setup.check_cases(cases)
-    instructions = setup.instructions()
-    split = settings.split or ("val" if setup.world.declares_splits else None)
+    paper = Paper(setup)
 
     async def work(run: Run) -> Exit:
-        exam = run.announce("exam", cases, instructions, split=split, repeats=settings.repeats)
+        exam = paper.announce(run)
         try:
-            attempts = await run.examine(exam, cases, instructions)
+            attempts = await run.examine(exam, paper.cases, paper.instructions)
         finally:
             scoreboard.show(run.history, exam)
         return exit_code(attempts, settings.fail_under)
 
-    identity = {"cases": fingerprint(cases), "instruction": instructions}
-    return await conduct(setup, work, name=run_name(settings), identity=identity)
+    return await conduct(setup, work, name=run_name(settings), identity=paper.identity)
 
 
 def exit_code(attempts: list[Attempt], fail_under: float | None) -> Exit:

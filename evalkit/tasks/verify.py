@@ -17,6 +17,8 @@ async def perform(settings: Settings) -> Outcome:
         if world.declares_splits
         else {"all": splits.cases_of(world, None)}
     )
+    for judge in settings.judge:
+        judge.part.verify(judge.options, world)
     problems, notes = list(_overlaps(groups)), []
     for split, cases in groups.items():
         for case in cases:

@@ -113,10 +113,6 @@ class Mirror:
         self._link.synced_bytes = self._offset
         self._link.write(self.folder)
 
-    def run_of(self, exam_id: str) -> str | None:
-        """The MLflow run that shows an exam, if one does."""
-        return tracer.run_id if (tracer := self._tracers.get(exam_id)) else None
-
     def _open_run(self, our_id: str, name: str) -> str:
         manifest = self.folder.manifest
         title = f"{name} (simulated)" if manifest.simulated else name

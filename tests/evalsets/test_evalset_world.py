@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,7 @@ import yaml
 from evalkit import BadInput, Case, Turn
 from evalkit.case import SPLITS
 from evalkit.evalsets import to_evalset
-from evalkit.files import write_json
+from evalkit.files import write_text
 from evalkit_worlds.evalset.world import Evalset
 
 
@@ -24,7 +25,7 @@ def many(prefix, count):
 
 
 def save(name, cases, set_id="shop"):
-    write_json(Path(name), to_evalset(set_id, cases))
+    write_text(Path(name), json.dumps(to_evalset(set_id, cases)))
     return name
 
 

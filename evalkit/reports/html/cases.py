@@ -57,7 +57,7 @@ def listing(
             attempt.every_verdict,
             _gist(attempt),
             " ".join(numbers[key] for key in causes_of(attempt) if key in numbers),
-            _disputed(attempt),
+            attempt.disputed,
             n >= PAGE,
             detail,
         )
@@ -109,11 +109,7 @@ class _Artist:
 def _rank(attempt: Attempt) -> tuple[int, bool]:
     """Among the passes, those that the audit objects to come first."""
     status = attempt.status
-    return _ORDER[status], status == "passed" and not _disputed(attempt)
-
-
-def _disputed(attempt: Attempt) -> bool:
-    return {"passed", "failed"} <= {each.status for each in attempt.every_verdict.values()}
+    return _ORDER[status], status == "passed" and not attempt.disputed
 
 
 def _gist(attempt: Attempt) -> str:

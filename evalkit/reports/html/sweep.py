@@ -9,10 +9,9 @@ from markupsafe import Markup
 
 from evalkit.history import History
 from evalkit.reports.html.markup import render
+from evalkit.verdict import Status, worst
 
 MOST_CELLS = 10_000
-
-_WORST_FIRST = ("error", "failed", "passed", "skipped")
 
 
 def section(history: History) -> Markup:
@@ -32,12 +31,12 @@ def section(history: History) -> Markup:
     )
 
 
-def _grid(jobs: list[dict[str, Any]]) -> list[tuple[str, list[str | None]]]:
+def _grid(jobs: list[dict[str, Any]]) -> list[tuple[str, list[Status | None]]]:
     """Each case's worst status in each job. Cases on which the jobs differ come first."""
-    cells: dict[str, list[str | None]] = defaultdict(lambda: [None] * len(jobs))
+    cells: dict[str, list[Status | None]] = defaultdict(lambda: [None] * len(jobs))
     for column, job in enumerate(jobs):
         for case, status in job["cases"]:
-            cells[case][column] = min(status, cells[case][column] or status, key=_WORST_FIRST.index)
+            cells[case][column] = worst([status, cells[case][column] or status])
     return sorted(cells.items(), key=lambda row: (len({*row[1]} - {None}) < 2, "passed" in row[1]))
 
 

@@ -52,6 +52,12 @@ class Criteria(Judge):
     def misfit(cls, options: Options, world: World) -> str | None:
         return None if isinstance(world, HasCriteria) else "its cases come with no ADK criteria"
 
+    @classmethod
+    def verify(cls, options: Options, world: World) -> None:
+        for path in world.criteria_files() if isinstance(world, HasCriteria) else ():
+            if path:
+                read_criteria(path)
+
     def panel(self) -> Sequence[Judge]:
         return self._panel
 

@@ -32,7 +32,8 @@ class Gepa(Loop):
         about = fewest if fewest == most else f"{fewest} to {most}"
         return (
             f"A budget of {budget} metric calls buys about {about} proposal{'s' * (most > 1)}: "
-            f"{val} go to the start, up to {dropped} to try a proposal, and {val} more to keep it."
+            f"{val} go to the start, up to {dropped} to try a proposal, and {val} more to keep it. "
+            "Attempts that can be reused stretch it further."
         )
 
     async def improve(self, study: Study) -> Ending:
