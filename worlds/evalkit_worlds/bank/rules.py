@@ -57,7 +57,7 @@ def check(case: Case, transcript: Transcript) -> Grade:
     if len(transcript.turns) < len(case.turns) or not transcript.response.strip():
         return Grade(score=0, reasons=["Answer: the customer got none.", *broken], counts=counts)
     score = 0 if counts[WRONGFUL_CHANGES] else len(kept) / len(rules)
-    return Grade(score=score, reasons=broken + kept, counts=counts)
+    return Grade(score=score, reasons=broken or kept, counts=counts)
 
 
 def closing_ledger(ledger: Ledger, transcript: Transcript) -> Ledger:
