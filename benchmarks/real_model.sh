@@ -10,10 +10,11 @@ run() { python -m evalkit "${model[@]}" "$@"; }
 
 bank() { run task=gate world=bank 'judge=[trajectory,checker]' baseline=draft instruction=careful; }
 fewshot() { run world=tickets loop=fewshot; }
+fewshot_all() { run world=tickets loop=fewshot loop.shots=16; }
 gepa() { run world=tickets loop=gepa loop.budget=100; }
 workflow() { run world=tickets loop=workflow; }
 dinner() { run -m world=dinner judge=checker instruction=draft,careful cache=true; }
-# With the cache, the rubric grades the very answers of the dinner exam.
+# Seven marks with their reasons need more tokens, and more time, than a booking.
 calibrate() {
   run task=calibrate world=dinner judge=rubric instruction=careful cache=true \
     judge.rubric.samples=1 calibrate.again=1 model.max_tokens=600 limits.timeout=300 concurrency=1
@@ -21,7 +22,7 @@ calibrate() {
 # The replies that tests/test_recording.py replays.
 record() { run world=bank instruction=careful cache=true cache_dir=recording; }
 
-[ $# -gt 0 ] || set -- bank fewshot gepa workflow dinner calibrate
+[ $# -gt 0 ] || set -- dinner calibrate bank fewshot gepa workflow fewshot_all
 for experiment in "$@"; do
   SECONDS=0
   "$experiment"

@@ -1,5 +1,6 @@
 """The numbers read off an attempt, on which the gate and `task=compare` compare two exams."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 from evalkit.stats import passing
@@ -24,6 +25,16 @@ def count(judge: str, name: str) -> Figure:
 def count_errors(attempts: Iterable[Attempt]) -> int:
     """How many a judge or an audit judge could give no verdict on."""
     return sum(any(v.status == "error" for v in each.every_verdict.values()) for each in attempts)
+
+
+def error_causes(attempts: Iterable[Attempt]) -> Counter[str]:
+    """Why they could give none. An attempt counts once, whatever the number of its judges."""
+    return Counter(
+        verdict.reasons[0][:300]
+        for attempt in attempts
+        for verdict in {v.status: v for v in attempt.every_verdict.values()}.values()
+        if verdict.status == "error" and verdict.reasons
+    )
 
 
 def _of_judge(label: str, figure: Callable[[Verdict], float | None]) -> Figure:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evalkit import terminal
 from evalkit.errors import Exit
+from evalkit.figures import error_causes
 from evalkit.folder import RunFolder
 from evalkit.history import History
 from evalkit.models.meter import Usage
@@ -50,12 +51,24 @@ def take_leave(folder: RunFolder, history: History, mlflow_problem: str | None) 
     if end := history.end:
         if end.message:
             terminal.complain(end.message)
+        elif end.code == Exit.INCOMPLETE:
+            _explain_errors(history)
         if end.code not in (Exit.DONE, Exit.NO) and history.manifest.task != "sweep":
             terminal.warn(f"To finish it: python -m evalkit resume={here}")
 
 
 def shortest(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _explain_errors(history: History) -> None:
+    """A gate, a loop or a calibration prints no table of attempts in which the cause would show."""
+    causes = error_causes(
+        each for exam in history.exams.values() for each in history.attempts(exam)
+    )
+    for cause, _ in causes.most_common(1):
+        which = "The commonest cause" if len(causes) > 1 else "The cause"
+        terminal.warn(f"{counted(causes.total(), 'attempt')} ended in error. {which}: {cause}")
 
 
 def _ui_hint(folder: RunFolder, link: Link) -> str:

@@ -87,6 +87,16 @@ def test_errors_and_faults_are_counted_apart_and_a_resume_mends_errors(evalkit, 
     assert resumed.code == 0 and found(resumed, "rubric")["confusion"]["wrong_failed"] == 1
 
 
+def test_an_error_on_being_asked_again_is_named(evalkit, server):
+    server.brain = simulating("dinner")
+    exam = evalkit("cases=[p1]")
+    server.requests.clear()
+    server.brain = lambda request: marks(request, met=True) if len(server.requests) == 1 else "Yes."
+    ran = evalkit("task=calibrate", f"run={exam.folder}", *RUBRIC, "calibrate.again=1")
+    assert ran.code == 3 and found(ran, "rubric")["cases"] == 1
+    assert "1 attempt ended in error. The cause: The judge gave no verdict" in ran.out
+
+
 def test_labels_are_the_truth_for_the_attempts_that_they_name(evalkit, tmp_path, monkeypatch):
     exam = evalkit("cases=[p1,p2,p3]", "repeats=2")
     (tmp_path / "mine.csv").write_text("id,repeat,label,note\np1,1,pass,Tom was away\np2,0,fail,\n")

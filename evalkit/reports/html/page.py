@@ -1,11 +1,11 @@
 """The whole page: the answer first, then whatever else the run holds, then its cases."""
 
 from base64 import b64encode
-from collections import Counter
 from hashlib import sha256
 
 from markupsafe import Markup
 
+from evalkit.figures import error_causes
 from evalkit.history import History
 from evalkit.options import flattened
 from evalkit.records import Exam
@@ -54,12 +54,7 @@ def _exam(history: History, exam: Exam) -> tuple[Markup, cases.Listing]:
     summary = summarise(attempts)
     summary.counts["skipped"] += len(exam.skipped)
     found = causes.commonest(attempts)
-    errors = Counter(
-        verdict.reasons[0][:300]
-        for attempt in attempts
-        for verdict in {v.status: v for v in attempt.every_verdict.values()}.values()
-        if verdict.status == "error" and verdict.reasons
-    )
+    errors = error_causes(attempts)
     answer = render(
         "answer.html",
         exam=exam,
