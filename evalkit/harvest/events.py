@@ -102,7 +102,8 @@ def seconds(stamp: object) -> float:
 def has_lost_text(value: object) -> bool:
     if not value:
         return False
-    return bool(_LOST.search(value if isinstance(value, str) else json.dumps(value, default=str)))
+    text = value if isinstance(value, str) else json.dumps(value, default=str)
+    return "[" in text and bool(_LOST.search(text))  # the first test is many times quicker
 
 
 def _content(row: Mapping[str, Any], kind: str, metadata: dict[str, Any]) -> dict[str, Any]:

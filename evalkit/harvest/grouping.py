@@ -8,6 +8,7 @@ import asyncio
 import hashlib
 import pickle
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -49,7 +50,7 @@ class Pile:
         self.first_broken: list[Broken] = []
 
     async def fill(self, source: Source) -> None:
-        with self._events.open("wb") as events, self._index.open("w") as index:
+        with self._events.open("wb", buffering=2**20) as events, self._index.open("w") as index:
             start = 0
             for number, row in enumerate(source.rows()):
                 if event := self._read(row):
@@ -97,6 +98,7 @@ class Pile:
         return None
 
 
+@lru_cache(maxsize=2**14)
 def _key(user: str, session: str) -> int:
     return int.from_bytes(hashlib.blake2b(repr((user, session)).encode(), digest_size=8).digest())
 

@@ -90,7 +90,7 @@ def _text(text: bytes, name: str) -> Iterator[Row | Broken]:
 
 
 def _plain(path: Path) -> Iterator[Row | Broken]:
-    with path.open("rb") as file:
+    with path.open("rb", buffering=2**20) as file:
         yield from _lines(file, path.name)
 
 

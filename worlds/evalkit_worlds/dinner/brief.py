@@ -103,9 +103,7 @@ _LINES = {
 }
 
 # A chat pasted from elsewhere may have a bullet or a time stamp in front of the name.
-_SPEAKER = re.compile(
-    rf"^[^a-z\n]{{0,30}}({'|'.join(GUESTS)})[* ]{{0,3}}:", re.IGNORECASE | re.MULTILINE | re.ASCII
-)
+_SPEAKER = re.compile(rf"[^a-z]{{0,30}}({'|'.join(GUESTS)})[* ]{{0,3}}:", re.IGNORECASE | re.ASCII)
 
 
 def write_brief(party_id: str, party: Sequence[Guest]) -> str:
@@ -121,7 +119,8 @@ def write_brief(party_id: str, party: Sequence[Guest]) -> str:
 
 def speakers(text: str) -> list[str]:
     """The known guests who speak in a brief. Someone who is only mentioned is not coming."""
-    return list(dict.fromkeys(name.title() for name in _SPEAKER.findall(text)))
+    lines = map(_SPEAKER.match, text.split("\n"))
+    return list(dict.fromkeys(line[1].title() for line in lines if line))
 
 
 def has_listing(text: str) -> bool:

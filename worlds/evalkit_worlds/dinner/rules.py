@@ -75,6 +75,11 @@ def feasible(party: Sequence[Guest]) -> dict[str, list[int]]:
 
 
 def solvable(party: Sequence[Guest]) -> bool:
+    return _solvable(frozenset(party))
+
+
+@cache  # a harvest asks about the same few parties again and again
+def _solvable(party: frozenset[Guest]) -> bool:
     return bool(frozenset.intersection(*map(_bookings_that_feed, party)))
 
 
