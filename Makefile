@@ -5,7 +5,7 @@ SYNC := $(UV) sync --frozen --inexact --compile-bytecode --quiet
 BIN := .venv/bin
 COMPILE := $(BIN)/python -m compileall -q evalkit plugins worlds
 
-.PHONY: demo test lint setup cluster-setup
+.PHONY: demo test test-all lint setup cluster-setup
 
 demo: $(UV)
 	$(SYNC) --no-dev
@@ -13,7 +13,10 @@ demo: $(UV)
 	$(BIN)/python -m evalkit judge=checker world=dinner
 
 test: setup
-	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(TEST_FLAGS)
+
+test-all:
+	$(MAKE) test TEST_FLAGS=--slow
 
 lint: setup
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from evalkit import quiet
 from support.command import Command
+from support.programs import need
 from support.server import ModelServer
 
 _CREDENTIALS = re.compile(r"^(GOOGLE_|GEMINI_|OPENAI_|MLFLOW_|EVALKIT_DEBUG)|_API_KEY$")
@@ -21,6 +22,15 @@ gc.set_threshold(50_000, 20, 20)  # as the command line does; ADK and MLflow are
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("slow"):
+        need(False, "slow: run it with `make test-all` or `pytest --slow`")
 
 
 @pytest.fixture(autouse=True)

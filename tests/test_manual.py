@@ -30,6 +30,7 @@ def on_pages(fence):
 
 
 @pytest.mark.parametrize("lines", on_pages("bash"))
+@pytest.mark.slow
 def test_a_pages_commands_run(evalkit, tmp_path, lines):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for arguments in lines:

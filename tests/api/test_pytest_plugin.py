@@ -103,6 +103,7 @@ def test_bad_input_is_an_error_with_its_message(folder, capsys):
     assert "Traceback" not in out
 
 
+@pytest.mark.slow
 def test_xdist_workers_share_one_run(folder, server):
     line = [sys.executable, "-m", "pytest", *OPTIONS, "-n", "2", "--basetemp=temp"]
     done = subprocess.run(line, capture_output=True, text=True)

@@ -18,6 +18,7 @@ SEALED = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 
 @pytest.mark.cluster
+@pytest.mark.slow
 def test_a_four_job_sweep_on_ray_lands_whole_in_the_tracking_server(tmp_path):
     need(find_spec("ray") and find_spec("psycopg2"), "Ray is missing: run `make cluster-setup`")
     postgres = sorted(Path("/usr/lib/postgresql").glob("*/bin"))

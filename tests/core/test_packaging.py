@@ -35,6 +35,7 @@ def repository(tmp_path_factory):
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.slow
 def test_an_install_runs_the_dinner_exam(repository, tmp_path, way):
     source = f"git+{repository.as_uri()}"
     if way == "wheel":

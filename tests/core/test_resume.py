@@ -41,6 +41,7 @@ def stop_after(server, calls, then):
     return reached
 
 
+@pytest.mark.slow
 def test_killed_ten_times_an_exam_ends_with_each_attempt_once(evalkit, server, tmp_path):
     dice, writers, done = random.Random(0), [], []
     arguments = ["split=test", "world.generate.test=150", "concurrency=4"]
@@ -86,6 +87,7 @@ def _is_running(process):
 
 
 @pytest.mark.parametrize(("number", "mlflow"), [(signal.SIGINT, False), (signal.SIGTERM, True)])
+@pytest.mark.slow
 def test_a_signal_closes_the_run(evalkit, server, tmp_path, number, mlflow):
     reached = stop_after(server, 4, Hang())
     process = evalkit.spawn("concurrency=1", mlflow=mlflow)

@@ -1,5 +1,6 @@
 from xml.etree import ElementTree
 
+import pytest
 from mlflow import MlflowClient
 
 
@@ -49,6 +50,7 @@ def test_each_agent_gets_the_key_of_its_own_dotenv(evalkit, server, tmp_path, mo
     assert [r.headers["x-goog-api-key"] for r in server.requests] == ["first-key-1", "second-key-1"]
 
 
+@pytest.mark.slow
 def test_two_sweeps_started_at_once_on_an_empty_folder_both_land(evalkit, tmp_path):
     shared = ("-m", "cases=p1", "judge=checker,rating", "cache=true")
     sweeps = [

@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
+
 from evalkit.evalsets import read_cases
 from support.adk_cli import adk_server
 from support.server import simulating
 
 
+@pytest.mark.slow
 def test_production_failures_teach_an_instruction_that_ships(evalkit, server, tmp_path):
     server.brain = simulating("dinner")
     bundle = evalkit("task=bundle", "world=dinner", "bundle.out=deploy/dinner").report["bundle"]

@@ -29,6 +29,7 @@ def shop(tmp_path):
     return shutil.copytree(ROOT / "examples" / "shop", tmp_path / "shop")
 
 
+@pytest.mark.slow
 def test_adk_eval_gives_exported_worlds_our_verdicts(evalkit, server, shop, tmp_path):
     dinner = simulating("dinner")
 
@@ -75,6 +76,7 @@ def test_adk_eval_gives_exported_worlds_our_verdicts(evalkit, server, shop, tmp_
             assert "out of order" in json.dumps(theirs)
 
 
+@pytest.mark.slow
 def test_adk_web_serves_a_saved_run(evalkit, server, shop, tmp_path, monkeypatch):
     own = ["world=evalset", "world.path=shop/orders.evalset.json", "agent.path=shop"]
     shop_run = evalkit(*own, "report.adk_web=true")

@@ -67,6 +67,7 @@ def turn(message):
     }
 
 
+@pytest.mark.slow
 def test_adk_eval_and_evalkit_give_the_same_scores(evalkit, server, tmp_path):
     server.brain = scripted
     agent = shutil.copytree(ROOT / "examples" / "shop", tmp_path / "shop")

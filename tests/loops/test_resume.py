@@ -51,6 +51,7 @@ def test_capped_again_and_again_it_repeats_no_call(school, unbroken):
     assert ran.statuses == whole.statuses
 
 
+@pytest.mark.slow
 def test_ctrl_c_gets_through_a_waiting_coach(school, unbroken):
     arguments, whole, requests = unbroken
     waiting = threading.Event()

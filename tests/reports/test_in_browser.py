@@ -10,7 +10,7 @@ from evalkit.reports.stored import write_pages
 from evalkit_worlds.dinner.world import Dinner
 from support.server import Call, Status
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 MARKUP = '</noscript></dd><script>window.ran = 1</script><img src="x.png" onerror="window.ran = 1">'
 

@@ -11,7 +11,7 @@ from evalkit.folder import RunFolder
 from evalkit.tracking.link import LOCAL_UI, Link
 from support.ports import free_port
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 PATIENCE = 120_000
 
