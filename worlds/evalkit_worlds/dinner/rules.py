@@ -69,18 +69,18 @@ def hunger(guest: Guest, booking: Booking) -> Hunger | None:
 
 def feasible(party: Sequence[Guest]) -> dict[str, list[int]]:
     """The rooms that can feed the whole party, best-rated first, with the times that do."""
-    shared = frozenset.intersection(*map(_bookings_that_feed, party))
+    shared = _bookings_that_feed_all(frozenset(party))
     rooms = {name: sorted(b.time for b in shared if b.restaurant == name) for name in RESTAURANTS}
     return {name: times for name, times in rooms.items() if times}
 
 
 def solvable(party: Sequence[Guest]) -> bool:
-    return _solvable(frozenset(party))
+    return bool(_bookings_that_feed_all(frozenset(party)))
 
 
 @cache  # a harvest asks about the same few parties again and again
-def _solvable(party: frozenset[Guest]) -> bool:
-    return bool(frozenset.intersection(*map(_bookings_that_feed, party)))
+def _bookings_that_feed_all(party: frozenset[Guest]) -> frozenset[Booking]:
+    return frozenset.intersection(*map(_bookings_that_feed, party))
 
 
 @cache
