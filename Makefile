@@ -15,8 +15,8 @@ demo: $(UV)
 test: setup
 	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(TEST_FLAGS)
 
-test-all:
-	$(MAKE) test TEST_FLAGS=--slow
+test-all: TEST_FLAGS = --slow
+test-all: test
 
 lint: setup
 	$(BIN)/ruff check .

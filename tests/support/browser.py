@@ -1,15 +1,12 @@
 """Headless Chromium that can reach one file or one loopback server, and nothing else."""
 
-import os
 import re
 import shutil
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-import pytest
-
-REQUIRED = bool(os.environ.get("EVALKIT_TEST_EVERYTHING"))
+from support.programs import need
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _FLAGS = [
@@ -25,8 +22,7 @@ _FLAGS = [
 
 def find_chromium():
     path = next(filter(None, map(shutil.which, _NAMES)), None)
-    if path is None:
-        (pytest.fail if REQUIRED else pytest.skip)("Chromium is not on PATH: apt install chromium")
+    need(path, "Chromium is not on PATH: apt install chromium")
     return path
 
 
