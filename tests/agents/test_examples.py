@@ -1,10 +1,13 @@
 """The example agents, on their own evalsets, with a model that knows the answers."""
 
+import json
+
 import pytest
 
 from evalkit.case import SPLITS
 from evalkit_worlds.evalset.world import Evalset
 from support.command import ROOT
+from support.school import is_coaching
 from support.server import Call
 
 
@@ -34,3 +37,30 @@ def test_an_example_can_pass_its_evalset(evalkit, server, name, size):
 def test_the_helpdesk_is_large_enough_to_split():
     world = Evalset(Evalset.Options(path=ROOT / "examples" / "helpdesk"))
     assert min(len(world.cases(split)) for split in SPLITS) >= 6
+
+
+def test_gepa_rewrites_the_helpdesks_specialists(evalkit, server):
+    folder, lesson = ROOT / "examples" / "helpdesk", "Use your tools."
+    cases = Evalset(Evalset.Options(path=folder)).default_cases()
+    turns = {turn.user: turn for case in cases for turn in case.turns}
+
+    def brain(request):
+        if is_coaching(request):
+            return f"{json.loads(request.text)['instruction']} {lesson}"
+        turn = turns[request.contents[0]["parts"][0]["text"]]
+        transfer, work = (Call(each.name, each.args) for each in turn.calls)
+        if "front desk" in request.system:
+            return transfer
+        if lesson not in request.system:
+            return "No idea."
+        return turn.reference if request.tool_result else work
+
+    server.brain = brain
+    own = ("world=evalset", f"world.path={folder}", f"agent.path={folder}")
+    ran = evalkit(*own, "loop=gepa", "loop.agents=[billing,technical]")
+
+    assert (ran.code, ran.report["gate"]["decision"]) == (0, "ship"), ran.out
+    assert {path.name: path.read_text() for path in (ran.folder / "winner").iterdir()} == {
+        "billing.txt": f"You answer questions about billing. {lesson}\n",
+        "technical.txt": f"You answer technical questions. {lesson}\n",
+    }
