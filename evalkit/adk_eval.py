@@ -20,7 +20,7 @@ from google.adk.evaluation.eval_rubrics import Rubric
 from google.genai import types
 
 from evalkit.case import Case, Turn
-from evalkit.models.door import spoken
+from evalkit.models.calls import spoken
 from evalkit.transcript import Exchange, ModelCall, ToolCall, Transcript
 
 _UNNAMED_AGENT = "agent"

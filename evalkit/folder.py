@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +17,7 @@ from evalkit.files import write_text
 from evalkit.formats import read_stored
 from evalkit.history import History
 from evalkit.records import Line, Manifest
-from evalkit.redaction import redact
+from evalkit.redaction import dumps, redact
 
 MANIFEST = "run.json"
 RESULTS = "results.jsonl"
@@ -136,8 +135,7 @@ class Journal:
 
 
 def _encoded(data: dict[str, Any]) -> bytes:
-    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
-    return redact(text).encode(errors="replace") + b"\n"
+    return dumps(data, separators=(",", ":")).encode(errors="replace") + b"\n"
 
 
 def _unwritable(path: Path, error: OSError) -> Halt:

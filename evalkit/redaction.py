@@ -1,8 +1,10 @@
 """Keeps keys out of what is stored or shown, even where a provider or a tool echoes one."""
 
+import json
 import os
 import re
 from functools import cache
+from typing import Any
 
 _SECRET_NAME = re.compile(r"(^|_)(API_?KEY|ACCESS_KEY|SECRET|SECRET_KEY|TOKEN|PASSWORD)$")
 _URL_PASSWORD = re.compile(r"""(://[^/\s:@"'\\]*:)[^/\s@"'\\]+@""")
@@ -13,6 +15,11 @@ def redact(text: str) -> str:
     for secret in _secrets():
         text = text.replace(secret, MASK)
     return _URL_PASSWORD.sub(rf"\1{MASK}@", text) if "@" in text else text
+
+
+def dumps(data: object, **options: Any) -> str:
+    """JSON with no secret in it. `options` are those of `json.dumps`."""
+    return redact(json.dumps(data, ensure_ascii=False, **options))
 
 
 def reread_environment() -> None:

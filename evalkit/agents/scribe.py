@@ -9,7 +9,7 @@ from google.adk.tools import BaseTool, ToolContext
 from pydantic_core import to_jsonable_python
 
 from evalkit.agents.adk_private import is_unknown_tool
-from evalkit.models.door import spoken
+from evalkit.models.calls import spoken
 from evalkit.transcript import Exchange, ToolCall
 
 

@@ -19,7 +19,7 @@ from evalkit.agents.adk_private import lend_model
 from evalkit.case import Case, Turn
 from evalkit.errors import BadInput
 from evalkit.models.access import Models
-from evalkit.models.door import spoken
+from evalkit.models.calls import spoken
 
 
 class SimulatedUser:

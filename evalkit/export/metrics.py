@@ -24,7 +24,7 @@ from evalkit.evalsets import read_cases
 from evalkit.export.recipe import Recipe
 from evalkit.export.witness import Witness
 from evalkit.judging import Bench
-from evalkit.models.door import spoken
+from evalkit.models.calls import spoken
 from evalkit.setup import Setup
 from evalkit.verdict import Status, Verdict
 

@@ -8,7 +8,7 @@ from google.adk.events import Event
 from google.adk.plugins import BasePlugin
 
 from evalkit.agents.scribe import plain
-from evalkit.models.door import spoken
+from evalkit.models.calls import spoken
 
 REMEMBERED = 100_000
 """Invocations. `adk web` runs for days, and no metric ever comes to ask about most of them."""

@@ -13,7 +13,8 @@ from pydantic import BaseModel
 from evalkit.errors import BadInput
 from evalkit.models import credentials, endpoints, sitting
 from evalkit.models.cache import ReplyCache
-from evalkit.models.door import Door, spoken
+from evalkit.models.calls import spoken
+from evalkit.models.door import Door
 from evalkit.models.endpoints import Endpoint
 from evalkit.models.meter import Meter
 from evalkit.models.options import GeminiOptions, ModelOptions, Role

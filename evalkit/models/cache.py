@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from evalkit.files import write_text
 from evalkit.models.endpoints import Endpoint
-from evalkit.redaction import redact
+from evalkit.redaction import dumps, redact
 
 FORMAT = 1
 
@@ -33,8 +33,8 @@ class ReplyCache:
     def put(self, key: str, reply: list[LlmResponse]) -> None:
         if not any(each.error_code for each in reply):
             stored = [each.model_dump(mode="json", exclude_none=True) for each in reply]
-            text = json.dumps({"format": FORMAT, "reply": stored}, ensure_ascii=False)
-            write_text(self._path(key), redact(text) + "\n")
+            text = dumps({"format": FORMAT, "reply": stored})
+            write_text(self._path(key), text + "\n")
 
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.json"

@@ -6,12 +6,12 @@ from collections.abc import AsyncGenerator
 from itertools import count
 
 from google.adk.models import BaseLlm, LlmCapabilities, LlmRequest, LlmResponse
-from google.genai import types
 from pydantic import Field, InstanceOf
 
 from evalkit.errors import Halt, ProviderError
 from evalkit.models import sitting
 from evalkit.models.cache import ReplyCache, key_of
+from evalkit.models.calls import with_content
 from evalkit.models.endpoints import Endpoint
 from evalkit.models.faults import EmptyReply, Fault, diagnose
 from evalkit.models.meter import Meter, Usage, cost
@@ -57,14 +57,13 @@ class Door(BaseLlm):
             call = ModelCall(
                 model=self.model,
                 agent=self.agent,
-                text=spoken(reply[-1].content),
                 input_tokens=input_tokens,
                 output_tokens=output_tokens,
                 cached=cached,
                 started=started,
                 ended=time.time(),
             )
-            seat.calls.append(call)
+            seat.calls.append(with_content(call, llm_request, reply))
         for response in reply:
             yield response
 
@@ -134,12 +133,6 @@ class Door(BaseLlm):
         if not reply or _is_hollow(reply[-1]):
             raise EmptyReply("the reply held no candidate")
         return reply
-
-
-def spoken(content: types.Content | None) -> str:
-    """A message's text, without the model's thoughts."""
-    parts = content.parts if content and content.parts else []
-    return "\n".join(part.text for part in parts if part.text and not part.thought)
 
 
 def _is_hollow(response: LlmResponse) -> bool:

@@ -13,7 +13,7 @@ from evalkit.errors import Halt, ProviderError
 from evalkit.exam import Run
 from evalkit.loop import Trial
 from evalkit.models.access import ask
-from evalkit.models.door import spoken
+from evalkit.models.calls import spoken
 from evalkit.study import briefing
 
 TOPIC = "coach"

@@ -8,7 +8,7 @@ from google.adk.events import Event
 from google.genai import types
 
 from evalkit.adk_private import NO_CONTENT, QUOTA_ERROR
-from evalkit.models.door import spoken
+from evalkit.models.calls import spoken
 
 Columns = dict[str, Any]
 

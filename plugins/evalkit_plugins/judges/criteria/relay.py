@@ -9,7 +9,7 @@ from google.adk.models.llm_response import LlmResponse
 from pydantic import Field, InstanceOf
 
 from evalkit.models import sitting
-from evalkit.models.door import spoken
+from evalkit.models.calls import spoken
 
 
 class Relay(BaseLlm):
