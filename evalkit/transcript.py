@@ -37,6 +37,19 @@ class Exchange(BaseModel):
     model_calls: list[ModelCall] = []
 
 
+class Crash(BaseModel):
+    """An exception that ended an attempt. Its type and site are its kind, which stays the same
+    when the message changes or the code moves."""
+
+    type: str
+    """The exception's class, such as `KeyError`."""
+    site: str = ""
+    """What was running, such as `tool refund` or `before_tool_callback guard`. Empty if unknown."""
+    file: str = ""
+    """With `line`, the last place in the user's own code that the exception passed."""
+    line: int = 0
+
+
 class Transcript(BaseModel):
     turns: list[Exchange] = []
     """Fewer than the case has, where a fault or an error cut the attempt short."""
@@ -46,6 +59,8 @@ class Transcript(BaseModel):
     """What the agent did wrong that ended the attempt: a failure."""
     error: str | None = None
     """What went wrong around the agent: no verdict can be given."""
+    crash: Crash | None = None
+    """Set where `fault` or `error` tells of an exception in the user's code."""
     started: float = 0
     latency: float = 0
 
