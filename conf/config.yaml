@@ -15,6 +15,8 @@ defaults:
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
+default_model: ${evalkit.default_model:} # the Gemini model of every role that names none
+
 audit: null # judges that can veto at the gate but decide no case; a loop or gate has the world's
 instruction: null # a name that the world ships, `installed`, a file, or a folder of AGENT.txt files
 baseline: null # what to measure against: an instruction for task=gate, a run for task=compare

@@ -1,6 +1,6 @@
 # Gemini, by GOOGLE_API_KEY or through Vertex.
 kind: gemini
-name: gemini-2.5-flash
+name: ${default_model}
 temperature: null # null keeps the agent's own
 max_tokens: null # of one reply; null keeps the agent's own
 thinking_budget: null # tokens; null keeps the agent's own if it was written for this model

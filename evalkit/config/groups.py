@@ -8,8 +8,9 @@ from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.config_store import ConfigStore
 from hydra.core.plugins import Plugins
 from hydra.plugins.search_path_plugin import SearchPathPlugin
+from omegaconf import OmegaConf
 
-from evalkit.models.options import MODELS
+from evalkit.models.options import DEFAULT_MODEL, MODELS
 from evalkit.options import Options, flattened
 from evalkit.registry import installed
 
@@ -18,6 +19,8 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 """Inside the package in a wheel, beside it in a checkout."""
 
 GROUPS = ("world", "agent", "model", "judge", "loop", "source", "task", "experiment")
+
+OmegaConf.register_new_resolver("evalkit.default_model", lambda: DEFAULT_MODEL, replace=True)
 
 
 class PluginConfigs(SearchPathPlugin):
@@ -72,6 +75,8 @@ def _generated() -> dict[tuple[str, str], dict[str, Any]]:
         for role in ("coach", "grader")
         for kind, schema in MODELS.items()
     }
+    for role in ("coach", "grader"):
+        nodes[role, "gemini"]["name"] = "${default_model}"
     for group, offers in installed().offers.items():
         for name in offers.keys() - files(group).keys():
             values = _defaults(offers[name].part.Options)

@@ -6,6 +6,7 @@ from typing import Any
 from evalkit.config.settings import keys_of
 from evalkit.errors import BadInput
 from evalkit.locate import locate
+from evalkit.models.options import FIRST_DEFAULT_MODEL
 from evalkit.options import absolute
 
 _NEVER = ("run", "resume", "report", "runs_dir")
@@ -33,6 +34,7 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
     merged = tree | {name: value for name, value in stored.items() if name not in fresh}
     if key == "resume":
         merged["run"] = stored.get("run")
+        merged["default_model"] = stored.get("default_model", FIRST_DEFAULT_MODEL)
     if "runs_dir" not in given and folder.path.parent.name != "downloads":
         merged["runs_dir"] = str(folder.path.parent)
     # Groups first, so that their options are laid over the new choice.

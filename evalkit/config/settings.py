@@ -12,7 +12,7 @@ from evalkit.errors import BadInput, unknown
 from evalkit.installation import place
 from evalkit.judge import Judge
 from evalkit.loop import Loop
-from evalkit.models.options import MODELS, Limits, ModelOptions
+from evalkit.models.options import DEFAULT_MODEL, MODELS, Limits, ModelOptions
 from evalkit.options import Fraction, Names, Options, Schema, UserPath, absolute, validated
 from evalkit.registry import installed
 from evalkit.source import Source
@@ -77,6 +77,7 @@ class Settings(Options):
     model: SerializeAsAny[ModelOptions]
     coach: SerializeAsAny[ModelOptions] | None = None
     grader: SerializeAsAny[ModelOptions] | None = None
+    default_model: Annotated[str, Field(min_length=1)] = DEFAULT_MODEL
 
     instruction: str | None = None
     baseline: str | None = None

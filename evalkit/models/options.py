@@ -8,6 +8,12 @@ from evalkit.options import Options
 
 Role = Literal["agent", "coach", "grader", "user"]
 
+DEFAULT_MODEL = "gemini-2.5-flash"
+"""Serves every role for which nobody names a model. The key `default_model` replaces it."""
+
+FIRST_DEFAULT_MODEL = "gemini-2.5-flash"
+"""That of the runs whose stored config has no `default_model`."""
+
 
 class ModelOptions(Options):
     kind: str
@@ -22,7 +28,7 @@ class NamedModel(ModelOptions):
 
 
 class GeminiOptions(NamedModel):
-    name: str = "gemini-2.5-flash"
+    name: str = DEFAULT_MODEL
     thinking_budget: Annotated[int, Field(ge=-1)] | None = None
     thinking_level: Literal["minimal", "low", "medium", "high"] | None = None
 
