@@ -2,10 +2,11 @@
 
 import pytest
 import yaml
+from omegaconf import OmegaConf
 
 from evalkit.config import groups
 from evalkit.config.settings import Settings
-from evalkit.models.options import MODELS
+from evalkit.models.options import DEFAULT_MODEL, MODELS
 from evalkit.registry import installed
 
 
@@ -116,7 +117,8 @@ def _schemas():
 
 @pytest.mark.parametrize(("group", "name", "schema"), list(_schemas()))
 def test_each_config_file_lists_its_schemas_defaults(group, name, schema):
-    tree = yaml.safe_load(groups.files(group)[name].read_text("utf-8"))
+    text = groups.files(group)[name].read_text("utf-8")
+    tree = yaml.safe_load(text.replace("${default_model}", DEFAULT_MODEL))
     listed = tree.get(name if group == "judge" else group, tree)
     defaults = dict.fromkeys(schema.model_fields) | schema.model_construct().model_dump(mode="json")
 
@@ -124,7 +126,7 @@ def test_each_config_file_lists_its_schemas_defaults(group, name, schema):
 
 
 def test_the_root_config_lists_the_settings_defaults():
-    listed = yaml.safe_load((groups.CONF / "config.yaml").read_text("utf-8"))
+    listed = OmegaConf.to_container(OmegaConf.load(groups.CONF / "config.yaml"), resolve=True)
     defaults = Settings.model_construct().model_dump(mode="json")
     for key in ("defaults", "hydra", "runs_dir"):
         del listed[key]

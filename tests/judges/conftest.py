@@ -13,6 +13,7 @@ class ScriptedGrader(BaseLlm):
     """Answers with `reply(prompt, sample)`, and stands in for a run's `Models` too."""
 
     model: str = "scripted"
+    default_model: str = "the-default"
     reply: Any = None
     requests: list = []  # noqa: RUF012
     samples: list = []  # noqa: RUF012
