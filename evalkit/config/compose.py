@@ -9,13 +9,12 @@ from typing import Any, cast
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from evalkit.config import groups
+from evalkit.config import groups, hydra_private
 from evalkit.config.inherit import inherited
 from evalkit.config.settings import Settings, read
 from evalkit.errors import BadInput, suggest, unknown
@@ -29,7 +28,7 @@ def load(overrides: Sequence[str], config_dir: Path | None = None) -> Settings:
     """The settings for one job."""
     overrides = [parseable(each) for each in overrides]
     with session():
-        config = hydra.compose("config", [*overrides, *search_path(config_dir)])
+        config = hydra_private.compose([*overrides, *search_path(config_dir)])
     return settings_of(config, overrides)
 
 
@@ -90,7 +89,7 @@ def _grammatical(override: str) -> str:
         spellings.append(f"{key}={quoted(value)}")
     for spelling in spellings:
         try:
-            OverridesParser.create().parse_overrides([spelling])
+            hydra_private.parse(spelling)
         except (OverrideParseException, HydraException):
             continue
         return spelling

@@ -1,12 +1,80 @@
-"""The only use of Hydra's internals: its public entry point throws a sweep's results away."""
+"""The only use of Hydra's internals.
+
+Its public entry points read and merge every file afresh for each job, and throw a sweep's results
+away.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from copy import deepcopy
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
 
+import hydra
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import CachingConfigRepository
+from hydra._internal.defaults_list import Overrides, create_defaults_list
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.plugins.config_source import ConfigResult
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
+
+_merged: dict[tuple[str | None, ...], tuple[DictConfig, dict[str, object]]] = {}
+"""For each choice of groups: the merged config, and the contents that it was merged from."""
+
+
+@cache
+def parse(override: str) -> Override:
+    return OverridesParser.create().parse_overrides([override])[0]
+
+
+def compose(overrides: list[str]) -> DictConfig:
+    """`hydra.compose`, which merges a choice of groups again only if one of its configs changed."""
+    parsed = list(map(parse, overrides))
+    if any(each.key_or_group.startswith("hydra") for each in parsed):
+        return hydra.compose("config", overrides)
+    loader = cast(ConfigLoaderImpl, GlobalHydra.instance().config_loader())
+    loader.validate_sweep_overrides_legal(parsed, RunMode.RUN, from_shell=False)
+    values = Overrides(loader.repository, parsed).config_overrides
+    config = deepcopy(_merge(loader, [each for each in parsed if each not in values]))
+    loader._apply_overrides_to_config(values, config)
+    return config
+
+
+def _merge(loader: ConfigLoaderImpl, choices: list[Override]) -> DictConfig:
+    key, configs = tuple(each.input_line for each in choices), _Configs(loader)
+    config, contents = _merged.get(key, (None, {}))
+    if config is None or any(configs.content(path) != was for path, was in contents.items()):
+        listed = create_defaults_list(configs, "config", choices, True, skip_missing=False)
+        config = loader._compose_config_from_defaults_list(listed.defaults, configs)
+        del config["hydra"]
+        OmegaConf.set_struct(config, True)
+        # A choice such as ${oc.env:MODEL} depends on more than the configs.
+        nested = [each.defaults_list for each in configs.cache.values() if each]
+        if "${" not in repr([key, nested]):
+            _merged[key] = config, configs.contents
+    return config
+
+
+class _Configs(CachingConfigRepository):
+    """Notes the content of every config that Hydra asks for, and the absence of any."""
+
+    def __init__(self, loader: ConfigLoaderImpl) -> None:
+        self.delegate, self.cache = loader.repository, {}
+        self.contents: dict[str, object] = {}
+
+    def load_config(self, config_path: str) -> ConfigResult | None:
+        if config_path not in self.contents and not config_path.startswith("hydra/"):
+            self.contents[config_path] = self.content(config_path)
+        return super().load_config(config_path)
+
+    def content(self, path: str) -> object:
+        source = next((each for each in self.get_sources() if each.is_config(path)), None)
+        if source and source.scheme() == "file":
+            return Path(source.path, source._normalize_file_name(path)).read_bytes()
+        return source and repr(source.load_config(path))
 
 
 def check_sweep(overrides: list[str]) -> None:
@@ -17,14 +85,14 @@ def check_sweep(overrides: list[str]) -> None:
     parsed = OverridesParser.create(loader).parse_overrides(overrides)
     if all(each.is_discrete_sweep() or not each.is_sweep_override() for each in parsed):
         for job in BasicSweeper.split_arguments(parsed, None)[0]:
-            loader.load_configuration("config", list(job), RunMode.RUN)
+            compose(list(job))
 
 
 def multirun(overrides: list[str], job: Callable[[DictConfig], Any]) -> list[Any]:
     """Runs a sweep in the current Hydra session, and returns what each job returned."""
-    hydra = GlobalHydra.instance().hydra
-    assert hydra is not None
-    batches = hydra.multirun(
+    session = GlobalHydra.instance().hydra
+    assert session is not None
+    batches = session.multirun(
         config_name="config",
         task_function=job,
         overrides=[*overrides, "hydra.mode=MULTIRUN"],
