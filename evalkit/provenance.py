@@ -4,6 +4,7 @@ import platform
 import subprocess
 import uuid
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -22,6 +23,7 @@ def new_manifest(**fields: Any) -> Manifest:
     )
 
 
+@cache
 def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
 

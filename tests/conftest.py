@@ -28,6 +28,11 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
 
 
+def pytest_collection_finish():
+    # What is imported lives for ever, and pytest and Hypothesis collect garbage over and over.
+    gc.freeze()
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not item.config.getoption("slow"):
         need(False, "slow: run it with `make test-all` or `pytest --slow`")

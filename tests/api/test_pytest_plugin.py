@@ -29,7 +29,8 @@ OUTCOMES = {
     "down": "error",
     "bare": "skipped",
 }
-OPTIONS = ["--junitxml=out.xml", "--import-mode=importlib", "-p", "no:cacheprovider"]
+# To rewrite asserts, pytest would list the files of every installed package at each start.
+OPTIONS = ["--junitxml=out.xml", "--import-mode=importlib", "-pno:cacheprovider", "--assert=plain"]
 
 
 @pytest.fixture(autouse=True)
