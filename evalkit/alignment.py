@@ -1,12 +1,12 @@
 """Lining up the tool calls that were made with those that were expected."""
 
-import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from evalkit.adk_private import FRAMEWORK_CALLS
 from evalkit.case import ExpectedCall, Match
+from evalkit.redaction import dumps
 from evalkit.transcript import Exchange, ToolCall
 
 ArgRule = Literal["subset", "exact", "ignore"]
@@ -145,7 +145,7 @@ def signature(call: ExpectedCall | ToolCall) -> str:
 
 
 def _shown(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=str)
+    text = dumps(value, default=str)  # masked first, since a secret that is cut would not be found
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
 
 

@@ -10,7 +10,7 @@ from evalkit import api, splits, terminal
 from evalkit.case import digest
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput
-from evalkit.redaction import redact
+from evalkit.redaction import redact_json
 from evalkit.verdict import Attempt, Status, worst
 
 
@@ -82,7 +82,7 @@ def examine_once(mark: pytest.Mark, ids: list[str], shared: Path, name: str) -> 
         if path.exists():
             return Sheet.model_validate_json(path.read_bytes())
         sheet = examine(mark, ids)
-        path.write_text(redact(sheet.model_dump_json()), "utf-8")
+        path.write_text(redact_json(sheet.model_dump_json()), "utf-8")
         return sheet
 
 

@@ -10,12 +10,13 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, quote_plus
 
-from pydantic import BaseModel
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
-M = TypeVar("M", bound=BaseModel)
+M = TypeVar("M", bound="BaseModel")
 
 MASK = "[redacted]"
 
@@ -34,11 +35,12 @@ _KEY_LINE = re.compile(r"[\w+/=-]{16,}")
 _URL_PASSWORD = re.compile(
     r"""(://[^/\s:@"'\\]*:)
     (?!\d+["'\\])                           # a port, at the end of a quoted URL
-    (?:(?!["'][,:)\]}])[^/\s@])+@           # a quote may be in the password, unless it ends a value
+    (?:(?!["'][,:)\]}>])[^/\s@])+@          # a quote may be in the password, unless it ends a value
     (?:[\w!$%^*+~-]*@)*                     # so may an @
     """,
     re.VERBOSE,
 )
+_JSON_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 
 _remembered: set[str] = set()
 
@@ -76,10 +78,19 @@ def redact_model(model: M) -> M:
 def dumps(data: object, **options: Any) -> str:
     """JSON with no secret in it. `options` are those of `json.dumps`."""
     text = json.dumps(data, ensure_ascii=False, **options)
-    # Searching the whole text is much quicker than visiting each value, and most hold nothing.
-    if ("@" in text and "://" in text) or any(_as_json(each) in text for each in _spellings()):
+    if _may_hold_secret(text):
         return json.dumps(redact_data(json.loads(text)), ensure_ascii=False, **options)
     return text
+
+
+def redact_json(text: str) -> str:
+    """For JSON that is already text: each string is read and masked, and the layout stays."""
+
+    def mask(string: re.Match[str]) -> str:
+        value = json.loads(string[0])
+        return string[0] if (masked := redact(value)) == value else f'"{_as_json(masked)}"'
+
+    return _JSON_STRING.sub(mask, text) if "\\u" in text or _may_hold_secret(text) else text
 
 
 def reread_environment() -> None:
@@ -91,6 +102,12 @@ def remember(variables: Mapping[str, str | None]) -> None:
     """Masks the secrets among these from now on, whether or not they are in the environment."""
     _remembered.update(_secrets_in(variables))
     reread_environment()
+
+
+def _may_hold_secret(json_text: str) -> bool:
+    """Searching the whole text is much quicker than visiting each value, and most hold nothing."""
+    has_url = "@" in json_text and "://" in json_text
+    return has_url or any(_as_json(each) in json_text for each in _spellings())
 
 
 @cache

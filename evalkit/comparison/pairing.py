@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Literal
 
 from evalkit import diffs, figures, paired
+from evalkit.case import Case
 from evalkit.comparison.changes import config_differences
 from evalkit.comparison.record import Comparison, Row, RunFacts, Unpaired
 from evalkit.earlier import EarlierRun
 from evalkit.errors import BadInput, unknown
 from evalkit.figures import Figure
+from evalkit.redaction import redact_model
 from evalkit.stats import case_means, passing
 from evalkit.tracking.link import Link
 from evalkit.verdict import Attempt
@@ -33,7 +35,7 @@ def compare(
                 raise unknown("case", name, known)
         baseline, run = _narrowed(baseline, only), _narrowed(run, only)
     old, new = ({each.case.id: each.case for each in side.attempts} for side in (baseline, run))
-    same = {name for name, case in old.items() if new.get(name) == case}
+    same = {name for name, case in old.items() if name in new and _is_same(case, new[name])}
     before, after = ([a for a in side.attempts if a.case.id in same] for side in (baseline, run))
     graded = case_means(before, passing).keys() & case_means(after, passing).keys()
     changed = [name for name in old if name in new and name not in same]
@@ -67,6 +69,11 @@ def compare(
         config=config_differences(baseline.folder.manifest, run.folder.manifest),
         mlflow_url=_mlflow_url(baseline, run),
     )
+
+
+def _is_same(old: Case, new: Case) -> bool:
+    # One run may have masked a secret that the other did not know of.
+    return old == new or redact_model(old) == redact_model(new)
 
 
 def _narrowed(side: EarlierRun, ids: list[str]) -> EarlierRun:

@@ -11,6 +11,7 @@ from urllib.parse import quote, urlsplit
 import httpx
 
 from evalkit.errors import BadInput, describe, unknown
+from evalkit.redaction import redact
 
 Json = dict[str, Any]
 
@@ -50,7 +51,8 @@ class Remote(ABC):
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Undelivered(describe(error)) from None
         if not reply.is_success:
-            raise Undelivered(f"HTTP {reply.status_code}: {' '.join(reply.text.split())[:200]}")
+            said = " ".join(redact(reply.text).split())[:200]
+            raise Undelivered(f"HTTP {reply.status_code}: {said}")
         return reply.text
 
 
@@ -158,7 +160,7 @@ def _parsed(text: str, kind: type) -> Any:
     except ValueError:
         data = None
     if not isinstance(data, kind):
-        raise Undelivered(f"an answer that is not ADK's: {text[:80]!r}")
+        raise Undelivered(f"an answer that is not ADK's: {redact(text)[:80]!r}")
     return data
 
 

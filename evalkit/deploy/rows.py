@@ -24,7 +24,7 @@ from google.adk.tools import BaseTool, ToolContext
 from google.genai import types
 
 from evalkit.deploy import cells
-from evalkit.redaction import redact
+from evalkit.redaction import redact_data
 
 logger = logging.getLogger(__name__)
 
@@ -255,7 +255,7 @@ class LocalRows(BasePlugin):
             "is_truncated": False,
         }
         try:
-            self._append(redact(json.dumps(cells.masked(row))) + "\n")
+            self._append(json.dumps(redact_data(cells.masked(row))) + "\n")
         except (OSError, ValueError) as problem:  # the user's answer matters more than its record
             logger.warning("Cannot record a row in %s: %s", self.path, problem)
 

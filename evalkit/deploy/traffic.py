@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from evalkit.case import Case
 from evalkit.deploy.remote import Json, Remote, Undelivered
+from evalkit.redaction import redact
 
 
 @dataclass
@@ -66,4 +67,4 @@ def _check(events: list[Json]) -> None:
     # Agent Engine's own errors have `code` or `error`; ADK's events are in either case style.
     codes = (last.get(key) for key in ("errorCode", "error_code", "error", "code"))
     if (code := next(filter(None, codes), None)) and not last.get("content"):
-        raise Undelivered(f"the agent ended in an error ({str(code)[:200]})")
+        raise Undelivered(f"the agent ended in an error ({redact(str(code))[:200]})")

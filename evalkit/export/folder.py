@@ -12,7 +12,7 @@ from evalkit.errors import BadInput
 from evalkit.export.recipe import INSTRUCTIONS, RECIPE, Recipe, WorldSpec
 from evalkit.files import check_writable, write_text
 from evalkit.records import Instructions
-from evalkit.redaction import redact
+from evalkit.redaction import redact_json
 from evalkit.setup import Setup
 
 Files = dict[str, bytes]
@@ -118,7 +118,7 @@ def write(folder: Path, recipe: Recipe, files: Files) -> None:
                 f"{path} has changes that would be lost. Move it away, or set {key} elsewhere."
             )
     text = recipe.model_copy(update={"files": after}).model_dump_json(indent=2) + "\n"
-    if redact(text) != text:
+    if redact_json(text) != text:
         raise BadInput(f"The config holds a key or a password, which {RECIPE} may not. Remove it.")
     check_writable(folder, key, folder=True)
     try:

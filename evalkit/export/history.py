@@ -25,7 +25,7 @@ from evalkit.evalsets import read_cases
 from evalkit.export.metrics import STATUS, as_rubrics
 from evalkit.files import write_text
 from evalkit.history import History
-from evalkit.redaction import redact
+from evalkit.redaction import redact_json
 from evalkit.verdict import Attempt
 
 HISTORY = Path(".adk", "eval_history")
@@ -56,7 +56,7 @@ async def save(history: History, agent_folder: Path) -> dict[str, Path]:
         )
         path = saved[set_id] = agent_folder / HISTORY / f"{name}.evalset_result.json"
         try:
-            write_text(path, redact(result.model_dump_json(indent=2, exclude_none=True)))
+            write_text(path, redact_json(result.model_dump_json(indent=2, exclude_none=True)))
         except OSError as error:
             raise BadInput(f"Cannot write {path}: {error.strerror}.") from None
     sessions = [case.session_details for cases in results.values() for case in cases]
@@ -72,7 +72,7 @@ async def _store(sessions: Iterable[Session], database: Path) -> None:
     store = SqliteSessionService(str(database))
     try:
         for each in sessions:
-            session = Session.model_validate_json(redact(each.model_dump_json()))
+            session = Session.model_validate_json(redact_json(each.model_dump_json()))
             app, user = session.app_name, session.user_id
             # `app:` and `user:` keys would change the state of the developer's own sessions.
             state = {k: v for k, v in session.state.items() if not k.startswith(("app:", "user:"))}

@@ -14,6 +14,7 @@ from evalkit.folder import RunFolder
 from evalkit.locate import stored_runs
 from evalkit.paired import ALPHA
 from evalkit.records import FORMAT
+from evalkit.redaction import redact_model
 
 MARK = "consulted.json"
 
@@ -29,7 +30,8 @@ class Mark(BaseModel):
 
 def consult(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> int:
     """Marks this run, and counts it with the others that have looked at most of these cases."""
-    questions = {case.question for case in cases}
+    # A plain exam is known by its stored cases, which are masked.
+    questions = {case.question: redact_model(case).question for case in cases}
     folder.write(MARK, Mark(questions=sorted(questions)).model_dump_json() + "\n")
     own = folder.manifest
     lookers = {own.id}
@@ -38,8 +40,9 @@ def consult(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> int:
             manifest, seen = other.manifest, _seen(other)
         except (BadInput, OSError, ValidationError):
             continue  # another run's damaged folder is no reason to stop this one
+        shared = sum(not seen.isdisjoint(forms) for forms in questions.items())
         # What the simulator made of the cases gives nothing away about a real model.
-        if 2 * len(questions & seen) > len(questions) and manifest.simulated == own.simulated:
+        if 2 * shared > len(questions) and manifest.simulated == own.simulated:
             lookers.add(manifest.id)
     return len(lookers)
 

@@ -16,7 +16,7 @@ from evalkit.errors import BadInput, Halt
 from evalkit.evalsets import adk, to_evalset
 from evalkit.evalsets.record import Record, snake
 from evalkit.files import MAX_BYTES, check_writable, parse_json, read_text, unfenced, write_text
-from evalkit.redaction import redact
+from evalkit.redaction import dumps, redact_model
 
 FORMAT = 1
 
@@ -33,7 +33,7 @@ class Find:
     @property
     def marks(self) -> set[str]:
         """A case that shares either is the same case."""
-        return {self.case.id, self.case.question}
+        return {self.case.id, self.case.question, redact_model(self.case).question}
 
 
 class Output:
@@ -95,7 +95,7 @@ class Output:
     def _entry(self, find: Find) -> str:
         [entry] = to_evalset(find.provenance.get("app", self._set_id), [find.case])["eval_cases"]
         entry["harvest"] = {"format": FORMAT, "conversation": find.case.id, **find.provenance}
-        lines = redact(json.dumps(entry, indent=2, ensure_ascii=False)).split("\n")
+        lines = dumps(entry, indent=2).split("\n")
         return "\n".join(f"    {line}" for line in lines)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from evalkit.errors import Exit
+from evalkit.redaction import redact_data
 from evalkit.terminal import printable
 
 _ELEMENTS = {"failed": "failure", "error": "error", "skipped": "skipped"}
@@ -13,9 +14,8 @@ _ELEMENTS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 
 def junit(reports: Iterable[dict[str, Any]]) -> str:
     root = ElementTree.Element("testsuites")
-    root.extend(
-        [_suite(report) for report in reports if report.get("cases") or report.get("stopped")]
-    )
+    runs = (report for report in reports if report.get("cases") or report.get("stopped"))
+    root.extend([_suite(redact_data(report)) for report in runs])
     ElementTree.indent(root)
     text = ElementTree.tostring(root, encoding="unicode", xml_declaration=False)
     # XML has no way to carry control characters, even escaped.

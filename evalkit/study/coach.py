@@ -14,6 +14,7 @@ from evalkit.exam import Run
 from evalkit.loop import Trial
 from evalkit.models.access import ask
 from evalkit.models.calls import spoken
+from evalkit.redaction import redact_model
 from evalkit.study import briefing
 
 TOPIC = "coach"
@@ -43,7 +44,9 @@ class RunCoach:
             if self._train.get(attempt.case.id) != attempt.case.question:
                 raise ValueError(f"The coach may not see {attempt.case.id}: it is not in train.")
         text = trial.candidate.instructions[agent]
-        brief = briefing.write(agent, text, trial.attempts, self._brief_chars)
+        # The transcripts come masked from the run folder, so the cases must read the same.
+        attempts = [a.model_copy(update={"case": redact_model(a.case)}) for a in trial.attempts]
+        brief = briefing.write(agent, text, attempts, self._brief_chars)
         return brief.model_dump_json(exclude_defaults=True)
 
     def read(self, reply: str) -> str:

@@ -1,6 +1,6 @@
 """The study that a loop is handed: it runs the exams, and keeps the lineage."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from evalkit.loop import Coach, Proposal, Syllabus, Trial
 from evalkit.records import Exam, Instructions
 from evalkit.stats import summarise
 from evalkit.study import briefing, display, vetting
+from evalkit.verdict import Attempt
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class SealedStudy:
         )
 
     async def examine(self, candidate: Proposal, cases: Sequence[Case]) -> Trial:
-        split, history = self._split_of(cases), self._run.history
+        split = self._split_of(cases)
         record = self._candidates[candidate.number]
         instructions = self._baseline | record.instructions
         if (key := (digest(record.instructions), split)) not in self._sittings:
@@ -66,11 +67,12 @@ class SealedStudy:
         exam, asked = self._sittings[key].exam, self._sittings[key].asked
         if due := {case.id: self._splits[split][case.id] for case in cases if case.id not in asked}:
             asked.update(due)
-            sat = await self._run.examine(exam, list(due.values()), instructions)
+            await self._run.examine(exam, list(due.values()), instructions)
+            sat = self._attempts(exam, split, (name for name in exam.cases if name in asked))
             # A judge's error gets a second chance, which costs the agent no attempt.
             if again := [a.case for a in sat if a.status == "error" and not a.transcript.error]:
                 await self._run.examine(exam, again, instructions)
-        attempts = [found for case in cases if (found := history.attempt(exam, case.id, 0))]
+        attempts = self._attempts(exam, split, [case.id for case in cases])
         # To go on without it would be to judge candidates on different cases.
         if erred := next((each for each in attempts if each.status == "error"), None):
             why = next(v.reasons[0] for v in erred.verdicts.values() if v.status == "error")
@@ -127,6 +129,12 @@ class SealedStudy:
             raise ValueError(f"The loop names candidate {winner.number}, which it never kept.")
         return record
 
+    def _attempts(self, exam: Exam, split: str, ids: Iterable[str]) -> list[Attempt]:
+        """With the syllabus's own cases, since a stored one differs wherever it is masked."""
+        cases, history = self._splits[split], self._run.history
+        found = ((cases[name], history.attempt(exam, name, 0)) for name in ids)
+        return [attempt.model_copy(update={"case": case}) for case, attempt in found if attempt]
+
     def _split_of(self, cases: Sequence[Case]) -> str:
         for split, known in self._splits.items():
             if cases and all(
@@ -146,10 +154,10 @@ class SealedStudy:
 
     def _marks(self, record: Candidate, trial: Trial) -> dict[str, Any]:
         """The trial's scores, with the audit's put back from the run folder."""
-        split, history = self._split_of([each.case for each in trial.attempts]), self._run.history
+        split = self._split_of([each.case for each in trial.attempts])
         exam = self._sittings[digest(record.instructions), split].exam
         cases = {each.case.id for each in trial.attempts}
-        attempts = [each for each in history.attempts(exam) if each.case.id in cases]
+        attempts = self._attempts(exam, split, (name for name in exam.cases if name in cases))
         summary = summarise(attempts)
         scored = {label: each for label, each in summary.judges.items() if each.score is not None}
         before = self._parents_statuses(record, split)
@@ -179,8 +187,8 @@ class SealedStudy:
         if sitting is None:
             return {}
         # A resumed run's folder also holds attempts that its replay has yet to reach.
-        attempts = self._run.history.attempts(sitting.exam)
-        return {each.case.id: each.status for each in attempts if each.case.id in sitting.asked}
+        attempts = self._attempts(sitting.exam, split, sitting.asked)
+        return {each.case.id: each.status for each in attempts}
 
     def _record(self, record: Candidate) -> None:
         self._candidates[record.number] = record

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit import redaction
-from evalkit.redaction import MASK, dumps, redact
+from evalkit.redaction import MASK, dumps, redact, redact_json
 
 AWKWARD = "Wm4otter\\t\"é'&<9 !x"
 PEM = "-----BEGIN KEY-----\nTUFERVVQbGluZTAx0001\nTUFERVVQbGluZTAy0002\n-----END KEY-----"
@@ -83,7 +83,9 @@ def test_no_quoting_hides_a_secret(export, quoted):
     export(DB_PASSWORD=AWKWARD, SIGNING_KEY=PEM)
     stored = dumps({quoted(AWKWARD): [quoted(PEM)]})
     assert "otter" not in stored and "TUFERVVQ" not in stored
-    assert len(json.loads(stored)) == 1
+    assert json.loads(redact_json(json.dumps({quoted(AWKWARD): [quoted(PEM)]}))) == json.loads(
+        stored
+    )
 
 
 def test_masking_keeps_the_shape_of_json(export):
@@ -92,6 +94,7 @@ def test_masking_keeps_the_shape_of_json(export):
     urls = {"db://u:one@h": 1, "db://u:two@h": int("7" * 16)}
 
     assert json.loads(dumps(innocent)) == innocent
+    assert redact_json(text := json.dumps(innocent, indent=1)) == text
     assert list(json.loads(dumps(urls)).values()) == [1, MASK]
 
 
