@@ -7,6 +7,7 @@ from statistics import NormalDist, fmean
 
 from pydantic import BaseModel
 
+from evalkit.records import Exam
 from evalkit.verdict import Attempt, Status, Verdict
 
 Z95 = NormalDist().inv_cdf(0.975)
@@ -49,6 +50,14 @@ def summarise(attempts: Sequence[Attempt]) -> Summary:
         pass_hat_k={k: _pass_hat(k, outcomes.values()) for k in range(1, most + 1)},
         judges={label: _summarise_judge(label, attempts) for label in labels},
     )
+
+
+def summarise_exam(exam: Exam | None, attempts: Sequence[Attempt]) -> Summary:
+    """Also counts the attempts that were never made, because every judge skips their case."""
+    summary = summarise(attempts)
+    if exam:
+        summary.counts["skipped"] += len(exam.skipped) * exam.repeats
+    return summary
 
 
 def passing(judged: Attempt | Verdict | None) -> float | None:

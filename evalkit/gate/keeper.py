@@ -13,7 +13,7 @@ from evalkit.gate import display, rule, wear, wording
 from evalkit.gate.decision import TOPIC, Decision
 from evalkit.records import Exam, ExamRole, Instructions
 from evalkit.reports import scoreboard
-from evalkit.stats import summarise
+from evalkit.stats import summarise_exam
 from evalkit.verdict import Attempt
 from evalkit.world import World
 
@@ -61,7 +61,8 @@ class Gate:
         decision.baseline_exam, decision.candidate_exam = (first or second).id, second.id
         run.note(TOPIC, decision.model_dump(mode="json"))
         if same:
-            scoreboard.show_totals(summarise(after), simulated=run.folder.manifest.simulated)
+            summary = summarise_exam(second, after)
+            scoreboard.show_totals(summary, simulated=run.folder.manifest.simulated)
         display.show(decision, simulated=run.folder.manifest.simulated)
         return decision
 

@@ -9,7 +9,7 @@ from evalkit import terminal
 from evalkit.history import History
 from evalkit.phrases import counted, percent
 from evalkit.records import Exam
-from evalkit.stats import JudgeSummary, Summary, summarise
+from evalkit.stats import JudgeSummary, Summary, summarise_exam
 from evalkit.verdict import Attempt, Verdict
 
 MOST_ROWS = 40
@@ -25,14 +25,13 @@ _MARKS = {
 
 def show(history: History, exam: Exam) -> None:
     attempts = history.attempts(exam)
-    summary = summarise(attempts)
+    summary = summarise_exam(exam, attempts)
     if attempts:
         terminal.say()
         _show_cases(attempts, summary, repeated=exam.repeats > 1)
         terminal.say()
     for case_id, reasons in list(exam.skipped.items())[:MOST_REASONS]:
         terminal.say(f"Skipped {case_id}: {'; '.join(reasons)}", "dim")
-    summary.counts["skipped"] += len(exam.skipped)
     show_totals(summary, simulated=history.manifest.simulated)
     if unfinished := len(exam.cases) * exam.repeats - len(attempts):
         terminal.say(f"{counted(unfinished, 'attempt')} not finished.", "yellow")

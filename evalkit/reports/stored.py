@@ -7,8 +7,8 @@ from evalkit import terminal
 from evalkit.errors import describe
 from evalkit.folder import RunFolder
 from evalkit.history import History
-from evalkit.records import FORMAT
-from evalkit.stats import summarise
+from evalkit.records import FORMAT, Exam
+from evalkit.stats import summarise_exam
 from evalkit.tracking.link import Link
 from evalkit.verdict import Attempt
 
@@ -36,12 +36,10 @@ def write_json_report(folder: RunFolder, report: dict[str, Any]) -> None:
 def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
     manifest, exam, link = history.manifest, history.main, Link.read(folder)
     attempts = history.attempts(exam)
-    skipped = exam.skipped if exam else {}
-    summary = summarise(attempts)
+    summary = summarise_exam(exam, attempts)
     jobs = [each["row"] for each in history.notes("job").values()]
     for status in summary.counts:
         summary.counts[status] += sum(job[status] or 0 for job in jobs)
-    summary.counts["skipped"] += len(skipped)
     return {
         "format": FORMAT,
         "run_dir": str(folder.path),
@@ -60,7 +58,7 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
         },
         **summary.model_dump(mode="json"),
         "unfinished": len(exam.cases) * exam.repeats - len(attempts) if exam else 0,
-        "cases": [*map(_case, attempts), *(_skipped(*each) for each in skipped.items())],
+        "cases": [*map(_case, attempts), *(_skipped(exam) if exam else [])],
         **history.sections,
         **({"jobs": jobs} if manifest.task == "sweep" else {}),
     }
@@ -79,15 +77,19 @@ def _case(attempt: Attempt) -> dict[str, Any]:
     }
 
 
-def _skipped(case_id: str, reasons: list[str]) -> dict[str, Any]:
-    return {
-        "id": case_id,
-        "repeat": 0,
-        "status": "skipped",
-        "response": "",
-        "tool_calls": [],
-        "seconds": 0,
-        "verdicts": {},
-        "audit": {},
-        "reasons": reasons,
-    }
+def _skipped(exam: Exam) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": case_id,
+            "repeat": repeat,
+            "status": "skipped",
+            "response": "",
+            "tool_calls": [],
+            "seconds": 0,
+            "verdicts": {},
+            "audit": {},
+            "reasons": reasons,
+        }
+        for case_id, reasons in exam.skipped.items()
+        for repeat in range(exam.repeats)
+    ]

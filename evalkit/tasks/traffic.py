@@ -55,7 +55,7 @@ async def perform(settings: Settings) -> Outcome:
             with terminal.progress("traffic", len(playing)) as advance:
                 await traffic.play(playing, advance)
         finally:
-            counts = _tell(traffic.conversations, skipped)
+            counts = _tell(traffic.conversations, skipped, settings.repeats)
     report = counts | {"conversations": list(map(asdict, traffic.conversations))}
     return Outcome(Exit.INCOMPLETE if counts["failed"] else Exit.DONE, {"traffic": report})
 
@@ -72,7 +72,7 @@ def _remote(chosen: Options, client: httpx.AsyncClient) -> Remote:
     raise BadInput("Set one of traffic.url, for `adk api_server`, and traffic.resource.")
 
 
-def _tell(conversations: list[Conversation], skipped: list[str]) -> dict[str, int]:
+def _tell(conversations: list[Conversation], skipped: list[str], repeats: int) -> dict[str, int]:
     failures = Counter(each.failure for each in conversations if each.failure)
     completed = len(conversations) - failures.total()
     terminal.say(f"{counted(completed, 'conversation')} completed, {failures.total()} failed.")
@@ -80,4 +80,4 @@ def _tell(conversations: list[Conversation], skipped: list[str]) -> dict[str, in
         terminal.complain(f"{times} failed: {cause}")
     if skipped:
         terminal.warn(f"Not sent: {', '.join(skipped)}. {_PLAYABLE}")
-    return {"completed": completed, "failed": failures.total(), "skipped": len(skipped)}
+    return {"completed": completed, "failed": failures.total(), "skipped": len(skipped) * repeats}

@@ -5,13 +5,12 @@ from typing import Any
 
 from evalkit.history import History
 from evalkit.records import Exam
-from evalkit.stats import summarise
+from evalkit.stats import summarise_exam
 from evalkit.verdict import Attempt
 
 
 def exam_metrics(exam: Exam, attempts: Sequence[Attempt]) -> dict[str, float | None]:
-    summary = summarise(attempts)
-    summary.counts["skipped"] += len(exam.skipped)
+    summary = summarise_exam(exam, attempts)
     low, high = summary.interval or (None, None)
     metrics: dict[str, float | None] = {
         "pass_rate": summary.pass_rate,

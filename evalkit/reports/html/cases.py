@@ -52,7 +52,7 @@ def listing(
             spent += len(detail)
             found.detailed += 1
         row = macros.row(
-            f"{attempt.case.id} #{attempt.repeat + 1}" if exam.repeats > 1 else attempt.case.id,
+            _title(exam, attempt.case.id, attempt.repeat),
             attempt.status,
             attempt.every_verdict,
             _gist(attempt),
@@ -62,11 +62,12 @@ def listing(
             detail,
         )
         found.rows.append(finished(str(row)))
-    for case_id, reasons in list(exam.skipped.items())[: MOST_LISTED - len(found.rows)]:
-        later = len(found.rows) >= PAGE
-        row = macros.row(case_id, "skipped", {}, "; ".join(reasons), "", False, later, "")
+    skipped = [(case_id, n) for case_id in exam.skipped for n in range(exam.repeats)]
+    for case_id, repeat in skipped[: MOST_LISTED - len(found.rows)]:
+        why, later = "; ".join(exam.skipped[case_id]), len(found.rows) >= PAGE
+        row = macros.row(_title(exam, case_id, repeat), "skipped", {}, why, "", False, later, "")
         found.rows.append(finished(str(row)))
-    if found.detailed < len(attempts) or len(attempts) + len(exam.skipped) > MOST_LISTED:
+    if found.detailed < len(attempts) or len(attempts) + len(skipped) > MOST_LISTED:
         found.remarks.append(
             f"To stay quick, this page opens {found.detailed:,} of {len(attempts):,} attempts in "
             f"full and lists {len(found.rows):,}, failures first. results.jsonl holds them all."
@@ -86,14 +87,14 @@ class _Artist:
         try:
             chosen = choose("world", options.pop("kind"), options, "world")
             self.world = chosen.part(chosen.options)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._problem = describe(error)
 
     def draw(self, attempt: Attempt) -> Markup:
         if self.world and not attempt.transcript.error:
             try:
                 return Markup(self.world.draw(attempt.case, attempt.transcript) or "")
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self._problem = self._problem or describe(error)
                 self._undrawn += 1
         return Markup()
@@ -104,6 +105,10 @@ class _Artist:
         if self._undrawn:
             return [f"The world failed to draw {self._undrawn:,} of the attempts. {self._problem}"]
         return []
+
+
+def _title(exam: Exam, case_id: str, repeat: int) -> str:
+    return f"{case_id} #{repeat + 1}" if exam.repeats > 1 else case_id
 
 
 def _rank(attempt: Attempt) -> tuple[int, bool]:

@@ -11,7 +11,7 @@ from evalkit.options import flattened
 from evalkit.records import Exam
 from evalkit.reports.html import cases, causes, gate, notes, sweep
 from evalkit.reports.html.markup import TEMPLATES, render
-from evalkit.stats import summarise
+from evalkit.stats import summarise_exam
 
 _SLOT = Markup("<!-- cases -->")
 
@@ -51,8 +51,7 @@ def page(history: History) -> str:
 
 def _exam(history: History, exam: Exam) -> tuple[Markup, cases.Listing]:
     attempts = history.attempts(exam)
-    summary = summarise(attempts)
-    summary.counts["skipped"] += len(exam.skipped)
+    summary = summarise_exam(exam, attempts)
     found = causes.commonest(attempts)
     errors = error_causes(attempts)
     answer = render(
