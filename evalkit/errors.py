@@ -57,5 +57,8 @@ def suggest(name: str, valid: Iterable[str]) -> str:
 
 def describe(error: BaseException) -> str:
     """An exception as one phrase. Some, such as a timeout, have no text of their own."""
-    text = str(error).strip()
+    try:
+        text = str(error).strip()
+    except Exception:  # the user's own `__str__`, or an argument too deep to print
+        text = ""
     return f"{type(error).__name__}: {text}" if text else type(error).__name__

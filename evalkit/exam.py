@@ -8,7 +8,9 @@ from typing import Any
 from evalkit import terminal
 from evalkit.agents.attempt import sit
 from evalkit.case import Case, digest, fingerprint
-from evalkit.errors import CapReached, describe
+from evalkit.crashes import explain, locate
+from evalkit.errors import CapReached
+from evalkit.exits import contain_exits
 from evalkit.folder import Journal, RunFolder
 from evalkit.history import History
 from evalkit.models.sitting import Sitting, seated
@@ -86,10 +88,12 @@ class Run:
                 return await sit(app, case, models)
             async with self._alone:
                 try:
-                    if inspect.isawaitable(done := examinee.reset()):
-                        await done
+                    with contain_exits():
+                        if inspect.isawaitable(done := examinee.reset()):
+                            await done
                 except Exception as error:
-                    return Transcript(error=f"reset_data() raised {describe(error)}")
+                    crash = locate(error).model_copy(update={"site": "reset_data"})
+                    return Transcript(error=f"reset_data() raised {explain(error)}", crash=crash)
                 return await sit(app, case, models)
 
         sittings = [(case, n) for case in cases for n in range(exam.repeats)]

@@ -9,7 +9,8 @@ from types import ModuleType
 from typing import Any
 
 from evalkit.case import digest
-from evalkit.errors import BadInput, describe, suggest
+from evalkit.crashes import explain
+from evalkit.errors import BadInput, suggest
 
 
 def load(spec: str, key: str) -> Any:
@@ -34,7 +35,7 @@ def load_module(source: str, key: str) -> ModuleType:
             return _run_file(Path(source).expanduser().absolute())
         return importlib.import_module(source)
     except (Exception, SystemExit) as error:
-        raise BadInput(f"{key}: cannot import {source}. {describe(error)}") from error
+        raise BadInput(f"{key}: cannot import {source}. {explain(error)}") from error
 
 
 def make_importable(folder: Path) -> None:

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 from evalkit.case import Case
 from evalkit.config.settings import Chosen, Settings, choose
-from evalkit.errors import BadInput, Halt, ProviderError, describe
+from evalkit.crashes import explain
+from evalkit.errors import BadInput, Halt, ProviderError
+from evalkit.exits import contain_exits
 from evalkit.judge import Judge, Skip
 from evalkit.registry import installed
 from evalkit.transcript import Transcript
@@ -88,23 +90,26 @@ async def _verdicts(
 
 async def _verdict(judge: Judge, case: Case, transcript: Transcript) -> Verdict:
     try:
-        if why := judge.skips(case):
-            raise Skip(why)
-        if transcript.error:
-            return Verdict(status="error", reasons=[transcript.error])
-        if transcript.fault:
-            # A forbidden call counts even where the attempt then broke down.
-            grade = await judge.grade(case, transcript) if judge.guarded else Grade(score=0)
-            return Verdict(
-                status="failed", score=0, reasons=[transcript.fault], counts=grade.counts
-            )
-        grade = await judge.grade(case, transcript)
-        # Scores such as 0.1 + 0.7 fall short of their threshold only in binary.
-        passed = grade.score >= judge.threshold - 1e-9
-        return Verdict(status="passed" if passed else "failed", **dict(grade))
+        with contain_exits():
+            return await _grade(judge, case, transcript)
     except Skip as skip:
         return Verdict(status="skipped", reasons=[str(skip)])
     except (ProviderError, Halt) as error:
         return Verdict(status="error", reasons=[f"The grader failed: {error}"])
     except Exception as error:
-        return Verdict(status="error", reasons=[f"The judge gave no verdict: {describe(error)}"])
+        return Verdict(status="error", reasons=[f"The judge gave no verdict: {explain(error)}"])
+
+
+async def _grade(judge: Judge, case: Case, transcript: Transcript) -> Verdict:
+    if why := judge.skips(case):
+        raise Skip(why)
+    if transcript.error:
+        return Verdict(status="error", reasons=[transcript.error])
+    if transcript.fault:
+        # A forbidden call counts even where the attempt then broke down.
+        grade = await judge.grade(case, transcript) if judge.guarded else Grade(score=0)
+        return Verdict(status="failed", score=0, reasons=[transcript.fault], counts=grade.counts)
+    grade = await judge.grade(case, transcript)
+    # Scores such as 0.1 + 0.7 fall short of their threshold only in binary.
+    passed = grade.score >= judge.threshold - 1e-9
+    return Verdict(status="passed" if passed else "failed", **dict(grade))

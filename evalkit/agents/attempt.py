@@ -15,13 +15,17 @@ from google.genai import types
 
 from evalkit.agents import adk_private
 from evalkit.agents.dressing import Dressed
-from evalkit.agents.scribe import Scribe, at_work, plain
+from evalkit.agents.scribe import Scribe, UnknownToolWatcher, at_work
+from evalkit.agents.sites import report_crash
 from evalkit.agents.toolsets import ToolsetError
 from evalkit.case import Case, Turn
+from evalkit.crashes import find_cause
 from evalkit.errors import Halt, ProviderError, describe
+from evalkit.exits import contain_exits
 from evalkit.models import sitting
 from evalkit.models.access import Models
-from evalkit.transcript import Transcript
+from evalkit.transcript import Crash, Transcript
+from evalkit.values import to_plain
 
 EVENTS_PER_STEP = 40
 """A loop that calls no model is never stopped by the cap on model calls, so events are capped."""
@@ -34,9 +38,11 @@ class _UserFailed(Exception):
 async def sit(app: Dressed, case: Case, models: Models) -> Transcript:
     """Must be called inside `sitting.seated`. Raises only `Halt`."""
     seat, transcript = sitting.current(), Transcript(started=time.time())
+    steps = models.meter.limits.steps
     # Services of its own, since `user:` and `app:` state outlives a session. The runner is never
     # closed, because that would close the toolsets and plugins that all attempts share.
-    runner = InMemoryRunner(app=app)
+    plugins = [UnknownToolWatcher(), *app.plugins]
+    runner = InMemoryRunner(app=app.model_copy(update={"plugins": plugins}))
     session = await runner.session_service.create_session(
         app_name=app.name, user_id=case.user_id, state=copy.deepcopy(case.state)
     )
@@ -47,20 +53,22 @@ async def sit(app: Dressed, case: Case, models: Models) -> Transcript:
             async for turn in turns:
                 scribe = Scribe(turn.user, session.id)
                 transcript.turns.append(scribe.exchange)
-                fault = await _play(turn, runner, session, scribe, models.meter.limits.steps)
+                fault, crash = await _play(app, turn, runner, session, scribe, steps)
                 scribe.exchange.model_calls, seat.calls = seat.calls, []
                 if seat.failure:
                     toolset = isinstance(seat.failure, ToolsetError)
                     transcript.error = f"{'' if toolset else 'The model failed: '}{seat.failure}"
                 else:
-                    transcript.fault = fault
+                    transcript.fault, transcript.crash = fault, crash
+                await _read_state(transcript, runner, session)
                 if transcript.error or transcript.fault:
                     break
     except _UserFailed as failure:
         transcript.error = f"The simulated user failed: {failure}"
     if isinstance(seat.failure, Halt):
         raise seat.failure
-    transcript.state = plain((await _stored(runner, session)).state)
+    if not transcript.turns:
+        await _read_state(transcript, runner, session)
     transcript.latency = time.time() - transcript.started
     return transcript
 
@@ -89,9 +97,9 @@ async def _turns(
 
 
 async def _play(
-    turn: Turn, runner: InMemoryRunner, session: Session, scribe: Scribe, steps: int
-) -> str | None:
-    """Gives the agent one message. Returns what it did wrong, if anything."""
+    app: Dressed, turn: Turn, runner: InMemoryRunner, session: Session, scribe: Scribe, steps: int
+) -> tuple[str | None, Crash | None]:
+    """Gives the agent one message. Returns what it did wrong, if anything, and any crash."""
     parts = [types.Part.model_validate(each) for each in turn.parts or [{"text": turn.user}]]
     events = runner.run_async(
         user_id=session.user_id,
@@ -99,24 +107,33 @@ async def _play(
         new_message=types.Content(role="user", parts=parts),
         run_config=RunConfig(max_llm_calls=steps),
     )
-    token, heard = at_work.set(scribe), 0
+    token, heard, most = at_work.set(scribe), 0, steps * EVENTS_PER_STEP
     try:
-        async with aclosing(events):
-            async for event in events:
-                scribe.hear(event)
-                heard += not event.partial
-                if heard >= steps * EVENTS_PER_STEP:
-                    return f"The agent was still going after {heard} events (limits.steps)."
-    except Exception as raised:
-        error: BaseException = raised
-        while isinstance(error, ExceptionGroup):  # from agents that ran in parallel
-            error = error.exceptions[0]
-        if isinstance(error, LlmCallsLimitExceededError):
-            return f"The agent was still going after {steps} model calls (limits.steps)."
-        return f"The agent raised {describe(error)}"
+        with contain_exits() as exits:
+            async with aclosing(events):
+                async for event in events:
+                    scribe.hear(event)
+                    heard += not event.partial
+                    if exits or heard >= most:
+                        break
+    except Exception as error:
+        if isinstance(find_cause(error), LlmCallsLimitExceededError):
+            return f"The agent was still going after {steps} model calls (limits.steps).", None
+        return report_crash(error, app)
     finally:
         at_work.reset(token)
-    return scribe.fault
+    if heard >= most:
+        return f"The agent was still going after {heard} events (limits.steps).", None
+    return scribe.fault, None
+
+
+async def _read_state(transcript: Transcript, runner: InMemoryRunner, session: Session) -> None:
+    try:
+        transcript.state = to_plain((await _stored(runner, session)).state)
+    except Exception as error:  # ADK copies the session, and would fail so on the next message
+        if not (transcript.fault or transcript.error):
+            transcript.fault = f"The agent left a session that ADK cannot read: {describe(error)}"
+            transcript.crash = Crash(type=type(error).__name__, site="session")
 
 
 async def _stored(runner: InMemoryRunner, session: Session) -> Session:

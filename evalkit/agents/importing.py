@@ -62,14 +62,6 @@ def module_at(path: Path) -> ModuleType:
     return module
 
 
-def is_users(file: Path) -> bool:
-    """Whether a source file belongs to an agent, and not to a library or to evalkit."""
-    ours = Path(__file__).parents[1]
-    if "site-packages" in file.parts or file.is_relative_to(ours):
-        return False
-    return any(file.is_relative_to(folder) for folder in _searched)
-
-
 def location(spec: ModuleSpec | None) -> Path | None:
     """The folder or file that a module comes from."""
     place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)

@@ -5,7 +5,6 @@ import importlib
 import inspect
 import re
 import threading
-import traceback
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import reduce
@@ -17,7 +16,9 @@ from google.adk.apps import App
 from google.adk.workflow import BaseNode
 
 from evalkit.agents import importing
-from evalkit.errors import BadInput, describe, suggest
+from evalkit.crashes import explain
+from evalkit.errors import BadInput, suggest
+from evalkit.exits import contain_exits
 from evalkit.models import credentials
 
 CONFIG = "root_agent.yaml"
@@ -47,7 +48,8 @@ def load(spec: str) -> Loaded:
     except BadInput:
         raise
     except (Exception, SystemExit) as error:
-        raise BadInput(f"Cannot load the agent at {spec}. {_explain(error)}") from error
+        why = " ".join(explain(error).split())[:800]
+        raise BadInput(f"Cannot load the agent at {spec}. {why}") from error
     raise BadInput(
         f"There is no agent at {spec}. Set agent.path to its folder, or to module:attribute."
     )
@@ -170,9 +172,13 @@ def _built(factory: Callable[[], Any]) -> tuple[Any, Callable[[], Awaitable[None
         loop.run_forever()
         loop.close()
 
+    async def contained(work: Awaitable[Any]) -> Any:
+        with contain_exits():  # an exit would stop this loop, and leave us waiting for ever
+            return await work
+
     threading.Thread(target=serve, daemon=True).start()
     try:
-        built = asyncio.run_coroutine_threadsafe(factory(), loop).result()
+        built = asyncio.run_coroutine_threadsafe(contained(factory()), loop).result()
     except BaseException:
         loop.call_soon_threadsafe(loop.stop)
         raise
@@ -182,19 +188,9 @@ def _built(factory: Callable[[], Any]) -> tuple[Any, Callable[[], Awaitable[None
         try:
             close = getattr(stack, "aclose", None) or getattr(stack, "close", None)
             if close and inspect.iscoroutine(closing := close()):
-                await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(closing, loop))
+                closed = asyncio.run_coroutine_threadsafe(contained(closing), loop)
+                await asyncio.wrap_future(closed)
         finally:
             loop.call_soon_threadsafe(loop.stop)
 
     return agent, release
-
-
-def _explain(error: BaseException) -> str:
-    """The exception on one line, with the last place in the user's own code that it passed."""
-    own = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if importing.is_users(Path(frame.filename))
-    ]
-    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-    return " ".join(describe(error).split())[:600] + place

@@ -5,12 +5,13 @@ from contextvars import ContextVar
 from typing import Any
 
 from google.adk.events import Event
+from google.adk.plugins import BasePlugin
 from google.adk.tools import BaseTool, ToolContext
-from pydantic_core import to_jsonable_python
 
 from evalkit.agents.adk_private import is_unknown_tool
 from evalkit.models.calls import spoken
 from evalkit.transcript import Exchange, ToolCall
+from evalkit.values import to_plain
 
 
 class Scribe:
@@ -50,16 +51,19 @@ class Scribe:
     ) -> None:
         now = time.time()
         call = ToolCall(
-            name=name, args=plain(args), agent=agent, nested=nested, started=now, ended=now
+            name=name, args=to_plain(args), agent=agent, nested=nested, started=now, ended=now
         )
         self._unanswered[nested, call_id] = call
         self.exchange.tool_calls.append(call)
 
     def answered(self, call_id: str | None, result: object, *, nested: bool = False) -> None:
         if call := self._unanswered.pop((nested, call_id), None):
-            call.result, call.ended = plain(result), time.time()
+            call.result, call.ended = to_plain(result), time.time()
             if is_unknown_tool(result):
-                self._fault = f"{call.agent} called {call.name}, a tool that it does not have."
+                self.called_unknown(call.name, call.agent)
+
+    def called_unknown(self, name: str, agent: str) -> None:
+        self._fault = f"{agent} called {name}, a tool that it does not have."
 
 
 at_work: ContextVar[Scribe] = ContextVar("scribe")
@@ -70,6 +74,7 @@ at_work: ContextVar[Scribe] = ContextVar("scribe")
 
 
 def overhear_call(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext) -> None:
+    _note_if_unknown(tool, tool_context)  # an `AgentTool` may run without the app's plugins
     if (scribe := at_work.get(None)) and tool_context.session.id != scribe.session_id:
         call_id = tool_context.function_call_id
         scribe.called(call_id, tool.name, args, tool_context.agent_name, nested=True)
@@ -83,8 +88,32 @@ def overhear_result(
         scribe.answered(tool_context.function_call_id, result, nested=True)
 
 
-def plain(value: object) -> Any:
-    return to_jsonable_python(value, fallback=repr, bytes_mode="base64", inf_nan_mode="strings")
+class UnknownToolWatcher(BasePlugin):
+    """Sees a call of a tool that the agent lacks, before a plugin or a callback can answer it."""
+
+    def __init__(self) -> None:
+        super().__init__(name="evalkit_unknown_tools")
+
+    async def before_tool_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
+    ) -> None:
+        _note_if_unknown(tool, tool_context)
+
+    async def on_tool_error_callback(
+        self,
+        *,
+        tool: BaseTool,
+        tool_args: dict[str, Any],
+        tool_context: ToolContext,
+        error: BaseException,
+    ) -> None:
+        _note_if_unknown(tool, tool_context)
+
+
+def _note_if_unknown(tool: BaseTool, tool_context: ToolContext) -> None:
+    # ADK hands callbacks a bare `BaseTool`, which cannot run, in place of one that it cannot find.
+    if type(tool) is BaseTool and (scribe := at_work.get(None)):
+        scribe.called_unknown(tool.name, tool_context.agent_name)
 
 
 def _speaker(event: Event) -> str:

@@ -58,7 +58,7 @@ async def judge(
         verdict = await _verdict(
             eval_metric, actual_invocations, expected_invocations or [], conversation_scenario
         )
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         verdict = Verdict(status="error", reasons=[describe(error)])
     status, reasons = STATUS[verdict.status], as_rubrics(eval_metric.metric_name, verdict)
     # A judge grades the whole conversation, and ADK insists on a result for each turn.

@@ -7,8 +7,8 @@ from google.adk.agents import InvocationContext
 from google.adk.events import Event
 from google.adk.plugins import BasePlugin
 
-from evalkit.agents.scribe import plain
 from evalkit.models.calls import spoken
+from evalkit.values import to_plain
 
 REMEMBERED = 100_000
 """Invocations. `adk web` runs for days, and no metric ever comes to ask about most of them."""
@@ -33,7 +33,7 @@ class Witness(BasePlugin):
     async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
         state = invocation_context.session.state
         lasting = {key: value for key, value in state.items() if not key.startswith("temp:")}
-        self.states[invocation_context.invocation_id] = plain(lasting)
+        self.states[invocation_context.invocation_id] = to_plain(lasting)
         if len(self.states) > REMEMBERED:
             oldest = next(iter(self.states))
             del self.states[oldest]

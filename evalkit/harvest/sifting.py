@@ -131,7 +131,7 @@ class Sieve:
             case = setup.world.recognise(case)
         except Skip as why:
             raise Unusable("not_recognised", str(why)) from None
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return _crashed(case, transcript, error)
         # Past the reply cache, since a grader's reply may quote personal data.
         with seated(Sitting(fresh=self._options.replace_personal)):
