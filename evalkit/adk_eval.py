@@ -6,12 +6,10 @@ Importing this module imports ADK's evaluation package, so import it where it is
 from collections.abc import Sequence
 from typing import Any
 
-from google.adk.evaluation.app_details import AgentDetails, AppDetails
 from google.adk.evaluation.conversation_scenarios import ConversationScenario
 from google.adk.evaluation.eval_case import (
     IntermediateData,
     Invocation,
-    InvocationEvent,
     InvocationEvents,
     get_all_tool_calls,
     get_all_tool_responses,
@@ -19,11 +17,10 @@ from google.adk.evaluation.eval_case import (
 from google.adk.evaluation.eval_rubrics import Rubric
 from google.genai import types
 
+from evalkit.adk_events import app_details_of, events_of
 from evalkit.case import Case, Turn
 from evalkit.models.calls import spoken
 from evalkit.transcript import Exchange, ModelCall, ToolCall, Transcript
-
-_UNNAMED_AGENT = "agent"
 
 
 def expected_invocations(case: Case) -> list[Invocation] | None:
@@ -37,7 +34,6 @@ def actual_invocations(case: Case, transcript: Transcript) -> list[Invocation]:
     Calls inside an `AgentTool` are left out, since ADK does not see them.
     """
     shared = [Rubric.model_validate(rubric) for rubric in case.facts.get("rubrics") or []]
-    details = _app_details(transcript)
     invocations = []
     for n, exchange in enumerate(transcript.turns):
         turn = case.turns[n] if n < len(case.turns) else Turn(user=exchange.user)
@@ -48,11 +44,11 @@ def actual_invocations(case: Case, transcript: Transcript) -> list[Invocation]:
                 invocation_id=f"turn-{n + 1}",
                 user_content=_user_content(turn),
                 final_response=_said(exchange.response),
-                intermediate_data=InvocationEvents(invocation_events=_events(exchange)),
+                intermediate_data=InvocationEvents(invocation_events=events_of(exchange)),
                 creation_timestamp=started,
                 duration=max(step.ended for step in steps) - started if steps else None,
                 rubrics=shared + _turn_rubrics(case, n) or None,
-                app_details=details,
+                app_details=app_details_of(exchange, transcript),
             )
         )
     return invocations
@@ -100,65 +96,6 @@ def _user_content(turn: Turn) -> types.Content:
 
 def _said(text: str | None) -> types.Content | None:
     return types.Content(role="model", parts=[types.Part(text=text)]) if text else None
-
-
-def _events(exchange: Exchange) -> list[InvocationEvent]:
-    tools = [call for call in exchange.tool_calls if not call.nested]
-    # A model call made while a tool ran is that tool's own business.
-    models = [
-        call
-        for call in exchange.model_calls
-        if not any(
-            tool.started < call.started and call.ended < tool.ended and call.agent != tool.agent
-            for tool in tools
-        )
-    ]
-    final = next((call for call in reversed(models) if call.text == exchange.response), None)
-    timed = [(call.started, _model_event(call, is_final=call is final)) for call in models]
-    latest = 0.0
-    for n, call in enumerate(tools, start=1):
-        latest = max(latest, call.started)  # the transcript's order stands, whatever the clock says
-        timed += [(latest, event) for event in _tool_events(call, f"call-{n}")]
-    return [event for _, event in sorted(timed, key=lambda pair: pair[0])]
-
-
-def _model_event(call: ModelCall, *, is_final: bool) -> InvocationEvent:
-    return InvocationEvent(
-        author=call.agent or _UNNAMED_AGENT,
-        content=None if is_final else _said(call.text),  # ADK holds the final answer apart
-        model_version=call.model,
-        usage_metadata=types.GenerateContentResponseUsageMetadata(
-            prompt_token_count=call.input_tokens,
-            candidates_token_count=call.output_tokens,
-            total_token_count=call.input_tokens + call.output_tokens,
-        ),
-    )
-
-
-def _tool_events(call: ToolCall, call_id: str) -> list[InvocationEvent]:
-    result = call.result if isinstance(call.result, dict) else {"result": call.result}
-    request = types.FunctionCall(id=call_id, name=call.name, args=call.args)
-    response = types.FunctionResponse(id=call_id, name=call.name, response=result)
-    contents = [
-        types.Content(role="model", parts=[types.Part(function_call=request)]),
-        types.Content(role="user", parts=[types.Part(function_response=response)]),
-    ]
-    return [InvocationEvent(author=call.agent or _UNNAMED_AGENT, content=c) for c in contents]
-
-
-def _app_details(transcript: Transcript) -> AppDetails:
-    """Names the tools that were used, or ADK would tell its grader that the agent has none."""
-    tools: dict[str, set[str]] = {
-        call.agent or _UNNAMED_AGENT: set() for call in transcript.model_calls
-    }
-    for call in transcript.tool_calls:
-        tools.setdefault(call.agent or _UNNAMED_AGENT, set()).add(call.name)
-    details = {}
-    for agent, names in tools.items():
-        declared = [types.FunctionDeclaration(name=name) for name in sorted(names)]
-        declarations = [types.Tool(function_declarations=declared)] if declared else []
-        details[agent] = AgentDetails(name=agent, tool_declarations=declarations)
-    return AppDetails(agent_details=details)
 
 
 def _tool_calls(invocation: Invocation) -> list[ToolCall]:

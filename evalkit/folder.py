@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
+from pydantic_core import from_json
 
 from evalkit.errors import BadInput, Halt
 from evalkit.files import write_text
 from evalkit.formats import read_stored
 from evalkit.history import History
-from evalkit.records import Line, Manifest
+from evalkit.records import Line, Manifest, Note, Result
 from evalkit.redaction import dumps, redact
+from evalkit.shared_values import MissingValue, SharedValues
 
 MANIFEST = "run.json"
 RESULTS = "results.jsonl"
@@ -44,12 +46,15 @@ class RunFolder:
 
     def history(self) -> History:
         history = History(self.manifest)
-        for line, _ in self.lines():
+        for line, _ in self.lines(SharedValues()):
             history.add(line)
         return history
 
-    def lines(self, offset: int = 0) -> Iterator[tuple[Line, int]]:
-        """Each whole line from a byte offset on, with the offset that follows it."""
+    def lines(self, shared: SharedValues, offset: int = 0) -> Iterator[tuple[Line, int]]:
+        """Each whole line from a byte offset on, with the offset that follows it.
+
+        `shared` holds the values of the lines before that offset, and gains those that follow.
+        """
         if not (path := self.path / RESULTS).exists():
             return
         with path.open("rb") as file:
@@ -58,8 +63,13 @@ class RunFolder:
                 if not raw.endswith(b"\n"):
                     return  # still being written, or cut short by a crash
                 try:
-                    line = _LINE.validate_json(raw)
-                except ValidationError:
+                    line = _decoded(raw, shared)
+                except MissingValue as key:
+                    raise BadInput(
+                        f"{path} has lost the line that holds the shared value {key}. "
+                        "Delete the lines that name it, and resume the run."
+                    ) from None
+                except (ValueError, LookupError, TypeError, AttributeError):
                     raise BadInput(
                         f"{path} is damaged at byte {offset}. Delete that line and resume the run."
                     ) from None
@@ -109,7 +119,8 @@ class Journal:
         self.history = History(folder.manifest)
         self._path = folder.path
         self._size = 0
-        for line, offset in folder.lines():
+        self._shared = SharedValues()
+        for line, offset in folder.lines(self._shared):
             self.history.add(line)
             self._size = offset
         self._file = (folder.path / RESULTS).open("ab", buffering=0)
@@ -118,6 +129,9 @@ class Journal:
     def append(self, line: Line) -> None:
         # Defaults are left out to keep large runs small, so a default may never change.
         data = {"type": line.type} | line.model_dump(mode="json", exclude_defaults=True)
+        if isinstance(line, Result):
+            for note in self._shared.extract(data["attempt"]):
+                self.append(note)
         raw = _encoded(data)
         try:
             written = 0
@@ -128,7 +142,7 @@ class Journal:
             raise _unwritable(self._path, error) from None
         self._size += len(raw)
         # From the stored bytes, so that a report is the same whether made now or rebuilt later.
-        self.history.add(_LINE.validate_json(raw))
+        self.history.add(_decoded(raw, self._shared))
 
     def close(self) -> None:
         self._file.close()
@@ -136,6 +150,16 @@ class Journal:
 
 def _encoded(data: dict[str, Any]) -> bytes:
     return dumps(data, separators=(",", ":")).encode(errors="replace") + b"\n"
+
+
+def _decoded(raw: bytes, shared: SharedValues) -> Line:
+    data = from_json(raw)
+    if data["type"] == "result":
+        shared.restore(data["attempt"])
+    line = _LINE.validate_python(data)
+    if isinstance(line, Note):
+        shared.add(line)
+    return line
 
 
 def _unwritable(path: Path, error: OSError) -> Halt:

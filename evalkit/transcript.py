@@ -21,6 +21,12 @@ class ModelCall(BaseModel):
     agent: str = ""
     text: str = ""
     """What the model said, without its thoughts."""
+    instruction: str = ""
+    """The system instruction as it was sent, with state filled in and ADK's additions."""
+    tools: list[dict[str, Any]] | None = None
+    """What the model was offered, as google-genai `Tool`s. `None` where the request is unknown."""
+    grounding: dict[str, Any] | None = None
+    """The reply's `GroundingMetadata`: the sources of a built-in tool such as Google Search."""
     input_tokens: int = 0
     output_tokens: int = 0
     cached: bool = False

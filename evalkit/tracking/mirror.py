@@ -19,6 +19,7 @@ from evalkit.options import flattened
 from evalkit.records import Exam, Note, Result
 from evalkit.redaction import redact
 from evalkit.reports.stored import HTML_REPORT, JSON_REPORT
+from evalkit.shared_values import SharedValues
 from evalkit.tracking import figures, lineage
 from evalkit.tracking.link import Link
 from evalkit.tracking.store import FOLDER_ARTIFACT, ID_TAG, Store
@@ -40,6 +41,7 @@ class Mirror:
         """Without transcripts, which go into traces as they pass."""
         self._options = options
         self._offset = 0
+        self._shared = SharedValues()
         self._tracers: dict[str, Tracer] = {}
         manifest = folder.manifest
         self.started_ms = int(manifest.created.timestamp() * 1000)
@@ -60,7 +62,7 @@ class Mirror:
             yield cls(store, folder, options)
 
     def catch_up(self) -> None:
-        for line, offset in self.folder.lines(self._offset):
+        for line, offset in self.folder.lines(self._shared, self._offset):
             self._offset = offset
             if isinstance(line, Exam) and line.role != "working":
                 self._open_exam(line)
