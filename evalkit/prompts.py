@@ -4,7 +4,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from evalkit.case import Case, Turn
 from evalkit.transcript import Transcript
+
+_FILE_FIELDS = ("inline_data", "file_data", "inlineData", "fileData")
 
 COACH = """\
 You improve the system instruction of an AI agent.
@@ -55,12 +58,37 @@ class Marks(BaseModel):
     marks: list[Mark]
 
 
-def conversation(transcript: Transcript) -> list[dict[str, Any]]:
-    """One `{user, tool_calls, answer}` for each turn, with `tool_calls` only where any was made."""
+def conversation(
+    transcript: Transcript, case: Case | None = None, *, references: bool = False
+) -> list[dict[str, Any]]:
+    """One `{user, attachments, tool_calls, answer, reference}` for each turn.
+
+    Only `user` and `answer` are always there. `attachments` names the case's, without their data.
+    """
     turns = []
-    for turn in transcript.turns:
-        calls = [call.model_dump(include={"name", "args", "result"}) for call in turn.tool_calls]
-        turns.append(
-            {"user": turn.user, **({"tool_calls": calls} if calls else {}), "answer": turn.response}
-        )
+    for n, exchange in enumerate(transcript.turns):
+        turn = case.turns[n] if case and n < len(case.turns) else Turn(user=exchange.user)
+        calls = [c.model_dump(include={"name", "args", "result"}) for c in exchange.tool_calls]
+        shown: dict[str, Any] = {"user": exchange.user}
+        if files := attachments(turn):
+            shown["attachments"] = [_described(part) for part in files]
+        if calls:
+            shown["tool_calls"] = calls
+        shown["answer"] = exchange.response
+        if references and turn.reference:
+            shown["reference"] = turn.reference
+        turns.append(shown)
     return turns
+
+
+def attachments(turn: Turn) -> list[dict[str, Any]]:
+    """The google-genai parts of the user's message that hold a file, or point to one."""
+    return [part for part in turn.parts or [] if _file_in(part)]
+
+
+def _file_in(part: dict[str, Any]) -> dict[str, Any] | None:
+    return next(filter(None, map(part.get, _FILE_FIELDS)), None)
+
+
+def _described(part: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in (_file_in(part) or {}).items() if key != "data"}

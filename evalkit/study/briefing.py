@@ -84,7 +84,7 @@ def _took_part(agent: str, attempt: Attempt) -> bool:
 
 
 def _examples(attempts: Sequence[Attempt], longest: int) -> list[CoachBrief.Example]:
-    conversations = [conversation(each.transcript) for each in attempts]
+    conversations = [conversation(each.transcript, each.case) for each in attempts]
     _refer_to_first_opening([turns[0] for turns in conversations if turns])
     for turn in (turn for turns in conversations for turn in turns):
         for call in turn.get("tool_calls", ()):
