@@ -18,7 +18,7 @@ from evalkit.files import write_text
 from evalkit.formats import read_stored
 from evalkit.history import History
 from evalkit.records import Line, Manifest, Note, Result
-from evalkit.redaction import dumps, redact
+from evalkit.redaction import dumps, redact, redact_json
 from evalkit.shared_values import MissingValue, SharedValues
 
 MANIFEST = "run.json"
@@ -78,8 +78,9 @@ class RunFolder:
 
     def write(self, name: str, text: str) -> Path:
         """Keeps a file beside the results."""
+        mask = redact_json if name.endswith(".json") else redact
         try:
-            write_text(self.path / name, redact(text))
+            write_text(self.path / name, mask(text))
         except OSError as error:
             raise _unwritable(self.path, error) from None
         return self.path / name

@@ -6,6 +6,7 @@ from typing import Any
 from evalkit.models.meter import Usage
 from evalkit.models.options import Role
 from evalkit.records import End, Exam, Line, Manifest, Note, Result, Spent, Start
+from evalkit.redaction import redact
 from evalkit.verdict import Attempt
 
 
@@ -46,7 +47,8 @@ class History:
         return sum(self.usage.values(), Usage())
 
     def attempt(self, exam: Exam, case_id: str, repeat: int) -> Attempt | None:
-        return self._attempts[exam.id].get((case_id, repeat))
+        stored = self._attempts[exam.id]
+        return stored.get((case_id, repeat)) or stored.get((redact(case_id), repeat))
 
     def attempts(self, exam: Exam | None) -> list[Attempt]:
         """The exam's attempts so far, in the order of its cases."""
