@@ -38,6 +38,7 @@ class Models:
         """`users_model` is that of the root agent, where the agent is the user's own."""
         self.meter = Meter(settings.limits)
         self.in_use: list[ModelInUse] = []
+        self.default_model = settings.default_model
         self._settings = settings
         self._world = world
         self._users_model = users_model
@@ -100,7 +101,8 @@ class Models:
         bundled = self._settings.agent.kind == "default"
         if bundled and not credentials.has_gemini() and self._world.simulator(0):
             return ModelOptions(kind="simulated")
-        return GeminiOptions(kind="gemini", price_in=auto.price_in, price_out=auto.price_out)
+        prices = {"price_in": auto.price_in, "price_out": auto.price_out}
+        return GeminiOptions(kind="gemini", name=self.default_model, **prices)
 
     def _simulator(self, key: str) -> BaseLlm:
         if simulator := self._world.simulator(self._settings.seed):
