@@ -8,6 +8,7 @@ from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
 
 from evalkit.config import compose, hydra_private
+from evalkit.errors import BadInput
 from evalkit.registry import installed
 
 CHOICES = [[], ["world=bank", "judge=[checker,rubric]", "coach=gemini"], ["experiment=rewrite"]]
@@ -78,3 +79,13 @@ def test_a_choice_from_the_environment_follows_it(experiments, monkeypatch, choi
         monkeypatch.setenv("PICK", f"seed{number}")
 
         assert seed(choice) == number
+
+
+def test_an_experiment_may_set_hydra_up_and_is_checked_by_it(experiments):
+    write(experiments / "mine.yaml", "defaults: [override /hydra/launcher: joblib]\nseed: 1")
+    assert seed() == 1
+    write(experiments / "mine.yaml", "hydra: {verbose: true}\nseed: 2")
+    assert seed() == 2
+    write(experiments / "mine.yaml", "hydra: {verbos: true}")
+    with pytest.raises(BadInput, match="verbos"):
+        seed()
