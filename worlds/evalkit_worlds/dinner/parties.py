@@ -76,8 +76,7 @@ def seat_parties(sizes: Generate, own: Sequence[Party] = ()) -> list[Party]:
 
 
 def _generate(sizes: Generate, published: Sequence[Party], own: Sequence[Party]) -> list[Party]:
-    pool = _without(_solvable_groups(), (party.guests for party in published))
-    pool.sort(key=lambda guests: digest([sizes.seed, guests]))
+    pool = _without(_shuffled_groups(sizes.seed), (party.guests for party in published))
     # `test` is drawn first, and blind to what joins the other splits, so that it stays sealed.
     test = _without(pool, (party.guests for party in own if party.split == "test"))[: sizes.test]
     # The pool is folded so that `train` and `val` grow from the two ends of a line, and reach
@@ -104,6 +103,11 @@ def _generate(sizes: Generate, published: Sequence[Party], own: Sequence[Party])
 def _without(groups: Iterable[Group], taken: Iterable[Group]) -> list[Group]:
     tables = set(map(frozenset, taken))
     return [group for group in groups if frozenset(group) not in tables]
+
+
+@cache
+def _shuffled_groups(seed: int) -> list[Group]:
+    return sorted(_solvable_groups(), key=lambda guests: digest([seed, guests]))
 
 
 @cache
