@@ -12,6 +12,7 @@ from omegaconf import OmegaConf
 from evalkit import quiet, terminal
 from evalkit.config import compose, groups
 from evalkit.errors import BadInput
+from evalkit.files import check_yaml
 from evalkit.job import guarded, run_job
 from evalkit.outcome import Outcome
 from evalkit.registry import installed
@@ -62,6 +63,9 @@ def _dispatch(arguments: Sequence[str]) -> Outcome:
     parser.add_argument("-cd", "--config-dir", type=Path)
     parser.add_argument("--version", action="store_true")
     flags = parser.parse_intermixed_args(arguments)
+    if flags.config_dir:
+        for group in (*groups.GROUPS, "coach", "grader", "hydra"):
+            check_yaml((flags.config_dir / group).rglob("*"))
     for line in installed().broken:
         terminal.warn(line)
     if flags.help:

@@ -5,6 +5,8 @@ import json
 import os
 import re
 import uuid
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,10 @@ from evalkit.errors import BadInput
 
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 100
+
+_YAML = (".yaml", ".yml")
+_VALUE_BYTES = 32
+"""About the least that one value takes in memory, apart from its text."""
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _FENCED = re.compile(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", re.DOTALL)
@@ -84,16 +90,55 @@ class _YamlWithoutRepeats(yaml.SafeLoader):
 def read_data(path: Path, what: str) -> Any:
     """A user's JSON file, or YAML where its name ends so."""
     text = unfenced(read_text(path, what))
-    if path.suffix.lower() not in (".yaml", ".yml"):
+    if path.suffix.lower() not in _YAML:
         if not text or text.isspace():
             raise BadInput(f"{path} is empty. Expected {what} as JSON.")
         return parse_json(text, str(path))
     try:
+        _check_aliases(text, path)
         return _shallow(yaml.load(text, _YamlWithoutRepeats), str(path))
     except (yaml.YAMLError, ValueError) as error:
         raise BadInput(f"{path}: not valid YAML ({' '.join(str(error).split())}).") from None
     except RecursionError:
         raise _too_deep(str(path)) from None
+
+
+def check_yaml(paths: Iterable[Path]) -> None:
+    """Holds to the size limit the YAML files among these, which Hydra or ADK is about to read."""
+    for path in paths:
+        if path.suffix.lower() in _YAML and path.is_file():
+            # Any other fault is for that library to report, if it does read the file.
+            with suppress(OSError, yaml.YAMLError):
+                _check_aliases(path.read_text("utf-8", errors="replace"), path)
+
+
+def _check_aliases(text: str, path: Path) -> None:
+    """Adds up what the aliases stand for without building it, which could take for ever."""
+    if "*" not in text:
+        return
+    written = aliased = 0
+    sizes: dict[str | None, int] = {}
+    unclosed: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, yaml.SafeLoader):
+        if isinstance(event, yaml.AliasEvent):
+            aliased += sizes.get(event.anchor, 0)
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = _VALUE_BYTES + len(event.value)
+            written += sizes[event.anchor]
+        elif isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, written + aliased))
+            sizes[event.anchor] = MAX_BYTES + 1  # an alias inside its own anchor never ends
+            written += _VALUE_BYTES
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = unclosed.pop()
+            sizes[anchor] = written + aliased - start
+        if len(unclosed) > MAX_DEPTH:
+            raise _too_deep(str(path))
+        if aliased > MAX_BYTES:
+            raise BadInput(
+                f"{path}: its aliases (*name) expand past the limit of {MAX_BYTES // 2**20} MB. "
+                "Use fewer, and none inside the value that it names."
+            )
 
 
 def parse_json(text: str, file: str, line: int | None = None) -> Any:

@@ -1,6 +1,7 @@
 import pytest
 
 from evalkit import BadInput, files
+from support.own import write
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -68,3 +69,38 @@ def test_broken_json_is_explained(tmp_path, text, message):
 def test_repeated_comments_and_escaped_emoji_are_ordinary(tmp_path):
     (tmp_path / "a.json").write_text('{"_comment": 1, "_comment": 2, "a": "\\ud83d\\ude00"}')
     assert files.read_data(tmp_path / "a.json", "the data")["a"] == "😀"
+
+
+def chain(first, link):
+    """Twelve lines, each of which repeats the one before it nine times."""
+    lines = (f"a{n}: &a{n} " + link % ", ".join([f"*a{n - 1}"] * 9) for n in range(1, 12))
+    return "\n".join([f"a0: &a0 {first}", *lines])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        chain("[x]", "[%s]"),
+        chain("[]", "[%s]"),
+        chain("{x: 1}", "{<<: [%s]}"),
+        f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 3000}]",
+        "a: &a [*a]",
+    ],
+    ids=["lists", "empty lists", "merges", "long text", "circle"],
+)
+def test_aliases_that_expand_past_the_size_limit_are_refused(tmp_path, text):
+    (tmp_path / "a.yml").write_text(text)
+    with pytest.raises(BadInput, match=r"a\.yml: its aliases .* limit of 256 MB"):
+        files.read_data(tmp_path / "a.yml", "the data")
+
+
+def test_ordinary_aliases_are_read(tmp_path):
+    (tmp_path / "a.yaml").write_text("a: &a {x: 1}\nb: {<<: *a, y: '*'}\nc: [*a, *a]")
+    data = files.read_data(tmp_path / "a.yaml", "the data")
+    assert data == {"a": {"x": 1}, "b": {"x": 1, "y": "*"}, "c": [{"x": 1}, {"x": 1}]}
+
+
+def test_the_aliases_of_a_config_are_held_to_the_limit(evalkit):
+    write(evalkit.folder, {"mine/experiment/big.yaml": chain("[x]", "[%s]")})
+    ran = evalkit("--config-dir", "mine", "experiment=big")
+    assert (ran.code, "big.yaml: its aliases" in ran.out) == (2, True)
