@@ -21,6 +21,7 @@ CASE = Shape(
     ),
     open=True,
     mistakes=dict.fromkeys(("final_state", "expected_final_state"), "final_session_state"),
+    calls_go="a turn's 'intermediate_data'",
 )
 OURS = Shape(("match", "forbidden", "facts"))
 SESSION = Shape(
@@ -65,7 +66,12 @@ PART = Shape(
 STEPS = Shape(
     ("tool_uses", "invocation_events"), unused=("tool_responses", "intermediate_responses")
 )
-EVENT = Shape(("content",), open=True)
+EVENT = Shape(
+    ("content",),
+    open=True,
+    mistakes=dict.fromkeys(("parts", "function_call", "tool_call", "tool_calls"), "content"),
+    calls_go="the 'function_call' parts of its 'content'",
+)
 EARLIER_EVENT = Shape(("author", "content"), open=True)
 CALL = Shape(("name", "args"), unused=("id", "partial_args", "will_continue"))
 RUBRIC = Shape(("rubric_id", "rubric_content", "description", "type"))

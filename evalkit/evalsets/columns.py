@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 from evalkit.errors import BadInput
-from evalkit.evalsets.record import snake
+from evalkit.evalsets.record import names_calls, snake
 
 # Each role has clear names, and vague ones that count only where no clear one is present:
 # beside `reference`, a column called `response` holds some model's earlier answer.
@@ -80,6 +80,13 @@ def find_columns(headings: tuple[str, ...]) -> dict[str, int]:
         found = ", ".join(map(repr, headings[:8])) or "none"
         raise BadInput(f"expected a 'prompt' (or 'query', 'question', 'input'), found {found}.")
     return columns
+
+
+def unread_calls(headings: Sequence[str]) -> list[str]:
+    """The headings that read as expected calls or arguments, and that no role takes."""
+    taken = find_columns(tuple(headings)).values()
+    others = (heading for n, heading in enumerate(headings) if n not in taken)
+    return [heading for heading in others if names_calls(bare_heading(heading))]
 
 
 def bare_heading(heading: str) -> str:

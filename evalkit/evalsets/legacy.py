@@ -5,24 +5,32 @@ from typing import Any
 
 from evalkit.case import Case, ExpectedCall, Turn
 from evalkit.evalsets.adk import SESSION, read_session
-from evalkit.evalsets.record import Record, Shape
+from evalkit.evalsets.record import Record, Shape, snake
 from evalkit.files import read_data
 
 _STARTS = ("initial_session", "initial_state")
 _ANSWERS = ("answer", "expected", "expected_answer", "expected_output", "expected_response")
 _TOOLS = ("expected_tools", "expected_tool_calls", "tool_calls", "tool_use", "tool_uses")
 
-GROUP = Shape(("name", "data", *_STARTS), open=True)
+GROUP = Shape(("name", "data", *_STARTS), open=True, calls_go="a turn's 'expected_tool_use'")
 TURN = Shape(
     ("query", "reference", "expected_tool_use", *_STARTS),
     open=True,
     mistakes=dict.fromkeys((*_ANSWERS, "ground_truth", "final_response"), "reference")
     | dict.fromkeys(_TOOLS, "expected_tool_use"),
+    calls_go="'expected_tool_use'",
 )
 CALL = Shape(
     ("tool_name", "tool_input"),
     open=True,
     mistakes=dict.fromkeys(("args", "arguments", "input", "tool_args"), "tool_input"),
+    calls_go="'tool_input'",
+)
+
+# What ADK's samples and other tools keep beside a call, and is known not to be its arguments.
+_BESIDE_A_CALL = (
+    *("mock_tool_output", "tool_output", "output", "response", "result"),
+    *("id", "tool_call_id", "type", "description", "note", "notes", "reason", "reasoning"),
 )
 
 # ADK's AgentEvaluator is handed this file by the test that calls it; the name is its samples'.
@@ -54,15 +62,24 @@ def read_conversation(turns: list[Record], case_id: str, folder: Path) -> Case:
 
 def read_turn(turn: Record) -> Turn:
     reference = turn.get("reference", str) or ""
-    calls = [
-        ExpectedCall(name=call.name("tool_name"), args=call.data("tool_input"))
-        for call in turn.children("expected_tool_use", CALL)
-    ]
+    calls = list(map(_read_call, turn.children("expected_tool_use", CALL)))
     return Turn(
         user=turn.need("query", str),
         reference=reference if reference.strip() else None,
         calls=calls if "expected_tool_use" in turn else None,
     )
+
+
+def _read_call(call: Record) -> ExpectedCall:
+    """Without arguments, a call may match any, so they must not hide under some other key."""
+    name, args = call.name("tool_name"), call.data("tool_input")
+    for key, value in () if args else call.unread().items():
+        if value not in (None, "", {}, []) and snake(key) not in _BESIDE_A_CALL:
+            raise call.error(
+                f"unknown key {key!r}, which would not be checked. Put the expected arguments in "
+                f"'tool_input'. If it is a note, rename it '_{key}'."
+            )
+    return ExpectedCall(name=name, args=args)
 
 
 def _has_start(owner: Record) -> bool:

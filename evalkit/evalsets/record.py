@@ -24,6 +24,12 @@ _KINDS: dict[type, str] = {
     type(None): "null",
 }
 
+_OF_CALLS = re.compile(
+    r"(expected|reference|gold|golden|correct|ideal)_(\w+_)?"
+    r"(tool|call|function|arg|argument|param|parameter|trajectory)s?(_\w+)?"
+    r"|(tool_)?(args|arguments)|tool_(input|params|parameters)|input_parameters"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Shape:
@@ -36,6 +42,8 @@ class Shape:
     """Whether other keys may appear. One that looks meant as one of `keys` never may."""
     mistakes: Mapping[str, str] = field(default_factory=dict)
     """Names that people give to one of `keys`, and that no spelling check would catch."""
+    calls_go: str = ""
+    """Where expected calls belong, if an unknown key that is named like them is to be refused."""
 
 
 class Record:
@@ -51,6 +59,7 @@ class Record:
             raise self.error(str(problem)) from None
         self.values: dict[str, Any] = {name: value[key] for name, key in names.items()}
         self._spelt = names
+        self._written = value
 
     def __contains__(self, key: str) -> bool:
         return key in self.values
@@ -79,6 +88,15 @@ class Record:
         """An object of the user's own, such as arguments or state. Its keys keep their case."""
         data: dict[str, Any] = uncommented(self.get(key, dict) or {})
         return data
+
+    def unread(self) -> dict[str, Any]:
+        """What an open shape let through, comments aside."""
+        read = self._spelt.values()
+        return {
+            str(key): value
+            for key, value in self._written.items()
+            if key not in read and not is_comment(str(key))
+        }
 
     def child(self, key: str, shape: Shape) -> Record:
         """The object under a key, or an empty one."""
@@ -110,6 +128,11 @@ def snake(key: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", key).lower()
 
 
+def names_calls(name: str) -> bool:
+    """Whether a key or heading in snake case reads as expected tool calls or their arguments."""
+    return bool(_OF_CALLS.fullmatch(name))
+
+
 # A file repeats a few sets of keys thousands of times, so each set is checked once.
 @functools.lru_cache(maxsize=1024)
 def _names(shape: Shape, keys: tuple[object, ...]) -> dict[str, str]:
@@ -132,6 +155,11 @@ def _names(shape: Shape, keys: tuple[object, ...]) -> dict[str, str]:
             raise BadInput(f"unknown key {key!r}. Did you mean {meant!r}?")
         if not shape.open:
             raise BadInput(f"unknown key {key!r}. {suggest(key, shape.keys)}")
+        if shape.calls_go and names_calls(snake(key)):
+            raise BadInput(
+                f"unknown key {key!r}, which would not be checked. Expected calls and their "
+                f"arguments go in {shape.calls_go}. If it is a note, rename it '_{key}'."
+            )
     return names
 
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from evalkit import terminal
 from evalkit.errors import BadInput
-from evalkit.evalsets.columns import find_columns, role_of
+from evalkit.evalsets.columns import find_columns, role_of, unread_calls
 from evalkit.evalsets.record import kind_of
 from evalkit.files import MAX_BYTES, is_comment, parse_json
 
@@ -26,12 +27,15 @@ def refuse_workbook(path: Path) -> None:
 
 
 def jsonl_rows(text: str, file: str) -> Iterator[Row]:
+    seen: dict[tuple[str, ...], None] = {}
     for place, row in json_values(text, file):
         if not isinstance(row, dict):
             raise BadInput(f"{file}, {place}: expected an object, found {kind_of(row)}.")
         if keys := tuple(key for key in row if not is_comment(key)):
             columns = _columns(keys, f"{file}, {place}")
+            seen[keys] = None
             yield place, {role: row[keys[n]] for role, n in columns.items()}
+    _warn_of_unread([name for keys in seen for name in unread_calls(keys)], file)
 
 
 def json_values(text: str, file: str) -> Iterator[tuple[str, Any]]:
@@ -52,6 +56,7 @@ def csv_rows(text: str, file: str) -> Iterator[Row]:
     rows = split_table(lines, start, delimiter, file)
     _, header = next(rows)
     columns = _columns(tuple(header), f"{file}, line {start + 1}")
+    _warn_of_unread(unread_calls(header), file)
     for line, cells in rows:
         if not any(cells) or cells == header:
             continue
@@ -106,3 +111,11 @@ def _columns(headings: tuple[str, ...], where: str) -> dict[str, int]:
         return find_columns(headings)
     except BadInput as problem:
         raise BadInput(f"{where}: {problem}") from None
+
+
+def _warn_of_unread(headings: list[str], file: str) -> None:
+    for heading in dict.fromkeys(headings):
+        terminal.warn(
+            f"{file}: the column {heading!r} is not checked. Expected calls and their arguments "
+            "go in one column, 'expected_tool_use'."
+        )
