@@ -46,6 +46,11 @@ def explain(error: BaseException, crash: Crash | None = None) -> str:
     return f"{kind} ({place}): {message}"
 
 
+def explain_exit(error: SystemExit) -> str:
+    """For an exit outside any attempt, as in a world or a loop, which ends the command."""
+    return f"Stopped by {explain(error)}. Code that evalkit calls must not exit."
+
+
 def name_place(crash: Crash) -> str:
     return ", ".join(filter(None, [crash.site, crash.file and f"{crash.file}, line {crash.line}"]))
 

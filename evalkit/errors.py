@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 
 from evalkit.phrases import listed
+from evalkit.redaction import redact
 
 
 class Exit(IntEnum):
@@ -58,7 +59,7 @@ def suggest(name: str, valid: Iterable[str]) -> str:
 def describe(error: BaseException) -> str:
     """An exception as one phrase. Some, such as a timeout, have no text of their own."""
     try:
-        text = str(error).strip()
+        text = redact(str(error)).strip()  # here, since callers cut it short
     except Exception:  # the user's own `__str__`, or an argument too deep to print
         text = ""
     return f"{type(error).__name__}: {text}" if text else type(error).__name__

@@ -114,7 +114,8 @@ class Run:
                 stored = self.history.attempt(exam, case.id, repeat)
                 # Where only a judge erred, the agent's answer stands and is not paid for again.
                 if stored and not stored.transcript.error:
-                    transcript, seat.again = stored.transcript, True
+                    # The stored case too, since a secret is masked in both or in neither.
+                    case, transcript, seat.again = stored.case, stored.transcript, True
                 else:
                     transcript = await answer(case, repeat)
                 judged = await self.setup.bench.judge(case, transcript, repeat)
