@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -143,6 +144,7 @@ async def ask(
     system: str,
     message: str,
     *,
+    attachments: Sequence[types.Part] = (),
     schema: type[BaseModel] | None = None,
     sample: int = 0,
     temperature: float | None = None,
@@ -151,7 +153,7 @@ async def ask(
     config = types.GenerateContentConfig(system_instruction=system, temperature=temperature)
     if schema:
         config.response_schema, config.response_mime_type = schema, "application/json"
-    content = types.Content(role="user", parts=[types.Part(text=message)])
+    content = types.Content(role="user", parts=[types.Part(text=message), *attachments])
     request = LlmRequest(model=llm.model, contents=[content], config=config)
     with sitting.seated(replace(sitting.current(), sample=sample)):
         reply = [response async for response in llm.generate_content_async(request)]
