@@ -9,6 +9,8 @@ from google.adk.agents.callback_context import CallbackContext
 from google.adk.events import Event
 from google.adk.models import BaseLlm
 
+from evalkit import adk_version
+
 if TYPE_CHECKING:
     from google.adk.evaluation.simulation.llm_backed_user_simulator import LlmBackedUserSimulator
 
@@ -31,6 +33,8 @@ def replace_agent(context: CallbackContext, agent: LlmAgent) -> None:
 
 def restored(event: Event) -> Event:
     """An event marked as history from outside the session, as `adk eval` marks it."""
+    if not adk_version.at_least("2.11"):  # which has no such mark
+        return event
     from google.adk.events._internal_metadata import mark_restored
 
     return mark_restored(event)
