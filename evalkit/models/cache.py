@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from evalkit.files import write_text
 from evalkit.models.endpoints import Endpoint
-from evalkit.redaction import dumps, redact
+from evalkit.redaction import redact, redact_json
 
 FORMAT = 1
 
@@ -33,8 +33,10 @@ class ReplyCache:
     def put(self, key: str, reply: list[LlmResponse]) -> None:
         if not any(each.error_code for each in reply):
             stored = [each.model_dump(mode="json", exclude_none=True) for each in reply]
-            text = dumps({"format": FORMAT, "reply": stored})
-            write_text(self._path(key), text + "\n")
+            text = json.dumps({"format": FORMAT, "reply": stored}, ensure_ascii=False)
+            # A secret may not be stored, and a masked reply would be graded as another answer.
+            if redact_json(text) == text:
+                write_text(self._path(key), text + "\n")
 
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.json"
