@@ -9,7 +9,8 @@ from google.adk.plugins import BasePlugin
 from google.adk.tools import BaseTool, ToolContext
 
 from evalkit.agents.adk_private import is_unknown_tool
-from evalkit.models.calls import spoken
+from evalkit.models import sitting
+from evalkit.models.calls import add_grounding, spoken
 from evalkit.transcript import Exchange, ToolCall
 from evalkit.values import to_plain
 
@@ -30,6 +31,7 @@ class Scribe:
     def hear(self, event: Event) -> None:
         if event.partial or event.author == "user":
             return
+        add_grounding(sitting.current().calls, event)
         for asked in event.get_function_calls():
             self.called(asked.id, asked.name or "", asked.args or {}, event.author)
         for answer in event.get_function_responses():
