@@ -24,7 +24,8 @@ def enter(*folders: Path) -> None:
     _added[:] = [str(folder) for folder in folders if str(folder) not in sys.path]
     sys.path.extend(_added)
     if earlier := set(_searched) - set(folders):
-        for name in [name for name in sys.modules if "." not in name]:
+        listed = {path.name.removesuffix(".py") for folder in folders for path in folder.glob("*")}
+        for name in [name for name in listed & sys.modules.keys() if "." not in name]:
             offered = any((f / name).is_dir() or (f / f"{name}.py").is_file() for f in folders)
             home = _home(name) if offered and not _is_taken(name) else None
             if home and home.parent in earlier:
