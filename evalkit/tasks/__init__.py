@@ -10,7 +10,7 @@ from evalkit.files import check_writable, write_text
 from evalkit.models import credentials
 from evalkit.outcome import Interrupted, Outcome
 from evalkit.records import FORMAT
-from evalkit.redaction import redact
+from evalkit.redaction import dumps
 from evalkit.reports.junit import junit
 
 
@@ -46,8 +46,8 @@ def write_reports(
 ) -> None:
     try:
         if options.json_path:
-            text = json.dumps({"format": FORMAT} | report, indent=2, ensure_ascii=False)
-            write_text(options.json_path, redact(text) + "\n")
+            text = dumps({"format": FORMAT} | report, indent=2)
+            write_text(options.json_path, text + "\n")
         if options.junit:
             write_text(options.junit, junit(suites))
     except OSError as error:
