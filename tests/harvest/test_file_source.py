@@ -84,9 +84,23 @@ def test_an_archive_that_was_cut_short(harvest, evening):
     assert (ran.code, ran.tally["counts"]["failed"], ran.tally["rows"]["broken"]) == (0, 2, 1)
 
 
-def test_an_empty_export_gives_an_empty_evalset(harvest):
-    ran = harvest([])
-    assert (ran.code, ran.cases, "No conversation" in ran.out) == (0, [], True)
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf\r\n", b"[]", gzip.compress(b"", mtime=0)])
+def test_an_empty_export_is_refused(harvest, content):
+    Path("rows").write_bytes(content)
+    ran = harvest(None, "source.path=rows")
+    assert (ran.code, "rows holds no rows" in ran.out) == (2, True)
+    assert not Path("new.evalset.json").exists()
+
+
+def test_an_empty_shard_is_named(harvest, evening):
+    write_rows(Path("rows-0.json"), [])
+    write_rows(Path("rows-1.json"), evening)
+    ran = harvest(None, "source.path='rows-*.json'")
+    assert (ran.code, ran.tally["counts"], "No rows in rows-0.json" in ran.out) == (
+        0,
+        EVENING,
+        True,
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,12 @@ from pathlib import Path
 
 from pydantic_core import from_json
 
+from evalkit import terminal
 from evalkit.errors import BadInput
 from evalkit.files import read_text, unfenced
 from evalkit.harvest import duck
 from evalkit.options import UserPath
+from evalkit.phrases import listed
 from evalkit.source import Broken, Row, Source
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".parquet")
@@ -44,11 +46,21 @@ class File(Source):
         return self._path.name
 
     def rows(self) -> Iterator[Row | Broken]:
+        empty = []
         for path in self._files:
             try:
-                yield from _read(path)
+                rows = _read(path)
+                if (first := next(rows, None)) is None:
+                    empty.append(path.name)
+                else:
+                    yield first
+                    yield from rows
             except OSError as error:
                 raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+        if len(empty) == len(self._files):
+            raise BadInput(f"{self._path} holds no rows. Export them again, or check source.path.")
+        if empty:
+            terminal.warn(f"No rows in {listed(empty, 10)}.")
 
 
 def _files(path: Path) -> list[Path]:
