@@ -7,7 +7,10 @@ from evalkit import splits, terminal
 from evalkit.case import SPLITS, Case
 from evalkit.config.settings import Settings
 from evalkit.errors import Exit
+from evalkit.functions import make_importable
+from evalkit.options import absolute
 from evalkit.outcome import Outcome
+from evalkit.world import World
 
 
 async def perform(settings: Settings) -> Outcome:
@@ -17,8 +20,7 @@ async def perform(settings: Settings) -> Outcome:
         if world.declares_splits
         else {"all": splits.cases_of(world, None)}
     )
-    for judge in settings.judge:
-        judge.part.verify(judge.options, world)
+    _verify_judges(settings, world)
     problems, notes = list(_overlaps(groups)), []
     for split, cases in groups.items():
         for case in cases:
@@ -45,6 +47,18 @@ async def perform(settings: Settings) -> Outcome:
         "problems": problems,
     }
     return Outcome(Exit.NO if problems else Exit.DONE, report)
+
+
+def _verify_judges(settings: Settings, world: World) -> None:
+    # A judge's function may live beside the agent, where a run would find it.
+    if settings.agent.path and (agent := absolute(settings.agent.path)).exists():
+        folder = agent if agent.is_dir() else agent.parent
+        make_importable(folder.parent)
+        make_importable(folder)
+    for judge in (*settings.judge, *(settings.audit or ())):
+        judge.part.verify(judge.options, world)
+        if why := judge.part.misfit(judge.options, world):
+            terminal.warn(f"A run would refuse the judge {judge.name}: {why.rstrip('.')}.")
 
 
 def _overlaps(groups: Mapping[str, list[Case]]) -> Iterator[str]:

@@ -45,9 +45,7 @@ class Checker(_MeasureJudge):
         super().__init__(options, world, models)
         self._function: Callable[..., Any] | None = None
         if options.function:
-            self._function = load_function(
-                options.function, "judge.checker.function", ("case", "transcript")
-            )
+            self._function = _load(options.function)
         else:
             self.adopt(world.checker)
 
@@ -56,6 +54,11 @@ class Checker(_MeasureJudge):
         if world.checker or options.function:
             return None
         return "it has no rules to check; name a function with judge.checker.function=module:name"
+
+    @classmethod
+    def verify(cls, options: Options, world: World) -> None:
+        if options.function:
+            _load(options.function)
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         if self._function is None:
@@ -77,6 +80,10 @@ class Rating(_MeasureJudge):
     @classmethod
     def misfit(cls, options: _MeasureJudge.Options, world: World) -> str | None:
         return None if world.rating else "it has no rating"
+
+
+def _load(function: str) -> Callable[..., Any]:
+    return load_function(function, "judge.checker.function", ("case", "transcript"))
 
 
 def _as_grade(result: object) -> Grade:

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evalkit import terminal
 from evalkit.case import Case
 from evalkit.errors import BadInput
+from evalkit.functions import load
 from evalkit.judge import Judge
 from evalkit.options import Fraction
 from evalkit.transcript import Transcript
@@ -55,8 +57,13 @@ class Criteria(Judge):
     @classmethod
     def verify(cls, options: Options, world: World) -> None:
         for path in world.criteria_files() if isinstance(world, HasCriteria) else ():
-            if path:
-                read_criteria(path)
+            for metric in read_criteria(path).metrics if path else ():
+                try:
+                    if metric.function:
+                        load(metric.function, f"custom_metrics.{metric.name}")
+                except BadInput as error:
+                    # It may yet load in a run, which has the agent's folder and its .env.
+                    terminal.warn(f"{path}: {error}")
 
     def panel(self) -> Sequence[Judge]:
         return self._panel
