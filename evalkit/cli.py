@@ -16,6 +16,7 @@ from evalkit.files import check_yaml
 from evalkit.job import guarded, run_job
 from evalkit.outcome import Outcome
 from evalkit.registry import installed
+from evalkit.reports import stale
 
 HELP = """\
 evalkit examines a Google ADK agent, says why it fails, and tests whether a rewrite is better.
@@ -62,9 +63,9 @@ def _dispatch(arguments: Sequence[str]) -> Outcome:
     parser.add_argument("-c", "--cfg", choices=["job"])
     parser.add_argument("-cd", "--config-dir", type=Path)
     parser.add_argument("--version", action="store_true")
-    flags = parser.parse_intermixed_args(arguments)
-    if flags.config_dir:
-        for group in (*groups.GROUPS, "coach", "grader", "hydra"):
+    with stale.removed_on_failure(lambda: stale.paths_in(arguments)):
+        flags = parser.parse_intermixed_args(arguments)
+        for group in (*groups.GROUPS, "coach", "grader", "hydra") if flags.config_dir else ():
             check_yaml((flags.config_dir / group).rglob("*"))
     for line in installed().broken:
         terminal.warn(line)
@@ -85,7 +86,10 @@ def _dispatch(arguments: Sequence[str]) -> Outcome:
     elif flags.multirun:
         from evalkit.sweep import sweep
 
-        return sweep(flags.overrides, flags.config_dir)
+        with stale.removed_on_failure(lambda: stale.paths_in(flags.overrides, flags.config_dir)):
+            return sweep(flags.overrides, flags.config_dir)
     else:
-        return run_job(lambda: compose.load(flags.overrides, flags.config_dir))
+        with stale.removed_on_failure(lambda: stale.paths_in(flags.overrides, flags.config_dir)):
+            settings = compose.load(flags.overrides, flags.config_dir)
+        return run_job(lambda: settings)
     return Outcome()

@@ -23,7 +23,7 @@ from evalkit.job import run_job
 from evalkit.outcome import Outcome
 from evalkit.provenance import new_manifest
 from evalkit.records import End, Note, Spent, Start
-from evalkit.reports import closing, stored
+from evalkit.reports import closing, stale, stored
 from evalkit.reports.scoreboard import rate
 from evalkit.tracking.feed import Feed
 from evalkit.verdict import Status
@@ -120,7 +120,8 @@ def _job(
     overrides = list(HydraConfig.get().overrides.task)
 
     def settings() -> Settings:
-        own = compose.settings_of(config, overrides)
+        with stale.removed_on_failure(lambda: stale.paths_in(overrides)):
+            own = compose.settings_of(config, overrides)
         # A report path that all the jobs share is the sweep's to write.
         paths = {
             key: None

@@ -4,6 +4,7 @@ import json
 from importlib import import_module
 from typing import Any
 
+from evalkit import terminal
 from evalkit.config.settings import ReportOptions, Settings
 from evalkit.errors import BadInput
 from evalkit.files import check_writable, write_text
@@ -11,28 +12,42 @@ from evalkit.models import credentials
 from evalkit.outcome import Interrupted, Outcome
 from evalkit.records import FORMAT
 from evalkit.redaction import dumps
+from evalkit.reports import stale
 from evalkit.reports.junit import junit
 
 
 async def perform(settings: Settings, **given: Any) -> Outcome:
     """Does the task, and writes the reports that were asked for."""
-    check_reports(settings.report)
-    credentials.forget_dotenv()
-    web = None
-    if settings.report.adk_web and settings.task != "export":  # which saves run= by itself
-        from evalkit.export.web import WebReport
+    with stale.removed_on_failure(lambda: stale.paths_of(settings)):
+        check_reports(settings.report)
+        _warn_of_default_world(settings, own_agent=bool(given or settings.agent.path))
+        credentials.forget_dotenv()
+        web = None
+        if settings.report.adk_web and settings.task != "export":  # which saves run= by itself
+            from evalkit.export.web import WebReport
 
-        web = WebReport.prepare(settings, **given)
-    task = import_module(f"{__name__}.{settings.task}")
-    try:
-        outcome: Outcome = await task.perform(settings, **given)
-    except Interrupted as stop:
-        write_reports(settings.report, stop.outcome.report, [stop.outcome.report])
-        raise
-    write_reports(settings.report, outcome.report, [outcome.report])
+            web = WebReport.prepare(settings, **given)
+        task = import_module(f"{__name__}.{settings.task}")
+        try:
+            outcome: Outcome = await task.perform(settings, **given)
+        except Interrupted as stop:
+            write_reports(settings.report, stop.outcome.report, [stop.outcome.report])
+            raise
+        write_reports(settings.report, outcome.report, [outcome.report])
     if web:
         await web.write(outcome.history)
     return outcome
+
+
+def _warn_of_default_world(settings: Settings, *, own_agent: bool) -> None:
+    choosers = {"world", "experiment", "run", "resume"}
+    chosen = any(key.partition(".")[0] in choosers for key in settings.given)
+    if own_agent and not chosen and settings.task in ("run", "gate"):
+        terminal.warn(
+            f"No cases were named, so your agent gets those of the bundled {settings.world.name} "
+            "example, and its scores say little. Name your own with world=evalset "
+            f"world.path=FILE, or add world={settings.world.name} if you meant this."
+        )
 
 
 def check_reports(options: ReportOptions) -> None:
