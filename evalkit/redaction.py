@@ -100,8 +100,13 @@ def reread_environment() -> None:
 
 def remember(variables: Mapping[str, str | None]) -> None:
     """Masks the secrets among these from now on, whether or not they are in the environment."""
-    _remembered.update(_secrets_in(variables))
+    _remembered.update(secrets_in(variables))
     reread_environment()
+
+
+def secrets_in(variables: Mapping[str, str | None]) -> set[str]:
+    values = {name: value.strip() for name, value in variables.items() if value}
+    return {value for name, value in values.items() if _is_secret(name, value)}
 
 
 def _may_hold_secret(json_text: str) -> bool:
@@ -113,14 +118,9 @@ def _may_hold_secret(json_text: str) -> bool:
 @cache
 def _spellings() -> list[str]:
     """Longest first, so that no secret is left in part because it holds another."""
-    secrets = _secrets_in(os.environ) | _remembered
+    secrets = secrets_in(os.environ) | _remembered
     found = {spelling for secret in secrets for spelling in _spell(secret)}
     return sorted(found, key=lambda each: (-len(each), each))
-
-
-def _secrets_in(variables: Mapping[str, str | None]) -> set[str]:
-    values = {name: value.strip() for name, value in variables.items() if value}
-    return {value for name, value in values.items() if _is_secret(name, value)}
 
 
 def _is_secret(name: str, value: str) -> bool:

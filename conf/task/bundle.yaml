@@ -5,5 +5,6 @@ bundle:
   out: null # the agent folder to write; null is RUNS_DIR/bundles/NAME
   project: null # in the printed command; null leaves it to $GOOGLE_CLOUD_PROJECT
   region: us-central1 # likewise
+  model_location: null # where Vertex's models are called; null is global or eu for Gemini 3, else the region
   dataset: agent_analytics # the BigQuery dataset that receives the rows; it must exist
   location: US # where that dataset is

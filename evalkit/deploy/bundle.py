@@ -23,7 +23,7 @@ _PREAMBLE = f'sys.path.insert(0, str(FOLDER / "{VENDOR}"))\n'
 
 
 def bundle(
-    setup: Setup, out: Path, instructions: Instructions, analytics: dict[str, Any]
+    setup: Setup, out: Path, instructions: Instructions, config: dict[str, Any]
 ) -> dict[Path, str]:
     """Writes the folder, and says which of the agent's files it left out, and why."""
     settings = setup.settings
@@ -51,7 +51,7 @@ def bundle(
         agent=agent,
         model=settings.model.model_dump(mode="json"),
         seed=settings.seed,
-        config=analytics,
+        config=config,
     )
     folder.write(out, recipe, files)
     return packing.left_out if settings.agent.path else {}

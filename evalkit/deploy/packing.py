@@ -5,20 +5,25 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 
+from evalkit.deploy.ignoring import IGNORE_FILES, IgnoreRules
 from evalkit.errors import BadInput
 from evalkit.export.recipe import INSTRUCTIONS, RECIPE
-from evalkit.files import read_text
-from evalkit.redaction import redact
+from evalkit.redaction import redact, secrets_in
 
-_IGNORE_FILES = (".gitignore", ".gcloudignore", ".ae_ignore")
-_CLUTTER = ("__pycache__", "*.pyc", "node_modules", ".git", ".adk", ".*_cache", *_IGNORE_FILES)
+_CLUTTER = ("__pycache__", "*.pyc", "node_modules", ".git", ".adk", ".*_cache", *IGNORE_FILES)
 _EXAMS = ("*.evalset.json", "*.test.json", "test_config.json")
-_KEY_FILES = ("*.env", "*.pem", "*.key", "*.p12", "*.pfx", "id_rsa*", "*secret*", "*credential*")
+_KEY_FILES = (
+    *("env", "env.*", "*.env", "*.env.*"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "id_rsa*", "*secret*", "*credential*"),
+)
 _CODE = (".py", ".yaml", ".yml")
 _KEY = re.compile(
-    r"""-----BEGIN [A-Z ]*PRIVATE KEY|AIza[\w-]{35}|\bsk-[\w-]{32,}"""
+    r"""-----BEGIN [A-Z ]*PRIVATE KEY|AIza[\w-]{35}|\bsk-[\w-]{32,}|\b[sr]k_live_\w{16,}"""
     r"""|"(client_secret|refresh_token)"\s*:\s*"[^"]{16,}"""
 )
+_ASSIGNMENT = re.compile(r"(?:export\s+)?(\w+)\s*=\s*(.*)")
+# Where code builds a URL, this stands for the password and is none.
+_PLACEHOLDER = re.compile(r":(\$?\{[^{}]*\}|%(\(\w+\))?s|<[\w-]+>)@")
 
 
 @dataclass
@@ -28,17 +33,18 @@ class Packing:
     left_out: dict[Path, str] = field(default_factory=dict)
 
     def files_of(self, folder: Path) -> list[Path]:
-        return self._walk(folder, _ignored_in(folder))
+        return self._walk(folder, IgnoreRules.above(folder))
 
-    def _walk(self, folder: Path, ignored: list[str]) -> list[Path]:
+    def _walk(self, folder: Path, rules: IgnoreRules) -> list[Path]:
+        rules = IgnoreRules() if folder.name == INSTRUCTIONS else rules.inside(folder)
         files = []
         for path in sorted(folder.iterdir()):
             if _matches(path, _CLUTTER) or path in self.avoid or (path / "pyvenv.cfg").exists():
                 continue
-            if why := _objection(path, ignored):
+            if why := _objection(path, rules):
                 self.left_out[path] = why
             elif path.is_dir():
-                files += self._walk(path, [] if path.name == INSTRUCTIONS else ignored)
+                files += self._walk(path, rules)
             else:
                 files.append(path)
         return files
@@ -54,7 +60,7 @@ def checked(content: bytes, source: Path | str) -> bytes:
     return content
 
 
-def _objection(path: Path, ignored: list[str]) -> str | None:
+def _objection(path: Path, rules: IgnoreRules) -> str | None:
     if path.name.startswith("."):
         return "hidden"
     if _matches(path, _EXAMS):
@@ -62,7 +68,7 @@ def _objection(path: Path, ignored: list[str]) -> str | None:
     if (path / RECIPE).exists():
         return "written by evalkit"
     # Installed instructions are often ignored by git, and the agent reads them as it starts.
-    if _matches(path, ignored) and path.name != INSTRUCTIONS:
+    if rules.ignores(path) and path.name != INSTRUCTIONS:
         return "ignored"
     if path.is_dir():
         return "a link to a folder" if path.is_symlink() else None
@@ -70,20 +76,27 @@ def _objection(path: Path, ignored: list[str]) -> str | None:
         return "not a file"
     if path.suffix != ".py" and _matches(path, _KEY_FILES):
         return "a secret"
-    return "a secret" if path.suffix not in _CODE and _holds_secret(path.read_bytes()) else None
+    if path.suffix in _CODE:
+        return None
+    content = path.read_bytes()
+    return "a secret" if _holds_secret(content) or _is_dotenv_with_secret(content) else None
 
 
 def _holds_secret(content: bytes) -> bool:
-    text = content.decode(errors="replace")
+    text = _PLACEHOLDER.sub("@", content.decode(errors="replace"))
     return bool(_KEY.search(text)) or redact(text) != text
 
 
-def _ignored_in(folder: Path) -> list[str]:
-    """As `adk deploy` reads these files: each line is a pattern for a name at any depth."""
-    files = [folder / name for name in _IGNORE_FILES if (folder / name).is_file()]
-    lines = (line for path in files for line in read_text(path, "the file").splitlines())
-    return [line.strip().strip("/") for line in lines if not line.startswith("#")]
+def _is_dotenv_with_secret(content: bytes) -> bool:
+    """Under whatever name it was saved."""
+    lines = filter(None, map(str.strip, content.decode("utf-8-sig", "replace").splitlines()))
+    variables = {}
+    for line in (each for each in lines if not each.startswith("#")):
+        if not (assigned := _ASSIGNMENT.fullmatch(line)):
+            return False
+        variables[assigned[1]] = assigned[2].strip("\"'")
+    return bool(secrets_in(variables))
 
 
-def _matches(path: Path, patterns: tuple[str, ...] | list[str]) -> bool:
-    return any(fnmatch(path.name, pattern) for pattern in patterns)
+def _matches(path: Path, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatch(path.name.lower(), pattern) for pattern in patterns)

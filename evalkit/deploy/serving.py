@@ -13,11 +13,28 @@ from evalkit.export.recipe import Recipe
 ROWS = Path(".adk", "rows.jsonl")
 """`adk deploy` never uploads `.adk`."""
 
+LOCATION = "GOOGLE_CLOUD_LOCATION"
+MULTI_REGIONS = ("global", "us", "eu")
+"""Where Vertex serves Gemini 3."""
+
 
 def serve(folder: Path) -> App:
     """The app of a bundle, with its analytics."""
     recipe = Recipe.read(folder)
+    if location := recipe.config.get("model_location"):
+        _call_models_in(location)
     return recipe.app(folder, _analytics(folder, recipe))
+
+
+def _call_models_in(location: str) -> None:
+    """`adk deploy` makes the instance's region the models' location too."""
+    region = os.environ.get(LOCATION)
+    if region in MULTI_REGIONS:
+        return  # the user's own choice, since no instance runs there
+    if region:
+        # ADK looks here first for the instance's own region.
+        os.environ.setdefault("GOOGLE_CLOUD_AGENT_ENGINE_LOCATION", region)
+    os.environ[LOCATION] = location
 
 
 def _analytics(folder: Path, recipe: Recipe) -> BasePlugin:

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -10,6 +9,7 @@ from pydantic import Field
 from evalkit import instructions, options, terminal
 from evalkit.config.settings import Settings
 from evalkit.deploy.bundle import bundle
+from evalkit.deploy.command import cautions, choose_model_location, deploy_command
 from evalkit.deploy.serving import ROWS
 from evalkit.export import folder
 from evalkit.export.recipe import SIMULATED
@@ -25,6 +25,7 @@ class Options(options.Options):
     out: options.UserPath | None = None
     project: CloudName | None = None
     region: CloudName = "us-central1"
+    model_location: CloudName | None = None
     dataset: Annotated[str, Field(pattern=r"^\w+$")] = "agent_analytics"
     location: CloudName = "US"
 
@@ -37,9 +38,11 @@ async def perform(settings: Settings) -> Outcome:
     texts = instructions.resolve(
         name, "instruction", setup.world, setup.agent, settings.install.path
     )
-    left_out = bundle(setup, out, texts, chosen.model_dump(include={"dataset", "location"}))
+    location = chosen.model_location or choose_model_location(setup, chosen.region)
+    config = {"dataset": chosen.dataset, "location": chosen.location, "model_location": location}
+    left_out = bundle(setup, out, texts, config)
 
-    here, command = shortest(out), _deploy_command(chosen, shortest(out))
+    here, command = shortest(out), deploy_command(shortest(out), chosen.project, chosen.region)
     terminal.say(f"Bundled {setup.agent.root_name} in {here}.")
     terminal.say(f"Instruction: {name or 'its own, since none is installed'}")
     if settings.model.kind == "simulated":
@@ -54,6 +57,10 @@ async def perform(settings: Settings) -> Outcome:
     terminal.say(stay_local + serve if os.environ.get("GOOGLE_CLOUD_PROJECT") else serve)
     terminal.say(f"\nTo deploy it, with its rows in the BigQuery dataset {chosen.dataset}:")
     terminal.say(command)
+    if location:
+        terminal.say(f"It will call Vertex's models in {location} (bundle.model_location).")
+    for caution in cautions():
+        terminal.say(caution, "yellow")
     report = {
         "out": str(out),
         "instruction": name,
@@ -68,12 +75,3 @@ def _has_installed(setup: Setup) -> bool:
     if setup.settings.install.path:
         return True  # the user said where, so finding nothing there is an error
     return any((place.DEFAULT / f"{name}.txt").is_file() for name in setup.agent.agents)
-
-
-def _deploy_command(chosen: Options, out: Path) -> str:
-    # Given a region and no project, ADK prints a failure and exits 0. This stops the shell first.
-    project = chosen.project or '"${GOOGLE_CLOUD_PROJECT:?}"'
-    return (
-        f"adk deploy agent_engine --project={project} --region={chosen.region} "
-        f"--display_name={out.name} --update_if_exists --otel_to_cloud {shlex.quote(str(out))}"
-    )

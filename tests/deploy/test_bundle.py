@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import pytest
 
 from evalkit.deploy.serving import serve
 from support.command import ROOT
+from support.own import source, write
 
 KEY = "AIza" + "x" * 35
 
@@ -99,6 +101,12 @@ def test_no_secret_and_no_ignore_file_is_copied(evalkit, shop, tmp_path):
         ".gitignore": "private.csv\n*.txt\ninstructions/\n",
         "instructions/shop.txt": "Read at start-up.",
         "prices.csv": "mug,4",
+        "env.production": "DEBUG=0",
+        "live.conf": "# made up\nexport STRIPE_KEY='7Hq2mZ81xKp0'\n",
+        "paging.conf": "SORT_KEY=created_at\n",
+        "db.py": "def url(me, word):\n    return f'postgres://{me}:{word}@db/shop'\n",
+        "data/.gitignore": "dumps/*.sql\n",
+        "data/dumps/customers.sql": "names",
     }
     for name, text in planted.items():
         (shop / name).parent.mkdir(exist_ok=True)
@@ -107,7 +115,7 @@ def test_no_secret_and_no_ignore_file_is_copied(evalkit, shop, tmp_path):
     ran = evalkit("task=bundle", "agent.path=shop", "bundle.out=live")
 
     assert contents(tmp_path / "live" / "source" / "shop").keys() == {
-        *("__init__.py", "agent.py", "prices.csv", "instructions/shop.txt")
+        *("__init__.py", "agent.py", "prices.csv", "instructions/shop.txt", "paging.conf", "db.py")
     }
     assert KEY not in str(contents(tmp_path / "live"))
     assert "Left out: shop/robot.json (a secret)" in ran.out
@@ -182,7 +190,45 @@ def test_the_installed_adk_accepts_the_printed_command(evalkit, tmp_path):
     assert given["otel_to_cloud"] and given["agent"] == str(tmp_path / "my apps" / "meal")
     assert (given["project"], given["region"]) == ("my-project", "us-central1")
     used = [each for each in command.params if any(o in line for o in each.opts if "--" in o)]
-    assert len(used) == 5 and not [each for each in used if "deprecated" in each.help.lower()]
+    assert given["python_version"] == "{}.{}".format(*sys.version_info)
+    assert len(used) == 6 and not [each for each in used if "deprecated" in each.help.lower()]
+
+
+def test_an_older_adk_gets_a_command_that_it_accepts(evalkit, monkeypatch):
+    from google.adk.cli.cli_tools_click import cli_deploy_agent_engine as command
+
+    older = [each for each in command.params if each.name != "python_version"]
+    monkeypatch.setattr(command, "params", older)
+
+    ran = evalkit("task=bundle", "bundle.out=meal")
+
+    assert "--python_version" not in ran.report["bundle"]["command"]
+    assert "--python_version needs a newer ADK" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("model", "more", "deployed_with", "called_in"),
+    [
+        ("gemini-3.5-flash", [], "us-central1", "global"),
+        ("gemini-3.5-flash", ["bundle.region=europe-west4"], "europe-west4", "eu"),
+        ("gemini-3.5-flash", ["bundle.model_location=us"], "us-central1", "us"),
+        ("gemini-3.5-flash", [], "eu", "eu"),
+        ("gemini-2.5-pro", [], "us-central1", "us-central1"),
+    ],
+)
+def test_gemini_is_called_where_it_is_served(
+    evalkit, tmp_path, model, more, deployed_with, called_in
+):
+    write(tmp_path, {"bot/agent.py": source(f"root_agent = Agent(name='a', model={model!r})")})
+    evalkit("task=bundle", "agent.path=bot", "bundle.out=live", *more)
+    # What `adk deploy` puts in the image.
+    os.environ.update(GOOGLE_GENAI_USE_ENTERPRISE="1", GOOGLE_CLOUD_PROJECT="my-project")
+    os.environ.update(GOOGLE_CLOUD_LOCATION=deployed_with, EVALKIT_ROWS="rows.jsonl")
+
+    serve(tmp_path / "live")
+
+    assert os.environ["GOOGLE_CLOUD_LOCATION"] == called_in
+    assert os.environ.get("GOOGLE_CLOUD_AGENT_ENGINE_LOCATION", called_in) == deployed_with
 
 
 def test_someone_elses_folder_is_left_alone(evalkit, shop):
