@@ -3,8 +3,10 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from phonenumbers import PhoneNumberFormat, PhoneNumberType, example_number_for_type, format_number
 
 from evalkit.harvest.personal import masked, replaced
+from evalkit.harvest.phones import REGIONS
 from evalkit.harvest.stand_ins import SECRET, compact, passes_luhn, passes_mod_97
 from evalkit_worlds.bank.money import ibans
 
@@ -69,6 +71,76 @@ def test_it_is_replaced_and_nothing_around_it(kind, value):
 )
 def test_what_is_left_alone(text):
     assert replaced(text) == text
+
+
+@pytest.mark.parametrize(
+    ("kind", "sentence", "value"),
+    [
+        ("card", "card {},12/27", "4111111111111111"),
+        ("card", "{}:12:27:123", "5555555555554444"),
+        ("card", "visa{}exp1227", "4111111111111111"),
+        ("card", "pay with {}.0", "4111111111111111"),
+        ("card", "use {} please", "4111 - 1111 - 1111 - 1111"),
+        ("card", "use {} please", "4111\u20131111\u20131111\u20131111"),
+        ("card", "use {} please", "3782 8224 6310 005"),
+        ("card", "my Visa is {}", "4222222222222"),
+        ("card", "charge my account {}", "4111111111111111"),
+        ("card", "for this order: {}", "4111 1111 1111 1111"),
+        ("phone", "Tel. {}x12", "415-555-2671"),
+        ("phone", "{}ext. 4", "+14155552671"),
+        ("phone", "Ann,{},12 Main St", "415-555-2671"),
+        ("phone", "my number is {}", "6175552671"),
+        ("phone", "you can reach me at {} 24 hours a day", "6175552671"),
+        ("phone", "text {}", "16175552671"),
+        ("phone", "ring her on {}", "98765 43210"),
+        ("phone", "our number: {}", "612 34 56 78"),
+        ("phone", "About my order: {} is my cell", "6175552671"),
+        ("phone", "phone {}", "555-2671"),
+        ("phone", "or (11) {}", "91234-5678"),
+        ("phone", "or {}", "+49 (0) 30 / 901820"),
+        ("phone", "Where is my order? {}", "415-555-2671"),
+        ("email", "write to '{}'", "john.o'brien@example.org"),
+        ("email", "b'{}'", "zoe@orange.fr"),
+    ],
+)
+def test_it_is_found_among_other_words(kind, sentence, value):
+    real, hidden = sentence.format(value), sentence.format(f"<{kind}>")
+    assert compact(value) not in compact(replaced(real))
+    assert masked(real) == masked(replaced(real)) == hidden
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Orders 0412345678 and 0412345679 are late",
+        "invoices " + "0412345678, " * 20 + "or 0412345671",
+        "the phone is 12999.99, headphones 1234567",
+        "my account number is 0123456789",
+        "0412345678 is my order number",
+        "order no. 041 234 5678, booking ref. 415-555-2671",
+        "tracking number 4000 1234 5678 9012",
+        "ORD-2026-0612345678 at /orders/0412345678",
+        "the meter number is 6175552671",
+        "my number is 1000000001",
+        "call 20261001",
+        "in 2021 2022 2023 2024",
+        "a loss of (1 250 000) or (1250000.00)",
+        "clone git@github.com:org/repo.git for logo@2x.png",
+    ],
+)
+def test_other_numbers_stay(text):
+    assert replaced(text) == text
+
+
+@pytest.mark.parametrize("region", REGIONS)
+@pytest.mark.parametrize("kind", [PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE])
+def test_each_region_as_people_write_it(region, kind):
+    number = example_number_for_type(region, kind)
+    for form in (PhoneNumberFormat.NATIONAL, PhoneNumberFormat.INTERNATIONAL):
+        written = format_number(number, form)
+        assert compact(written)[-7:] not in compact(replaced(f"My number is {written}."))
+        order = f"My order number is {compact(written)}."
+        assert replaced(order) == order
 
 
 def test_keys_and_nearby_words_tell_what_bare_digits_are():
