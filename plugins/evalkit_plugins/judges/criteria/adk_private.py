@@ -8,8 +8,9 @@ from typing import Any
 from google.adk.evaluation.eval_metrics import EvalMetric
 from google.adk.evaluation.evaluator import Evaluator
 from google.adk.models import BaseLlm
-from google.adk.tools.tool_args_matcher import SemanticArgMatcher
 
+from evalkit import adk_version
+from evalkit.models.options import FIRST_DEFAULT_MODEL
 from evalkit_plugins.judges.criteria.catalogue import RESPONSE_MATCH, TRAJECTORY
 
 # Under `google.adk.evaluation`. ADK's registry of them takes seconds more to import.
@@ -48,27 +49,36 @@ _REASONING = re.compile(r'"reasoning":\s*"((?:[^"\\]|\\.)*)"')
 
 
 def evaluator_class(metric_name: str) -> type[Evaluator]:
+    if metric_name == "tool_parameter_match":
+        adk_version.require("2.15", f"The metric {metric_name}")
     module, _, name = _EVALUATORS[metric_name].rpartition(".")
     found: type[Evaluator] = getattr(import_module(f"google.adk.evaluation.{module}"), name)
     return found
 
 
-def build(metric: EvalMetric, model_for: Callable[[str], BaseLlm]) -> Evaluator:
-    """ADK's evaluator, which gets each model that it needs from `model_for(name)`."""
+def build(
+    metric: EvalMetric, model_for: Callable[[str], BaseLlm], default: str = FIRST_DEFAULT_MODEL
+) -> Evaluator:
+    """ADK's evaluator, which gets each model that it needs from `model_for(name)`.
+
+    `default` serves where the criterion names no model, since ADK's own default is retired.
+    """
+    options = getattr(metric.criterion, "judge_model_options", None)
+    name = options.judge_model if options and "judge_model" in options.model_fields_set else default
 
     class Relayed(evaluator_class(metric.metric_name)):  # type: ignore[misc]
         def _setup_auto_rater(self) -> BaseLlm:
-            return model_for(self._judge_model_options.judge_model)
+            return model_for(name)
 
         def _setup_llm(self) -> BaseLlm:
-            return model_for(self._llm_options.judge_model)
+            return model_for(name)
 
     evaluator = Relayed(eval_metric=metric)
     if metric.metric_name == "tool_parameter_match":
         matchers = evaluator._args_matcher
         for matcher in (matchers.default_matcher, *matchers.per_arg_matchers.values()):
-            if isinstance(matcher, SemanticArgMatcher):
-                matcher._llm = model_for(matcher.model or matcher._DEFAULT_MODEL)
+            if isinstance(matcher, _semantic_matcher()):
+                matcher._llm = model_for(matcher.model or default)
                 matcher.timeout_seconds = None  # it would count the wait for a rate limit
     return evaluator
 
@@ -77,7 +87,7 @@ def unreadable(metric_name: str, samples: list[str]) -> bool:
     """Whether ADK could read no reply to one prompt, where its result would not show that."""
     module = _module_of(metric_name)
     if metric_name == "tool_parameter_match":  # scored as a mismatch
-        return any(SemanticArgMatcher._parse_judgement(reply) is None for reply in samples)
+        return any(_semantic_matcher()._parse_judgement(reply) is None for reply in samples)
     if metric_name == "per_turn_user_simulator_quality_v1":  # passed over, for the last turn
         return all(module._parse_llm_response(s) is module.Label.NOT_FOUND for s in samples)
     return False
@@ -97,9 +107,13 @@ def dropped_rationales(metric_name: str, samples: list[str]) -> Iterator[str]:
         why = next(filter(None, map(_REASONING.search, agreed)), None)
         yield f"{label} in {len(agreed)} of {len(samples)} samples. {why[1] if why else ''}".strip()
     elif metric_name == "tool_parameter_match":
-        judgement = SemanticArgMatcher._parse_judgement(samples[0])
+        judgement = _semantic_matcher()._parse_judgement(samples[0])
         if judgement and judgement.reason and not judgement.matched:
             yield judgement.reason
+
+
+def _semantic_matcher() -> Any:
+    return import_module("google.adk.tools.tool_args_matcher").SemanticArgMatcher
 
 
 def _module_of(metric_name: str) -> Any:
