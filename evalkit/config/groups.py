@@ -32,8 +32,12 @@ class PluginConfigs(SearchPathPlugin):
 def register() -> None:
     """Tells Hydra of the plugins' folders, and of the choices that have no file."""
     Plugins.instance().register(PluginConfigs)
+    store = ConfigStore.instance()
     for (group, name), node in _generated().items():
-        ConfigStore.instance().store(group=group, name=name, node=node)
+        stored = store.repo.get(group, {}).get(f"{name}.yaml")
+        # Storing is slow, and every job comes here.
+        if not stored or repr(stored.node) != repr(node):
+            store.store(group=group, name=name, node=node)
 
 
 def choices(group: str) -> list[str]:
