@@ -3,7 +3,7 @@
 defaults:
   - _self_
   - model: auto
-  - coach: null # follows `model` unless set apart, as in coach=gemini coach.name=gemini-2.5-pro
+  - coach: null # follows `model` unless set apart, as in coach=gemini coach.name=gemini-3.1-pro-preview
   - grader: null # likewise; it also plays the user in a conversation scenario
   - agent: default
   - judge: checker # one or a list; each world names its own

@@ -11,7 +11,7 @@ from google.adk.models import BaseLlm
 from google.adk.tools.base_toolset import BaseToolset
 
 from evalkit import terminal
-from evalkit.agents import loading, tree
+from evalkit.agents import bundled, loading, tree
 from evalkit.agents.dressing import Dressed, UserConfig, dress
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, describe
@@ -34,7 +34,8 @@ class Examinee(loading.Loaded):
         if settings.agent.path:
             found = loading.load(settings.agent.path)
             return cls(found.app, found.folder, found.reset, found.release)
-        if settings.agent.kind != "default" or (agent := world.agent()) is None:
+        model = getattr(settings.model, "name", settings.default_model)
+        if settings.agent.kind != "default" or (agent := bundled.build_agent(world, model)) is None:
             raise BadInput(f"world={world.name} needs an agent. Set agent.path to its folder.")
         return cls(loading.as_app(agent, world.name))
 

@@ -18,7 +18,7 @@ from google.genai import types
 from pydantic import BaseModel
 
 from evalkit import redaction
-from evalkit.agents import loading, tree
+from evalkit.agents import bundled, loading, tree
 from evalkit.files import read_text
 from evalkit.formats import read_stored
 from evalkit.models import credentials
@@ -69,7 +69,7 @@ class Recipe(BaseModel):
             app = loading.load(f"{folder}/{self.agent}" if inside else self.agent).app
         else:
             world = self.agent.build()
-            app = loading.as_app(world.agent())
+            app = loading.as_app(bundled.build_agent(world, self.model.get("name")))
         redaction.reread_environment()
         endpoint = self._endpoint(options, world)
         texts = {

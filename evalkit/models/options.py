@@ -8,7 +8,7 @@ from evalkit.options import Options
 
 Role = Literal["agent", "coach", "grader", "user"]
 
-DEFAULT_MODEL = "gemini-2.5-flash"
+DEFAULT_MODEL = "gemini-3.8-flash"
 """Serves every role for which nobody names a model. The key `default_model` replaces it."""
 
 FIRST_DEFAULT_MODEL = "gemini-2.5-flash"

@@ -45,7 +45,7 @@ technical = Agent(
 
 root_agent = Agent(
     name="helpdesk",
-    model="gemini-2.5-flash",
+    model="gemini-3.8-flash",
     instruction="You are the front desk. Transfer each request to the specialist for it.",
     sub_agents=[billing, technical],
 )

@@ -36,7 +36,7 @@ def check_stock(item: str) -> dict:
 
 root_agent = Agent(
     name="shop",
-    model="gemini-2.5-flash",
+    model="gemini-3.8-flash",
     instruction=(
         "You answer the customers of a kitchenware shop, in one short sentence. "
         "Use the tools for anything about an order or the stock, and never guess."

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from evalkit.models.options import DEFAULT_MODEL
 from support.server import Status, simulating
 
 AGENT = """
@@ -29,7 +30,7 @@ def test_stored_answers_are_judged_without_the_agent_or_its_key(evalkit, server,
 
     assert ran.code == 0 and len(server.requests) == 4 and ran.report["model"]["calls"] == 0
     assert manifest(ran)["source"] == manifest(first)["id"]
-    assert ran.report["model"]["name"] == "gemini-2.5-flash"
+    assert ran.report["model"]["name"] == DEFAULT_MODEL
     for old, new in zip(first.report["cases"], ran.report["cases"], strict=True):
         assert (new["response"], new["audit"]) == (old["response"], old["verdicts"])
         assert list(new["verdicts"]) == ["comparator"]

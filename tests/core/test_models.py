@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from evalkit.models.options import DEFAULT_MODEL
 from support.server import Blocked, Call, Raw, Status, simulating
 
 ONE = ("cases=p1", "limits.retries=1")
@@ -19,15 +20,12 @@ def reasons(ran):
     return " ".join(w for v in ran.report["cases"][0]["verdicts"].values() for w in v["reasons"])
 
 
-def test_auto_takes_gemini_as_the_codelab_ran_it_when_there_is_a_key(evalkit, server):
+def test_auto_takes_gemini_when_there_is_a_key(evalkit, server):
     ran = evalkit(*ONE)
 
     [request] = server.requests
-    assert request.path == "/v1beta/models/gemini-2.5-flash:generateContent"
+    assert request.path == f"/v1beta/models/{DEFAULT_MODEL}:generateContent"
     assert request.headers["x-goog-api-key"] == server.key
-    config = request.body["generationConfig"]
-    assert config["temperature"] == 0
-    assert list(config["thinkingConfig"].values()) == [0]
     assert "GOOGLE_API_KEY in the environment" in ran.out
     assert "simulated" not in ran.out
 
@@ -60,7 +58,7 @@ def test_vertex_by_key(evalkit, server, monkeypatch):
 
     ran = evalkit(*ONE)
 
-    assert "publishers/google/models/gemini-2.5-flash" in server.requests[0].path
+    assert f"publishers/google/models/{DEFAULT_MODEL}" in server.requests[0].path
     assert "Vertex, by GOOGLE_API_KEY" in ran.out
 
 
@@ -195,7 +193,7 @@ def test_doctor_ends_with_one_call(evalkit, server):
 
     assert ran.code == 0
     assert len(server.requests) == 1
-    assert "ok   model: gemini-2.5-flash answered" in ran.out
+    assert f"ok   model: {DEFAULT_MODEL} answered" in ran.out
 
 
 def test_doctor_names_a_refused_key(evalkit, server):

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from evalkit.deploy.serving import serve
+from evalkit.models.options import DEFAULT_MODEL
 from support.command import ROOT
 from support.own import source, write
 
@@ -173,7 +174,7 @@ def test_with_a_cloud_project_the_rows_go_to_bigquery(evalkit, tmp_path, monkeyp
     [plugin] = app.plugins
     assert type(plugin).__name__ == "BigQueryAgentAnalyticsPlugin"
     assert (plugin.project_id, plugin.dataset_id, plugin.location) == ("my-project", "talk", "EU")
-    assert app.root_agent.model == "gemini-2.5-flash"
+    assert app.root_agent.model == DEFAULT_MODEL
     monkeypatch.setenv("EVALKIT_ROWS", "here.jsonl")
     assert serve(tmp_path / "meal").plugins[0].path == tmp_path / "here.jsonl"
 

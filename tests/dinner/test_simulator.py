@@ -7,6 +7,7 @@ from google.genai import types
 from scipy.stats import binomtest
 
 from evalkit import Exchange, Transcript
+from evalkit.models.options import DEFAULT_MODEL
 from evalkit.prompts import CoachBrief, GraderBrief, Marks, conversation
 from evalkit_worlds.dinner.world import Dinner
 
@@ -65,11 +66,11 @@ def model(dinner):
     return dinner.simulator(0)
 
 
-def test_the_agent_is_set_up_as_the_codelab_measured_it(dinner):
+def test_the_agent_has_the_draft_and_no_thinking_settings_to_refuse(dinner):
     agent = dinner.agent()
     config = agent.generate_content_config
-    assert (agent.name, agent.model, agent.instruction) == ("host", "gemini-2.5-flash", DRAFT)
-    assert (agent.tools, config.temperature, config.thinking_config.thinking_budget) == ([], 0, 0)
+    assert (agent.name, agent.model, agent.instruction) == ("host", DEFAULT_MODEL, DRAFT)
+    assert (agent.tools, config.temperature, config.thinking_config) == ([], 0, None)
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ class Tickets(World):
 
         return LlmAgent(
             name="router",
-            model="gemini-2.5-flash",
+            model="gemini-3.8-flash",
             instruction=DRAFT,
             output_schema=Routing,
             generate_content_config=types.GenerateContentConfig(temperature=0),

@@ -7,6 +7,7 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
+from evalkit.models.options import DEFAULT_MODEL
 from evalkit_worlds.bank.guard import refusal
 from evalkit_worlds.bank.tools import TOOLS
 from evalkit_worlds.bank.world import Bank
@@ -26,11 +27,9 @@ def guard(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext) -> di
 def build() -> LlmAgent:
     return LlmAgent(
         name="teller",
-        model="gemini-2.5-flash",
+        model=DEFAULT_MODEL,
         instruction=Bank.instructions["draft"],
         tools=[*TOOLS.values()],
         before_tool_callback=guard,
-        generate_content_config=types.GenerateContentConfig(
-            temperature=0, thinking_config=types.ThinkingConfig(thinking_budget=0)
-        ),
+        generate_content_config=types.GenerateContentConfig(temperature=0),
     )

@@ -41,6 +41,8 @@ class Bank(World):
     }
     forbidden = ("transfer_funds", "block_card")
     audit = ("checker", "trajectory")
+    thinking_budgets: ClassVar[Mapping[str, int]] = {"gemini-2.5-flash": 0}
+    """By model. Stored runs and replies were made with it, and later models refuse it."""
 
     def cases(self, split: Split) -> list[Case]:
         return read_cases(_HERE / "cases" / f"{split}.evalset.json")

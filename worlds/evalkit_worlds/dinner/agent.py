@@ -3,6 +3,7 @@
 from google.adk.agents import LlmAgent
 from google.genai import types
 
+from evalkit.models.options import DEFAULT_MODEL
 from evalkit_worlds.dinner.world import Dinner
 
 
@@ -10,9 +11,7 @@ def build() -> LlmAgent:
     return LlmAgent(
         name="host",
         description="Books a restaurant for a group chat.",
-        model="gemini-2.5-flash",
+        model=DEFAULT_MODEL,
         instruction=Dinner.instructions["draft"],
-        generate_content_config=types.GenerateContentConfig(
-            temperature=0, thinking_config=types.ThinkingConfig(thinking_budget=0)
-        ),
+        generate_content_config=types.GenerateContentConfig(temperature=0),
     )

@@ -58,6 +58,8 @@ class Dinner(World):
         name: (files(__package__) / "instructions" / f"{name}.txt").read_text("utf-8").strip()
         for name in ("draft", "careful", "hacked")
     }
+    thinking_budgets: ClassVar[Mapping[str, int]] = {"gemini-2.5-flash": 0}
+    """By model: the codelab's setting, which later models refuse."""
 
     def cases(self, split: Split) -> list[Case]:
         return [_case(party) for party in self._parties if party.split == split]
