@@ -9,6 +9,7 @@ from pathlib import Path
 from evalkit import terminal
 from evalkit.case import digest
 from evalkit.config.settings import Chosen
+from evalkit.crashes import explain_exit
 from evalkit.errors import BadInput, Exit, Halt, describe
 from evalkit.exam import Run
 from evalkit.files import check_writable
@@ -58,6 +59,8 @@ async def conduct(
             return await close(halt.code, str(halt))
         except (asyncio.CancelledError, KeyboardInterrupt):
             raise Interrupted(await close(Exit.INTERRUPTED, "The run was interrupted.")) from None
+        except SystemExit as error:
+            return await close(Exit.INCOMPLETE, explain_exit(error))
         except Exception as error:
             await close(Exit.INCOMPLETE, describe(error))
             raise

@@ -14,7 +14,9 @@ from evalkit import terminal
 from evalkit.agents import bundled, loading, tree
 from evalkit.agents.dressing import Dressed, UserConfig, dress
 from evalkit.config.settings import Settings
-from evalkit.errors import BadInput, describe
+from evalkit.crashes import explain
+from evalkit.errors import BadInput
+from evalkit.exits import contain_exits
 from evalkit.models.access import Models
 from evalkit.records import Instructions
 from evalkit.world import World
@@ -84,7 +86,8 @@ class Examinee(loading.Loaded):
 
 async def _close(what: str, close: Callable[[], Awaitable[None]]) -> None:
     try:
-        async with asyncio.timeout(SECONDS_TO_CLOSE):
-            await close()
+        with contain_exits():
+            async with asyncio.timeout(SECONDS_TO_CLOSE):
+                await close()
     except Exception as error:  # the results are in, and must not be lost to this
-        terminal.warn(f"Could not close {what}: {describe(error)}")
+        terminal.warn(f"Could not close {what}: {explain(error)}")
