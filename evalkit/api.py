@@ -18,6 +18,7 @@ from evalkit.config import compose
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, Exit, Halt
 from evalkit.outcome import Outcome
+from evalkit.reports import stale
 from evalkit.verdict import Attempt
 
 _WORD = re.compile(r"(?!(?:null|true|false|inf|nan)$)[a-z][\w./-]*", re.IGNORECASE | re.ASCII)
@@ -122,7 +123,8 @@ def settings_for(
         line.append("agent=adk")  # or a world's simulator would answer for it
     elif agent is not None:
         line.append(f"agent.path={_spelt(agent)}")
-    return compose.load(line)
+    with stale.removed_on_failure(lambda: stale.paths_in(line)):
+        return compose.load(line)
 
 
 def _given(agent: object, settings: Settings) -> dict[str, object]:
