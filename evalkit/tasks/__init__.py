@@ -1,6 +1,5 @@
 """What `task=` chooses. Each is a module with `async def perform(settings) -> Outcome`."""
 
-import json
 from importlib import import_module
 from typing import Any
 
