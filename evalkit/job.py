@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 from evalkit import tasks, terminal
 from evalkit.config.settings import Settings
+from evalkit.crashes import explain_exit
 from evalkit.errors import BadInput, Exit, Halt, describe
 from evalkit.outcome import Interrupted, Outcome
 
@@ -34,6 +35,9 @@ def guarded(work: Callable[[], Outcome]) -> Outcome:
         return _stopped(halt.code, str(halt))
     except (KeyboardInterrupt, asyncio.CancelledError):
         return Outcome(Exit.INTERRUPTED, {"stopped": "Interrupted."})
+    except SystemExit as error:
+        # Left to Python, `sys.exit(0)` would pass for a finished run.
+        return _stopped(Exit.INCOMPLETE, explain_exit(error))
     except Exception as error:
         # Left to Python, this would exit 1, which scripts read as "the agent failed".
         if os.environ.get("EVALKIT_DEBUG"):

@@ -5,7 +5,8 @@ from typing import Any
 
 from evalkit import terminal
 from evalkit.config.settings import ReportOptions, Settings
-from evalkit.errors import BadInput
+from evalkit.crashes import explain_exit
+from evalkit.errors import BadInput, Halt
 from evalkit.files import check_writable, write_text
 from evalkit.models import credentials
 from evalkit.outcome import Interrupted, Outcome
@@ -32,6 +33,8 @@ async def perform(settings: Settings, **given: Any) -> Outcome:
         except Interrupted as stop:
             write_reports(settings.report, stop.outcome.report, [stop.outcome.report])
             raise
+        except SystemExit as error:  # it would end the program that called `evaluate`
+            raise Halt(explain_exit(error)) from error
         write_reports(settings.report, outcome.report, [outcome.report])
     if web:
         await web.write(outcome.history)
