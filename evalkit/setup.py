@@ -48,12 +48,19 @@ class Setup:
     """`None` where stored transcripts are judged and no agent is called."""
 
     @classmethod
-    def prepare(cls, settings: Settings, *, agent: object = None, gated: bool = False) -> Setup:
+    def prepare(
+        cls,
+        settings: Settings,
+        *,
+        agent: object = None,
+        gated: bool = False,
+        models_class: type[Models] = Models,
+    ) -> Setup:
         """For a run that calls the agent. `gated` says that it ends at the gate."""
         world = settings.world.part(settings.world.options)
         examinee = Examinee.load(settings, world, agent)
         credentials.load_dotenv(Path.cwd())
-        models = Models(settings, world, examinee.root_model)
+        models = models_class(settings, world, examinee.root_model)
         examinee.dressed(models, {})  # checks the credentials of every model in the tree
         bench = Bench.seat(settings, world, models, gated=gated)
         examinee = replace(examinee, user_config=lambda case: _user_config(bench, case))

@@ -1,3 +1,3 @@
 # @package _global_
-# Check the set-up, ending with one call to the model.
+# Check the set-up, ending with one call to each model.
 task: doctor

@@ -1,13 +1,20 @@
-"""`task=doctor`: checks the set-up step by step, and ends with one real call to the model."""
+"""`task=doctor`: checks the set-up step by step, and ends with a real call to each model."""
 
 import time
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from google.adk.agents import LlmAgent
+from google.adk.models import BaseLlm, LlmRequest
+from google.genai import types
 
 from evalkit import terminal
-from evalkit.agents import tree
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, Exit, Halt, ProviderError, describe
 from evalkit.files import check_writable
-from evalkit.models.access import ask
+from evalkit.models.access import Models
+from evalkit.models.door import Door
+from evalkit.models.options import Role
 from evalkit.models.sitting import Sitting, seated
 from evalkit.outcome import Outcome
 from evalkit.paper import Paper
@@ -16,6 +23,39 @@ from evalkit.registry import installed
 from evalkit.reports.closing import name_models
 from evalkit.setup import Setup
 from evalkit.tracking.link import tracking_uri
+
+_SETTINGS = ("temperature", "top_p", "top_k", "thinking_config", "http_options")
+
+
+@dataclass
+class _Use:
+    llm: BaseLlm
+    agent: str
+    """The first agent that the model serves, if it serves one."""
+    users: list[str] = field(default_factory=list)
+
+
+class _NotedModels(Models):
+    """Notes every model that the set-up asks for, so that the list cannot differ from a run's."""
+
+    @cached_property
+    def uses(self) -> dict[int, _Use]:
+        """One for each client, in the order of asking."""
+        return {}
+
+    def for_agent(self, name: str, own: str | BaseLlm) -> Door:
+        return self._note(super().for_agent(name, own), f"agent {name}", name)
+
+    def for_role(self, role: Role, default: str | None = None) -> Door:
+        user = "simulated user" if role == "user" else role
+        return self._note(super().for_role(role, default), user)
+
+    def _note(self, door: BaseLlm, user: str, agent: str = "") -> Door:
+        assert isinstance(door, Door)
+        use = self.uses.setdefault(id(door.endpoint), _Use(door, agent))
+        if user not in use.users:
+            use.users.append(user)
+        return door
 
 
 async def perform(settings: Settings) -> Outcome:
@@ -29,21 +69,34 @@ async def perform(settings: Settings) -> Outcome:
     tell("plugins", not installed().broken, " ".join(installed().broken) or "all loaded")
     check_writable(settings.runs_dir, "runs_dir", folder=True)
     tell("runs_dir", True, f"{settings.runs_dir} is writable")
-    setup = Setup.prepare(settings)
+    setup = Setup.prepare(settings, gated=settings.loop is not None, models_class=_NotedModels)
+    if settings.loop:
+        from evalkit.study.course import Course
+
+        Course(setup, settings.loop)  # checks all three splits, and asks for the coach
     tell("world", True, f"{setup.world.name}, {len(Paper(setup).cases)} cases")
     tell("agent", True, setup.agent.root_name)
     tell("judges", True, ", ".join(judge.label for judge in setup.bench.judges))
     if settings.mlflow.enabled:
         tell("mlflow", *_reach_mlflow(settings))
     name_models(setup.models.in_use)
-    code = Exit.DONE if all(check["ok"] for check in checks.values()) else Exit.BAD_INPUT
+    assert isinstance(setup.models, _NotedModels)
     try:
-        tell("model", True, await _call_model(setup))
-    except (ProviderError, Halt, BadInput) as error:
-        tell("model", False, error)
-        code = Exit.BAD_INPUT
+        if not setup.models.uses:
+            tell("model", True, "the run has none to call")
+        for number, use in enumerate(setup.models.uses.values()):
+            # Scripts read the first, which is the root agent's, under `model`.
+            name = f"model {number + 1}" if number else "model"
+            serves = f"Serves: {', '.join(use.users)}."
+            setup.models.meter.halt = None  # one model's refusal says nothing of the next
+            try:
+                answered = await _call(use.llm, setup.agent.agents.get(use.agent))
+                tell(name, True, f"{answered}. {serves}")
+            except (ProviderError, Halt, BadInput) as error:
+                tell(name, False, f"{str(error).rstrip('.')}. {serves}")
     finally:
         await setup.models.close()
+    code = Exit.DONE if all(check["ok"] for check in checks.values()) else Exit.BAD_INPUT
     simulated = any(model.simulated for model in setup.models.in_use)
     return Outcome(code, {"checks": checks, "model": {"simulated": simulated}})
 
@@ -59,12 +112,18 @@ def _reach_mlflow(settings: Settings) -> tuple[bool, str]:
     return True, uri
 
 
-async def _call_model(setup: Setup) -> str:
-    agent = next(iter(setup.agent.agents.values()), None)
-    if agent is None:
-        return "the agent has none to call"
-    model = setup.models.for_agent(agent.name, tree.own_model(agent))
+async def _call(llm: BaseLlm, agent: LlmAgent | None) -> str:
+    """With the agent's own generation settings, since a model may refuse them."""
+    own = agent and agent.generate_content_config
+    config = types.GenerateContentConfig(
+        system_instruction="Answer in one word.",
+        **{name: getattr(own, name) for name in _SETTINGS if own},
+    )
+    request = LlmRequest(
+        model=llm.model, contents=[types.UserContent("Are you there?")], config=config
+    )
     started = time.monotonic()
     with seated(Sitting(fresh=True)):
-        await ask(model, "Answer in one word.", "Are you there?")
-    return f"{model.model} answered in {time.monotonic() - started:.1f} s"
+        async for _ in llm.generate_content_async(request):
+            pass
+    return f"{llm.model} answered in {time.monotonic() - started:.1f} s"
