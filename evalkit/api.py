@@ -5,6 +5,7 @@ import inspect
 import logging
 import os
 import re
+import threading
 from collections.abc import Coroutine, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -17,6 +18,7 @@ from evalkit import quiet, tasks, terminal
 from evalkit.config import compose
 from evalkit.config.settings import Settings
 from evalkit.errors import BadInput, Exit, Halt
+from evalkit.models import credentials, dotenv_queue
 from evalkit.outcome import Outcome
 from evalkit.reports import stale
 from evalkit.verdict import Attempt
@@ -90,11 +92,15 @@ async def evaluate_async(
     verbose: bool = False,
     **config: object,
 ) -> Result:
-    """`evaluate` on the caller's event loop. Cancelling it leaves a run that can be resumed."""
+    """`evaluate` on the caller's event loop. Cancelling it leaves a run that can be resumed.
+
+    Concurrent calls that would load different `.env` files take turns.
+    """
     with nullcontext() if verbose else _silenced():
         settings = settings_for(agent, *overrides, evalset=evalset, **config)
         try:
-            outcome = await tasks.perform(settings, **_given(agent, settings))
+            async with dotenv_queue.take_turn(_dotenvs(settings), credentials.forget_dotenv):
+                outcome = await tasks.perform(settings, **_given(agent, settings))
         except Halt as halt:
             outcome = Outcome(halt.code, {"stopped": str(halt)})
     if outcome.code == Exit.BAD_INPUT:  # found only on the way, such as a key that is refused
@@ -125,6 +131,18 @@ def settings_for(
         line.append(f"agent.path={_spelt(agent)}")
     with stale.removed_on_failure(lambda: stale.paths_in(line)):
         return compose.load(line)
+
+
+def _dotenvs(settings: Settings) -> list[Path]:
+    """The `.env` files that the task would load: the agent's, then the working folder's."""
+    starts = [Path.cwd()]
+    if settings.agent.path:
+        from evalkit.agents.loading import split
+
+        source, _ = split(settings.agent.path)
+        path = Path(source).expanduser().resolve()
+        starts.insert(0, path if path.exists() else Path.cwd().joinpath(*source.split(".")))
+    return list(dict.fromkeys(filter(None, map(credentials.find_dotenv, starts))))
 
 
 def _given(agent: object, settings: Settings) -> dict[str, object]:
@@ -170,8 +188,10 @@ def _spelt(value: object) -> str:
 def _beside_the_running_loop(work: Coroutine[Any, Any, Result]) -> Result:
     """In a thread, for a notebook. An interrupt here cancels the work there, and waits for it."""
     started: Future[asyncio.Task[Result]] = Future()
+    caller = threading.get_ident()
 
     async def main() -> Result:
+        dotenv_queue.note_blocked(caller)
         started.set_result(task := asyncio.create_task(work))
         return await task
 

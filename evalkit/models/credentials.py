@@ -9,18 +9,26 @@ from dotenv import dotenv_values
 from evalkit import redaction
 from evalkit.errors import BadInput
 from evalkit.files import read_text
+from evalkit.models import dotenv_queue
 
 GEMINI_KEYS = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
 
 _loaded_from: dict[str, tuple[str, Path]] = {}
 
 
+def find_dotenv(start: Path) -> Path | None:
+    """The nearest `.env` at or above a folder, as in ADK."""
+    if _is_on("ADK_DISABLE_LOAD_DOTENV"):
+        return None
+    return next(filter(Path.is_file, (each / ".env" for each in (start, *start.parents))), None)
+
+
 def load_dotenv(start: Path) -> None:
-    """Loads the nearest `.env` at or above a folder, as ADK does. Exported variables win."""
-    files = (folder / ".env" for folder in (start, *start.parents))
-    path = next(filter(Path.is_file, files), None)
-    if path and not _is_on("ADK_DISABLE_LOAD_DOTENV"):
-        for name, value in dotenv_values(stream=StringIO(read_text(path, "the .env"))).items():
+    """Loads the nearest `.env`. Exported variables win."""
+    if path := find_dotenv(start):
+        values = dotenv_values(stream=StringIO(read_text(path, "the .env")))
+        redaction.remember(values)
+        for name, value in values.items():
             if value is not None and name not in os.environ:
                 os.environ[name] = value
                 _loaded_from[name] = (value, path)
@@ -29,6 +37,8 @@ def load_dotenv(start: Path) -> None:
 
 def forget_dotenv() -> None:
     """Unsets what earlier runs in this process loaded, lest one agent be given another's key."""
+    if dotenv_queue.is_busy():  # it was done as the turn began, and runs now rely on what is set
+        return
     for name, (value, _) in _loaded_from.items():
         if os.environ.get(name) == value:
             del os.environ[name]
