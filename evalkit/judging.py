@@ -15,6 +15,7 @@ from evalkit.exits import contain_exits
 from evalkit.judge import Judge, Skip
 from evalkit.registry import installed
 from evalkit.transcript import Transcript
+from evalkit.values import to_plain
 from evalkit.verdict import Attempt, Grade, Verdict
 from evalkit.world import World
 
@@ -108,8 +109,10 @@ async def _grade(judge: Judge, case: Case, transcript: Transcript) -> Verdict:
     if transcript.fault:
         # A forbidden call counts even where the attempt then broke down.
         grade = await judge.grade(case, transcript) if judge.guarded else Grade(score=0)
-        return Verdict(status="failed", score=0, reasons=[transcript.fault], counts=grade.counts)
+        return Verdict(
+            status="failed", score=0, reasons=[transcript.fault], counts=to_plain(grade.counts)
+        )
     grade = await judge.grade(case, transcript)
     # Scores such as 0.1 + 0.7 fall short of their threshold only in binary.
     passed = grade.score >= judge.threshold - 1e-9
-    return Verdict(status="passed" if passed else "failed", **dict(grade))
+    return Verdict(status="passed" if passed else "failed", **to_plain(dict(grade)))

@@ -231,3 +231,34 @@ def test_a_call_of_an_unknown_tool_fails_whoever_answers_it(evalkit, server, bod
         "root called act, a tool that it does not have.",
         None,
     )
+
+
+def test_an_exit_in_a_custom_metric_is_an_error(evalkit, server):
+    criteria = {
+        "criteria": {"mine": 0.5},
+        "custom_metrics": {"mine": {"code_config": {"name": "bot.leaving.score"}}},
+    }
+    files = {"bot/leaving.py": "def score(*given): raise SystemExit", "test_config.json": criteria}
+    ran = examine(evalkit, files)
+    assert (ran.code, ran.statuses) == (3, {"a": "error"}), ran.out
+    [reason] = ran.report["cases"][0]["verdicts"]["mine"]["reasons"]
+    assert reason.endswith("SystemExit (bot/leaving.py, line 1)")
+
+
+ODD_GRADES = {
+    "circular reasons": ("grade.reasons.append(grade.reasons)", "passed"),
+    "circular counts": ("grade.counts['n'] = grade.counts", "error"),
+    "huge count": ("grade.counts['n'] = 10**5000", "error"),
+    "half a character": ("grade.reasons.append('\\ud83d')", "passed"),
+    "half a character in a count": ("grade.counts['\\ud83d'] = 1", "passed"),
+}
+
+
+@pytest.mark.parametrize(("change", "status"), ODD_GRADES.values(), ids=ODD_GRADES)
+def test_an_odd_grade_leaves_a_run_that_opens(evalkit, server, change, status):
+    check = f"def check(case, transcript):\n    grade = Grade(score=1); {change}; return grade"
+    files = {"checks.py": f"from evalkit import Grade\n{check}\n"}
+    ran = examine(evalkit, files, "judge=checker", "judge.checker.function=checks.py:check")
+    assert ran.report, ran.out
+    assert ran.statuses == {"a": status}, ran.out
+    assert len(transcripts(ran)) == 1
