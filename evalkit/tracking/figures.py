@@ -27,7 +27,11 @@ def exam_metrics(exam: Exam, attempts: Sequence[Attempt]) -> dict[str, float | N
 
 
 def usage_metrics(history: History) -> dict[str, float | None]:
-    return {f"usage/{role}/{name}": n for role, usage in history.usage.items() for name, n in usage}
+    return {
+        f"usage/{role}/{name}": n
+        for role, usage in history.usage.items()
+        for name, n in usage.model_dump(exclude={"answered_by"}).items()
+    }
 
 
 def score_rows(history: History, exams: Iterable[Exam]) -> list[dict[str, Any]]:
