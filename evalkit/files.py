@@ -1,6 +1,5 @@
 """Reading files as people really save them, and writing files whole or not at all."""
 
-import codecs
 import json
 import os
 import re
@@ -12,6 +11,7 @@ from typing import Any
 
 import yaml
 
+from evalkit import terminal
 from evalkit.errors import BadInput
 
 MAX_BYTES = 256 * 2**20
@@ -24,16 +24,7 @@ _VALUE_BYTES = 32
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _FENCED = re.compile(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", re.DOTALL)
 
-# Not Western text: the long runs of high bytes in Cyrillic or Japanese encodings, or damaged UTF-8.
-_NOT_ANSI = re.compile(rb"[\x80-\xff]{6}|[\xc0-\xff]{4}|\xc3[\x80-\xbf]|\xe2\x80")
-
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def read_text(path: Path, what: str) -> str:
@@ -44,27 +35,24 @@ def read_text(path: Path, what: str) -> str:
         raw = path.read_bytes()
     except OSError as error:
         raise BadInput(f"Cannot read {what} at {path}: {error.strerror}. Check the path.") from None
+    encoding = detect_encoding(raw)
     try:
-        text = _decode(raw)
+        text = raw.decode(encoding)
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
         raise BadInput(f"{path} is not text in a known encoding. Save {what} as UTF-8.")
+    if encoding == "Windows-1252" and not text.isascii():
+        # Nearly any bytes are valid in it, those of other code pages and damaged UTF-8 too.
+        terminal.warn(f"{path} is read as Windows-1252. If its text looks wrong, save it as UTF-8.")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _decode(raw: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if raw.startswith(mark):
-            return raw.decode(encoding)
-    if b"\0" in raw[:2]:
-        return raw.decode("utf-16-be" if raw[0] == 0 else "utf-16-le")
-    try:
-        return raw.decode("utf-8")
-    except UnicodeDecodeError:
-        if _NOT_ANSI.search(raw):
-            raise
-        return raw.decode("cp1252")  # what Excel and Notepad call ANSI
+def detect_encoding(raw: bytes) -> str:
+    import chardet  # late, since many commands read no file of a user's
+
+    found = chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=MAX_BYTES)
+    return found["encoding"] or "utf-8"
 
 
 def unfenced(text: str) -> str:

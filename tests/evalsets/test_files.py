@@ -1,4 +1,8 @@
+import string
+
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from evalkit import BadInput, files
 from support.own import write
@@ -14,16 +18,27 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, end):
     assert files.read_text(tmp_path / "a", "the text") == text
 
 
-@pytest.mark.parametrize(
-    "raw",
-    [
-        "Где заказ".encode("cp1251"),
-        "こんにちは".encode("shift_jis"),
-        "é".encode() + b"\xe9",
-        b"ab\0",
-    ],
+@given(
+    st.text(string.printable[:95] + "\néèüßñøÉ€£«»’“”–…\xa0", max_size=12),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
 )
-def test_other_encodings_are_refused_rather_than_garbled(tmp_path, raw):
+def test_a_tiny_file_is_not_misread(tmp_path_factory, text, encoding):
+    raw = text.encode(encoding)
+    assume(encoding != "cp1252" or raw.decode(errors="ignore").isascii())  # or it is UTF-8 too
+    path = tmp_path_factory.getbasetemp() / "tiny"
+    path.write_bytes(raw)
+    assert files.read_text(path, "the text") == text
+
+
+@pytest.mark.parametrize("raw", ["Где заказ".encode("cp1251"), "é".encode() + b"\xe9 ok"])
+def test_what_may_be_garbled_is_named(tmp_path, capsys, raw):
+    (tmp_path / "a").write_bytes(raw)
+    files.read_text(tmp_path / "a", "the text")
+    assert "a is read as Windows-1252" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("raw", ["こんにちは、".encode("shift_jis"), b"ab\0", b"\x89PNG\r\n\x1a\n"])
+def test_what_is_not_text_is_refused(tmp_path, raw):
     (tmp_path / "a").write_bytes(raw)
     with pytest.raises(BadInput, match="Save the text as UTF-8"):
         files.read_text(tmp_path / "a", "the text")

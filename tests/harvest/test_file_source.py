@@ -92,6 +92,15 @@ def test_an_empty_export_is_refused(harvest, content):
     assert not Path("new.evalset.json").exists()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_a_line_cut_in_mid_character_garbles_no_other(tmp_path, encoding):
+    good = '{"said": "Où ça ?"}\n'.encode(encoding)
+    (tmp_path / "rows").write_bytes(good + b'{"said": "O\xc3\n' + good)
+    first, cut, last = file.File(file.File.Options(path=tmp_path / "rows")).rows()
+    assert first.columns == last.columns == {"said": "Où ça ?"}
+    assert "not valid JSON" in cut.why
+
+
 def test_an_empty_shard_is_named(harvest, evening):
     write_rows(Path("rows-0.json"), [])
     write_rows(Path("rows-1.json"), evening)

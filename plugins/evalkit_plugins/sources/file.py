@@ -13,7 +13,7 @@ from pydantic_core import from_json
 
 from evalkit import terminal
 from evalkit.errors import BadInput
-from evalkit.files import read_text, unfenced
+from evalkit.files import detect_encoding, read_text, unfenced
 from evalkit.harvest import duck
 from evalkit.options import UserPath
 from evalkit.phrases import listed
@@ -86,7 +86,11 @@ def _read(path: Path) -> Iterator[Row | Broken]:
     if head.startswith(b"\x1f\x8b"):
         return _gzipped(path)
     wide = b"\0" in head[:4]
-    if wide or _A_LIST.match(head) or path.stat().st_size <= _SMALL:
+    small = path.stat().st_size <= _SMALL
+    if small and not wide and head.removeprefix(codecs.BOM_UTF8).startswith(b"{"):
+        # Line by line, or one that was cut in mid-character would garble the accents of all.
+        return _lines(path.read_bytes().splitlines(), path.name)
+    if wide or _A_LIST.match(head) or small:
         # One that is not text as a whole may still have good lines.
         with suppress(BadInput):
             return _text(unfenced(read_text(path, "the rows")).encode(), path.name)
@@ -133,10 +137,17 @@ def _lines(lines: Iterable[bytes], name: str, unit: str = "line") -> Iterator[Ro
         if line and not line.isspace():
             place = f"{name}, {unit} {number}"
             try:
-                yield _row(from_json(line.removeprefix(codecs.BOM_UTF8)), place)
+                yield _row(_parse(line), place)
             except ValueError as error:
                 cause = str(error).partition(" at line ")[0]
                 yield Broken(place, f"it is not valid JSON ({cause})")
+
+
+def _parse(line: bytes) -> object:
+    try:
+        return from_json(line)  # nearly always, and far quicker than asking for its encoding
+    except ValueError:
+        return from_json(line.decode(detect_encoding(line)))
 
 
 def _row(value: object, place: str) -> Row | Broken:
