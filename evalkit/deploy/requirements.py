@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from evalkit.deploy.imports import distributions
 from evalkit.errors import BadInput
 from evalkit.files import read_text
@@ -31,10 +33,12 @@ def requirements(modules: Iterable[str], own: Path | None) -> str:
             extras |= {extra for extra in _ADK_EXTRAS if extra in inner}
             clients = (client for word, client in _ADK_CLIENTS.items() if word in inner)
             providers = [each for client in clients for each in distributions(client)]
-        lines |= {_normal(each.name): f"{each.name}=={each.version}" for each in providers}
+        lines |= {
+            canonicalize_name(each.name): f"{each.name}=={each.version}" for each in providers
+        }
     for line in _lines(own) if own else []:
         named = _REQUIREMENT.match(line)
-        name = _normal(named[1]) if named else line
+        name = canonicalize_name(named[1]) if named else line
         if named and name == "google-adk":
             extras |= set(re.findall(r"[\w-]+", named[2] or ""))
         elif name not in _NEVER:
@@ -56,7 +60,3 @@ def _lines(path: Path) -> list[str]:
             "List the packages themselves."
         )
     return list(filter(None, lines))
-
-
-def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
