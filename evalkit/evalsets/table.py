@@ -9,6 +9,7 @@ from typing import Any
 from evalkit.case import Case, digest
 from evalkit.errors import BadInput
 from evalkit.evalsets import legacy
+from evalkit.evalsets.columns import CASE_COLUMNS
 from evalkit.evalsets.record import Record
 from evalkit.evalsets.rows import csv_rows, jsonl_rows
 from evalkit.files import parse_json, read_text, unfenced
@@ -25,7 +26,7 @@ READERS = {
 def read_table(path: Path) -> list[Case]:
     text = unfenced(read_text(path, "the table"))
     cases, places, unnamed = [], dict[str, str](), Counter[str]()
-    for place, cells in READERS[path.suffix.lower()](text, str(path)):
+    for place, cells in READERS[path.suffix.lower()](text, str(path), CASE_COLUMNS):
         where = f"{path}, {place}"
         row = Record(_as_legacy_turn(cells, where), legacy.TURN, where)
         turn = legacy.read_turn(row)

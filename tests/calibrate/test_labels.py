@@ -37,7 +37,8 @@ def test_labels_read_the_same_however_they_were_saved(tmp_path, name, content):
 @pytest.mark.parametrize(
     ("content", "repeats", "complaint"),
     [
-        ("", 1, "expected a header"),
+        ("", 1, "holds no label"),
+        ("id,grade\np1,pass\n", 1, "line 1: expected a 'label'"),
         ("id,label\n", 1, "holds no label"),
         ("id,label\np1,0.5\n", 1, "line 2: cannot read the label '0.5'"),
         ("id,label\nP1,pass\n", 1, "Did you mean 'p1'"),
