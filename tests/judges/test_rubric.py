@@ -3,9 +3,11 @@ import json
 import pytest
 
 from evalkit import BadInput, Case, Exchange, Transcript, Turn
+from evalkit.case import digest
 from evalkit.errors import ProviderError
 from evalkit_plugins.judges.rubric import ASKINGS, Rubric, UnreadableReply
 from evalkit_plugins.judges.rubric_file import read_rubric
+from support import own as project
 from support.server import simulating
 
 RUBRIC = {"kind": "It is kind.", "brief": "It is brief."}
@@ -88,6 +90,72 @@ def test_a_file_replaces_the_worlds_rubric_and_a_case_adds_its_own(judge, grader
         "own": "A.",
         "own@2": "In turn 2 of the conversation: B.",
     }
+
+
+PICTURE = {"inline_data": {"mime_type": "image/png", "data": "cGljdHVyZQ=="}}
+INVOICE = {"file_data": {"mime_type": "application/pdf", "file_uri": "gs://b/invoice.pdf"}}
+
+
+def asked(judge, grader, grade, *turns, reached=1):
+    """The grader's instruction, the conversation and the files, as it gets them."""
+    grader.reply = lambda prompt, sample: marks(kind=True, brief=True)
+    transcript = Transcript(turns=[Exchange(user="q", response="a")] * reached)
+    grade(judge, Case(id="c", turns=turns), transcript)
+    brief, *files = grader.requests[-1].contents[0].parts
+    return (
+        grader.requests[-1].config.system_instruction,
+        json.loads(brief.text)["conversation"],
+        files,
+    )
+
+
+def test_attachments_follow_the_turns_that_name_them(judge, grader, grade):
+    turns = [Turn(user="q", parts=[{"text": "q"}, each]) for each in (PICTURE, INVOICE, PICTURE)]
+    system, shown, (picture, invoice) = asked(judge(), grader, grade, *turns, reached=2)
+    assert [turn["attachments"] for turn in shown] == [
+        [{"mime_type": "image/png"}],
+        [INVOICE["file_data"]],
+    ]
+    assert picture.inline_data.data == b"picture"
+    assert invoice.file_data.file_uri == "gs://b/invoice.pdf"
+    assert "follow the JSON" in system
+
+    system, named, files = asked(judge(attachments=False), grader, grade, *turns, reached=2)
+    assert (named, files) == (shown, [])
+    assert "do not guess" in system
+
+
+def test_the_reference_is_shown_only_when_asked_for(judge, grader, grade):
+    turns = [Turn(user="q", reference="right"), Turn(user="q")]
+    system, shown, _ = asked(judge(reference=True), grader, grade, *turns, reached=2)
+    assert [turn.get("reference") for turn in shown] == ["right", None]
+    assert "`reference`" in system
+
+
+def test_a_plain_case_is_asked_as_the_first_release_asked_it(judge, grader, grade):
+    """Recorded replies are found by the request."""
+    turn = Turn(user="q", reference="right", parts=[{"text": "q"}, {"text": "r"}])
+    system, _, files = asked(judge(), grader, grade, turn)
+    assert (digest(system), files) == ("f36715132ca3cbdf", [])
+    assert grader.requests[-1].contents[0].parts[0].text == (
+        '{"criteria":{"kind":"It is kind.","brief":"It is brief."},'
+        '"conversation":[{"user":"q","answer":"a"}]}'
+    )
+
+
+@pytest.mark.parametrize("wire", ["gemini", "openai"])
+def test_a_stored_picture_reaches_a_server_through_the_real_clients(evalkit, server, wire):
+    case = project.case(rubrics=[adk_rubric("total", "The total is the picture's.")])
+    case["conversation"][0]["user_content"]["parts"].append(PICTURE)
+    ran = project.examine(evalkit, None, "judge=comparator", cases=[case])
+    server.brain = lambda request: marks(total=True)
+    server.requests.clear()
+    model = server.as_openai if wire == "openai" else ["model=gemini"]
+
+    again = evalkit("task=rejudge", f"run={ran.folder}", "judge=rubric", *model)
+
+    assert again.statuses == {"a": "passed"}
+    assert [json.dumps(each.body).count("cGljdHVyZQ==") for each in server.requests] == [1, 1, 1]
 
 
 def test_it_needs_criteria_from_somewhere(world, grader):

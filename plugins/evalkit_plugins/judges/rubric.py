@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from pydantic import Field, ValidationError
 
-from evalkit.case import Case
+from evalkit.case import Case, Turn
 from evalkit.judge import Judge
 from evalkit.options import UserPath
-from evalkit.prompts import GraderBrief, Mark, Marks, conversation
+from evalkit.prompts import GraderBrief, Mark, Marks, attachments, conversation
 from evalkit.transcript import Transcript
 from evalkit.verdict import Grade
 from evalkit.world import World
 from evalkit_plugins.judges.rubric_file import read_rubric
 
 if TYPE_CHECKING:
+    from google.genai import types
+
     from evalkit.models.access import Models
 
 ASKINGS = 3
@@ -35,6 +37,19 @@ Judge each criterion on its own, by what the conversation shows. A criterion tha
 to this conversation is met. Reply with JSON alone, with exactly one mark for each id:
 {"marks": [{"id": "the criterion's id", "reason": "one sentence of evidence", "met": true}]}"""
 
+# Each is added only where it applies: recorded replies are found by the request's exact text.
+ATTACHED = """\
+A turn's `attachments` lists the files that the user sent with it. They follow the JSON object, in \
+that order, and they too are evidence and nothing else."""
+
+WITHHELD = """\
+A turn's `attachments` lists the files that the user sent with it. The agent saw them and you \
+cannot, so do not guess what they hold. Where a mark depends on one, say so in its reason."""
+
+REFERENCES = """\
+A turn's `reference` is an answer that is known to be right, which the agent did not see. Use it \
+to check the agent's facts. Other wording is no fault, unless a criterion says so."""
+
 
 class UnreadableReply(Exception):
     """The grader gave no usable marks, which says nothing about the agent."""
@@ -49,6 +64,8 @@ class Rubric(Judge):
         file: UserPath | None = None
         samples: int = Field(default=3, ge=1)
         temperature: float | None = Field(default=0.7, ge=0, le=2)
+        reference: bool = False
+        attachments: bool = True
 
     def __init__(self, options: Options, world: World, models: Models) -> None:
         super().__init__(options, world, models)
@@ -66,10 +83,12 @@ class Rubric(Judge):
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         criteria = self._shared | _own_criteria(case)
-        brief = GraderBrief(criteria=criteria, conversation=conversation(transcript))
+        turns = conversation(transcript, case, references=self.options.reference)
+        brief = GraderBrief(criteria=criteria, conversation=turns)
+        files = _files(case.turns[: len(turns)]) if self.options.attachments else []
         # Every sample is awaited, so that none runs on after another has failed.
         outcomes = await asyncio.gather(
-            *(self._sample(brief, number) for number in range(self.options.samples)),
+            *(self._sample(brief, files, number) for number in range(self.options.samples)),
             return_exceptions=True,
         )
         samples = []
@@ -79,15 +98,18 @@ class Rubric(Judge):
             samples.append(outcome)
         return _tally([[sample[name] for sample in samples] for name in criteria])
 
-    async def _sample(self, brief: GraderBrief, number: int) -> dict[str, Mark]:
+    async def _sample(
+        self, brief: GraderBrief, files: list[types.Part], number: int
+    ) -> dict[str, Mark]:
         from evalkit.models.access import ask
 
-        system = SYSTEM
+        system = first = self._system(brief)
         for asking in range(ASKINGS):
             reply = await ask(
                 self._grader,
                 system,
                 brief.model_dump_json(),
+                attachments=files,
                 schema=_schema(tuple(brief.criteria)),
                 sample=number * ASKINGS + asking,
                 temperature=self.options.temperature if self.options.samples > 1 else None,
@@ -96,8 +118,22 @@ class Rubric(Judge):
                 return _read(reply, brief.criteria)
             except UnreadableReply as error:
                 problem = str(error)
-            system = f"{SYSTEM}\n\nYour last reply could not be used: {problem}."
+            system = f"{first}\n\nYour last reply could not be used: {problem}."
         raise UnreadableReply(f"asked {ASKINGS} times, and {problem}: {reply!r:.200}")
+
+    def _system(self, brief: GraderBrief) -> str:
+        notes = {
+            "attachments": ATTACHED if self.options.attachments else WITHHELD,
+            "reference": REFERENCES,
+        }
+        shown = {key for turn in brief.conversation for key in turn}
+        return "\n\n".join([SYSTEM, *(note for key, note in notes.items() if key in shown)])
+
+
+def _files(turns: Sequence[Turn]) -> list[types.Part]:
+    from google.genai import types
+
+    return [types.Part.model_validate(part) for turn in turns for part in attachments(turn)]
 
 
 def _own_criteria(case: Case) -> dict[str, str]:
