@@ -32,6 +32,24 @@ def test_an_attempt_looks_as_it_would_to_adk():
     assert (invocation.final_response.parts[0].text, invocation.duration) == ("Done.", 8)
 
 
+def test_an_agent_in_a_parallel_branch_is_not_taken_for_a_tool():
+    calls = [
+        ModelCall(model="m", agent="root", tools=[], started=1, ended=2),
+        ModelCall(model="m", agent="twin", tools=[], instruction="First.", started=1, ended=2.5),
+        ModelCall(model="m", agent="twin", tools=[], text="Meanwhile.", started=3, ended=4),
+        ModelCall(model="m", agent="helper", tools=[], text="Inside.", started=3, ended=4),
+    ]
+    turn = Exchange(user="q", response="Done.", tool_calls=CALLS[:1], model_calls=calls)
+    (invocation,) = actual_invocations(CASE, Transcript(turns=[turn]))
+    agents = invocation.app_details.agent_details
+    assert {name: each.instructions for name, each in agents.items()} == {
+        "root": "",
+        "twin": "First.",
+    }
+    assert "Meanwhile." in invocation.model_dump_json()
+    assert "Inside." not in invocation.model_dump_json()
+
+
 def test_an_attempt_survives_the_trip_through_adks_json():
     (invocation,) = actual_invocations(CASE, TRANSCRIPT)
     back = transcript_of([Invocation.model_validate_json(invocation.model_dump_json())])

@@ -39,6 +39,11 @@ _LACKING = {
     "rubrics": "Neither the criteria nor the case has a rubric of type {}.",
 }
 
+_NO_REQUESTS = (
+    "The grader saw no instruction, tool declarations or grounding, because an older evalkit "
+    "stored this transcript without them. Run the agent again for a full verdict."
+)
+
 
 class DelegatedMetric(MetricJudge):
     def __init__(self, options: Any, world: World, models: Models, metric: Metric) -> None:
@@ -91,8 +96,14 @@ class DelegatedMetric(MetricJudge):
         asked = [samples for each in relays for samples in each.replies.values()]
         score = self._score(result, reasons, asked)
         kept = [why for each in asked for why in adk_private.dropped_rationales(self.label, each)]
-        reasons = list(dict.fromkeys(kept + reasons))
-        return self.graded(score, reasons or [f"ADK's evaluator scored {score:g}."])
+        reasons = list(dict.fromkeys(kept + reasons)) or [f"ADK's evaluator scored {score:g}."]
+        if self._reads_requests and any(each.tools is None for each in transcript.model_calls):
+            reasons.append(_NO_REQUESTS)
+        return self.graded(score, reasons)
+
+    @property
+    def _reads_requests(self) -> bool:
+        return self.label == "hallucinations_v1" or self._builtin.needs == "rubrics"
 
     def _score(self, result: EvaluationResult, reasons: list[str], asked: list[list[str]]) -> float:
         """ADK leaves out a turn that it could not score, and would pass the case on the others."""
