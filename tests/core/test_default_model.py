@@ -9,9 +9,15 @@ import pytest
 
 from evalkit.models.options import DEFAULT_MODEL
 from support.command import ROOT
+from support.own import case, examine, source
 from support.server import Status, simulating
 
 GONE = Status(404, "This model is no longer available to new users.")
+VALID = '{"is_the_agent_response_valid": "valid"}'
+CRITERIA = {
+    "bot/agent.py": source("root_agent = Agent(name='bot', model='gemini-3.5-flash')"),
+    "test_config.json": {"criteria": {"final_response_match_v2": 0.8}},
+}
 
 
 def for_new_keys(brain):
@@ -50,6 +56,15 @@ def test_the_demo_finishes(evalkit, server):
     assert "thinkingConfig" not in server.requests[0].body["generationConfig"]
 
 
+def test_criteria_that_name_no_judge_model_finish(evalkit, server):
+    server.brain = for_new_keys(lambda request: VALID)
+
+    ran = examine(evalkit, CRITERIA)
+
+    assert (ran.code, ran.statuses) == (0, {"a": "passed"}), ran.out
+    assert called(server) == {"gemini-3.5-flash", DEFAULT_MODEL}
+
+
 def test_gepa_finishes_with_our_grader(evalkit, server):
     server.brain = for_new_keys(simulating("dinner"))
 
@@ -70,3 +85,15 @@ def test_one_key_replaces_the_default_in_every_role(evalkit, server, roles):
     assert called(server) == {"gemini-2.5-flash"}
     config = server.requests[0].body["generationConfig"]
     assert (config["temperature"], *config["thinkingConfig"].values()) == (0, 0)  # the codelab's
+
+
+def test_criteria_resume_on_the_default_that_the_run_had(evalkit, server):
+    server.brain = lambda request: VALID
+    cases = [case("a"), case("b")]
+    cut = examine(evalkit, CRITERIA, "default_model=gemini-old", "limits.calls=7", cases=cases)
+    assert cut.code == 3
+
+    ran = evalkit(f"resume={cut.folder}", "limits.calls=null")
+
+    assert ran.statuses == {"a": "passed", "b": "passed"}, ran.out
+    assert called(server) == {"gemini-3.5-flash", "gemini-old"}

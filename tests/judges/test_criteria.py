@@ -271,7 +271,7 @@ def judged(request, metric, grade):
 
 
 def test_adks_evaluators_ask_our_grader_and_its_reasons_are_kept(judged, grader):
-    assert grader.defaults == ["gemini-2.5-flash"]
+    assert grader.defaults == [grader.default_model]
     grader.reply = lambda prompt, sample: judged.reply
     result = judged.run()
     assert (result.score, result.reasons) == (0, [judged.reason])

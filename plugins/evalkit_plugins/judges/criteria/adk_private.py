@@ -10,7 +10,6 @@ from google.adk.evaluation.evaluator import Evaluator
 from google.adk.models import BaseLlm
 
 from evalkit import adk_version
-from evalkit.models.options import FIRST_DEFAULT_MODEL
 from evalkit_plugins.judges.criteria.catalogue import RESPONSE_MATCH, TRAJECTORY
 
 # Under `google.adk.evaluation`. ADK's registry of them takes seconds more to import.
@@ -56,9 +55,7 @@ def evaluator_class(metric_name: str) -> type[Evaluator]:
     return found
 
 
-def build(
-    metric: EvalMetric, model_for: Callable[[str], BaseLlm], default: str = FIRST_DEFAULT_MODEL
-) -> Evaluator:
+def build(metric: EvalMetric, model_for: Callable[[str], BaseLlm], default: str) -> Evaluator:
     """ADK's evaluator, which gets each model that it needs from `model_for(name)`.
 
     `default` serves where the criterion names no model, since ADK's own default is retired.

@@ -62,8 +62,9 @@ class DelegatedMetric(MetricJudge):
         self._grader: Callable[[str], BaseLlm] = cache(
             lambda name: models.for_role("grader", default=name)
         )
+        self._default = models.default_model
         # Built once now, so that missing credentials are found before anything is spent.
-        adk_private.build(self._eval_metric.model_copy(deep=True), self._grader)
+        adk_private.build(self._eval_metric.model_copy(deep=True), self._grader, self._default)
 
     def lacks(self, case: Case) -> str | None:
         needs = self._builtin.needs
@@ -83,7 +84,7 @@ class DelegatedMetric(MetricJudge):
             return relays[-1]
 
         # ADK's evaluators keep state between their steps, so attempts cannot share one.
-        evaluator = adk_private.build(self._eval_metric.model_copy(deep=True), relay)
+        evaluator = adk_private.build(self._eval_metric.model_copy(deep=True), relay, self._default)
         result: EvaluationResult = await call(
             evaluator.evaluate_invocations,
             [actual[n] for n in judged],
