@@ -78,6 +78,11 @@ class Rubric(Judge):
             return None
         return "it has no rubric; name a file of criteria with judge.rubric.file=FILE"
 
+    @classmethod
+    def verify(cls, options: Options, world: World) -> None:
+        if options.file:
+            read_rubric(options.file)
+
     def skips(self, case: Case) -> str | None:
         return None if self._shared or _own_criteria(case) else "The case has no rubric."
 
