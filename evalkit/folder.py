@@ -17,7 +17,7 @@ from evalkit.errors import BadInput, Halt
 from evalkit.files import write_text
 from evalkit.formats import read_stored
 from evalkit.history import History
-from evalkit.records import Line, Manifest, Note, Result
+from evalkit.records import Line, Manifest, Result
 from evalkit.redaction import dumps, redact, redact_json
 from evalkit.shared_values import MissingValue, SharedValues
 
@@ -64,6 +64,7 @@ class RunFolder:
                     return  # still being written, or cut short by a crash
                 try:
                     line = _decoded(raw, shared)
+                    shared.add(line)
                 except MissingValue as key:
                     raise BadInput(
                         f"{path} has lost the line that holds the shared value {key}. "
@@ -129,11 +130,14 @@ class Journal:
 
     def append(self, line: Line) -> None:
         # Defaults are left out to keep large runs small, so a default may never change.
-        data = {"type": line.type} | line.model_dump(mode="json", exclude_defaults=True)
+        fields = line.model_dump(mode="json", exclude_defaults=True)
         if isinstance(line, Result):
-            for note in self._shared.extract(data["attempt"]):
+            for note in self._shared.extract(fields["attempt"]):
                 self.append(note)
-        raw = _encoded(data)
+        raw = _encoded({"type": line.type} | fields)
+        # From the stored bytes, so that a report is the same whether made now or rebuilt later,
+        # and before they are written, so that a line that cannot be read back never is.
+        stored = _decoded(raw, self._shared)
         try:
             written = 0
             while written < len(raw):
@@ -142,8 +146,8 @@ class Journal:
             self._file.truncate(self._size)
             raise _unwritable(self._path, error) from None
         self._size += len(raw)
-        # From the stored bytes, so that a report is the same whether made now or rebuilt later.
-        self.history.add(_decoded(raw, self._shared))
+        self._shared.add(stored)
+        self.history.add(stored)
 
     def close(self) -> None:
         self._file.close()
@@ -157,10 +161,7 @@ def _decoded(raw: bytes, shared: SharedValues) -> Line:
     data = from_json(raw)
     if data["type"] == "result":
         shared.restore(data["attempt"])
-    line = _LINE.validate_python(data)
-    if isinstance(line, Note):
-        shared.add(line)
-    return line
+    return _LINE.validate_python(data)
 
 
 def _unwritable(path: Path, error: OSError) -> Halt:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalkit.case import digest
-from evalkit.records import Note
+from evalkit.records import Line, Note
 
 TOPIC = "shared_value"
 
@@ -22,9 +22,9 @@ class SharedValues:
     def __init__(self) -> None:
         self._values: dict[str, Any] = {}
 
-    def add(self, note: Note) -> None:
-        if note.topic == TOPIC:
-            self._values[note.key] = note.data["value"]
+    def add(self, line: Line) -> None:
+        if isinstance(line, Note) and line.topic == TOPIC:
+            self._values[line.key] = line.data["value"]
 
     def extract(self, attempt: dict[str, Any]) -> list[Note]:
         """Puts references into an attempt's JSON. Returns the notes that must precede it."""
