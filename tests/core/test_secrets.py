@@ -76,3 +76,28 @@ def test_runs_that_knew_different_secrets_are_still_paired(evalkit, server, monk
     ran = evalkit("task=compare", f"run={after.folder}", f"baseline={before.folder}")
 
     assert ran.code == 0 and not ran.report["compare"]["unpaired"]["changed"]
+
+
+def test_a_right_answer_that_holds_a_password_passes_again(evalkit, server, tmp_path):
+    """Neither the cache nor a resume grades a masked answer against the unmasked reference."""
+    judge = """
+from pathlib import Path
+
+def same(case, transcript):
+    assert not Path("down").exists()
+    return transcript.response == case.turns[0].reference
+"""
+    server.brain = lambda request: URL
+
+    def run():
+        options = ("cache=true", "judge=checker", "judge.checker.function=judge.py:same")
+        return examine(evalkit, {"judge.py": judge}, *options, cases=[case(URL, reference=URL)])
+
+    (tmp_path / "down").touch()
+    erred = run()
+    (tmp_path / "down").unlink()
+
+    assert list(erred.statuses.values()) == ["error"]
+    assert list(evalkit(f"resume={erred.folder}").statuses.values()) == ["passed"]
+    assert list(run().statuses.values()) == ["passed"]
+    assert not holders(tmp_path / "runs", "otter")
