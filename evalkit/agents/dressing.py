@@ -17,7 +17,8 @@ from evalkit.case import Case
 from evalkit.errors import BadInput, Exit, Halt
 from evalkit.models import sitting
 from evalkit.models.access import Models
-from evalkit.models.door import Door
+from evalkit.models.door import is_managed
+from evalkit.models.mismatch import check_tools
 from evalkit.records import Instructions
 
 UserConfig = Callable[[Case], dict[str, Any]]
@@ -37,11 +38,15 @@ def dress(
     nests = has_code or any(isinstance(part, AgentTool) for part in parts)
 
     def change(agent: LlmAgent) -> dict[str, Any]:
-        if isinstance(agent.model, Door):  # dressed already: the parent of a latecomer
+        if is_managed(agent.model):  # dressed already: the parent of a latecomer
             return {}
         model = tree.own_model(agent)
+        if not is_managed(model):
+            door = models.for_agent(agent.name, model)
+            check_tools(agent, door.endpoint)
+            model = door.disguised()
         fields: dict[str, Any] = {
-            "model": model if isinstance(model, Door) else models.for_agent(agent.name, model),
+            "model": model,
             "tools": [
                 Borrowed(tool, agent.name) if isinstance(tool, BaseToolset) else tool
                 for tool in agent.tools
@@ -76,10 +81,10 @@ class _Latecomers(BasePlugin):
     async def before_agent_callback(
         self, *, agent: BaseAgent, callback_context: CallbackContext
     ) -> None:
-        if isinstance(agent, LlmAgent) and not isinstance(agent.model, Door):
+        if isinstance(agent, LlmAgent) and not is_managed(agent.model):
             try:
                 adk_private.replace_agent(callback_context, tree.copied(agent, self._change))
-            except BadInput as error:  # its model's credentials could not be checked earlier
+            except BadInput as error:  # its model could not be checked earlier
                 sitting.current().failure = Halt(str(error), Exit.BAD_INPUT)
                 raise
 

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from google.adk.models import BaseLlm, LlmRequest
 from google.genai import types
 from pydantic import BaseModel
 
+from evalkit import terminal
 from evalkit.errors import BadInput
 from evalkit.models import credentials, endpoints, sitting
 from evalkit.models.cache import ReplyCache
@@ -19,6 +22,7 @@ from evalkit.models.door import Door
 from evalkit.models.endpoints import Endpoint
 from evalkit.models.meter import Meter
 from evalkit.models.options import GeminiOptions, ModelOptions, Role
+from evalkit.models.origin import Origin
 from evalkit.models.pacing import Pacer
 from evalkit.records import ModelInUse
 
@@ -49,6 +53,7 @@ class Models:
         )
         self._endpoints: dict[tuple[ModelOptions, str | int | None], Endpoint] = {}
         self._pacers: dict[tuple[str, str], Pacer] = {}
+        self._warn_once = cache(terminal.warn)
 
     def for_role(self, role: Role, default: str | None = None) -> BaseLlm:
         """The coach, the grader or the simulated user. `default` serves under `model=auto`."""
@@ -56,9 +61,14 @@ class Models:
         options = getattr(self._settings, key)
         if options is None:
             key, options = "model", self._settings.model
-        return self._door(role, self._endpoint(options, key, default or self._users_model))
+        endpoint = self._endpoint(options, key, default or self._users_model)
+        origin = self._origin(role, endpoint, key)
+        if default and endpoint.as_shipped:
+            field = "user_simulator_config.model" if role == "user" else "judge_model"
+            origin = replace(origin, key=f"`{field}` in the criteria")
+        return self._door(origin, endpoint)
 
-    def for_agent(self, name: str, own: str | BaseLlm) -> BaseLlm:
+    def for_agent(self, name: str, own: str | BaseLlm) -> Door:
         """What answers for the agent of that name, which was written for the model `own`."""
         if self._settings.model.kind == "simulated" and self._settings.agent.kind != "default":
             raise BadInput(
@@ -66,8 +76,10 @@ class Models:
                 "Drop model=simulated, or choose model=gemini, openai or litellm."
             )
         endpoint = self._endpoint(self._settings.model, "model", own)
-        swapped = endpoint.llm.model != (own if isinstance(own, str) else own.model)
-        return self._door("agent", endpoint, agent=name, swapped=swapped)
+        written_for = own if isinstance(own, str) else own.model
+        swapped = not endpoint.as_shipped and endpoint.llm.model != written_for
+        origin = replace(self._origin("agent", endpoint, "model"), agent=name)
+        return self._door(origin, endpoint, swapped=swapped)
 
     def room(self) -> int:
         """How many attempts are worth having in flight just now."""
@@ -112,10 +124,23 @@ class Models:
             f"world={self._world.name} has no simulator. Choose {key}=gemini, openai or litellm."
         )
 
-    def _door(self, role: Role, endpoint: Endpoint, agent: str = "", swapped: bool = False) -> Door:
+    def _origin(self, role: Role, endpoint: Endpoint, key: str) -> Origin:
+        if endpoint.as_shipped:
+            path = self._settings.agent.path
+            return Origin(role, source=Path(path.partition(":")[0]).expanduser() if path else None)
+        unnamed = getattr(self._settings, key).kind == "auto"
+        return Origin(role, key="default_model" if unnamed else f"{key}.name")
+
+    def _pacer(self, address: str, model: str) -> Pacer:
+        """Roles that share a model share its quota."""
+        if (model, address) not in self._pacers:
+            self._pacers[model, address] = Pacer(self._settings.limits, self._settings.concurrency)
+        return self._pacers[model, address]
+
+    def _door(self, origin: Origin, endpoint: Endpoint, swapped: bool = False) -> Door:
         name = endpoint.llm.model
         use = ModelInUse(
-            role=role,
+            role=origin.role,
             name=name,
             address=endpoint.address,
             credentials=endpoint.credentials,
@@ -123,17 +148,14 @@ class Models:
         )
         if use not in self.in_use:
             self.in_use.append(use)
-        # Roles that share a model share its quota.
-        pacer = self._pacers.setdefault(
-            (name, endpoint.address), Pacer(self._settings.limits, self._settings.concurrency)
-        )
+        self._pacer(endpoint.address, name)  # `room` must know of it before the first call
         return Door(
             model=name,
-            role=role,
-            agent=agent,
+            origin=origin,
             swapped=swapped,
             endpoint=endpoint,
-            pacer=pacer,
+            pacer_for=partial(self._pacer, endpoint.address),
+            warn=self._warn_once,
             meter=self.meter,
             cache=self._cache,
         )

@@ -31,12 +31,12 @@ class ReplyCache:
             return None
 
     def put(self, key: str, reply: list[LlmResponse]) -> None:
-        if not any(each.error_code for each in reply):
-            stored = [each.model_dump(mode="json", exclude_none=True) for each in reply]
-            text = json.dumps({"format": FORMAT, "reply": stored}, ensure_ascii=False)
-            # A secret may not be stored, and a masked reply would be graded as another answer.
-            if redact_json(text) == text:
-                write_text(self._path(key), text + "\n")
+        """Keeps refusals too: a blocked or cut-off reply is graded, so it must replay."""
+        stored = [each.model_dump(mode="json", exclude_none=True) for each in reply]
+        text = json.dumps({"format": FORMAT, "reply": stored}, ensure_ascii=False)
+        # A secret may not be stored, and a masked reply would be graded as another answer.
+        if redact_json(text) == text:
+            write_text(self._path(key), text + "\n")
 
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.json"
@@ -46,7 +46,7 @@ def key_of(request: LlmRequest, endpoint: Endpoint, repeat: int, sample: int) ->
     """A hash of everything that could change the reply."""
     call_ids = {"function_call": {"id"}, "function_response": {"id"}}
     identity = {
-        "model": endpoint.llm.model,
+        "model": request.model,
         "address": redact(endpoint.address).rstrip("/"),
         "seed": getattr(endpoint.llm, "seed", None),
         "repeat": repeat,
@@ -57,6 +57,8 @@ def key_of(request: LlmRequest, endpoint: Endpoint, repeat: int, sample: int) ->
             for each in request.contents
         ],
     }
+    if request.previous_interaction_id:  # it stands for the history, which the server keeps
+        identity["previous_interaction"] = request.previous_interaction_id
     return hashlib.sha256(json.dumps(identity, sort_keys=True, default=_plain).encode()).hexdigest()
 
 

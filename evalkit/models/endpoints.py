@@ -8,7 +8,7 @@ from google.adk.models import BaseLlm, Gemini, LLMRegistry, LlmRequest
 from google.genai import types
 
 from evalkit.errors import BadInput, describe
-from evalkit.models import credentials
+from evalkit.models import adk_private, credentials
 from evalkit.models.options import GeminiOptions, ModelOptions, NamedModel, ServerOptions
 from evalkit.redaction import MASK
 
@@ -26,9 +26,17 @@ class Endpoint:
     def simulated(self) -> bool:
         return self.options.kind == "simulated"
 
+    @property
+    def as_shipped(self) -> bool:
+        """The model is the one that the user's own code names, and no option overrides it."""
+        return self.options.kind == "auto"
+
     def adapt(self, request: LlmRequest) -> None:
         """Applies the user's model options over the agent's own."""
         options, config = self.options, request.config
+        if self.as_shipped:  # a callback or a tool may have chosen another model
+            request.model = request.model or self.llm.model
+            return
         request.model = self.llm.model
         if not isinstance(self.llm, Gemini):
             _restore_call_ids(request.contents)
@@ -66,13 +74,15 @@ def connect(options: ModelOptions, key: str, *, replay: bool) -> Endpoint:
 def adopt(model: str | BaseLlm, options: ModelOptions, *, replay: bool) -> Endpoint:
     """The endpoint for a model as an agent names it."""
     llm = model if isinstance(model, BaseLlm) else _named(model, options)
+    for fallback in adk_private.fallbacks(llm):
+        adopt(fallback, options, replay=replay)  # checks its credentials
     if not isinstance(llm, Gemini):
         return Endpoint(llm, options, getattr(llm, "base_url", None) or "")
     vertex = credentials.vertex_switch()
     address = llm.base_url or os.environ.get(
         "GOOGLE_VERTEX_BASE_URL" if vertex else "GOOGLE_GEMINI_BASE_URL", ""
     )
-    if replay or llm.client or llm.client_kwargs or llm.model.startswith("projects/"):
+    if replay or not adk_private.reads_gemini_credentials(llm):
         return Endpoint(llm, options, address)
 
     async def close() -> None:
@@ -96,7 +106,7 @@ def _named(name: str, options: ModelOptions) -> BaseLlm:
 
 def _openai(name: str, options: ServerOptions, key: str, replay: bool) -> Endpoint:
     from google.adk.integrations.openai import OpenAILlm
-    from openai import AsyncOpenAI
+    from openai import NOT_GIVEN, AsyncOpenAI
 
     address = options.base_url or os.environ.get("OPENAI_BASE_URL")
     found = credentials.origin("OPENAI_API_KEY")
@@ -109,7 +119,8 @@ def _openai(name: str, options: ServerOptions, key: str, replay: bool) -> Endpoi
         max_retries=0,
         timeout=None,
     )
-    llm = OpenAILlm(model=name, client=client)
+    # ADK would cap every reply at 4,096 tokens, which a reasoning model can spend on thought.
+    llm = OpenAILlm(model=name, client=client).model_copy(update={"max_tokens": NOT_GIVEN})
     return Endpoint(llm, options, address or "", found or "", client.close)
 
 
@@ -134,7 +145,7 @@ def _litellm(name: str, options: ServerOptions, key: str, replay: bool) -> Endpo
 def _restore_call_ids(contents: list[types.Content]) -> None:
     """Pairs calls with their results by id, as every provider but Gemini demands.
 
-    ADK keeps the ids that it made up only for model classes that it knows, and a door is none.
+    ADK drops the ids that it made up, unless it knows that the model's class needs them.
     """
     waiting: dict[str | None, list[str]] = {}
     for position, part in enumerate(part for each in contents for part in each.parts or []):

@@ -1,10 +1,11 @@
 """Counts calls, tokens and cost by role, and holds a run to its caps."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from pydantic import BaseModel
 
 from evalkit.errors import CapReached, Halt
+from evalkit.models import model_table
 from evalkit.models.options import Limits, ModelOptions, Role
 
 
@@ -14,14 +15,19 @@ class Usage(BaseModel):
     reused: int = 0
     retries: int = 0
     input_tokens: int = 0
+    cached_tokens: int = 0
+    """The part of the input that the provider read from its own cache."""
     output_tokens: int = 0
     cost: float | None = None
     """`None` where no price is configured."""
+    answered_by: dict[str, int] = {}
+    """Replies, reused ones too, by the model that gave them."""
 
     def __add__(self, other: "Usage") -> "Usage":
         costs = [each.cost for each in (self, other) if each.cost is not None]
-        counts = {name: n + getattr(other, name) for name, n in self if name != "cost"}
-        return Usage(**counts, cost=sum(costs) if costs else None)
+        answered_by = Counter(self.answered_by) + Counter(other.answered_by)
+        counts = {name: n + getattr(other, name) for name, n in self if isinstance(n, int)}
+        return Usage(**counts, cost=sum(costs) if costs else None, answered_by=answered_by)
 
 
 class Meter:
@@ -58,7 +64,12 @@ class Meter:
         return taken
 
 
-def cost(options: ModelOptions, input_tokens: int, output_tokens: int) -> float | None:
+def cost(options: ModelOptions, model: str, used: Usage) -> float | None:
     if options.price_in is None and options.price_out is None:
         return None
-    return (input_tokens * (options.price_in or 0) + output_tokens * (options.price_out or 0)) / 1e6
+    billed_in: float = used.input_tokens
+    if used.cached_tokens:
+        billed_in -= used.cached_tokens * (1 - model_table.cached_share(model))
+    return (
+        billed_in * (options.price_in or 0) + used.output_tokens * (options.price_out or 0)
+    ) / 1e6

@@ -39,6 +39,10 @@ def take_leave(folder: RunFolder, history: History, mlflow_problem: str | None) 
     terminal.say()
     for role, usage in history.usage.items():
         terminal.say(f"Usage ({role}): {_usage(usage)}", "dim")
+        named = [model.name for model in history.manifest.models if model.role == role]
+        if usage.answered_by and (len(named) > 1 or list(usage.answered_by) != named):
+            answers = (f"{name} ({n:,})" for name, n in usage.answered_by.items())
+            terminal.say(f"Answered by ({role}): {', '.join(answers)}")
     page = folder.path / HTML_REPORT
     terminal.say(f"Report: {shortest(page if page.exists() else folder.path)}")
     if mlflow_problem:
@@ -86,7 +90,8 @@ def _usage(usage: Usage) -> str:
     if usage.retries:
         parts.append(f"{usage.retries:,} retries")
     if usage.input_tokens or usage.output_tokens:
-        parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
+        cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+        parts.append(f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out")
     if usage.cost is not None:
         parts.append(f"cost {usage.cost:.4f}")
     return ", ".join(parts)

@@ -38,9 +38,19 @@ def test_the_endpoint_is_in_the_key(evalkit, server, monkeypatch):
     assert len(other.requests) == 2
 
 
-@pytest.mark.parametrize("reply", [Status(400), Blocked()])
-def test_errors_are_never_kept(evalkit, server, tmp_path, reply):
-    server.brain = lambda asked: reply
+def test_a_refused_reply_is_replayed_as_the_same_failure(evalkit, server):
+    server.brain = lambda asked: Blocked()
+    recorded = evalkit(*EXAM)
+
+    replayed = evalkit(*EXAM, "cache=replay")
+
+    assert (replayed.code, replayed.statuses) == (0, {"p1": "failed", "p2": "failed"})
+    assert replayed.report["cases"][0]["verdicts"] == recorded.report["cases"][0]["verdicts"]
+    assert len(server.requests) == 2
+
+
+def test_errors_are_never_kept(evalkit, server, tmp_path):
+    server.brain = lambda asked: Status(400)
 
     evalkit(*EXAM)
 

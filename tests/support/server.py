@@ -170,7 +170,7 @@ def _parts(reply):
 
 def _from_gemini(body):
     system = body.get("systemInstruction", {}).get("parts", [])
-    return "".join(part["text"] for part in system), body["contents"]
+    return "".join(part["text"] for part in system), body.get("contents", [])
 
 
 def _to_gemini(parts):

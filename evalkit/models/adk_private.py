@@ -1,0 +1,33 @@
+"""What this package takes from ADK without a promise. tests/agents fails when it moves."""
+
+import inspect
+
+from google.adk.models import BaseLlm, Gemini
+from google.adk.utils import model_name_utils
+
+
+def is_a(value: object, *class_names: str) -> bool:
+    """`isinstance` by name, for classes that are slow to import or that an older ADK lacks."""
+    return any(kind.__name__ in class_names for kind in type(value).__mro__)
+
+
+def reads_gemini_credentials(llm: Gemini) -> bool:
+    """Whether the model's client takes its credentials from Gemini's usual variables."""
+    if llm.client or llm.client_kwargs or llm.model.startswith("projects/"):
+        return False
+    if is_a(llm, "ApigeeLlm"):
+        return vars(llm)["_api_type"] == "genai" and not vars(llm)["_isvertexai"]
+    return inspect.getattr_static(llm, "api_client") is vars(Gemini)["api_client"]
+
+
+def fallbacks(llm: BaseLlm) -> list[str | BaseLlm]:
+    """The models that a `FallbackModel` tries. Any other model has none."""
+    return list(vars(llm)["models"]) if is_a(llm, "FallbackModel") else []
+
+
+def allows_built_in_tools(model: str) -> bool:
+    """The test that ADK's built-in tools apply to a model's name."""
+    return (
+        model_name_utils.is_gemini_model(model)
+        or model_name_utils.is_gemini_model_id_check_disabled()
+    )
