@@ -19,6 +19,7 @@ from evalkit.agents import importing
 from evalkit.crashes import explain
 from evalkit.errors import BadInput, suggest
 from evalkit.exits import contain_exits
+from evalkit.files import check_yaml
 from evalkit.models import credentials
 
 CONFIG = "root_agent.yaml"
@@ -160,6 +161,7 @@ def _defined_in(module: ModuleType, attribute: str | None) -> str | None:
 def _from_config(path: Path) -> Loaded:
     from google.adk.agents.config_agent_utils import from_config
 
+    check_yaml(path.parent.rglob("*.y*ml"))  # its sub-agents have files of their own
     importing.module_at(path.parent)  # the config names its tools as FOLDER.module.function
     return Loaded(as_app(from_config(str(path)), path.parent.name), path.parent)
 
