@@ -221,6 +221,7 @@ def test_reports_name_each_model_that_answered_on_a_replay_too(evalkit, server):
         assert ran.report["model"]["roles"]["agent"]["answered_by"] == {PRO: 1, FLASH: 2}
         assert [call.model for call in transcripts(ran)[0].model_calls] == [PRO, FLASH, FLASH]
         assert f"Answered by (agent): {PRO} (1), {FLASH} (2)" in ran.out
+        assert f"{PRO} (1), {FLASH} (2)" in (ran.folder / "report.html").read_text("utf-8")
 
 
 @pytest.mark.skipif(not hasattr(models, "FallbackModel"), reason="this ADK has no FallbackModel")

@@ -95,7 +95,9 @@ def _facts(history: History) -> dict[str, object]:
     manifest = history.manifest
     facts: dict[str, object] = {"Run": manifest.id, "Judges the transcripts of": manifest.source}
     for model in manifest.models:
-        facts[f"Model ({model.role})"] = f"{model.name} {model.address}"
+        peers = [each for each in manifest.models if each.role == model.role]
+        names = (f"{each.name} {each.address}".strip() for each in peers)
+        facts[f"Model ({model.role})"] = ", ".join(names)
     for role, usage in history.usage.items():
         parts = [
             f"{usage.calls:,} calls",
@@ -105,6 +107,8 @@ def _facts(history: History) -> dict[str, object]:
             usage.cost is not None and f"cost {usage.cost:.4f}",
         ]
         facts[f"Usage ({role})"] = ", ".join(str(part) for part in parts if part)
+        answers = (f"{name} ({n:,})" for name, n in usage.answered_by.items())
+        facts[f"Answered by ({role})"] = ", ".join(answers)
     facts["Commit"] = manifest.commit
     facts["Versions"] = ", ".join(map(" ".join, manifest.versions.items()))
     return {name: value for name, value in facts.items() if value}
