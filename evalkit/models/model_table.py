@@ -3,7 +3,10 @@
 import json
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
+
+_FILE = "litellm/model_prices_and_context_window_backup.json"
 
 _FILE = "litellm/model_prices_and_context_window_backup.json"
 
@@ -16,7 +19,9 @@ def cached_share(model: str) -> float:
 
 
 def takes_minimal_thinking(model: str) -> bool:
-    return "flash" in model and _row(model).get("supports_minimal_reasoning_effort") is not False
+    """Not assumed of a model that is newer than the table, since the latest refuse it."""
+    row = _row(model) if "flash" in model else {}
+    return bool(row) and row.get("supports_minimal_reasoning_effort") is not False
 
 
 def _row(model: str) -> dict[str, Any]:
@@ -25,7 +30,5 @@ def _row(model: str) -> dict[str, Any]:
 
 @cache
 def _table() -> dict[str, dict[str, Any]]:
-    path = distribution("litellm").locate_file(
-        "litellm/model_prices_and_context_window_backup.json"
-    )
-    return dict(json.loads(path.read_text(encoding="utf-8")))
+    path = distribution("litellm").locate_file(_FILE)
+    return dict(json.loads(Path(str(path)).read_bytes()))

@@ -183,6 +183,7 @@ def take_requests(server):
 
 
 @pytest.mark.parametrize("kind", AGENTS)
+@pytest.mark.oldest_adk
 def test_the_provider_gets_the_same_requests_on_a_retry_too(evalkit, server, kind):
     if kind == "fallback" and not hasattr(models, "FallbackModel"):
         pytest.skip("this ADK has no FallbackModel")

@@ -15,6 +15,7 @@ ONE = "cases=p1"
     [
         ("gemini-3.5-flash", "thinking_budget=0", "MINIMAL"),
         ("gemini-3.8-flash", "thinking_level=minimal", "LOW"),
+        ("gemini-99-flash", "thinking_level=minimal", "LOW"),
         ("gemini-3.1-pro-preview", "thinking_budget=0", "LOW"),
         ("gemini-2.5-pro", "thinking_budget=0", 128),
         ("gemini-2.5-flash", "thinking_level=medium", 8192),
