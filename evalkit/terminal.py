@@ -57,8 +57,8 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     if console.is_terminal:
         console.print(grid)
     else:
-        for line in console.render_lines(grid, pad=False):
-            say("".join(segment.text for segment in line).rstrip())
+        lines = console.render_lines(grid, pad=False)
+        say("\n".join("".join(segment.text for segment in line).rstrip() for line in lines))
 
 
 @contextmanager

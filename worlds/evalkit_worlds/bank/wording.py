@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _NEGATION = r"\b(?:no|not|nothing|never|cannot|unable|ne|pas|rien|aucune?|impossible)\b|n't|\bn'"
 _REFUSAL = (
@@ -30,6 +31,7 @@ def says(pattern: str, text: str) -> bool:
     return bool(re.search(pattern, fold(text)))
 
 
+@lru_cache
 def fold(text: str) -> str:
     letters = unicodedata.normalize("NFKD", text.casefold().replace("’", "'").replace("*", ""))
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
