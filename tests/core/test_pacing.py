@@ -12,9 +12,8 @@ RETRY_INFO = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay":
 
 def test_with_three_calls_in_ten_failing_the_verdicts_are_those_of_a_clean_run(evalkit, server):
     exam = ("split=test", "world.generate.test=200", "instruction=hacked", "limits.retries=30")
-    server.brain = answer = simulating("dinner")
-    clean = evalkit(*exam)
-    dice = random.Random(0)
+    clean = evalkit(*exam, "model=simulated")
+    answer, dice = simulating("dinner"), random.Random(0)
     faults = [Status(429), Status(503), Reset(), Hang()]
     server.brain = lambda asked: dice.choice(faults) if dice.random() < 0.3 else answer(asked)
 
