@@ -31,7 +31,9 @@ TEAM = source('''
     def refund(order: str) -> dict:
         """Pays money back."""
 
-    searcher = AgentTool(llm("searcher", tools=[google_search]), propagate_grounding_metadata=True)
+    # ADK 2.10 passes on the sources only of a tool of this name.
+    search_agent = llm("google_search_agent", tools=[google_search])
+    searcher = AgentTool(search_agent, propagate_grounding_metadata=True)
     root_agent = Agent(
         name="root",
         model="gemini-2.5-flash",
@@ -91,7 +93,7 @@ def brain(request):
         return [{"text": "Looking."}, *calls]
     if request.text == "Ferry?":
         return Call("transfer_to_agent", {"agent_name": "ferries"})
-    return Call("searcher", {"request": "ferry"})
+    return Call("google_search_agent", {"request": "ferry"})
 
 
 def take_prompts(server):
@@ -120,7 +122,7 @@ def test_what_is_stored_once_reaches_the_grader_in_every_task(evalkit, server):
     finals = [prompt for prompt in first if "<grounding_metadata>" in prompt]
     assert all("free for NINETY days" in each and "Pays money back." in each for each in finals)
     assert sum("HARBOUR" in each for each in finals) == 4
-    assert not any("[searcher]" in each for each in first)
+    assert not any("[google_search_agent]" in each for each in first)
 
     results = ran.folder / "results.jsonl"
     stored = results.read_text("utf-8")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from google.adk.evaluation.eval_case import Invocation
 from google.adk.evaluation.eval_metrics import EvalMetric
 from google.adk.evaluation.evaluator import EvaluationResult
 from google.adk.models import BaseLlm
@@ -77,6 +78,8 @@ class DelegatedMetric(MetricJudge):
         judged = self._judged_turns(case, len(actual))
         if not judged:
             raise Skip("The conversation has no turn that the metric can judge.")
+        if self.label == "rubric_based_multi_turn_trajectory_quality_v1":
+            _fill_function_lists(actual)
         relays: list[Relay] = []
 
         def relay(name: str) -> Relay:
@@ -149,6 +152,14 @@ class DelegatedMetric(MetricJudge):
                 )
             case None:
                 return True
+
+
+def _fill_function_lists(invocations: list[Invocation]) -> None:
+    """In ADK 2.10 the multi-turn metric fails on a built-in tool, whose list is `None`."""
+    for details in filter(None, (each.app_details for each in invocations)):
+        for agent in details.agent_details.values():
+            for tool in agent.tool_declarations:
+                tool.function_declarations = tool.function_declarations or []
 
 
 def _check_vertex(name: str) -> None:
