@@ -15,3 +15,6 @@ NO_CONTENT = "MODEL_RETURNED_NO_CONTENT"
 
 QUOTA_ERROR = "_ResourceExhaustedError"
 """The name of the exception that ADK raises for Gemini's 429."""
+
+TOOLSET_CACHE = "_use_invocation_cache"
+"""Whether a toolset lists its tools only once in a turn. From ADK 2.15 an argument sets it."""

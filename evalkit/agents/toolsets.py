@@ -6,6 +6,7 @@ from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.tools import BaseTool
 from google.adk.tools.base_toolset import BaseToolset
 
+from evalkit import adk_private, adk_version
 from evalkit.errors import Exit, Halt, ProviderError, describe
 from evalkit.models import sitting
 
@@ -21,7 +22,12 @@ class Borrowed(BaseToolset):
     """
 
     def __init__(self, toolset: BaseToolset, agent: str) -> None:
-        super().__init__(disable_invocation_cache=True)
+        # The user's toolset decides whether its tools are listed anew for each request.
+        if adk_version.at_least("2.15"):
+            super().__init__(disable_invocation_cache=True)
+        else:
+            super().__init__()
+            setattr(self, adk_private.TOOLSET_CACHE, False)
         self._toolset = toolset
         self._name = f"{type(toolset).__name__} of the agent {agent}"
         self._has_worked = False

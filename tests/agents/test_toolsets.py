@@ -1,6 +1,7 @@
 import sys
 
 import psutil
+import pytest
 
 from support.own import examine, source, speaker, transcripts
 from support.server import Call
@@ -50,6 +51,7 @@ def think(request):
     return Call("add", {"a": 20, "b": 22})
 
 
+@pytest.mark.oldest_adk
 def test_an_mcp_server_is_started_once_and_closed_once(evalkit, server):
     server.brain = think
     ran = examine(evalkit, {"bot/agent.py": source(AGENT), "server.py": SERVER}, "repeats=8")
@@ -67,6 +69,7 @@ def test_an_mcp_server_that_cannot_start_is_bad_set_up(evalkit, server):
     assert "The Sums of the agent root could not start" in ran.out
 
 
+@pytest.mark.oldest_adk
 def test_a_toolset_that_stops_working_is_an_error(evalkit, server):
     body = """
         from google.adk.tools.base_toolset import BaseToolset
@@ -82,3 +85,24 @@ def test_a_toolset_that_stops_working_is_an_error(evalkit, server):
     assert [case["status"] for case in ran.report["cases"]] == ["passed", "error"]
     assert "The Brittle of the agent root stopped working" in transcripts(ran)[1].error
     assert "Could not close Brittle: OSError: stuck" in ran.out
+
+
+@pytest.mark.oldest_adk
+def test_tools_that_change_within_a_turn_are_listed_again(evalkit, server):
+    body = """
+        from google.adk.tools import FunctionTool
+        from google.adk.tools.base_toolset import BaseToolset
+        def unlock(tool_context):
+            tool_context.state["open"] = True
+        def enter():
+            return "inside"
+        class Vault(BaseToolset):
+            async def get_tools(self, readonly_context=None):
+                self._use_invocation_cache = False
+                return [FunctionTool(enter if readonly_context.state.get("open") else unlock)]
+        root_agent = llm("root", tools=[Vault()])
+    """
+    steps = iter([Call("unlock", {}), Call("enter", {}), "Hello."])
+    server.brain = lambda request: next(steps)
+    [transcript] = transcripts(examine(evalkit, {"bot/agent.py": source(body)}))
+    assert (transcript.fault, transcript.tool_calls[1].result) == (None, {"result": "inside"})
