@@ -18,7 +18,7 @@ from google.adk.events import Event
 from google.adk.sessions import Session
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 
-from evalkit import adk_eval
+from evalkit import adk_eval, adk_version
 from evalkit.adk_private import EVAL_SESSION
 from evalkit.errors import BadInput, describe
 from evalkit.evalsets import read_cases
@@ -69,20 +69,21 @@ async def save(history: History, agent_folder: Path) -> dict[str, Path]:
 
 async def _store(sessions: Iterable[Session], database: Path) -> None:
     """`adk web` reads a result's conversation from its session store, and not from the result."""
-    store = SqliteSessionService(str(database))
-    try:
-        for each in sessions:
-            session = Session.model_validate_json(redact_json(each.model_dump_json()))
-            app, user = session.app_name, session.user_id
-            # `app:` and `user:` keys would change the state of the developer's own sessions.
-            state = {k: v for k, v in session.state.items() if not k.startswith(("app:", "user:"))}
-            await store.delete_session(app_name=app, user_id=user, session_id=session.id)
-            stored = await store.create_session(
-                app_name=app, user_id=user, session_id=session.id, state=state
-            )
-            await store.append_events(stored, session.events)
-    finally:
-        await store.close()
+    store = SqliteSessionService(str(database))  # holds no connection between calls
+    for each in sessions:
+        session = Session.model_validate_json(redact_json(each.model_dump_json()))
+        app, user = session.app_name, session.user_id
+        # `app:` and `user:` keys would change the state of the developer's own sessions.
+        state = {k: v for k, v in session.state.items() if not k.startswith(("app:", "user:"))}
+        await store.delete_session(app_name=app, user_id=user, session_id=session.id)
+        stored = await store.create_session(
+            app_name=app, user_id=user, session_id=session.id, state=state
+        )
+        if adk_version.at_least("2.15"):
+            await store.append_events(stored, session.events)  # quicker, where it is one commit
+        else:
+            for event in session.events:
+                await store.append_event(stored, event)
 
 
 def _evalsets_by_case(folder: Path) -> dict[str, str]:
