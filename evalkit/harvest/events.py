@@ -24,7 +24,7 @@ _WITH_CONTENT = {
     "TOOL_ERROR",
     "NODE_ERROR",
 }
-_CONTENT_KEYS = {"text_summary", "response", "tool", "args", "result", "error_code"}
+_CONTENT_KEYS = {"text_summary", "response", "tool", "tool_origin", "args", "result", "error_code"}
 _YEAR_5000 = 1e11
 
 
@@ -65,6 +65,8 @@ def read_event(row: Mapping[str, Any]) -> Event:
     elif kind in _WITH_STATE and metadata:
         data["state"] = _object(metadata.get("state"))
         data["unknown_state"] = _list(metadata.get("unknown_state"))
+    if kind == "USER_MESSAGE_RECEIVED":
+        data["root_agent"] = _text(attributes.get("root_agent_name"))
     if message := row.get("error_message"):
         data["error"] = str(message)
     return Event(

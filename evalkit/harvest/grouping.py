@@ -21,18 +21,28 @@ from evalkit.source import Broken, Row, Source
 MOST_BROKEN = 100
 """So many broken rows are located. All are counted."""
 
-# An AgentTool's agent has a session of its own, which belongs to that of its caller.
+# An AgentTool's agent has a session of its own, which belongs to that of its caller. Before ADK
+# 2.15 no row names the caller, so it is taken to be the last to call that agent for that user.
 _IN_ORDER = """
 WITH RECURSIVE
   events AS (
     FROM read_csv($1, header = false, auto_detect = false, columns = {
-      session: 'UBIGINT', parent: 'UBIGINT', moment: 'DOUBLE', start: 'BIGINT', size: 'BIGINT'})),
-  links AS (SELECT session, min(parent) AS parent FROM events WHERE parent > 0 GROUP BY session),
+      session: 'UBIGINT', parent: 'UBIGINT', calls: 'UBIGINT', opens: 'UBIGINT',
+      moment: 'DOUBLE', start: 'BIGINT', size: 'BIGINT'})),
+  inferred AS (
+    SELECT callee.session, caller.session AS parent
+    FROM (FROM events WHERE opens > 0) callee ASOF JOIN (FROM events WHERE calls > 0) caller
+      ON callee.opens = caller.calls AND callee.moment >= caller.moment
+    WHERE callee.moment - caller.moment < 60 AND callee.session <> caller.session),
+  links AS (
+    SELECT session, min(parent) AS parent
+    FROM (SELECT session, parent FROM events WHERE parent > 0 UNION ALL FROM inferred)
+    GROUP BY session),
   roots AS (
     SELECT session, parent AS root FROM links WHERE parent NOT IN (SELECT session FROM links)
     UNION
     SELECT links.session, root FROM links JOIN roots ON links.parent = roots.session)
-SELECT coalesce(root, session) AS conversation, start, size
+SELECT coalesce(root, session) AS conversation, root IS NOT NULL AS nested, start, size
 FROM events LEFT JOIN roots USING (session)
 ORDER BY min(moment) OVER (PARTITION BY conversation), conversation, moment, start
 """
@@ -57,7 +67,8 @@ class Pile:
                     size = events.write(pickle.dumps(tuple(event)))
                     parent = _key(event.user, event.parent) if event.parent else 0
                     session = _key(event.user, event.session)
-                    index.write(f"{session},{parent},{event.at},{start},{size}\n")
+                    calls, opens = _agent_keys(event)
+                    index.write(f"{session},{parent},{calls},{opens},{event.at},{start},{size}\n")
                     start += size
                 if number % 4096 == 0:
                     await asyncio.sleep(0)  # lets Ctrl-C in
@@ -75,9 +86,13 @@ class Pile:
         with self._events.open("rb", buffering=0) as file:
             for _, places in groupby(duck.stream(_IN_ORDER, str(self._index)), itemgetter(0)):
                 events: dict[object, Event] = {}
-                for _, start, size in places:
+                caller = ""
+                for _, nested, start, size in places:
                     file.seek(start)
                     event = Event(*pickle.loads(file.read(size)))
+                    caller = caller or event.session
+                    if nested and not event.parent:
+                        event = event._replace(parent=caller)
                     identity = (event.session, event.type, event.id or repr(event))
                     self.doubled += identity in events
                     events.setdefault(identity, event)
@@ -99,8 +114,17 @@ class Pile:
 
 
 @lru_cache(maxsize=2**14)
-def _key(user: str, session: str) -> int:
-    return int.from_bytes(hashlib.blake2b(repr((user, session)).encode(), digest_size=8).digest())
+def _key(*names: str) -> int:
+    return int.from_bytes(hashlib.blake2b(repr(names).encode(), digest_size=8).digest())
+
+
+def _agent_keys(event: Event) -> tuple[int, int]:
+    """Of the agent that this event calls as a tool, and of the one whose turn it opens, or 0."""
+    if event.type == "TOOL_STARTING" and event.data.get("tool_origin") == "SUB_AGENT":
+        return _key(event.user, event.app, str(event.data.get("tool"))), 0
+    if not event.parent and (agent := event.data.get("root_agent")):
+        return 0, _key(event.user, event.app, agent)
+    return 0, 0
 
 
 def _by_app(events: list[Event]) -> list[list[Event]]:

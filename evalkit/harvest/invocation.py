@@ -113,7 +113,9 @@ class Invocation:
                 (starts if event.type == "TOOL_STARTING" else ends[_pair(event)]).append(event)
         pairs: list[tuple[Event, Event | None]] = []
         for start in starts:
-            waiting = ends[_pair(start)]
+            span, tool = _pair(start)
+            # Before ADK 2.15, the row that ends an `AgentTool`'s call has lost its span.
+            waiting = ends[span, tool] or ends["", tool]
             pairs.append((start, waiting.pop(0) if waiting else None))
         # A call to a tool that does not exist has an error and no start.
         pairs += [(each, each) for rest in ends.values() for each in rest]
@@ -144,7 +146,7 @@ def _unwrapped(response: object) -> str:
     return response.removeprefix("text: '").removesuffix("'").replace("' | text: '", "\n")
 
 
-def _pair(event: Event) -> object:
+def _pair(event: Event) -> tuple[str, str]:
     return event.span, str(event.data.get("tool"))
 
 

@@ -35,6 +35,10 @@ def greet():
     return "hello"
 
 
+def fetch():
+    return "fetched"
+
+
 def explode():
     raise ValueError("no such account")
 
@@ -98,6 +102,7 @@ def logged(request, tmp_path):
     return log
 
 
+@pytest.mark.oldest_adk
 def test_turns_tools_and_state(logged, conversations):
     answer = "It's paid | text: \"really\"\nL'été, '30'"
     agent = clerk(("pay", {"euros": 30}), ("greet", {}), answer, '{\n  "bye": true\n}')
@@ -230,6 +235,7 @@ def test_a_redacted_credential_in_the_state_does_no_harm(rebuilt):
     assert case.state == {"token": "[REDACTED]"}
 
 
+@pytest.mark.oldest_adk
 def test_agents_used_as_tools_belong_to_their_caller(rebuilt):
     def team(last):
         inner = clerk(("greet", {}), last, name="inner")
@@ -241,6 +247,34 @@ def test_agents_used_as_tools_belong_to_their_caller(rebuilt):
     calls = [(call.name, call.nested) for call in transcript.tool_calls]
     assert calls == [("middle", False), ("inner", True), ("greet", True)]
     assert rebuilt(record(team(ConnectionError("503")), "Hi")) == "provider_error"
+
+
+def test_agents_used_as_tools_find_their_caller_in_rows_that_do_not_name_it(conversations):
+    def as_before_adk_2_15(row):
+        row = json.loads(json.dumps(row).replace("parent_session_id", "unknown"))
+        lost = row["event_type"] == "TOOL_COMPLETED" and "SUB_AGENT" in str(row["content"])
+        return row | {"span_id": None} if lost else row
+
+    rows = []
+    for session, tool in (("a", ("greet", {})), ("b", ("fetch", {}))):
+        inner = clerk(tool, "Inner.", name="inner", tools=[fetch])
+        agent = clerk(("inner", {"request": "?"}), "Outer.", tools=[AgentTool(inner)])
+        rows += record(agent, "Hi", session_id=session)
+    # A function with the name of the root agent does not make the next session its callee.
+    for session in "cd":
+        rows += record(clerk(("greet", {}), "Hello.", name="greet"), "Hi", session_id=session)
+
+    found = conversations([as_before_adk_2_15(row) for row in reversed(rows)])
+    calls = {
+        each.session: [(call.name, call.nested) for call in each.rebuild()[1].tool_calls]
+        for each in found
+    }
+    assert calls == {
+        "a": [("inner", False), ("greet", True)],
+        "b": [("inner", False), ("fetch", True)],
+        "c": [("greet", False)],
+        "d": [("greet", False)],
+    }
 
 
 def test_a_session_id_is_only_unique_to_its_user_and_app(conversations):
