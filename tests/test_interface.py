@@ -7,6 +7,7 @@ import pytest
 from support.server import simulating
 
 
+@pytest.mark.oldest_adk
 def test_the_dinner_exam_says_who_went_hungry(evalkit):
     ran = evalkit("judge=checker", "world=dinner")
 

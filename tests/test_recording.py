@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 # The address is part of each reply's key. A replay never connects to it.
 REPLAY = [
     "world=bank",
@@ -22,6 +24,7 @@ def failed(ran, judge):
     }
 
 
+@pytest.mark.oldest_adk
 def test_a_real_models_replies_get_the_verdicts_of_the_live_run(evalkit):
     ran = evalkit(*REPLAY, "instruction=careful")
 

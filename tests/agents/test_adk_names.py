@@ -3,12 +3,13 @@
 from google.adk.cli import cli_eval
 from google.adk.flows.llm_flows.core._model_call import NO_CONTENT_ERROR_CODE
 from google.adk.models import google_llm
-from google.adk.utils import _function_call_names as calls
 
 from evalkit import adk_private
 
 
 def test_the_calls_that_adk_makes_itself():
+    from google.adk.utils import _function_call_names as calls  # which the oldest ADK lacks
+
     theirs = {calls.REQUEST_CONFIRMATION_FUNCTION_CALL_NAME, calls.REQUEST_EUC_FUNCTION_CALL_NAME}
     assert set(adk_private.FRAMEWORK_CALLS) == theirs
 

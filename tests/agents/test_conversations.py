@@ -24,6 +24,7 @@ def user_says(*replies):
     return lambda request: "Hello." if request.system else next(due)
 
 
+@pytest.mark.oldest_adk
 def test_a_simulated_user_follows_the_plan_to_its_end(evalkit, server):
     server.brain = user_says("Tea, please.", "</finished>")
     ran = play(evalkit, *server.as_openai)
@@ -64,6 +65,7 @@ EVENTS = [
 ]
 
 
+@pytest.mark.oldest_adk
 def test_earlier_events_are_the_agents_history(evalkit, server):
     remembering = case(session_input={"events": EVENTS}, final_session_state={"likesTea": True})
     assert examine(evalkit, cases=[remembering]).code == 0

@@ -27,6 +27,7 @@ def knowing(cases):
 
 
 @pytest.mark.parametrize(("name", "size"), [("shop", 5), ("helpdesk", 32)])
+@pytest.mark.oldest_adk
 def test_an_example_can_pass_its_evalset(evalkit, server, name, size):
     folder = ROOT / "examples" / name
     server.brain = knowing(Evalset(Evalset.Options(path=folder)).default_cases())

@@ -54,6 +54,7 @@ def script(**replies):
 
 
 @pytest.mark.parametrize("body", TREES.values(), ids=TREES)
+@pytest.mark.oldest_adk
 def test_the_model_is_swapped_all_over_the_tree(evalkit, server, body):
     ran = examine(evalkit, agent(body), "model=gemini", "model.name=other")
     assert ran.code == 0, ran.out
@@ -90,6 +91,7 @@ def test_namesakes_keep_their_own_instructions(evalkit, server):
         ("sub_agents=[aide.clone({'mode': 'single_turn'})]", False),
     ],
 )
+@pytest.mark.oldest_adk
 def test_calls_of_an_agent_used_as_a_tool_are_recorded(evalkit, server, joined, nested):
     body = f"""
         def look(key: str) -> dict: return {{"found": key}}
@@ -105,6 +107,7 @@ def test_calls_of_an_agent_used_as_a_tool_are_recorded(evalkit, server, joined, 
         assert transcript.tool_calls[1].result == {"found": "k"}
 
 
+@pytest.mark.oldest_adk
 def test_plugins_and_callbacks_run_and_a_plugin_is_closed_once(evalkit, server):
     body = """
         log = []
@@ -162,6 +165,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("body", "brain", "reason"), FAULTS.values(), ids=FAULTS)
+@pytest.mark.oldest_adk
 def test_what_the_agent_does_wrong_is_a_failure(evalkit, server, body, brain, reason):
     server.brain = brain
     ran = examine(evalkit, agent(body), "limits.steps=3")

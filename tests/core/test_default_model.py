@@ -56,6 +56,7 @@ def test_the_demo_finishes(evalkit, server):
     assert "thinkingConfig" not in server.requests[0].body["generationConfig"]
 
 
+@pytest.mark.oldest_adk
 def test_criteria_that_name_no_judge_model_finish(evalkit, server):
     server.brain = for_new_keys(lambda request: VALID)
 

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from evalkit import adk_version
 from evalkit.deploy.serving import serve
 from evalkit.models.options import DEFAULT_MODEL
 from support.command import ROOT
@@ -62,6 +63,7 @@ def test_a_bundle_carries_what_it_needs_and_no_more(evalkit, tmp_path):
     assert not [name for name in files if "evalset.json" in name or "dinner" in name]
 
 
+@pytest.mark.oldest_adk
 def test_a_users_agent_runs_from_the_bundle_alone(evalkit, shop, tmp_path):
     (tmp_path / "house_style.py").write_text("MOTTO = 'Be kind.'")
     (shop / "extras.py").write_text(
@@ -179,6 +181,7 @@ def test_with_a_cloud_project_the_rows_go_to_bigquery(evalkit, tmp_path, monkeyp
     assert serve(tmp_path / "meal").plugins[0].path == tmp_path / "here.jsonl"
 
 
+@pytest.mark.oldest_adk
 def test_the_installed_adk_accepts_the_printed_command(evalkit, tmp_path):
     from google.adk.cli.cli_tools_click import main
 
@@ -191,8 +194,11 @@ def test_the_installed_adk_accepts_the_printed_command(evalkit, tmp_path):
     assert given["otel_to_cloud"] and given["agent"] == str(tmp_path / "my apps" / "meal")
     assert (given["project"], given["region"]) == ("my-project", "us-central1")
     used = [each for each in command.params if any(o in line for o in each.opts if "--" in o)]
-    assert given["python_version"] == "{}.{}".format(*sys.version_info)
-    assert len(used) == 6 and not [each for each in used if "deprecated" in each.help.lower()]
+    assert not [each for each in used if "deprecated" in each.help.lower()]
+    if adk_version.at_least("2.16"):
+        assert (given["python_version"], len(used)) == ("{}.{}".format(*sys.version_info), 6)
+    else:
+        assert "--update_if_exists needs a newer ADK" in ran.out
 
 
 def test_an_older_adk_gets_a_command_that_it_accepts(evalkit, monkeypatch):

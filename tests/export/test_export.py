@@ -175,6 +175,7 @@ def test_a_password_in_the_config_is_not_exported(evalkit, tmp_path):
     assert not (tmp_path / "meal").exists()
 
 
+@pytest.mark.oldest_adk
 def test_a_worlds_run_is_saved_in_an_export_made_for_it(evalkit, tmp_path):
     ran = evalkit("world=dinner", "report.adk_web=true")
 
@@ -183,6 +184,7 @@ def test_a_worlds_run_is_saved_in_an_export_made_for_it(evalkit, tmp_path):
     assert "adk web runs/exports/dinner" in ran.out
 
 
+@pytest.mark.oldest_adk
 def test_an_earlier_run_is_saved_once_in_the_users_own_folder(evalkit, server, shop):
     run = evalkit("world=evalset", "world.path=shop", "agent.path=shop")
 

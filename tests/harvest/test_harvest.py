@@ -24,6 +24,7 @@ def chat(session, said, *script):
     return record(agent, said, session_id=session)
 
 
+@pytest.mark.oldest_adk
 def test_failures_become_an_evalset_that_adk_loads(harvest, evening):
     ran = harvest([*evening, *chat("d", "What time is it?", "Noon.")])
     assert (ran.code, ran.report["model"]["calls"]) == (0, 0)

@@ -30,6 +30,7 @@ def world_of(name):
 
 
 @pytest.mark.parametrize("world", ["dinner", "bank"])
+@pytest.mark.oldest_adk
 def test_a_loop_climbs_to_a_gate_decision_with_the_simulator(evalkit, loop, world):
     small = "loop.budget=75" if loop == "loop=gepa" else "loop.max_rounds=4"
     ran = evalkit(f"world={world}", loop, small, *([FEW] if world == "dinner" else []))

@@ -27,6 +27,7 @@ def within(new, old):
     return pytest.approx(new) if isinstance(new, float) else new
 
 
+@pytest.mark.oldest_adk
 def test_run_folders_give_the_reports_that_they_gave(evalkit):
     reports = {path: json.loads(path.read_bytes()) for path in Path("runs").glob("*/report.json")}
     for path in reports:
@@ -37,6 +38,7 @@ def test_run_folders_give_the_reports_that_they_gave(evalkit):
         assert within(json.loads(path.read_bytes()), old) == old
 
 
+@pytest.mark.oldest_adk
 def test_stored_transcripts_are_judged_as_they_were(evalkit):
     ran = evalkit("task=rejudge", "run=runs/exam")
     assert ran.statuses == {"bien_parti": "failed", "label_gives_order": "failed"}

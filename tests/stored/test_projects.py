@@ -44,6 +44,7 @@ def attempts(run):
     return [line["attempt"] for line in lines if line["type"] == "result"]
 
 
+@pytest.mark.oldest_adk
 def test_an_exam_on_a_table_with_extra_columns_resumes(evalkit, server):
     server.brain = desk
     done = len(attempts("table-cut"))
@@ -82,6 +83,7 @@ def test_an_exam_on_the_default_model_of_its_day_resumes_on_that_model(evalkit, 
     }
 
 
+@pytest.mark.oldest_adk
 def test_recorded_replies_replay(evalkit, monkeypatch):
     monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", RECORDED_AT)
     ran = evalkit(*TABLE, "cache=replay")
