@@ -190,7 +190,7 @@ class Sieve:
         return personal.replaced(data) if self._options.replace_personal else data
 
 
-def _crashed(case: Case, transcript: Transcript, error: Exception) -> Attempt:
+def _crashed(case: Case, transcript: Transcript, error: BaseException) -> Attempt:
     verdict = Verdict(status="error", reasons=[f"The world crashed on it: {describe(error)}"])
     return Attempt(case=case, transcript=transcript, verdicts={"world": verdict})
 

@@ -63,7 +63,7 @@ def _thinking(asked: types.ThinkingConfig, model: str) -> types.ThinkingConfig:
     level, budget = asked.thinking_level, asked.thinking_budget
     if int(version[1]) < 3:
         if level:
-            level, budget = None, BUDGETS.get(level.name, -1)
+            budget, level = BUDGETS.get(level.name, -1), None
         elif budget == 0 and "pro" in model:
             budget = LEAST_PRO_BUDGET
     elif budget == 0 or level == types.ThinkingLevel.MINIMAL:
