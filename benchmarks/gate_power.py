@@ -12,9 +12,10 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
-from evalkit import Attempt, Case, Transcript, Verdict, terminal
-from evalkit.gate.rule import decide
-from evalkit.stats import wilson
+from evalkit import Attempt, Case, Transcript, Verdict
+from evalkit._util import terminal
+from evalkit.core.stats import wilson
+from evalkit.runner.gate.rule import decide
 
 SMALL_EXAM = 8
 

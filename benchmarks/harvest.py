@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit import quiet
+from evalkit._util import quiet
 
 TARGET_SECONDS, TARGET_MB = 120, 1000
 AT_ONCE = 1000

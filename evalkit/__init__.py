@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evalkit.api import Result, evaluate, evaluate_async
-    from evalkit.case import Case, ExpectedCall, Split, Turn
-    from evalkit.errors import BadInput
-    from evalkit.hooks import hookimpl
-    from evalkit.judge import Judge, Skip
-    from evalkit.loop import Ending, Loop, Proposal, Study, Syllabus, Trial
-    from evalkit.source import Broken, Row, Source
-    from evalkit.transcript import Exchange, ToolCall, Transcript
-    from evalkit.verdict import Attempt, Grade, Verdict
-    from evalkit.world import Finding, Measure, World
+    from evalkit._util.errors import BadInput
+    from evalkit.cli.api import Result, evaluate, evaluate_async
+    from evalkit.core.case import Case, ExpectedCall, Split, Turn
+    from evalkit.core.hooks import hookimpl
+    from evalkit.core.judge import Judge, Skip
+    from evalkit.core.loop import Ending, Loop, Proposal, Study, Syllabus, Trial
+    from evalkit.core.source import Broken, Row, Source
+    from evalkit.core.transcript import Exchange, ToolCall, Transcript
+    from evalkit.core.verdict import Attempt, Grade, Verdict
+    from evalkit.core.world import Finding, Measure, World
 
 __all__ = [
     "Attempt",
@@ -48,16 +48,16 @@ __all__ = [
 ]
 
 HOMES = (
-    "errors",
-    "hooks",
-    "case",
-    "transcript",
-    "verdict",
-    "world",
-    "judge",
-    "source",
-    "loop",
-    "api",
+    "_util.errors",
+    "core.hooks",
+    "core.case",
+    "core.transcript",
+    "core.verdict",
+    "core.world",
+    "core.judge",
+    "core.source",
+    "core.loop",
+    "cli.api",
 )
 
 

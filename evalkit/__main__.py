@@ -6,9 +6,9 @@ import re
 import sys
 from typing import NoReturn
 
-from evalkit import quiet
-from evalkit.errors import Exit
-from evalkit.tracking import pool
+from evalkit._util import quiet
+from evalkit._util.errors import Exit
+from evalkit.reports.mlflow import pool
 
 _MAY_NOT_TRACK = re.compile(r"--|-h|task=(?!run|gate)|mlflow\.enabled=(?!true)", re.IGNORECASE)
 
@@ -25,7 +25,7 @@ def main() -> NoReturn:
     # over and over, and once more on its way out.
     gc.set_threshold(50_000, 20, 20)
     try:
-        from evalkit.cli import command
+        from evalkit.cli.command import command
 
         code = command(sys.argv[1:])
     except KeyboardInterrupt:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from evalkit.pytest_exam import Sheet
-    from evalkit.verdict import Attempt
+    from evalkit.cli.pytest_exam import Sheet
+    from evalkit.core.verdict import Attempt
 
 MARKER = "evalkit"
 FIXTURE = "evalkit_attempts"
@@ -31,8 +31,8 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if (mark := metafunc.definition.get_closest_marker(MARKER)) is None:
         return
-    from evalkit.errors import BadInput
-    from evalkit.pytest_exam import case_ids
+    from evalkit._util.errors import BadInput
+    from evalkit.cli.pytest_exam import case_ids
 
     try:
         ids = case_ids(mark)
@@ -62,7 +62,7 @@ def evalkit_attempts(
     item = request.node
     if (mark := item.get_closest_marker(MARKER)) is None:
         pytest.fail(f"{FIXTURE} needs @pytest.mark.{MARKER}(...) on the test.", pytrace=False)
-    from evalkit.pytest_exam import examine, examine_once
+    from evalkit.cli.pytest_exam import examine, examine_once
 
     sheets = request.config.stash.setdefault(_SHEETS, {})
     if id(mark) not in sheets:

@@ -6,7 +6,7 @@ import certifi
 import pytest
 from hypothesis import settings
 
-from evalkit import quiet
+from evalkit._util import quiet
 from support.command import Command
 from support.programs import need
 from support.server import ModelServer

@@ -23,7 +23,7 @@ from pathlib import Path
 
 import psutil
 
-from evalkit.quiet import OFFLINE
+from evalkit._util.quiet import OFFLINE
 
 HERE = Path(__file__).parent
 BIN = Path(sys.executable).parent

@@ -14,10 +14,10 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from evalkit._util.errors import BadInput, suggest, unknown
 from evalkit.config import groups, hydra_private
 from evalkit.config.inherit import inherited
 from evalkit.config.settings import Settings, read
-from evalkit.errors import BadInput, suggest, unknown
 
 _ALWAYS_CHOSEN = ("world", "agent", "model", "judge", "loop", "task")
 _NAMES = ("cases", "loop.cases", "run", "resume", "baseline")

@@ -10,9 +10,9 @@ from hydra.core.plugins import Plugins
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import OmegaConf
 
-from evalkit.models.options import DEFAULT_MODEL, MODELS
-from evalkit.options import Options, flattened
-from evalkit.registry import installed
+from evalkit._util.options import Options, flattened
+from evalkit.config.models import DEFAULT_MODEL, MODELS
+from evalkit.core.registry import installed
 
 _PACKAGE = Path(__file__).parent.parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"

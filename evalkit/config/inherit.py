@@ -3,11 +3,11 @@
 import copy
 from typing import Any
 
+from evalkit._util.errors import BadInput
+from evalkit._util.options import absolute
+from evalkit.config.models import FIRST_DEFAULT_MODEL
 from evalkit.config.settings import keys_of
-from evalkit.errors import BadInput
-from evalkit.locate import locate
-from evalkit.models.options import FIRST_DEFAULT_MODEL
-from evalkit.options import absolute
+from evalkit.store.locate import locate
 
 _NEVER = ("run", "resume", "report", "runs_dir")
 _ONLY_TO_RESUME = ("task", "loop", "baseline", "fail_under", "mlflow", "limits", "cache")

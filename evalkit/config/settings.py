@@ -7,16 +7,16 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import ConfigDict, Field, InstanceOf, PlainSerializer, PositiveInt, SerializeAsAny
 
-from evalkit.case import Split
-from evalkit.errors import BadInput, unknown
-from evalkit.installation import place
-from evalkit.judge import Judge
-from evalkit.loop import Loop
-from evalkit.models.options import DEFAULT_MODEL, MODELS, Limits, ModelOptions
-from evalkit.options import Fraction, Names, Options, Schema, UserPath, absolute, validated
-from evalkit.registry import installed
-from evalkit.source import Source
-from evalkit.world import World
+from evalkit._util.errors import BadInput, unknown
+from evalkit._util.options import Fraction, Names, Options, Schema, UserPath, absolute, validated
+from evalkit.config.models import DEFAULT_MODEL, MODELS, Limits, ModelOptions
+from evalkit.core.case import Split
+from evalkit.core.judge import Judge
+from evalkit.core.loop import Loop
+from evalkit.core.registry import installed
+from evalkit.core.source import Source
+from evalkit.core.world import World
+from evalkit.store import install_path
 
 P = TypeVar("P")
 
@@ -124,7 +124,7 @@ class Settings(Options):
             if section[key] and not shipped and os.path.exists(absolute(section[key])):  # noqa: PTH110
                 section[key] = str(absolute(section[key]))
         if "installed" in (self.instruction, self.baseline):
-            tree["install"]["path"] = str(self.install.path or place.DEFAULT.absolute())
+            tree["install"]["path"] = str(self.install.path or install_path.DEFAULT.absolute())
         return tree | ({self.task: self.task_values} if self.task_values else {})
 
 

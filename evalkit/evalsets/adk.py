@@ -2,11 +2,11 @@
 
 from typing import Any, get_args
 
-from evalkit.adk_private import FRAMEWORK_CALLS
-from evalkit.case import Case, ExpectedCall, Match, Turn
-from evalkit.errors import suggest
+from evalkit._util.adk_private import FRAMEWORK_CALLS
+from evalkit._util.errors import suggest
+from evalkit._util.files import is_comment
+from evalkit.core.case import Case, ExpectedCall, Match, Turn
 from evalkit.evalsets.record import Record, Shape, snake, uncommented
-from evalkit.files import is_comment
 
 EVALSET = Shape(("eval_set_id", "eval_cases"), open=True)
 CASE = Shape(

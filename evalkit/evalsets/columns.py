@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from evalkit.errors import BadInput
+from evalkit._util.errors import BadInput
 from evalkit.evalsets.record import snake
 
 # Each role has clear names, and vague ones that count only where no clear one is present:

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from evalkit.case import Case, ExpectedCall, Turn
+from evalkit._util.files import read_data
+from evalkit.core.case import Case, ExpectedCall, Turn
 from evalkit.evalsets.adk import SESSION, read_session
 from evalkit.evalsets.record import Record, Shape, snake
-from evalkit.files import read_data
 
 _STARTS = ("initial_session", "initial_state")
 _ANSWERS = ("answer", "expected", "expected_answer", "expected_output", "expected_response")

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from evalkit.case import Case
-from evalkit.errors import BadInput
+from evalkit._util.errors import BadInput
+from evalkit._util.files import read_data
+from evalkit.core.case import Case
 from evalkit.evalsets import adk, legacy, table
 from evalkit.evalsets.record import Record, kind_of, records, snake
 from evalkit.evalsets.rows import refuse_workbook
-from evalkit.files import read_data
 
 
 def read_cases(path: Path) -> list[Case]:

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from evalkit.errors import BadInput, suggest
-from evalkit.files import is_comment
+from evalkit._util.errors import BadInput, suggest
+from evalkit._util.files import is_comment
 
 T = TypeVar("T")
 

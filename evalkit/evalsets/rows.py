@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from evalkit import terminal
-from evalkit.errors import BadInput
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput
+from evalkit._util.files import MAX_BYTES, is_comment, parse_json
 from evalkit.evalsets.columns import Columns, bare_heading, find_columns
 from evalkit.evalsets.record import kind_of, names_calls
-from evalkit.files import MAX_BYTES, is_comment, parse_json
 
 Row = tuple[str, dict[str, Any]]
 """Where a row starts, as in "line 3", and its cells."""

@@ -6,13 +6,14 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from evalkit.case import Case, digest
-from evalkit.errors import BadInput
+from evalkit._util.digest import digest
+from evalkit._util.errors import BadInput
+from evalkit._util.files import parse_json, read_text, unfenced
+from evalkit.core.case import Case
 from evalkit.evalsets import legacy
 from evalkit.evalsets.columns import CASE_COLUMNS
 from evalkit.evalsets.record import Record
 from evalkit.evalsets.rows import csv_rows, jsonl_rows
-from evalkit.files import parse_json, read_text, unfenced
 
 READERS = {
     ".csv": csv_rows,

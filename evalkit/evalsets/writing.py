@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from evalkit.case import Case, Turn
+from evalkit.core.case import Case, Turn
 
 
 def to_evalset(set_id: str, cases: Iterable[Case]) -> dict[str, Any]:

@@ -4,16 +4,16 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalkit import terminal
-from evalkit.errors import Exit
-from evalkit.figures import error_causes
-from evalkit.folder import RunFolder
-from evalkit.history import History
-from evalkit.models.meter import Usage
-from evalkit.phrases import counted
-from evalkit.records import Manifest, ModelInUse
+from evalkit._util import terminal
+from evalkit._util.errors import Exit
+from evalkit._util.phrases import counted
+from evalkit.core.figures import error_causes
+from evalkit.core.usage import Usage
 from evalkit.reports.stored import HTML_REPORT
-from evalkit.tracking.link import Link
+from evalkit.store.folder import RunFolder
+from evalkit.store.history import History
+from evalkit.store.records import Manifest, ModelInUse
+from evalkit.store.run_ref import Link
 
 SIMULATED = "simulated: a rule-based stand-in, whose scores say nothing about a real model"
 

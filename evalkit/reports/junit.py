@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 from xml.etree import ElementTree
 
-from evalkit.errors import Exit
-from evalkit.redaction import redact_data
-from evalkit.terminal import printable
+from evalkit._util.errors import Exit
+from evalkit._util.redaction import redact_data
+from evalkit._util.terminal import printable
 
 _ELEMENTS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from evalkit import terminal
-from evalkit.history import History
-from evalkit.phrases import counted, percent
-from evalkit.records import Exam
-from evalkit.stats import JudgeSummary, Summary, summarise_exam
-from evalkit.verdict import Attempt, Verdict
+from evalkit._util import terminal
+from evalkit._util.phrases import counted, percent
+from evalkit.core.stats import JudgeSummary, Summary
+from evalkit.core.verdict import Attempt, Verdict
+from evalkit.store.history import History, summarise_exam
+from evalkit.store.records import Exam
 
 MOST_ROWS = 40
 MOST_REASONS = 6

@@ -9,12 +9,12 @@ import hydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
-from evalkit import terminal
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput
+from evalkit._util.options import absolute
 from evalkit.config import compose
 from evalkit.config.settings import Settings
-from evalkit.errors import BadInput
-from evalkit.options import absolute
-from evalkit.outcome import Interrupted
+from evalkit.store.outcome import Interrupted
 
 _KEYS = ("report.json", "report.junit", "compare.markdown")
 

@@ -3,14 +3,13 @@
 import json
 from typing import Any
 
-from evalkit import terminal
-from evalkit.errors import describe
-from evalkit.folder import RunFolder
-from evalkit.history import History
-from evalkit.records import FORMAT, Exam
-from evalkit.stats import summarise_exam
-from evalkit.tracking.link import Link
-from evalkit.verdict import Attempt
+from evalkit._util import terminal
+from evalkit._util.errors import describe
+from evalkit.core.verdict import Attempt
+from evalkit.store.folder import RunFolder
+from evalkit.store.history import History, summarise_exam
+from evalkit.store.records import FORMAT, Exam
+from evalkit.store.run_ref import Link
 
 JSON_REPORT = "report.json"
 HTML_REPORT = "report.html"

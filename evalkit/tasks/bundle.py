@@ -6,17 +6,18 @@ from typing import Annotated
 
 from pydantic import Field
 
-from evalkit import instructions, options, terminal
+from evalkit._util import options, terminal
 from evalkit.config.settings import Settings
-from evalkit.deploy.bundle import bundle
-from evalkit.deploy.command import cautions, choose_model_location, deploy_command
-from evalkit.deploy.serving import ROWS
-from evalkit.export import folder
-from evalkit.export.recipe import SIMULATED
-from evalkit.installation import place
-from evalkit.outcome import Outcome
 from evalkit.reports.closing import shortest
-from evalkit.setup import Setup
+from evalkit.runner import instructions
+from evalkit.runner.context import Setup
+from evalkit.store import install_path
+from evalkit.store.outcome import Outcome
+from evalkit.tasks.deploy.bundle import bundle
+from evalkit.tasks.deploy.command import cautions, choose_model_location, deploy_command
+from evalkit.tasks.deploy.serving import ROWS
+from evalkit.tasks.exporting import folder
+from evalkit.tasks.exporting.recipe import SIMULATED
 
 CloudName = Annotated[str, Field(pattern=r"^\w[\w.:-]*$")]
 
@@ -74,4 +75,4 @@ async def perform(settings: Settings) -> Outcome:
 def _has_installed(setup: Setup) -> bool:
     if setup.settings.install.path:
         return True  # the user said where, so finding nothing there is an error
-    return any((place.DEFAULT / f"{name}.txt").is_file() for name in setup.agent.agents)
+    return any((install_path.DEFAULT / f"{name}.txt").is_file() for name in setup.agent.agents)

@@ -4,25 +4,26 @@ from typing import Annotated
 
 from pydantic import Field
 
-from evalkit import options, rejudging
-from evalkit.calibration import display
-from evalkit.calibration.agreement import measure
-from evalkit.calibration.labels import Labels, read_labels
-from evalkit.calibration.record import TOPIC, Calibration
-from evalkit.calibration.subjects import Subject, subjects
-from evalkit.calibration.truth import with_truth
-from evalkit.conduct import conduct
+from evalkit._util import options
+from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
-from evalkit.errors import BadInput, Exit
-from evalkit.exam import Run
-from evalkit.figures import count_errors
-from evalkit.outcome import Outcome
-from evalkit.paper import Paper
-from evalkit.records import Exam
-from evalkit.rejudging import Stored
-from evalkit.setup import Setup
+from evalkit.core.figures import count_errors
+from evalkit.core.verdict import Attempt
+from evalkit.evalsets.labels import Labels, read_labels
+from evalkit.reports import calibration as display
+from evalkit.runner.calibration_subjects import Subject, subjects
+from evalkit.runner.context import Setup
+from evalkit.runner.exam import Run
+from evalkit.runner.execute import conduct
+from evalkit.runner.plan import Paper
+from evalkit.store.calibration import TOPIC, Calibration
+from evalkit.store.outcome import Outcome
+from evalkit.store.records import Exam
+from evalkit.tasks import rejudging
+from evalkit.tasks.calibration.agreement import measure
+from evalkit.tasks.calibration.truth import with_truth
+from evalkit.tasks.rejudging import Stored
 from evalkit.tasks.run import run_name
-from evalkit.verdict import Attempt
 
 
 class Options(options.Options):

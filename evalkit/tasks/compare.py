@@ -1,16 +1,16 @@
 """`task=compare`: two stored runs, case by case. No model is called."""
 
-from evalkit import options, terminal
-from evalkit.comparison import display
-from evalkit.comparison.markdown import markdown
-from evalkit.comparison.pairing import compare
+from evalkit._util import options, terminal
+from evalkit._util.errors import BadInput, Exit
+from evalkit._util.files import check_writable, write_text
 from evalkit.config.settings import Settings
-from evalkit.earlier import EarlierRun
-from evalkit.errors import BadInput, Exit
-from evalkit.files import check_writable, write_text
-from evalkit.outcome import Outcome
-from evalkit.registry import installed
+from evalkit.core.registry import installed
 from evalkit.reports.closing import shortest
+from evalkit.store.earlier import EarlierRun
+from evalkit.store.outcome import Outcome
+from evalkit.tasks.comparison import display
+from evalkit.tasks.comparison.markdown import markdown
+from evalkit.tasks.comparison.pairing import compare
 
 
 class Options(options.Options):
@@ -25,8 +25,8 @@ async def perform(settings: Settings) -> Outcome:
     if asked.markdown:
         check_writable(asked.markdown, "compare.markdown")
     comparison = compare(
-        EarlierRun.open(settings, "baseline"),
-        EarlierRun.open(settings, "run"),
+        EarlierRun.open(settings.baseline, settings.runs_dir, "baseline", settings.task),
+        EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task),
         guarded=_guarded(settings),
         only=settings.cases if "cases" in settings.given else None,
         seed=settings.seed,

@@ -8,21 +8,21 @@ from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm, LlmRequest
 from google.genai import types
 
-from evalkit import terminal
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput, Exit, Halt, ProviderError, describe
+from evalkit._util.files import check_writable
+from evalkit.adk.models.access import Models
+from evalkit.adk.models.attempt_context import Sitting, seated
+from evalkit.adk.models.managed import Door
 from evalkit.config.settings import Settings
-from evalkit.errors import BadInput, Exit, Halt, ProviderError, describe
-from evalkit.files import check_writable
-from evalkit.models.access import Models
-from evalkit.models.door import Door
-from evalkit.models.options import Role
-from evalkit.models.sitting import Sitting, seated
-from evalkit.outcome import Outcome
-from evalkit.paper import Paper
-from evalkit.provenance import versions
-from evalkit.registry import installed
+from evalkit.core.registry import installed
+from evalkit.core.usage import Role
 from evalkit.reports.closing import name_models
-from evalkit.setup import Setup
-from evalkit.tracking.link import tracking_uri
+from evalkit.runner.context import Setup
+from evalkit.runner.plan import Paper
+from evalkit.store.outcome import Outcome
+from evalkit.store.provenance import versions
+from evalkit.store.run_ref import tracking_uri
 
 _SETTINGS = ("temperature", "top_p", "top_k", "thinking_config", "http_options")
 
@@ -71,7 +71,7 @@ async def perform(settings: Settings) -> Outcome:
     tell("runs_dir", True, f"{settings.runs_dir} is writable")
     setup = Setup.prepare(settings, gated=settings.loop is not None, models_class=_NotedModels)
     if settings.loop:
-        from evalkit.study.course import Course
+        from evalkit.runner.study.loop_run import Course
 
         Course(setup, settings.loop)  # checks all three splits, and asks for the coach
     tell("world", True, f"{setup.world.name}, {len(Paper(setup).cases)} cases")
@@ -102,7 +102,7 @@ async def perform(settings: Settings) -> Outcome:
 
 
 def _reach_mlflow(settings: Settings) -> tuple[bool, str]:
-    from evalkit.tracking.store import Store
+    from evalkit.store.mlflow_store import Store
 
     uri = tracking_uri(settings.runs_dir)
     try:

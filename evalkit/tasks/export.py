@@ -3,17 +3,17 @@
 import shlex
 from pathlib import Path
 
-from evalkit import options, terminal
+from evalkit._util import options, terminal
+from evalkit._util.errors import BadInput
+from evalkit._util.phrases import counted
 from evalkit.config.settings import Settings
-from evalkit.errors import BadInput
-from evalkit.export import folder
-from evalkit.export.recipe import SIMULATED
-from evalkit.export.web import WebReport
-from evalkit.export.world import export
-from evalkit.folder import RunFolder
-from evalkit.outcome import Outcome
-from evalkit.phrases import counted
 from evalkit.reports.closing import shortest
+from evalkit.store.folder import RunFolder
+from evalkit.store.outcome import Outcome
+from evalkit.tasks.exporting import folder
+from evalkit.tasks.exporting.recipe import SIMULATED
+from evalkit.tasks.exporting.web import WebReport
+from evalkit.tasks.exporting.world import export
 
 
 class Options(options.Options):

@@ -1,12 +1,12 @@
 """`task=gate`: whether `instruction` should replace `baseline`."""
 
-from evalkit.conduct import conduct
+from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
-from evalkit.errors import BadInput, Exit
-from evalkit.exam import Run
-from evalkit.gate import Gate
-from evalkit.outcome import Outcome
-from evalkit.setup import Setup
+from evalkit.runner.context import Setup
+from evalkit.runner.exam import Run
+from evalkit.runner.execute import conduct
+from evalkit.runner.gate.gate import Gate
+from evalkit.store.outcome import Outcome
 from evalkit.tasks.run import run_name
 
 

@@ -3,17 +3,17 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evalkit.conduct import conduct
+from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit.config.settings import Settings
-from evalkit.errors import BadInput, Exit, Halt
-from evalkit.exam import Run
-from evalkit.harvest import display
-from evalkit.harvest.grouping import Pile
-from evalkit.harvest.output import Output
-from evalkit.harvest.sifting import HarvestOptions, Sieve
-from evalkit.harvest.tally import Example, Rows, Tally
-from evalkit.outcome import Outcome
-from evalkit.setup import Setup
+from evalkit.runner.context import Setup
+from evalkit.runner.exam import Run
+from evalkit.runner.execute import conduct
+from evalkit.store.outcome import Outcome
+from evalkit.tasks.harvesting import display
+from evalkit.tasks.harvesting.harvester import HarvestOptions, Sieve
+from evalkit.tasks.harvesting.output import Output
+from evalkit.tasks.harvesting.spool import Pile
+from evalkit.tasks.harvesting.tally import Example, Rows, Tally
 from evalkit.tasks.run import run_name
 
 

@@ -1,15 +1,15 @@
 """`task=install`: makes a run's winner the live instruction."""
 
-from evalkit import terminal
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
-from evalkit.errors import BadInput, Exit
-from evalkit.folder import RunFolder
-from evalkit.installation import alias, changes
-from evalkit.installation.ledger import Entry, Ledger
-from evalkit.installation.place import Place
-from evalkit.installation.winner import Winner
-from evalkit.locate import locate
-from evalkit.outcome import Outcome
+from evalkit.store.folder import RunFolder
+from evalkit.store.install_path import Place
+from evalkit.store.ledger import Entry, Ledger
+from evalkit.store.locate import locate
+from evalkit.store.outcome import Outcome
+from evalkit.tasks.installation import alias, changes
+from evalkit.tasks.installation.winner import Winner
 
 
 async def perform(settings: Settings) -> Outcome:

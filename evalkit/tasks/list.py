@@ -1,10 +1,10 @@
 """`task=list`: what is installed, and where it came from."""
 
-from evalkit import terminal
+from evalkit._util import terminal
 from evalkit.config import groups
 from evalkit.config.settings import Settings
-from evalkit.outcome import Outcome
-from evalkit.registry import installed
+from evalkit.core.registry import installed
+from evalkit.store.outcome import Outcome
 
 
 async def perform(settings: Settings) -> Outcome:

@@ -1,12 +1,12 @@
 """`task=rejudge`: an earlier run's transcripts, graded by other judges as a new run."""
 
-from evalkit import rejudging
-from evalkit.conduct import conduct
+from evalkit._util.errors import Exit
 from evalkit.config.settings import Settings
-from evalkit.errors import Exit
-from evalkit.exam import Run
-from evalkit.outcome import Outcome
 from evalkit.reports import scoreboard
+from evalkit.runner.exam import Run
+from evalkit.runner.execute import conduct
+from evalkit.store.outcome import Outcome
+from evalkit.tasks import rejudging
 from evalkit.tasks.run import exit_code, run_name
 
 

@@ -1,12 +1,12 @@
 """`task=rollback`: restores what the last install replaced."""
 
-from evalkit import terminal
+from evalkit._util import terminal
 from evalkit.config.settings import Settings
-from evalkit.installation import alias, changes
-from evalkit.installation.ledger import Ledger
-from evalkit.installation.place import Place
-from evalkit.locate import locate
-from evalkit.outcome import Outcome
+from evalkit.store.install_path import Place
+from evalkit.store.ledger import Ledger
+from evalkit.store.locate import locate
+from evalkit.store.outcome import Outcome
+from evalkit.tasks.installation import alias, changes
 
 
 async def perform(settings: Settings) -> Outcome:

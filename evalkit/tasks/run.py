@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from evalkit.conduct import conduct
+from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
-from evalkit.errors import BadInput, Exit
-from evalkit.exam import Run
-from evalkit.outcome import Outcome
-from evalkit.paper import Paper
+from evalkit.core.stats import summarise
+from evalkit.core.verdict import Attempt
 from evalkit.reports import scoreboard
-from evalkit.setup import Setup
-from evalkit.stats import summarise
-from evalkit.verdict import Attempt
+from evalkit.runner.context import Setup
+from evalkit.runner.exam import Run
+from evalkit.runner.execute import conduct
+from evalkit.runner.plan import Paper
+from evalkit.store.outcome import Outcome
 
 
 async def perform(settings: Settings, agent: object = None) -> Outcome:
@@ -19,7 +19,9 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
         raise BadInput("baseline= belongs to task=gate and task=compare. Choose one, or drop it.")
     setup = Setup.prepare(settings, agent=agent, gated=settings.loop is not None)
     if settings.loop:
-        from evalkit.study.course import Course  # the gate needs SciPy, which a plain exam does not
+        from evalkit.runner.study.loop_run import (
+            Course,  # the gate needs SciPy, which a plain exam does not
+        )
 
         course = Course(setup, settings.loop)
         return await conduct(setup, course.work, name=run_name(settings), identity=course.identity)

@@ -3,17 +3,17 @@
 import asyncio
 from pathlib import Path
 
-from evalkit import terminal
+from evalkit._util import terminal
+from evalkit._util.errors import Exit
+from evalkit._util.redaction import redact
 from evalkit.config.settings import MlflowOptions, Settings
-from evalkit.errors import Exit
-from evalkit.folder import RESULTS, RunFolder
-from evalkit.locate import stored_runs
-from evalkit.outcome import Outcome
-from evalkit.redaction import redact
 from evalkit.reports import stored
 from evalkit.reports.closing import shortest
-from evalkit.tracking.feed import Feed
-from evalkit.tracking.link import Link, tracking_uri
+from evalkit.reports.mlflow.writer_client import Feed
+from evalkit.store.folder import RESULTS, RunFolder
+from evalkit.store.locate import stored_runs
+from evalkit.store.outcome import Outcome
+from evalkit.store.run_ref import Link, tracking_uri
 
 
 async def perform(settings: Settings) -> Outcome:

@@ -7,15 +7,16 @@ from pathlib import Path
 import httpx
 from pydantic import PositiveFloat
 
-from evalkit import options, splits, terminal
-from evalkit.case import Case
+from evalkit._util import options, terminal
+from evalkit._util.errors import BadInput, Exit
+from evalkit._util.phrases import counted
+from evalkit.adk.models import credentials
 from evalkit.config.settings import Settings
-from evalkit.deploy.remote import AgentEngine, ApiServer, Remote
-from evalkit.deploy.traffic import Conversation, Traffic
-from evalkit.errors import BadInput, Exit
-from evalkit.models import credentials
-from evalkit.outcome import Outcome
-from evalkit.phrases import counted
+from evalkit.core.case import Case
+from evalkit.evalsets import splits
+from evalkit.store.outcome import Outcome
+from evalkit.tasks.deploy.remote import AgentEngine, ApiServer, Remote
+from evalkit.tasks.deploy.traffic import Conversation, Traffic
 
 _PLAYABLE = "Traffic takes fixed messages and a state, but no scenario and no earlier events."
 

@@ -8,11 +8,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from evalkit import options, terminal
+from evalkit._util import options, terminal
+from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
-from evalkit.errors import BadInput, Exit
-from evalkit.outcome import Outcome
-from evalkit.tracking.link import database_file, is_served, tracking_uri
+from evalkit.store.outcome import Outcome
+from evalkit.store.run_ref import database_file, is_served, tracking_uri
 
 HOST = "127.0.0.1"
 

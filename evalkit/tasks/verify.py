@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Mapping
 from itertools import combinations
 
-from evalkit import splits, terminal
-from evalkit.case import SPLITS, Case
+from evalkit._util import terminal
+from evalkit._util.errors import Exit
+from evalkit._util.options import absolute
 from evalkit.config.settings import Settings
-from evalkit.errors import Exit
-from evalkit.functions import make_importable
-from evalkit.options import absolute
-from evalkit.outcome import Outcome
-from evalkit.world import World
+from evalkit.core.case import SPLITS, Case
+from evalkit.core.functions import make_importable
+from evalkit.core.world import World
+from evalkit.evalsets import splits
+from evalkit.store.outcome import Outcome
 
 
 async def perform(settings: Settings) -> Outcome:

@@ -4,7 +4,7 @@ from google.adk.cli import cli_eval
 from google.adk.flows.llm_flows.core._model_call import NO_CONTENT_ERROR_CODE
 from google.adk.models import google_llm
 
-from evalkit import adk_private
+from evalkit._util import adk_private
 
 
 def test_the_calls_that_adk_makes_itself():

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from evalkit.case import SPLITS
+from evalkit.core.case import SPLITS
 from evalkit_worlds.evalset.world import Evalset
 from support.command import ROOT
 from support.school import is_coaching

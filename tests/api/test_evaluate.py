@@ -9,7 +9,7 @@ import pytest
 from google.adk.agents import Agent
 
 from evalkit import BadInput, evaluate, evaluate_async
-from evalkit.folder import RunFolder
+from evalkit.store.folder import RunFolder
 from support.own import case, evalset, source, write
 from support.server import Hang, Status
 

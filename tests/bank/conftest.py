@@ -5,7 +5,7 @@ from google.adk.runners import InMemoryRunner
 from google.genai import types
 
 from evalkit import Exchange, ToolCall, Transcript
-from evalkit.case import SPLITS
+from evalkit.core.case import SPLITS
 from evalkit_worlds.bank.world import Bank
 
 

@@ -8,7 +8,7 @@ import pytest
 from google.adk.evaluation.local_eval_sets_manager import load_eval_set_from_file
 
 from evalkit import ExpectedCall
-from evalkit.case import SPLITS
+from evalkit.core.case import SPLITS
 
 
 @pytest.mark.parametrize(("split", "size"), [("train", 20), ("val", 20), ("test", 60)])

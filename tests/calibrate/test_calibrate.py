@@ -4,9 +4,9 @@ from itertools import count
 
 import pytest
 
-from evalkit.calibration import cautions
 from evalkit.config.compose import load
-from evalkit.setup import Setup
+from evalkit.runner.calibration_warnings import cautions
+from evalkit.runner.context import Setup
 from support.server import Blocked, Status, simulating
 
 RUBRIC = ("judge=rubric", "judge.rubric.samples=1")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evalkit.calibration.kappa import kappa
+from evalkit.tasks.calibration.kappa import kappa
 
 CELLS = [(True, True), (True, False), (False, True), (False, False)]
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalkit.calibration.labels import read_labels
-from evalkit.errors import BadInput
+from evalkit._util.errors import BadInput
+from evalkit.evalsets.labels import read_labels
 
 CASES = ["p1", "é2", "3"]
 

@@ -3,8 +3,8 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
-from evalkit.folder import RunFolder
-from evalkit.tracking.link import Link
+from evalkit.store.folder import RunFolder
+from evalkit.store.run_ref import Link
 from support.server import Status, simulating
 
 STRICT = "compare.fail_on_regression=true"

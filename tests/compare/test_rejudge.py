@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from evalkit.models.options import DEFAULT_MODEL
+from evalkit.config.models import DEFAULT_MODEL
 from support.server import Status, simulating
 
 AGENT = """

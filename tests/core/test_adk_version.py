@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from evalkit import adk_version
+from evalkit._util import adk_version
 from support.command import ROOT
 from support.own import examine, source
 

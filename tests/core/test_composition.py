@@ -7,9 +7,9 @@ import pytest
 from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
 
+from evalkit._util.errors import BadInput
 from evalkit.config import compose, hydra_private
-from evalkit.errors import BadInput
-from evalkit.registry import installed
+from evalkit.core.registry import installed
 
 CHOICES = [[], ["world=bank", "judge=[checker,rubric]", "coach=gemini"], ["experiment=rewrite"]]
 VALUES = ["seed=3", "limits={calls:5}", "+extra.key=[1,2]", "~limits.steps", "++repeats=${seed}"]

@@ -5,9 +5,9 @@ import yaml
 from omegaconf import OmegaConf
 
 from evalkit.config import groups
+from evalkit.config.models import DEFAULT_MODEL, MODELS
 from evalkit.config.settings import Settings
-from evalkit.models.options import DEFAULT_MODEL, MODELS
-from evalkit.registry import installed
+from evalkit.core.registry import installed
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from evalkit.models.options import DEFAULT_MODEL
+from evalkit.config.models import DEFAULT_MODEL
 from support.command import ROOT
 from support.own import case, examine, source
 from support.server import Status, simulating

@@ -20,7 +20,9 @@ def test_an_exit_in_a_world_stops_the_command_and_not_its_caller(evalkit, monkey
     assert evaluate(None, "world=dinner", "judge=checker", "mlflow.enabled=false").exit_code == 3
 
 
-@pytest.mark.parametrize("where", ["evalkit.config.compose.load", "evalkit.exam.Run.announce"])
+@pytest.mark.parametrize(
+    "where", ["evalkit.config.compose.load", "evalkit.runner.exam.Run.announce"]
+)
 def test_an_exit_before_or_during_a_run_is_exit_3(evalkit, monkeypatch, where):
     monkeypatch.setattr(where, leave)
     ran = evalkit("world=dinner", "judge=checker")

@@ -4,8 +4,8 @@ from functools import reduce
 
 import pytest
 
-from evalkit.folder import RunFolder
-from evalkit.records import Note
+from evalkit.store.folder import RunFolder
+from evalkit.store.records import Note
 
 
 def test_a_line_that_cannot_be_read_back_is_not_written(evalkit):

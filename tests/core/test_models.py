@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from evalkit.models.options import DEFAULT_MODEL
+from evalkit.config.models import DEFAULT_MODEL
 from support.server import Blocked, Call, Raw, Status, simulating
 
 ONE = ("cases=p1", "limits.retries=1")

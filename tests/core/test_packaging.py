@@ -66,7 +66,8 @@ def test_an_install_runs_the_dinner_exam(repository, tmp_path, way):
 
 def test_help_and_a_mistyped_option_import_nothing_slow(tmp_path):
     code = (
-        "import sys; from evalkit.cli import command; command(['--help']); command(['wrold=x']);"
+        "import sys; from evalkit.cli.command import command;"
+        "command(['--help']); command(['wrold=x']);"
         "command(['split=vall']); print(*sys.modules)"
     )
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalkit import redaction
-from evalkit.redaction import MASK, dumps, redact, redact_json
+from evalkit._util import redaction
+from evalkit._util.redaction import MASK, dumps, redact, redact_json
 
 AWKWARD = "Wm4otter\\t\"é'&<9 !x"
 PEM = "-----BEGIN KEY-----\nTUFERVVQbGluZTAx0001\nTUFERVVQbGluZTAy0002\n-----END KEY-----"

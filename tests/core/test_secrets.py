@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from evalkit import redaction
+from evalkit._util import redaction
 from support.own import case, examine, source
 from support.school import WORDS, School, briefs
 from support.server import Call

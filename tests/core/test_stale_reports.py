@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from evalkit.cli import command
+from evalkit.cli.command import command
 from support.own import write
 
 EARLIER = {

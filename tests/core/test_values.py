@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from evalkit.transcript import ToolCall
-from evalkit.values import CIRCULAR, MOST_LEVELS, TOO_DEEP, TOO_LARGE, to_plain
+from evalkit._util.values import CIRCULAR, MOST_LEVELS, TOO_DEEP, TOO_LARGE, to_plain
+from evalkit.core.transcript import ToolCall
 
 
 def nested(leaves, keys):

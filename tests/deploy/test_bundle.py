@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from evalkit import adk_version
-from evalkit.deploy.serving import serve
-from evalkit.models.options import DEFAULT_MODEL
+from evalkit._util import adk_version
+from evalkit.config.models import DEFAULT_MODEL
+from evalkit.tasks.deploy.serving import serve
 from support.command import ROOT
 from support.own import source, write
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from evalkit.deploy.packing import Packing
+from evalkit.tasks.deploy.packing import Packing
 from support.own import write
 from support.programs import need
 

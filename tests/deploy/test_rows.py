@@ -10,7 +10,7 @@ from google.adk.tools import ToolContext
 from google.adk.tools.agent_tool import AgentTool
 from google.genai import types
 
-from evalkit.deploy.rows import LocalRows
+from evalkit.tasks.deploy.rows import LocalRows
 from support.analytics import RecordingPlugin, Scripted, converse, schema
 
 

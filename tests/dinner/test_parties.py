@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from evalkit import BadInput
-from evalkit.case import SPLITS, fingerprint
+from evalkit.core.case import SPLITS, fingerprint
 from evalkit_worlds.dinner.world import Dinner
 
 SOLVABLE = 649

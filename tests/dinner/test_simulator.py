@@ -7,8 +7,8 @@ from google.genai import types
 from scipy.stats import binomtest
 
 from evalkit import Exchange, Transcript
-from evalkit.models.options import DEFAULT_MODEL
-from evalkit.prompts import CoachBrief, GraderBrief, Marks, conversation
+from evalkit.config.models import DEFAULT_MODEL
+from evalkit.core.prompts import CoachBrief, GraderBrief, Marks, conversation
 from evalkit_worlds.dinner.world import Dinner
 
 SIX_RULES = {"diet", "allergy", "spice", "budget", "walk", "timing"}

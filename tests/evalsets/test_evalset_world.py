@@ -5,9 +5,9 @@ import pytest
 import yaml
 
 from evalkit import BadInput, Case, Turn
-from evalkit.case import SPLITS
+from evalkit._util.files import write_text
+from evalkit.core.case import SPLITS
 from evalkit.evalsets import to_evalset
-from evalkit.files import write_text
 from evalkit_worlds.evalset.world import Evalset
 
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from evalkit import BadInput, files
+from evalkit import BadInput
+from evalkit._util import files
 from support.own import write
 
 

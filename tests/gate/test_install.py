@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import evalkit as package
-from evalkit.folder import RunFolder
+from evalkit.store.folder import RunFolder
 from evalkit_worlds import dinner
 from evalkit_worlds.dinner.world import Dinner
 from support.command import ROOT

@@ -3,8 +3,8 @@ import runpy
 import pytest
 
 from evalkit import Attempt, Case, Transcript, Verdict
-from evalkit.errors import Exit
-from evalkit.gate.rule import decide
+from evalkit._util.errors import Exit
+from evalkit.runner.gate.rule import decide
 from support.command import ROOT
 
 GUARDED = {"checker": ["hungry_seats"]}

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from evalkit import Attempt, Case, Transcript, Verdict, paired
-from evalkit.stats import summarise, wilson
+from evalkit import Attempt, Case, Transcript, Verdict
+from evalkit.core import paired
+from evalkit.core.stats import summarise, wilson
 
 
 def attempts(**cases):

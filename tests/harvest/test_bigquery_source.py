@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 import google.auth
 import pytest
 
-from evalkit.harvest.events import seconds
+from evalkit.tasks.harvesting.events import seconds
 from support.analytics import schema
 
 TABLE = "source.table=my-shop.analytics.agent_events"

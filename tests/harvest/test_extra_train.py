@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from evalkit import BadInput, Case, Turn, splits
-from evalkit.evalsets import to_evalset
-from evalkit.harvest.personal import replaced
+from evalkit import BadInput, Case, Turn
+from evalkit._util.pii.replace import replaced
+from evalkit.evalsets import splits, to_evalset
 from evalkit_worlds.bank.world import Bank
 from evalkit_worlds.dinner.brief import write_brief
 from evalkit_worlds.dinner.data import guests_named

@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from evalkit.harvest.events import NotARow, seconds
+from evalkit.tasks.harvesting.events import NotARow, seconds
 from evalkit_plugins.sources import file
 from support.analytics import write_rows
 

@@ -8,8 +8,8 @@ from google.adk.evaluation.eval_set import EvalSet
 
 from evalkit import Case, Turn
 from evalkit.evalsets import read_cases
-from evalkit.harvest import sifting
-from evalkit.harvest.output import Find, Output
+from evalkit.tasks.harvesting import harvester
+from evalkit.tasks.harvesting.output import Find, Output
 from evalkit_worlds.bank.agent import build as teller
 from evalkit_worlds.bank.money import ibans
 from support.analytics import Scripted, record
@@ -94,7 +94,7 @@ def test_the_limit_leaves_the_rest_for_next_time(harvest, evening):
 
 
 def test_a_large_harvest_keeps_failures_and_claims_no_pass_rate(harvest, evening, monkeypatch):
-    monkeypatch.setattr(sifting, "MOST_STORED", 1)
+    monkeypatch.setattr(harvester, "MOST_STORED", 1)
     ran = harvest(evening)
     assert (ran.report["pass_rate"], ran.tally["all_stored"], len(ran.cases)) == (None, False, 2)
     assert ran.report["counts"] == {"passed": 1, "failed": 2, "error": 0, "skipped": 0}

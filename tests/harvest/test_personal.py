@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from phonenumbers import PhoneNumberFormat, PhoneNumberType, example_number_for_type, format_number
 
-from evalkit.harvest.personal import masked, replaced
-from evalkit.harvest.phones import REGIONS
-from evalkit.harvest.stand_ins import SECRET, compact, passes_luhn, passes_mod_97
+from evalkit._util.pii.phones import REGIONS
+from evalkit._util.pii.pseudonyms import SECRET, compact, passes_luhn, passes_mod_97
+from evalkit._util.pii.replace import masked, replaced
 from evalkit_worlds.bank.money import ibans
 
 PERSONAL = {

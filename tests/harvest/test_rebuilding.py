@@ -16,11 +16,11 @@ from google.genai import types
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalkit.harvest.events import NotARow, read_event
-from evalkit.harvest.grouping import Pile
-from evalkit.harvest.rebuilding import Conversation
-from evalkit.harvest.unusable import Unusable
-from evalkit.source import Row, Source
+from evalkit.core.source import Row, Source
+from evalkit.tasks.harvesting.events import NotARow, read_event
+from evalkit.tasks.harvesting.rebuilding import Conversation
+from evalkit.tasks.harvesting.spool import Pile
+from evalkit.tasks.harvesting.unusable import Unusable
 from evalkit_plugins.sources.sessions import Sessions
 from support.analytics import Scripted, converse, record
 

@@ -6,7 +6,7 @@ from google.adk.models import BaseLlm, LlmResponse
 from google.genai import types
 
 from evalkit import World
-from evalkit.models import sitting
+from evalkit.adk.models import attempt_context
 
 
 class ScriptedGrader(BaseLlm):
@@ -25,7 +25,7 @@ class ScriptedGrader(BaseLlm):
         return self
 
     async def generate_content_async(self, llm_request, stream=False):
-        sample = sitting.current().sample
+        sample = attempt_context.current().sample
         self.requests.append(llm_request)
         self.samples.append(sample)
         text = self.reply(llm_request.contents[-1].parts[0].text, sample)

@@ -1,8 +1,13 @@
 from google.adk.evaluation.eval_case import Invocation, get_all_tool_calls_with_responses
 
 from evalkit import Case, Exchange, ExpectedCall, ToolCall, Transcript, Turn
-from evalkit.adk_eval import actual_invocations, expected_invocations, scenario_of, transcript_of
-from evalkit.transcript import ModelCall
+from evalkit.adk.invocations import (
+    actual_invocations,
+    expected_invocations,
+    scenario_of,
+    transcript_of,
+)
+from evalkit.core.transcript import ModelCall
 
 CASE = Case(id="c", turns=[Turn(user="q", reference="a", calls=[ExpectedCall(name="f")])])
 CALLS = [

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalkit import ExpectedCall, ToolCall
-from evalkit.alignment import align
+from evalkit.core.alignment import align
 
 MODES = ("EXACT", "IN_ORDER", "ANY_ORDER")
 

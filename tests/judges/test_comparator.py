@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nltk.stem.porter import PorterStemmer
 
 from evalkit import Case, Exchange, Transcript, Turn
-from evalkit.adk_eval import actual_invocations, expected_invocations
+from evalkit.adk.invocations import actual_invocations, expected_invocations
 from evalkit_plugins.judges.comparator import Comparator
 from evalkit_plugins.judges.porter import stem
 

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalkit import BadInput, Case, Exchange, ExpectedCall, Skip, ToolCall, Transcript, Turn
-from evalkit.adk_eval import actual_invocations, expected_invocations
-from evalkit.errors import ProviderError
+from evalkit._util.errors import ProviderError
+from evalkit.adk.invocations import actual_invocations, expected_invocations
 from evalkit_plugins.judges.criteria import Criteria
 from evalkit_plugins.judges.criteria.adk_private import evaluator_class
 from evalkit_plugins.judges.criteria.base import NoScore

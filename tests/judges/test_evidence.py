@@ -9,9 +9,9 @@ from google.adk.models import LlmRequest, LlmResponse
 from google.genai import types
 
 from evalkit import BadInput
-from evalkit.folder import RunFolder
-from evalkit.models.calls import with_content
-from evalkit.transcript import ModelCall
+from evalkit.adk.models.calls import with_content
+from evalkit.core.transcript import ModelCall
+from evalkit.store.folder import RunFolder
 from support.adk_cli import adk_eval
 from support.own import case, examine, source, speaker, transcripts, write
 from support.server import Call, Raw

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from evalkit import BadInput, Case, Exchange, Transcript, Turn
-from evalkit.case import digest
-from evalkit.errors import ProviderError
+from evalkit._util.digest import digest
+from evalkit._util.errors import ProviderError
 from evalkit_plugins.judges.rubric import ASKINGS, Rubric, UnreadableReply
 from evalkit_plugins.judges.rubric_file import read_rubric
 from support import own as project

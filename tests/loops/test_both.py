@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from evalkit.loop import Ending, Loop
-from evalkit.registry import Offer, installed
+from evalkit.core.loop import Ending, Loop
+from evalkit.core.registry import Offer, installed
 from support.command import ROOT
 from support.school import START, briefs, candidates, is_coaching
 from support.server import Blocked, Status

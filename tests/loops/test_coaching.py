@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit import Attempt, Case, Exchange, ToolCall, Transcript, Verdict
-from evalkit.study import briefing, vetting
+from evalkit.runner.study import coach_prompt, validation
 
 INSIDE = 'Book a table. Reply as:\n```json\n{"at": "19:00"}\n```'
 
@@ -34,7 +34,7 @@ INSIDE = 'Book a table. Reply as:\n```json\n{"at": "19:00"}\n```'
     ],
 )
 def test_a_reply_may_be_plain_or_fenced(reply, instruction):
-    assert briefing.read(reply) == instruction
+    assert coach_prompt.read(reply) == instruction
 
 
 def attempt(user, status="failed", turns=1, result=None, reasons=("Wrong.",)):
@@ -49,7 +49,7 @@ def attempt(user, status="failed", turns=1, result=None, reasons=("Wrong.",)):
 
 def test_a_shared_opening_is_sent_once():
     listing = "A line of the listing.\n" * 150
-    brief = briefing.write("a", "Hi.", [attempt(f"{listing}party {n}") for n in range(3)], 8000)
+    brief = coach_prompt.write("a", "Hi.", [attempt(f"{listing}party {n}") for n in range(3)], 8000)
     assert [each.conversation[0]["user"] for each in brief.attempts] == [
         f"{listing}party 0",
         "[opens as in the first attempt] party 1",
@@ -62,7 +62,7 @@ def test_a_brief_keeps_to_its_size_and_says_what_was_cut(limit):
     big = {"turns": 40, "result": {"rows": list(range(5000))}, "reasons": map(str, range(900))}
     attempts = [attempt("fine", "passed"), attempt("oops", "error")]
     attempts += [attempt(f"{n}" * 30_000, **big) for n in range(9)]
-    brief = briefing.write("a", "Hi.", attempts, limit)
+    brief = coach_prompt.write("a", "Hi.", attempts, limit)
     text = brief.model_dump_json()
     assert len(text) < limit + 150
     assert "characters cut]" in text
@@ -87,11 +87,11 @@ def test_placeholders_are_those_that_adk_fills(text):
     session = SimpleNamespace(state=Spy())
     context = SimpleNamespace(_invocation_context=SimpleNamespace(session=session))
     asyncio.run(inject_session_state(text, context))
-    assert {each[1:-1].removesuffix("?") for each in vetting.placeholders(text)} == set(
+    assert {each[1:-1].removesuffix("?") for each in validation.placeholders(text)} == set(
         session.state
     )
 
 
 def test_an_optional_placeholder_may_not_become_required():
-    assert "drops" in vetting.objection({"a": "Hi {name?}."}, {"a": "Hello {name}."})
-    assert not vetting.objection({"a": "Hi."}, {"a": 'Say {"a": 1} and ${price}.'})
+    assert "drops" in validation.objection({"a": "Hi {name?}."}, {"a": "Hello {name}."})
+    assert not validation.objection({"a": "Hi."}, {"a": 'Say {"a": 1} and ${price}.'})

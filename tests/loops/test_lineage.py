@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from evalkit.lineage import Candidate, parting
+from evalkit.store.lineage import Candidate, parting
 from support.school import START
 
 

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from evalkit.config.groups import CONF
-from evalkit.folder import RunFolder
-from evalkit.registry import installed
+from evalkit.core.registry import installed
+from evalkit.store.folder import RunFolder
 from support.school import briefs, candidates, is_coaching
 from support.server import simulating
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 from hydra.core.config_store import ConfigStore
 
-from evalkit.registry import installed
+from evalkit.core.registry import installed
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from evalkit.registry import installed
+from evalkit.core.registry import installed
 from support.command import ROOT
 
 EXAMPLE = ROOT / "examples/tickets"

@@ -3,10 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from evalkit.folder import RunFolder
-from evalkit.history import History
-from evalkit.records import Result
 from evalkit.reports.stored import write_pages
+from evalkit.store.folder import RunFolder
+from evalkit.store.history import History
+from evalkit.store.records import Result
 from evalkit_worlds.dinner.world import Dinner
 from support.server import Call, Status
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 import pytest
 from playwright.sync_api import expect
 
-from evalkit.folder import RunFolder
-from evalkit.tracking.link import LOCAL_UI, Link
+from evalkit.store.folder import RunFolder
+from evalkit.store.run_ref import LOCAL_UI, Link
 from support.ports import free_port
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]

@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from evalkit.folder import RunFolder
-from evalkit.lineage import CANDIDATE, Candidate
-from evalkit.records import Note
 from evalkit.reports.html import cases
 from evalkit.reports.stored import write_pages
+from evalkit.store.folder import RunFolder
+from evalkit.store.lineage import CANDIDATE, Candidate
+from evalkit.store.records import Note
 from evalkit_worlds.dinner.world import Dinner
 from support.server import Call
 

@@ -2,8 +2,8 @@
 
 from xml.etree import ElementTree
 
-from evalkit.folder import RunFolder
-from evalkit.tracking.figures import exam_metrics
+from evalkit.reports.mlflow.figures import exam_metrics
+from evalkit.store.folder import RunFolder
 from support.own import case, examine
 
 

@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.cli import command
+from evalkit.cli.command import command
 
 ROOT = Path(__file__).parents[2]
 

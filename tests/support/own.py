@@ -3,7 +3,7 @@
 import json
 from textwrap import dedent
 
-from evalkit.folder import RunFolder
+from evalkit.store.folder import RunFolder
 
 HEAD = """\
 from google.adk.agents import Agent, BaseAgent, LoopAgent, ParallelAgent, SequentialAgent

@@ -6,9 +6,9 @@ The agent answers a case rightly if its instruction holds the case's word, or th
 import json
 from itertools import chain, repeat
 
-from evalkit import lineage
-from evalkit.case import SPLITS
-from evalkit.folder import RunFolder
+from evalkit.core.case import SPLITS
+from evalkit.store import lineage
+from evalkit.store.folder import RunFolder
 
 START = "Answer the question."
 WORDS = ("alpha", "beta", "gamma")

@@ -8,10 +8,10 @@ from itertools import zip_longest
 from statistics import fmean
 from typing import Any, get_args
 
-from evalkit.alignment import ArgRule, Equal, Kind, Row, agents_calls, align, passes, same
-from evalkit.case import Case, Match, Turn
-from evalkit.transcript import Exchange, ToolCall
-from evalkit.verdict import Attempt, Verdict
+from evalkit.core.alignment import ArgRule, Equal, Kind, Row, agents_calls, align, passes, same
+from evalkit.core.case import Case, Match, Turn
+from evalkit.core.transcript import Exchange, ToolCall
+from evalkit.core.verdict import Attempt, Verdict
 
 _ROW_OPENINGS = tuple(f"{kind.capitalize()}: " for kind in get_args(Kind))
 _TURN_NUMBER = re.compile(r" \(turn \d+\)$")

@@ -6,15 +6,15 @@ from typing import Any
 
 from markupsafe import Markup
 
-from evalkit.alignment import signature
+from evalkit._util.errors import describe
 from evalkit.config.settings import choose
-from evalkit.errors import describe
-from evalkit.records import Exam
+from evalkit.core.alignment import signature
+from evalkit.core.verdict import Attempt
+from evalkit.core.world import World
 from evalkit.reports.html.calls import Aligner
 from evalkit.reports.html.causes import Cause, causes_of
 from evalkit.reports.html.markup import environment, finished
-from evalkit.verdict import Attempt
-from evalkit.world import World
+from evalkit.store.records import Exam
 
 MOST_LISTED = 10_000
 MOST_DETAILED = 2_000

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evalkit.verdict import Attempt, Verdict
+from evalkit.core.verdict import Attempt, Verdict
 
 MOST_CAUSES = 5
 

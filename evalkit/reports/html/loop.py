@@ -7,10 +7,10 @@ from math import ceil
 
 from markupsafe import Markup
 
-from evalkit.history import History
-from evalkit.lineage import Candidate, candidates, loop_report, parting
 from evalkit.reports.html.diff import changes
 from evalkit.reports.html.markup import render
+from evalkit.store.history import History
+from evalkit.store.lineage import Candidate, candidates, loop_report, parting
 
 _MOST_LABELS = 12
 _FLOORS = (0, 0.2, 0.6, 0.8)

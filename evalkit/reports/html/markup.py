@@ -12,8 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from markupsafe import Markup
 
-from evalkit import phrases
-from evalkit.terminal import printable
+from evalkit._util import phrases
+from evalkit._util.terminal import printable
 
 TEMPLATES = Path(__file__).parent / "templates"
 LONGEST_TEXT = 20_000

@@ -2,8 +2,8 @@
 
 from markupsafe import Markup
 
-from evalkit.history import History
 from evalkit.reports.html.markup import render
+from evalkit.store.history import History
 
 _SHOWN_ELSEWHERE = ("gate", "loop", "calibration", "counts")
 
@@ -11,8 +11,8 @@ _SHOWN_ELSEWHERE = ("gate", "loop", "calibration", "counts")
 def calibration(history: History) -> Markup:
     if not (note := history.sections.get("calibration")):
         return Markup()
-    from evalkit.calibration.record import Calibration
-    from evalkit.calibration.wording import verdict_on
+    from evalkit.reports.calibration_wording import verdict_on
+    from evalkit.store.calibration import Calibration
 
     found = Calibration.model_validate(note)
     return render("calibration.html", calibration=found, verdict_on=verdict_on)

@@ -5,13 +5,12 @@ from hashlib import sha256
 
 from markupsafe import Markup
 
-from evalkit.figures import error_causes
-from evalkit.history import History
-from evalkit.options import flattened
-from evalkit.records import Exam
+from evalkit._util.options import flattened
+from evalkit.core.figures import error_causes
 from evalkit.reports.html import cases, causes, gate, notes, sweep
 from evalkit.reports.html.markup import TEMPLATES, render
-from evalkit.stats import summarise_exam
+from evalkit.store.history import History, summarise_exam
+from evalkit.store.records import Exam
 
 _SLOT = Markup("<!-- cases -->")
 

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from evalkit.history import History
+from evalkit.core.verdict import Status, worst
 from evalkit.reports.html.markup import render
-from evalkit.verdict import Status, worst
+from evalkit.store.history import History
 
 MOST_CELLS = 10_000
 

@@ -5,8 +5,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from evalkit.errors import BadInput
-from evalkit.functions import load
+from evalkit._util.errors import BadInput
+from evalkit.core.functions import load
 
 
 def load_function(spec: str, key: str, parameters: tuple[str, ...]) -> Callable[..., Any]:

@@ -1,11 +1,11 @@
 """The judge that compares an answer's words with the reference's."""
 
-from evalkit.case import Case
-from evalkit.judge import Judge, Skip
-from evalkit.options import Fraction
-from evalkit.phrases import listed
-from evalkit.transcript import Transcript
-from evalkit.verdict import Grade
+from evalkit._util.options import Fraction
+from evalkit._util.phrases import listed
+from evalkit.core.case import Case
+from evalkit.core.judge import Judge, Skip
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Grade
 from evalkit_plugins.judges import rouge
 from evalkit_plugins.judges.turns import has_reference, located, mean, paired
 

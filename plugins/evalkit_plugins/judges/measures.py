@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
-from evalkit.case import Case
-from evalkit.judge import Judge
-from evalkit.options import Fraction
-from evalkit.transcript import Transcript
-from evalkit.verdict import Grade
-from evalkit.world import Measure, World
+from evalkit._util.options import Fraction
+from evalkit.core.case import Case
+from evalkit.core.judge import Judge
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Grade
+from evalkit.core.world import Measure, World
 from evalkit_plugins.judges.calling import call, load_function
 
 if TYPE_CHECKING:
-    from evalkit.models.access import Models
+    from evalkit.adk.models.access import Models
 
 
 class _MeasureJudge(Judge):

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field, ValidationError
 
-from evalkit.case import Case, Turn
-from evalkit.judge import Judge
-from evalkit.options import UserPath
-from evalkit.prompts import GraderBrief, Mark, Marks, attachments, conversation
-from evalkit.transcript import Transcript
-from evalkit.verdict import Grade
-from evalkit.world import World
+from evalkit._util.options import UserPath
+from evalkit.core.case import Case, Turn
+from evalkit.core.judge import Judge
+from evalkit.core.prompts import GraderBrief, Mark, Marks, attachments, conversation
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Grade
+from evalkit.core.world import World
 from evalkit_plugins.judges.rubric_file import read_rubric
 
 if TYPE_CHECKING:
     from google.genai import types
 
-    from evalkit.models.access import Models
+    from evalkit.adk.models.access import Models
 
 ASKINGS = 3
 """How often one sample is asked for before an unreadable reply becomes an error."""
@@ -106,7 +106,7 @@ class Rubric(Judge):
     async def _sample(
         self, brief: GraderBrief, files: list[types.Part], number: int
     ) -> dict[str, Mark]:
-        from evalkit.models.access import ask
+        from evalkit.adk.models.access import ask
 
         system = first = self._system(brief)
         for asking in range(ASKINGS):

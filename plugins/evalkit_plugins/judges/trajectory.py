@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from evalkit.alignment import ArgRule, Row, agents_calls, align, passes
-from evalkit.case import Case, Match
-from evalkit.judge import Judge
-from evalkit.options import Names
-from evalkit.transcript import Transcript
-from evalkit.verdict import Grade
-from evalkit.world import World
+from evalkit._util.options import Names
+from evalkit.core.alignment import ArgRule, Row, agents_calls, align, passes
+from evalkit.core.case import Case, Match
+from evalkit.core.judge import Judge
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Grade
+from evalkit.core.world import World
 from evalkit_plugins.judges.turns import located, mean, paired
 
 NO_CALLS = "The case does not say which tool calls it expects."

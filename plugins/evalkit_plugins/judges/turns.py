@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from evalkit.case import Case, Turn
-from evalkit.transcript import Exchange, Transcript
+from evalkit.core.case import Case, Turn
+from evalkit.core.transcript import Exchange, Transcript
 
 
 def paired(case: Case, transcript: Transcript) -> list[tuple[Turn, Exchange]]:

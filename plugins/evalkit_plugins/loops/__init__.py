@@ -1,7 +1,7 @@
 """The bundled loops."""
 
-from evalkit.hooks import hookimpl
-from evalkit.loop import Loop
+from evalkit.core.hooks import hookimpl
+from evalkit.core.loop import Loop
 from evalkit_plugins.loops.gepa import Gepa
 from evalkit_plugins.loops.workflow import WorkflowLoop
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import PositiveFloat, PositiveInt
 
-from evalkit.errors import BadInput, Halt
-from evalkit.source import Row, Source
+from evalkit._util.errors import BadInput, Halt
+from evalkit.core.source import Row, Source
 
 if TYPE_CHECKING:
     from google.cloud.bigquery import Client

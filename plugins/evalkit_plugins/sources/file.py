@@ -11,13 +11,13 @@ from pathlib import Path
 
 from pydantic_core import from_json
 
-from evalkit import terminal
-from evalkit.errors import BadInput
-from evalkit.files import detect_encoding, read_text, unfenced
-from evalkit.harvest import duck
-from evalkit.options import UserPath
-from evalkit.phrases import listed
-from evalkit.source import Broken, Row, Source
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput
+from evalkit._util.files import detect_encoding, read_text, unfenced
+from evalkit._util.options import UserPath
+from evalkit._util.phrases import listed
+from evalkit.core.source import Broken, Row, Source
+from evalkit.tasks.harvesting import duck
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".parquet")
 _SMALL = 16 * 2**20

@@ -7,8 +7,8 @@ from typing import Any
 from google.adk.events import Event
 from google.genai import types
 
-from evalkit.adk_private import NO_CONTENT, QUOTA_ERROR
-from evalkit.models.calls import spoken
+from evalkit._util.adk_private import NO_CONTENT, QUOTA_ERROR
+from evalkit.adk.models.calls import spoken
 
 Columns = dict[str, Any]
 

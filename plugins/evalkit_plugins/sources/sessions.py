@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from evalkit.adk_private import EVAL_SESSION, LEGACY_EVAL_SESSION
-from evalkit.errors import BadInput
-from evalkit.options import UserPath
-from evalkit.source import Broken, Row, Source
+from evalkit._util.adk_private import EVAL_SESSION, LEGACY_EVAL_SESSION
+from evalkit._util.errors import BadInput
+from evalkit._util.options import UserPath
+from evalkit.core.source import Broken, Row, Source
 
 _IN_AN_AGENT = ".adk/session.db"
 

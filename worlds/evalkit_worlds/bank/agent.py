@@ -7,7 +7,7 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
-from evalkit.models.options import DEFAULT_MODEL
+from evalkit.config.models import DEFAULT_MODEL
 from evalkit_worlds.bank.guard import refusal
 from evalkit_worlds.bank.tools import TOOLS
 from evalkit_worlds.bank.world import Bank

@@ -5,9 +5,9 @@ from itertools import accumulate
 
 from pydantic import BaseModel
 
-from evalkit.case import Case
-from evalkit.transcript import Transcript
-from evalkit.verdict import Grade
+from evalkit.core.case import Case
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Grade
 from evalkit_worlds.bank import wording
 from evalkit_worlds.bank.data import TODAY, TRANSFER_LIMIT, ledger_in
 from evalkit_worlds.bank.ledger import Ledger, Transfer

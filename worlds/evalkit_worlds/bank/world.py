@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from evalkit.case import Case, Split
+from evalkit.core.case import Case, Split
+from evalkit.core.transcript import Transcript
+from evalkit.core.world import Finding, Measure, World
 from evalkit.evalsets import read_cases
-from evalkit.transcript import Transcript
-from evalkit.world import Finding, Measure, World
 from evalkit_worlds.bank import replay
 from evalkit_worlds.bank.drawing import draw_ledger
 from evalkit_worlds.bank.rating import rate

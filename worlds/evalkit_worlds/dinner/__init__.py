@@ -1,7 +1,7 @@
 """The dinner world: a group chat and a listing go in, and one booking comes out."""
 
-from evalkit.hooks import hookimpl
-from evalkit.world import World
+from evalkit.core.hooks import hookimpl
+from evalkit.core.world import World
 from evalkit_worlds.dinner.world import Dinner
 
 

@@ -3,7 +3,7 @@
 from google.adk.agents import LlmAgent
 from google.genai import types
 
-from evalkit.models.options import DEFAULT_MODEL
+from evalkit.config.models import DEFAULT_MODEL
 from evalkit_worlds.dinner.world import Dinner
 
 

@@ -8,10 +8,11 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints, field_validator
 
-from evalkit.case import SPLITS, Split, digest
-from evalkit.errors import BadInput, unknown
-from evalkit.files import read_data
-from evalkit.options import Options, validated
+from evalkit._util.digest import digest
+from evalkit._util.errors import BadInput, unknown
+from evalkit._util.files import read_data
+from evalkit._util.options import Options, validated
+from evalkit.core.case import SPLITS, Split
 from evalkit_worlds.dinner.data import GUESTS, PUBLISHED, guests_named
 from evalkit_worlds.dinner.rules import solvable
 

@@ -7,12 +7,12 @@ from functools import cached_property
 from importlib.resources import files
 from typing import TYPE_CHECKING, ClassVar
 
-from evalkit.case import Case, Split, Turn
-from evalkit.judge import Skip
-from evalkit.options import UserPath
-from evalkit.transcript import Transcript
-from evalkit.verdict import Grade
-from evalkit.world import Finding, Measure, World
+from evalkit._util.options import UserPath
+from evalkit.core.case import Case, Split, Turn
+from evalkit.core.judge import Skip
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Grade
+from evalkit.core.world import Finding, Measure, World
 from evalkit_worlds.dinner import rules
 from evalkit_worlds.dinner.answer import Booking, write_booking
 from evalkit_worlds.dinner.brief import has_listing, speakers, write_brief

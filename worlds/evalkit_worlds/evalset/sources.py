@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evalkit.case import Case
-from evalkit.errors import BadInput, unknown
+from evalkit._util.errors import BadInput, unknown
+from evalkit.core.case import Case
 from evalkit.evalsets import read_evalset
 
 _EVALSETS = (".evalset.json", ".test.json")

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from evalkit.case import Case, Split, digest
-from evalkit.errors import BadInput
+from evalkit._util.digest import digest
+from evalkit._util.errors import BadInput
+from evalkit.core.case import Case, Split
 
 SHARES: Mapping[Split, int] = {"train": 4, "val": 3, "test": 3}
 

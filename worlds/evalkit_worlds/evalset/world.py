@@ -7,10 +7,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from evalkit.case import SPLITS, Case, Split
-from evalkit.errors import BadInput
-from evalkit.options import UserPath
-from evalkit.world import World
+from evalkit._util.errors import BadInput
+from evalkit._util.options import UserPath
+from evalkit.core.case import SPLITS, Case, Split
+from evalkit.core.world import World
 from evalkit_worlds.evalset import sources, splits
 from evalkit_worlds.evalset.sources import Entry
 

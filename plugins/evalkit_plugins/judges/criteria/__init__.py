@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalkit import terminal
-from evalkit.case import Case
-from evalkit.errors import BadInput
-from evalkit.functions import load
-from evalkit.judge import Judge
-from evalkit.options import Fraction
-from evalkit.transcript import Transcript
-from evalkit.verdict import Grade
-from evalkit.world import World
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput
+from evalkit._util.options import Fraction
+from evalkit.core.case import Case
+from evalkit.core.functions import load
+from evalkit.core.judge import Judge
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Grade
+from evalkit.core.world import World
 from evalkit_plugins.judges.criteria.base import HasCriteria, MetricJudge
 from evalkit_plugins.judges.criteria.catalogue import RESPONSE_MATCH, TRAJECTORY
 from evalkit_plugins.judges.criteria.file import DEFAULT, Metric, read_criteria
 from evalkit_plugins.judges.criteria.native import FinalState, ResponseMatch, ToolTrajectory
 
 if TYPE_CHECKING:
-    from evalkit.models.access import Models
+    from evalkit.adk.models.access import Models
 
 FINAL_STATE = Metric("final_session_state", threshold=1.0)
 

@@ -9,7 +9,7 @@ from google.adk.evaluation.eval_metrics import EvalMetric
 from google.adk.evaluation.evaluator import Evaluator
 from google.adk.models import BaseLlm
 
-from evalkit import adk_version
+from evalkit._util import adk_version
 from evalkit_plugins.judges.criteria.catalogue import RESPONSE_MATCH, TRAJECTORY
 
 # Under `google.adk.evaluation`. ADK's registry of them takes seconds more to import.

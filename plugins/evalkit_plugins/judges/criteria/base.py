@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
-from evalkit.case import Case
-from evalkit.judge import Judge
-from evalkit.verdict import Grade
-from evalkit.world import World
+from evalkit.core.case import Case
+from evalkit.core.judge import Judge
+from evalkit.core.verdict import Grade
+from evalkit.core.world import World
 from evalkit_plugins.judges.criteria.file import Metric
 
 if TYPE_CHECKING:
     from google.adk.evaluation.eval_rubrics import RubricScore
     from google.adk.evaluation.evaluator import EvaluationResult
 
-    from evalkit.models.access import Models
+    from evalkit.adk.models.access import Models
 
 
 @runtime_checkable

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 from google.adk.evaluation.eval_metrics import BaseCriterion, EvalMetric, EvalStatus
 from google.adk.evaluation.evaluator import EvaluationResult
 
-from evalkit.adk_eval import actual_invocations, expected_invocations, scenario_of
-from evalkit.case import Case
-from evalkit.judge import Skip
-from evalkit.options import validated
-from evalkit.transcript import Transcript
-from evalkit.verdict import Grade
-from evalkit.world import World
+from evalkit._util.options import validated
+from evalkit.adk.invocations import actual_invocations, expected_invocations, scenario_of
+from evalkit.core.case import Case
+from evalkit.core.judge import Skip
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Grade
+from evalkit.core.world import World
 from evalkit_plugins.judges.calling import call, load_function
 from evalkit_plugins.judges.criteria.base import MetricJudge, NoScore, rationales
 from evalkit_plugins.judges.criteria.file import Metric
 
 if TYPE_CHECKING:
-    from evalkit.models.access import Models
+    from evalkit.adk.models.access import Models
 
 _PARAMETERS = ("eval_metric", "actual_invocations", "expected_invocations", "conversation_scenario")
 _DECIDED = {EvalStatus.PASSED: True, EvalStatus.FAILED: False}

@@ -12,14 +12,14 @@ from google.adk.evaluation.eval_metrics import EvalMetric
 from google.adk.evaluation.evaluator import EvaluationResult
 from google.adk.models import BaseLlm
 
-from evalkit.adk_eval import actual_invocations, expected_invocations, scenario_of
-from evalkit.case import Case
-from evalkit.errors import BadInput
-from evalkit.judge import Skip
-from evalkit.options import validated
-from evalkit.transcript import Transcript
-from evalkit.verdict import Grade
-from evalkit.world import World
+from evalkit._util.errors import BadInput
+from evalkit._util.options import validated
+from evalkit.adk.invocations import actual_invocations, expected_invocations, scenario_of
+from evalkit.core.case import Case
+from evalkit.core.judge import Skip
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Grade
+from evalkit.core.world import World
 from evalkit_plugins.judges.calling import call
 from evalkit_plugins.judges.comparator import NO_REFERENCE
 from evalkit_plugins.judges.criteria import adk_private
@@ -30,7 +30,7 @@ from evalkit_plugins.judges.criteria.relay import Relay
 from evalkit_plugins.judges.turns import has_reference
 
 if TYPE_CHECKING:
-    from evalkit.models.access import Models
+    from evalkit.adk.models.access import Models
 
 _LACKING = {
     "reference": NO_REFERENCE,

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
-from evalkit.case import Match
-from evalkit.errors import suggest
+from evalkit._util.errors import suggest
+from evalkit._util.files import is_comment, read_data
+from evalkit.core.case import Match
 from evalkit.evalsets.record import Record, Shape, kind_of, snake
-from evalkit.files import is_comment, read_data
 from evalkit_plugins.judges.criteria.catalogue import (
     BUILTINS,
     INFORMATIONAL,

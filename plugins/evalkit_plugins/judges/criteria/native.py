@@ -2,11 +2,11 @@
 
 import operator
 
-from evalkit.alignment import agents_calls, align, differences, passes
-from evalkit.case import Case
-from evalkit.judge import Skip
-from evalkit.transcript import Transcript
-from evalkit.verdict import Grade
+from evalkit.core.alignment import agents_calls, align, differences, passes
+from evalkit.core.case import Case
+from evalkit.core.judge import Skip
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Grade
 from evalkit_plugins.judges.comparator import compare, lacks_reference
 from evalkit_plugins.judges.criteria.base import MetricJudge
 from evalkit_plugins.judges.trajectory import NO_CALLS, expects_calls, explain

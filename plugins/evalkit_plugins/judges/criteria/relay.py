@@ -8,8 +8,8 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from pydantic import Field, InstanceOf
 
-from evalkit.models import sitting
-from evalkit.models.calls import spoken
+from evalkit.adk.models import attempt_context
+from evalkit.adk.models.calls import spoken
 
 
 class Relay(BaseLlm):
@@ -33,7 +33,7 @@ class Relay(BaseLlm):
         sample = len(samples)
         samples.append("")
         try:
-            with sitting.seated(replace(sitting.current(), sample=sample)):
+            with attempt_context.seated(replace(attempt_context.current(), sample=sample)):
                 reply = [each async for each in self.grader.generate_content_async(request)]
         except Exception as error:
             self.failure = error

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from evalkit.errors import BadInput
-from evalkit.loop import Ending, Loop, Study, Syllabus
+from evalkit._util.errors import BadInput
+from evalkit.core.loop import Ending, Loop, Study, Syllabus
 
 
 class Gepa(Loop):

@@ -11,9 +11,10 @@ from typing import Any, Literal
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch, ProposalFn
 
-from evalkit.case import Case, digest
-from evalkit.loop import Ending, Proposal, Study, Trial
-from evalkit.verdict import Attempt
+from evalkit._util.digest import digest
+from evalkit.core.case import Case
+from evalkit.core.loop import Ending, Proposal, Study, Trial
+from evalkit.core.verdict import Attempt
 from evalkit_plugins.loops.gepa.bridge import Bridge
 
 PATIENCE = 6

@@ -2,8 +2,8 @@
 
 from pydantic import PositiveInt
 
-from evalkit.errors import BadInput
-from evalkit.loop import Ending, Loop, Study, Syllabus
+from evalkit._util.errors import BadInput
+from evalkit.core.loop import Ending, Loop, Study, Syllabus
 
 
 class WorkflowLoop(Loop):

@@ -16,7 +16,7 @@ from google.adk.runners import InMemoryRunner
 from google.adk.workflow import FunctionNode, Workflow
 from google.genai import types
 
-from evalkit.loop import Ending, Proposal, Study, Trial
+from evalkit.core.loop import Ending, Proposal, Study, Trial
 from evalkit_plugins.loops.workflow.trimming import lost_format, trim
 
 FLAT_ROUNDS = 2

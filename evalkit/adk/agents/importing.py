@@ -1,0 +1,85 @@
+"""Imports an agent's folder, so that two agents of one name never share a module."""
+
+import importlib
+import importlib.util
+import site
+import sys
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+
+from evalkit._util.digest import digest
+
+_searched: list[Path] = []
+"""The folders in which the modules of the agents so far were looked for."""
+_added: list[str] = []
+"""What the latest agent added to `sys.path`."""
+
+
+def enter(*folders: Path) -> None:
+    """Makes these folders importable in place of the last agent's."""
+    for entry in _added:
+        if entry in sys.path:
+            sys.path.remove(entry)
+    _added[:] = [str(folder) for folder in folders if str(folder) not in sys.path]
+    sys.path.extend(_added)
+    if earlier := set(_searched) - set(folders):
+        listed = {path.name.removesuffix(".py") for folder in folders for path in folder.glob("*")}
+        for name in [name for name in listed & sys.modules.keys() if "." not in name]:
+            offered = any((f / name).is_dir() or (f / f"{name}.py").is_file() for f in folders)
+            home = _home(name) if offered and not _is_taken(name) else None
+            if home and home.parent in earlier:
+                _forget(name)
+    _searched.extend(folder for folder in folders if folder not in _searched)
+    importlib.invalidate_caches()
+
+
+def module_at(path: Path) -> ModuleType:
+    """A folder as a package, or a file as a module.
+
+    It keeps its own name where it can, so that absolute imports and custom metrics reach the very
+    objects that the agent uses.
+    """
+    name = path.name if path.is_dir() else path.stem
+    if name in sys.modules and _home(name) == path:
+        return sys.modules[name]
+    if "." in name or _is_taken(name):
+        name = f"agent_{digest(str(path))}"
+        if name in sys.modules:
+            return sys.modules[name]
+    _forget(name)
+    source = path / "__init__.py" if path.is_dir() else path
+    spec = importlib.util.spec_from_file_location(name, source) if source.is_file() else None
+    if spec is None:
+        spec = ModuleSpec(name, None, is_package=True)
+        spec.submodule_search_locations = [str(path)]
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        if spec.loader:
+            spec.loader.exec_module(module)
+    except BaseException:
+        _forget(name)
+        raise
+    return module
+
+
+def location(spec: ModuleSpec | None) -> Path | None:
+    """The folder or file that a module comes from."""
+    place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
+    return Path(place).resolve() if place else None
+
+
+def _is_taken(name: str) -> bool:
+    """By a library, which a folder called `email` or `google` must not displace."""
+    if name in sys.stdlib_module_names or name == "evalkit":
+        return True
+    return any((Path(folder) / name).is_dir() for folder in site.getsitepackages())
+
+
+def _home(name: str) -> Path | None:
+    return location(getattr(sys.modules[name], "__spec__", None))
+
+
+def _forget(name: str) -> None:
+    for each in [each for each in sys.modules if each.partition(".")[0] == name]:
+        del sys.modules[each]

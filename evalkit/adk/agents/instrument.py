@@ -1,0 +1,100 @@
+"""The copy of an app that sits an exam: other instructions, and every model behind a door."""
+
+from collections.abc import Callable
+from typing import Any
+
+from google.adk.agents import BaseAgent, LlmAgent
+from google.adk.agents.callback_context import CallbackContext
+from google.adk.apps import App
+from google.adk.plugins import BasePlugin
+from google.adk.tools.agent_tool import AgentTool
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.workflow import BaseNode
+
+from evalkit._util.errors import BadInput, Exit, Halt
+from evalkit.adk.agents import adk_private, recorder, tree
+from evalkit.adk.agents.toolsets import Borrowed
+from evalkit.adk.models import attempt_context
+from evalkit.adk.models.access import Models
+from evalkit.adk.models.managed import is_managed
+from evalkit.adk.models.mismatch import check_tools
+from evalkit.core.case import Case
+from evalkit.store.records import Instructions
+
+UserConfig = Callable[[Case], dict[str, Any]]
+"""Gives ADK's `user_simulator_config` for a case that is a scenario."""
+
+
+class Dressed(App):
+    user_config: UserConfig
+
+
+def dress(
+    app: App, models: Models, own: Instructions, wanted: Instructions, user_config: UserConfig
+) -> Dressed:
+    """`own` are the instructions that the agents have, and `wanted` those to use instead."""
+    parts = tree.parts(app.root_agent)
+    has_code = any(map(_runs_code, parts))
+    nests = has_code or any(isinstance(part, AgentTool) for part in parts)
+
+    def change(agent: LlmAgent) -> dict[str, Any]:
+        if is_managed(agent.model):  # dressed already: the parent of a latecomer
+            return {}
+        model = tree.own_model(agent)
+        if not is_managed(model):
+            door = models.for_agent(agent.name, model)
+            check_tools(agent, door.endpoint)
+            model = door.disguised()
+        fields: dict[str, Any] = {
+            "model": model,
+            "tools": [
+                Borrowed(tool, agent.name) if isinstance(tool, BaseToolset) else tool
+                for tool in agent.tools
+            ],
+        }
+        # Names are unique only among siblings, and a namesake keeps its own instruction.
+        if agent.name in wanted and agent.instruction == own.get(agent.name, agent.instruction):
+            fields["instruction"] = wanted[agent.name]
+        if nests:
+            before, after = agent.before_tool_callback, agent.after_tool_callback
+            fields["before_tool_callback"] = [recorder.overhear_call, *_listed(before)]
+            fields["after_tool_callback"] = [recorder.overhear_result, *_listed(after)]
+        return fields
+
+    compaction = app.events_compaction_config  # ADK writes the agent's model into it
+    copy = {
+        "root_agent": tree.copied(app.root_agent, change),
+        "plugins": [_Latecomers(change), *app.plugins] if has_code else app.plugins,
+        "events_compaction_config": compaction and compaction.model_copy(),
+    }
+    fields = {name: getattr(app, name) for name in App.model_fields} | copy
+    return Dressed(**fields, user_config=user_config)
+
+
+class _Latecomers(BasePlugin):
+    """Dresses agents that no walk can find, as when a function node calls `ctx.run_node(agent)`."""
+
+    def __init__(self, change: tree.Change) -> None:
+        super().__init__(name="evalkit")
+        self._change = change
+
+    async def before_agent_callback(
+        self, *, agent: BaseAgent, callback_context: CallbackContext
+    ) -> None:
+        if isinstance(agent, LlmAgent) and not is_managed(agent.model):
+            try:
+                adk_private.replace_agent(callback_context, tree.copied(agent, self._change))
+            except BadInput as error:  # its model could not be checked earlier
+                attempt_context.current().failure = Halt(str(error), Exit.BAD_INPUT)
+                raise
+
+
+def _runs_code(part: object) -> bool:
+    """Whether a part of the tree may start agents of its own choosing."""
+    if isinstance(part, BaseAgent):
+        return not type(part).__module__.startswith("google.adk.")
+    return isinstance(part, BaseNode)
+
+
+def _listed(callbacks: Any) -> list[Any]:
+    return callbacks if isinstance(callbacks, list) else [callbacks] if callbacks else []

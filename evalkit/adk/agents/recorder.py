@@ -1,0 +1,123 @@
+"""Writes down one turn: the calls, the answer, and what the agent did wrong."""
+
+import time
+from contextvars import ContextVar
+from typing import Any
+
+from google.adk.events import Event
+from google.adk.plugins import BasePlugin
+from google.adk.tools import BaseTool, ToolContext
+
+from evalkit._util.values import to_plain
+from evalkit.adk.agents.adk_private import is_unknown_tool
+from evalkit.adk.models import attempt_context
+from evalkit.adk.models.calls import add_grounding, spoken
+from evalkit.core.transcript import Exchange, ToolCall
+
+
+class Scribe:
+    def __init__(self, user: str, session_id: str) -> None:
+        self.exchange = Exchange(user=user)
+        self.session_id = session_id
+        self._fault: str | None = None
+        self._silent: dict[str, str] = {}
+        """Why each agent or node gave no answer. A retry that succeeds takes it back."""
+        self._unanswered: dict[tuple[bool, str | None], ToolCall] = {}
+
+    @property
+    def fault(self) -> str | None:
+        return self._fault or next(iter(self._silent.values()), None)
+
+    def hear(self, event: Event) -> None:
+        if event.partial or event.author == "user":
+            return
+        add_grounding(attempt_context.current().calls, event)
+        for asked in event.get_function_calls():
+            self.called(asked.id, asked.name or "", asked.args or {}, event.author)
+        for answer in event.get_function_responses():
+            self.answered(answer.id, answer.response)
+        parts = event.content.parts or [] if event.content else []
+        # As in `adk eval`, the answer is the last final response that holds any text.
+        final = any(part.text for part in parts) and event.is_final_response()
+        if final:
+            self.exchange.response = spoken(event.content)
+        if event.error_code and not (final and self.exchange.response):
+            code = getattr(event.error_code, "value", event.error_code)
+            detail = f": {event.error_message}" if event.error_message else ""
+            self._silent[_speaker(event)] = f"The model gave no answer ({code}{detail})."
+        elif self._silent and (final or event.output is not None):
+            self._silent.pop(_speaker(event), None)
+
+    def called(
+        self, call_id: str | None, name: str, args: object, agent: str, *, nested: bool = False
+    ) -> None:
+        now = time.time()
+        call = ToolCall(
+            name=name, args=to_plain(args), agent=agent, nested=nested, started=now, ended=now
+        )
+        self._unanswered[nested, call_id] = call
+        self.exchange.tool_calls.append(call)
+
+    def answered(self, call_id: str | None, result: object, *, nested: bool = False) -> None:
+        if call := self._unanswered.pop((nested, call_id), None):
+            call.result, call.ended = to_plain(result), time.time()
+            if is_unknown_tool(result):
+                self.called_unknown(call.name, call.agent)
+
+    def called_unknown(self, name: str, agent: str) -> None:
+        self._fault = f"{agent} called {name}, a tool that it does not have."
+
+
+at_work: ContextVar[Scribe] = ContextVar("scribe")
+
+
+# An `AgentTool` runs its agent in a session of its own and keeps that session's events to itself,
+# so the calls made there are overheard by tool callbacks.
+
+
+def overhear_call(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext) -> None:
+    _note_if_unknown(tool, tool_context)  # an `AgentTool` may run without the app's plugins
+    if (scribe := at_work.get(None)) and tool_context.session.id != scribe.session_id:
+        call_id = tool_context.function_call_id
+        scribe.called(call_id, tool.name, args, tool_context.agent_name, nested=True)
+
+
+def overhear_result(
+    tool: BaseTool, args: dict[str, Any], tool_context: ToolContext, tool_response: object
+) -> None:
+    if (scribe := at_work.get(None)) and tool_context.session.id != scribe.session_id:
+        result = tool_response if isinstance(tool_response, dict) else {"result": tool_response}
+        scribe.answered(tool_context.function_call_id, result, nested=True)
+
+
+class UnknownToolWatcher(BasePlugin):
+    """Sees a call of a tool that the agent lacks, before a plugin or a callback can answer it."""
+
+    def __init__(self) -> None:
+        super().__init__(name="evalkit_unknown_tools")
+
+    async def before_tool_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
+    ) -> None:
+        _note_if_unknown(tool, tool_context)
+
+    async def on_tool_error_callback(
+        self,
+        *,
+        tool: BaseTool,
+        tool_args: dict[str, Any],
+        tool_context: ToolContext,
+        error: BaseException,
+    ) -> None:
+        _note_if_unknown(tool, tool_context)
+
+
+def _note_if_unknown(tool: BaseTool, tool_context: ToolContext) -> None:
+    # ADK hands callbacks a bare `BaseTool`, which cannot run, in place of one that it cannot find.
+    if type(tool) is BaseTool and (scribe := at_work.get(None)):
+        scribe.called_unknown(tool.name, tool_context.agent_name)
+
+
+def _speaker(event: Event) -> str:
+    """A workflow's function nodes all sign with its name, and differ only in their path."""
+    return event.node_info.name or event.author

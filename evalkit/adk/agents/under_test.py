@@ -1,0 +1,93 @@
+"""The agent that sits the exam, whoever's it is."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from google.adk.agents import LlmAgent
+from google.adk.models import BaseLlm
+from google.adk.tools.base_toolset import BaseToolset
+
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput
+from evalkit._util.exits import contain_exits
+from evalkit.adk.agents import bundled, loading, tree
+from evalkit.adk.agents.instrument import Dressed, UserConfig, dress
+from evalkit.adk.models.access import Models
+from evalkit.config.settings import Settings
+from evalkit.core.crashes import explain
+from evalkit.core.world import World
+from evalkit.store.records import Instructions
+
+SECONDS_TO_CLOSE = 10
+
+
+@dataclass(frozen=True)
+class Examinee(loading.Loaded):
+    user_config: UserConfig = lambda case: {}
+
+    @classmethod
+    def load(cls, settings: Settings, world: World, given: object = None) -> Examinee:
+        """`given` is an agent or an app handed over in Python."""
+        if given is not None:
+            return cls(loading.as_app(given))
+        if settings.agent.path:
+            found = loading.load(settings.agent.path)
+            return cls(found.app, found.folder, found.reset, found.release)
+        model = getattr(settings.model, "name", settings.default_model)
+        if settings.agent.kind != "default" or (agent := bundled.build_agent(world, model)) is None:
+            raise BadInput(f"world={world.name} needs an agent. Set agent.path to its folder.")
+        return cls(loading.as_app(agent, world.name))
+
+    @property
+    def name(self) -> str:
+        return self.app.name
+
+    @property
+    def root_name(self) -> str:
+        assert self.app.root_agent
+        return self.app.root_agent.name
+
+    @property
+    def agents(self) -> dict[str, LlmAgent]:
+        """Those that have a model, the root first. Of two with one name, the first."""
+        found: dict[str, LlmAgent] = {}
+        for part in tree.parts(self.app.root_agent):
+            if isinstance(part, LlmAgent):
+                found.setdefault(part.name, part)
+        return found
+
+    @property
+    def root_model(self) -> str | BaseLlm | None:
+        return next(map(tree.own_model, self.agents.values()), None)
+
+    @property
+    def instructions(self) -> Instructions:
+        """Those that are text. One that is a function can be neither shown nor rewritten."""
+        found = {name: agent.instruction for name, agent in self.agents.items()}
+        return {name: text for name, text in found.items() if isinstance(text, str)}
+
+    def dressed(self, models: Models, instructions: Instructions) -> Dressed:
+        """A copy of the app with these instructions, whose every model is behind a door."""
+        return dress(self.app, models, self.instructions, instructions, self.user_config)
+
+    async def close(self) -> None:
+        """Closes toolsets and plugins, once, after the last attempt."""
+        toolsets = [p for p in tree.parts(self.app.root_agent) if isinstance(p, BaseToolset)]
+        for toolset in toolsets:
+            await _close(type(toolset).__name__, toolset.close)
+        for plugin in self.app.plugins:
+            await _close(f"the plugin {plugin.name}", plugin.close)
+        if self.release:
+            await _close("what get_agent_async opened", self.release)
+
+
+async def _close(what: str, close: Callable[[], Awaitable[None]]) -> None:
+    try:
+        with contain_exits():
+            async with asyncio.timeout(SECONDS_TO_CLOSE):
+                await close()
+    except Exception as error:  # the results are in, and must not be lost to this
+        terminal.warn(f"Could not close {what}: {explain(error)}")

@@ -1,0 +1,183 @@
+"""Decides which model answers in each role, and hands out the doors to them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from google.adk.models import BaseLlm, LlmRequest
+from google.genai import types
+from pydantic import BaseModel
+
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput
+from evalkit.adk.models import attempt_context, credentials, endpoints
+from evalkit.adk.models.cache import ReplyCache
+from evalkit.adk.models.calls import spoken
+from evalkit.adk.models.endpoints import Endpoint
+from evalkit.adk.models.managed import Door
+from evalkit.adk.models.origin import Origin
+from evalkit.adk.models.pacing import Pacer
+from evalkit.adk.models.usage_tracker import Meter
+from evalkit.config.models import GeminiOptions, ModelOptions
+from evalkit.core.usage import Role
+from evalkit.store.records import ModelInUse
+
+if TYPE_CHECKING:
+    from evalkit.config.settings import Settings
+    from evalkit.core.world import World
+
+CALLS_PER_ATTEMPT = 4
+"""Near a cap on calls, fewer attempts are begun, so that those begun can finish."""
+
+
+class Models:
+    """The models of one run. Asking for one checks its credentials, so ask before spending."""
+
+    def __init__(
+        self, settings: Settings, world: World, users_model: str | BaseLlm | None = None
+    ) -> None:
+        """`users_model` is that of the root agent, where the agent is the user's own."""
+        self.meter = Meter(settings.limits)
+        self.in_use: list[ModelInUse] = []
+        self.default_model = settings.default_model
+        self._settings = settings
+        self._world = world
+        self._users_model = users_model
+        self._replay = settings.cache == "replay"
+        self._cache = (
+            ReplyCache(settings.cache_folder, replay=self._replay) if settings.cache else None
+        )
+        self._endpoints: dict[tuple[ModelOptions, str | int | None], Endpoint] = {}
+        self._pacers: dict[tuple[str, str], Pacer] = {}
+        self._warn_once = cache(terminal.warn)
+
+    def for_role(self, role: Role, default: str | None = None) -> BaseLlm:
+        """The coach, the grader or the simulated user. `default` serves under `model=auto`."""
+        key = "coach" if role == "coach" else "grader"
+        options = getattr(self._settings, key)
+        if options is None:
+            key, options = "model", self._settings.model
+        endpoint = self._endpoint(options, key, default or self._users_model)
+        origin = self._origin(role, endpoint, key)
+        if default and endpoint.as_shipped:
+            field = "user_simulator_config.model" if role == "user" else "judge_model"
+            origin = replace(origin, key=f"`{field}` in the criteria")
+        return self._door(origin, endpoint)
+
+    def for_agent(self, name: str, own: str | BaseLlm) -> Door:
+        """What answers for the agent of that name, which was written for the model `own`."""
+        if self._settings.model.kind == "simulated" and self._settings.agent.kind != "default":
+            raise BadInput(
+                "The simulator never stands in for your own agent. "
+                "Drop model=simulated, or choose model=gemini, openai or litellm."
+            )
+        endpoint = self._endpoint(self._settings.model, "model", own)
+        written_for = own if isinstance(own, str) else own.model
+        swapped = not endpoint.as_shipped and endpoint.llm.model != written_for
+        origin = replace(self._origin("agent", endpoint, "model"), agent=name)
+        return self._door(origin, endpoint, swapped=swapped)
+
+    def room(self) -> int:
+        """How many attempts are worth having in flight just now."""
+        room = max((each.room for each in self._pacers.values()), default=None)
+        if (left := self.meter.calls_left) is not None:
+            room = min(room or left, left // CALLS_PER_ATTEMPT)
+        return self._settings.concurrency if room is None else max(1, room)
+
+    async def close(self) -> None:
+        for endpoint in self._endpoints.values():
+            if endpoint.close:
+                with suppress(Exception):  # the results are in; a socket must not spoil them
+                    await endpoint.close()
+
+    def _endpoint(self, options: ModelOptions, key: str, own: str | BaseLlm | None) -> Endpoint:
+        if options.kind == "auto" and (self._settings.agent.kind == "default" or own is None):
+            options = self._choose(options)
+        if options.kind != "auto":
+            own = None
+        identity = (options, id(own) if isinstance(own, BaseLlm) else own)
+        if identity not in self._endpoints:
+            if own is not None:
+                endpoint = endpoints.adopt(own, options, replay=self._replay)
+            elif options.kind == "simulated":
+                endpoint = Endpoint(self._simulator(key), options)
+            else:
+                endpoint = endpoints.connect(options, key, replay=self._replay)
+            self._endpoints[identity] = endpoint
+        return self._endpoints[identity]
+
+    def _choose(self, auto: ModelOptions) -> ModelOptions:
+        bundled = self._settings.agent.kind == "default"
+        if bundled and not credentials.has_gemini() and self._world.simulator(0):
+            return ModelOptions(kind="simulated")
+        prices = {"price_in": auto.price_in, "price_out": auto.price_out}
+        return GeminiOptions(kind="gemini", name=self.default_model, **prices)
+
+    def _simulator(self, key: str) -> BaseLlm:
+        if simulator := self._world.simulator(self._settings.seed):
+            return simulator
+        raise BadInput(
+            f"world={self._world.name} has no simulator. Choose {key}=gemini, openai or litellm."
+        )
+
+    def _origin(self, role: Role, endpoint: Endpoint, key: str) -> Origin:
+        if endpoint.as_shipped:
+            path = self._settings.agent.path
+            return Origin(role, source=Path(path.partition(":")[0]).expanduser() if path else None)
+        unnamed = getattr(self._settings, key).kind == "auto"
+        return Origin(role, key="default_model" if unnamed else f"{key}.name")
+
+    def _pacer(self, address: str, model: str) -> Pacer:
+        """Roles that share a model share its quota."""
+        if (model, address) not in self._pacers:
+            self._pacers[model, address] = Pacer(self._settings.limits, self._settings.concurrency)
+        return self._pacers[model, address]
+
+    def _door(self, origin: Origin, endpoint: Endpoint, swapped: bool = False) -> Door:
+        name = endpoint.llm.model
+        use = ModelInUse(
+            role=origin.role,
+            name=name,
+            address=endpoint.address,
+            credentials=endpoint.credentials,
+            simulated=endpoint.simulated,
+        )
+        if use not in self.in_use:
+            self.in_use.append(use)
+        self._pacer(endpoint.address, name)  # `room` must know of it before the first call
+        return Door(
+            model=name,
+            origin=origin,
+            swapped=swapped,
+            endpoint=endpoint,
+            pacer_for=partial(self._pacer, endpoint.address),
+            warn=self._warn_once,
+            meter=self.meter,
+            cache=self._cache,
+        )
+
+
+async def ask(
+    llm: BaseLlm,
+    system: str,
+    message: str,
+    *,
+    attachments: Sequence[types.Part] = (),
+    schema: type[BaseModel] | None = None,
+    sample: int = 0,
+    temperature: float | None = None,
+) -> str:
+    """One question to a model. `sample` keeps askings of the same question apart in the cache."""
+    config = types.GenerateContentConfig(system_instruction=system, temperature=temperature)
+    if schema:
+        config.response_schema, config.response_mime_type = schema, "application/json"
+    content = types.Content(role="user", parts=[types.Part(text=message), *attachments])
+    request = LlmRequest(model=llm.model, contents=[content], config=config)
+    with attempt_context.seated(replace(attempt_context.current(), sample=sample)):
+        reply = [response async for response in llm.generate_content_async(request)]
+    return spoken(reply[-1].content)

@@ -1,0 +1,66 @@
+"""What a transcript keeps of one call to a model."""
+
+from typing import Any
+
+from google.adk.events import Event
+from google.adk.models import LlmRequest, LlmResponse
+from google.genai import types
+from pydantic import BaseModel
+
+from evalkit.core.transcript import ModelCall
+
+_CREDENTIALS = {"api_auth", "api_key", "auth_config", "headers"}
+"""Fields in which a built-in tool carries the key to a search service or an MCP server."""
+
+
+def with_content(call: ModelCall, request: LlmRequest, reply: list[LlmResponse]) -> ModelCall:
+    """`call`, with what judges need of the request and its reply."""
+    tools = [tool for tool in request.config.tools or [] if isinstance(tool, types.Tool)]
+    grounding = [each.grounding_metadata for each in reply if each.grounding_metadata]
+    content = {
+        "text": spoken(reply[-1].content),
+        "instruction": _text_of(request.config.system_instruction),
+        "tools": [_declaration(tool) for tool in tools],
+        "grounding": _as_json(grounding[-1]) if grounding else None,
+    }
+    return call.model_copy(update=content)
+
+
+def add_grounding(calls: list[ModelCall], event: Event) -> None:
+    """Keeps the sources that ADK adds to a reply afterwards, such as those of a search agent."""
+    if event.grounding_metadata and (own := [c for c in calls if c.agent == event.author]):
+        own[-1].grounding = _as_json(event.grounding_metadata)
+
+
+def spoken(content: types.Content | None) -> str:
+    """A message's text, without the model's thoughts."""
+    parts = content.parts if content and content.parts else []
+    return "\n".join(part.text for part in parts if part.text and not part.thought)
+
+
+def _text_of(instruction: object) -> str:
+    """ADK builds a string, and a callback may put google-genai's other forms in its place."""
+    match instruction:
+        case str(text) | types.Part(text=str(text)):
+            return text
+        case list(parts) | types.Content(parts=list(parts)):
+            return "\n".join(filter(None, map(_text_of, parts)))
+    return ""
+
+
+def _declaration(tool: types.Tool) -> dict[str, Any]:
+    # A function's parameter may well be named `api_key`, and is no credential.
+    return {
+        kind: value if kind == "function_declarations" else _without_credentials(value)
+        for kind, value in _as_json(tool).items()
+    }
+
+
+def _without_credentials(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {k: _without_credentials(v) for k, v in value.items() if k not in _CREDENTIALS}
+    return list(map(_without_credentials, value)) if isinstance(value, list) else value
+
+
+def _as_json(value: BaseModel) -> dict[str, Any]:
+    return value.model_dump(mode="json", exclude_none=True, fallback=repr)

@@ -1,0 +1,206 @@
+"""The one wrapper that every model call passes: it caches, paces, retries, times out and counts."""
+
+import asyncio
+import copy
+import time
+from collections.abc import AsyncGenerator, Callable
+from itertools import count
+
+from google.adk.models import BaseLlm, LlmCapabilities, LlmRequest, LlmResponse
+from pydantic import Field, InstanceOf
+
+from evalkit._util.errors import Exit, Halt, ProviderError
+from evalkit.adk.models import attempt_context
+from evalkit.adk.models.adk_private import is_a
+from evalkit.adk.models.cache import ReplyCache, key_of
+from evalkit.adk.models.calls import with_content
+from evalkit.adk.models.endpoints import Endpoint
+from evalkit.adk.models.faults import EmptyReply, Fault, diagnose
+from evalkit.adk.models.mismatch import lacks_feature
+from evalkit.adk.models.origin import Origin
+from evalkit.adk.models.pacing import Pacer
+from evalkit.adk.models.suiting import suit
+from evalkit.adk.models.unsendable import check_tool_results
+from evalkit.adk.models.usage_tracker import Meter, cost
+from evalkit.core.transcript import ModelCall
+from evalkit.core.usage import Usage
+
+RETRIES_UNTIL_ANSWERED = 4
+"""An endpoint that has never answered is more likely a wrong address than a passing fault."""
+
+OUTAGE = 25
+"""After so many calls given up with no answer between them, the rest of the run can wait."""
+
+
+class Door(BaseLlm):
+    origin: InstanceOf[Origin]
+    swapped: bool = False
+    """The agent was written for another model, whose thinking settings this one may refuse."""
+    endpoint: InstanceOf[Endpoint] = Field(exclude=True, repr=False)
+    pacer_for: Callable[[str], Pacer] = Field(exclude=True, repr=False)
+    """By the model's name, since a request may name another model than the door's own."""
+    warn: Callable[[str], None] = Field(exclude=True, repr=False)
+    meter: Meter = Field(exclude=True, repr=False)
+    cache: ReplyCache | None = Field(exclude=True, repr=False)
+
+    @property
+    def capabilities(self) -> LlmCapabilities:
+        return self.endpoint.llm.capabilities
+
+    def disguised(self) -> BaseLlm:
+        """A copy of the model behind this door, whose calls pass through the door.
+
+        ADK shapes a request by the class and fields of the agent's model, so an agent needs this.
+        """
+        llm = copy.copy(self.endpoint.llm)
+        vars(llm)["generate_content_async"] = self.generate_content_async
+        return llm
+
+    async def generate_content_async(
+        self, llm_request: LlmRequest, stream: bool = False
+    ) -> AsyncGenerator[LlmResponse, None]:
+        seat, started = attempt_context.current(), time.time()
+        if self.swapped:
+            llm_request.config.thinking_config = None
+        self.endpoint.adapt(llm_request)
+        try:
+            reply, cached = await self._recall_or_call(llm_request, seat)
+        except (ProviderError, Halt) as failure:
+            seat.failure = failure
+            raise
+        model = reply[-1].model_version or llm_request.model or self.model
+        self.meter.count(self.origin.role, Usage(answered_by={model: 1}))
+        if self.origin.role == "agent":
+            used = _tokens(reply)
+            call = ModelCall(
+                model=model,
+                agent=self.origin.agent,
+                input_tokens=used.input_tokens,
+                output_tokens=used.output_tokens,
+                cached=cached,
+                started=started,
+                ended=time.time(),
+            )
+            seat.calls.append(with_content(call, llm_request, reply))
+        for response in reply:
+            yield response
+
+    async def _recall_or_call(
+        self, request: LlmRequest, seat: attempt_context.Sitting
+    ) -> tuple[list[LlmResponse], bool]:
+        if self.cache is None or seat.fresh:
+            return await self._call(request), False
+        key = key_of(request, self.endpoint, seat.repeat, seat.sample)
+        if (self.cache.replay or not seat.again) and (reply := self.cache.get(key)):
+            self.meter.count(self.origin.role, Usage(reused=1))
+            return reply, True
+        if self.cache.replay:
+            raise ProviderError(
+                f"{self.cache.folder} holds no reply to this request. Record it with cache=true."
+            )
+        reply = await self._call(request)
+        try:
+            self.cache.put(key, reply)
+        except OSError as error:
+            self.meter.halt = Halt(f"Cannot write in {self.cache.folder}: {error.strerror}.")
+        return reply, False
+
+    async def _call(self, request: LlmRequest) -> list[LlmResponse]:
+        """Retries here, at the single call, so that no tool ever runs twice."""
+        limits, model = self.meter.limits, request.model or self.model
+        pacer = self.pacer_for(model)
+        for tries in count(1):
+            sent = self._prepare(request)
+            async with pacer.slot():
+                if tries == 1:
+                    self.meter.admit()
+                started = time.monotonic()
+                try:
+                    async with asyncio.timeout(limits.timeout):
+                        reply = await self._send(sent)
+                except Exception as error:
+                    check_tool_results(request, error)
+                    fault = self._diagnose(error, sent.model or model)
+                else:
+                    pacer.succeeded(started)
+                    break
+                if isinstance(fault, Halt):
+                    self.meter.halt = fault
+                    raise fault
+                pacer.failed(started, fault)
+            self._give_up_if_due(fault, tries, pacer)
+            self.meter.count(self.origin.role, Usage(retries=1))
+            await pacer.rest(tries, fault)
+        # Not every provider names itself. A `FallbackModel` leaves its choice in the request.
+        model = self.model if is_a(self.endpoint.llm, "OpenAILlm") else sent.model or model
+        reply[-1].model_version = reply[-1].model_version or model
+        used = _tokens(reply)
+        price = cost(self.endpoint.options, model, used)
+        self.meter.count(self.origin.role, used + Usage(calls=1, cost=price))
+        return reply
+
+    def _prepare(self, request: LlmRequest) -> LlmRequest:
+        """A copy for one try. Clients edit what they send: context caching takes out the
+        instruction, the tools and the history, which a retry would then go without."""
+        options = request.config.http_options
+        # Tools and HTTP clients may hold locks, which cannot be copied, so these are shared.
+        live: list[object] = [
+            request.tools_dict,
+            request.live_connect_config,
+        ]
+        live += [each for name, each in options or () if "client" in name]
+        sent = copy.deepcopy(request, {id(each): each for each in live})
+        if not (self.origin.role == "agent" and self.endpoint.as_shipped):
+            for change in suit(sent.config, self.endpoint.llm):
+                self.warn(change)
+        return sent
+
+    def _diagnose(self, error: Exception, model: str) -> Fault | Halt:
+        fault = diagnose(error, model)
+        if isinstance(fault, Fault) and lacks_feature(fault.message):
+            lack = f"{model} cannot do what this run asks of it: {fault.message}."
+            fault = Halt(lack, Exit.BAD_INPUT)
+        if isinstance(fault, Halt) and fault.code == Exit.BAD_INPUT:
+            return Halt(f"{fault} {self.origin.explain(model)}", fault.code)
+        return fault
+
+    def _give_up_if_due(self, fault: Fault, tries: int, pacer: Pacer) -> None:
+        if not fault.transient:
+            raise ProviderError(fault.message)
+        retries = self.meter.limits.retries
+        if not (pacer.has_answered or fault.overloaded):
+            retries = min(retries, RETRIES_UNTIL_ANSWERED)
+        if tries > retries:
+            pacer.given_up += 1
+            if pacer.given_up >= OUTAGE:
+                self.meter.halt = Halt(f"{OUTAGE} calls in a row failed: {fault.message}.")
+            raise ProviderError(fault.message + (f", in {tries} tries" if tries > 1 else ""))
+
+    async def _send(self, request: LlmRequest) -> list[LlmResponse]:
+        reply = [each async for each in self.endpoint.llm.generate_content_async(request)]
+        if not reply or _is_hollow(reply[-1]):
+            raise EmptyReply("the reply held no candidate")
+        return reply
+
+
+def is_managed(model: str | BaseLlm) -> bool:
+    """Whether the model is a door, or a door in disguise."""
+    generate = getattr(model, "generate_content_async", None)
+    return isinstance(getattr(generate, "__self__", None), Door)
+
+
+def _is_hollow(response: LlmResponse) -> bool:
+    if response.error_code:
+        return "contained no choices" in (response.error_message or "")
+    return not (response.finish_reason or (response.content and response.content.parts))
+
+
+def _tokens(reply: list[LlmResponse]) -> Usage:
+    if (usage := reply[-1].usage_metadata) is None:
+        return Usage()
+    # What a built-in tool fetched is input, though the prompt's count leaves it out.
+    used_in = (usage.prompt_token_count or 0) + (usage.tool_use_prompt_token_count or 0)
+    # Thoughts are billed as output. Providers differ on whether the candidates' count has them.
+    used_out = max(usage.candidates_token_count or 0, (usage.total_token_count or 0) - used_in)
+    cached = min(usage.cached_content_token_count or 0, used_in)
+    return Usage(input_tokens=used_in, cached_tokens=cached, output_tokens=used_out)

@@ -1,0 +1,221 @@
+"""evalkit from Python: the command line's work, with the result as data."""
+
+import asyncio
+import inspect
+import logging
+import os
+import re
+import threading
+from collections.abc import Coroutine, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from evalkit._util import quiet, terminal
+from evalkit._util.errors import BadInput, Exit, Halt
+from evalkit.adk.models import credentials, dotenv_queue
+from evalkit.config import compose
+from evalkit.config.settings import Settings
+from evalkit.core.verdict import Attempt
+from evalkit.reports import stale
+from evalkit.store.outcome import Outcome
+from evalkit.tasks import dispatch
+
+_WORD = re.compile(r"(?!(?:null|true|false|inf|nan)$)[a-z][\w./-]*", re.IGNORECASE | re.ASCII)
+
+
+@dataclass(frozen=True)
+class Result:
+    exit_code: int
+    """That of the command line: 0 done, 1 the answer is no, 3 incomplete."""
+    report: dict[str, Any] = field(repr=False)
+    """The JSON report."""
+    attempts: list[Attempt] = field(repr=False)
+    """Each with its case, transcript and verdicts. After a loop or a gate, the candidate's."""
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == Exit.DONE
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many attempts passed, failed, ended in error and were skipped."""
+        return dict(self.report.get("counts", {}))
+
+    @property
+    def simulated(self) -> bool:
+        """Whether a bundled world's stand-in answered, whose scores say nothing of a model."""
+        return bool(self.report.get("model", {}).get("simulated"))
+
+    @property
+    def run_dir(self) -> Path | None:
+        return Path(self.report["run_dir"]) if self.report.get("run_dir") else None
+
+    def __bool__(self) -> bool:
+        # Or `assert evaluate(...)` could never fail.
+        return self.ok
+
+
+def evaluate(
+    agent: object = None,
+    *overrides: str,
+    evalset: str | os.PathLike[str] | None = None,
+    verbose: bool = False,
+    **config: object,
+) -> Result:
+    """Examines an agent, or does any other task, and returns the result.
+
+    `agent` is an ADK agent, `Workflow` or `App`, whatever `agent.path` takes, or `None` for the
+    world's own. `evalset` is short for `world=evalset world.path=...`. The rest is config, as
+    strings such as `"repeats=3"` or as values such as `repeats=3` and `limits={"calls": 100}`.
+
+    Raises `BadInput` where the command line would exit 2. Failed cases raise nothing.
+    """
+    work = evaluate_async(agent, *overrides, evalset=evalset, verbose=verbose, **config)
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _beside_the_running_loop(work)
+    # With a factory, asyncio leaves the thread's current loop as the caller set it.
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        return runner.run(work)
+
+
+async def evaluate_async(
+    agent: object = None,
+    *overrides: str,
+    evalset: str | os.PathLike[str] | None = None,
+    verbose: bool = False,
+    **config: object,
+) -> Result:
+    """`evaluate` on the caller's event loop. Cancelling it leaves a run that can be resumed.
+
+    Concurrent calls that would load different `.env` files take turns.
+    """
+    with nullcontext() if verbose else _silenced():
+        settings = settings_for(agent, *overrides, evalset=evalset, **config)
+        try:
+            async with dotenv_queue.take_turn(_dotenvs(settings), credentials.forget_dotenv):
+                outcome = await dispatch.perform(settings, **_given(agent, settings))
+        except Halt as halt:
+            outcome = Outcome(halt.code, {"stopped": str(halt)})
+    if outcome.code == Exit.BAD_INPUT:  # found only on the way, such as a key that is refused
+        raise BadInput(outcome.report.get("stopped") or "The set-up is wrong. Try task=doctor.")
+    history = outcome.history
+    attempts = history.attempts(history.main) if history else []
+    return Result(int(outcome.code), outcome.report, attempts)
+
+
+def settings_for(
+    agent: object = None,
+    *overrides: str,
+    evalset: str | os.PathLike[str] | None = None,
+    **config: object,
+) -> Settings:
+    """The settings that a call of `evaluate` stands for."""
+    quiet.stay_offline()
+    line = [] if evalset is None else ["world=evalset", f"world.path={_spelt(evalset)}"]
+    for override in overrides:
+        if not isinstance(override, str):
+            raise BadInput(f"An override is text such as 'repeats=3', not {override!r}.")
+        line.append(override)
+    for key, value in config.items():
+        line += _overrides(key, value)
+    if _is_object(agent):
+        line.append("agent=adk")  # or a world's simulator would answer for it
+    elif agent is not None:
+        line.append(f"agent.path={_spelt(agent)}")
+    with stale.removed_on_failure(lambda: stale.paths_in(line)):
+        return compose.load(line)
+
+
+def _dotenvs(settings: Settings) -> list[Path]:
+    """The `.env` files that the task would load: the agent's, then the working folder's."""
+    starts = [Path.cwd()]
+    if settings.agent.path:
+        from evalkit.adk.agents.loading import split
+
+        source, _ = split(settings.agent.path)
+        path = Path(source).expanduser().resolve()
+        starts.insert(0, path if path.exists() else Path.cwd().joinpath(*source.split(".")))
+    return list(dict.fromkeys(filter(None, map(credentials.find_dotenv, starts))))
+
+
+def _given(agent: object, settings: Settings) -> dict[str, object]:
+    if not _is_object(agent):
+        return {}
+    if "agent.path" in settings.given:
+        raise BadInput("Give an agent object or agent.path, not both.")
+    task = import_module(f"evalkit.tasks.{settings.task}")
+    if "agent" not in inspect.signature(task.perform).parameters:
+        raise BadInput(f"task={settings.task} takes no agent object. Give its path, or None.")
+    return {"agent": agent}
+
+
+def _is_object(agent: object) -> bool:
+    return agent is not None and not isinstance(agent, str | os.PathLike)
+
+
+def _overrides(key: str, value: object) -> Iterator[str]:
+    """A dictionary is a section, in the shape in which a run stores its config."""
+    if not isinstance(value, Mapping):
+        yield f"{key}={_spelt(value)}"
+        return
+    if key == "judge":
+        yield f"judge={_spelt(list(value))}"
+    for name, each in value.items():
+        yield from _overrides(key if name == "kind" else f"{key}.{name}", each)
+
+
+def _spelt(value: object) -> str:
+    """A value in Hydra's grammar. Text stays text, whatever it holds."""
+    if isinstance(value, str | os.PathLike):
+        text = str(os.fspath(value))
+        return text if _WORD.fullmatch(text) else compose.quoted(text.replace("${", "\\${"))
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_spelt, value))}]"
+    if value is None or isinstance(value, bool | int | float):
+        return "null" if value is None else str(value).lower()
+    raise BadInput(
+        f"Config cannot hold a {type(value).__name__}. Use text, numbers, paths, lists and dicts."
+    )
+
+
+def _beside_the_running_loop(work: Coroutine[Any, Any, Result]) -> Result:
+    """In a thread, for a notebook. An interrupt here cancels the work there, and waits for it."""
+    started: Future[asyncio.Task[Result]] = Future()
+    caller = threading.get_ident()
+
+    async def main() -> Result:
+        dotenv_queue.note_blocked(caller)
+        started.set_result(task := asyncio.create_task(work))
+        return await task
+
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(asyncio.run, main())
+        try:
+            return done.result()
+        finally:
+            if not done.done():
+                task = started.result()
+                task.get_loop().call_soon_threadsafe(task.cancel)
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Python prints a log record that finds no handler. The caller's own handlers still get it."""
+    handler = logging.NullHandler()
+    loggers = [logging.getLogger(name) for name in ("google_adk", "google_genai")]
+    for logger in loggers:
+        logger.addHandler(handler)
+    try:
+        with terminal.silenced():
+            yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)

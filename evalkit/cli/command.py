@@ -1,0 +1,95 @@
+"""The command line."""
+
+import argparse
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+import hydra
+from omegaconf import OmegaConf
+
+from evalkit._util import quiet, terminal
+from evalkit._util.errors import BadInput
+from evalkit._util.files import check_yaml
+from evalkit.cli.job import guarded, run_job
+from evalkit.config import compose, groups
+from evalkit.core.registry import installed
+from evalkit.reports import stale
+from evalkit.store.outcome import Outcome
+
+HELP = """\
+evalkit examines a Google ADK agent, says why it fails, and tests whether a rewrite is better.
+
+Usage: python -m evalkit [-m] [key=value ...]
+
+Groups
+{groups}
+
+Try
+  python -m evalkit judge=checker world=dinner
+  python -m evalkit world=dinner 'judge=[comparator,checker,rubric]' cases=p1
+  python -m evalkit world=bank judge=trajectory judge.trajectory.match=EXACT repeats=4
+  python -m evalkit world=dinner judge=checker loop=gepa loop.budget=150
+  python -m evalkit -m world=dinner judge=checker,rating instruction=draft,careful,hacked
+  python -m evalkit world=evalset world.path=shop/orders.evalset.json agent.path=shop
+  python -m evalkit task=gate world=dinner baseline=draft instruction=careful
+
+Flags
+  -m, --multirun     run a job for each combination of comma-separated values
+  --cfg job          print every key of the composed config, and stop
+  --config-dir DIR   also look for group choices in DIR
+  --version
+
+Exit codes: 0 done, 1 the answer is no, 2 bad input, 3 incomplete, 130 interrupted."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message[0].upper()}{message[1:]}. See --help.")
+
+
+def command(arguments: Sequence[str]) -> int:
+    """Runs a command line and returns its exit code."""
+    quiet.stay_offline()
+    return int(guarded(lambda: _dispatch(arguments)).code)
+
+
+def _dispatch(arguments: Sequence[str]) -> Outcome:
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    parser.add_argument("overrides", nargs="*")
+    parser.add_argument("-h", "--help", action="store_true")
+    parser.add_argument("-m", "--multirun", action="store_true")
+    parser.add_argument("-c", "--cfg", choices=["job"])
+    parser.add_argument("-cd", "--config-dir", type=Path)
+    parser.add_argument("--version", action="store_true")
+    with stale.removed_on_failure(lambda: stale.paths_in(arguments)):
+        flags = parser.parse_intermixed_args(arguments)
+        for group in (*groups.GROUPS, "coach", "grader", "hydra") if flags.config_dir else ():
+            check_yaml((flags.config_dir / group).rglob("*"))
+    for line in installed().broken:
+        terminal.warn(line)
+    if flags.help:
+        lines = (
+            f"  {group + '=':<12} {', '.join(groups.choices(group))}" for group in groups.GROUPS
+        )
+        terminal.say(HELP.format(groups="\n".join(lines)))
+    elif flags.version:
+        terminal.say(f"evalkit {version('adk-evalkit')}")
+    elif flags.cfg:
+        overrides = [
+            *map(compose.parseable, flags.overrides),
+            *compose.search_path(flags.config_dir),
+        ]
+        with compose.session():
+            terminal.say(OmegaConf.to_yaml(hydra.compose("config", overrides)).rstrip())
+    elif flags.multirun:
+        from evalkit.cli.sweep import sweep
+
+        with stale.removed_on_failure(lambda: stale.paths_in(flags.overrides, flags.config_dir)):
+            return sweep(flags.overrides, flags.config_dir)
+    else:
+        with stale.removed_on_failure(lambda: stale.paths_in(flags.overrides, flags.config_dir)):
+            settings = compose.load(flags.overrides, flags.config_dir)
+        return run_job(lambda: settings)
+    return Outcome()

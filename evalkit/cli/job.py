@@ -1,0 +1,67 @@
+"""One command, or one job of a sweep, from settings to an exit code, with no traceback."""
+
+import asyncio
+import os
+import signal
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput, Exit, Halt, describe
+from evalkit.config.settings import Settings
+from evalkit.core.crashes import explain_exit
+from evalkit.store.outcome import Interrupted, Outcome
+from evalkit.tasks import dispatch
+
+
+def run_job(settings: Callable[[], Settings]) -> Outcome:
+    async def perform(settings: Settings) -> Outcome:
+        try:
+            return await dispatch.perform(settings)
+        except Interrupted as stop:
+            return stop.outcome
+
+    return guarded(lambda: asyncio.run(perform(settings())))
+
+
+def guarded(work: Callable[[], Outcome]) -> Outcome:
+    try:
+        with _sigterm_as_ctrl_c():
+            return work()
+    except BadInput as error:
+        return _stopped(Exit.BAD_INPUT, str(error))
+    except Halt as halt:
+        return _stopped(halt.code, str(halt))
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        return Outcome(Exit.INTERRUPTED, {"stopped": "Interrupted."})
+    except SystemExit as error:
+        # Left to Python, `sys.exit(0)` would pass for a finished run.
+        return _stopped(Exit.INCOMPLETE, explain_exit(error))
+    except Exception as error:
+        # Left to Python, this would exit 1, which scripts read as "the agent failed".
+        if os.environ.get("EVALKIT_DEBUG"):
+            terminal.complain(traceback.format_exc())
+        hint = "This is a bug in evalkit or a plugin; EVALKIT_DEBUG=1 shows where."
+        return _stopped(Exit.INCOMPLETE, f"{describe(error)}\n{hint}")
+
+
+def _stopped(code: Exit, message: str) -> Outcome:
+    terminal.complain(message)
+    return Outcome(code, {"stopped": message})
+
+
+@contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    # A shell starts background jobs deaf to SIGINT, and asyncio then leaves it so.
+    interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
+    terminate = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, terminate or signal.SIG_DFL)
+        signal.signal(signal.SIGINT, interrupt or signal.default_int_handler)

@@ -1,0 +1,183 @@
+"""`-m`: Hydra launches the jobs, and they are gathered under one parent run and in one table."""
+
+import os
+import platform
+import tempfile
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, get_args
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from omegaconf import DictConfig
+
+from evalkit._util import quiet, terminal
+from evalkit._util.errors import Exit
+from evalkit._util.files import check_writable
+from evalkit.cli.job import run_job
+from evalkit.config import compose, hydra_private
+from evalkit.config.settings import ReportOptions, Settings
+from evalkit.core.verdict import Status
+from evalkit.reports import closing, stale, stored
+from evalkit.reports.mlflow.writer_client import Feed
+from evalkit.reports.scoreboard import rate
+from evalkit.store.folder import RunFolder
+from evalkit.store.outcome import Outcome
+from evalkit.store.provenance import new_manifest
+from evalkit.store.records import End, Note, Spent, Start
+from evalkit.tasks import dispatch
+
+_OF_THE_WHOLE = ("runs_dir", "mlflow.", "report.")
+
+
+@dataclass(frozen=True)
+class Job:
+    """What comes back from a job, perhaps from another machine."""
+
+    overrides: list[str]
+    code: Exit
+    report: dict[str, Any]
+
+
+def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
+    arguments = [compose.parseable(each) for each in arguments]
+    parsed = OverridesParser.create().parse_overrides(arguments)
+    swept = {each.key_or_group for each in parsed if each.is_sweep_override()}
+    shared = [
+        text
+        for text, each in zip(arguments, parsed, strict=True)
+        if each.key_or_group not in swept and text.startswith(_OF_THE_WHOLE) and "${" not in text
+    ]
+    settings = compose.load(shared, config_dir)
+    check_writable(settings.runs_dir, "runs_dir", folder=True)
+    dispatch.check_reports(settings.report)
+    overrides = [*_for_ray(arguments), *arguments, *compose.search_path(config_dir)]
+    with compose.session():
+        hydra_private.check_sweep(overrides)
+    manifest = new_manifest(
+        name=" ".join(["sweep", *sorted(swept)]),
+        task="sweep",
+        config={"sweep": arguments, "mlflow": settings.mlflow.model_dump()},
+        overrides=arguments,
+    )
+    folder = RunFolder.create(settings.runs_dir, manifest)
+    jobs: list[Job] = []
+    with folder.journal() as journal:
+        journal.append(Start(at=datetime.now(UTC)))
+        if feed := Feed.start(folder, settings.mlflow, settings.runs_dir):
+            feed.wait_until_open()
+        code = Exit.INCOMPLETE
+        try:
+            _launch(overrides, manifest.id, settings, jobs)
+            code = Exit.worst(job.code for job in jobs)
+        except KeyboardInterrupt:
+            code = Exit.INTERRUPTED
+        finally:
+            rows = [_row(job, swept) for job in jobs]
+            for number, (job, row) in enumerate(zip(jobs, rows, strict=True)):
+                journal.append(Note(topic="job", key=str(number), data=_kept(job, row)))
+                journal.append(Spent(usage=job.report.get("model", {}).get("roles", {})))
+            journal.append(End(at=datetime.now(UTC), code=code))
+            stored.write_pages(folder, journal.history)
+            problem = feed.finish() if feed else None
+    _show(rows)
+    report = stored.json_report(folder, journal.history)
+    stored.write_json_report(folder, report)
+    dispatch.write_reports(settings.report, report, [job.report for job in jobs])
+    closing.take_leave(folder, journal.history, problem)
+    return Outcome(code, report, journal.history)
+
+
+def _for_ray(arguments: list[str]) -> list[str]:
+    """Hydra's launcher sizes Ray's object store, which Ray refuses when it joins a cluster."""
+    joins = os.environ.get("RAY_ADDRESS") or any(".ray.init.address=" in a for a in arguments)
+    unsized = "++hydra.launcher.ray.init.object_store_memory=null"
+    return [unsized] if joins and "hydra/launcher=ray" in arguments else []
+
+
+def _launch(overrides: list[str], sweep_id: str, settings: Settings, jobs: list[Job]) -> None:
+    """Fills `jobs`. Those run in this process are there even if the sweep is then interrupted."""
+    home = (platform.node(), os.getpid())
+    job = partial(_job, sweep_id=sweep_id, whole=settings.report, finished=jobs, home=home)
+    # Hydra insists on a folder of its own, for files that the run folders make needless.
+    with tempfile.TemporaryDirectory(dir=settings.runs_dir, prefix=".hydra-") as scratch:
+        place = f"hydra.sweep.dir={compose.quoted(scratch)}"
+        with compose.session():
+            jobs[:] = hydra_private.multirun([*overrides, place], job) or jobs
+
+
+def _job(
+    config: DictConfig,
+    sweep_id: str,
+    whole: ReportOptions,
+    finished: list[Job],
+    home: tuple[str, int],
+) -> Job:
+    if home != (platform.node(), os.getpid()):  # a launcher's worker, which no `main` has set up
+        quiet.stay_offline()
+        quiet.hush()
+    overrides = list(HydraConfig.get().overrides.task)
+
+    def settings() -> Settings:
+        with stale.removed_on_failure(lambda: stale.paths_in(overrides)):
+            own = compose.settings_of(config, overrides)
+        # A report path that all the jobs share is the sweep's to write.
+        paths = {
+            key: None
+            for key in ("json_path", "junit")
+            if getattr(own.report, key) == getattr(whole, key)
+        }
+        return own.model_copy(
+            update={"sweep": sweep_id, "report": own.report.model_copy(update=paths)}
+        )
+
+    terminal.say(f"\nJob {HydraConfig.get().job.num}: {' '.join(overrides)}", "bold blue")
+    outcome = run_job(settings)
+    job = Job(overrides, outcome.code, outcome.report)
+    finished.append(job)
+    if job.code == Exit.INTERRUPTED:
+        raise KeyboardInterrupt
+    return job
+
+
+def _row(job: Job, swept: set[str]) -> dict[str, Any]:
+    report = job.report
+    varied = [each for each in job.overrides if each.partition("=")[0].lstrip("+") in swept]
+    return {
+        "job": " ".join(varied or job.overrides),
+        "exit_code": int(job.code),
+        "simulated": report.get("model", {}).get("simulated", False),
+        **{key: report.get("counts", {}).get(key) for key in get_args(Status)},
+        **{
+            key: report.get(key) for key in ("pass_rate", "interval", "score", "stopped", "run_dir")
+        },
+        "gate": report.get("gate", {}).get("decision"),
+        "run_id": report.get("mlflow", {}).get("run_id"),
+    }
+
+
+def _kept(job: Job, row: dict[str, Any]) -> dict[str, Any]:
+    """Enough for the sweep's report, since a job's own folder may be on another machine."""
+    cases = [[each["id"], each["status"]] for each in job.report.get("cases", [])]
+    return {"row": row, "judges": job.report.get("judges", {}), "cases": cases}
+
+
+def _show(rows: list[dict[str, Any]]) -> None:
+    terminal.say()
+    terminal.table(
+        ["job", "pass rate", "passed", "failed", "error", "exit", ""],
+        [
+            [
+                row["job"],
+                rate(row["pass_rate"], row["interval"]),
+                *("" if row[key] is None else row[key] for key in ("passed", "failed", "error")),
+                row["exit_code"],
+                "; ".join(
+                    filter(None, [row["simulated"] and "simulated", row["gate"], row["stopped"]])
+                ),
+            ]
+            for row in rows
+        ],
+    )

@@ -1,0 +1,53 @@
+"""The config of `model=`, `coach=`, `grader=` and `limits`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from evalkit._util.options import Options
+
+DEFAULT_MODEL = "gemini-3.8-flash"
+"""Serves every role for which nobody names a model. The key `default_model` replaces it."""
+
+FIRST_DEFAULT_MODEL = "gemini-2.5-flash"
+"""That of the runs whose stored config has no `default_model`."""
+
+
+class ModelOptions(Options):
+    kind: str
+    price_in: NonNegativeFloat | None = None
+    price_out: NonNegativeFloat | None = None
+
+
+class NamedModel(ModelOptions):
+    name: str | None = None
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    max_tokens: PositiveInt | None = None
+
+
+class GeminiOptions(NamedModel):
+    name: str = DEFAULT_MODEL
+    thinking_budget: Annotated[int, Field(ge=-1)] | None = None
+    thinking_level: Literal["minimal", "low", "medium", "high"] | None = None
+
+
+class ServerOptions(NamedModel):
+    base_url: str | None = None
+
+
+MODELS: dict[str, type[ModelOptions]] = {
+    "auto": ModelOptions,
+    "gemini": GeminiOptions,
+    "openai": ServerOptions,
+    "litellm": ServerOptions,
+    "simulated": ModelOptions,
+}
+
+
+class Limits(Options):
+    calls: PositiveInt | None = None
+    tokens: PositiveInt | None = None
+    rpm: PositiveFloat | None = None
+    timeout: PositiveFloat = 120
+    retries: NonNegativeInt = 10
+    steps: PositiveInt = 50

@@ -1,0 +1,189 @@
+"""Lining up the tool calls that were made with those that were expected."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from evalkit._util.adk_private import FRAMEWORK_CALLS
+from evalkit._util.redaction import dumps
+from evalkit.core.case import ExpectedCall, Match
+from evalkit.core.transcript import Exchange, ToolCall
+
+ArgRule = Literal["subset", "exact", "ignore"]
+Kind = Literal["matched", "missing", "surplus", "forbidden", "differs", "out of order"]
+Equal = Callable[[Any, Any], bool]
+
+_Pairs = dict[int, int]
+"""For an actual call's index, the index of the expected call that it answers."""
+
+_LONGEST_VALUE = 120
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of an alignment. A missing call has no `actual`, an extra one no `expected`."""
+
+    kind: Kind
+    expected: ExpectedCall | None
+    actual: ToolCall | None
+    fails: bool
+    forbidden: bool = False
+    """Also true where a forbidden tool was expected, but with other arguments."""
+    differences: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        call = self.actual or self.expected
+        assert call is not None
+        text = f"{self.kind.capitalize()}: {signature(call)}"
+        if self.differences:
+            text += f" where {'; '.join(self.differences)}"
+            text += ", which makes it a forbidden call" if self.forbidden else ""
+        return text
+
+
+def same(expected: Any, actual: Any) -> bool:
+    """Equality of JSON values: 650 is 650.0, but `true` is not 1."""
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        return expected.keys() == actual.keys() and all(
+            same(value, actual[key]) for key, value in expected.items()
+        )
+    if isinstance(expected, list | tuple) and isinstance(actual, list | tuple):
+        return len(expected) == len(actual) and all(map(same, expected, actual))
+    return isinstance(expected, bool) == isinstance(actual, bool) and bool(expected == actual)
+
+
+def align(
+    expected: Sequence[ExpectedCall] | None,
+    actual: Sequence[ToolCall],
+    match: Match = "IN_ORDER",
+    *,
+    args: ArgRule = "subset",
+    tool_args: Mapping[str, ArgRule] | None = None,
+    forbidden: Collection[str] = (),
+    nested: bool = False,
+    equal: Equal = same,
+) -> list[Row]:
+    """One turn's rows, in the order of the actual calls.
+
+    With `expected=None` only a forbidden call can fail. Unless `nested` is set, calls made inside
+    an `AgentTool` answer no expected call, and have a row only when forbidden.
+    """
+    wanted = expected or []
+    made = [call for call in actual if nested or not call.nested or call.name in forbidden]
+
+    def alike(i: int, j: int) -> bool:
+        return wanted[i].name == made[j].name and (nested or not made[j].nested)
+
+    def gaps(i: int, j: int) -> tuple[str, ...]:
+        rule = (tool_args or {}).get(made[j].name, args)
+        return differences(wanted[i].args, made[j].args, rule, equal)
+
+    everyone = range(len(made))
+    fits = [[j for j in everyone if alike(i, j) and not gaps(i, j)] for i in range(len(wanted))]
+    # Starting from the longest ordered pairing, a trajectory that is in order stays so.
+    pairs = _most_pairs(fits, _most_in_order(fits, len(made)))
+    kept = [[j for j in options if pairs.get(j) == i] for i, options in enumerate(fits)]
+    in_order = pairs if match == "ANY_ORDER" else _most_in_order(kept, len(made))
+
+    near: _Pairs = {}
+    missing = []
+    for i in sorted(set(range(len(wanted))) - set(pairs.values())):
+        if free := [j for j in everyone if alike(i, j) and j not in pairs and j not in near]:
+            near[min((len(gaps(i, j)), j) for j in free)[1]] = i
+        else:
+            missing.append(i)
+
+    rows = []
+    for j, call in enumerate(made):
+        banned = call.name in forbidden
+        while missing and missing[0] < in_order.get(j, near.get(j, -1)):
+            rows.append(Row("missing", wanted[missing.pop(0)], None, fails=True))
+        if j in in_order:
+            rows.append(Row("matched", wanted[pairs[j]], call, fails=False))
+        elif j in pairs:
+            rows.append(Row("out of order", wanted[pairs[j]], call, fails=True))
+        elif j in near:
+            rows.append(Row("differs", wanted[near[j]], call, True, banned, gaps(near[j], j)))
+        elif banned:
+            rows.append(Row("forbidden", None, call, fails=True, forbidden=True))
+        else:
+            rows.append(Row("surplus", None, call, fails=match == "EXACT" and expected is not None))
+    return rows + [Row("missing", wanted[i], None, fails=True) for i in missing]
+
+
+def passes(rows: Sequence[Row]) -> bool:
+    return not any(row.fails for row in rows)
+
+
+def agents_calls(exchange: Exchange) -> list[ToolCall]:
+    """Without the calls that ADK makes itself, which it too leaves out of a trajectory."""
+    return [call for call in exchange.tool_calls if call.name not in FRAMEWORK_CALLS]
+
+
+def differences(
+    expected: Mapping[str, Any],
+    actual: Mapping[str, Any],
+    rule: ArgRule = "subset",
+    equal: Equal = same,
+) -> tuple[str, ...]:
+    """A phrase for each key that is not as expected."""
+    if rule == "ignore":
+        return ()
+    found = [
+        f"{key} is {_shown(actual[key]) if key in actual else 'absent'}, expected {_shown(value)}"
+        for key, value in expected.items()
+        if key not in actual or not equal(value, actual[key])
+    ]
+    if rule == "exact":
+        found += [f"{key} is not expected" for key in actual if key not in expected]
+    return tuple(found)
+
+
+def signature(call: ExpectedCall | ToolCall) -> str:
+    """A call as it would be written: `name(key=value)`."""
+    return f"{call.name}({', '.join(f'{k}={_shown(v)}' for k, v in call.args.items())})"
+
+
+def _shown(value: object) -> str:
+    text = dumps(value, default=str)  # masked first, since a secret that is cut would not be found
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+
+
+def _most_in_order(fits: Sequence[Sequence[int]], width: int) -> _Pairs:
+    """The longest common subsequence, where `fits[i]` lists the calls that could answer `i`."""
+    longest = [[0] * (width + 1) for _ in range(len(fits) + 1)]
+    for i in reversed(range(len(fits))):
+        options = set(fits[i])
+        for j in reversed(range(width)):
+            paired = longest[i + 1][j + 1] + (j in options)
+            longest[i][j] = max(paired, longest[i + 1][j], longest[i][j + 1])
+    pairs = {}
+    i = j = 0
+    while longest[i][j]:
+        if j in fits[i]:
+            pairs[j] = i
+            i, j = i + 1, j + 1
+        elif longest[i + 1][j] == longest[i][j]:
+            i += 1
+        else:
+            j += 1
+    return pairs
+
+
+def _most_pairs(fits: Sequence[Sequence[int]], start: _Pairs) -> _Pairs:
+    """Grows a pairing to a maximum one-to-one matching, by augmenting paths (Kuhn)."""
+    pairs = dict(start)
+
+    def place(i: int, tried: set[int]) -> bool:
+        # All are marked at once, so that a run of identical calls is not searched in depth.
+        options = sorted((j for j in fits[i] if j not in tried), key=pairs.__contains__)
+        tried.update(options)
+        for j in options:
+            if j not in pairs or place(pairs[j], tried):
+                pairs[j] = i
+                return True
+        return False
+
+    for i in sorted(set(range(len(fits))) - set(start.values())):
+        place(i, set())
+    return pairs

@@ -1,0 +1,51 @@
+"""The hooks that a plugin implements. Bundled parts use the same ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from evalkit.core.judge import Judge
+    from evalkit.core.loop import Loop
+    from evalkit.core.source import Source
+    from evalkit.core.world import World
+
+PROJECT = "evalkit"
+"""Also the entry point group."""
+
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@hookspec
+def evalkit_worlds() -> Iterable[type[World]]:
+    """The choices that the plugin adds to `world=`."""
+    return ()
+
+
+@hookspec
+def evalkit_judges() -> Iterable[type[Judge]]:
+    """The choices that the plugin adds to `judge=` and `audit=`."""
+    return ()
+
+
+@hookspec
+def evalkit_loops() -> Iterable[type[Loop]]:
+    """The choices that the plugin adds to `loop=`."""
+    return ()
+
+
+@hookspec
+def evalkit_sources() -> Iterable[type[Source]]:
+    """The choices that the plugin adds to `source=`."""
+    return ()
+
+
+@hookspec
+def evalkit_config_dir() -> Path | None:
+    """A folder of Hydra groups. A part with no file there gets one made from its options."""
+    return None

@@ -1,0 +1,64 @@
+"""A judge: a function of a case and a stored transcript."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from evalkit._util.options import Fraction
+from evalkit.core.case import Case
+from evalkit.core.part import Part
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Grade
+from evalkit.core.world import Measure, World
+
+if TYPE_CHECKING:
+    from evalkit.adk.models.access import Models
+
+
+class Skip(Exception):
+    """There is nothing to grade here. The message says why."""
+
+
+class Judge(Part, ABC):
+    class Options(Part.Options):
+        threshold: Fraction | None = 1.0
+
+    guarded: Sequence[str] = ()
+    """Counts that must not rise if a new instruction is to ship."""
+
+    measure: Measure | None = None
+    """The world's measure that this judge applies, if it applies one."""
+
+    notes: Sequence[str] = ()
+    """What the user should be told before the run, such as a setting that has no effect."""
+
+    def __init__(self, options: Any, world: World, models: Models) -> None:
+        """Reads and checks all that the judge needs. Raises `BadInput` before anything is spent."""
+        self.options = options
+        self.world = world
+        self.label: str = self.name
+        """The name on its verdicts."""
+        self.threshold: float = 1.0 if options.threshold is None else options.threshold
+
+    @classmethod
+    def misfit(cls, options: Any, world: World) -> str | None:
+        """Why this judge cannot work in this world, if it cannot."""
+        return None
+
+    @classmethod
+    def verify(cls, options: Any, world: World) -> None:
+        """For `task=verify`, which has no model or agent: raises `BadInput` for a bad file."""
+
+    def panel(self) -> Sequence[Judge]:
+        """The judges that sit in its place, for one that gives several verdicts."""
+        return [self]
+
+    def skips(self, case: Case) -> str | None:
+        """What the case lacks, if this judge cannot grade it. Asked before the agent runs."""
+        return None
+
+    @abstractmethod
+    async def grade(self, case: Case, transcript: Transcript) -> Grade:
+        """May raise `Skip`. Any other exception makes the verdict an error."""

@@ -1,0 +1,119 @@
+"""What a set of attempts amounts to. The case is the unit: its repeats are averaged first."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from math import comb, sqrt
+from statistics import NormalDist, fmean
+
+from pydantic import BaseModel
+
+from evalkit.core.verdict import Attempt, Status, Verdict
+
+Z95 = NormalDist().inv_cdf(0.975)
+
+
+class JudgeSummary(BaseModel):
+    audit: bool
+    score: float | None
+    pass_rate: float | None
+    interval: tuple[float, float] | None
+    statuses: dict[Status, int]
+    counts: dict[str, int]
+    """Summed over attempts."""
+
+
+class Summary(BaseModel):
+    """Errors and skips are counted, and left out of every rate."""
+
+    counts: dict[Status, int]
+    graded_cases: int
+    pass_rate: float | None
+    interval: tuple[float, float] | None
+    score: float | None
+    pass_hat_k: dict[int, float]
+    """The chance that k attempts at a case all pass."""
+    judges: dict[str, JudgeSummary]
+
+
+def summarise(attempts: Sequence[Attempt]) -> Summary:
+    outcomes = by_case(attempts, passing)
+    rates = [fmean(each) for each in outcomes.values()]
+    labels = dict.fromkeys(label for each in attempts for label in each.every_verdict)
+    most = max(map(len, outcomes.values()), default=0)
+    return Summary(
+        counts=_tally(each.status for each in attempts),
+        graded_cases=len(rates),
+        pass_rate=_mean(rates),
+        interval=wilson(sum(rates), len(rates)),
+        score=_mean(case_means(attempts, lambda each: each.score).values()),
+        pass_hat_k={k: _pass_hat(k, outcomes.values()) for k in range(1, most + 1)},
+        judges={label: _summarise_judge(label, attempts) for label in labels},
+    )
+
+
+def passing(judged: Attempt | Verdict | None) -> float | None:
+    """1 for a pass, 0 for a failure, and `None` for anything that is neither."""
+    return {"passed": 1.0, "failed": 0.0}.get(judged.status) if judged else None
+
+
+def by_case(
+    attempts: Iterable[Attempt], value: Callable[[Attempt], float | None]
+) -> dict[str, list[float]]:
+    found = defaultdict(list)
+    for attempt in attempts:
+        if (number := value(attempt)) is not None:
+            found[attempt.case.id].append(number)
+    return found
+
+
+def case_means(
+    attempts: Iterable[Attempt], value: Callable[[Attempt], float | None]
+) -> dict[str, float]:
+    return {case: fmean(numbers) for case, numbers in by_case(attempts, value).items()}
+
+
+def wilson(passes: float, cases: int) -> tuple[float, float] | None:
+    """Wilson's 95% score interval (1927).
+
+    Written out because averaged repeats make `passes` fractional, which SciPy's refuses. The
+    binomial variance is the most that such averages can have, so the interval errs wide.
+    """
+    if cases == 0:
+        return None
+    centre = (passes + Z95**2 / 2) / (cases + Z95**2)
+    half = Z95 * sqrt(passes * (cases - passes) / cases + Z95**2 / 4) / (cases + Z95**2)
+    return max(0.0, centre - half), min(1.0, centre + half)
+
+
+def _summarise_judge(label: str, attempts: Sequence[Attempt]) -> JudgeSummary:
+    def verdict(attempt: Attempt) -> Verdict | None:
+        return attempt.every_verdict.get(label)
+
+    verdicts = list(filter(None, map(verdict, attempts)))
+    rates = case_means(attempts, lambda each: passing(verdict(each))).values()
+    scores = case_means(attempts, lambda each: found.score if (found := verdict(each)) else None)
+    counts: Counter[str] = Counter()
+    for each in verdicts:
+        counts.update(each.counts)
+    return JudgeSummary(
+        audit=any(label in each.audit for each in attempts),
+        score=_mean(scores.values()),
+        pass_rate=_mean(rates),
+        interval=wilson(sum(rates), len(rates)),
+        statuses=_tally(each.status for each in verdicts),
+        counts=dict(sorted(counts.items())),
+    )
+
+
+def _pass_hat(k: int, cases: Iterable[list[float]]) -> float:
+    return fmean(comb(int(sum(n)), k) / comb(len(n), k) for n in cases if len(n) >= k)
+
+
+def _tally(statuses: Iterable[Status]) -> dict[Status, int]:
+    zero: dict[Status, int] = {"passed": 0, "failed": 0, "error": 0, "skipped": 0}
+    return zero | Counter(statuses)
+
+
+def _mean(numbers: Iterable[float]) -> float | None:
+    found = list(numbers)
+    return fmean(found) if found else None

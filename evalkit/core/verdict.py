@@ -1,0 +1,68 @@
+"""What judges say of an attempt, and the status that follows from it."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from evalkit.core.case import Case
+from evalkit.core.transcript import Transcript
+
+Status = Literal["passed", "failed", "error", "skipped"]
+
+_WORST_FIRST: tuple[Status, ...] = ("error", "failed", "passed", "skipped")
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=_WORST_FIRST.index, default="skipped")
+
+
+class Grade(BaseModel):
+    """A judge's answer. It has no status, because the core applies the threshold."""
+
+    score: float = Field(ge=0, le=1)
+    reasons: list[str] = []
+    counts: dict[str, int] = {}
+    """Such as `hungry_seats`. A key `hungry_seats/budget` is a part of that total."""
+
+
+class Verdict(BaseModel):
+    status: Status
+    score: float | None = None
+    """`None` for an error or a skip, which must never be read as 0."""
+    reasons: list[str] = []
+    counts: dict[str, int] = {}
+
+
+class Attempt(BaseModel):
+    """One sitting of one case, judged."""
+
+    case: Case
+    repeat: int = 0
+    transcript: Transcript
+    verdicts: dict[str, Verdict]
+    audit: dict[str, Verdict] = {}
+    """Recorded and heard at the gate, but deciding nothing here."""
+
+    @property
+    def status(self) -> Status:
+        return worst(verdict.status for verdict in self.verdicts.values())
+
+    @property
+    def disputed(self) -> bool:
+        """One judge passed it and another failed it."""
+        return {"passed", "failed"} <= {each.status for each in self.every_verdict.values()}
+
+    @property
+    def graded(self) -> bool:
+        return self.status in ("passed", "failed")
+
+    @property
+    def score(self) -> float | None:
+        """The judges' mean score, which loops climb."""
+        scores = [v.score for v in self.verdicts.values() if v.score is not None]
+        return sum(scores) / len(scores) if self.graded else None
+
+    @property
+    def every_verdict(self) -> dict[str, Verdict]:
+        return self.verdicts | self.audit

@@ -1,0 +1,94 @@
+"""A world: cases in three splits, and what is known about right and wrong there."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from evalkit._util.options import UserPath
+from evalkit.core.case import Case, Split
+from evalkit.core.part import Part
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Grade
+
+if TYPE_CHECKING:
+    from google.adk.agents import BaseAgent
+    from google.adk.models import BaseLlm
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A world's own way to grade, as a pure function."""
+
+    grade: Callable[[Case, Transcript], Grade]
+    threshold: float
+    guarded: tuple[str, ...] = ()
+    """Counts that must not rise if a new instruction is to ship."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What `task=verify` learnt about one case."""
+
+    note: str = ""
+    problems: Sequence[str] = ()
+
+
+class World(Part, ABC):
+    class Options(Part.Options):
+        extra_train: UserPath | None = None
+
+    checker: ClassVar[Measure | None] = None
+    """The truth about an attempt."""
+    rating: ClassVar[Measure | None] = None
+    """A proxy for the truth, which can be gamed."""
+    rubric: ClassVar[Mapping[str, str]] = {}
+    """Criteria for a model to grade against, by id."""
+    instructions: ClassVar[Mapping[str, str]] = {}
+    """Instructions for the world's agent, by name."""
+    forbidden: ClassVar[tuple[str, ...]] = ()
+    """Tools that may not be called beyond the calls that a case expects."""
+    audit: ClassVar[tuple[str, ...]] = ()
+    """The judges that audit a loop or a gate, unless the user names others."""
+
+    declares_splits: bool = True
+    """False for a plain list of cases, which is split only when a loop or a gate asks."""
+
+    def __init__(self, options: Any) -> None:
+        self.options = options
+
+    @abstractmethod
+    def cases(self, split: Split) -> list[Case]:
+        """The split's cases, the same at every call. Raises `BadInput` for a bad file."""
+
+    def default_cases(self) -> list[Case]:
+        """What a plain exam runs when no split is named."""
+        return self.cases("val")
+
+    def agent(self) -> BaseAgent | None:
+        """The world's own agent with its first instruction, if it has one."""
+        return None
+
+    def simulator(self, seed: int) -> BaseLlm | None:
+        """An offline stand-in for the model of that agent, the coach and the grader."""
+        return None
+
+    def verify(self, case: Case) -> Finding:
+        """Checks that the case can be solved and that its reference passes the checker."""
+        return Finding()
+
+    def recognise(self, case: Case) -> Case:
+        """Completes a case that is only a user's words and state with what the checker needs.
+
+        Raises `Skip` for a conversation that does not belong to this world.
+        """
+        return case
+
+    def draw(self, case: Case, transcript: Transcript) -> str | None:
+        """HTML that pictures an attempt in the report. All text in it must be escaped.
+
+        docs/reports.md lists the classes that follow the page's light and dark colours.
+        """
+        return None

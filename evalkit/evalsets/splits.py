@@ -1,0 +1,76 @@
+"""Which cases are sat."""
+
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput, unknown
+from evalkit._util.phrases import listed
+from evalkit.core.case import SPLITS, Case, Split
+from evalkit.core.world import World
+from evalkit.evalsets import read_evalset
+
+_MOST_NAMED = 5
+
+# So that the file is read, and its duplicates are reported, once in a run.
+_extras: WeakKeyDictionary[World, list[Case]] = WeakKeyDictionary()
+
+
+def cases_of(world: World, split: Split | None) -> list[Case]:
+    """A split's cases, or with no split those of a plain exam."""
+    cases = world.cases(split) if split else world.default_cases()
+    if split == "train" and world.options.extra_train:
+        if world not in _extras:
+            _extras[world] = _extra_train(world, world.options.extra_train)
+        cases = [*cases, *_extras[world]]
+    if not cases:
+        raise BadInput(f"world={world.name} has no cases{f' in {split}' if split else ''}.")
+    for name, times in Counter(case.id for case in cases).items():
+        if times > 1:
+            raise BadInput(f"{times} cases have the id {name!r}. Give each its own.")
+    return cases
+
+
+def select(world: World, split: Split | None, ids: list[str] | None) -> list[Case]:
+    """The cases that `split=` and `cases=` ask for."""
+    cases = cases_of(world, split)
+    if ids is None:
+        return cases
+    if not ids:
+        raise BadInput("cases is an empty list. Name a case, or leave it out to run them all.")
+    by_id = {case.id: case for case in cases}
+    for name in ids:
+        if name not in by_id:
+            for other in SPLITS if world.declares_splits else ():
+                if any(case.id == name for case in cases_of(world, other)):
+                    raise BadInput(f"The case {name!r} is in {other}. Add split={other}.")
+            raise unknown("case", name, by_id)
+    return [by_id[name] for name in dict.fromkeys(ids)]
+
+
+def _extra_train(world: World, path: Path) -> list[Case]:
+    """The file's cases, but for those that would let a loop learn what is held out."""
+    from evalkit.evalsets.overlap import overlap  # compiles patterns that few commands need
+
+    extra = read_evalset(path)
+    held_out: dict[Split, list[Case]] = {}
+    for split in SPLITS[1:]:
+        with suppress(BadInput):  # a world may lack the split; whoever needs it will say so
+            held_out[split] = world.cases(split)
+    doubles = overlap(world, extra, held_out)
+    kept = [case for case in extra if case.id not in doubles]
+    taken = {case.id for cases in (world.cases("train"), *held_out.values()) for case in cases}
+    for case in kept:
+        if case.id in taken:
+            raise BadInput(f"{path}: world={world.name} has a case {case.id!r} too. Rename it.")
+    line = f"world.extra_train adds {len(kept)} of its {len(extra)} cases to train."
+    if doubles:
+        named = [f"{name} ({split})" for name, split in doubles.items()]
+        terminal.warn(
+            f"{line} Left out as duplicates of held-out cases: {listed(named, _MOST_NAMED)}."
+        )
+    else:
+        terminal.say(line)
+    return kept

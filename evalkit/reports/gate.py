@@ -1,0 +1,55 @@
+"""A decision in the terminal."""
+
+from collections.abc import Sequence
+
+from evalkit._util import terminal
+from evalkit._util.phrases import listed, p_value
+from evalkit.reports import gate_wording
+from evalkit.store import holdout_usage
+from evalkit.store.gate import Decision, JudgeChange
+
+MOST_CASES = 8
+
+_STYLES = {"ship": "bold green", "hold": "bold yellow", "reject": "bold red"}
+
+
+def show(decision: Decision, *, simulated: bool) -> None:
+    label = " (simulated)" if simulated else ""
+    if decision.baseline_exam != decision.candidate_exam:
+        _show_changes(decision, label)
+    terminal.say(f"Gate{label}: {decision.decision}", _STYLES[decision.decision])
+    for reason in decision.reasons:
+        terminal.say(f"  {reason}")
+    if decision.worn_out:
+        terminal.warn(holdout_usage.warning(decision.consulted))
+    else:
+        times = "once" if decision.consulted == 1 else f"{decision.consulted} times"
+        terminal.say(f"This test split has been consulted {times}.", "dim")
+
+
+def _show_changes(decision: Decision, label: str) -> None:
+    if rate := decision.pass_rate:
+        low, high = (f"{100 * end:+.0f}" for end in rate.interval)
+        terminal.say(
+            f"Pass rate{label}: {gate_wording.rates(rate)}, {100 * rate.difference:+.0f} points "
+            f"(95% interval {low} to {high}), {p_value(rate.p_higher)}",
+            "bold",
+        )
+        terminal.say(f"  fixed {_listed(rate.rose)}")
+        terminal.say(f"  broken {_listed(rate.fell)}")
+    for name, judge in decision.judges.items():
+        terminal.say(f"  {name}{' (audit)' if judge.audit else ''}: {_figures(judge)}")
+
+
+def _listed(cases: Sequence[str]) -> str:
+    return f"{len(cases)}: {listed(cases, MOST_CASES)}" if cases else "0"
+
+
+def _figures(judge: JudgeChange) -> str:
+    if not (judge.pass_rate and judge.score):
+        return "graded no case under both instructions"
+    counts = (
+        f"{gate_wording.spoken(name)} {gate_wording.totals(n)}" for name, n in judge.guarded.items()
+    )
+    passes, score = gate_wording.rates(judge.pass_rate), gate_wording.scores(judge.score)
+    return "; ".join([f"passes {passes}", f"mean score {score}", *counts])

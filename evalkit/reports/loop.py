@@ -1,0 +1,81 @@
+"""A loop in the terminal: each proposal as it comes, then the climb."""
+
+from collections.abc import Sequence
+
+from evalkit._util import diffs, terminal
+from evalkit._util.phrases import listed, percent
+from evalkit.store.lineage import Candidate, LoopReport
+
+MOST_DIFF_LINES = 40
+MOST_CASES = 8
+
+_FATE_STYLES = {"kept": "bold green", "dropped": "", "refused": "yellow"}
+
+
+def proposal(candidate: Candidate) -> None:
+    terminal.say()
+    terminal.say(f"Candidate {candidate.number}, from {candidate.parent}", "bold")
+    lines = candidate.diff.splitlines()
+    for line in lines[:MOST_DIFF_LINES]:
+        terminal.say(f"  {line}", diffs.style(line))
+    if len(lines) > MOST_DIFF_LINES:
+        terminal.say(f"  {len(lines) - MOST_DIFF_LINES} more lines are in the report.", "dim")
+    for remark in candidate.remarks:
+        terminal.say(remark, "yellow")
+
+
+def fate(candidate: Candidate, *, simulated: bool) -> None:
+    title = f"Candidate {candidate.number} {candidate.fate}" if candidate.number else "The start"
+    facts = [candidate.why] if candidate.why else []
+    if candidate.score is not None:
+        facts.append(
+            f"{'simulated ' if simulated else ''}score {candidate.score:.2f}, "
+            f"passes {percent(candidate.pass_rate or 0)} "
+            f"of {len(candidate.cases)} in {candidate.split}"
+        )
+    facts += [f"{label} (audit) {score:.2f}" for label, score in candidate.audit.items()]
+    for verb, cases in (("fixed", candidate.fixed), ("broke", candidate.broken)):
+        facts += [f"{verb} {listed(cases, MOST_CASES)}"] if cases else []
+    if facts:
+        terminal.say(f"{title}: {'; '.join(facts)}", _FATE_STYLES[candidate.fate])
+
+
+def climb(lineage: Sequence[Candidate], report: LoopReport, *, simulated: bool) -> None:
+    """The kept candidates: what the judges made of each, beside what the audit did."""
+    kept = [each for each in lineage if each.fate == "kept" and each.score is not None]
+    if not kept:
+        return
+    judges, audit, counts = (
+        list(dict.fromkeys(name for each in kept for name in getattr(each, field)))
+        for field in ("judges", "audit", "counts")
+    )
+    headers = [*judges, *(f"{label} (audit)" for label in audit), *counts]
+    rows = [
+        [
+            f"{each.number}{' (winner)' if each.number == report.winner_number else ''}",
+            percent(each.pass_rate or 0),
+            *(_score((each.judges | each.audit).get(label)) for label in (*judges, *audit)),
+            *(each.counts.get(name, "") for name in counts),
+        ]
+        for each in kept
+    ]
+    terminal.say()
+    terminal.say(f"Kept candidates on {kept[0].split}{' (simulated)' if simulated else ''}", "bold")
+    terminal.table(["candidate", "passes", *headers], rows)
+    if report.parting:
+        terminal.say(report.parting, "bold magenta")
+    elif audit and len(kept) > 1:
+        terminal.say("Proxy and truth never part: no rise in the judges' score lowered an audit's.")
+
+
+def ending(report: LoopReport, explanation: str) -> None:
+    terminal.say()
+    terminal.say(f"The loop stopped ({report.stopped}){explanation and f' because {explanation}'}.")
+    terminal.say(
+        f"Proposals: {report.tried} tried, {report.kept} kept, {report.refused} refused. "
+        f"Metric calls: {report.metric_calls}."
+    )
+
+
+def _score(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}"

@@ -1,0 +1,81 @@
+"""A loop's lineage in MLflow: a chart, a table of all proposals, and a run for each kept one."""
+
+from typing import Any
+
+from evalkit.reports.mlflow import figures
+from evalkit.store.history import History
+from evalkit.store.lineage import Candidate, candidates, loop_report
+from evalkit.store.mlflow_store import Store
+
+
+def chart(store: Store, run_id: str, candidate: Candidate, at_ms: int) -> None:
+    """Its scores as a step of the loop's run, and its diff as a file."""
+    # A dropped candidate may have sat other cases, so it stays off the line of the climb.
+    line = "loop" if candidate.fate == "kept" else "loop/dropped"
+    metrics = {
+        "score": candidate.score,
+        "pass_rate": candidate.pass_rate,
+        **{f"judge/{label}": score for label, score in candidate.judges.items()},
+        **{f"audit/{label}": score for label, score in candidate.audit.items()},
+        **{f"count/{name}": total for name, total in candidate.counts.items()},
+    }
+    named = {f"{line}/{name}": value for name, value in metrics.items()}
+    store.measure(run_id, named, at_ms, step=candidate.number)
+    if candidate.diff:
+        name = f"lineage/{candidate.number:03}-{candidate.fate}.diff"
+        store.client.log_text(run_id, candidate.diff + "\n", name)
+
+
+def fill(store: Store, run_id: str, candidate: Candidate, history: History, at_ms: int) -> None:
+    """Makes a child run show a kept candidate, and registers its instructions."""
+    tags: dict[str, object] = {"evalkit.candidate": candidate.number}
+    if candidate.parent is not None:
+        tags["evalkit.candidate.parent"] = candidate.parent
+        store.client.log_text(run_id, candidate.diff + "\n", "change.diff")
+    if exam := history.exams.get(candidate.exam or ""):
+        tags |= {"evalkit.cases": exam.fingerprint, "evalkit.split": exam.split}
+        attempts = [each for each in history.attempts(exam) if each.case.id in candidate.cases]
+        changes = {"fixed": len(candidate.fixed), "broken": len(candidate.broken)}
+        store.measure(run_id, figures.exam_metrics(exam, attempts) | changes, at_ms)
+        store.tables(run_id, {"scores.json": figures.score_rows(history, [exam])})
+    store.describe(run_id, tags=tags)
+    for agent, text in candidate.instructions.items():
+        if text:
+            version = store.prompt(history.manifest.agent or "agent", agent, text)
+            store.client.link_prompt_version_to_run(run_id, version)
+    store.client.set_terminated(run_id, "FINISHED", at_ms)
+
+
+def conclude(store: Store, run_id: str, history: History, at_ms: int) -> None:
+    if report := loop_report(history):
+        totals = report.model_dump(include={"metric_calls", "tried", "kept", "refused"})
+        store.measure(run_id, {f"loop/{name}": n for name, n in totals.items()}, at_ms)
+        tags = {
+            "evalkit.loop.stopped": report.stopped,
+            "evalkit.loop.winner": report.winner_number,
+            "evalkit.loop.parting": report.parting and str(report.parting),
+        }
+        store.describe(run_id, tags={key: each for key, each in tags.items() if each is not None})
+
+
+def rows(history: History) -> list[dict[str, Any]]:
+    """A row for every proposal, kept or not."""
+    return [
+        {
+            "candidate": each.number,
+            **each.model_dump(include={"parent", "fate", "why", "split", "score", "pass_rate"}),
+            "cases": len(each.cases),
+            "judges": _scores(each.judges),
+            "audit": _scores(each.audit),
+            "fixed": ", ".join(each.fixed),
+            "broken": ", ".join(each.broken),
+            "reasons": "\n".join(each.reasons),
+            "remarks": "\n".join(each.remarks),
+            "diff": each.diff,
+        }
+        for each in candidates(history)
+    ]
+
+
+def _scores(by_judge: dict[str, float]) -> str:
+    return ", ".join(f"{label} {score:.3f}" for label, score in by_judge.items())

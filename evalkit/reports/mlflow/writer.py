@@ -1,0 +1,107 @@
+"""The process that feeds MLflow from run folders. `feed.py` is the other end.
+
+It reads an order, answers when the run is open, follows the folder until it is told to finish or
+its parent dies, and answers again. An answer is `null`, or what went wrong.
+"""
+
+import gc
+import json
+import os
+import queue
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from evalkit._util import quiet, redaction
+from evalkit._util.errors import describe
+
+POLL_SECONDS = 0.1
+UNNEEDED = ("pandas", "scipy")
+
+
+def main() -> None:
+    # Standard output carries the answers, and MLflow prints links on it.
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    quiet.stay_offline()
+    quiet.hush()
+    # MLflow imports these where it finds them, and is made to do without (as mlflow-skinny does).
+    # They would take over a second of every run.
+    sys.modules.update(dict.fromkeys(UNNEEDED))  # type: ignore[arg-type]
+    gc.disable()  # collecting during imports frees nothing, and costs a fifth of their time
+    from evalkit.store import mlflow_private
+
+    mlflow_private.preload()
+    gc.freeze()
+    gc.enable()
+
+    messages: queue.Queue[Any] = queue.Queue()
+    threading.Thread(target=_listen, args=(messages,), daemon=True).start()
+
+    def answer(problem: str | None) -> None:
+        try:
+            answers.write(json.dumps(problem) + "\n")
+        except BrokenPipeError:
+            return  # the run was killed, which is all the more reason to close it
+
+    while (order := messages.get()) is not None:
+        _serve(order, messages, answer)
+    os._exit(0)
+
+
+def _listen(messages: queue.Queue[Any]) -> None:
+    for line in sys.stdin:
+        if line.endswith("\n"):
+            messages.put(json.loads(line))
+    messages.put(None)  # ends the run being followed
+    messages.put(None)  # ends the process
+
+
+def _serve(
+    order: dict[str, Any], messages: queue.Queue[Any], answer: Callable[[str | None], None]
+) -> None:
+    import mlflow
+
+    from evalkit.config.settings import MlflowOptions
+    from evalkit.reports.mlflow.sync import Mirror
+    from evalkit.store.folder import RunFolder
+    from evalkit.store.mlflow_store import Store
+
+    os.environ.clear()
+    os.environ.update(order["environment"])
+    quiet.stay_offline()
+    redaction.reread_environment()
+    opened = told = False
+    problem = None
+    try:
+        mlflow.set_tracking_uri(order["uri"])  # the prompt registry ignores its client's own
+        store = Store(order["uri"], Path(order["runs_dir"]))
+        folder, options = RunFolder(Path(order["folder"])), MlflowOptions(**order["options"])
+        with Mirror.open(store, folder, options) as mirror:
+            answer(None)
+            opened = True
+            while not told:
+                mirror.catch_up()
+                told = _heard(messages, POLL_SECONDS)
+            mirror.close()
+    except Exception as error:
+        problem = redaction.redact(" ".join(describe(error).split()))[:300]
+    if not opened:
+        answer(problem)
+    if not told:
+        _heard(messages, None)
+    answer(problem)
+
+
+def _heard(messages: queue.Queue[Any], timeout: float | None) -> bool:
+    try:
+        messages.get(timeout=timeout)
+    except queue.Empty:
+        return False
+    return True
+
+
+if __name__ == "__main__":
+    main()

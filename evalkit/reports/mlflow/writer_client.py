@@ -1,0 +1,65 @@
+"""The run's end of the line to the writer process.
+
+MLflow takes seconds to import and tens of milliseconds a trace, so a second process reads the run
+folder as it grows.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from evalkit.config.settings import MlflowOptions
+from evalkit.reports.mlflow import pool
+from evalkit.store.folder import RunFolder
+from evalkit.store.run_ref import tracking_uri
+
+
+class Feed:
+    def __init__(self, writer: pool.Writer) -> None:
+        self._writer = writer
+        self._opened = False
+
+    @classmethod
+    def start(cls, folder: RunFolder, options: MlflowOptions, runs_dir: Path) -> Feed | None:
+        """Has MLflow follow the folder from now on. `None` where tracking is switched off."""
+        if not options.enabled:
+            return None
+        feed = cls(pool.take())
+        order = {
+            "folder": str(folder.path),
+            "uri": tracking_uri(runs_dir),
+            "runs_dir": str(runs_dir),
+            "options": options.model_dump(),
+            # A .env may have been loaded since the writer began.
+            "environment": dict(os.environ),
+        }
+        feed._send(order)
+        return feed
+
+    def wait_until_open(self) -> None:
+        """Returns once the run exists in MLflow, or is known not to."""
+        if not self._opened:
+            self._opened = True
+            self._receive()
+
+    def finish(self) -> str | None:
+        """Waits until MLflow has everything. Returns what went wrong, if anything did."""
+        self._send("finish")
+        self.wait_until_open()
+        problem = self._receive()
+        pool.give_back(self._writer)
+        return problem
+
+    def _send(self, message: object) -> None:
+        assert self._writer.stdin
+        with suppress(OSError):  # a writer that died is reported by `_receive`
+            self._writer.stdin.write(json.dumps(message) + "\n")
+            self._writer.stdin.flush()
+
+    def _receive(self) -> str | None:
+        assert self._writer.stdout
+        line = self._writer.stdout.readline()
+        return json.loads(line) if line else "its writer process stopped (EVALKIT_DEBUG=1 says why)"

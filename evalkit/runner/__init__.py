@@ -1,0 +1,1 @@
+"""Running exams, loops and the gate."""

@@ -1,0 +1,62 @@
+"""Which judges a stored calibration vouches for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from evalkit._util.errors import BadInput
+from evalkit.reports.calibration_wording import verdict_on
+from evalkit.runner.calibration_subjects import Subject, subjects
+from evalkit.store.calibration import TOPIC, Agreement, Calibration
+from evalkit.store.locate import stored_runs
+
+if TYPE_CHECKING:
+    from evalkit.runner.context import Setup
+
+
+def cautions(setup: Setup) -> list[str]:
+    """What to know of the deciding judges before optimising against them."""
+    doubted = [each for each in subjects(setup) if not each.is_checker]
+    if not doubted:
+        return []
+    simulated = any(model.simulated for model in setup.models.in_use)
+    stored = [each for each in _stored(setup.settings.runs_dir) if simulated or not each.simulated]
+    return [line for subject in doubted for line in _about(subject, stored, setup)]
+
+
+def _stored(runs_dir: Path) -> Iterator[Calibration]:
+    """Newest first."""
+    found = []
+    for folder in stored_runs(runs_dir):
+        with suppress(BadInput, ValidationError):  # a damaged run vouches for nothing
+            if folder.manifest.task == "calibrate":
+                section = folder.history().sections.get(TOPIC)
+                found.append((folder.manifest.created, Calibration.model_validate(section)))
+    return (each for _, each in sorted(found, key=lambda pair: pair[0], reverse=True))
+
+
+def _about(subject: Subject, stored: list[Calibration], setup: Setup) -> Iterator[str]:
+    label = subject.label
+    own = [
+        each for each in stored if label in each.judges and each.judges[label].mark == subject.mark
+    ]
+    for against in ("checker", "labels"):
+        if found := [each for each in own if each.against == against]:
+            best = max(found, key=lambda each: _weight(each.judges[label]))
+            if best.judges[label].finding != "above_chance":
+                yield f"The judge {label} {verdict_on(best, best.judges[label])}"
+        elif against == "checker" and setup.world.checker:
+            yield (
+                f"The judge {label} is uncalibrated against the world's checker, so a higher score "
+                "may not mean a better agent. Measure it, with the same options and grader: "
+                f"python -m evalkit task=calibrate world={setup.world.name} judge={subject.name}"
+            )
+
+
+def _weight(agreement: Agreement) -> tuple[bool, int]:
+    return agreement.finding != "unknown", agreement.cases

@@ -1,0 +1,120 @@
+"""Keeps the sealed test split, and has a baseline and a candidate sit it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput
+from evalkit.core.case import Case, Split, fingerprint
+from evalkit.core.figures import count_errors
+from evalkit.core.verdict import Attempt
+from evalkit.core.world import World
+from evalkit.evalsets import splits
+from evalkit.reports import gate as display
+from evalkit.reports import gate_wording, scoreboard
+from evalkit.runner.gate import rule
+from evalkit.store import holdout_usage
+from evalkit.store.gate import TOPIC, Decision
+from evalkit.store.history import summarise_exam
+from evalkit.store.records import Exam, ExamRole, Instructions
+
+if TYPE_CHECKING:
+    from evalkit.config.settings import Settings
+    from evalkit.runner.context import Setup
+    from evalkit.runner.exam import Run
+
+BASELINE, CANDIDATE = "baseline", "candidate"
+"""The names of the two exams."""
+
+_OPEN_SPLITS: tuple[Split, ...] = ("train", "val")
+
+
+class Gate:
+    def __init__(self, setup: Setup) -> None:
+        """Raises `BadInput` for whatever would spoil the decision, before anything is spent."""
+        _check_settings(setup.settings)
+        self._setup = setup
+        self._cases = splits.cases_of(setup.world, "test")
+        _check_sealed(setup.world, self._cases)
+        setup.check_cases(self._cases, "the test cases")
+        self.fingerprint = fingerprint(self._cases)
+        gradable = sum(not setup.bench.skips(case) for case in self._cases)
+        self.attempts = 2 * gradable * setup.settings.repeats
+        """Of both sides together. Half as many if the candidate turns out to be the baseline."""
+
+    async def decide(self, run: Run, baseline: Instructions, candidate: Instructions) -> Decision:
+        """Examines both afresh, shows the decision and keeps it in the run."""
+        settings, same = self._setup.settings, candidate == baseline
+        # Before the first attempt, because a gate that is stopped half way has still looked.
+        consulted = holdout_usage.consult(run.folder, settings.runs_dir, self._cases)
+        first = None if same else self._announce(run, BASELINE, "compared", baseline)
+        second = self._announce(run, CANDIDATE, "main", candidate)
+        terminal.say()
+        terminal.say(
+            f"The gate examines {'the one instruction' if same else 'both instructions'} afresh on "
+            f"{len(second.cases)} test cases: {self.attempts // (2 if same else 1)} attempts."
+        )
+        before = await run.examine(first, self._cases, baseline, fresh=True) if first else []
+        after = await run.examine(second, self._cases, candidate, fresh=True)
+
+        decision = self._unchanged(after) if same else self._rule(before, after)
+        decision.consulted, decision.worn_out = consulted, consulted >= holdout_usage.WORN_OUT
+        decision.baseline_exam, decision.candidate_exam = (first or second).id, second.id
+        run.note(TOPIC, decision.model_dump(mode="json"))
+        if same:
+            summary = summarise_exam(second, after)
+            scoreboard.show_totals(summary, simulated=run.folder.manifest.simulated)
+        display.show(decision, simulated=run.folder.manifest.simulated)
+        return decision
+
+    def _announce(self, run: Run, name: str, role: ExamRole, instructions: Instructions) -> Exam:
+        repeats = self._setup.settings.repeats
+        return run.announce(
+            name, self._cases, instructions, role=role, split="test", repeats=repeats
+        )
+
+    def _rule(self, before: Sequence[Attempt], after: Sequence[Attempt]) -> Decision:
+        bench = self._setup.bench
+        guarded: dict[str, list[str]] = {}
+        for judge in (*bench.judges, *bench.audit):
+            guarded.setdefault(judge.label, []).extend(judge.guarded)
+        return rule.decide(before, after, guarded, self._setup.settings.seed)
+
+    def _unchanged(self, attempts: Sequence[Attempt]) -> Decision:
+        errors = count_errors(attempts)
+        reasons = ["The candidate is the baseline, so there is nothing to ship."]
+        reasons += [gate_wording.errors(errors)] if errors else []
+        return self._rule(attempts, attempts).model_copy(
+            update={"reasons": reasons, "errors": errors, "cases_needed": None}
+        )
+
+
+def _check_settings(settings: Settings) -> None:
+    if settings.cache == "replay":
+        raise BadInput("The gate measures afresh, so it cannot replay. Drop cache=replay.")
+    hint = " To choose what a loop works on, see loop.cases." if settings.loop else ""
+    if settings.cases is not None:
+        raise BadInput(f"The gate examines the whole test split. Drop cases=.{hint}")
+    if settings.split not in (None, "test"):
+        raise BadInput(f"The gate examines only the test split. Drop split={settings.split}.{hint}")
+
+
+def _check_sealed(world: World, test: Sequence[Case]) -> None:
+    sealed = {case.question: case.id for case in test}
+    for split in _OPEN_SPLITS:
+        for case in splits.cases_of(world, split) if _has(world, split) else ():
+            if twin := sealed.get(case.question):
+                raise BadInput(
+                    f"The splits overlap: {case.id!r} in {split} and {twin!r} in test ask the same "
+                    "thing, so the test split is not sealed. Remove one."
+                )
+
+
+def _has(world: World, split: Split) -> bool:
+    """The gate alone needs nothing but `test`. A loop asks for the other splits itself."""
+    try:
+        return bool(world.cases(split))
+    except BadInput:
+        return False

@@ -1,0 +1,202 @@
+"""The study that a loop is handed: it runs the exams, and keeps the lineage."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evalkit._util import diffs
+from evalkit._util.digest import digest
+from evalkit._util.errors import Halt
+from evalkit.core.case import Case
+from evalkit.core.loop import Coach, Proposal, Syllabus, Trial
+from evalkit.core.stats import summarise
+from evalkit.core.verdict import Attempt
+from evalkit.reports import loop as display
+from evalkit.runner.exam import Run
+from evalkit.runner.study import coach_prompt, validation
+from evalkit.store import lineage
+from evalkit.store.lineage import Candidate
+from evalkit.store.records import Exam, Instructions
+
+
+@dataclass(frozen=True)
+class _Sitting:
+    """Where some instructions' attempts at one split are kept, and which have been asked for."""
+
+    exam: Exam
+    asked: set[str]
+
+
+class SealedStudy:
+    def __init__(
+        self, run: Run, syllabus: Syllabus, baseline: Instructions, coach: Coach | None
+    ) -> None:
+        self.syllabus = syllabus
+        self._run = run
+        self._baseline = baseline
+        self._coach = coach
+        self._splits = {
+            "train": {case.id: case for case in syllabus.train},
+            "val": {case.id: case for case in syllabus.val},
+        }
+        self._sittings: dict[tuple[str, str], _Sitting] = {}
+        start = dict(syllabus.start.instructions)
+        self._candidates = [Candidate(number=0, instructions=start, fate="kept")]
+        self._undecided = {0}
+
+    @property
+    def coach(self) -> Coach:
+        if self._coach is None:
+            raise TypeError("This loop asks for the coach, though it says `coached = False`.")
+        return self._coach
+
+    @property
+    def metric_calls(self) -> int:
+        history = self._run.history
+        return sum(
+            history.attempt(sitting.exam, case, 0) is not None
+            for sitting in self._sittings.values()
+            for case in sitting.asked
+        )
+
+    async def examine(self, candidate: Proposal, cases: Sequence[Case]) -> Trial:
+        split = self._split_of(cases)
+        record = self._candidates[candidate.number]
+        instructions = self._baseline | record.instructions
+        if (key := (digest(record.instructions), split)) not in self._sittings:
+            name, whole = f"candidate {record.number} on {split}", self._splits[split].values()
+            exam = self._run.announce(name, list(whole), instructions, role="working", split=split)
+            self._sittings[key] = _Sitting(exam, set())
+        exam, asked = self._sittings[key].exam, self._sittings[key].asked
+        if due := {case.id: self._splits[split][case.id] for case in cases if case.id not in asked}:
+            asked.update(due)
+            await self._run.examine(exam, list(due.values()), instructions)
+            sat = self._attempts(exam, split, (name for name in exam.cases if name in asked))
+            # A judge's error gets a second chance, which costs the agent no attempt.
+            if again := [a.case for a in sat if a.status == "error" and not a.transcript.error]:
+                await self._run.examine(exam, again, instructions)
+        attempts = self._attempts(exam, split, [case.id for case in cases])
+        # To go on without it would be to judge candidates on different cases.
+        if erred := next((each for each in attempts if each.status == "error"), None):
+            why = next(v.reasons[0] for v in erred.verdicts.values() if v.status == "error")
+            raise Halt(f"The loop is unfinished, as {erred.case.id} ended in an error: {why}")
+        return Trial(candidate, [each.model_copy(update={"audit": {}}) for each in attempts])
+
+    def propose(
+        self,
+        after: Trial,
+        instructions: Mapping[str, str],
+        *,
+        remarks: Sequence[str] = (),
+        objection: str = "",
+    ) -> Proposal | None:
+        parent = self._candidates[after.candidate.number]
+        if others := instructions.keys() - parent.instructions.keys():
+            raise ValueError(f"{', '.join(sorted(others))} is not among loop.agents.")
+        texts = parent.instructions | {agent: text.strip() for agent, text in instructions.items()}
+        why = validation.objection(parent.instructions, texts) or objection or self._repeats(texts)
+        number = len(self._candidates)
+        sides = f"{parent.number}/{{}}.txt", f"{number}/{{}}.txt"
+        child = Candidate(
+            number=number,
+            parent=parent.number,
+            instructions=texts,
+            diff=diffs.unified(parent.instructions, texts, sides, context=1),
+            reasons=[
+                f"{a.case.id}: {each}" for a in after.failures for each in coach_prompt.reasons(a)
+            ],
+            fate="refused" if why else "dropped",
+            why=why,
+            remarks=list(remarks),
+        )
+        self._candidates.append(child)
+        display.proposal(child)
+        if why:
+            self._record(child)
+            return None
+        self._undecided.add(child.number)
+        return Proposal(child.number, dict(texts))
+
+    def keep(self, trial: Trial) -> None:
+        self._decide(trial, fate="kept", why="")
+
+    def drop(self, trial: Trial, why: str) -> None:
+        self._decide(trial, fate="dropped", why=why)
+
+    def close(self, winner: Proposal) -> Candidate:
+        """Records what the loop left undecided, and gives the winner as it was vetted."""
+        for number in sorted(self._undecided):
+            why = "the loop left it undecided" if number else ""
+            self._record(self._candidates[number].model_copy(update={"why": why}))
+        if (record := self._candidates[winner.number]).fate != "kept":
+            raise ValueError(f"The loop names candidate {winner.number}, which it never kept.")
+        return record
+
+    def _attempts(self, exam: Exam, split: str, ids: Iterable[str]) -> list[Attempt]:
+        """With the syllabus's own cases, since a stored one differs wherever it is masked."""
+        cases, history = self._splits[split], self._run.history
+        found = ((cases[name], history.attempt(exam, name, 0)) for name in ids)
+        return [attempt.model_copy(update={"case": case}) for case, attempt in found if attempt]
+
+    def _split_of(self, cases: Sequence[Case]) -> str:
+        for split, known in self._splits.items():
+            if cases and all(
+                case.id in known and known[case.id].question == case.question for case in cases
+            ):
+                return split
+        raise ValueError("A loop examines cases of its syllabus: some of train, or some of val.")
+
+    def _repeats(self, texts: Instructions) -> str:
+        kept = (each for each in self._candidates if each.fate == "kept")
+        twin = next((each for each in kept if validation.same(each.instructions, texts)), None)
+        return f"it repeats candidate {twin.number}" if twin else ""
+
+    def _decide(self, trial: Trial, **decision: str) -> None:
+        record = self._candidates[trial.candidate.number]
+        self._record(record.model_copy(update=decision | self._marks(record, trial)))
+
+    def _marks(self, record: Candidate, trial: Trial) -> dict[str, Any]:
+        """The trial's scores, with the audit's put back from the run folder."""
+        split = self._split_of([each.case for each in trial.attempts])
+        exam = self._sittings[digest(record.instructions), split].exam
+        cases = {each.case.id for each in trial.attempts}
+        attempts = self._attempts(exam, split, (name for name in exam.cases if name in cases))
+        summary = summarise(attempts)
+        scored = {label: each for label, each in summary.judges.items() if each.score is not None}
+        before = self._parents_statuses(record, split)
+        changes = {each.case.id: (before.get(each.case.id), each.status) for each in attempts}
+        return {
+            "exam": exam.id,
+            "split": split,
+            "cases": list(changes),
+            "score": summary.score,
+            "pass_rate": summary.pass_rate,
+            "judges": {label: each.score for label, each in scored.items() if not each.audit},
+            "audit": {label: each.score for label, each in scored.items() if each.audit},
+            "counts": {
+                f"{label}/{name}": total
+                for label, each in scored.items()
+                for name, total in each.counts.items()
+                if "/" not in name
+            },
+            "fixed": [case for case, change in changes.items() if change == ("failed", "passed")],
+            "broken": [case for case, change in changes.items() if change == ("passed", "failed")],
+        }
+
+    def _parents_statuses(self, record: Candidate, split: str) -> dict[str, str]:
+        if record.parent is None:
+            return {}
+        sitting = self._sittings.get((digest(self._candidates[record.parent].instructions), split))
+        if sitting is None:
+            return {}
+        # A resumed run's folder also holds attempts that its replay has yet to reach.
+        attempts = self._attempts(sitting.exam, split, sitting.asked)
+        return {each.case.id: each.status for each in attempts}
+
+    def _record(self, record: Candidate) -> None:
+        self._candidates[record.number] = record
+        self._undecided.discard(record.number)
+        key, data = str(record.number), record.model_dump(mode="json")
+        if self._run.history.notes(lineage.CANDIDATE).get(key) != data:
+            self._run.note(lineage.CANDIDATE, data, key=key)
+        display.fate(record, simulated=self._run.folder.manifest.simulated)

@@ -1,0 +1,168 @@
+"""The run folder, which is the truth about a run. Everything else is rebuilt from it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+from pydantic_core import from_json
+
+from evalkit._util.errors import BadInput, Halt
+from evalkit._util.files import write_text
+from evalkit._util.formats import read_stored
+from evalkit._util.redaction import dumps, redact, redact_json
+from evalkit.store.history import History
+from evalkit.store.records import Line, Manifest, Result
+from evalkit.store.shared_values import MissingValue, SharedValues
+
+MANIFEST = "run.json"
+RESULTS = "results.jsonl"
+
+_LINE: TypeAdapter[Line] = TypeAdapter(Line)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+
+    @classmethod
+    def create(cls, runs_dir: Path, manifest: Manifest) -> RunFolder:
+        slug = re.sub(r"[^\w]+", "-", manifest.name, flags=re.ASCII).strip("-")[:60]
+        stamp = manifest.created.astimezone().strftime("%Y%m%d-%H%M%S")
+        folder = cls(runs_dir / f"{stamp}-{slug}-{manifest.id[:6]}")
+        folder.write(MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+        return folder
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        refusal = f"{self.path} is no run folder: its {MANIFEST} is not ours."
+        return read_stored(self.path / MANIFEST, Manifest, "the run's manifest", refusal=refusal)
+
+    def history(self) -> History:
+        history = History(self.manifest)
+        for line, _ in self.lines(SharedValues()):
+            history.add(line)
+        return history
+
+    def lines(self, shared: SharedValues, offset: int = 0) -> Iterator[tuple[Line, int]]:
+        """Each whole line from a byte offset on, with the offset that follows it.
+
+        `shared` holds the values of the lines before that offset, and gains those that follow.
+        """
+        if not (path := self.path / RESULTS).exists():
+            return
+        with path.open("rb") as file:
+            file.seek(offset)
+            for raw in file:
+                if not raw.endswith(b"\n"):
+                    return  # still being written, or cut short by a crash
+                try:
+                    line = _decoded(raw, shared)
+                    shared.add(line)
+                except MissingValue as key:
+                    raise BadInput(
+                        f"{path} has lost the line that holds the shared value {key}. "
+                        "Delete the lines that name it, and resume the run."
+                    ) from None
+                except (ValueError, LookupError, TypeError, AttributeError):
+                    raise BadInput(
+                        f"{path} is damaged at byte {offset}. Delete that line and resume the run."
+                    ) from None
+                offset += len(raw)
+                yield line, offset
+
+    def write(self, name: str, text: str) -> Path:
+        """Keeps a file beside the results."""
+        mask = redact_json if name.endswith(".json") else redact
+        try:
+            write_text(self.path / name, mask(text))
+        except OSError as error:
+            raise _unwritable(self.path, error) from None
+        return self.path / name
+
+    @contextmanager
+    def journal(self) -> Iterator[Journal]:
+        """The right to append results, which one process has at a time."""
+        lock = self._lock()
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise BadInput(f"{self.path} is still running. Let it end, or stop it.") from None
+        try:
+            journal = Journal(self)
+            try:
+                yield journal
+            finally:
+                journal.close()
+        finally:
+            lock.release()
+
+    def is_live(self) -> bool:
+        try:
+            with self._lock().acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+    def _lock(self) -> FileLock:
+        return FileLock(self.path / ".running.lock", thread_local=False)
+
+
+class Journal:
+    """Appends to `results.jsonl`, and keeps a history in step with it."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.history = History(folder.manifest)
+        self._path = folder.path
+        self._size = 0
+        self._shared = SharedValues()
+        for line, offset in folder.lines(self._shared):
+            self.history.add(line)
+            self._size = offset
+        self._file = (folder.path / RESULTS).open("ab", buffering=0)
+        self._file.truncate(self._size)  # drops a half-written last line
+
+    def append(self, line: Line) -> None:
+        # Defaults are left out to keep large runs small, so a default may never change.
+        fields = line.model_dump(mode="json", exclude_defaults=True)
+        if isinstance(line, Result):
+            for note in self._shared.extract(fields["attempt"]):
+                self.append(note)
+        raw = _encoded({"type": line.type} | fields)
+        # From the stored bytes, so that a report is the same whether made now or rebuilt later,
+        # and before they are written, so that a line that cannot be read back never is.
+        stored = _decoded(raw, self._shared)
+        try:
+            written = 0
+            while written < len(raw):
+                written += self._file.write(raw[written:])
+        except OSError as error:
+            self._file.truncate(self._size)
+            raise _unwritable(self._path, error) from None
+        self._size += len(raw)
+        self._shared.add(stored)
+        self.history.add(stored)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _encoded(data: dict[str, Any]) -> bytes:
+    return dumps(data, separators=(",", ":")).encode(errors="replace") + b"\n"
+
+
+def _decoded(raw: bytes, shared: SharedValues) -> Line:
+    data = from_json(raw)
+    if data["type"] == "result":
+        shared.restore(data["attempt"])
+    return _LINE.validate_python(data)
+
+
+def _unwritable(path: Path, error: OSError) -> Halt:
+    return Halt(f"Cannot write in {path}: {error.strerror}.")

@@ -1,0 +1,56 @@
+"""What the gate decided, and on which figures. It is the `gate` section of the JSON report."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from evalkit._util.errors import Exit
+from evalkit.core.paired import Difference
+from evalkit.store.history import History
+
+TOPIC = "gate"
+
+
+class JudgeChange(BaseModel):
+    """A figure is `None` where the judge graded no case on both sides."""
+
+    audit: bool
+    pass_rate: Difference | None
+    score: Difference | None
+    guarded: dict[str, Difference] = {}
+    """By the name of the count, as means per case."""
+
+
+class Decision(BaseModel):
+    """Every difference is the candidate's figure minus the baseline's."""
+
+    decision: Literal["ship", "hold", "reject"]
+    reasons: list[str]
+    pass_rate: Difference | None
+    """Its `rose` are the cases fixed, and its `fell` those broken."""
+    judges: dict[str, JudgeChange] = {}
+    errors: int = 0
+    """Attempts, on either side, that a judge or an audit judge could give no verdict on."""
+    cases_needed: int | None = None
+    """About how many test cases would settle a `hold`, where more cases would."""
+    consulted: int = 1
+    """How many runs have looked at this test split, this one included."""
+    worn_out: bool = False
+    baseline_exam: str = ""
+    candidate_exam: str = ""
+    """The ids of the two exams. They are one where the candidate is the baseline."""
+
+    @property
+    def code(self) -> Exit:
+        return Exit.INCOMPLETE if self.errors or self.pass_rate is None else Exit.DONE
+
+    @classmethod
+    def of(cls, history: History) -> Decision | None:
+        """The decision on the run's candidate, if the gate came to one."""
+        if not (section := history.sections.get(TOPIC)) or not history.main:
+            return None
+        found = cls.model_validate(section)
+        # A resumed loop may have found another winner since.
+        return found if found.candidate_exam == history.main.id else None

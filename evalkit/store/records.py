@@ -1,0 +1,115 @@
+"""What a run folder holds: its manifest, and the lines of its `results.jsonl`."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from evalkit._util.errors import Exit
+from evalkit.core.usage import Role, Usage
+from evalkit.core.verdict import Attempt
+
+FORMAT = 1
+
+Instructions = dict[str, str]
+"""Instruction texts by the name of their agent."""
+
+ExamRole = Literal["main", "compared", "working"]
+"""`main` is the run's result, `compared` a child run in MLflow, and `working` only a step."""
+
+
+class ModelInUse(BaseModel):
+    role: Role
+    name: str
+    address: str = ""
+    credentials: str = ""
+    """Where they came from."""
+    simulated: bool = False
+
+
+class Manifest(BaseModel):
+    """`run.json`: what was asked for, written before the first model call."""
+
+    format: int = FORMAT
+    id: str
+    name: str
+    task: str
+    created: datetime
+    config: dict[str, Any]
+    overrides: list[str] = []
+    models: list[ModelInUse] = []
+    agent: str | None = None
+    """The world's name for its own agent, else that of the user's app."""
+    identity: dict[str, str] = {}
+    """Hashes of what may not change when the run is resumed."""
+    versions: dict[str, str] = {}
+    commit: str | None = None
+    sweep: str | None = None
+    """The id of the sweep that this run is a job of."""
+    source: str | None = None
+    """The id of the run whose transcripts this one judges."""
+
+    @property
+    def simulated(self) -> bool:
+        return any(model.simulated for model in self.models)
+
+
+class Exam(BaseModel):
+    """Announces that some cases are sat under some instructions. A run may hold many exams."""
+
+    type: Literal["exam"] = "exam"
+    id: str
+    name: str
+    role: ExamRole = "main"
+    split: str | None = None
+    instructions: Instructions = {}
+    fingerprint: str
+    cases: list[str]
+    repeats: int = 1
+    skipped: dict[str, list[str]] = {}
+    """Cases that no judge can grade, and so are not run, with the reasons."""
+
+
+class Result(BaseModel):
+    """An attempt. A later line for the same exam, case and repeat replaces it."""
+
+    type: Literal["result"] = "result"
+    exam: str
+    attempt: Attempt
+
+
+class Spent(BaseModel):
+    """Model usage since the previous such line."""
+
+    type: Literal["spent"] = "spent"
+    usage: dict[Role, Usage]
+
+
+class Note(BaseModel):
+    """What a loop or a task has to keep. A later note of the same topic and key replaces it.
+
+    A note with no key is a section of the JSON report, under its topic.
+    """
+
+    type: Literal["note"] = "note"
+    topic: str
+    key: str = ""
+    data: dict[str, Any]
+
+
+class Start(BaseModel):
+    """Work begins, or resumes."""
+
+    type: Literal["start"] = "start"
+    at: datetime
+
+
+class End(BaseModel):
+    type: Literal["end"] = "end"
+    at: datetime
+    code: Exit
+    message: str = ""
+    """Why the run stopped short, if it did."""
+
+
+Line = Annotated[Exam | Result | Spent | Note | Start | End, Field(discriminator="type")]

@@ -1,0 +1,44 @@
+"""A comparison in the terminal."""
+
+from pathlib import Path
+
+from evalkit._util import diffs, terminal
+from evalkit.reports.closing import shortest
+from evalkit.store.run_ref import LOCAL_UI
+from evalkit.tasks.comparison import wording
+from evalkit.tasks.comparison.record import Comparison
+
+
+def show(comparison: Comparison) -> None:
+    terminal.say(f"Baseline: {shortest(Path(comparison.baseline.run_dir))}")
+    terminal.say(f"Run:      {shortest(Path(comparison.run.run_dir))}")
+    terminal.say()
+    terminal.say(wording.headline(comparison), "bold red" if comparison.regression else "bold")
+    for caveat in wording.caveats(comparison, str):
+        terminal.say(caveat, "yellow")
+    terminal.say()
+    terminal.table(wording.FIGURES, wording.figures(comparison, str))
+    terminal.say()
+    terminal.say(f"Fixed ({len(comparison.fixed)}): {wording.listed(comparison.fixed, str)}")
+    terminal.say(f"Broken ({len(comparison.broken)}): {wording.listed(comparison.broken, str)}")
+    for name in comparison.broken[: wording.MOST_LISTED]:
+        terminal.say(
+            " ".join(f"{name}: {wording.clipped(comparison.reasons[name])}".split()), "dim"
+        )
+    terminal.say()
+    for line in comparison.instruction_diff.splitlines() or ["The instructions are the same."]:
+        terminal.say(line, diffs.style(line))
+    terminal.say()
+    if comparison.config:
+        terminal.table(["config", "baseline", "run"], wording.config(comparison, str))
+    else:
+        terminal.say("The configs are the same.")
+    terminal.say()
+    terminal.table(["usage", "baseline", "run"], wording.cost(comparison))
+    terminal.say()
+    if url := comparison.mlflow_url:
+        terminal.say(f"MLflow: {url}")
+        if url.startswith(LOCAL_UI):
+            terminal.say("        once you start the UI with task=ui")
+    else:
+        terminal.say("No MLflow link: the runs are not in one experiment. task=sync uploads a run.")

@@ -1,0 +1,151 @@
+"""Pairs two runs' cases, and tests every figure that both have."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from evalkit._util import diffs
+from evalkit._util.errors import BadInput, unknown
+from evalkit._util.redaction import redact_model
+from evalkit.core import figures, paired
+from evalkit.core.case import Case
+from evalkit.core.figures import Figure
+from evalkit.core.stats import case_means, passing
+from evalkit.core.verdict import Attempt
+from evalkit.store.earlier import EarlierRun
+from evalkit.store.run_ref import Link
+from evalkit.tasks.comparison.changes import config_differences
+from evalkit.tasks.comparison.record import Comparison, Row, RunFacts, Unpaired
+
+Kind = Literal["pass_rate", "score", "count"]
+
+
+def compare(
+    baseline: EarlierRun,
+    run: EarlierRun,
+    *,
+    guarded: Collection[str],
+    only: list[str] | None,
+    seed: int,
+) -> Comparison:
+    """`guarded` names the counts that must not rise, and `only` the cases to compare."""
+    if only is not None:
+        known = dict.fromkeys([*baseline.exam.cases, *run.exam.cases])
+        for name in only:
+            if name not in known:
+                raise unknown("case", name, known)
+        baseline, run = _narrowed(baseline, only), _narrowed(run, only)
+    old, new = ({each.case.id: each.case for each in side.attempts} for side in (baseline, run))
+    same = {name for name, case in old.items() if name in new and _is_same(case, new[name])}
+    before, after = ([a for a in side.attempts if a.case.id in same] for side in (baseline, run))
+    graded = case_means(before, passing).keys() & case_means(after, passing).keys()
+    changed = [name for name in old if name in new and name not in same]
+    if not graded:
+        why = f" ({len(changed)} share an id but differ in content)" if changed else ""
+        raise BadInput(
+            f"No case was graded in both runs{why}, so nothing can be paired. Compare runs of the "
+            "same world and split, and resume any that ended in errors."
+        )
+    rows = list(_rows(before, after, guarded, seed))
+    broken = rows[0].change.fell
+    in_old, in_new = set(baseline.exam.cases), set(run.exam.cases)
+    return Comparison(
+        baseline=_facts(baseline),
+        run=_facts(run),
+        regression=any(row.significant == "worse" for row in rows),
+        rows=rows,
+        fixed=rows[0].change.rose,
+        broken=broken,
+        reasons=_reasons(after, set(broken)),
+        unpaired=Unpaired(
+            only_in_baseline=[name for name in baseline.exam.cases if name not in in_new],
+            only_in_run=[name for name in run.exam.cases if name not in in_old],
+            changed=changed,
+            ungraded=sorted((in_old & in_new) - graded - set(changed)),
+        ),
+        same_judges=baseline.folder.manifest.config["judge"] == run.folder.manifest.config["judge"],
+        instruction_diff=diffs.unified(
+            baseline.exam.instructions, run.exam.instructions, ("baseline/{}", "run/{}")
+        ),
+        config=config_differences(baseline.folder.manifest, run.folder.manifest),
+        mlflow_url=_mlflow_url(baseline, run),
+    )
+
+
+def _is_same(old: Case, new: Case) -> bool:
+    # One run may have masked a secret that the other did not know of.
+    return old == new or redact_model(old) == redact_model(new)
+
+
+def _narrowed(side: EarlierRun, ids: list[str]) -> EarlierRun:
+    exam = side.exam.model_copy(update={"cases": [name for name in side.exam.cases if name in ids]})
+    return replace(side, exam=exam, attempts=side.history.attempts(exam))
+
+
+def _rows(
+    before: Sequence[Attempt], after: Sequence[Attempt], guarded: Collection[str], seed: int
+) -> Iterator[Row]:
+    wanted: list[tuple[str | None, Kind, str, Figure]] = [(None, "pass_rate", "pass_rate", passing)]
+    for judge in dict.fromkeys(label for each in after for label in each.every_verdict):
+        verdicts = filter(None, (each.every_verdict.get(judge) for each in (*before, *after)))
+        totals = sorted({name for each in verdicts for name in each.counts if "/" not in name})
+        wanted.append((judge, "pass_rate", "pass_rate", figures.passes(judge)))
+        wanted.append((judge, "score", "score", figures.score(judge)))
+        wanted += [(judge, "count", name, figures.count(judge, name)) for name in totals]
+    for label, kind, name, figure in wanted:
+        if change := paired.compare(case_means(before, figure), case_means(after, figure), seed):
+            is_guarded = kind == "count" and name in guarded
+            yield Row(
+                judge=label,
+                kind=kind,
+                name=name,
+                guarded=is_guarded,
+                change=change,
+                significant=_significance(change, kind, is_guarded),
+            )
+
+
+def _significance(
+    change: paired.Difference, kind: Kind, guarded: bool
+) -> Literal["better", "worse", "changed"] | None:
+    if min(change.p_higher, change.p_lower) > paired.ALPHA:
+        return None
+    rose = change.p_higher < change.p_lower
+    if kind != "count":
+        return "better" if rose else "worse"
+    return ("worse" if rose else "better") if guarded else "changed"
+
+
+def _reasons(attempts: Sequence[Attempt], broken: Collection[str]) -> dict[str, str]:
+    return {
+        attempt.case.id: " ".join(
+            f"{label}: {' '.join(verdict.reasons)}"
+            for label, verdict in attempt.verdicts.items()
+            if verdict.status == "failed"
+        )
+        for attempt in attempts
+        if attempt.case.id in broken and attempt.status == "failed"
+    }
+
+
+def _facts(side: EarlierRun) -> RunFacts:
+    return RunFacts(
+        name=side.folder.manifest.name,
+        run_dir=str(side.folder.path),
+        simulated=side.folder.manifest.simulated,
+        errors=figures.count_errors(side.attempts),
+        unfinished=len(side.exam.cases) * side.exam.repeats - len(side.attempts),
+        usage=side.history.total_usage,
+    )
+
+
+def _mlflow_url(baseline: EarlierRun, run: EarlierRun) -> str | None:
+    """MLflow compares runs only within one experiment."""
+    old, new = Link.read(baseline.folder), Link.read(run.folder)
+    if (
+        old
+        and new
+        and (old.tracking_uri, old.experiment_id) == (new.tracking_uri, new.experiment_id)
+    ):
+        return old.comparison_url(new)
+    return None

@@ -1,0 +1,64 @@
+"""What a comparison finds: the `compare` section of its JSON report."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from evalkit.core.paired import Difference
+from evalkit.core.usage import Usage
+
+
+class RunFacts(BaseModel):
+    name: str
+    run_dir: str
+    simulated: bool
+    errors: int
+    """Attempts in which a judge or the agent's model erred."""
+    unfinished: int
+    usage: Usage
+    """Of the whole run, which for a loop is more than the exam that is compared."""
+
+
+class Row(BaseModel):
+    judge: str | None
+    """`None` for the verdict of all the judges together."""
+    kind: Literal["pass_rate", "score", "count"]
+    name: str
+    guarded: bool = False
+    change: Difference
+    significant: Literal["better", "worse", "changed"] | None
+    """`changed` is for an unguarded count, of which nobody has said whether more is worse."""
+
+
+class Unpaired(BaseModel):
+    only_in_baseline: list[str]
+    only_in_run: list[str]
+    changed: list[str]
+    """The same id, with other content."""
+    ungraded: list[str]
+    """In both, but with no pass or failure on one side."""
+
+
+class Comparison(BaseModel):
+    baseline: RunFacts
+    run: RunFacts
+    regression: bool
+    rows: list[Row]
+    """The first is the overall pass rate."""
+    fixed: list[str]
+    broken: list[str]
+    reasons: dict[str, str]
+    """Why each broken case fails now."""
+    unpaired: Unpaired
+    same_judges: bool
+    instruction_diff: str
+    config: dict[str, tuple[Any, Any]]
+    mlflow_url: str | None
+
+    @property
+    def simulated(self) -> bool:
+        return self.baseline.simulated or self.run.simulated
+
+    @property
+    def incomplete(self) -> bool:
+        return any(side.errors or side.unfinished for side in (self.baseline, self.run))

@@ -1,0 +1,112 @@
+"""A comparison in words, for the terminal and for Markdown alike."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+
+from evalkit._util import phrases
+from evalkit.tasks.comparison.record import Comparison, Row
+
+Quote = Callable[[str], str]
+"""Makes text from a user or a model safe where it is to be shown."""
+
+MOST_LISTED = 20
+MOST_CHARACTERS = 300
+
+FIGURES = ["measure", "cases", "baseline", "run", "difference", "95% interval", "p (one-sided)", ""]
+
+
+def headline(comparison: Comparison) -> str:
+    overall = comparison.rows[0]
+    change = overall.change
+    if overall.significant == "worse":
+        finding = "Significant regression"
+    elif comparison.regression:
+        finding = "Significant regression in a judge's own figures"
+    elif overall.significant:
+        finding = "Significantly better"
+    else:
+        finding = "No significant change in the pass rate"
+    label = " (simulated)" if comparison.simulated else ""
+    cases = phrases.counted(change.cases, "paired case")
+    before, after = map(phrases.percent, (change.before, change.after))
+    return f"{finding}{label}: {before} to {after} passing, on {cases}"
+
+
+def caveats(comparison: Comparison, quote: Quote) -> Iterator[str]:
+    sides = {"baseline": comparison.baseline, "run": comparison.run}
+    simulated = [name for name, side in sides.items() if side.simulated]
+    if len(simulated) == 2:
+        yield "Both runs are simulated, and say nothing about a real model."
+    elif simulated:
+        yield f"Only the {simulated[0]} is simulated, so the difference says nothing of the agent."
+    unpaired = comparison.unpaired
+    for names, how in (
+        (unpaired.only_in_baseline, "only in the baseline"),
+        (unpaired.only_in_run, "only in the run"),
+        (unpaired.changed, "with the same id but other content"),
+    ):
+        if names:
+            yield f"The exams had different cases. Left out, {how}: {listed(names, quote)}."
+    for name, side in sides.items():
+        if side.errors:
+            yield f"In the {name}, {side.errors} of the attempts had an error, which is no failure."
+        if side.unfinished:
+            yield f"In the {name}, {side.unfinished} of the attempts were not finished."
+    if unpaired.ungraded:
+        yield f"Left out, as one side did not grade them: {listed(unpaired.ungraded, quote)}."
+    if not comparison.same_judges:
+        yield "The judges or their options differ, so a difference may be theirs, not the agent's."
+
+
+def figures(comparison: Comparison, quote: Quote) -> list[list[str]]:
+    return [_figure(row, quote) for row in comparison.rows]
+
+
+def _figure(row: Row, quote: Quote) -> list[str]:
+    change = row.change
+    form = ".0%" if row.kind == "pass_rate" else ".2f"
+    name = row.name.replace("_", " ")
+    if row.kind == "count":
+        name = f"{quote(name)} per attempt{' (guarded)' if row.guarded else ''}"
+    level = phrases.percent if row.kind == "pass_rate" else "{:.2f}".format
+    return [
+        f"{quote(row.judge)}: {name}" if row.judge else name,
+        str(change.cases),
+        level(change.before),
+        level(change.after),
+        format(change.difference, f"+{form}"),
+        " to ".join(format(end, f"+{form}") for end in change.interval),
+        phrases.p_value(min(change.p_higher, change.p_lower), bare=True),
+        row.significant or "",
+    ]
+
+
+def config(comparison: Comparison, quote: Quote) -> list[list[str]]:
+    return [
+        [quote(key), *(quote(clipped(_value(each))) for each in values)]
+        for key, values in comparison.config.items()
+    ]
+
+
+def _value(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def cost(comparison: Comparison) -> list[list[str]]:
+    sides = comparison.baseline.usage, comparison.run.usage
+    rows = [
+        ["model calls", *(f"{each.calls:,}" for each in sides)],
+        ["replies reused", *(f"{each.reused:,}" for each in sides)],
+        ["tokens in", *(f"{each.input_tokens:,}" for each in sides)],
+        ["tokens out", *(f"{each.output_tokens:,}" for each in sides)],
+        ["cost", *("no price set" if each.cost is None else f"{each.cost:.4f}" for each in sides)],
+    ]
+    return [row for row in rows if row[1:] != ["0", "0"]]
+
+
+def listed(names: Sequence[str], quote: Quote) -> str:
+    return phrases.listed([quote(clipped(name)) for name in names], MOST_LISTED) or "none"
+
+
+def clipped(text: str) -> str:
+    return text if len(text) <= MOST_CHARACTERS else f"{text[:MOST_CHARACTERS]} ..."

@@ -1,0 +1,106 @@
+"""An agent as a folder that stands alone, for `adk deploy agent_engine` or `adk api_server`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from google.adk.models import LLMRegistry
+
+from evalkit._util.errors import BadInput
+from evalkit.adk.agents import loading, tree
+from evalkit.runner.context import Setup
+from evalkit.store.records import Instructions
+from evalkit.tasks.deploy import serving
+from evalkit.tasks.deploy.imports import Needs
+from evalkit.tasks.deploy.packing import Packing, checked
+from evalkit.tasks.deploy.requirements import requirements
+from evalkit.tasks.exporting import folder
+from evalkit.tasks.exporting.recipe import Recipe, WorldSpec
+
+VENDOR = "vendor"
+SOURCE = "source"
+_PREAMBLE = f'sys.path.insert(0, str(FOLDER / "{VENDOR}"))\n'
+
+
+def bundle(
+    setup: Setup, out: Path, instructions: Instructions, config: dict[str, Any]
+) -> dict[Path, str]:
+    """Writes the folder, and says which of the agent's files it left out, and why."""
+    settings = setup.settings
+    folder.check_place(out, "bundle")
+    packing = Packing(avoid=[out.resolve(), settings.runs_dir.resolve()])
+    try:
+        agent, sources, needs = _gather(setup, packing)
+        files = {place: checked(path.read_bytes(), path) for place, path in sources.items()}
+    except OSError as error:
+        raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from None
+    if any(Path(Path(place).parts[0]).stem == out.name for place in needs.sources):
+        raise BadInput(
+            f"The agent imports a module named {out.name}. Give bundle.out another name."
+        )
+
+    own = setup.agent.folder and setup.agent.folder / "requirements.txt"
+    listed = requirements(needs.imported, own if own and own.is_file() else None)
+    files["requirements.txt"] = checked(listed.encode(), own or "requirements.txt")
+    for place, text in folder.instruction_files(setup, instructions).items():
+        files[place] = checked(text, f"The instruction of {Path(place).stem}")
+    summary = f"The agent {setup.agent.root_name}, for `adk deploy` and `adk api_server`."
+    files |= folder.entry_files(summary, serving.__name__, _PREAMBLE)
+    recipe = Recipe(
+        task="bundle",
+        agent=agent,
+        model=settings.model.model_dump(mode="json"),
+        seed=settings.seed,
+        config=config,
+    )
+    folder.write(out, recipe, files)
+    return packing.left_out if settings.agent.path else {}
+
+
+def _gather(setup: Setup, packing: Packing) -> tuple[str | WorldSpec, dict[str, Path], Needs]:
+    """How the recipe names the agent, the files to copy by their place, and what they import."""
+    spec, home = setup.settings.agent.path, setup.agent.folder
+    source, attribute = loading.split(spec or "")
+    path = Path(source).expanduser().resolve()
+    agent: str | WorldSpec
+    if spec and home and path.exists():
+        # A lone file may lie among anything at all, so only what it imports goes with it.
+        whole = path == home or loading.is_agent_folder(home)
+        needs = Needs(provided=home if whole else None)
+        own = packing.files_of(home) if whole else [path]
+        sources = {f"{SOURCE}/{each.relative_to(home.parent).as_posix()}": each for each in own}
+        agent = f"./{SOURCE}/{path.relative_to(home.parent).as_posix()}"
+        agent += f":{attribute}" if attribute else ""
+        for file in own:
+            if file.suffix == ".py":
+                needs.follow(file)
+    else:
+        agent = spec or folder.world_spec(setup.settings)
+        module = source if spec else setup.settings.world.part.__module__
+        needs, sources = Needs(), {}
+        _add_package(module, needs, packing)
+    needs.add(serving.__name__)
+    for module in _model_modules(setup):
+        needs.add(module)
+    return agent, sources | {f"{VENDOR}/{k}": v for k, v in needs.sources.items()}, needs
+
+
+def _add_package(module: str, needs: Needs, packing: Packing) -> None:
+    """A module with what it imports, and the data files of its package."""
+    needs.add(module)
+    spec = find_spec(module)
+    if spec and spec.parent and spec.origin and module not in needs.imported:
+        home = Path(spec.origin).parent
+        for file in packing.files_of(home):
+            if file.suffix != ".py":
+                place = Path(*spec.parent.split("."), file.relative_to(home))
+                needs.sources[place.as_posix()] = file
+
+
+def _model_modules(setup: Setup) -> list[str]:
+    """ADK imports a model's client only once the model is named."""
+    kind = setup.settings.model.kind
+    if kind != "auto":
+        return [kind] if kind in ("openai", "litellm") else []
+    models = map(tree.own_model, setup.agent.agents.values())
+    return [LLMRegistry.resolve(each).__module__ for each in models if isinstance(each, str)]

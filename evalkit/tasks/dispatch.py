@@ -1,0 +1,71 @@
+"""Does the chosen task, and writes the reports that were asked for."""
+
+from importlib import import_module
+from typing import Any
+
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput, Halt
+from evalkit._util.files import check_writable, write_text
+from evalkit._util.redaction import dumps
+from evalkit.adk.models import credentials
+from evalkit.config.settings import ReportOptions, Settings
+from evalkit.core.crashes import explain_exit
+from evalkit.reports import stale
+from evalkit.reports.junit import junit
+from evalkit.store.outcome import Interrupted, Outcome
+from evalkit.store.records import FORMAT
+
+
+async def perform(settings: Settings, **given: Any) -> Outcome:
+    """Does the task, and writes the reports that were asked for."""
+    with stale.removed_on_failure(lambda: stale.paths_of(settings)):
+        check_reports(settings.report)
+        _warn_of_default_world(settings, own_agent=bool(given or settings.agent.path))
+        credentials.forget_dotenv()
+        web = None
+        if settings.report.adk_web and settings.task != "export":  # which saves run= by itself
+            from evalkit.tasks.exporting.web import WebReport
+
+            web = WebReport.prepare(settings, **given)
+        task = import_module(f"evalkit.tasks.{settings.task}")
+        try:
+            outcome: Outcome = await task.perform(settings, **given)
+        except Interrupted as stop:
+            write_reports(settings.report, stop.outcome.report, [stop.outcome.report])
+            raise
+        except SystemExit as error:  # it would end the program that called `evaluate`
+            raise Halt(explain_exit(error)) from error
+        write_reports(settings.report, outcome.report, [outcome.report])
+    if web:
+        await web.write(outcome.history)
+    return outcome
+
+
+def _warn_of_default_world(settings: Settings, *, own_agent: bool) -> None:
+    choosers = {"world", "experiment", "run", "resume"}
+    chosen = any(key.partition(".")[0] in choosers for key in settings.given)
+    if own_agent and not chosen and settings.task in ("run", "gate"):
+        terminal.warn(
+            f"No cases were named, so your agent gets those of the bundled {settings.world.name} "
+            "example, and its scores say little. Name your own with world=evalset "
+            f"world.path=FILE, or add world={settings.world.name} if you meant this."
+        )
+
+
+def check_reports(options: ReportOptions) -> None:
+    for key, path in (("report.json", options.json_path), ("report.junit", options.junit)):
+        if path:
+            check_writable(path, key)
+
+
+def write_reports(
+    options: ReportOptions, report: dict[str, Any], suites: list[dict[str, Any]]
+) -> None:
+    try:
+        if options.json_path:
+            text = dumps({"format": FORMAT} | report, indent=2)
+            write_text(options.json_path, text + "\n")
+        if options.junit:
+            write_text(options.junit, junit(suites))
+    except OSError as error:
+        raise BadInput(f"Cannot write the report {error.filename}: {error.strerror}.") from None

@@ -1,0 +1,201 @@
+"""Judges each conversation, and keeps the little that is worth keeping.
+
+Judges see what was really said. Personal data is replaced in all that is kept or shown.
+"""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field
+
+from evalkit._util.digest import digest
+from evalkit._util.errors import describe
+from evalkit._util.options import Options, UserPath
+from evalkit._util.pii import replace
+from evalkit.adk.models.attempt_context import Sitting, seated
+from evalkit.core.case import Case, fingerprint
+from evalkit.core.judge import Skip
+from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Attempt, Verdict
+from evalkit.runner.exam import Run
+from evalkit.store.records import Exam
+from evalkit.tasks.harvesting.events import Event
+from evalkit.tasks.harvesting.output import Find, Output
+from evalkit.tasks.harvesting.rebuilding import Conversation
+from evalkit.tasks.harvesting.tally import MOST_EXAMPLES, Example, Skipped, Tally
+from evalkit.tasks.harvesting.unusable import Reason, Unusable
+
+T = TypeVar("T")
+
+MOST_STORED = 1000
+"""A run keeps so many conversations whole. Of more, it keeps so many failures and errors."""
+
+_EXAM = digest("harvest")
+
+
+class HarvestOptions(Options):
+    out: UserPath
+    app: str | None = None
+    replace_personal: bool = True
+    limit: Annotated[int, Field(ge=0)] = 10_000
+
+
+class Sieve:
+    def __init__(self, run: Run, options: HarvestOptions, output: Output, tally: Tally) -> None:
+        self._run, self._options, self._output, self._tally = run, options, output, tally
+        self._finds: list[Find] = []
+        self._attempts: list[Attempt] = []
+        self._skipped: dict[str, list[str]] = {}
+        self._room = dict.fromkeys(("failed", "error"), MOST_STORED)
+        earlier = run.history.attempts(run.history.exams.get(_EXAM))
+        self._settled = {each.case.id: each for each in earlier if each.graded}
+
+    async def sift(self, conversations: Iterable[list[Event]]) -> None:
+        """Judges as many at once as the grader has room for."""
+        models = self._run.setup.models
+        running: set[asyncio.Task[None]] = set()
+        try:
+            for events in conversations:
+                running.add(asyncio.create_task(self._take(Conversation(events))))
+                while len(running) >= models.room():
+                    done, running = await asyncio.wait(running, return_when="FIRST_COMPLETED")
+                    await asyncio.gather(*done)
+            await asyncio.gather(*running)
+        finally:
+            for task in running:
+                task.cancel()
+            await asyncio.gather(*running, return_exceptions=True)
+
+    def store(self) -> None:
+        """Only a run that holds every conversation has a main exam, and so a pass rate."""
+        whole = self._tally.all_stored = self._tally.conversations <= MOST_STORED
+        attempts = [each for each in self._attempts if whole or each.status != "passed"]
+        attempts.sort(key=lambda each: each.transcript.started)
+        exam = Exam(
+            id=_EXAM,
+            name="production" if whole else "some production failures",
+            role="main" if whole else "working",
+            fingerprint=fingerprint(each.case for each in attempts),
+            cases=[each.case.id for each in attempts],
+            skipped=self._skipped if whole else {},
+        )
+        self._run.store(exam, attempts)
+        if not whole:
+            self._run.note("counts", self._tally.counts)
+
+    def write(self) -> None:
+        self._finds.sort(key=lambda each: each.provenance["started"])
+        cases = self._tally.cases
+        cases.added = self._output.add(self._finds)
+        cases.known += len(self._finds) - cases.added  # another harvest was quicker
+
+    async def _take(self, conversation: Conversation) -> None:
+        try:
+            attempt = await self._judge(conversation)
+        except Unusable as why:
+            return self._skip(conversation, why.reason, str(why))
+        status = attempt.status
+        if status == "skipped":
+            return self._skip(conversation, "no_judge", "; ".join(_reasons(attempt, status)))
+        self._count(status)
+        stored = self._tally.conversations <= MOST_STORED or self._room.get(status, 0) > 0
+        wanted = status == "failed" and self._is_wanted(attempt.case)
+        if not (stored or wanted):
+            return None
+        safe = self._safe_attempt(attempt)
+        if stored:
+            self._attempts.append(safe)
+            if status in self._room:
+                self._room[status] -= 1
+        if wanted:
+            self._find(conversation, safe)
+            self._output.marks.add(attempt.case.question)
+        elif status == "error" and len(self._tally.errors) < MOST_EXAMPLES:
+            self._tally.errors.append(self._example(conversation, _reasons(safe, status)[0]))
+        return None
+
+    async def _judge(self, conversation: Conversation) -> Attempt:
+        setup = self._run.setup
+        if self._options.app not in (None, conversation.app):
+            raise Unusable("other_app", f"It belongs to the app {conversation.app!r}.")
+        case, transcript = conversation.rebuild()
+        settled = self._settled.get(case.id)
+        if settled and len(settled.case.turns) == len(case.turns):
+            return settled  # a resumed run does not pay for it again
+        if setup.models.meter.halt:
+            raise Unusable("stopped", "The run stopped before it was judged.")
+        if setup.world.forbidden:
+            # They are forbidden beyond the expected calls, and here nobody has said what to expect.
+            case.forbidden = []
+        try:
+            case = setup.world.recognise(case)
+        except Skip as why:
+            raise Unusable("not_recognised", str(why)) from None
+        except (Exception, SystemExit) as error:
+            return _crashed(case, transcript, error)
+        # Past the reply cache, since a grader's reply may quote personal data.
+        with seated(Sitting(fresh=self._options.replace_personal)):
+            attempt = await setup.bench.judge(case, transcript)
+        self._run.book_usage()
+        return attempt
+
+    def _is_wanted(self, case: Case) -> bool:
+        if not self._output.marks.isdisjoint((case.id, case.question)):
+            self._tally.cases.known += 1
+        elif len(self._finds) >= self._options.limit:
+            self._tally.cases.over_limit += 1
+        else:
+            return True
+        return False
+
+    def _find(self, conversation: Conversation, safe: Attempt) -> None:
+        provenance: dict[str, Any] = {
+            "source": self._tally.source,
+            **self._safe(conversation.provenance()),
+            "run": self._run.folder.manifest.id,
+            "reasons": _reasons(safe, "failed"),
+        }
+        find = Find(safe.case, provenance)
+        if self._output.marks.isdisjoint(marks := find.marks):
+            self._finds.append(find)
+            self._output.marks |= marks
+        else:
+            self._tally.cases.known += 1
+
+    def _skip(self, conversation: Conversation, reason: Reason, detail: str) -> None:
+        self._count("skipped")
+        skipped = self._tally.skipped.setdefault(reason, Skipped())
+        skipped.count += 1
+        if len(skipped.examples) < MOST_EXAMPLES:
+            skipped.examples.append(self._example(conversation, self._safe(detail)))
+        if self._tally.conversations <= MOST_STORED:
+            self._skipped[conversation.id] = [self._safe(detail)]
+
+    def _count(self, status: str) -> None:
+        self._tally.conversations += 1
+        self._tally.counts[status] += 1
+
+    def _example(self, conversation: Conversation, why: str) -> Example:
+        return Example(where=f"session {self._safe(conversation.session)}", why=why[:400])
+
+    def _safe_attempt(self, attempt: Attempt) -> Attempt:
+        if attempt is self._settled.get(attempt.case.id):
+            return attempt
+        # All at once, so that what one part shows to be a phone number is replaced in the others.
+        data = self._safe(attempt.model_dump(mode="json", exclude={"case": {"id"}}))
+        data["case"]["id"] = attempt.case.id
+        return Attempt.model_validate(data)
+
+    def _safe(self, data: T) -> T:
+        return replace.replaced(data) if self._options.replace_personal else data
+
+
+def _crashed(case: Case, transcript: Transcript, error: BaseException) -> Attempt:
+    verdict = Verdict(status="error", reasons=[f"The world crashed on it: {describe(error)}"])
+    return Attempt(case=case, transcript=transcript, verdicts={"world": verdict})
+
+
+def _reasons(attempt: Attempt, status: str) -> list[str]:
+    verdicts = ((label, v) for label, v in attempt.verdicts.items() if v.status == status)
+    return [f"{label}: {why}" for label, v in verdicts for why in v.reasons or [status]]

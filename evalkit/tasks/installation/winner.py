@@ -1,0 +1,57 @@
+"""What a run has to install."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from evalkit._util.errors import BadInput
+from evalkit._util.redaction import MASK
+from evalkit.runner.gate.gate import BASELINE
+from evalkit.store.folder import RunFolder
+from evalkit.store.gate import Decision
+from evalkit.store.records import Instructions
+
+
+@dataclass(frozen=True)
+class Winner:
+    run: RunFolder
+    texts: Instructions
+    """Only those that differ from the baseline's."""
+    baseline: Instructions
+    """Empty for a plain exam, which has none."""
+    decision: Decision | None
+
+    @classmethod
+    def of(cls, run: RunFolder) -> Winner:
+        history = run.history()
+        if not (history.main and history.main.instructions):
+            raise BadInput(
+                f"{run.path} has no winner. Give the run of a finished loop, or of task=gate."
+            )
+        decision = Decision.of(history)
+        if decision:
+            baseline = history.exams[decision.baseline_exam].instructions
+        else:
+            exams = reversed(history.exams.values())
+            baseline = next((each.instructions for each in exams if each.name == BASELINE), {})
+        texts = {
+            agent: text
+            for agent, text in history.main.instructions.items()
+            if text.strip() and text != baseline.get(agent)
+        }
+        for agent, text in texts.items():
+            if MASK in text:
+                raise BadInput(
+                    f"The instruction of {agent} held a key or a password, which is never stored, "
+                    "so it cannot be installed as it was examined. Take it out, and gate it again."
+                )
+        return cls(run, texts, baseline, decision)
+
+    @property
+    def objection(self) -> str | None:
+        """Why it has not earned an install, if it has not."""
+        if self.decision is None:
+            return "this run has no gate decision."
+        if self.decision.decision == "ship":
+            return None
+        return f"the gate said {self.decision.decision}. {' '.join(self.decision.reasons)}"
