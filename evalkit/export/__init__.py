@@ -1,0 +1,1 @@
+"""Exported folders import `evalkit.export.metrics`, so that name stays."""
