@@ -9,6 +9,7 @@ from evalkit._util.files import write_text
 from evalkit.core.case import SPLITS
 from evalkit.evalsets import to_evalset
 from evalkit_worlds.evalset.world import Evalset
+from support.command import ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +39,7 @@ def ids(cases):
 
 
 def test_the_config_file_lists_every_option_with_its_default():
-    conf = yaml.safe_load((Path(__file__).parents[2] / "conf/world/evalset.yaml").read_text())
+    conf = yaml.safe_load((ROOT / "conf/world/evalset.yaml").read_text())
     assert conf["world"] == {"kind": "evalset", **Evalset.Options().model_dump()}
 
 

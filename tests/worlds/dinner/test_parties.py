@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 import yaml
@@ -7,6 +6,7 @@ import yaml
 from evalkit import BadInput
 from evalkit.core.case import SPLITS, fingerprint
 from evalkit_worlds.dinner.world import Dinner
+from support.command import ROOT
 
 SOLVABLE = 649
 
@@ -144,5 +144,5 @@ def test_a_bad_file_is_refused_with_its_cause(own, parties, message):
 
 
 def test_the_config_file_holds_the_defaults():
-    config = yaml.safe_load((Path(__file__).parents[2] / "conf/world/dinner.yaml").read_text())
+    config = yaml.safe_load((ROOT / "conf/world/dinner.yaml").read_text())
     assert config["world"] == {"kind": "dinner", **Dinner.Options().model_dump()}

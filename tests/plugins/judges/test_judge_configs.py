@@ -1,11 +1,10 @@
-from pathlib import Path
-
 import pytest
 import yaml
 
 from evalkit_plugins.judges import evalkit_judges
+from support.command import ROOT
 
-GROUP = Path(__file__).parents[2] / "conf" / "judge"
+GROUP = ROOT / "conf" / "judge"
 
 
 @pytest.mark.parametrize("judge", evalkit_judges(), ids=lambda judge: judge.name)

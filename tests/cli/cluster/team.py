@@ -56,7 +56,7 @@ def start_servers(postgres, scratch):
 def look(report, scratch):
     from mlflow import MlflowClient
 
-    sys.path.append(str(Path(__file__).parents[1]))
+    sys.path.append(str(Path(__file__).parents[2]))
     from support import tracking
 
     client = MlflowClient(SERVER)
