@@ -1,4 +1,4 @@
-"""Names that ADK uses without promising them. tests/agents fails when one changes.
+"""Names that ADK uses without promising them. tests/adk fails when one changes.
 
 They are spelt out here, so that reading a file or a row need not import ADK.
 """

@@ -21,7 +21,7 @@ from evalkit.config import compose, hydra_private
 from evalkit.config.settings import ReportOptions, Settings
 from evalkit.core.verdict import Status
 from evalkit.reports import closing, stale, stored
-from evalkit.reports.mlflow.writer_client import Feed
+from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.reports.scoreboard import rate
 from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
@@ -66,7 +66,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     jobs: list[Job] = []
     with folder.journal() as journal:
         journal.append(Start(at=datetime.now(UTC)))
-        if feed := Feed.start(folder, settings.mlflow, settings.runs_dir):
+        if feed := WriterClient.start(folder, settings.mlflow, settings.runs_dir):
             feed.wait_until_open()
         code = Exit.INCOMPLETE
         try:

@@ -22,7 +22,7 @@ P = TypeVar("P")
 
 
 @dataclass(frozen=True)
-class Chosen(Generic[P]):
+class ComponentSpec(Generic[P]):
     """A plugin's part with its checked options."""
 
     name: str
@@ -30,16 +30,16 @@ class Chosen(Generic[P]):
     options: Any
 
 
-def _stored_part(chosen: Chosen[Any]) -> dict[str, Any]:
+def _stored_part(chosen: ComponentSpec[Any]) -> dict[str, Any]:
     return {"kind": chosen.name, **chosen.options.model_dump(mode="json")}
 
 
-def _stored_judges(judges: list[Chosen[Any]]) -> dict[str, Any]:
+def _stored_judges(judges: list[ComponentSpec[Any]]) -> dict[str, Any]:
     return {each.name: each.options.model_dump(mode="json") for each in judges}
 
 
-Part = Annotated[InstanceOf[Chosen[P]], PlainSerializer(_stored_part)]
-Judges = Annotated[list[InstanceOf[Chosen[Judge]]], PlainSerializer(_stored_judges)]
+Part = Annotated[InstanceOf[ComponentSpec[P]], PlainSerializer(_stored_part)]
+Judges = Annotated[list[InstanceOf[ComponentSpec[Judge]]], PlainSerializer(_stored_judges)]
 
 
 class AgentOptions(Options):
@@ -156,12 +156,12 @@ def keys_of(overrides: list[str]) -> set[str]:
     return {each.partition("=")[0].lstrip("+~") for each in overrides}
 
 
-def choose(group: str, name: str, values: dict[str, Any], section: str) -> Chosen[Any]:
+def choose(group: str, name: str, values: dict[str, Any], section: str) -> ComponentSpec[Any]:
     part = installed().part(group, name)
-    return Chosen(name, part, validated(part.Options, values, section))
+    return ComponentSpec(name, part, validated(part.Options, values, section))
 
 
-def _judges(value: object, key: str) -> list[Chosen[Judge]]:
+def _judges(value: object, key: str) -> list[ComponentSpec[Judge]]:
     """From a name, a list of names, or names with their options."""
     if not isinstance(value, dict):
         value = {name: {} for name in (value if isinstance(value, list) else [value])}

@@ -25,14 +25,16 @@ _RESERVED = ("none", "null")
 
 
 @dataclass(frozen=True)
-class Offer:
+class Registration:
     part: type[Any]
     origin: str
 
 
 @dataclass
 class Registry:
-    offers: dict[str, dict[str, Offer]] = field(default_factory=lambda: {g: {} for g in GROUPS})
+    offers: dict[str, dict[str, Registration]] = field(
+        default_factory=lambda: {g: {} for g in GROUPS}
+    )
     config_dirs: list[Path] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
     """One line for each plugin that failed to load. The others still work."""
@@ -45,12 +47,12 @@ class Registry:
     def add(self, plugin: object, origin: str) -> None:
         """Takes all that a plugin offers or, if any of it is wrong, nothing."""
         hook = _checked_hooks(plugin)
-        offered: dict[tuple[str, str], Offer] = {}
+        offered: dict[tuple[str, str], Registration] = {}
         for group in GROUPS:
             for part in _parts(group, getattr(hook, f"evalkit_{group}s")()):
                 if taken := self.offers[group].get(part.name) or offered.get((group, part.name)):
                     raise BadInput(f"{group}={part.name} already comes from {taken.origin}")
-                offered[group, part.name] = Offer(part, origin)
+                offered[group, part.name] = Registration(part, origin)
         folders = [Path(each).absolute() for each in hook.evalkit_config_dir()]
         if missing := [folder for folder in folders if not folder.is_dir()]:
             raise BadInput(f"its config folder {missing[0]} does not exist")

@@ -13,7 +13,7 @@ from evalkit.reports.stored import HTML_REPORT
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import Manifest, ModelInUse
-from evalkit.store.run_ref import Link
+from evalkit.store.run_ref import RunRef
 
 SIMULATED = "simulated: a rule-based stand-in, whose scores say nothing about a real model"
 
@@ -48,7 +48,7 @@ def take_leave(folder: RunFolder, history: History, mlflow_problem: str | None) 
     if mlflow_problem:
         terminal.warn(f"MLflow was not updated: {mlflow_problem}")
         terminal.warn(f"Nothing is lost. Upload it later: python -m evalkit task=sync run={here}")
-    elif link := Link.read(folder):
+    elif link := RunRef.read(folder):
         terminal.say(f"MLflow: {link.url}{_ui_hint(folder, link)}")
         if link.remark:
             terminal.say(link.remark)
@@ -75,7 +75,7 @@ def _explain_errors(history: History) -> None:
         terminal.warn(f"{counted(causes.total(), 'attempt')} ended in error. {which}: {cause}")
 
 
-def _ui_hint(folder: RunFolder, link: Link) -> str:
+def _ui_hint(folder: RunFolder, link: RunRef) -> str:
     if link.is_served:
         return ""
     runs_dir = str(shortest(folder.path.parent))

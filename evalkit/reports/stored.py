@@ -9,7 +9,7 @@ from evalkit.core.verdict import Attempt
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import FORMAT, Exam
-from evalkit.store.run_ref import Link
+from evalkit.store.run_ref import RunRef
 
 JSON_REPORT = "report.json"
 HTML_REPORT = "report.html"
@@ -33,7 +33,7 @@ def write_json_report(folder: RunFolder, report: dict[str, Any]) -> None:
 
 
 def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
-    manifest, exam, link = history.manifest, history.main, Link.read(folder)
+    manifest, exam, link = history.manifest, history.main, RunRef.read(folder)
     attempts = history.attempts(exam)
     summary = summarise_exam(exam, attempts)
     jobs = [each["row"] for each in history.notes("job").values()]

@@ -12,7 +12,7 @@ from evalkit._util.files import read_text
 
 if TYPE_CHECKING:
     from evalkit.core.judge import Judge
-    from evalkit.runner.context import Setup
+    from evalkit.runner.context import RunContext
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Subject:
     is_checker: bool
 
 
-def subjects(setup: Setup) -> list[Subject]:
+def subjects(setup: RunContext) -> list[Subject]:
     found: dict[str, Subject] = {}
     for chosen in setup.settings.judge:
         # Seated once more, alone, to see which of the run's models this judge asks for.

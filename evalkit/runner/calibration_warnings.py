@@ -16,10 +16,10 @@ from evalkit.store.calibration import TOPIC, Agreement, Calibration
 from evalkit.store.locate import stored_runs
 
 if TYPE_CHECKING:
-    from evalkit.runner.context import Setup
+    from evalkit.runner.context import RunContext
 
 
-def cautions(setup: Setup) -> list[str]:
+def cautions(setup: RunContext) -> list[str]:
     """What to know of the deciding judges before optimising against them."""
     doubted = [each for each in subjects(setup) if not each.is_checker]
     if not doubted:
@@ -40,7 +40,7 @@ def _stored(runs_dir: Path) -> Iterator[Calibration]:
     return (each for _, each in sorted(found, key=lambda pair: pair[0], reverse=True))
 
 
-def _about(subject: Subject, stored: list[Calibration], setup: Setup) -> Iterator[str]:
+def _about(subject: Subject, stored: list[Calibration], setup: RunContext) -> Iterator[str]:
     label = subject.label
     own = [
         each for each in stored if label in each.judges and each.judges[label].mark == subject.mark

@@ -11,14 +11,14 @@ from pydantic import ValidationError
 
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents.attempt import earlier_events
-from evalkit.adk.agents.under_test import Examinee
+from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.models import credentials
 from evalkit.adk.models.access import Models
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.core.world import World
 from evalkit.runner import instructions
-from evalkit.runner.judging import Bench
+from evalkit.runner.judging import JudgeSet
 from evalkit.store.records import Instructions
 
 
@@ -39,12 +39,12 @@ class DirectsUser(Protocol):
 
 
 @dataclass(frozen=True)
-class Setup:
+class RunContext:
     settings: Settings
     world: World
     models: Models
-    bench: Bench
-    examinee: Examinee | None = None
+    judge_set: JudgeSet
+    examinee: AgentUnderTest | None = None
     """`None` where stored transcripts are judged and no agent is called."""
 
     @classmethod
@@ -55,28 +55,30 @@ class Setup:
         agent: object = None,
         gated: bool = False,
         models_class: type[Models] = Models,
-    ) -> Setup:
+    ) -> RunContext:
         """For a run that calls the agent. `gated` says that it ends at the gate."""
         world = settings.world.part(settings.world.options)
-        examinee = Examinee.load(settings, world, agent)
+        examinee = AgentUnderTest.load(settings, world, agent)
         credentials.load_dotenv(Path.cwd())
         models = models_class(settings, world, examinee.root_model)
-        examinee.dressed(models, {})  # checks the credentials of every model in the tree
-        bench = Bench.seat(settings, world, models, gated=gated)
-        examinee = replace(examinee, user_config=lambda case: _user_config(bench, case))
-        return cls(settings, world, models, bench, examinee)
+        examinee.instrumented(models, {})  # checks the credentials of every model in the tree
+        judge_set = JudgeSet.build(settings, world, models, gated=gated)
+        examinee = replace(examinee, user_config=lambda case: _user_config(judge_set, case))
+        return cls(settings, world, models, judge_set, examinee)
 
     @classmethod
-    def for_judging(cls, settings: Settings) -> Setup:
+    def for_judging(cls, settings: Settings) -> RunContext:
         """For a run that only judges. The agent is loaded, if there is one, to lend its model."""
         world = settings.world.part(settings.world.options)
-        users_model = Examinee.load(settings, world).root_model if settings.agent.path else None
+        users_model = (
+            AgentUnderTest.load(settings, world).root_model if settings.agent.path else None
+        )
         credentials.load_dotenv(Path.cwd())
         models = Models(settings, world, users_model)
-        return cls(settings, world, models, Bench.seat(settings, world, models))
+        return cls(settings, world, models, JudgeSet.build(settings, world, models))
 
     @property
-    def agent(self) -> Examinee:
+    def agent(self) -> AgentUnderTest:
         assert self.examinee, "this run was set up only to judge"
         return self.examinee
 
@@ -87,22 +89,22 @@ class Setup:
 
     def check_cases(self, cases: Sequence[Case], what: str = "these cases") -> None:
         """Refuses an exam that could grade nothing, and checks what its cases need."""
-        if all(self.bench.skips(case) for case in cases):
+        if all(self.judge_set.skips(case) for case in cases):
             raise NothingToGrade(
-                f"No judge can grade any of {what} ({'; '.join(self.bench.skips(cases[0]))}). "
+                f"No judge can grade any of {what} ({'; '.join(self.judge_set.skips(cases[0]))}). "
                 "Choose another judge, or add what is missing to the cases.",
-                {case.id: self.bench.skips(case) for case in cases},
+                {case.id: self.judge_set.skips(case) for case in cases},
             )
         for case in cases if self.examinee else ():
             _check_events(case)
-            if case.scenario and not self.bench.skips(case):
+            if case.scenario and not self.judge_set.skips(case):
                 from evalkit.adk.agents.user import SimulatedUser
 
                 SimulatedUser(case, self.agent.user_config(case), self.models)
 
 
-def _user_config(bench: Bench, case: Case) -> dict[str, Any]:
-    for judge in (*bench.judges, *bench.audit):
+def _user_config(judge_set: JudgeSet, case: Case) -> dict[str, Any]:
+    for judge in (*judge_set.judges, *judge_set.audit):
         if isinstance(judge, DirectsUser) and judge.user_simulator and judge.covers(case):
             return judge.user_simulator
     return {}

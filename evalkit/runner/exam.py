@@ -9,13 +9,13 @@ from evalkit._util import terminal
 from evalkit._util.digest import digest
 from evalkit._util.errors import CapReached
 from evalkit._util.exits import contain_exits
-from evalkit.adk.agents.attempt import sit
-from evalkit.adk.models.attempt_context import Sitting, seated
+from evalkit.adk.agents.attempt import run_attempt
+from evalkit.adk.models.attempt_context import AttemptContext, activate
 from evalkit.core.case import Case, fingerprint
 from evalkit.core.crashes import explain, locate
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.store.folder import Journal, RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import Exam, ExamRole, Instructions, Note, Result, Spent
@@ -27,7 +27,7 @@ Answer = Callable[[Case, int], Awaitable[Transcript]]
 class Run:
     """A run under way: its set-up and its folder. Tasks and loops work through it."""
 
-    def __init__(self, setup: Setup, folder: RunFolder, journal: Journal) -> None:
+    def __init__(self, setup: RunContext, folder: RunFolder, journal: Journal) -> None:
         self.setup = setup
         self.folder = folder
         self._journal = journal
@@ -41,7 +41,7 @@ class Run:
         self._journal.append(Note(topic=topic, key=key, data=data))
 
     def book_usage(self) -> None:
-        if usage := self.setup.models.meter.take():
+        if usage := self.setup.models.tracker.take():
             self._journal.append(Spent(usage=usage))
 
     def announce(
@@ -55,7 +55,7 @@ class Run:
         repeats: int = 1,
     ) -> Exam:
         """Records an exam. The same name, cases and instructions are the same exam on a resume."""
-        skipped = {case.id: why for case in cases if (why := self.setup.bench.skips(case))}
+        skipped = {case.id: why for case in cases if (why := self.setup.judge_set.skips(case))}
         mark = fingerprint(cases)
         exam = Exam(
             id=digest([name, instructions, mark]),
@@ -82,11 +82,11 @@ class Run:
     ) -> list[Attempt]:
         """Has the agent sit an announced exam. `fresh` keeps the reply cache out of it."""
         examinee, models = self.setup.agent, self.setup.models
-        app = examinee.dressed(models, instructions)
+        app = examinee.instrumented(models, instructions)
 
         async def answer(case: Case, repeat: int) -> Transcript:
             if examinee.reset is None:
-                return await sit(app, case, models)
+                return await run_attempt(app, case, models)
             async with self._alone:
                 try:
                     with contain_exits():
@@ -95,7 +95,7 @@ class Run:
                 except Exception as error:
                     crash = locate(error).model_copy(update={"site": "reset_data"})
                     return Transcript(error=f"reset_data() raised {explain(error)}", crash=crash)
-                return await sit(app, case, models)
+                return await run_attempt(app, case, models)
 
         sittings = [(case, n) for case in cases for n in range(exam.repeats)]
         return await self.judge(exam, sittings, answer, fresh=fresh)
@@ -111,7 +111,7 @@ class Run:
         """Judges and stores each attempt that the folder does not already hold, free of error."""
 
         async def attempt(case: Case, repeat: int) -> None:
-            with seated(Sitting(repeat=repeat, fresh=fresh)) as seat:
+            with activate(AttemptContext(repeat=repeat, fresh=fresh)) as seat:
                 stored = self.history.attempt(exam, case.id, repeat)
                 # Where only a judge erred, the agent's answer stands and is not paid for again.
                 if stored and not stored.transcript.error:
@@ -119,7 +119,7 @@ class Run:
                     case, transcript, seat.again = stored.case, stored.transcript, True
                 else:
                     transcript = await answer(case, repeat)
-                judged = await self.setup.bench.judge(case, transcript, repeat)
+                judged = await self.setup.judge_set.judge(case, transcript, repeat)
             self.book_usage()
             self._journal.append(Result(exam=exam.id, attempt=judged))
             advance()
@@ -140,7 +140,7 @@ class Run:
         running: set[asyncio.Task[None]] = set()
         try:
             while True:
-                while len(running) < models.room() and not models.meter.halt:
+                while len(running) < models.capacity() and not models.tracker.halt:
                     if (coroutine := next(work, None)) is None:
                         break
                     running.add(asyncio.create_task(coroutine))
@@ -153,14 +153,14 @@ class Run:
                 for error in [task.exception() for task in done]:
                     if error and not isinstance(error, CapReached):
                         raise error
-                if models.meter.halt and not isinstance(models.meter.halt, CapReached):
+                if models.tracker.halt and not isinstance(models.tracker.halt, CapReached):
                     break
         finally:
             for task in running:
                 task.cancel()
             await asyncio.gather(*running, return_exceptions=True)
-        if models.meter.halt:
-            raise models.meter.halt
+        if models.tracker.halt:
+            raise models.tracker.halt
 
 
 def _settled(attempt: Attempt | None) -> bool:

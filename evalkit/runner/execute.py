@@ -10,12 +10,12 @@ from evalkit._util import terminal
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput, Exit, Halt, describe
 from evalkit._util.files import check_writable
-from evalkit.config.settings import Chosen
+from evalkit.config.settings import ComponentSpec
 from evalkit.core.crashes import explain_exit
 from evalkit.core.judge import Judge
 from evalkit.reports import closing, stored
-from evalkit.reports.mlflow.writer_client import Feed
-from evalkit.runner.context import Setup
+from evalkit.reports.mlflow.writer_client import WriterClient
+from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.store.folder import Journal, RunFolder
 from evalkit.store.outcome import Interrupted, Outcome
@@ -25,8 +25,8 @@ from evalkit.store.records import End, Start
 Work = Callable[[Run], Awaitable[Exit]]
 
 
-async def conduct(
-    setup: Setup,
+async def execute_run(
+    setup: RunContext,
     work: Work,
     *,
     name: str,
@@ -40,13 +40,13 @@ async def conduct(
     """
     folder = _open(setup, name, identity, source)
     closing.introduce(folder.manifest, setup.models.in_use)
-    for note in dict.fromkeys(note for judge in setup.bench.judges for note in judge.notes):
+    for note in dict.fromkeys(note for judge in setup.judge_set.judges for note in judge.notes):
         terminal.warn(note)
     if setup.examinee and setup.examinee.reset:
         terminal.say("Attempts run one at a time, because reset_data() resets what they share.")
     with folder.journal() as journal:
         journal.append(Start(at=datetime.now(UTC)))
-        feed = Feed.start(folder, setup.settings.mlflow, setup.settings.runs_dir)
+        feed = WriterClient.start(folder, setup.settings.mlflow, setup.settings.runs_dir)
         run = Run(setup, folder, journal)
 
         async def close(code: Exit, message: str = "") -> Outcome:
@@ -67,7 +67,9 @@ async def conduct(
         return await close(code)
 
 
-def _open(setup: Setup, name: str, identity: Mapping[str, object], source: str | None) -> RunFolder:
+def _open(
+    setup: RunContext, name: str, identity: Mapping[str, object], source: str | None
+) -> RunFolder:
     settings = setup.settings
     config = settings.stored()
     prices = ("price_in", "price_out")
@@ -83,7 +85,7 @@ def _open(setup: Setup, name: str, identity: Mapping[str, object], source: str |
         **identity,
         "model": [choices, [(each.role, each.name) for each in setup.models.in_use]],
         "judges": _chosen(settings.judge),
-        "audit": [[each.label for each in setup.bench.audit], _chosen(settings.audit or [])],
+        "audit": [[each.label for each in setup.judge_set.audit], _chosen(settings.audit or [])],
         "seed": settings.seed,
         "repeats": settings.repeats,
     }
@@ -116,11 +118,11 @@ def _open(setup: Setup, name: str, identity: Mapping[str, object], source: str |
     return RunFolder.create(settings.runs_dir, manifest)
 
 
-def _chosen(judges: list[Chosen[Judge]]) -> list[object]:
+def _chosen(judges: list[ComponentSpec[Judge]]) -> list[object]:
     return [[j.name, j.options.model_dump(mode="json", exclude_defaults=True)] for j in judges]
 
 
-async def _close(run: Run, journal: Journal, feed: Feed | None, end: End) -> Outcome:
+async def _close(run: Run, journal: Journal, feed: WriterClient | None, end: End) -> Outcome:
     try:
         run.book_usage()
         journal.append(end)

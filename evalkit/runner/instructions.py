@@ -13,11 +13,11 @@ from evalkit.store.ledger import Ledger
 from evalkit.store.records import Instructions
 
 if TYPE_CHECKING:
-    from evalkit.adk.agents.under_test import Examinee
+    from evalkit.adk.agents.under_test import AgentUnderTest
 
 
 def resolve(
-    name: str | None, key: str, world: World, examinee: Examinee, install_path: Path | None
+    name: str | None, key: str, world: World, examinee: AgentUnderTest, install_path: Path | None
 ) -> Instructions:
     """Every agent's instruction, with those that `name` stands for laid over the agents' own."""
     own = examinee.instructions
@@ -36,7 +36,7 @@ def resolve(
     raise BadInput(f"{key}={name} is neither a file nor a known name. {hint}")
 
 
-def _owner(file: Path, key: str, examinee: Examinee) -> str:
+def _owner(file: Path, key: str, examinee: AgentUnderTest) -> str:
     """The agent that the file is named for, or was installed for, or else the root."""
     if file.stem in examinee.agents:
         return file.stem
@@ -44,7 +44,7 @@ def _owner(file: Path, key: str, examinee: Examinee) -> str:
     return change.agent if change and change.agent in examinee.agents else _root(examinee, key)
 
 
-def _root(examinee: Examinee, key: str) -> str:
+def _root(examinee: AgentUnderTest, key: str) -> str:
     if examinee.root_name not in examinee.agents:
         raise BadInput(
             f"The root agent {examinee.root_name} takes no instruction. Set {key} to a file named "
@@ -53,7 +53,7 @@ def _root(examinee: Examinee, key: str) -> str:
     return examinee.root_name
 
 
-def _read_folder(folder: Path, key: str, examinee: Examinee) -> Instructions:
+def _read_folder(folder: Path, key: str, examinee: AgentUnderTest) -> Instructions:
     files = {path.stem: path for path in sorted(folder.glob("*.txt"))}
     # The folder may also serve other agents, but it must hold something for this one.
     if found := {name: _read(path) for name, path in files.items() if name in examinee.agents}:

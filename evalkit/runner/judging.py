@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from evalkit._util.errors import BadInput, Halt, ProviderError
 from evalkit._util.exits import contain_exits
 from evalkit._util.values import to_plain
-from evalkit.config.settings import Chosen, Settings, choose
+from evalkit.config.settings import ComponentSpec, Settings, choose
 from evalkit.core.case import Case
 from evalkit.core.crashes import explain
 from evalkit.core.judge import Judge, Skip
@@ -24,16 +24,16 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Bench:
+class JudgeSet:
     """The judges who decide a case, and the audit, who only look on."""
 
     judges: Sequence[Judge]
     audit: Sequence[Judge] = ()
 
     @classmethod
-    def seat(
+    def build(
         cls, settings: Settings, world: World, models: Models, *, gated: bool = False
-    ) -> Bench:
+    ) -> JudgeSet:
         """A run that ends at the gate has the world's audit, unless the user names another."""
         audit = settings.audit
         if audit is None:
@@ -57,7 +57,7 @@ class Bench:
         )
 
 
-def _seat(chosen: Sequence[Chosen[Judge]], world: World, models: Models) -> list[Judge]:
+def _seat(chosen: Sequence[ComponentSpec[Judge]], world: World, models: Models) -> list[Judge]:
     for each in chosen:
         if why := each.part.misfit(each.options, world):
             raise BadInput(

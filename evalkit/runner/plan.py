@@ -2,13 +2,13 @@
 
 from evalkit.core.case import fingerprint
 from evalkit.evalsets import splits
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.store.records import Exam
 
 
-class Paper:
-    def __init__(self, setup: Setup) -> None:
+class ExamPlan:
+    def __init__(self, setup: RunContext) -> None:
         """Raises `BadInput` for a paper that could not be sat or graded."""
         settings = setup.settings
         self.cases = splits.select(setup.world, settings.split, settings.cases)

@@ -6,7 +6,7 @@ from pathlib import Path
 from evalkit._util.errors import BadInput, suggest
 from evalkit._util.options import absolute
 from evalkit.store.folder import MANIFEST, RunFolder
-from evalkit.store.run_ref import Link, tracking_uri
+from evalkit.store.run_ref import RunRef, tracking_uri
 
 
 def locate(name: str, runs_dir: Path, key: str) -> RunFolder:
@@ -16,7 +16,7 @@ def locate(name: str, runs_dir: Path, key: str) -> RunFolder:
             return RunFolder(path)
     if re.fullmatch(r"[0-9a-f]{32}", name):
         for folder in stored_runs(runs_dir):
-            if (link := Link.read(folder)) and link.run_id == name:
+            if (link := RunRef.read(folder)) and link.run_id == name:
                 return folder
         # A run made on another machine: MLflow keeps a copy of its folder.
         from evalkit.store.mlflow_store import Store

@@ -16,7 +16,7 @@ _SQLITE = "sqlite:///"
 LOCAL_UI = "http://127.0.0.1:5000"
 
 
-class Link(BaseModel):
+class RunRef(BaseModel):
     format: int = FORMAT
     tracking_uri: str
     experiment_id: str
@@ -26,7 +26,7 @@ class Link(BaseModel):
     remark: str = ""
 
     @classmethod
-    def read(cls, folder: RunFolder) -> Link | None:
+    def read(cls, folder: RunFolder) -> RunRef | None:
         try:
             return cls.model_validate_json((folder.path / LINK).read_bytes())
         except (OSError, ValidationError):
@@ -43,7 +43,7 @@ class Link(BaseModel):
     def url(self) -> str:
         return f"{self._experiment_url}/runs/{self.run_id}"
 
-    def comparison_url(self, other: Link) -> str:
+    def comparison_url(self, other: RunRef) -> str:
         query = f"compare=true&compareRuns={other.run_id}"
         return f"{self._experiment_url}/evaluation-runs/{self.run_id}/details?{query}"
 

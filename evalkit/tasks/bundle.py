@@ -10,7 +10,7 @@ from evalkit._util import options, terminal
 from evalkit.config.settings import Settings
 from evalkit.reports.closing import shortest
 from evalkit.runner import instructions
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.store import install_path
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.deploy.bundle import bundle
@@ -72,7 +72,7 @@ async def perform(settings: Settings) -> Outcome:
     return Outcome(report={"bundle": report})
 
 
-def _has_installed(setup: Setup) -> bool:
+def _has_installed(setup: RunContext) -> bool:
     if setup.settings.install.path:
         return True  # the user said where, so finding nothing there is an error
     return any((install_path.DEFAULT / f"{name}.txt").is_file() for name in setup.agent.agents)

@@ -12,10 +12,10 @@ from evalkit.core.verdict import Attempt
 from evalkit.evalsets.labels import Labels, read_labels
 from evalkit.reports import calibration as display
 from evalkit.runner.calibration_subjects import Subject, subjects
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
-from evalkit.runner.execute import conduct
-from evalkit.runner.plan import Paper
+from evalkit.runner.execute import execute_run
+from evalkit.runner.plan import ExamPlan
 from evalkit.store.calibration import TOPIC, Calibration
 from evalkit.store.outcome import Outcome
 from evalkit.store.records import Exam
@@ -66,7 +66,7 @@ async def _on_stored(settings: Settings, asked: Options) -> Outcome:
         return Exit.INCOMPLETE if stored.missing else code
 
     marks = sorted((key, grade.score) for key, grade in (labels or {}).items())
-    return await conduct(
+    return await execute_run(
         with_truth(setup, labels),
         work,
         name=run_name(settings),
@@ -76,21 +76,21 @@ async def _on_stored(settings: Settings, asked: Options) -> Outcome:
 
 
 async def _on_new_answers(settings: Settings, asked: Options) -> Outcome:
-    setup = Setup.prepare(settings)
+    setup = RunContext.prepare(settings)
     measured = _to_measure(setup, asked)
-    paper = Paper(setup)
+    plan = ExamPlan(setup)
 
     async def work(run: Run) -> Exit:
-        exam = paper.announce(run)
-        await run.examine(exam, paper.cases, paper.instructions)
+        exam = plan.announce(run)
+        await run.examine(exam, plan.cases, plan.instructions)
         return await _conclude(run, exam, measured, asked)
 
-    return await conduct(
-        with_truth(setup, None), work, name=run_name(settings), identity=paper.identity
+    return await execute_run(
+        with_truth(setup, None), work, name=run_name(settings), identity=plan.identity
     )
 
 
-def _to_measure(setup: Setup, asked: Options) -> list[Subject]:
+def _to_measure(setup: RunContext, asked: Options) -> list[Subject]:
     measured = [each for each in subjects(setup) if asked.labels or not each.is_checker]
     if not measured:
         raise BadInput(

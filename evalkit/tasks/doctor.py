@@ -12,14 +12,14 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit, Halt, ProviderError, describe
 from evalkit._util.files import check_writable
 from evalkit.adk.models.access import Models
-from evalkit.adk.models.attempt_context import Sitting, seated
-from evalkit.adk.models.managed import Door
+from evalkit.adk.models.attempt_context import AttemptContext, activate
+from evalkit.adk.models.managed import ManagedLlm
 from evalkit.config.settings import Settings
 from evalkit.core.registry import installed
 from evalkit.core.usage import Role
 from evalkit.reports.closing import name_models
-from evalkit.runner.context import Setup
-from evalkit.runner.plan import Paper
+from evalkit.runner.context import RunContext
+from evalkit.runner.plan import ExamPlan
 from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import versions
 from evalkit.store.run_ref import tracking_uri
@@ -43,15 +43,15 @@ class _NotedModels(Models):
         """One for each client, in the order of asking."""
         return {}
 
-    def for_agent(self, name: str, own: str | BaseLlm) -> Door:
+    def for_agent(self, name: str, own: str | BaseLlm) -> ManagedLlm:
         return self._note(super().for_agent(name, own), f"agent {name}", name)
 
-    def for_role(self, role: Role, default: str | None = None) -> Door:
+    def for_role(self, role: Role, default: str | None = None) -> ManagedLlm:
         user = "simulated user" if role == "user" else role
         return self._note(super().for_role(role, default), user)
 
-    def _note(self, door: BaseLlm, user: str, agent: str = "") -> Door:
-        assert isinstance(door, Door)
+    def _note(self, door: BaseLlm, user: str, agent: str = "") -> ManagedLlm:
+        assert isinstance(door, ManagedLlm)
         use = self.uses.setdefault(id(door.endpoint), _Use(door, agent))
         if user not in use.users:
             use.users.append(user)
@@ -69,14 +69,14 @@ async def perform(settings: Settings) -> Outcome:
     tell("plugins", not installed().broken, " ".join(installed().broken) or "all loaded")
     check_writable(settings.runs_dir, "runs_dir", folder=True)
     tell("runs_dir", True, f"{settings.runs_dir} is writable")
-    setup = Setup.prepare(settings, gated=settings.loop is not None, models_class=_NotedModels)
+    setup = RunContext.prepare(settings, gated=settings.loop is not None, models_class=_NotedModels)
     if settings.loop:
-        from evalkit.runner.study.loop_run import Course
+        from evalkit.runner.study.loop_run import LoopRun
 
-        Course(setup, settings.loop)  # checks all three splits, and asks for the coach
-    tell("world", True, f"{setup.world.name}, {len(Paper(setup).cases)} cases")
+        LoopRun(setup, settings.loop)  # checks all three splits, and asks for the coach
+    tell("world", True, f"{setup.world.name}, {len(ExamPlan(setup).cases)} cases")
     tell("agent", True, setup.agent.root_name)
-    tell("judges", True, ", ".join(judge.label for judge in setup.bench.judges))
+    tell("judges", True, ", ".join(judge.label for judge in setup.judge_set.judges))
     if settings.mlflow.enabled:
         tell("mlflow", *_reach_mlflow(settings))
     name_models(setup.models.in_use)
@@ -88,7 +88,7 @@ async def perform(settings: Settings) -> Outcome:
             # Scripts read the first, which is the root agent's, under `model`.
             name = f"model {number + 1}" if number else "model"
             serves = f"Serves: {', '.join(use.users)}."
-            setup.models.meter.halt = None  # one model's refusal says nothing of the next
+            setup.models.tracker.halt = None  # one model's refusal says nothing of the next
             try:
                 answered = await _call(use.llm, setup.agent.agents.get(use.agent))
                 tell(name, True, f"{answered}. {serves}")
@@ -123,7 +123,7 @@ async def _call(llm: BaseLlm, agent: LlmAgent | None) -> str:
         model=llm.model, contents=[types.UserContent("Are you there?")], config=config
     )
     started = time.monotonic()
-    with seated(Sitting(fresh=True)):
+    with activate(AttemptContext(fresh=True)):
         async for _ in llm.generate_content_async(request):
             pass
     return f"{llm.model} answered in {time.monotonic() - started:.1f} s"

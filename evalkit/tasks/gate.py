@@ -2,9 +2,9 @@
 
 from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
-from evalkit.runner.execute import conduct
+from evalkit.runner.execute import execute_run
 from evalkit.runner.gate.gate import Gate
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.run import run_name
@@ -17,7 +17,7 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
         )
     if not (settings.instruction or settings.baseline):
         raise BadInput("The gate needs a candidate. Set instruction= to a name or a file.")
-    setup = Setup.prepare(settings, agent=agent, gated=True)
+    setup = RunContext.prepare(settings, agent=agent, gated=True)
     gate = Gate(setup)
     baseline, candidate = setup.instructions("baseline"), setup.instructions()
 
@@ -26,4 +26,4 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
         return Exit.worst([decision.code, Exit.DONE if decision.decision == "ship" else Exit.NO])
 
     identity = {"cases": gate.fingerprint, "baseline": baseline, "instruction": candidate}
-    return await conduct(setup, work, name=run_name(settings), identity=identity)
+    return await execute_run(setup, work, name=run_name(settings), identity=identity)

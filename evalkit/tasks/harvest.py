@@ -5,14 +5,14 @@ from tempfile import TemporaryDirectory
 
 from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit.config.settings import Settings
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
-from evalkit.runner.execute import conduct
+from evalkit.runner.execute import execute_run
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.harvesting import display
-from evalkit.tasks.harvesting.harvester import HarvestOptions, Sieve
+from evalkit.tasks.harvesting.harvester import Harvester, HarvestOptions
 from evalkit.tasks.harvesting.output import Output
-from evalkit.tasks.harvesting.spool import Pile
+from evalkit.tasks.harvesting.spool import EventSpool
 from evalkit.tasks.harvesting.tally import Example, Rows, Tally
 from evalkit.tasks.run import run_name
 
@@ -25,36 +25,36 @@ async def perform(settings: Settings) -> Outcome:
     output = Output(options.out)
     # Stored with an absolute path, so that a resume from another folder adds to the same file.
     checked = {"task_values": options.model_dump(mode="json")}
-    setup = Setup.for_judging(settings.model_copy(update=checked))
+    setup = RunContext.for_judging(settings.model_copy(update=checked))
 
     async def work(run: Run) -> Exit:
         tally = Tally(source=source.origin, out=str(options.out))
-        sieve = Sieve(run, options, output, tally)
+        harvester = Harvester(run, options, output, tally)
         try:
-            await sieve.sift(pile.conversations())
+            await harvester.sift(spool.conversations())
         finally:
             try:
-                sieve.write()
+                harvester.write()
             finally:
-                tally.rows = Rows(read=pile.rows, doubled=pile.doubled, broken=pile.broken)
-                tally.broken = [Example(where=b.place, why=b.why) for b in pile.first_broken]
-                sieve.store()
+                tally.rows = Rows(read=spool.rows, doubled=spool.doubled, broken=spool.broken)
+                tally.broken = [Example(where=b.place, why=b.why) for b in spool.first_broken]
+                harvester.store()
                 run.note("harvest", tally.model_dump(mode="json"))
                 display.show(tally, simulated=run.folder.manifest.simulated)
-        return _exit_code(tally, setup.models.meter.halt)
+        return _exit_code(tally, setup.models.tracker.halt)
 
     # Rows are as the users wrote them, so they wait in a private folder and not in the run's.
     with TemporaryDirectory(prefix="evalkit-") as scratch:
-        pile = Pile(Path(scratch))
+        spool = EventSpool(Path(scratch))
         try:
-            await pile.fill(source)
+            await spool.fill(source)
         except OSError as error:
             raise BadInput(
                 f"Cannot copy the rows of {source.origin} to {scratch}: {error.strerror or error}. "
                 "Check the source, or set TMPDIR to a disk with room."
             ) from None
         identity = {"replacement of personal data": options.replace_personal}
-        return await conduct(setup, work, name=run_name(settings), identity=identity)
+        return await execute_run(setup, work, name=run_name(settings), identity=identity)
 
 
 def _exit_code(tally: Tally, halt: Halt | None) -> Exit:

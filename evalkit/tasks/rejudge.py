@@ -4,7 +4,7 @@ from evalkit._util.errors import Exit
 from evalkit.config.settings import Settings
 from evalkit.reports import scoreboard
 from evalkit.runner.exam import Run
-from evalkit.runner.execute import conduct
+from evalkit.runner.execute import execute_run
 from evalkit.store.outcome import Outcome
 from evalkit.tasks import rejudging
 from evalkit.tasks.run import exit_code, run_name
@@ -23,6 +23,6 @@ async def perform(settings: Settings) -> Outcome:
         return Exit.INCOMPLETE if stored.missing else exit_code(attempts, settings.fail_under)
 
     source = stored.folder.manifest.id
-    return await conduct(
+    return await execute_run(
         setup, work, name=run_name(settings), identity=stored.identity, source=source
     )

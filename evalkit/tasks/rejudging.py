@@ -20,9 +20,9 @@ from evalkit.core.usage import Role
 from evalkit.core.verdict import Attempt
 from evalkit.core.world import World
 from evalkit.reports.closing import shortest
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
-from evalkit.runner.judging import Bench
+from evalkit.runner.judging import JudgeSet
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.folder import RunFolder
 from evalkit.store.records import Exam, ExamRole
@@ -114,7 +114,7 @@ class Stored:
         return await run.judge(exam, sittings, answer, fresh=fresh)
 
 
-def prepare(settings: Settings) -> tuple[Setup, Stored]:
+def prepare(settings: Settings) -> tuple[RunContext, Stored]:
     """Checks all that judging the transcripts of `run=` needs."""
     if not settings.resume and "cases" not in settings.given:
         # The earlier run's `cases` chose what it sat, which for a loop is not its main exam.
@@ -150,7 +150,7 @@ class _WithoutAgent(Models):
         return super().for_role(role, default)
 
 
-def _seat(settings: Settings) -> Setup:
+def _seat(settings: Settings) -> RunContext:
     world = settings.world.part(settings.world.options)
     if settings.agent.path and Path(settings.agent.path).exists():
         # The grader's key may be beside the agent.
@@ -158,9 +158,9 @@ def _seat(settings: Settings) -> Setup:
     credentials.load_dotenv(Path.cwd())
     with suppress(_GraderFollowsAgent):
         models = _WithoutAgent(settings, world)
-        return Setup(settings, world, models, Bench.seat(settings, world, models))
+        return RunContext(settings, world, models, JudgeSet.build(settings, world, models))
     try:
-        return Setup.for_judging(settings)
+        return RunContext.for_judging(settings)
     except BadInput as problem:
         raise BadInput(
             f"{problem}\nThe grader follows the agent's model. To do without the agent, choose "

@@ -7,35 +7,37 @@ from evalkit.config.settings import Settings
 from evalkit.core.stats import summarise
 from evalkit.core.verdict import Attempt
 from evalkit.reports import scoreboard
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
-from evalkit.runner.execute import conduct
-from evalkit.runner.plan import Paper
+from evalkit.runner.execute import execute_run
+from evalkit.runner.plan import ExamPlan
 from evalkit.store.outcome import Outcome
 
 
 async def perform(settings: Settings, agent: object = None) -> Outcome:
     if settings.baseline:
         raise BadInput("baseline= belongs to task=gate and task=compare. Choose one, or drop it.")
-    setup = Setup.prepare(settings, agent=agent, gated=settings.loop is not None)
+    setup = RunContext.prepare(settings, agent=agent, gated=settings.loop is not None)
     if settings.loop:
         from evalkit.runner.study.loop_run import (
-            Course,  # the gate needs SciPy, which a plain exam does not
+            LoopRun,  # the gate needs SciPy, which a plain exam does not
         )
 
-        course = Course(setup, settings.loop)
-        return await conduct(setup, course.work, name=run_name(settings), identity=course.identity)
-    paper = Paper(setup)
+        course = LoopRun(setup, settings.loop)
+        return await execute_run(
+            setup, course.work, name=run_name(settings), identity=course.identity
+        )
+    plan = ExamPlan(setup)
 
     async def work(run: Run) -> Exit:
-        exam = paper.announce(run)
+        exam = plan.announce(run)
         try:
-            attempts = await run.examine(exam, paper.cases, paper.instructions)
+            attempts = await run.examine(exam, plan.cases, plan.instructions)
         finally:
             scoreboard.show(run.history, exam)
         return exit_code(attempts, settings.fail_under)
 
-    return await conduct(setup, work, name=run_name(settings), identity=paper.identity)
+    return await execute_run(setup, work, name=run_name(settings), identity=plan.identity)
 
 
 def exit_code(attempts: list[Attempt], fail_under: float | None) -> Exit:

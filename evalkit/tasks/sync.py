@@ -9,11 +9,11 @@ from evalkit._util.redaction import redact
 from evalkit.config.settings import MlflowOptions, Settings
 from evalkit.reports import stored
 from evalkit.reports.closing import shortest
-from evalkit.reports.mlflow.writer_client import Feed
+from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.store.folder import RESULTS, RunFolder
 from evalkit.store.locate import stored_runs
 from evalkit.store.outcome import Outcome
-from evalkit.store.run_ref import Link, tracking_uri
+from evalkit.store.run_ref import RunRef, tracking_uri
 
 
 async def perform(settings: Settings) -> Outcome:
@@ -43,7 +43,7 @@ def _with_jobs(folder: RunFolder) -> list[RunFolder]:
 
 
 def _is_behind(folder: RunFolder, uri: str) -> bool:
-    link, results = Link.read(folder), folder.path / RESULTS
+    link, results = RunRef.read(folder), folder.path / RESULTS
     size = results.stat().st_size if results.exists() else 0
     return link is None or (link.tracking_uri, link.synced_bytes) != (uri, size)
 
@@ -54,7 +54,9 @@ def _sync(folder: RunFolder, settings: Settings) -> str | None:
     # The run's own choices stand, except where the command line makes new ones.
     given = {key.removeprefix("mlflow.") for key in settings.given}
     chosen = folder.manifest.config["mlflow"] | settings.mlflow.model_dump(include=given)
-    feed = Feed.start(folder, MlflowOptions(**chosen | {"enabled": True}), settings.runs_dir)
+    feed = WriterClient.start(
+        folder, MlflowOptions(**chosen | {"enabled": True}), settings.runs_dir
+    )
     problem = feed.finish() if feed else None
     stored.write_json_report(folder, stored.json_report(folder, history))
     return problem

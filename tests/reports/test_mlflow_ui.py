@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from evalkit.store.folder import RunFolder
-from evalkit.store.run_ref import LOCAL_UI, Link
+from evalkit.store.run_ref import LOCAL_UI, RunRef
 from support.ports import free_port
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
@@ -33,7 +33,7 @@ def test_cases_pair_reasons_show_and_the_report_opens(evalkit, browse):
     # In opposite orders, so that pairing by position would show.
     draft = evalkit("instruction=draft", "cases=[p1,p10]", mlflow=True)
     careful = evalkit("instruction=careful", "cases=[p10,p1]", mlflow=True)
-    before, after = (Link.read(RunFolder(each.folder)) for each in (draft, careful))
+    before, after = (RunRef.read(RunFolder(each.folder)) for each in (draft, careful))
 
     with mlflow_ui(evalkit) as address:
         page = browse(before.comparison_url(after).replace(LOCAL_UI, address), width=2200).page

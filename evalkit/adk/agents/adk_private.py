@@ -1,4 +1,4 @@
-"""What this package takes from ADK without a promise. tests/agents fails when it moves."""
+"""What this package takes from ADK without a promise. tests/adk fails when it moves."""
 
 from __future__ import annotations
 

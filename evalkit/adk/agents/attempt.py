@@ -17,8 +17,8 @@ from evalkit._util.errors import Halt, ProviderError, describe
 from evalkit._util.exits import contain_exits
 from evalkit._util.values import to_plain
 from evalkit.adk.agents import adk_private
-from evalkit.adk.agents.instrument import Dressed
-from evalkit.adk.agents.recorder import Scribe, UnknownToolWatcher, at_work
+from evalkit.adk.agents.instrument import InstrumentedApp
+from evalkit.adk.agents.recorder import TurnRecorder, UnknownToolWatcher, current_recorder
 from evalkit.adk.agents.sites import report_crash
 from evalkit.adk.agents.toolsets import ToolsetError
 from evalkit.adk.models import attempt_context
@@ -35,10 +35,10 @@ class _UserFailed(Exception):
     pass
 
 
-async def sit(app: Dressed, case: Case, models: Models) -> Transcript:
+async def run_attempt(app: InstrumentedApp, case: Case, models: Models) -> Transcript:
     """Must be called inside `sitting.seated`. Raises only `Halt`."""
     seat, transcript = attempt_context.current(), Transcript(started=time.time())
-    steps = models.meter.limits.steps
+    steps = models.tracker.limits.steps
     # Services of its own, since `user:` and `app:` state outlives a session. The runner is never
     # closed, because that would close the toolsets and plugins that all attempts share.
     plugins = [UnknownToolWatcher(), *app.plugins]
@@ -51,10 +51,10 @@ async def sit(app: Dressed, case: Case, models: Models) -> Transcript:
     try:
         async with aclosing(_turns(app, case, models, runner, session)) as turns:
             async for turn in turns:
-                scribe = Scribe(turn.user, session.id)
-                transcript.turns.append(scribe.exchange)
-                fault, crash = await _play(app, turn, runner, session, scribe, steps)
-                scribe.exchange.model_calls, seat.calls = seat.calls, []
+                recorder = TurnRecorder(turn.user, session.id)
+                transcript.turns.append(recorder.exchange)
+                fault, crash = await _play(app, turn, runner, session, recorder, steps)
+                recorder.exchange.model_calls, seat.calls = seat.calls, []
                 if seat.failure:
                     toolset = isinstance(seat.failure, ToolsetError)
                     transcript.error = f"{'' if toolset else 'The model failed: '}{seat.failure}"
@@ -80,7 +80,7 @@ def earlier_events(case: Case) -> list[Event]:
 
 
 async def _turns(
-    app: Dressed, case: Case, models: Models, runner: InMemoryRunner, session: Session
+    app: InstrumentedApp, case: Case, models: Models, runner: InMemoryRunner, session: Session
 ) -> AsyncGenerator[Turn, None]:
     if case.scenario is None:
         for fixed in case.turns:
@@ -97,7 +97,12 @@ async def _turns(
 
 
 async def _play(
-    app: Dressed, turn: Turn, runner: InMemoryRunner, session: Session, scribe: Scribe, steps: int
+    app: InstrumentedApp,
+    turn: Turn,
+    runner: InMemoryRunner,
+    session: Session,
+    recorder: TurnRecorder,
+    steps: int,
 ) -> tuple[str | None, Crash | None]:
     """Gives the agent one message. Returns what it did wrong, if anything, and any crash."""
     parts = [types.Part.model_validate(each) for each in turn.parts or [{"text": turn.user}]]
@@ -107,12 +112,12 @@ async def _play(
         new_message=types.Content(role="user", parts=parts),
         run_config=RunConfig(max_llm_calls=steps),
     )
-    token, heard, most = at_work.set(scribe), 0, steps * EVENTS_PER_STEP
+    token, heard, most = current_recorder.set(recorder), 0, steps * EVENTS_PER_STEP
     try:
         with contain_exits() as exits:
             async with aclosing(events):
                 async for event in events:
-                    scribe.hear(event)
+                    recorder.hear(event)
                     heard += not event.partial
                     if exits or heard >= most:
                         break
@@ -121,10 +126,10 @@ async def _play(
             return f"The agent was still going after {steps} model calls (limits.steps).", None
         return report_crash(error, app)
     finally:
-        at_work.reset(token)
+        current_recorder.reset(token)
     if heard >= most:
         return f"The agent was still going after {heard} events (limits.steps).", None
-    return scribe.fault, None
+    return recorder.fault, None
 
 
 async def _read_state(transcript: Transcript, runner: InMemoryRunner, session: Session) -> None:

@@ -25,13 +25,13 @@ UserConfig = Callable[[Case], dict[str, Any]]
 """Gives ADK's `user_simulator_config` for a case that is a scenario."""
 
 
-class Dressed(App):
+class InstrumentedApp(App):
     user_config: UserConfig
 
 
-def dress(
+def instrument(
     app: App, models: Models, own: Instructions, wanted: Instructions, user_config: UserConfig
-) -> Dressed:
+) -> InstrumentedApp:
     """`own` are the instructions that the agents have, and `wanted` those to use instead."""
     parts = tree.parts(app.root_agent)
     has_code = any(map(_runs_code, parts))
@@ -68,7 +68,7 @@ def dress(
         "events_compaction_config": compaction and compaction.model_copy(),
     }
     fields = {name: getattr(app, name) for name in App.model_fields} | copy
-    return Dressed(**fields, user_config=user_config)
+    return InstrumentedApp(**fields, user_config=user_config)
 
 
 class _Latecomers(BasePlugin):

@@ -15,7 +15,7 @@ from evalkit.adk.models.calls import add_grounding, spoken
 from evalkit.core.transcript import Exchange, ToolCall
 
 
-class Scribe:
+class TurnRecorder:
     def __init__(self, user: str, session_id: str) -> None:
         self.exchange = Exchange(user=user)
         self.session_id = session_id
@@ -68,7 +68,7 @@ class Scribe:
         self._fault = f"{agent} called {name}, a tool that it does not have."
 
 
-at_work: ContextVar[Scribe] = ContextVar("scribe")
+current_recorder: ContextVar[TurnRecorder] = ContextVar("scribe")
 
 
 # An `AgentTool` runs its agent in a session of its own and keeps that session's events to itself,
@@ -77,17 +77,17 @@ at_work: ContextVar[Scribe] = ContextVar("scribe")
 
 def overhear_call(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext) -> None:
     _note_if_unknown(tool, tool_context)  # an `AgentTool` may run without the app's plugins
-    if (scribe := at_work.get(None)) and tool_context.session.id != scribe.session_id:
+    if (recorder := current_recorder.get(None)) and tool_context.session.id != recorder.session_id:
         call_id = tool_context.function_call_id
-        scribe.called(call_id, tool.name, args, tool_context.agent_name, nested=True)
+        recorder.called(call_id, tool.name, args, tool_context.agent_name, nested=True)
 
 
 def overhear_result(
     tool: BaseTool, args: dict[str, Any], tool_context: ToolContext, tool_response: object
 ) -> None:
-    if (scribe := at_work.get(None)) and tool_context.session.id != scribe.session_id:
+    if (recorder := current_recorder.get(None)) and tool_context.session.id != recorder.session_id:
         result = tool_response if isinstance(tool_response, dict) else {"result": tool_response}
-        scribe.answered(tool_context.function_call_id, result, nested=True)
+        recorder.answered(tool_context.function_call_id, result, nested=True)
 
 
 class UnknownToolWatcher(BasePlugin):
@@ -114,8 +114,8 @@ class UnknownToolWatcher(BasePlugin):
 
 def _note_if_unknown(tool: BaseTool, tool_context: ToolContext) -> None:
     # ADK hands callbacks a bare `BaseTool`, which cannot run, in place of one that it cannot find.
-    if type(tool) is BaseTool and (scribe := at_work.get(None)):
-        scribe.called_unknown(tool.name, tool_context.agent_name)
+    if type(tool) is BaseTool and (recorder := current_recorder.get(None)):
+        recorder.called_unknown(tool.name, tool_context.agent_name)
 
 
 def _speaker(event: Event) -> str:

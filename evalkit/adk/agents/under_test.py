@@ -14,7 +14,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.exits import contain_exits
 from evalkit.adk.agents import bundled, loading, tree
-from evalkit.adk.agents.instrument import Dressed, UserConfig, dress
+from evalkit.adk.agents.instrument import InstrumentedApp, UserConfig, instrument
 from evalkit.adk.models.access import Models
 from evalkit.config.settings import Settings
 from evalkit.core.crashes import explain
@@ -25,11 +25,11 @@ SECONDS_TO_CLOSE = 10
 
 
 @dataclass(frozen=True)
-class Examinee(loading.Loaded):
+class AgentUnderTest(loading.Loaded):
     user_config: UserConfig = lambda case: {}
 
     @classmethod
-    def load(cls, settings: Settings, world: World, given: object = None) -> Examinee:
+    def load(cls, settings: Settings, world: World, given: object = None) -> AgentUnderTest:
         """`given` is an agent or an app handed over in Python."""
         if given is not None:
             return cls(loading.as_app(given))
@@ -69,9 +69,9 @@ class Examinee(loading.Loaded):
         found = {name: agent.instruction for name, agent in self.agents.items()}
         return {name: text for name, text in found.items() if isinstance(text, str)}
 
-    def dressed(self, models: Models, instructions: Instructions) -> Dressed:
+    def instrumented(self, models: Models, instructions: Instructions) -> InstrumentedApp:
         """A copy of the app with these instructions, whose every model is behind a door."""
-        return dress(self.app, models, self.instructions, instructions, self.user_config)
+        return instrument(self.app, models, self.instructions, instructions, self.user_config)
 
     async def close(self) -> None:
         """Closes toolsets and plugins, once, after the last attempt."""

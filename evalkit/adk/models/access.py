@@ -19,10 +19,10 @@ from evalkit.adk.models import attempt_context, credentials, endpoints
 from evalkit.adk.models.cache import ReplyCache
 from evalkit.adk.models.calls import spoken
 from evalkit.adk.models.endpoints import Endpoint
-from evalkit.adk.models.managed import Door
+from evalkit.adk.models.managed import ManagedLlm
 from evalkit.adk.models.origin import Origin
 from evalkit.adk.models.pacing import Pacer
-from evalkit.adk.models.usage_tracker import Meter
+from evalkit.adk.models.usage_tracker import UsageTracker
 from evalkit.config.models import GeminiOptions, ModelOptions
 from evalkit.core.usage import Role
 from evalkit.store.records import ModelInUse
@@ -42,7 +42,7 @@ class Models:
         self, settings: Settings, world: World, users_model: str | BaseLlm | None = None
     ) -> None:
         """`users_model` is that of the root agent, where the agent is the user's own."""
-        self.meter = Meter(settings.limits)
+        self.tracker = UsageTracker(settings.limits)
         self.in_use: list[ModelInUse] = []
         self.default_model = settings.default_model
         self._settings = settings
@@ -69,7 +69,7 @@ class Models:
             origin = replace(origin, key=f"`{field}` in the criteria")
         return self._door(origin, endpoint)
 
-    def for_agent(self, name: str, own: str | BaseLlm) -> Door:
+    def for_agent(self, name: str, own: str | BaseLlm) -> ManagedLlm:
         """What answers for the agent of that name, which was written for the model `own`."""
         if self._settings.model.kind == "simulated" and self._settings.agent.kind != "default":
             raise BadInput(
@@ -82,12 +82,12 @@ class Models:
         origin = replace(self._origin("agent", endpoint, "model"), agent=name)
         return self._door(origin, endpoint, swapped=swapped)
 
-    def room(self) -> int:
+    def capacity(self) -> int:
         """How many attempts are worth having in flight just now."""
-        room = max((each.room for each in self._pacers.values()), default=None)
-        if (left := self.meter.calls_left) is not None:
-            room = min(room or left, left // CALLS_PER_ATTEMPT)
-        return self._settings.concurrency if room is None else max(1, room)
+        capacity = max((each.capacity for each in self._pacers.values()), default=None)
+        if (left := self.tracker.calls_left) is not None:
+            capacity = min(capacity or left, left // CALLS_PER_ATTEMPT)
+        return self._settings.concurrency if capacity is None else max(1, capacity)
 
     async def close(self) -> None:
         for endpoint in self._endpoints.values():
@@ -138,7 +138,7 @@ class Models:
             self._pacers[model, address] = Pacer(self._settings.limits, self._settings.concurrency)
         return self._pacers[model, address]
 
-    def _door(self, origin: Origin, endpoint: Endpoint, swapped: bool = False) -> Door:
+    def _door(self, origin: Origin, endpoint: Endpoint, swapped: bool = False) -> ManagedLlm:
         name = endpoint.llm.model
         use = ModelInUse(
             role=origin.role,
@@ -150,14 +150,14 @@ class Models:
         if use not in self.in_use:
             self.in_use.append(use)
         self._pacer(endpoint.address, name)  # `room` must know of it before the first call
-        return Door(
+        return ManagedLlm(
             model=name,
             origin=origin,
             swapped=swapped,
             endpoint=endpoint,
             pacer_for=partial(self._pacer, endpoint.address),
             warn=self._warn_once,
-            meter=self.meter,
+            tracker=self.tracker,
             cache=self._cache,
         )
 
@@ -178,6 +178,6 @@ async def ask(
         config.response_schema, config.response_mime_type = schema, "application/json"
     content = types.Content(role="user", parts=[types.Part(text=message), *attachments])
     request = LlmRequest(model=llm.model, contents=[content], config=config)
-    with attempt_context.seated(replace(attempt_context.current(), sample=sample)):
+    with attempt_context.activate(replace(attempt_context.current(), sample=sample)):
         reply = [response async for response in llm.generate_content_async(request)]
     return spoken(reply[-1].content)

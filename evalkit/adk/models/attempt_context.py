@@ -13,7 +13,7 @@ from evalkit.core.transcript import ModelCall
 
 
 @dataclass
-class Sitting:
+class AttemptContext:
     repeat: int = 0
     sample: int = 0
     fresh: bool = False
@@ -25,15 +25,15 @@ class Sitting:
     """Kept here because ADK, or an agent's callback, may swallow the exception."""
 
 
-_current: ContextVar[Sitting | None] = ContextVar("sitting", default=None)
+_current: ContextVar[AttemptContext | None] = ContextVar("sitting", default=None)
 
 
-def current() -> Sitting:
-    return _current.get() or Sitting()
+def current() -> AttemptContext:
+    return _current.get() or AttemptContext()
 
 
 @contextmanager
-def seated(sitting: Sitting) -> Iterator[Sitting]:
+def activate(sitting: AttemptContext) -> Iterator[AttemptContext]:
     token = _current.set(sitting)
     try:
         yield sitting

@@ -21,7 +21,7 @@ from evalkit.adk.models.origin import Origin
 from evalkit.adk.models.pacing import Pacer
 from evalkit.adk.models.suiting import suit
 from evalkit.adk.models.unsendable import check_tool_results
-from evalkit.adk.models.usage_tracker import Meter, cost
+from evalkit.adk.models.usage_tracker import UsageTracker, cost
 from evalkit.core.transcript import ModelCall
 from evalkit.core.usage import Usage
 
@@ -32,7 +32,7 @@ OUTAGE = 25
 """After so many calls given up with no answer between them, the rest of the run can wait."""
 
 
-class Door(BaseLlm):
+class ManagedLlm(BaseLlm):
     origin: InstanceOf[Origin]
     swapped: bool = False
     """The agent was written for another model, whose thinking settings this one may refuse."""
@@ -40,7 +40,7 @@ class Door(BaseLlm):
     pacer_for: Callable[[str], Pacer] = Field(exclude=True, repr=False)
     """By the model's name, since a request may name another model than the door's own."""
     warn: Callable[[str], None] = Field(exclude=True, repr=False)
-    meter: Meter = Field(exclude=True, repr=False)
+    tracker: UsageTracker = Field(exclude=True, repr=False)
     cache: ReplyCache | None = Field(exclude=True, repr=False)
 
     @property
@@ -69,7 +69,7 @@ class Door(BaseLlm):
             seat.failure = failure
             raise
         model = reply[-1].model_version or llm_request.model or self.model
-        self.meter.count(self.origin.role, Usage(answered_by={model: 1}))
+        self.tracker.count(self.origin.role, Usage(answered_by={model: 1}))
         if self.origin.role == "agent":
             used = _tokens(reply)
             call = ModelCall(
@@ -86,13 +86,13 @@ class Door(BaseLlm):
             yield response
 
     async def _recall_or_call(
-        self, request: LlmRequest, seat: attempt_context.Sitting
+        self, request: LlmRequest, seat: attempt_context.AttemptContext
     ) -> tuple[list[LlmResponse], bool]:
         if self.cache is None or seat.fresh:
             return await self._call(request), False
         key = key_of(request, self.endpoint, seat.repeat, seat.sample)
         if (self.cache.replay or not seat.again) and (reply := self.cache.get(key)):
-            self.meter.count(self.origin.role, Usage(reused=1))
+            self.tracker.count(self.origin.role, Usage(reused=1))
             return reply, True
         if self.cache.replay:
             raise ProviderError(
@@ -102,18 +102,18 @@ class Door(BaseLlm):
         try:
             self.cache.put(key, reply)
         except OSError as error:
-            self.meter.halt = Halt(f"Cannot write in {self.cache.folder}: {error.strerror}.")
+            self.tracker.halt = Halt(f"Cannot write in {self.cache.folder}: {error.strerror}.")
         return reply, False
 
     async def _call(self, request: LlmRequest) -> list[LlmResponse]:
         """Retries here, at the single call, so that no tool ever runs twice."""
-        limits, model = self.meter.limits, request.model or self.model
+        limits, model = self.tracker.limits, request.model or self.model
         pacer = self.pacer_for(model)
         for tries in count(1):
             sent = self._prepare(request)
             async with pacer.slot():
                 if tries == 1:
-                    self.meter.admit()
+                    self.tracker.admit()
                 started = time.monotonic()
                 try:
                     async with asyncio.timeout(limits.timeout):
@@ -125,18 +125,18 @@ class Door(BaseLlm):
                     pacer.succeeded(started)
                     break
                 if isinstance(fault, Halt):
-                    self.meter.halt = fault
+                    self.tracker.halt = fault
                     raise fault
                 pacer.failed(started, fault)
             self._give_up_if_due(fault, tries, pacer)
-            self.meter.count(self.origin.role, Usage(retries=1))
+            self.tracker.count(self.origin.role, Usage(retries=1))
             await pacer.rest(tries, fault)
         # Not every provider names itself. A `FallbackModel` leaves its choice in the request.
         model = self.model if is_a(self.endpoint.llm, "OpenAILlm") else sent.model or model
         reply[-1].model_version = reply[-1].model_version or model
         used = _tokens(reply)
         price = cost(self.endpoint.options, model, used)
-        self.meter.count(self.origin.role, used + Usage(calls=1, cost=price))
+        self.tracker.count(self.origin.role, used + Usage(calls=1, cost=price))
         return reply
 
     def _prepare(self, request: LlmRequest) -> LlmRequest:
@@ -167,13 +167,13 @@ class Door(BaseLlm):
     def _give_up_if_due(self, fault: Fault, tries: int, pacer: Pacer) -> None:
         if not fault.transient:
             raise ProviderError(fault.message)
-        retries = self.meter.limits.retries
+        retries = self.tracker.limits.retries
         if not (pacer.has_answered or fault.overloaded):
             retries = min(retries, RETRIES_UNTIL_ANSWERED)
         if tries > retries:
             pacer.given_up += 1
             if pacer.given_up >= OUTAGE:
-                self.meter.halt = Halt(f"{OUTAGE} calls in a row failed: {fault.message}.")
+                self.tracker.halt = Halt(f"{OUTAGE} calls in a row failed: {fault.message}.")
             raise ProviderError(fault.message + (f", in {tries} tries" if tries > 1 else ""))
 
     async def _send(self, request: LlmRequest) -> list[LlmResponse]:
@@ -186,7 +186,7 @@ class Door(BaseLlm):
 def is_managed(model: str | BaseLlm) -> bool:
     """Whether the model is a door, or a door in disguise."""
     generate = getattr(model, "generate_content_async", None)
-    return isinstance(getattr(generate, "__self__", None), Door)
+    return isinstance(getattr(generate, "__self__", None), ManagedLlm)
 
 
 def _is_hollow(response: LlmResponse) -> bool:

@@ -29,7 +29,7 @@ class Pacer:
         self._last_cut: float | None = None
 
     @property
-    def room(self) -> int:
+    def capacity(self) -> int:
         """Attempts worth having in flight. A few that wait to retry do not hold up the rest."""
         return min(self.ceiling, int(self.window) + min(self._resting, FIRST_WINDOW))
 

@@ -8,7 +8,7 @@ from evalkit.config.models import Limits, ModelOptions
 from evalkit.core.usage import Role, Usage
 
 
-class Meter:
+class UsageTracker:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.halt: Halt | None = None

@@ -23,7 +23,7 @@ from evalkit.store.history import History
 from evalkit.store.lineage import CANDIDATE, Candidate
 from evalkit.store.mlflow_store import FOLDER_ARTIFACT, ID_TAG, Store
 from evalkit.store.records import Exam, Note, Result
-from evalkit.store.run_ref import Link
+from evalkit.store.run_ref import RunRef
 from evalkit.store.shared_values import SharedValues
 
 PARENT_TAG = "mlflow.parentRunId"
@@ -33,7 +33,7 @@ _STATUS = {Exit.DONE: "FINISHED", Exit.NO: "FINISHED", Exit.INTERRUPTED: "KILLED
 _NO_TRANSCRIPT = Transcript()
 
 
-class Mirror:
+class MlflowSync:
     def __init__(self, store: Store, folder: RunFolder, options: MlflowOptions) -> None:
         self.store = store
         self.folder = folder
@@ -48,7 +48,7 @@ class Mirror:
         name = options.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or "evalkit"
         self.experiment_id = store.experiment(name)
         self.run_id = self._open_run(manifest.id, manifest.name)
-        self._link = Link(
+        self._link = RunRef(
             tracking_uri=redact(store.uri), experiment_id=self.experiment_id, run_id=self.run_id
         )
         self._link.write(folder)
@@ -56,7 +56,7 @@ class Mirror:
 
     @classmethod
     @contextmanager
-    def open(cls, store: Store, folder: RunFolder, options: MlflowOptions) -> Iterator[Mirror]:
+    def open(cls, store: Store, folder: RunFolder, options: MlflowOptions) -> Iterator[MlflowSync]:
         # A killed run's writer may still be at work when the run is resumed.
         with FileLock(folder.path / ".mirror.lock"):
             yield cls(store, folder, options)

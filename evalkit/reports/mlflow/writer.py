@@ -65,7 +65,7 @@ def _serve(
     import mlflow
 
     from evalkit.config.settings import MlflowOptions
-    from evalkit.reports.mlflow.sync import Mirror
+    from evalkit.reports.mlflow.sync import MlflowSync
     from evalkit.store.folder import RunFolder
     from evalkit.store.mlflow_store import Store
 
@@ -79,7 +79,7 @@ def _serve(
         mlflow.set_tracking_uri(order["uri"])  # the prompt registry ignores its client's own
         store = Store(order["uri"], Path(order["runs_dir"]))
         folder, options = RunFolder(Path(order["folder"])), MlflowOptions(**order["options"])
-        with Mirror.open(store, folder, options) as mirror:
+        with MlflowSync.open(store, folder, options) as mirror:
             answer(None)
             opened = True
             while not told:

@@ -17,13 +17,15 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.run_ref import tracking_uri
 
 
-class Feed:
+class WriterClient:
     def __init__(self, writer: pool.Writer) -> None:
         self._writer = writer
         self._opened = False
 
     @classmethod
-    def start(cls, folder: RunFolder, options: MlflowOptions, runs_dir: Path) -> Feed | None:
+    def start(
+        cls, folder: RunFolder, options: MlflowOptions, runs_dir: Path
+    ) -> WriterClient | None:
         """Has MLflow follow the folder from now on. `None` where tracking is switched off."""
         if not options.enabled:
             return None

@@ -22,7 +22,7 @@ from evalkit.store.records import Exam, ExamRole, Instructions
 
 if TYPE_CHECKING:
     from evalkit.config.settings import Settings
-    from evalkit.runner.context import Setup
+    from evalkit.runner.context import RunContext
     from evalkit.runner.exam import Run
 
 BASELINE, CANDIDATE = "baseline", "candidate"
@@ -32,7 +32,7 @@ _OPEN_SPLITS: tuple[Split, ...] = ("train", "val")
 
 
 class Gate:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: RunContext) -> None:
         """Raises `BadInput` for whatever would spoil the decision, before anything is spent."""
         _check_settings(setup.settings)
         self._setup = setup
@@ -40,7 +40,7 @@ class Gate:
         _check_sealed(setup.world, self._cases)
         setup.check_cases(self._cases, "the test cases")
         self.fingerprint = fingerprint(self._cases)
-        gradable = sum(not setup.bench.skips(case) for case in self._cases)
+        gradable = sum(not setup.judge_set.skips(case) for case in self._cases)
         self.attempts = 2 * gradable * setup.settings.repeats
         """Of both sides together. Half as many if the candidate turns out to be the baseline."""
 
@@ -76,9 +76,9 @@ class Gate:
         )
 
     def _rule(self, before: Sequence[Attempt], after: Sequence[Attempt]) -> Decision:
-        bench = self._setup.bench
+        judge_set = self._setup.judge_set
         guarded: dict[str, list[str]] = {}
-        for judge in (*bench.judges, *bench.audit):
+        for judge in (*judge_set.judges, *judge_set.audit):
             guarded.setdefault(judge.label, []).extend(judge.guarded)
         return rule.decide(before, after, guarded, self._setup.settings.seed)
 

@@ -2,13 +2,13 @@
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
-from evalkit.config.settings import Chosen, Settings
+from evalkit.config.settings import ComponentSpec, Settings
 from evalkit.core.case import fingerprint
 from evalkit.core.loop import Loop
 from evalkit.reports import loop as display
 from evalkit.reports.closing import shortest
 from evalkit.runner.calibration_warnings import cautions
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.runner.gate.gate import Gate
 from evalkit.runner.study.coach import RunCoach
@@ -18,8 +18,8 @@ from evalkit.store import lineage
 from evalkit.store.lineage import Candidate, LoopReport
 
 
-class Course:
-    def __init__(self, setup: Setup, chosen: Chosen[Loop]) -> None:
+class LoopRun:
+    def __init__(self, setup: RunContext, chosen: ComponentSpec[Loop]) -> None:
         """Raises `BadInput` for whatever can be known to be wrong before anything is spent."""
         _refuse_what_would_be_ignored(setup.settings)
         self._chosen = chosen

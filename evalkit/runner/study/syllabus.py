@@ -6,11 +6,11 @@ from evalkit._util.errors import BadInput, suggest, unknown
 from evalkit.core.case import Case
 from evalkit.core.loop import Loop, Proposal, Syllabus
 from evalkit.evalsets import splits
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.store.records import Instructions
 
 
-def gather(setup: Setup, options: Loop.Options, instructions: Instructions) -> Syllabus:
+def gather(setup: RunContext, options: Loop.Options, instructions: Instructions) -> Syllabus:
     train, val = (splits.cases_of(setup.world, split) for split in ("train", "val"))
     if options.cases is not None:
         train = _named(options.cases, [*train, *val])
@@ -18,8 +18,8 @@ def gather(setup: Setup, options: Loop.Options, instructions: Instructions) -> S
     setup.check_cases(val, "the val cases")
     agents = _agents(setup, options.agents, instructions)
     return Syllabus(
-        train=tuple(case for case in train if not setup.bench.skips(case)),
-        val=tuple(case for case in val if not setup.bench.skips(case)),
+        train=tuple(case for case in train if not setup.judge_set.skips(case)),
+        val=tuple(case for case in val if not setup.judge_set.skips(case)),
         start=Proposal(0, {name: instructions[name] for name in agents}),
         seed=setup.settings.seed,
     )
@@ -40,7 +40,9 @@ def _named(ids: Sequence[str], cases: Sequence[Case]) -> list[Case]:
     return [by_id[name] for name in dict.fromkeys(ids)]
 
 
-def _agents(setup: Setup, names: Sequence[str] | None, instructions: Instructions) -> list[str]:
+def _agents(
+    setup: RunContext, names: Sequence[str] | None, instructions: Instructions
+) -> list[str]:
     examinee = setup.agent
     if names is None and examinee.root_name not in examinee.agents:
         raise BadInput(

@@ -8,8 +8,8 @@ from evalkit.core.judge import Judge, Skip
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Grade
 from evalkit.evalsets.labels import Labels
-from evalkit.runner.context import Setup
-from evalkit.runner.judging import Bench
+from evalkit.runner.context import RunContext
+from evalkit.runner.judging import JudgeSet
 
 TRUTH = "truth"
 
@@ -19,7 +19,7 @@ class Truth(Judge):
 
     name = TRUTH
 
-    def __init__(self, setup: Setup, labels: Labels | None) -> None:
+    def __init__(self, setup: RunContext, labels: Labels | None) -> None:
         super().__init__(self.Options(), setup.world, setup.models)
         self._labels = labels
         if labels is None and self.world.checker:
@@ -34,5 +34,5 @@ class Truth(Judge):
         raise Skip("It has no label.")
 
 
-def with_truth(setup: Setup, labels: Labels | None) -> Setup:
-    return replace(setup, bench=Bench(setup.bench.judges, [Truth(setup, labels)]))
+def with_truth(setup: RunContext, labels: Labels | None) -> RunContext:
+    return replace(setup, judge_set=JudgeSet(setup.judge_set.judges, [Truth(setup, labels)]))

@@ -13,7 +13,7 @@ from evalkit.core.figures import Figure
 from evalkit.core.stats import case_means, passing
 from evalkit.core.verdict import Attempt
 from evalkit.store.earlier import EarlierRun
-from evalkit.store.run_ref import Link
+from evalkit.store.run_ref import RunRef
 from evalkit.tasks.comparison.changes import config_differences
 from evalkit.tasks.comparison.record import Comparison, Row, RunFacts, Unpaired
 
@@ -141,7 +141,7 @@ def _facts(side: EarlierRun) -> RunFacts:
 
 def _mlflow_url(baseline: EarlierRun, run: EarlierRun) -> str | None:
     """MLflow compares runs only within one experiment."""
-    old, new = Link.read(baseline.folder), Link.read(run.folder)
+    old, new = RunRef.read(baseline.folder), RunRef.read(run.folder)
     if (
         old
         and new

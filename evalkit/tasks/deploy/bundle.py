@@ -8,7 +8,7 @@ from google.adk.models import LLMRegistry
 
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents import loading, tree
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.store.records import Instructions
 from evalkit.tasks.deploy import serving
 from evalkit.tasks.deploy.imports import Needs
@@ -23,7 +23,7 @@ _PREAMBLE = f'sys.path.insert(0, str(FOLDER / "{VENDOR}"))\n'
 
 
 def bundle(
-    setup: Setup, out: Path, instructions: Instructions, config: dict[str, Any]
+    setup: RunContext, out: Path, instructions: Instructions, config: dict[str, Any]
 ) -> dict[Path, str]:
     """Writes the folder, and says which of the agent's files it left out, and why."""
     settings = setup.settings
@@ -57,7 +57,7 @@ def bundle(
     return packing.left_out if settings.agent.path else {}
 
 
-def _gather(setup: Setup, packing: Packing) -> tuple[str | WorldSpec, dict[str, Path], Needs]:
+def _gather(setup: RunContext, packing: Packing) -> tuple[str | WorldSpec, dict[str, Path], Needs]:
     """How the recipe names the agent, the files to copy by their place, and what they import."""
     spec, home = setup.settings.agent.path, setup.agent.folder
     source, attribute = loading.split(spec or "")
@@ -97,7 +97,7 @@ def _add_package(module: str, needs: Needs, packing: Packing) -> None:
                 needs.sources[place.as_posix()] = file
 
 
-def _model_modules(setup: Setup) -> list[str]:
+def _model_modules(setup: RunContext) -> list[str]:
     """ADK imports a model's client only once the model is named."""
     kind = setup.settings.model.kind
     if kind != "auto":

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalkit.adk.agents import tree
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.tasks.deploy.serving import LOCATION, MULTI_REGIONS
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -41,7 +41,7 @@ def cautions() -> Iterator[str]:
             yield f"{option} needs a newer ADK. Without it, {result}."
 
 
-def choose_model_location(setup: Setup, region: str) -> str | None:
+def choose_model_location(setup: RunContext, region: str) -> str | None:
     """`None` if the region itself will do. No single region serves Gemini 3."""
     if not any(map(_GEMINI_3_OR_LATER.match, _model_names(setup))):
         return None
@@ -50,7 +50,7 @@ def choose_model_location(setup: Setup, region: str) -> str | None:
     return "eu" if region.startswith("europe-") else "global"
 
 
-def _model_names(setup: Setup) -> list[str]:
+def _model_names(setup: RunContext) -> list[str]:
     chosen = setup.settings.model
     if chosen.kind != "auto":
         return [chosen.model_dump()["name"]] if chosen.kind == "gemini" else []

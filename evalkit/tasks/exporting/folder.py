@@ -11,7 +11,7 @@ from evalkit._util.errors import BadInput
 from evalkit._util.files import check_writable, write_text
 from evalkit._util.redaction import redact_json
 from evalkit.config.settings import Settings
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.store.records import Instructions
 from evalkit.tasks.exporting.recipe import INSTRUCTIONS, RECIPE, Recipe, WorldSpec
 
@@ -50,16 +50,16 @@ root_agent = app.root_agent
 '''
 
 
-def prepare(settings: Settings, *, judged: bool = True) -> Setup:
+def prepare(settings: Settings, *, judged: bool = True) -> RunContext:
     """Checks what an exam would, but asks for no key, since nothing is called from here."""
     judges = settings.judge if judged else []
-    setup = Setup.prepare(
+    setup = RunContext.prepare(
         settings.model_copy(update={"cache": "replay", "judge": judges, "audit": []})
     )
     return replace(setup, settings=settings)
 
 
-def default_place(setup: Setup, shelf: str) -> Path:
+def default_place(setup: RunContext, shelf: str) -> Path:
     name = re.sub(r"\W", "_", setup.agent.name, flags=re.ASCII)[:50]
     return setup.settings.runs_dir / shelf / (f"{name}_app" if name in _RESERVED else name)
 
@@ -77,7 +77,7 @@ def entry_files(summary: str, module: str, preamble: str = "") -> Files:
     return {"__init__.py": init.encode(), "agent.py": _AGENT.encode()}
 
 
-def instruction_files(setup: Setup, instructions: Instructions) -> Files:
+def instruction_files(setup: RunContext, instructions: Instructions) -> Files:
     # A user's unchanged text stays in their code, which may compute it at start-up.
     own = setup.agent.instructions if setup.settings.agent.path else {}
     return {

@@ -24,10 +24,10 @@ from evalkit.config.settings import read
 from evalkit.core.case import Case
 from evalkit.core.verdict import Status, Verdict
 from evalkit.evalsets import read_cases
-from evalkit.runner.context import Setup
-from evalkit.runner.judging import Bench
+from evalkit.runner.context import RunContext
+from evalkit.runner.judging import JudgeSet
 from evalkit.tasks.exporting.recipe import Recipe
-from evalkit.tasks.exporting.state_capture import Witness
+from evalkit.tasks.exporting.state_capture import StateCapture
 
 # An error is FAILED, because ADK passes a case whose other metrics pass if one is NOT_EVALUATED.
 STATUS: dict[Status, EvalStatus] = {
@@ -38,14 +38,14 @@ STATUS: dict[Status, EvalStatus] = {
 }
 
 
-_witnesses: list[Witness] = []
+_captures: list[StateCapture] = []
 
 
 def serve(folder: Path) -> App:
     """The app of an exported folder."""
     quiet.stay_offline()
-    _witnesses.append(Witness(folder))
-    return Recipe.read(folder).app(folder, _witnesses[-1])
+    _captures.append(StateCapture(folder))
+    return Recipe.read(folder).app(folder, _captures[-1])
 
 
 async def judge(
@@ -92,19 +92,19 @@ async def _verdict(
     expected: Sequence[Invocation],
     scenario: ConversationScenario | None,
 ) -> Verdict:
-    if not _witnesses:
+    if not _captures:
         raise BadInput("This metric works only with the agent that task=export wrote beside it.")
     last = actual[-1].invocation_id
-    witness = next((each for each in _witnesses if last in each.states), _witnesses[-1])
-    bench, cases = _seated(witness.folder, asyncio.get_running_loop())
+    capture = next((each for each in _captures if last in each.states), _captures[-1])
+    judge_set, cases = _seated(capture.folder, asyncio.get_running_loop())
     name = metric.metric_name
-    if not (judges := [each for each in bench.judges if each.label == name]):
+    if not (judges := [each for each in judge_set.judges if each.label == name]):
         raise BadInput(f"No judge named {name} was exported. Export again with it.")
     transcript = invocations.transcript_of(actual)
-    transcript.state = witness.states.get(last, {})
-    faults = (witness.faults.get(each.invocation_id) for each in actual)
+    transcript.state = capture.states.get(last, {})
+    faults = (capture.faults.get(each.invocation_id) for each in actual)
     transcript.fault = next(filter(None, faults), None)
-    attempt = await Bench(judges).judge(_find(cases, expected, scenario), transcript)
+    attempt = await JudgeSet(judges).judge(_find(cases, expected, scenario), transcript)
     verdict = attempt.verdicts[name]
     # ADK applies no threshold to a custom metric, and the user may have edited the config's.
     if metric.criterion and verdict.score is not None and not transcript.fault:
@@ -114,11 +114,11 @@ async def _verdict(
 
 
 @lru_cache(maxsize=4)
-def _seated(folder: Path, loop: asyncio.AbstractEventLoop) -> tuple[Bench, list[Case]]:
+def _seated(folder: Path, loop: asyncio.AbstractEventLoop) -> tuple[JudgeSet, list[Case]]:
     """Once for each event loop, since a grader's client cannot outlive its own."""
-    bench = Setup.for_judging(read(Recipe.read(folder).config, [])).bench
+    judge_set = RunContext.for_judging(read(Recipe.read(folder).config, [])).judge_set
     files = sorted(folder.glob("*.evalset.json"))
-    return bench, [case for path in files for case in read_cases(path)]
+    return judge_set, [case for path in files for case in read_cases(path)]
 
 
 def _find(

@@ -14,7 +14,7 @@ REMEMBERED = 100_000
 """Invocations. `adk web` runs for days, and no metric ever comes to ask about most of them."""
 
 
-class Witness(BasePlugin):
+class StateCapture(BasePlugin):
     """Remembers how each invocation ended."""
 
     def __init__(self, folder: Path) -> None:

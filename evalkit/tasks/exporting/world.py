@@ -8,7 +8,7 @@ from evalkit._util.errors import BadInput
 from evalkit.adk.agents import loading
 from evalkit.core.case import Case, Split
 from evalkit.evalsets import splits, to_evalset
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from evalkit.store.records import Instructions
 from evalkit.tasks.exporting import folder, metrics
 from evalkit.tasks.exporting.recipe import SIMULATED, Recipe
@@ -21,7 +21,7 @@ STABLE_NAME = "evalkit.export.metrics"
 
 
 def export(
-    setup: Setup, out: Path, instructions: Instructions, *, with_test: bool = False
+    setup: RunContext, out: Path, instructions: Instructions, *, with_test: bool = False
 ) -> dict[str, list[Case]]:
     """Writes the folder, and gives the cases of each evalset in it."""
     settings = setup.settings
@@ -58,7 +58,7 @@ def export(
     return sets
 
 
-def _sets(setup: Setup) -> dict[str, list[Case]]:
+def _sets(setup: RunContext) -> dict[str, list[Case]]:
     world, split, ids = setup.world, setup.settings.split, setup.settings.cases
     if not (split or world.declares_splits):
         return {"cases": splits.select(world, None, ids)}
@@ -76,9 +76,9 @@ def _evalset(name: str, cases: list[Case], app_name: str) -> dict[str, Any]:
     return evalset
 
 
-def _eval_config(setup: Setup, note: str) -> dict[str, Any]:
+def _eval_config(setup: RunContext, note: str) -> dict[str, Any]:
     thresholds: dict[str, float] = {}
-    for judge in setup.bench.judges:
+    for judge in setup.judge_set.judges:
         if thresholds.setdefault(judge.label, judge.threshold) != judge.threshold:
             raise BadInput(
                 f"These cases hold {judge.label} to several thresholds, and an ADK config has "

@@ -13,7 +13,7 @@ from evalkit._util.digest import digest
 from evalkit._util.errors import describe
 from evalkit._util.options import Options, UserPath
 from evalkit._util.pii import replace
-from evalkit.adk.models.attempt_context import Sitting, seated
+from evalkit.adk.models.attempt_context import AttemptContext, activate
 from evalkit.core.case import Case, fingerprint
 from evalkit.core.judge import Skip
 from evalkit.core.transcript import Transcript
@@ -41,7 +41,7 @@ class HarvestOptions(Options):
     limit: Annotated[int, Field(ge=0)] = 10_000
 
 
-class Sieve:
+class Harvester:
     def __init__(self, run: Run, options: HarvestOptions, output: Output, tally: Tally) -> None:
         self._run, self._options, self._output, self._tally = run, options, output, tally
         self._finds: list[Find] = []
@@ -58,7 +58,7 @@ class Sieve:
         try:
             for events in conversations:
                 running.add(asyncio.create_task(self._take(Conversation(events))))
-                while len(running) >= models.room():
+                while len(running) >= models.capacity():
                     done, running = await asyncio.wait(running, return_when="FIRST_COMPLETED")
                     await asyncio.gather(*done)
             await asyncio.gather(*running)
@@ -123,7 +123,7 @@ class Sieve:
         settled = self._settled.get(case.id)
         if settled and len(settled.case.turns) == len(case.turns):
             return settled  # a resumed run does not pay for it again
-        if setup.models.meter.halt:
+        if setup.models.tracker.halt:
             raise Unusable("stopped", "The run stopped before it was judged.")
         if setup.world.forbidden:
             # They are forbidden beyond the expected calls, and here nobody has said what to expect.
@@ -135,8 +135,8 @@ class Sieve:
         except (Exception, SystemExit) as error:
             return _crashed(case, transcript, error)
         # Past the reply cache, since a grader's reply may quote personal data.
-        with seated(Sitting(fresh=self._options.replace_personal)):
-            attempt = await setup.bench.judge(case, transcript)
+        with activate(AttemptContext(fresh=self._options.replace_personal)):
+            attempt = await setup.judge_set.judge(case, transcript)
         self._run.book_usage()
         return attempt
 

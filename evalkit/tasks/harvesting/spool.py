@@ -48,7 +48,7 @@ ORDER BY min(moment) OVER (PARTITION BY conversation), conversation, moment, sta
 """
 
 
-class Pile:
+class EventSpool:
     """All that a source gave, kept in `folder`, which no one else may read or write."""
 
     def __init__(self, folder: Path) -> None:

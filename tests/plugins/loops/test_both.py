@@ -5,7 +5,7 @@ import json
 import pytest
 
 from evalkit.core.loop import Ending, Loop
-from evalkit.core.registry import Offer, installed
+from evalkit.core.registry import Registration, installed
 from support.command import ROOT
 from support.school import START, briefs, candidates, is_coaching
 from support.server import Blocked, Status
@@ -131,7 +131,7 @@ def test_a_mistake_is_refused_before_anything_is_spent(school, arguments, said):
 @pytest.fixture
 def offer(monkeypatch):
     def add(part):
-        monkeypatch.setitem(installed().offers["loop"], part.name, Offer(part, "a test"))
+        monkeypatch.setitem(installed().offers["loop"], part.name, Registration(part, "a test"))
         return f"loop={part.name}"
 
     return add

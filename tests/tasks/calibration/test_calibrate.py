@@ -6,7 +6,7 @@ import pytest
 
 from evalkit.config.compose import load
 from evalkit.runner.calibration_warnings import cautions
-from evalkit.runner.context import Setup
+from evalkit.runner.context import RunContext
 from support.server import Blocked, Status, simulating
 
 RUBRIC = ("judge=rubric", "judge.rubric.samples=1")
@@ -22,7 +22,7 @@ def marks(request, met):
 
 
 def cautioned(*overrides):
-    return " ".join(cautions(Setup.prepare(load(overrides))))
+    return " ".join(cautions(RunContext.prepare(load(overrides))))
 
 
 def test_the_comparator_fails_a_right_booking_and_passes_a_wrong_one(evalkit, server):

@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from evalkit.store.folder import RunFolder
-from evalkit.store.run_ref import Link
+from evalkit.store.run_ref import RunRef
 from support.server import Status, simulating
 
 STRICT = "compare.fail_on_regression=true"
@@ -90,7 +90,7 @@ def test_errors_other_judges_and_a_simulated_side_are_named(evalkit, compare, se
 def test_runs_are_found_by_mlflow_id_and_linked(evalkit):
     ids = ["a" * 32, "b" * 32]
     for run_id in ids:
-        link = Link(tracking_uri="sqlite:///mlflow.db", experiment_id="7", run_id=run_id)
+        link = RunRef(tracking_uri="sqlite:///mlflow.db", experiment_id="7", run_id=run_id)
         link.write(RunFolder(evalkit("cases=p1").folder))
     ran = evalkit("task=compare", f"baseline={ids[0]}", f"run={ids[1]}")
     assert f"/7/evaluation-runs/{ids[0]}/details?compare=true&compareRuns={ids[1]}" in ran.out

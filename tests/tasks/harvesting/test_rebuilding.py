@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from evalkit.core.source import Row, Source
 from evalkit.tasks.harvesting.events import NotARow, read_event
 from evalkit.tasks.harvesting.rebuilding import Conversation
-from evalkit.tasks.harvesting.spool import Pile
+from evalkit.tasks.harvesting.spool import EventSpool
 from evalkit.tasks.harvesting.unusable import Unusable
 from evalkit_plugins.sources.sessions import Sessions
 from support.analytics import Scripted, converse, record
@@ -58,7 +58,7 @@ class Listed(Source):
 @pytest.fixture
 def conversations(tmp_path):
     def read(source):
-        pile = Pile(tmp_path)
+        pile = EventSpool(tmp_path)
         asyncio.run(pile.fill(Listed(source) if isinstance(source, list) else source))
         return [Conversation(events) for events in pile.conversations()]
 

@@ -33,7 +33,7 @@ class Relay(BaseLlm):
         sample = len(samples)
         samples.append("")
         try:
-            with attempt_context.seated(replace(attempt_context.current(), sample=sample)):
+            with attempt_context.activate(replace(attempt_context.current(), sample=sample)):
                 reply = [each async for each in self.grader.generate_content_async(request)]
         except Exception as error:
             self.failure = error
