@@ -189,7 +189,9 @@ ODD_VALUES = {
 
 
 @pytest.mark.parametrize(("value", "status"), ODD_VALUES.values(), ids=ODD_VALUES)
-def test_an_odd_value_leaves_a_run_that_opens(evalkit, server, value, status):
+def test_an_odd_value_leaves_a_run_that_opens(evalkit, server, caplog, value, status):
+    # ADK logs the crash, and xdist cannot pass a log that holds half a character.
+    caplog.set_level("CRITICAL", "google_adk")
     server.brain = acting
     files = agent(f"{ODD}def act(tool_context): return {value}\n{ROOT}")
     ran = examine(evalkit, files, cases=[case(), case("b", say="Other")])
