@@ -1,25 +1,47 @@
 """The numbers read off an attempt, on which the gate and `task=compare` compare two exams."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Literal
+
+from pydantic import BaseModel
 
 from evalkit.core.stats import passing
-from evalkit.core.verdict import Attempt, Verdict
+from evalkit.core.verdict import Attempt
 
-Figure = Callable[[Attempt], float | None]
-"""`None` where the attempt has no such figure, as after an error or a skip."""
-
-
-def passes(judge: str) -> Figure:
-    return _of_judge(judge, passing)
+Guarded = Mapping[str, Collection[str]]
+"""The counts that may not rise, by the label of the judge that keeps them."""
 
 
-def score(judge: str) -> Figure:
-    return _of_judge(judge, lambda verdict: verdict.score)
+class Metric(BaseModel):
+    judge: str | None = None
+    """`None` for the verdict of all the judges together."""
+    kind: Literal["pass_rate", "score", "count"] = "pass_rate"
+    name: str = "pass_rate"
+    guarded: bool = False
+
+    def read(self, attempt: Attempt) -> float | None:
+        """`None` where the attempt has no such figure, as after an error or a skip."""
+        if self.judge is None:
+            return passing(attempt)
+        verdict = attempt.verdicts.get(self.judge) or attempt.audit.get(self.judge)
+        if verdict is None or verdict.score is None:
+            return None
+        if self.kind == "count":
+            return verdict.counts.get(self.name, 0)
+        return verdict.score if self.kind == "score" else passing(verdict)
 
 
-def count(judge: str, name: str) -> Figure:
-    return _of_judge(judge, lambda verdict: verdict.counts.get(name, 0))
+def list_metrics(attempts: Sequence[Attempt], guarded: Guarded) -> Iterator[Metric]:
+    """The overall pass rate, and then each judge's pass rate, score and counts."""
+    yield Metric()
+    for judge in dict.fromkeys(label for each in attempts for label in each.every_verdict):
+        yield Metric(judge=judge)
+        yield Metric(judge=judge, kind="score", name="score")
+        verdicts = filter(None, (each.every_verdict.get(judge) for each in attempts))
+        totals = {name for each in verdicts for name in each.counts if "/" not in name}
+        for name in sorted(totals.union(guards := guarded.get(judge, ()))):
+            yield Metric(judge=judge, kind="count", name=name, guarded=name in guards)
 
 
 def count_errors(attempts: Iterable[Attempt]) -> int:
@@ -35,11 +57,3 @@ def error_causes(attempts: Iterable[Attempt]) -> Counter[str]:
         for verdict in {v.status: v for v in attempt.every_verdict.values()}.values()
         if verdict.status == "error" and verdict.reasons
     )
-
-
-def _of_judge(label: str, figure: Callable[[Verdict], float | None]) -> Figure:
-    def of_attempt(attempt: Attempt) -> float | None:
-        verdict = attempt.verdicts.get(label) or attempt.audit.get(label)
-        return figure(verdict) if verdict and verdict.score is not None else None
-
-    return of_attempt

@@ -1,12 +1,15 @@
 """Compares two exams case by case."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import ceil, sqrt
 from statistics import NormalDist
+from typing import Literal
 
 from pydantic import BaseModel
 
-from evalkit.core.stats import Z95
+from evalkit.core.figures import Metric
+from evalkit.core.stats import Z95, case_means
+from evalkit.core.verdict import Attempt
 
 ALPHA = 0.05
 """One-sided."""
@@ -27,6 +30,26 @@ class Difference(BaseModel):
     p_lower: float
     rose: list[str]
     fell: list[str]
+
+
+class MetricChange(Metric):
+    change: Difference
+    significant: Literal["better", "worse", "changed"] | None = None
+    """`changed` is for an unguarded count, of which nobody has said whether more is worse."""
+
+
+def compare_exams(
+    before: Sequence[Attempt], after: Sequence[Attempt], metrics: Iterable[Metric], seed: int = 0
+) -> Iterator[MetricChange]:
+    """Tests each metric that some case has on both sides."""
+    for metric in metrics:
+        if change := compare(case_means(before, metric.read), case_means(after, metric.read), seed):
+            found = MetricChange(**dict(metric), change=change)
+            if min(change.p_higher, change.p_lower) <= ALPHA:
+                good = (change.p_higher < change.p_lower) != (metric.kind == "count")
+                unguarded = metric.kind == "count" and not metric.guarded
+                found.significant = "changed" if unguarded else "better" if good else "worse"
+            yield found
 
 
 def compare(

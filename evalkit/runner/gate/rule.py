@@ -3,17 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
-from evalkit.core import figures, paired
-from evalkit.core.figures import Figure, count_errors
-from evalkit.core.paired import ALPHA, Difference
-from evalkit.core.stats import case_means, passing
+from evalkit.core import paired
+from evalkit.core.figures import Guarded, Metric, count_errors, list_metrics
+from evalkit.core.paired import ALPHA, Difference, MetricChange
+from evalkit.core.stats import case_means
 from evalkit.core.verdict import Attempt
 from evalkit.reports import gate_wording
 from evalkit.store.gate import Decision, JudgeChange
-
-Guarded = Mapping[str, Sequence[str]]
-"""The counts that may not rise, by the label of the judge that keeps them."""
-
 
 MODEST_GAIN = 0.1
 
@@ -21,38 +17,33 @@ MODEST_GAIN = 0.1
 def decide(
     baseline: Sequence[Attempt], candidate: Sequence[Attempt], guarded: Guarded, seed: int = 0
 ) -> Decision:
-    sides = _Sides(baseline, candidate, seed)
     attempts = [*baseline, *candidate]
-    labels = dict.fromkeys(label for each in attempts for label in each.every_verdict)
-    judges = {label: sides.judge(label, guarded.get(label, ())) for label in labels}
-    rate, errors = sides.compare(passing), count_errors(attempts)
+    metrics = [m for m in list_metrics(attempts, guarded) if m.kind != "count" or m.guarded]
+    changes = list(paired.compare_exams(baseline, candidate, metrics, seed))
+    judges = {m.judge: _sum_up(m.judge, changes, candidate) for m in metrics if m.judge}
+    rate = next((each.change for each in changes if each.judge is None), None)
+    errors = count_errors(attempts)
     found = Decision(decision="hold", reasons=[], pass_rate=rate, judges=judges, errors=errors)
 
     if worse := list(_significantly_worse(judges)):
         return found.model_copy(update={"decision": "reject", "reasons": worse})
 
-    risen = [
-        (label, name, count)
-        for label, judge in judges.items()
-        for name, count in judge.guarded.items()
-        if count.difference > 1e-9
-    ]
+    risen = [each for each in changes if each.guarded and each.change.difference > 1e-9]
     better = rate is not None and rate.p_higher <= ALPHA
     found.reasons = [
         gate_wording.pass_rate(rate, better=better),
-        *(gate_wording.count_rose(*each) for each in risen),
+        *(gate_wording.count_rose(str(each.judge), each.name, each.change) for each in risen),
         *([gate_wording.errors(errors)] if errors else []),
     ]
     if better and not risen and not errors:
         found.decision = "ship"
     elif rate and not better:
         gain = _gain_to_plan_for(rate)
-        found.cases_needed = sides.needed(passing, gain)
+        found.cases_needed = _count_needed(baseline, candidate, Metric(), gain)
         found.reasons.append(gate_wording.to_settle_gain(found.cases_needed, gain))
     elif risen:
         found.cases_needed = max(
-            sides.needed(figures.count(label, name), count.difference)
-            for label, name, count in risen
+            _count_needed(baseline, candidate, each, each.change.difference) for each in risen
         )
         found.reasons.append(gate_wording.to_settle_rise(found.cases_needed))
     return found
@@ -78,28 +69,21 @@ def _significantly_worse(judges: Mapping[str, JudgeChange]) -> Iterator[str]:
                 yield gate_wording.count_worse(label, name, count)
 
 
-class _Sides:
-    def __init__(self, before: Sequence[Attempt], after: Sequence[Attempt], seed: int) -> None:
-        self._before, self._after, self._seed = before, after, seed
+def _sum_up(label: str, changes: Sequence[MetricChange], after: Sequence[Attempt]) -> JudgeChange:
+    own = {each.kind: each.change for each in changes if each.judge == label}
+    return JudgeChange(
+        audit=any(label in each.audit for each in after),
+        pass_rate=own.get("pass_rate"),
+        score=own.get("score"),
+        guarded={n.name: n.change for n in changes if n.judge == label and n.guarded},
+    )
 
-    def compare(self, figure: Figure) -> Difference | None:
-        return paired.compare(*self._means(figure), self._seed)
 
-    def judge(self, label: str, guarded: Sequence[str]) -> JudgeChange:
-        counts = {name: self.compare(figures.count(label, name)) for name in guarded}
-        return JudgeChange(
-            audit=any(label in each.audit for each in self._after),
-            pass_rate=self.compare(figures.passes(label)),
-            score=self.compare(figures.score(label)),
-            guarded={name: count for name, count in counts.items() if count},
-        )
-
-    def needed(self, figure: Figure, gain: float) -> int:
-        before, after = self._means(figure)
-        changes = [after[case] - before[case] for case in before if case in after]
-        # A gain that has not been seen yet would take further flips to come about.
-        mean_square = fmean(each**2 for each in changes) + max(0, gain - fmean(changes))
-        return max(paired.cases_needed(gain, mean_square), len(changes) + 1)
-
-    def _means(self, figure: Figure) -> tuple[dict[str, float], dict[str, float]]:
-        return case_means(self._before, figure), case_means(self._after, figure)
+def _count_needed(
+    baseline: Sequence[Attempt], candidate: Sequence[Attempt], metric: Metric, gain: float
+) -> int:
+    before, after = case_means(baseline, metric.read), case_means(candidate, metric.read)
+    changes = [after[case] - before[case] for case in before if case in after]
+    # A gain that has not been seen yet would take further flips to come about.
+    mean_square = fmean(each**2 for each in changes) + max(0, gain - fmean(changes))
+    return max(paired.cases_needed(gain, mean_square), len(changes) + 1)

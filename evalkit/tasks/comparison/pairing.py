@@ -1,23 +1,19 @@
 """Pairs two runs' cases, and tests every figure that both have."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Literal
 
 from evalkit._util import diffs
 from evalkit._util.errors import BadInput, unknown
 from evalkit._util.redaction import redact_model
 from evalkit.core import figures, paired
 from evalkit.core.case import Case
-from evalkit.core.figures import Figure
 from evalkit.core.stats import case_means, passing
 from evalkit.core.verdict import Attempt
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.run_ref import RunRef
 from evalkit.tasks.comparison.changes import config_differences
-from evalkit.tasks.comparison.record import Comparison, Row, RunFacts, Unpaired
-
-Kind = Literal["pass_rate", "score", "count"]
+from evalkit.tasks.comparison.record import Comparison, RunFacts, Unpaired
 
 
 def compare(
@@ -46,7 +42,8 @@ def compare(
             f"No case was graded in both runs{why}, so nothing can be paired. Compare runs of the "
             "same world and split, and resume any that ended in errors."
         )
-    rows = list(_rows(before, after, guarded, seed))
+    metrics = figures.list_metrics([*after, *before], _by_judge(guarded, [*after, *before]))
+    rows = list(paired.compare_exams(before, after, metrics, seed))
     broken = rows[0].change.fell
     in_old, in_new = set(baseline.exam.cases), set(run.exam.cases)
     return Comparison(
@@ -82,38 +79,9 @@ def _narrowed(side: EarlierRun, ids: list[str]) -> EarlierRun:
     return replace(side, exam=exam, attempts=side.history.attempts(exam))
 
 
-def _rows(
-    before: Sequence[Attempt], after: Sequence[Attempt], guarded: Collection[str], seed: int
-) -> Iterator[Row]:
-    wanted: list[tuple[str | None, Kind, str, Figure]] = [(None, "pass_rate", "pass_rate", passing)]
-    for judge in dict.fromkeys(label for each in after for label in each.every_verdict):
-        verdicts = filter(None, (each.every_verdict.get(judge) for each in (*before, *after)))
-        totals = sorted({name for each in verdicts for name in each.counts if "/" not in name})
-        wanted.append((judge, "pass_rate", "pass_rate", figures.passes(judge)))
-        wanted.append((judge, "score", "score", figures.score(judge)))
-        wanted += [(judge, "count", name, figures.count(judge, name)) for name in totals]
-    for label, kind, name, figure in wanted:
-        if change := paired.compare(case_means(before, figure), case_means(after, figure), seed):
-            is_guarded = kind == "count" and name in guarded
-            yield Row(
-                judge=label,
-                kind=kind,
-                name=name,
-                guarded=is_guarded,
-                change=change,
-                significant=_significance(change, kind, is_guarded),
-            )
-
-
-def _significance(
-    change: paired.Difference, kind: Kind, guarded: bool
-) -> Literal["better", "worse", "changed"] | None:
-    if min(change.p_higher, change.p_lower) > paired.ALPHA:
-        return None
-    rose = change.p_higher < change.p_lower
-    if kind != "count":
-        return "better" if rose else "worse"
-    return ("worse" if rose else "better") if guarded else "changed"
+def _by_judge(guarded: Collection[str], attempts: Sequence[Attempt]) -> figures.Guarded:
+    counts = [each for each in figures.list_metrics(attempts, {}) if each.name in guarded]
+    return {m.judge: {n.name for n in counts if n.judge == m.judge} for m in counts if m.judge}
 
 
 def _reasons(attempts: Sequence[Attempt], broken: Collection[str]) -> dict[str, str]:

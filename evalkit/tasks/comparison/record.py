@@ -1,10 +1,10 @@
 """What a comparison finds: the `compare` section of its JSON report."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel
 
-from evalkit.core.paired import Difference
+from evalkit.core.paired import MetricChange
 from evalkit.core.usage import Usage
 
 
@@ -17,17 +17,6 @@ class RunFacts(BaseModel):
     unfinished: int
     usage: Usage
     """Of the whole run, which for a loop is more than the exam that is compared."""
-
-
-class Row(BaseModel):
-    judge: str | None
-    """`None` for the verdict of all the judges together."""
-    kind: Literal["pass_rate", "score", "count"]
-    name: str
-    guarded: bool = False
-    change: Difference
-    significant: Literal["better", "worse", "changed"] | None
-    """`changed` is for an unguarded count, of which nobody has said whether more is worse."""
 
 
 class Unpaired(BaseModel):
@@ -43,7 +32,7 @@ class Comparison(BaseModel):
     baseline: RunFacts
     run: RunFacts
     regression: bool
-    rows: list[Row]
+    rows: list[MetricChange]
     """The first is the overall pass rate."""
     fixed: list[str]
     broken: list[str]

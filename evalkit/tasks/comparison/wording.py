@@ -4,7 +4,8 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 
 from evalkit._util import phrases
-from evalkit.tasks.comparison.record import Comparison, Row
+from evalkit.core.paired import MetricChange
+from evalkit.tasks.comparison.record import Comparison
 
 Quote = Callable[[str], str]
 """Makes text from a user or a model safe where it is to be shown."""
@@ -62,7 +63,7 @@ def figures(comparison: Comparison, quote: Quote) -> list[list[str]]:
     return [_figure(row, quote) for row in comparison.rows]
 
 
-def _figure(row: Row, quote: Quote) -> list[str]:
+def _figure(row: MetricChange, quote: Quote) -> list[str]:
     change = row.change
     form = ".0%" if row.kind == "pass_rate" else ".2f"
     name = row.name.replace("_", " ")
