@@ -4,7 +4,8 @@ Nothing here imports ADK, whose own models take seconds to import and keep far m
 than an exam needs. The tests hold this package to ADK's loader.
 """
 
+from evalkit.evalsets.overlap import check_apart
 from evalkit.evalsets.reading import read_cases, read_evalset
 from evalkit.evalsets.writing import to_evalset
 
-__all__ = ["read_cases", "read_evalset", "to_evalset"]
+__all__ = ["check_apart", "read_cases", "read_evalset", "to_evalset"]

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalkit._util.files import is_comment, read_data, read_text, unfenced
 from evalkit.evalsets.columns import Columns
-from evalkit.evalsets.rows import Row, csv_rows, jsonl_rows, object_rows, refuse_workbook
+from evalkit.evalsets.rows import TableRow, csv_rows, jsonl_rows, object_rows, refuse_workbook
 
 # Best first: beside `label`, a column called `status` holds some judge's verdict.
 _NAMES = {
@@ -20,7 +20,7 @@ _COLUMNS = Columns({role: names.split() for role, names in _NAMES.items()}, ("id
 _WHAT = "the labels"
 
 
-def rows(path: Path) -> Iterator[Row]:
+def rows(path: Path) -> Iterator[TableRow]:
     suffix, file = path.suffix.lower(), str(path)
     refuse_workbook(path)
     text = unfenced(read_text(path, _WHAT))

@@ -1,50 +1,78 @@
-"""Tells which further training cases would give away a case that is held out."""
+"""Finds the cases that two splits share, and by which one would give the other away."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import NamedTuple
 
 from evalkit._util.digest import digest
-from evalkit._util.pii.replace import masked
+from evalkit._util.errors import BadInput
 from evalkit.core.case import Case, Split, Turn
 from evalkit.core.judge import Skip
 from evalkit.core.world import World
 
+Splits = Mapping[Split, Sequence[Case]]
 
-def overlap(
-    world: World, extra: Sequence[Case], held_out: Mapping[Split, Sequence[Case]]
-) -> dict[str, Split]:
-    """The id of each extra case that duplicates a held-out one, with that one's split."""
-    held = [(split, case, _heard(world, case)) for split in held_out for case in held_out[split]]
+
+class Overlap(NamedTuple):
+    """The case `repeat` of a later split duplicates the case `original` of an earlier one."""
+
+    original: str
+    earlier: Split
+    repeat: str
+    later: Split
+
+
+def find_overlaps(
+    splits: Splits, keys: Callable[[Case], Sequence[str]] = lambda case: (case.id, case.question)
+) -> Iterator[Overlap]:
+    """Two cases are duplicates if they have any of their `keys` in common."""
+    keyed = {split: [(case.id, keys(case)) for case in splits[split]] for split in splits}
+    for earlier, later in combinations(keyed, 2):
+        seen = {key: name for name, own in reversed(keyed[earlier]) for key in own}
+        for name, own in keyed[later]:
+            if shared := [key for key in own if key in seen]:
+                yield Overlap(seen[shared[0]], earlier, name, later)
+
+
+def check_apart(splits: Splits) -> None:
+    """Raises `BadInput` if two splits share an id or a question."""
+    for original, earlier, repeat, later in find_overlaps(splits):
+        problem = (
+            f"the id {repeat!r} is in both {earlier} and {later}. Remove or rename one."
+            if original == repeat
+            else f"{original!r} in {earlier} and {repeat!r} in {later} ask the same thing. "
+            "Remove one."
+        )
+        raise BadInput(f"The splits overlap: {problem}")
+
+
+def find_leaks(world: World, extra: Sequence[Case], held_out: Splits) -> dict[str, Split]:
+    """The id of each extra training case that duplicates a held-out one, with that one's split."""
+    from evalkit._util.pii.replace import masked  # compiles patterns that few commands need
+
     # Only facts that the world can tell from the words say what was asked. Others, such as "no
     # money is sent", say what is expected, and unrelated cases share them.
-    telling = sorted({key for _, _, facts in held for key in facts})
+    held = (case for cases in held_out.values() for case in cases)
+    telling = {key for case in held for key in _recognised_facts(world, case)}
 
-    def marks(case: Case, heard: Mapping[str, object]) -> list[str]:
-        facts = {**case.facts, **heard}
-        subject = {key: _unordered(facts[key]) for key in telling if key in facts}
-        return [_question(case), *([digest(subject)] if subject else [])]
+    def keys(case: Case) -> list[str]:
+        given = case.model_dump(mode="json", include={"turns", "state", "scenario", "events"})
+        question = Case(id=case.id, **masked(given)).question  # whoever's address is in it
+        facts = case.facts | _recognised_facts(world, case)
+        subject = {key: _unordered(facts[key]) for key in telling & facts.keys()}
+        return [question, digest(subject)] if subject else [question]
 
-    taken = {mark: split for split, case, heard in held for mark in marks(case, heard)}
-    return {
-        case.id: taken[mark]
-        for case in extra
-        for mark in marks(case, _heard(world, case))
-        if mark in taken
-    }
+    found = find_overlaps({**held_out, "train": extra}, keys)
+    return {each.repeat: each.earlier for each in found if each.later == "train"}
 
 
-def _heard(world: World, case: Case) -> dict[str, object]:
+def _recognised_facts(world: World, case: Case) -> dict[str, object]:
     turns = [Turn(user=turn.user, parts=turn.parts) for turn in case.turns]
     try:
         return world.recognise(Case(id=case.id, turns=turns, state=case.state)).facts
     except Skip:
         return {}
-
-
-def _question(case: Case) -> str:
-    """The question, whoever's address or account is in it."""
-    given = case.model_dump(mode="json", include={"turns", "state", "scenario", "events"})
-    return Case(id=case.id, **masked(given)).question
 
 
 def _unordered(fact: object) -> object:

@@ -13,7 +13,7 @@ from evalkit._util.files import MAX_BYTES, is_comment, parse_json
 from evalkit.evalsets.columns import Columns, bare_heading, find_columns
 from evalkit.evalsets.record import kind_of, names_calls
 
-Row = tuple[str, dict[str, Any]]
+TableRow = tuple[str, dict[str, Any]]
 """Where a row starts, as in "line 3", and its cells."""
 
 _DELIMITERS = ",;\t|"
@@ -26,11 +26,13 @@ def refuse_workbook(path: Path) -> None:
         raise BadInput(f"{path} is a workbook. Save its sheet as CSV.")
 
 
-def jsonl_rows(text: str, file: str, columns: Columns) -> Iterator[Row]:
+def jsonl_rows(text: str, file: str, columns: Columns) -> Iterator[TableRow]:
     return object_rows(_json_values(text, file), file, columns)
 
 
-def object_rows(items: Iterable[tuple[str, Any]], file: str, columns: Columns) -> Iterator[Row]:
+def object_rows(
+    items: Iterable[tuple[str, Any]], file: str, columns: Columns
+) -> Iterator[TableRow]:
     """From objects with their places. Each has headings of its own."""
     seen: set[str] = set()
     for place, row in items:
@@ -53,7 +55,7 @@ def _json_values(text: str, file: str) -> Iterator[tuple[str, Any]]:
             yield f"line {line}", parse_json(content, file, line)
 
 
-def csv_rows(text: str, file: str, columns: Columns) -> Iterator[Row]:
+def csv_rows(text: str, file: str, columns: Columns) -> Iterator[TableRow]:
     if not text.strip():
         return
     lines = io.StringIO(text).readlines()

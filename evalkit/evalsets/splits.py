@@ -1,6 +1,7 @@
-"""Which cases are sat."""
+"""The cases of a split, and those that `split=` and `cases=` select."""
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -11,6 +12,7 @@ from evalkit._util.phrases import listed
 from evalkit.core.case import SPLITS, Case, Split
 from evalkit.core.world import World
 from evalkit.evalsets import read_evalset
+from evalkit.evalsets.overlap import find_leaks
 
 _MOST_NAMED = 5
 
@@ -33,6 +35,15 @@ def cases_of(world: World, split: Split | None) -> list[Case]:
     return cases
 
 
+def available(world: World, wanted: Iterable[Split]) -> dict[Split, list[Case]]:
+    """The world's own cases in those of the splits that it has. Whoever needs another says so."""
+    found = {}
+    for split in wanted:
+        with suppress(BadInput):
+            found[split] = world.cases(split)
+    return {split: cases for split, cases in found.items() if cases}
+
+
 def select(world: World, split: Split | None, ids: list[str] | None) -> list[Case]:
     """The cases that `split=` and `cases=` ask for."""
     cases = cases_of(world, split)
@@ -52,22 +63,17 @@ def select(world: World, split: Split | None, ids: list[str] | None) -> list[Cas
 
 def _extra_train(world: World, path: Path) -> list[Case]:
     """The file's cases, but for those that would let a loop learn what is held out."""
-    from evalkit.evalsets.overlap import overlap  # compiles patterns that few commands need
-
     extra = read_evalset(path)
-    held_out: dict[Split, list[Case]] = {}
-    for split in SPLITS[1:]:
-        with suppress(BadInput):  # a world may lack the split; whoever needs it will say so
-            held_out[split] = world.cases(split)
-    doubles = overlap(world, extra, held_out)
-    kept = [case for case in extra if case.id not in doubles]
+    held_out = available(world, ("val", "test"))
+    leaks = find_leaks(world, extra, held_out)
+    kept = [case for case in extra if case.id not in leaks]
     taken = {case.id for cases in (world.cases("train"), *held_out.values()) for case in cases}
     for case in kept:
         if case.id in taken:
             raise BadInput(f"{path}: world={world.name} has a case {case.id!r} too. Rename it.")
     line = f"world.extra_train adds {len(kept)} of its {len(extra)} cases to train."
-    if doubles:
-        named = [f"{name} ({split})" for name, split in doubles.items()]
+    if leaks:
+        named = [f"{case.id} ({leaks[case.id]})" for case in extra if case.id in leaks]
         terminal.warn(
             f"{line} Left out as duplicates of held-out cases: {listed(named, _MOST_NAMED)}."
         )

@@ -1,8 +1,5 @@
 """`task=verify`: is the world fit to examine with? No model is called."""
 
-from collections.abc import Iterator, Mapping
-from itertools import combinations
-
 from evalkit._util import terminal
 from evalkit._util.errors import Exit
 from evalkit._util.options import absolute
@@ -11,18 +8,20 @@ from evalkit.core.case import SPLITS, Case
 from evalkit.core.functions import make_importable
 from evalkit.core.world import World
 from evalkit.evalsets import splits
+from evalkit.evalsets.overlap import find_overlaps
 from evalkit.store.outcome import Outcome
 
 
 async def perform(settings: Settings) -> Outcome:
     world = settings.world.part(settings.world.options)
-    groups: dict[str, list[Case]] = (
-        {split: splits.cases_of(world, split) for split in SPLITS}
-        if world.declares_splits
-        else {"all": splits.cases_of(world, None)}
-    )
+    declared = {split: splits.cases_of(world, split) for split in SPLITS if world.declares_splits}
+    groups = declared or {"all": splits.cases_of(world, None)}
     _verify_judges(settings, world)
-    problems, notes = list(_overlaps(groups)), []
+    problems = [
+        f"{each.repeat} in {each.later} repeats {each.original} in {each.earlier}."
+        for each in find_overlaps(declared)
+    ]
+    notes = []
     for split, cases in groups.items():
         for case in cases:
             finding = world.verify(case)
@@ -60,14 +59,6 @@ def _verify_judges(settings: Settings, world: World) -> None:
         judge.part.verify(judge.options, world)
         if why := judge.part.misfit(judge.options, world):
             terminal.warn(f"A run would refuse the judge {judge.name}: {why.rstrip('.')}.")
-
-
-def _overlaps(groups: Mapping[str, list[Case]]) -> Iterator[str]:
-    for (first, earlier), (second, later) in combinations(groups.items(), 2):
-        seen = {mark: case.id for case in earlier for mark in (case.id, case.question)}
-        for case in later:
-            if twin := seen.get(case.id) or seen.get(case.question):
-                yield f"{case.id} in {second} repeats {twin} in {first}."
 
 
 def _size(cases: list[Case]) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Keeps the sealed test split, and has a baseline and a candidate sit it."""
+"""Keeps the sealed test split, and examines a baseline and a candidate on it."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
-from evalkit.core.case import Case, Split, fingerprint
+from evalkit.core.case import Case, fingerprint
 from evalkit.core.figures import count_errors
 from evalkit.core.verdict import Attempt
 from evalkit.core.world import World
 from evalkit.evalsets import splits
+from evalkit.evalsets.overlap import find_overlaps
 from evalkit.reports import gate as display
 from evalkit.reports import gate_wording, scoreboard
 from evalkit.runner.gate import rule
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
 
 BASELINE, CANDIDATE = "baseline", "candidate"
 """The names of the two exams."""
-
-_OPEN_SPLITS: tuple[Split, ...] = ("train", "val")
 
 
 class Gate:
@@ -102,19 +101,10 @@ def _check_settings(settings: Settings) -> None:
 
 
 def _check_sealed(world: World, test: Sequence[Case]) -> None:
-    sealed = {case.question: case.id for case in test}
-    for split in _OPEN_SPLITS:
-        for case in splits.cases_of(world, split) if _has(world, split) else ():
-            if twin := sealed.get(case.question):
-                raise BadInput(
-                    f"The splits overlap: {case.id!r} in {split} and {twin!r} in test ask the same "
-                    "thing, so the test split is not sealed. Remove one."
-                )
-
-
-def _has(world: World, split: Split) -> bool:
-    """The gate alone needs nothing but `test`. A loop asks for the other splits itself."""
-    try:
-        return bool(world.cases(split))
-    except BadInput:
-        return False
+    unsealed = {s: splits.cases_of(world, s) for s in splits.available(world, ("train", "val"))}
+    for each in find_overlaps({**unsealed, "test": test}, lambda case: [case.question]):
+        if each.later == "test":
+            raise BadInput(
+                f"The splits overlap: {each.original!r} in {each.earlier} and {each.repeat!r} in "
+                "test ask the same thing, so the test split is not sealed. Remove one."
+            )

@@ -24,24 +24,6 @@ def deal(cases: Sequence[Case], splits: Sequence[Split]) -> dict[Split, list[Cas
     return dealt
 
 
-def check_apart(splits: Mapping[Split, Sequence[Case]]) -> None:
-    ids: dict[str, Split] = {}
-    questions: dict[str, tuple[Split, str]] = {}
-    for split, cases in splits.items():
-        for case in cases:
-            if (other := ids.setdefault(case.id, split)) != split:
-                raise BadInput(
-                    f"The splits overlap: the id {case.id!r} is in both {other} and {split}. "
-                    "Remove or rename one."
-                )
-            other, twin = questions.setdefault(case.question, (split, case.id))
-            if other != split:
-                raise BadInput(
-                    f"The splits overlap: {twin!r} in {other} and {case.id!r} in {split} ask "
-                    "the same thing. Remove one."
-                )
-
-
 def check_sizes(splits: Mapping[Split, Sequence[Case]]) -> None:
     if any(len(cases) < FEWEST[split] for split, cases in splits.items()):
         sizes = ", ".join(f"{s} has {len(c)} and needs {FEWEST[s]}" for s, c in splits.items())

@@ -11,6 +11,7 @@ from evalkit._util.errors import BadInput
 from evalkit._util.options import UserPath
 from evalkit.core.case import SPLITS, Case, Split
 from evalkit.core.world import World
+from evalkit.evalsets import check_apart
 from evalkit_worlds.evalset import sources, splits
 from evalkit_worlds.evalset.sources import Entry
 
@@ -81,7 +82,7 @@ class Evalset(World):
     def _declared(self) -> dict[Split, list[Entry]]:
         given = {split: getattr(self.options, split) for split in SPLITS}
         declared = {s: sources.load(source, f"world.{s}") for s, source in given.items() if source}
-        splits.check_apart({split: _cases(entries) for split, entries in declared.items()})
+        check_apart({split: _cases(entries) for split, entries in declared.items()})
         return declared
 
     @cached_property
@@ -107,7 +108,7 @@ class Evalset(World):
         rest = [case for case in self.default_cases() if case.id not in taken]
         if self.options.path and (undeclared := [s for s in SPLITS if s not in found]):
             found |= splits.deal(rest, undeclared)
-            splits.check_apart(found)
+            check_apart(found)
         splits.check_sizes(found)
         return found
 
