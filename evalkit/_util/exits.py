@@ -62,19 +62,16 @@ class _TaskFactory:
     def __call__(
         self, loop: asyncio.AbstractEventLoop, coroutine: Any, /, **options: Any
     ) -> asyncio.Future[Any]:
-        if (exits := _exits.get(None)) is None:
-            return self._create(loop, coroutine, options)
-        task = self._create(loop, _await_contained(coroutine, exits), options)
-        # Cancelled before its first step, the task would leave the coroutine never awaited.
-        task.add_done_callback(lambda _: coroutine.close())
-        return task
-
-    def _create(
-        self, loop: asyncio.AbstractEventLoop, coroutine: Any, options: dict[str, Any]
-    ) -> asyncio.Task[Any]:
-        if self.previous is None:
-            return asyncio.Task(coroutine, loop=loop, **options)
-        task: asyncio.Task[Any] = self.previous(loop, coroutine, **options)
+        exits = _exits.get(None)
+        work = coroutine if exits is None else _await_contained(coroutine, exits)
+        task: asyncio.Task[Any] = (
+            self.previous(loop, work, **options)
+            if self.previous
+            else asyncio.Task(work, loop=loop, **options)
+        )
+        if exits is not None:
+            # Cancelled before its first step, the task would leave the coroutine never awaited.
+            task.add_done_callback(lambda _: coroutine.close())
         return task
 
 

@@ -1,8 +1,8 @@
 """Reading files as people really save them, and writing files whole or not at all."""
 
 import json
-import os
 import re
+import tempfile
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
@@ -214,11 +214,9 @@ def check_writable(path: Path, key: str, *, folder: bool = False) -> None:
     if not folder and path.is_dir():
         raise BadInput(f"{path} is a folder. Set {key} to a file.")
     parent = path if folder else path.parent
-    probe = parent / f".{os.getpid()}-{uuid.uuid4().hex}.tmp"
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        probe.touch()
-        probe.unlink()
+        tempfile.TemporaryFile(dir=parent).close()
     except OSError as error:
         raise BadInput(
             f"Cannot write in {parent}: {error.strerror}. Set {key} to a writable place."

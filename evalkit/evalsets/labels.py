@@ -2,15 +2,28 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from evalkit._util.errors import BadInput, suggest
+from evalkit._util.files import is_comment, read_data, read_text, unfenced
 from evalkit.core.verdict import Grade
-from evalkit.evalsets.label_rows import rows
+from evalkit.evalsets.columns import Columns
+from evalkit.evalsets.rows import TableRow, csv_rows, jsonl_rows, object_rows, refuse_workbook
 
 Labels = Mapping[tuple[str, int], Grade]
 """By case id and repeat."""
+
+# Best first: beside `label`, a column called `status` holds some judge's verdict.
+_NAMES = {
+    "id": "id case_id eval_id test_id case",
+    "label": "label human_label truth correct is_correct passed pass verdict status result",
+    "repeat": "repeat",
+    "reason": "reason note comment why",
+}
+_COLUMNS = Columns({role: names.split() for role, names in _NAMES.items()}, ("id", "label"))
+_WHAT = "the labels"
 
 _RIGHT = "pass passed true yes y t 1 right correct good ok vrai oui wahr ja ✓ ✔ ✅"
 _WRONG = "fail failed false no n f 0 wrong incorrect bad faux non falsch nein ✗ ✘ ❌"
@@ -23,7 +36,7 @@ def read_labels(path: Path, cases: Collection[str], repeats: int) -> Labels:
     ids = {_text(name): name for name in cases} | {name: name for name in cases}
     labels: dict[tuple[str, int], Grade] = {}
     places: dict[tuple[str, int], str] = {}
-    for place, cells in rows(path):
+    for place, cells in _rows(path):
         where, word = f"{path}, {place}", _text(cells.get("label"))
         if word.casefold() in _UNLABELLED:
             continue
@@ -41,6 +54,40 @@ def read_labels(path: Path, cases: Collection[str], repeats: int) -> Labels:
     if not labels:
         raise BadInput(f"{path} holds no label. Give each row a case's id, and pass or fail.")
     return labels
+
+
+def _rows(path: Path) -> Iterator[TableRow]:
+    """Of a CSV, JSON or JSONL file."""
+    suffix, file = path.suffix.lower(), str(path)
+    refuse_workbook(path)
+    text = unfenced(read_text(path, _WHAT))
+    one_to_a_line = re.match(r"\s*\{.*\}\s*\n\s*\{", text)
+    if suffix in (".jsonl", ".ndjson") or one_to_a_line:
+        return jsonl_rows(text, file, _COLUMNS)
+    if suffix in (".json", ".yaml", ".yml"):
+        return object_rows(_items(read_data(path, _WHAT)), file, _COLUMNS)
+    return csv_rows(text, file, _COLUMNS)
+
+
+def _items(data: Any) -> Iterator[tuple[str, Any]]:
+    """From a list of rows, an object that wraps one, or an object of labels by case id."""
+    if isinstance(data, dict):
+        data = {str(key): value for key, value in data.items() if not is_comment(str(key))}
+        for key, value in data.items():
+            if key.lower() in ("labels", "cases") and isinstance(value, list | dict):
+                yield from _items(value)
+                return
+        if len(data) == 1 and isinstance(only := next(iter(data.values())), list):
+            data = only
+    if isinstance(data, dict) and not _COLUMNS.are_in(data):
+        for key, value in data.items():
+            yield (
+                f"at {key!r}",
+                {"id": key} | (value if isinstance(value, dict) else {"label": value}),
+            )
+    else:
+        listed = data if isinstance(data, list) else [data]
+        yield from ((f"item {n}", row) for n, row in enumerate(listed, start=1))
 
 
 def _repeat(cell: str, repeats: int, where: str) -> int:

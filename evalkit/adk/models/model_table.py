@@ -8,8 +8,6 @@ from typing import Any
 
 _FILE = "litellm/model_prices_and_context_window_backup.json"
 
-_FILE = "litellm/model_prices_and_context_window_backup.json"
-
 
 def cached_share(model: str) -> float:
     """The price of cached input as a share of other input's: 1 where no discount is listed."""
