@@ -124,7 +124,7 @@ def _spellings() -> list[str]:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    # Masking a stand-in such as "ollama" or "placeholder" would damage ordinary text.
+    # Masking a dummy key such as "ollama" or "placeholder" would damage ordinary text.
     if len(value) < (16 if value.isalpha() or value.isdigit() else 8):
         return False
     if _SECRET_NAME.search(name):

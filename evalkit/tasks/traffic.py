@@ -16,12 +16,12 @@ from evalkit.core.case import Case
 from evalkit.evalsets import splits
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.deploy.remote import AgentEngine, ApiServer, Remote
-from evalkit.tasks.deploy.traffic import Conversation, Traffic
+from evalkit.tasks.deploy.traffic import Delivery, Traffic
 
 _PLAYABLE = "Traffic takes fixed messages and a state, but no scenario and no earlier events."
 
 
-class Options(options.Options):
+class TrafficOptions(options.Options):
     url: str | None = None
     app: str | None = None
     resource: str | None = None
@@ -29,7 +29,7 @@ class Options(options.Options):
 
 
 async def perform(settings: Settings) -> Outcome:
-    chosen = settings.task_options(Options)
+    chosen = settings.task_options(TrafficOptions)
     if settings.split == "test":
         raise BadInput(
             "The test split is sealed: sent as traffic, it could be harvested and trained on. "
@@ -56,7 +56,7 @@ async def perform(settings: Settings) -> Outcome:
             with terminal.progress("traffic", len(playing)) as advance:
                 await traffic.play(playing, advance)
         finally:
-            counts = _tell(traffic.conversations, skipped, settings.repeats)
+            counts = _summarise(traffic.conversations, skipped, settings.repeats)
     report = counts | {"conversations": list(map(asdict, traffic.conversations))}
     return Outcome(Exit.INCOMPLETE if counts["failed"] else Exit.DONE, {"traffic": report})
 
@@ -65,7 +65,7 @@ def _is_playable(case: Case) -> bool:
     return bool(case.turns) and not case.events
 
 
-def _remote(chosen: Options, client: httpx.AsyncClient) -> Remote:
+def _remote(chosen: TrafficOptions, client: httpx.AsyncClient) -> Remote:
     if chosen.url and not chosen.resource:
         return ApiServer(client, chosen.url, chosen.app)
     if chosen.resource and not chosen.url:
@@ -73,7 +73,7 @@ def _remote(chosen: Options, client: httpx.AsyncClient) -> Remote:
     raise BadInput("Set one of traffic.url, for `adk api_server`, and traffic.resource.")
 
 
-def _tell(conversations: list[Conversation], skipped: list[str], repeats: int) -> dict[str, int]:
+def _summarise(conversations: list[Delivery], skipped: list[str], repeats: int) -> dict[str, int]:
     failures = Counter(each.failure for each in conversations if each.failure)
     completed = len(conversations) - failures.total()
     terminal.say(f"{counted(completed, 'conversation')} completed, {failures.total()} failed.")

@@ -1,6 +1,6 @@
 """Made-up e-mail addresses and numbers that behave as the real ones do.
 
-A stand-in depends only on the value, so it is the same in every harvest, however the value is
+A pseudonym depends only on the value, so it is the same in every harvest, however the value is
 spaced. It keeps the value's layout, and passes its checksum exactly if the value does.
 """
 

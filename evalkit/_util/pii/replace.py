@@ -109,7 +109,7 @@ _PATTERNS = [
 ]
 _MANY_DIGITS = re.compile(r"\d(?:[\s().-]{0,3}[a-z]?\d){5}", _FLAGS)
 _NATIONAL = re.compile(r"0[1-9]\d{8,9}|00[1-9]\d{9,11}")
-_STAND_INS: dict[str, Callable[[str], str]] = {
+_PSEUDONYMS: dict[str, Callable[[str], str]] = {
     "email": pseudonyms.email,
     "iban": pseudonyms.iban,
     "card": pseudonyms.card,
@@ -118,13 +118,13 @@ _STAND_INS: dict[str, Callable[[str], str]] = {
 
 
 def replaced(data: T) -> T:
-    """The data with a stand-in for each such value, wherever and however often it appears."""
-    return _Replacer(lambda kind, real: _STAND_INS[kind](real), is_phone_number).apply(data)
+    """The data with a pseudonym for each such value, wherever and however often it appears."""
+    return _Replacer(lambda kind, real: _PSEUDONYMS[kind](real), is_phone_number).apply(data)
 
 
 def masked(data: T) -> T:
     """The data with only the kind of each such value, so that it equals its replaced self."""
-    # A stand-in need not fit a numbering plan, so none is asked for.
+    # A pseudonym need not fit a numbering plan, so none is asked for.
     return _Replacer(lambda kind, _: f"<{kind}>", lambda _: True).apply(data)
 
 

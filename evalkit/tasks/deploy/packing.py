@@ -41,7 +41,7 @@ class Packing:
         for path in sorted(folder.iterdir()):
             if _matches(path, _CLUTTER) or path in self.avoid or (path / "pyvenv.cfg").exists():
                 continue
-            if why := _objection(path, rules):
+            if why := _why_left_out(path, rules):
                 self.left_out[path] = why
             elif path.is_dir():
                 files += self._walk(path, rules)
@@ -60,7 +60,7 @@ def checked(content: bytes, source: Path | str) -> bytes:
     return content
 
 
-def _objection(path: Path, rules: IgnoreRules) -> str | None:
+def _why_left_out(path: Path, rules: IgnoreRules) -> str | None:
     if path.name.startswith("."):
         return "hidden"
     if _matches(path, _EXAMS):

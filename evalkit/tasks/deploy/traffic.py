@@ -12,7 +12,9 @@ from evalkit.tasks.deploy.remote import Json, Remote, Undelivered
 
 
 @dataclass
-class Conversation:
+class Delivery:
+    """What became of one conversation."""
+
     case: str
     session: str | None = None
     answered: int = 0
@@ -22,12 +24,12 @@ class Conversation:
 
 class Traffic:
     def __init__(self, remote: Remote, rate: float, concurrency: int) -> None:
-        self.conversations: list[Conversation] = []
+        self.conversations: list[Delivery] = []
         """Those that have ended."""
         self._remote = remote
         self._interval = 1 / rate
         self._concurrency = concurrency
-        self._turnstile = asyncio.Lock()
+        self._pacing = asyncio.Lock()
         self._next_message = 0.0
 
     async def play(self, cases: Sequence[Case], advance: Callable[[], None]) -> None:
@@ -40,24 +42,24 @@ class Traffic:
 
         await asyncio.gather(*(work() for _ in range(min(self._concurrency, len(cases)))))
 
-    async def _converse(self, case: Case) -> Conversation:
+    async def _converse(self, case: Case) -> Delivery:
         """Nothing is sent twice: a tool may have run though its answer was lost."""
-        conversation = Conversation(case.id)
+        delivery = Delivery(case.id)
         # A user of its own, unless the case names one, since `user:` state outlives a session.
         user = f"traffic-{uuid.uuid4().hex[:12]}" if case.user_id == "user" else case.user_id
         try:
             for turn in case.turns:
-                async with self._turnstile:
+                async with self._pacing:
                     await asyncio.sleep(self._next_message - time.monotonic())
                     self._next_message = time.monotonic() + self._interval
-                session = conversation.session or await self._remote.open(user, case.state)
-                conversation.session = session
+                session = delivery.session or await self._remote.open(user, case.state)
+                delivery.session = session
                 message = {"role": "user", "parts": turn.parts or [{"text": turn.user}]}
                 _check(await self._remote.say(user, session, message))
-                conversation.answered += 1
+                delivery.answered += 1
         except Undelivered as why:
-            conversation.failure = str(why)
-        return conversation
+            delivery.failure = str(why)
+        return delivery
 
 
 def _check(events: list[Json]) -> None:

@@ -37,11 +37,11 @@ EVALSET = ".evalset.json"
 async def save(history: History, agent_folder: Path) -> dict[str, Path]:
     """One file for each evalset that the run's cases are in. Saving again replaces them."""
     manifest, exam = history.manifest, history.main
-    homes = _evalsets_by_case(agent_folder)
+    evalset_of = _evalsets_by_case(agent_folder)
     label = " (simulated)" if manifest.simulated else ""
     results: dict[str, list[EvalCaseResult]] = defaultdict(list)
     for attempt in history.attempts(exam):
-        set_id = homes.get(attempt.case.id) or (exam and exam.split) or "evalkit"
+        set_id = evalset_of.get(attempt.case.id) or (exam and exam.split) or "evalkit"
         session_id = f"{EVAL_SESSION}{manifest.id}-{sum(map(len, results.values()))}"
         results[set_id].append(_result(attempt, set_id, agent_folder.name, session_id, label))
     saved = {}
@@ -89,13 +89,13 @@ async def _store(sessions: Iterable[Session], database: Path) -> None:
 
 def _evalsets_by_case(folder: Path) -> dict[str, str]:
     """`adk web` lists a result under the evalset of the agent's folder that has its name."""
-    homes: dict[str, str] = {}
+    evalset_of: dict[str, str] = {}
     for path in sorted(folder.glob(f"*{EVALSET}")):
         with suppress(BadInput):  # an evalset that the run did not use may be in any state
             for case in read_cases(path):
                 for case_id in (case.id, f"{path.name}/{case.id}"):
-                    homes.setdefault(case_id, path.name.removesuffix(EVALSET))
-    return homes
+                    evalset_of.setdefault(case_id, path.name.removesuffix(EVALSET))
+    return evalset_of
 
 
 def _result(attempt: Attempt, set_id: str, app: str, session_id: str, label: str) -> EvalCaseResult:

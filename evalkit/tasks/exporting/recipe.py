@@ -97,7 +97,7 @@ class Recipe(BaseModel):
 
 
 def _client(options: ModelOptions) -> BaseLlm:
-    """No door stands before these, so they keep their own retries."""
+    """evalkit does not manage these clients' calls, so they keep their own retries."""
     if isinstance(options, GeminiOptions):
         return Gemini(model=options.name, retry_options=types.HttpRetryOptions())
     assert isinstance(options, ServerOptions) and options.name

@@ -18,7 +18,7 @@ class StateCapture(BasePlugin):
     """Remembers how each invocation ended."""
 
     def __init__(self, folder: Path) -> None:
-        super().__init__("evalkit_witness")
+        super().__init__("evalkit_state_capture")
         self.folder = folder
         self.states: dict[str, dict[str, Any]] = {}
         self.faults: dict[str, str] = {}

@@ -28,7 +28,7 @@ _CONTENT_KEYS = {"text_summary", "response", "tool", "tool_origin", "args", "res
 _YEAR_5000 = 1e11
 
 
-class Event(NamedTuple):
+class LoggedEvent(NamedTuple):
     id: str
     type: str
     at: float
@@ -48,7 +48,7 @@ class NotARow(ValueError):
     """The message says what is wrong, and quotes nothing."""
 
 
-def read_event(row: Mapping[str, Any]) -> Event:
+def read_event(row: Mapping[str, Any]) -> LoggedEvent:
     kind, session = _text(row.get("event_type")), _text(row.get("session_id"))
     if not kind or not session:
         raise NotARow(f"it has no {'session_id' if kind else 'event_type'}")
@@ -69,7 +69,7 @@ def read_event(row: Mapping[str, Any]) -> Event:
         data["root_agent"] = _text(attributes.get("root_agent_name"))
     if message := row.get("error_message"):
         data["error"] = str(message)
-    return Event(
+    return LoggedEvent(
         _text(row.get("event_id")),
         kind,
         seconds(row.get("timestamp")),

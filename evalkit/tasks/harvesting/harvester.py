@@ -1,4 +1,4 @@
-"""Judges each conversation, and keeps the little that is worth keeping.
+"""Judges each conversation, and keeps the failures as cases.
 
 Judges see what was really said. Personal data is replaced in all that is kept or shown.
 """
@@ -20,8 +20,8 @@ from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt, Verdict
 from evalkit.runner.exam import Run
 from evalkit.store.records import Exam
-from evalkit.tasks.harvesting.events import Event
-from evalkit.tasks.harvesting.output import Find, Output
+from evalkit.tasks.harvesting.events import LoggedEvent
+from evalkit.tasks.harvesting.output import HarvestedCase, Output
 from evalkit.tasks.harvesting.rebuilding import Conversation
 from evalkit.tasks.harvesting.tally import MOST_EXAMPLES, Example, Skipped, Tally
 from evalkit.tasks.harvesting.unusable import Reason, Unusable
@@ -44,20 +44,20 @@ class HarvestOptions(Options):
 class Harvester:
     def __init__(self, run: Run, options: HarvestOptions, output: Output, tally: Tally) -> None:
         self._run, self._options, self._output, self._tally = run, options, output, tally
-        self._finds: list[Find] = []
+        self._harvested: list[HarvestedCase] = []
         self._attempts: list[Attempt] = []
         self._skipped: dict[str, list[str]] = {}
-        self._room = dict.fromkeys(("failed", "error"), MOST_STORED)
+        self._slots_left = dict.fromkeys(("failed", "error"), MOST_STORED)
         earlier = run.history.attempts(run.history.exams.get(_EXAM))
-        self._settled = {each.case.id: each for each in earlier if each.graded}
+        self._already_judged = {each.case.id: each for each in earlier if each.graded}
 
-    async def sift(self, conversations: Iterable[list[Event]]) -> None:
-        """Judges as many at once as the grader has room for."""
+    async def sift(self, conversations: Iterable[list[LoggedEvent]]) -> None:
+        """Judges as many at once as the grader has capacity for."""
         models = self._run.setup.models
         running: set[asyncio.Task[None]] = set()
         try:
             for events in conversations:
-                running.add(asyncio.create_task(self._take(Conversation(events))))
+                running.add(asyncio.create_task(self._process(Conversation(events))))
                 while len(running) >= models.capacity():
                     done, running = await asyncio.wait(running, return_when="FIRST_COMPLETED")
                     await asyncio.gather(*done)
@@ -85,12 +85,12 @@ class Harvester:
             self._run.note("counts", self._tally.counts)
 
     def write(self) -> None:
-        self._finds.sort(key=lambda each: each.provenance["started"])
+        self._harvested.sort(key=lambda each: each.provenance["started"])
         cases = self._tally.cases
-        cases.added = self._output.add(self._finds)
-        cases.known += len(self._finds) - cases.added  # another harvest was quicker
+        cases.added = self._output.add(self._harvested)
+        cases.known += len(self._harvested) - cases.added  # another harvest was quicker
 
-    async def _take(self, conversation: Conversation) -> None:
+    async def _process(self, conversation: Conversation) -> None:
         try:
             attempt = await self._judge(conversation)
         except Unusable as why:
@@ -99,18 +99,18 @@ class Harvester:
         if status == "skipped":
             return self._skip(conversation, "no_judge", "; ".join(_reasons(attempt, status)))
         self._count(status)
-        stored = self._tally.conversations <= MOST_STORED or self._room.get(status, 0) > 0
+        stored = self._tally.conversations <= MOST_STORED or self._slots_left.get(status, 0) > 0
         wanted = status == "failed" and self._is_wanted(attempt.case)
         if not (stored or wanted):
             return None
-        safe = self._safe_attempt(attempt)
+        safe = self._pseudonymise_attempt(attempt)
         if stored:
             self._attempts.append(safe)
-            if status in self._room:
-                self._room[status] -= 1
+            if status in self._slots_left:
+                self._slots_left[status] -= 1
         if wanted:
-            self._find(conversation, safe)
-            self._output.marks.add(attempt.case.question)
+            self._collect(conversation, safe)
+            self._output.keys.add(attempt.case.question)
         elif status == "error" and len(self._tally.errors) < MOST_EXAMPLES:
             self._tally.errors.append(self._example(conversation, _reasons(safe, status)[0]))
         return None
@@ -120,9 +120,9 @@ class Harvester:
         if self._options.app not in (None, conversation.app):
             raise Unusable("other_app", f"It belongs to the app {conversation.app!r}.")
         case, transcript = conversation.rebuild()
-        settled = self._settled.get(case.id)
-        if settled and len(settled.case.turns) == len(case.turns):
-            return settled  # a resumed run does not pay for it again
+        judged = self._already_judged.get(case.id)
+        if judged and len(judged.case.turns) == len(case.turns):
+            return judged  # a resumed run does not pay for it again
         if setup.models.tracker.halt:
             raise Unusable("stopped", "The run stopped before it was judged.")
         if setup.world.forbidden:
@@ -141,25 +141,25 @@ class Harvester:
         return attempt
 
     def _is_wanted(self, case: Case) -> bool:
-        if not self._output.marks.isdisjoint((case.id, case.question)):
+        if not self._output.keys.isdisjoint((case.id, case.question)):
             self._tally.cases.known += 1
-        elif len(self._finds) >= self._options.limit:
+        elif len(self._harvested) >= self._options.limit:
             self._tally.cases.over_limit += 1
         else:
             return True
         return False
 
-    def _find(self, conversation: Conversation, safe: Attempt) -> None:
+    def _collect(self, conversation: Conversation, safe: Attempt) -> None:
         provenance: dict[str, Any] = {
             "source": self._tally.source,
-            **self._safe(conversation.provenance()),
+            **self._pseudonymise(conversation.provenance()),
             "run": self._run.folder.manifest.id,
             "reasons": _reasons(safe, "failed"),
         }
-        find = Find(safe.case, provenance)
-        if self._output.marks.isdisjoint(marks := find.marks):
-            self._finds.append(find)
-            self._output.marks |= marks
+        new = HarvestedCase(safe.case, provenance)
+        if self._output.keys.isdisjoint(keys := new.keys):
+            self._harvested.append(new)
+            self._output.keys |= keys
         else:
             self._tally.cases.known += 1
 
@@ -168,26 +168,26 @@ class Harvester:
         skipped = self._tally.skipped.setdefault(reason, Skipped())
         skipped.count += 1
         if len(skipped.examples) < MOST_EXAMPLES:
-            skipped.examples.append(self._example(conversation, self._safe(detail)))
+            skipped.examples.append(self._example(conversation, self._pseudonymise(detail)))
         if self._tally.conversations <= MOST_STORED:
-            self._skipped[conversation.id] = [self._safe(detail)]
+            self._skipped[conversation.id] = [self._pseudonymise(detail)]
 
     def _count(self, status: str) -> None:
         self._tally.conversations += 1
         self._tally.counts[status] += 1
 
     def _example(self, conversation: Conversation, why: str) -> Example:
-        return Example(where=f"session {self._safe(conversation.session)}", why=why[:400])
+        return Example(where=f"session {self._pseudonymise(conversation.session)}", why=why[:400])
 
-    def _safe_attempt(self, attempt: Attempt) -> Attempt:
-        if attempt is self._settled.get(attempt.case.id):
+    def _pseudonymise_attempt(self, attempt: Attempt) -> Attempt:
+        if attempt is self._already_judged.get(attempt.case.id):
             return attempt
         # All at once, so that what one part shows to be a phone number is replaced in the others.
-        data = self._safe(attempt.model_dump(mode="json", exclude={"case": {"id"}}))
+        data = self._pseudonymise(attempt.model_dump(mode="json", exclude={"case": {"id"}}))
         data["case"]["id"] = attempt.case.id
         return Attempt.model_validate(data)
 
-    def _safe(self, data: T) -> T:
+    def _pseudonymise(self, data: T) -> T:
         return replace.replaced(data) if self._options.replace_personal else data
 
 

@@ -8,24 +8,24 @@ from typing import Any
 from evalkit._util.adk_private import NO_CONTENT
 from evalkit.core.case import Turn
 from evalkit.core.transcript import Exchange, ToolCall
-from evalkit.tasks.harvesting.events import Event, has_lost_text
+from evalkit.tasks.harvesting.events import LoggedEvent, has_lost_text
 from evalkit.tasks.harvesting.unusable import Unusable
 
 _WORK = ("AGENT_STARTING", "LLM_REQUEST", "TOOL_STARTING")
 _ENDS_IN_A_CALL = re.compile(r"(?:^| \| )call: [\w.:-]+\Z")
 
 
-class Invocation:
+class LoggedTurn:
     """The events of one turn. Rows may share a timestamp, so little here rests on their order."""
 
-    def __init__(self, events: list[Event]) -> None:
+    def __init__(self, events: list[LoggedEvent]) -> None:
         self.events = events
-        self._own: dict[str, list[Event]] = defaultdict(list)
+        self._own: dict[str, list[LoggedEvent]] = defaultdict(list)
         for event in events:
             if not event.parent:
                 self._own[event.type].append(event)
 
-    def of(self, *types: str) -> list[Event]:
+    def of(self, *types: str) -> list[LoggedEvent]:
         """Leaves out the events of agents inside an `AgentTool`."""
         return [event for kind in types for event in self._own.get(kind, ())]
 
@@ -79,7 +79,7 @@ class Invocation:
             raise Unusable("missing_rows", "The model called a tool, and no row shows the call.")
         return Exchange(user=user, response=response, tool_calls=calls)
 
-    def _unanswered(self, *types: str) -> list[Event]:
+    def _unanswered(self, *types: str) -> list[LoggedEvent]:
         """Those events that came after the last answer."""
         answered = max((each.at for each in self.of("AGENT_RESPONSE")), default=-1)
         return [event for event in self.of(*types) if event.at > answered]
@@ -104,14 +104,14 @@ class Invocation:
         raise Unusable("missing_rows", "No row holds the agent's answer.")
 
     def _calls(self, whole: bool) -> list[ToolCall]:
-        ends: dict[object, list[Event]] = defaultdict(list)
-        starts: list[Event] = []
+        ends: dict[object, list[LoggedEvent]] = defaultdict(list)
+        starts: list[LoggedEvent] = []
         for event in self.events:
             if event.type in ("TOOL_STARTING", "TOOL_COMPLETED", "TOOL_ERROR"):
                 if has_lost_text(event.data):
                     raise Unusable("truncated", "A tool's call or result was cut short.")
                 (starts if event.type == "TOOL_STARTING" else ends[_pair(event)]).append(event)
-        pairs: list[tuple[Event, Event | None]] = []
+        pairs: list[tuple[LoggedEvent, LoggedEvent | None]] = []
         for start in starts:
             span, tool = _pair(start)
             # Before ADK 2.15, the row that ends an `AgentTool`'s call has lost its span.
@@ -130,7 +130,7 @@ def _is_text(part: dict[str, Any]) -> bool:
     return plain and bare and part.get("text") not in ("[BINARY DATA]", "[UPLOAD FAILED]")
 
 
-def _check_whole(event: Event, text: str, what: str) -> None:
+def _check_whole(event: LoggedEvent, text: str, what: str) -> None:
     if "[REDACTED" in text:
         raise Unusable("redacted", f"{what} was redacted when it was logged.")
     if event.data["cut"] or has_lost_text(text):
@@ -146,11 +146,11 @@ def _unwrapped(response: object) -> str:
     return response.removeprefix("text: '").removesuffix("'").replace("' | text: '", "\n")
 
 
-def _pair(event: Event) -> tuple[str, str]:
+def _pair(event: LoggedEvent) -> tuple[str, str]:
     return event.span, str(event.data.get("tool"))
 
 
-def _call(start: Event, end: Event | None) -> ToolCall:
+def _call(start: LoggedEvent, end: LoggedEvent | None) -> ToolCall:
     result = None
     if end:
         result = {"error": _error(end)} if end.type == "TOOL_ERROR" else end.data.get("result")
@@ -168,5 +168,5 @@ def _call(start: Event, end: Event | None) -> ToolCall:
     )
 
 
-def _error(event: Event) -> str:
+def _error(event: LoggedEvent) -> str:
     return str(event.data.get("error") or "no message")

@@ -31,15 +31,15 @@ _VALUE = re.compile(r"[^\s:,]")
 
 
 @dataclass(frozen=True)
-class Find:
+class HarvestedCase:
     """A failure as a case, with where it came from."""
 
     case: Case
     provenance: dict[str, Any]
 
     @property
-    def marks(self) -> set[str]:
-        """A case that shares either is the same case."""
+    def keys(self) -> set[str]:
+        """A case that shares any of them is the same case."""
         return {self.case.id, self.case.question, redact_model(self.case).question}
 
 
@@ -51,15 +51,15 @@ class Output:
         self.path = path.resolve()  # through a link, which the rename would replace
         check_writable(self.path, "harvest.out")
         self._set_id = re.sub(r"\W", "_", path.stem.removesuffix(".evalset"), flags=re.ASCII)
-        self.marks = set(self._marks_in(self._read()))
+        self.keys = set(self._keys_in(self._read()))
 
-    def add(self, finds: list[Find]) -> int:
+    def add(self, harvested: list[HarvestedCase]) -> int:
         """Adds those that the file lacks even now, and says how many they were."""
         try:
             with FileLock(self.path.with_name(f".{self.path.name}.lock")):
                 text = self._read()
-                held = set(self._marks_in(text))
-                new = [self._entry(each) for each in finds if held.isdisjoint(each.marks)]
+                held = set(self._keys_in(text))
+                new = [self._entry(each) for each in harvested if held.isdisjoint(each.keys)]
                 if new or not self.path.exists() or not self.path.stat().st_size:
                     self._write(_spliced(text, new))
         except OSError as error:
@@ -82,10 +82,10 @@ class Output:
         if mode is not None:
             self.path.chmod(mode)
 
-    def _marks_in(self, text: str) -> Iterator[str]:
+    def _keys_in(self, text: str) -> Iterator[str]:
         data = parse_json(text, str(self.path))
-        keys = {snake(key): key for key in data} if isinstance(data, dict) else {}
-        if "eval_cases" not in keys or not isinstance(cases := data[keys["eval_cases"]], list):
+        members = {snake(key): data[key] for key in data} if isinstance(data, dict) else {}
+        if not isinstance(cases := members.get("eval_cases"), list):
             raise BadInput(
                 f"{self.path} is not an ADK evalset with a list of 'eval_cases', so nothing is "
                 "added to it. Set harvest.out to another file."
@@ -99,9 +99,9 @@ class Output:
             with suppress(BadInput):  # a case that evalkit cannot read is kept all the same
                 yield adk.read_case(Record(entry, adk.CASE, str(self.path))).question
 
-    def _entry(self, find: Find) -> str:
-        [entry] = to_evalset(find.provenance.get("app", self._set_id), [find.case])["eval_cases"]
-        entry["harvest"] = {"format": FORMAT, "conversation": find.case.id, **find.provenance}
+    def _entry(self, new: HarvestedCase) -> str:
+        [entry] = to_evalset(new.provenance.get("app", self._set_id), [new.case])["eval_cases"]
+        entry["harvest"] = {"format": FORMAT, "conversation": new.case.id, **new.provenance}
         lines = dumps(entry, indent=2).split("\n")
         return "\n".join(f"    {line}" for line in lines)
 

@@ -8,20 +8,25 @@ from typing import Any
 from evalkit._util.digest import digest
 from evalkit.core.case import Case
 from evalkit.core.transcript import Transcript
-from evalkit.tasks.harvesting.events import Event, has_lost_text
-from evalkit.tasks.harvesting.invocation import Invocation
+from evalkit.tasks.harvesting.events import LoggedEvent, has_lost_text
+from evalkit.tasks.harvesting.logged_turn import LoggedTurn
 from evalkit.tasks.harvesting.unusable import Unusable
 
 
 class Conversation:
-    def __init__(self, events: Sequence[Event]) -> None:
+    def __init__(self, events: Sequence[LoggedEvent]) -> None:
         self._events = events
         self._first = next((each for each in events if not each.parent), events[0])
         self.app = next((each.app for each in events if each.app), "")
         self.session = self._first.parent or self._first.session
         # With the first invocation, because a client may use a session id again.
-        mark = [self.app, self._first.user, self.session, self._first.invocation or self._first.at]
-        self.id = f"harvest_{digest(mark)}"
+        identity = [
+            self.app,
+            self._first.user,
+            self.session,
+            self._first.invocation or self._first.at,
+        ]
+        self.id = f"harvest_{digest(identity)}"
 
     def provenance(self) -> dict[str, Any]:
         """Enough to find the rows again."""
@@ -37,7 +42,7 @@ class Conversation:
 
     def rebuild(self) -> tuple[Case, Transcript]:
         """Raises `Unusable`. As in an exam, the agent's first fault ends the conversation."""
-        invocations = _invocations(self._events)
+        invocations = _split_turns(self._events)
         opening = invocations[0]
         if any(request.data["has_history"] for request in opening.of("LLM_REQUEST")[:1]):
             raise Unusable("missing_rows", "It began before the first of these rows.")
@@ -58,12 +63,12 @@ class Conversation:
         return Case(id=self.id, turns=turns, state=state, user_id=user), transcript
 
 
-def _invocations(events: Sequence[Event]) -> list[Invocation]:
-    found: dict[object, list[Event]] = defaultdict(list)
+def _split_turns(events: Sequence[LoggedEvent]) -> list[LoggedTurn]:
+    found: dict[object, list[LoggedEvent]] = defaultdict(list)
     current: object = None
     for event in events:
         if not event.parent:
             opens = event.type == "USER_MESSAGE_RECEIVED"
             current = event.invocation or (len(found) if opens else current)
         found[current].append(event)
-    return [Invocation(each) for each in found.values()]
+    return [LoggedTurn(each) for each in found.values()]

@@ -1,6 +1,6 @@
 """Rows in any order become conversations in order, in bounded memory.
 
-Events are set down in a temporary file. DuckDB sorts an index of them, so that the size of a row
+Events are written to a temporary file. DuckDB sorts an index of them, so that the size of a row
 never matters to it.
 """
 
@@ -16,7 +16,7 @@ from pathlib import Path
 from evalkit._util.errors import BadInput
 from evalkit.core.source import Broken, Row, Source
 from evalkit.tasks.harvesting import duck
-from evalkit.tasks.harvesting.events import Event, NotARow, read_event
+from evalkit.tasks.harvesting.events import LoggedEvent, NotARow, read_event
 
 MOST_BROKEN = 100
 """So many broken rows are located. All are counted."""
@@ -79,17 +79,17 @@ class EventSpool:
                 "agent_events table: JSON, one object a line, or Parquet."
             )
 
-    def conversations(self) -> Iterator[list[Event]]:
+    def conversations(self) -> Iterator[list[LoggedEvent]]:
         """Each one's events in order of time and without doubles, the oldest conversation first."""
         if not self.rows:
             return
         with self._events.open("rb", buffering=0) as file:
             for _, places in groupby(duck.stream(_IN_ORDER, str(self._index)), itemgetter(0)):
-                events: dict[object, Event] = {}
+                events: dict[object, LoggedEvent] = {}
                 caller = ""
                 for _, nested, start, size in places:
                     file.seek(start)
-                    event = Event(*pickle.loads(file.read(size)))
+                    event = LoggedEvent(*pickle.loads(file.read(size)))
                     caller = caller or event.session
                     if nested and not event.parent:
                         event = event._replace(parent=caller)
@@ -98,7 +98,7 @@ class EventSpool:
                     events.setdefault(identity, event)
                 yield from _by_app(list(events.values()))
 
-    def _read(self, row: Row | Broken) -> Event | None:
+    def _read(self, row: Row | Broken) -> LoggedEvent | None:
         if isinstance(row, Row):
             try:
                 event = read_event(row.columns)
@@ -118,7 +118,7 @@ def _key(*names: str) -> int:
     return int.from_bytes(hashlib.blake2b(repr(names).encode(), digest_size=8).digest())
 
 
-def _agent_keys(event: Event) -> tuple[int, int]:
+def _agent_keys(event: LoggedEvent) -> tuple[int, int]:
     """Of the agent that this event calls as a tool, and of the one whose turn it opens, or 0."""
     if event.type == "TOOL_STARTING" and event.data.get("tool_origin") == "SUB_AGENT":
         return _key(event.user, event.app, str(event.data.get("tool"))), 0
@@ -127,7 +127,7 @@ def _agent_keys(event: Event) -> tuple[int, int]:
     return 0, 0
 
 
-def _by_app(events: list[Event]) -> list[list[Event]]:
+def _by_app(events: list[LoggedEvent]) -> list[list[LoggedEvent]]:
     """Apps that share a table may give the same user the same session id."""
     apps = dict.fromkeys(event.app for event in events if event.app and not event.parent)
     if len(apps) < 2:

@@ -9,7 +9,7 @@ from google.adk.evaluation.eval_set import EvalSet
 from evalkit import Case, Turn
 from evalkit.evalsets import read_cases
 from evalkit.tasks.harvesting import harvester
-from evalkit.tasks.harvesting.output import Find, Output
+from evalkit.tasks.harvesting.output import HarvestedCase, Output
 from evalkit_worlds.bank.agent import build as teller
 from evalkit_worlds.bank.money import ibans
 from support.analytics import Scripted, record
@@ -80,7 +80,7 @@ def test_a_file_that_is_no_evalset_is_left_alone(harvest, evening, held):
 
 def test_harvests_at_once_lose_nothing(tmp_path):
     def find(name):
-        return Find(Case(id=name, turns=[Turn(user=name)]), {})
+        return HarvestedCase(Case(id=name, turns=[Turn(user=name)]), {})
 
     outputs = [Output(tmp_path / OUT) for _ in range(6)]
     with ThreadPoolExecutor(6) as pool:
