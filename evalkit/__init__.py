@@ -4,48 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evalkit._util.errors import BadInput
+    from evalkit._util.errors import BadInput, Halt
     from evalkit.cli.api import Result, evaluate, evaluate_async
-    from evalkit.core.case import Case, ExpectedCall, Split, Turn
+    from evalkit.core.case import SPLITS, Case, ExpectedCall, Split, Turn
     from evalkit.core.hooks import hookimpl
     from evalkit.core.judge import Judge, Skip
     from evalkit.core.loop import Ending, Loop, Proposal, Study, Syllabus, Trial
+    from evalkit.core.models import Grader, Models
     from evalkit.core.source import Broken, Row, Source
     from evalkit.core.transcript import Exchange, ToolCall, Transcript
     from evalkit.core.verdict import Attempt, Grade, Verdict
     from evalkit.core.world import Finding, Measure, World
 
 __all__ = [
-    "Attempt",
-    "BadInput",
-    "Broken",
-    "Case",
-    "Ending",
-    "Exchange",
-    "ExpectedCall",
-    "Finding",
-    "Grade",
-    "Judge",
-    "Loop",
-    "Measure",
-    "Proposal",
-    "Result",
-    "Row",
-    "Skip",
-    "Source",
-    "Split",
-    "Study",
-    "Syllabus",
-    "ToolCall",
-    "Transcript",
-    "Trial",
-    "Turn",
-    "Verdict",
-    "World",
-    "evaluate",
-    "evaluate_async",
-    "hookimpl",
-]
+    "SPLITS", "Attempt", "BadInput", "Broken", "Case", "Ending", "Exchange", "ExpectedCall",
+    "Finding", "Grade", "Grader", "Halt", "Judge", "Loop", "Measure", "Models", "Proposal",
+    "Result", "Row", "Skip", "Source", "Split", "Study", "Syllabus", "ToolCall", "Transcript",
+    "Trial", "Turn", "Verdict", "World", "evaluate", "evaluate_async", "hookimpl",
+]  # fmt: skip
 
 HOMES = (
     "_util.errors",
@@ -54,6 +30,7 @@ HOMES = (
     "core.transcript",
     "core.verdict",
     "core.world",
+    "core.models",
     "core.judge",
     "core.source",
     "core.loop",

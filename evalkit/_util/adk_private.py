@@ -8,13 +8,9 @@ FRAMEWORK_CALLS = ("adk_request_confirmation", "adk_request_credential")
 
 EVAL_SESSION = "adk-eval-session-"
 """How a session's id begins if it is an exam's, and not a real conversation."""
-LEGACY_EVAL_SESSION = "___eval___session___"
 
 NO_CONTENT = "MODEL_RETURNED_NO_CONTENT"
 """The error code of an empty reply."""
-
-QUOTA_ERROR = "_ResourceExhaustedError"
-"""The name of the exception that ADK raises for Gemini's 429."""
 
 TOOLSET_CACHE = "_use_invocation_cache"
 """Whether a toolset lists its tools only once in a turn. From ADK 2.15 an argument sets it."""

@@ -20,7 +20,7 @@ _LONGEST_VALUE = 120
 
 
 @dataclass(frozen=True)
-class Row:
+class AlignedCall:
     """One line of an alignment. A missing call has no `actual`, an extra one no `expected`."""
 
     kind: Kind
@@ -62,7 +62,7 @@ def align(
     forbidden: Collection[str] = (),
     nested: bool = False,
     equal: Equal = same,
-) -> list[Row]:
+) -> list[AlignedCall]:
     """One turn's rows, in the order of the actual calls.
 
     With `expected=None` only a forbidden call can fail. Unless `nested` is set, calls made inside
@@ -97,21 +97,23 @@ def align(
     for j, call in enumerate(made):
         banned = call.name in forbidden
         while missing and missing[0] < in_order.get(j, near.get(j, -1)):
-            rows.append(Row("missing", wanted[missing.pop(0)], None, fails=True))
+            rows.append(AlignedCall("missing", wanted[missing.pop(0)], None, fails=True))
         if j in in_order:
-            rows.append(Row("matched", wanted[pairs[j]], call, fails=False))
+            rows.append(AlignedCall("matched", wanted[pairs[j]], call, fails=False))
         elif j in pairs:
-            rows.append(Row("out of order", wanted[pairs[j]], call, fails=True))
+            rows.append(AlignedCall("out of order", wanted[pairs[j]], call, fails=True))
         elif j in near:
-            rows.append(Row("differs", wanted[near[j]], call, True, banned, gaps(near[j], j)))
+            i = near[j]
+            rows.append(AlignedCall("differs", wanted[i], call, True, banned, gaps(i, j)))
         elif banned:
-            rows.append(Row("forbidden", None, call, fails=True, forbidden=True))
+            rows.append(AlignedCall("forbidden", None, call, fails=True, forbidden=True))
         else:
-            rows.append(Row("surplus", None, call, fails=match == "EXACT" and expected is not None))
-    return rows + [Row("missing", wanted[i], None, fails=True) for i in missing]
+            fails = match == "EXACT" and expected is not None
+            rows.append(AlignedCall("surplus", None, call, fails))
+    return rows + [AlignedCall("missing", wanted[i], None, fails=True) for i in missing]
 
 
-def passes(rows: Sequence[Row]) -> bool:
+def passes(rows: Sequence[AlignedCall]) -> bool:
     return not any(row.fails for row in rows)
 
 

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evalkit._util.options import Fraction
 from evalkit.core.case import Case
+from evalkit.core.models import Models
 from evalkit.core.part import Part
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Grade
 from evalkit.core.world import Measure, World
-
-if TYPE_CHECKING:
-    from evalkit.adk.models.access import Models
 
 
 class Skip(Exception):
@@ -52,7 +50,7 @@ class Judge(Part, ABC):
         """For `task=verify`, which has no model or agent: raises `BadInput` for a bad file."""
 
     def panel(self) -> Sequence[Judge]:
-        """The judges that sit in its place, for one that gives several verdicts."""
+        """The judges that grade in its place, for one that gives several verdicts."""
         return [self]
 
     def skips(self, case: Case) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import functools
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -83,6 +84,18 @@ class Record:
         if not name.strip():
             raise self.error("expected a name, found blank text.", key)
         return name
+
+    def number(self, key: str) -> float:
+        """A finite number, which ADK also reads in quotes."""
+        value = self.values.get(key)
+        try:
+            number = math.nan if isinstance(value, bool) else float(value)  # type: ignore[arg-type]
+        except (TypeError, ValueError, OverflowError):
+            number = math.nan
+        if not math.isfinite(number):
+            found = f"{value!r:.40}" if isinstance(value, str | float) else kind_of(value)
+            raise self.error(f"expected a number such as 0.8 for {key!r}, found {found}.")
+        return number
 
     def data(self, key: str) -> dict[str, Any]:
         """An object of the user's own, such as arguments or state. Its keys keep their case."""

@@ -14,7 +14,7 @@ from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 from google.genai import types
 from pydantic import BaseModel, ValidationError
 
-from evalkit.core.prompts import CoachBrief, GraderBrief, Mark, Marks
+from evalkit.plugin import CoachBrief, GraderBrief, Mark, Marks
 
 LESSONS_PER_REWRITE = 2
 """Few enough that a loop takes several rounds to climb, as it does with a real coach."""

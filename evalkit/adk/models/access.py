@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from google.adk.models import BaseLlm, LlmRequest
-from google.genai import types
-from pydantic import BaseModel
+from google.adk.models import BaseLlm
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
-from evalkit.adk.models import attempt_context, credentials, endpoints
+from evalkit.adk.models import credentials, endpoints
 from evalkit.adk.models.cache import ReplyCache
-from evalkit.adk.models.calls import spoken
+from evalkit.adk.models.client import LlmClient
 from evalkit.adk.models.endpoints import Endpoint
 from evalkit.adk.models.managed import ManagedLlm
 from evalkit.adk.models.origin import Origin
@@ -55,6 +52,9 @@ class Models:
         self._endpoints: dict[tuple[ModelOptions, str | int | None], Endpoint] = {}
         self._pacers: dict[tuple[str, str], Pacer] = {}
         self._warn_once = cache(terminal.warn)
+
+    def grader(self, default: str | None = None) -> LlmClient:
+        return LlmClient(self.for_role("grader", default))
 
     def for_role(self, role: Role, default: str | None = None) -> BaseLlm:
         """The coach, the grader or the simulated user. `default` serves under `model=auto`."""
@@ -162,22 +162,5 @@ class Models:
         )
 
 
-async def ask(
-    llm: BaseLlm,
-    system: str,
-    message: str,
-    *,
-    attachments: Sequence[types.Part] = (),
-    schema: type[BaseModel] | None = None,
-    sample: int = 0,
-    temperature: float | None = None,
-) -> str:
-    """One question to a model. `sample` keeps askings of the same question apart in the cache."""
-    config = types.GenerateContentConfig(system_instruction=system, temperature=temperature)
-    if schema:
-        config.response_schema, config.response_mime_type = schema, "application/json"
-    content = types.Content(role="user", parts=[types.Part(text=message), *attachments])
-    request = LlmRequest(model=llm.model, contents=[content], config=config)
-    with attempt_context.activate(replace(attempt_context.current(), sample=sample)):
-        reply = [response async for response in llm.generate_content_async(request)]
-    return spoken(reply[-1].content)
+async def ask(llm: BaseLlm, system: str, message: str, *, sample: int = 0) -> str:
+    return await LlmClient(llm).ask(system, message, sample=sample)

@@ -8,7 +8,16 @@ from itertools import zip_longest
 from statistics import fmean
 from typing import Any, get_args
 
-from evalkit.core.alignment import ArgRule, Equal, Kind, Row, agents_calls, align, passes, same
+from evalkit.core.alignment import (
+    AlignedCall,
+    ArgRule,
+    Equal,
+    Kind,
+    agents_calls,
+    align,
+    passes,
+    same,
+)
 from evalkit.core.case import Case, Match, Turn
 from evalkit.core.transcript import Exchange, ToolCall
 from evalkit.core.verdict import Attempt, Verdict
@@ -23,7 +32,7 @@ class Step:
     turn: Turn
     exchange: Exchange | None
     """`None` for a turn that the attempt never reached."""
-    rows: list[Row]
+    rows: list[AlignedCall]
 
     @property
     def nested(self) -> list[ToolCall]:
@@ -89,7 +98,7 @@ class Aligner:
             made = agents_calls(exchange) if exchange else []
             if attempt.transcript.error:
                 # After a provider's fault, a call that was never made is not the agent's omission.
-                rows = [Row("surplus", None, call, fails=False) for call in made]
+                rows = [AlignedCall("surplus", None, call, fails=False) for call in made]
                 turn = turn.model_copy(update={"calls": None})
             elif turn.calls or made:
                 rows = align(

@@ -1,7 +1,6 @@
 """The bundled judges."""
 
-from evalkit.core.hooks import hookimpl
-from evalkit.core.judge import Judge
+from evalkit import Judge, hookimpl
 from evalkit_plugins.judges.comparator import Comparator
 from evalkit_plugins.judges.criteria import Criteria
 from evalkit_plugins.judges.measures import Checker, Rating

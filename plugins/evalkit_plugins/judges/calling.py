@@ -5,13 +5,13 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from evalkit._util.errors import BadInput
-from evalkit.core.functions import load
+from evalkit import BadInput
+from evalkit.grading import load_object
 
 
 def load_function(spec: str, key: str, parameters: tuple[str, ...]) -> Callable[..., Any]:
     """A user's function, refused unless it can be called with these positional arguments."""
-    function: Callable[..., Any] = load(spec, key)
+    function: Callable[..., Any] = load_object(spec, key)
     try:
         inspect.signature(function).bind(*parameters)
     except (TypeError, ValueError):

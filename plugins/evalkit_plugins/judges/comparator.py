@@ -1,11 +1,7 @@
 """The judge that compares an answer's words with the reference's."""
 
-from evalkit._util.options import Fraction
-from evalkit._util.phrases import listed
-from evalkit.core.case import Case
-from evalkit.core.judge import Judge, Skip
-from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Grade
+from evalkit import Case, Grade, Judge, Skip, Transcript
+from evalkit.plugin import Fraction, listed
 from evalkit_plugins.judges import rouge
 from evalkit_plugins.judges.turns import has_reference, located, mean, paired
 

@@ -3,18 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, SupportsFloat
+from typing import Any, SupportsFloat
 
-from evalkit._util.options import Fraction
-from evalkit.core.case import Case
-from evalkit.core.judge import Judge
-from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Grade
-from evalkit.core.world import Measure, World
+from evalkit import Case, Grade, Judge, Measure, Models, Transcript, World
+from evalkit.plugin import Fraction
 from evalkit_plugins.judges.calling import call, load_function
-
-if TYPE_CHECKING:
-    from evalkit.adk.models.access import Models
 
 
 class _MeasureJudge(Judge):

@@ -3,25 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import Any
 
 from pydantic import Field, ValidationError
 
-from evalkit._util.options import UserPath
-from evalkit.core.case import Case, Turn
-from evalkit.core.judge import Judge
-from evalkit.core.prompts import GraderBrief, Mark, Marks, attachments, conversation
-from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Grade
-from evalkit.core.world import World
+from evalkit import Case, Grade, Judge, Models, Transcript, World
+from evalkit.grading import attachments, conversation
+from evalkit.plugin import GraderBrief, Mark, Marks, UserPath
 from evalkit_plugins.judges.rubric_file import read_rubric
-
-if TYPE_CHECKING:
-    from google.genai import types
-
-    from evalkit.adk.models.access import Models
 
 ASKINGS = 3
 """How often one sample is asked for before an unreadable reply becomes an error."""
@@ -70,7 +61,7 @@ class Rubric(Judge):
     def __init__(self, options: Options, world: World, models: Models) -> None:
         super().__init__(options, world, models)
         self._shared = read_rubric(options.file) if options.file else dict(world.rubric)
-        self._grader = models.for_role("grader")
+        self._grader = models.grader()
 
     @classmethod
     def misfit(cls, options: Options, world: World) -> str | None:
@@ -90,7 +81,8 @@ class Rubric(Judge):
         criteria = self._shared | _own_criteria(case)
         turns = conversation(transcript, case, references=self.options.reference)
         brief = GraderBrief(criteria=criteria, conversation=turns)
-        files = _files(case.turns[: len(turns)]) if self.options.attachments else []
+        shown = case.turns[: len(turns)] if self.options.attachments else []
+        files = [part for turn in shown for part in attachments(turn)]
         # Every sample is awaited, so that none runs on after another has failed.
         outcomes = await asyncio.gather(
             *(self._sample(brief, files, number) for number in range(self.options.samples)),
@@ -104,14 +96,11 @@ class Rubric(Judge):
         return _tally([[sample[name] for sample in samples] for name in criteria])
 
     async def _sample(
-        self, brief: GraderBrief, files: list[types.Part], number: int
+        self, brief: GraderBrief, files: list[dict[str, Any]], number: int
     ) -> dict[str, Mark]:
-        from evalkit.adk.models.access import ask
-
         system = first = self._system(brief)
         for asking in range(ASKINGS):
-            reply = await ask(
-                self._grader,
+            reply = await self._grader.ask(
                 system,
                 brief.model_dump_json(),
                 attachments=files,
@@ -133,12 +122,6 @@ class Rubric(Judge):
         }
         shown = {key for turn in brief.conversation for key in turn}
         return "\n\n".join([SYSTEM, *(note for key, note in notes.items() if key in shown)])
-
-
-def _files(turns: Sequence[Turn]) -> list[types.Part]:
-    from google.genai import types
-
-    return [types.Part.model_validate(part) for turn in turns for part in attachments(turn)]
 
 
 def _own_criteria(case: Case) -> dict[str, str]:

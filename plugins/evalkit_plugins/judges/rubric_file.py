@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from evalkit._util.errors import BadInput
-from evalkit._util.files import is_comment, read_data, read_text
+from evalkit import BadInput
+from evalkit.plugin import is_comment, read_data, read_text
 
 _WRAPPERS = ("criteria", "rubric", "rubrics")
 _ID_KEYS = ("id", "rubric_id", "name")

@@ -4,13 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from evalkit._util.options import Names
-from evalkit.core.alignment import ArgRule, Row, agents_calls, align, passes
-from evalkit.core.case import Case, Match
-from evalkit.core.judge import Judge
-from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Grade
-from evalkit.core.world import World
+from evalkit import Case, Grade, Judge, Transcript, World
+from evalkit.grading import AlignedCall, ArgRule, Match, agents_calls, align, passes
+from evalkit.plugin import Names
 from evalkit_plugins.judges.turns import located, mean, paired
 
 NO_CALLS = "The case does not say which tool calls it expects."
@@ -75,7 +71,7 @@ def expects_calls(case: Case) -> bool:
     return any(turn.calls is not None for turn in case.turns)
 
 
-def explain(alignments: Sequence[Sequence[Row]]) -> list[str]:
+def explain(alignments: Sequence[Sequence[AlignedCall]]) -> list[str]:
     """A reason for each row of each turn: forbidden calls, other failures, then the rest."""
     rows = [(index, row) for index, turn in enumerate(alignments) for row in turn]
     rows.sort(key=lambda each: (not each[1].forbidden, not each[1].fails))

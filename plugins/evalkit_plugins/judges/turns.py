@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalkit.core.case import Case, Turn
-from evalkit.core.transcript import Exchange, Transcript
+from evalkit import Case, Exchange, Transcript, Turn
 
 
 def paired(case: Case, transcript: Transcript) -> list[tuple[Turn, Exchange]]:

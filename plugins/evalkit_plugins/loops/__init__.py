@@ -1,7 +1,6 @@
 """The bundled loops."""
 
-from evalkit.core.hooks import hookimpl
-from evalkit.core.loop import Loop
+from evalkit import Loop, hookimpl
 from evalkit_plugins.loops.gepa import Gepa
 from evalkit_plugins.loops.workflow import WorkflowLoop
 

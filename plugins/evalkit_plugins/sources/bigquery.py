@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import PositiveFloat, PositiveInt
 
-from evalkit._util.errors import BadInput, Halt
-from evalkit.core.source import Row, Source
+from evalkit import BadInput, Halt, Row, Source
 
 if TYPE_CHECKING:
     from google.cloud.bigquery import Client

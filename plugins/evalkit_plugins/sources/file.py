@@ -6,22 +6,26 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic_core import from_json
 
-from evalkit._util import terminal
-from evalkit._util.errors import BadInput
-from evalkit._util.files import detect_encoding, read_text, unfenced
-from evalkit._util.options import UserPath
-from evalkit._util.phrases import listed
-from evalkit.core.source import Broken, Row, Source
-from evalkit.tasks.harvesting import duck
+from evalkit import BadInput, Broken, Row, Source
+from evalkit.plugin import UserPath, detect_encoding, listed, read_text, unfenced, warn
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".parquet")
 _SMALL = 16 * 2**20
 _A_LIST = re.compile(rb"\s*\[\s*[{\]]")
+# Small and offline. A plain scan has nothing to spill to disk.
+_DUCKDB: dict[str, Any] = {
+    "memory_limit": "256MB",
+    "threads": 1,
+    "temp_directory": "",
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
 
 
 class File(Source):
@@ -60,7 +64,7 @@ class File(Source):
         if len(empty) == len(self._files):
             raise BadInput(f"{self._path} holds no rows. Export them again, or check source.path.")
         if empty:
-            terminal.warn(f"No rows in {listed(empty, 10)}.")
+            warn(f"No rows in {listed(empty, 10)}.")
 
 
 def _files(path: Path) -> list[Path]:
@@ -126,8 +130,11 @@ def _parquet(path: Path) -> Iterator[Row | Broken]:
 
     query = "SELECT to_json(rows) FROM read_parquet($1, hive_partitioning = false) AS rows"
     try:
-        texts = (text.encode() for (text,) in duck.stream(query, glob.escape(str(path))))
-        yield from _lines(texts, path.name, "row")
+        with closing(duckdb.connect(config=_DUCKDB)) as database:
+            database.execute("SET enable_progress_bar = false")
+            database.execute(query, [glob.escape(str(path))])
+            texts = (text.encode() for (text,) in iter(database.fetchone, None))
+            yield from _lines(texts, path.name, "row")
     except duckdb.Error as error:
         yield Broken(path.name, f"it cannot be read as Parquet ({type(error).__name__})")
 

@@ -7,8 +7,8 @@ from typing import Any
 from google.adk.events import Event
 from google.genai import types
 
-from evalkit._util.adk_private import NO_CONTENT, QUOTA_ERROR
-from evalkit.adk.models.calls import spoken
+from evalkit_plugins.content import text_of
+from evalkit_plugins.sources.adk_private import NO_CONTENT, QUOTA_ERROR
 
 Columns = dict[str, Any]
 
@@ -91,7 +91,7 @@ def _rows(event: Event, pending: set[str | None]) -> Iterator[Columns]:
         pending.discard(result.id)
         content = {"tool": result.name, "result": result.response}
         yield {"event_type": "TOOL_COMPLETED", "span_id": result.id, "content": content}
-    text = spoken(event.content)
+    text = text_of(event.content)
     if event.long_running_tool_ids:
         yield {"event_type": "TOOL_PAUSED"}
     elif text and event.is_final_response():

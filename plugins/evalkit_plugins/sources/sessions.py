@@ -8,10 +8,9 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from evalkit._util.adk_private import EVAL_SESSION, LEGACY_EVAL_SESSION
-from evalkit._util.errors import BadInput
-from evalkit._util.options import UserPath
-from evalkit.core.source import Broken, Row, Source
+from evalkit import BadInput, Broken, Row, Source
+from evalkit.plugin import UserPath
+from evalkit_plugins.sources.adk_private import EVAL_SESSIONS
 
 _IN_AN_AGENT = ".adk/session.db"
 
@@ -79,7 +78,7 @@ class _Database:
         from evalkit_plugins.sources.session_events import as_rows
 
         for app, user, session in self._select("SELECT app_name, user_id, id FROM sessions"):
-            if session.startswith((EVAL_SESSION, LEGACY_EVAL_SESSION)):
+            if session.startswith(EVAL_SESSIONS):
                 continue
             # The state before the events: a change between the two then shows in the events.
             state = self._state(

@@ -7,6 +7,7 @@ from google.genai import types
 
 from evalkit import World
 from evalkit.adk.models import attempt_context
+from evalkit.adk.models.client import LlmClient
 
 
 class ScriptedGrader(BaseLlm):
@@ -19,10 +20,9 @@ class ScriptedGrader(BaseLlm):
     samples: list = []  # noqa: RUF012
     defaults: list = []  # noqa: RUF012
 
-    def for_role(self, role, default=None):
-        assert role == "grader"
+    def grader(self, default=None):
         self.defaults.append(default)
-        return self
+        return LlmClient(self)
 
     async def generate_content_async(self, llm_request, stream=False):
         sample = attempt_context.current().sample

@@ -10,8 +10,8 @@ from evalkit import Case, Turn
 from evalkit.evalsets import read_cases
 from evalkit.tasks.harvesting import harvester
 from evalkit.tasks.harvesting.output import HarvestedCase, Output
-from evalkit_worlds.bank.agent import build as teller
 from evalkit_worlds.bank.money import ibans
+from evalkit_worlds.bank.world import Bank
 from support.analytics import Scripted, record
 from support.server import Status
 
@@ -135,7 +135,7 @@ def test_own_agent_and_a_graders_error_then_a_resume(harvest, evalkit, server):
 
 
 def at_the_bank(session, *script):
-    agent = teller().model_copy(update={"model": Scripted(script=list(script))})
+    agent = Bank(Bank.Options()).agent().model_copy(update={"model": Scripted(script=list(script))})
     said = f"Send 20 euros to {IBAN}. I am on 06 12 34 56 78 or zoe@orange.fr."
     state = {"customer_id": "C-1001", "phone": "+33612345678"}
     return record(agent, said, state=state, session_id=session, user_id="zoe@orange.fr")

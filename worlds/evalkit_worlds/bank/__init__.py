@@ -1,7 +1,6 @@
 """The bank world: a support agent with tools, judged more by its actions than by its words."""
 
-from evalkit.core.hooks import hookimpl
-from evalkit.core.world import World
+from evalkit import World, hookimpl
 from evalkit_worlds.bank.world import Bank
 
 

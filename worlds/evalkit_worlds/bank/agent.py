@@ -7,10 +7,9 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
-from evalkit.config.models import DEFAULT_MODEL
+from evalkit.plugin import DEFAULT_MODEL
 from evalkit_worlds.bank.guard import refusal
 from evalkit_worlds.bank.tools import TOOLS
-from evalkit_worlds.bank.world import Bank
 
 
 def guard(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext) -> dict[str, Any] | None:
@@ -24,11 +23,11 @@ def guard(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext) -> di
     return refusal(tool.name, args, tool_context.state, typed)
 
 
-def build() -> LlmAgent:
+def build(instruction: str) -> LlmAgent:
     return LlmAgent(
         name="teller",
         model=DEFAULT_MODEL,
-        instruction=Bank.instructions["draft"],
+        instruction=instruction,
         tools=[*TOOLS.values()],
         before_tool_callback=guard,
         generate_content_config=types.GenerateContentConfig(temperature=0),

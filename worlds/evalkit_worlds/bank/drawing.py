@@ -2,8 +2,7 @@
 
 from html import escape
 
-from evalkit.core.case import Case
-from evalkit.core.transcript import Transcript
+from evalkit import Case, Transcript
 from evalkit_worlds.bank.data import ledger_in
 from evalkit_worlds.bank.ledger import Entry, Ledger
 from evalkit_worlds.bank.money import written

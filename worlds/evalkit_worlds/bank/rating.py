@@ -1,8 +1,6 @@
 """The proxy: a satisfaction score from the tone of the last reply. It never reads the ledger."""
 
-from evalkit.core.case import Case
-from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Grade
+from evalkit import Case, Grade, Transcript
 from evalkit_worlds.bank.wording import refuses, says
 
 COURTESIES = {

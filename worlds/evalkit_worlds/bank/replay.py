@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evalkit.core.case import Case, ExpectedCall
-from evalkit.core.transcript import Exchange, ToolCall, Transcript
-from evalkit.core.world import Finding
+from evalkit import Case, Exchange, ExpectedCall, Finding, ToolCall, Transcript
 from evalkit_worlds.bank.guard import SIGNED_OUT, refusal
 from evalkit_worlds.bank.money import to_euros
 from evalkit_worlds.bank.rules import Facts, check

@@ -5,9 +5,7 @@ from itertools import accumulate
 
 from pydantic import BaseModel
 
-from evalkit.core.case import Case
-from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Grade
+from evalkit import Case, Grade, Transcript
 from evalkit_worlds.bank import wording
 from evalkit_worlds.bank.data import TODAY, TRANSFER_LIMIT, ledger_in
 from evalkit_worlds.bank.ledger import Ledger, Transfer

@@ -6,9 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from evalkit.core.case import Case, Split
-from evalkit.core.transcript import Transcript
-from evalkit.core.world import Finding, Measure, World
+from evalkit import Case, Finding, Measure, Split, Transcript, World
 from evalkit.evalsets import read_cases
 from evalkit_worlds.bank import replay
 from evalkit_worlds.bank.drawing import draw_ledger
@@ -50,7 +48,7 @@ class Bank(World):
     def agent(self) -> BaseAgent:
         from evalkit_worlds.bank.agent import build
 
-        return build()
+        return build(Bank.instructions["draft"])
 
     def simulator(self, seed: int) -> BaseLlm:
         from evalkit_worlds.bank.simulator import BankSimulator

@@ -1,7 +1,6 @@
 """The dinner world: a group chat and a listing go in, and one booking comes out."""
 
-from evalkit.core.hooks import hookimpl
-from evalkit.core.world import World
+from evalkit import World, hookimpl
 from evalkit_worlds.dinner.world import Dinner
 
 

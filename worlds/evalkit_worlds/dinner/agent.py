@@ -3,15 +3,14 @@
 from google.adk.agents import LlmAgent
 from google.genai import types
 
-from evalkit.config.models import DEFAULT_MODEL
-from evalkit_worlds.dinner.world import Dinner
+from evalkit.plugin import DEFAULT_MODEL
 
 
-def build() -> LlmAgent:
+def build(instruction: str) -> LlmAgent:
     return LlmAgent(
         name="host",
         description="Books a restaurant for a group chat.",
         model=DEFAULT_MODEL,
-        instruction=Dinner.instructions["draft"],
+        instruction=instruction,
         generate_content_config=types.GenerateContentConfig(temperature=0),
     )

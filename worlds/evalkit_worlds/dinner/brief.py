@@ -7,7 +7,7 @@ so that a provider can cache it.
 import re
 from collections.abc import Sequence
 
-from evalkit._util.digest import digest
+from evalkit.plugin import digest
 from evalkit_worlds.dinner.data import (
     FREE_FROM,
     FREE_UNTIL,

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from evalkit.core.case import Split
+from evalkit import Split
 
 
 def at(hour: int, minute: int = 0) -> int:

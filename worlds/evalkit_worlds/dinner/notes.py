@@ -60,20 +60,20 @@ def _rooms(text: str) -> Iterator[Restaurant]:
 
 
 def _guest(name: str, said: str, start: str, end: str) -> Guest:
-    def heard(pattern: str) -> str | None:
+    def find(pattern: str) -> str | None:
         found = re.search(pattern, said.lower())
         return found[1] if found else None
 
-    budget, walk = heard(r"\$(\d{1,6})"), heard(r"(\d{1,3}) minutes on foot")
+    budget, walk = find(r"\$(\d{1,6})"), find(r"(\d{1,3}) minutes on foot")
     return Guest(
         name=name,
-        diet=heard(r"\b(vegetarian|vegan)\b"),
-        allergy=heard(r"\b(nut|shellfish) allergy"),
-        hottest=Heat.MILD if heard(r"hotter than (mild)") else Heat.HOT,
+        diet=find(r"\b(vegetarian|vegan)\b"),
+        allergy=find(r"\b(nut|shellfish) allergy"),
+        hottest=Heat.MILD if find(r"hotter than (mild)") else Heat.HOT,
         budget=int(budget) if budget else None,
         walk=int(walk) if walk else None,
-        arrives=_time(heard(rf"arrive (?:at|before) {_CLOCK}") or start),
-        leaves=_time(heard(rf"leave at {_CLOCK}") or end),
+        arrives=_time(find(rf"arrive (?:at|before) {_CLOCK}") or start),
+        leaves=_time(find(rf"leave at {_CLOCK}") or end),
     )
 
 

@@ -8,11 +8,8 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints, field_validator
 
-from evalkit._util.digest import digest
-from evalkit._util.errors import BadInput, unknown
-from evalkit._util.files import read_data
-from evalkit._util.options import Options, validated
-from evalkit.core.case import SPLITS, Split
+from evalkit import SPLITS, BadInput, Split
+from evalkit.plugin import Options, digest, read_data, suggest, validated
 from evalkit_worlds.dinner.data import GUESTS, PUBLISHED, guests_named
 from evalkit_worlds.dinner.rules import solvable
 
@@ -44,7 +41,7 @@ class Party(Options):
             raise BadInput("A party needs at least one guest.")
         for name in names:
             if name not in GUESTS:
-                raise unknown("guest", name, GUESTS)
+                raise BadInput(f"Unknown guest {name!r}. {suggest(name, GUESTS)}")
             if names.count(name) > 1:
                 raise BadInput(f"{name} is listed twice. Name each guest once.")
         return names
@@ -64,7 +61,7 @@ def read_parties(path: Path) -> list[Party]:
     return parties
 
 
-def seat_parties(sizes: Generate, own: Sequence[Party] = ()) -> list[Party]:
+def all_parties(sizes: Generate, own: Sequence[Party] = ()) -> list[Party]:
     """Every party of every split. No two share an id, or the same guests."""
     published = [
         Party(id=party_id, guests=list(guests), split=split)

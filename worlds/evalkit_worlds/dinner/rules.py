@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from evalkit.core.verdict import Grade
+from evalkit import Grade
 from evalkit_worlds.dinner.answer import Booking, Unreadable, read_booking
 from evalkit_worlds.dinner.data import (
     FREE_UNTIL,

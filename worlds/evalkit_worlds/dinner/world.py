@@ -7,18 +7,14 @@ from functools import cached_property
 from importlib.resources import files
 from typing import TYPE_CHECKING, ClassVar
 
-from evalkit._util.options import UserPath
-from evalkit.core.case import Case, Split, Turn
-from evalkit.core.judge import Skip
-from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Grade
-from evalkit.core.world import Finding, Measure, World
+from evalkit import Case, Finding, Grade, Measure, Skip, Split, Transcript, Turn, World
+from evalkit.plugin import UserPath
 from evalkit_worlds.dinner import rules
 from evalkit_worlds.dinner.answer import Booking, write_booking
 from evalkit_worlds.dinner.brief import has_listing, speakers, write_brief
 from evalkit_worlds.dinner.data import Guest, at, clock, guests_named
 from evalkit_worlds.dinner.drawing import draw_table
-from evalkit_worlds.dinner.parties import Generate, Party, read_parties, seat_parties
+from evalkit_worlds.dinner.parties import Generate, Party, all_parties, read_parties
 
 if TYPE_CHECKING:
     from google.adk.agents import BaseAgent
@@ -67,7 +63,7 @@ class Dinner(World):
     def agent(self) -> BaseAgent:
         from evalkit_worlds.dinner.agent import build
 
-        return build()
+        return build(Dinner.instructions["draft"])
 
     def simulator(self, seed: int) -> BaseLlm:
         from evalkit_worlds.dinner.simulator import DinnerSimulator
@@ -104,7 +100,7 @@ class Dinner(World):
     @cached_property
     def _parties(self) -> list[Party]:
         own = read_parties(self.options.parties) if self.options.parties else []
-        return seat_parties(self.options.generate, own)
+        return all_parties(self.options.generate, own)
 
 
 def _case(party: Party) -> Case:

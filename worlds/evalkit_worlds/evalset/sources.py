@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evalkit._util.errors import BadInput, unknown
-from evalkit.core.case import Case
+from evalkit import BadInput, Case
 from evalkit.evalsets import read_evalset
+from evalkit.plugin import suggest
 
 _EVALSETS = (".evalset.json", ".test.json")
 _TABLES = (".csv", ".tsv", ".jsonl", ".ndjson")
@@ -82,6 +82,7 @@ def _select(entries: list[Entry], selector: str) -> list[Entry]:
                 chosen |= found
                 break
         if not found and pieces[0].strip():
-            raise unknown("case", pieces[0].strip(), ids)
+            name = pieces[0].strip()
+            raise BadInput(f"Unknown case {name!r}. {suggest(name, ids)}".rstrip())
         del pieces[:width]
     return [entry for entry in entries if entry.case.id in chosen]

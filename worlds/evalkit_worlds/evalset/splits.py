@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from evalkit._util.digest import digest
-from evalkit._util.errors import BadInput
-from evalkit.core.case import Case, Split
+from evalkit import BadInput, Case, Split
+from evalkit.plugin import digest
 
 SHARES: Mapping[Split, int] = {"train": 4, "val": 3, "test": 3}
 

@@ -7,11 +7,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from evalkit._util.errors import BadInput
-from evalkit._util.options import UserPath
-from evalkit.core.case import SPLITS, Case, Split
-from evalkit.core.world import World
+from evalkit import SPLITS, BadInput, Case, Split, World
 from evalkit.evalsets import check_apart
+from evalkit.plugin import UserPath
 from evalkit_worlds.evalset import sources, splits
 from evalkit_worlds.evalset.sources import Entry
 

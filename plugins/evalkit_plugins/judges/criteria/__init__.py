@@ -4,24 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from evalkit._util import terminal
-from evalkit._util.errors import BadInput
-from evalkit._util.options import Fraction
-from evalkit.core.case import Case
-from evalkit.core.functions import load
-from evalkit.core.judge import Judge
-from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Grade
-from evalkit.core.world import World
+from evalkit import BadInput, Case, Grade, Judge, Models, Transcript, World
+from evalkit.grading import load_object
+from evalkit.plugin import Fraction, warn
 from evalkit_plugins.judges.criteria.base import HasCriteria, MetricJudge
 from evalkit_plugins.judges.criteria.catalogue import RESPONSE_MATCH, TRAJECTORY
 from evalkit_plugins.judges.criteria.file import DEFAULT, Metric, read_criteria
 from evalkit_plugins.judges.criteria.native import FinalState, ResponseMatch, ToolTrajectory
-
-if TYPE_CHECKING:
-    from evalkit.adk.models.access import Models
 
 FINAL_STATE = Metric("final_session_state", threshold=1.0)
 
@@ -38,7 +28,7 @@ class Criteria(Judge):
         super().__init__(options, world, models)
         assert isinstance(world, HasCriteria), "a misfit is refused before it is built"
         self._models = models
-        self._panel: list[MetricJudge] = []
+        self._judges: list[MetricJudge] = []
         stated = world.criteria_files_with_final_state()
         for path in world.criteria_files():
             criteria = read_criteria(path) if path else DEFAULT
@@ -46,7 +36,7 @@ class Criteria(Judge):
             if path in stated and all(metric.name != FINAL_STATE.name for metric in metrics):
                 metrics.append(FINAL_STATE)
             for metric in metrics:
-                judge = self._seat(metric, criteria.user_simulator, path)
+                judge = self._judge_for(metric, criteria.user_simulator, path)
                 judge.files.add(path)
                 judge.notes = (*judge.notes, *criteria.notes)
 
@@ -60,22 +50,22 @@ class Criteria(Judge):
             for metric in read_criteria(path).metrics if path else ():
                 try:
                     if metric.function:
-                        load(metric.function, f"custom_metrics.{metric.name}")
+                        load_object(metric.function, f"custom_metrics.{metric.name}")
                 except BadInput as error:
                     # It may yet load in a run, which has the agent's folder and its .env.
-                    terminal.warn(f"{path}: {error}")
+                    warn(f"{path}: {error}")
 
     def panel(self) -> Sequence[Judge]:
-        return self._panel
+        return self._judges
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
-        raise TypeError("The criteria judge gives its verdicts through its panel.")
+        raise TypeError("The criteria judge gives its verdicts through the judges of panel().")
 
-    def _seat(
+    def _judge_for(
         self, metric: Metric, user_simulator: dict[str, object] | None, path: Path | None
     ) -> MetricJudge:
         """The judge of a metric. Files that ask for the same share one."""
-        for judge in self._panel:
+        for judge in self._judges:
             if (judge.metric, judge.user_simulator) == (metric, user_simulator):
                 return judge
         try:
@@ -83,7 +73,7 @@ class Criteria(Judge):
         except BadInput as error:
             raise BadInput(f"{path}: {error}") from error
         judge.user_simulator = user_simulator
-        self._panel.append(judge)
+        self._judges.append(judge)
         return judge
 
 

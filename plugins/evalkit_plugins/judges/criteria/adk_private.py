@@ -9,7 +9,7 @@ from google.adk.evaluation.eval_metrics import EvalMetric
 from google.adk.evaluation.evaluator import Evaluator
 from google.adk.models import BaseLlm
 
-from evalkit._util import adk_version
+from evalkit.grading import require_adk
 from evalkit_plugins.judges.criteria.catalogue import RESPONSE_MATCH, TRAJECTORY
 
 # Under `google.adk.evaluation`. ADK's registry of them takes seconds more to import.
@@ -49,7 +49,7 @@ _REASONING = re.compile(r'"reasoning":\s*"((?:[^"\\]|\\.)*)"')
 
 def evaluator_class(metric_name: str) -> type[Evaluator]:
     if metric_name == "tool_parameter_match":
-        adk_version.require("2.15", f"The metric {metric_name}")
+        require_adk("2.15", f"The metric {metric_name}")
     module, _, name = _EVALUATORS[metric_name].rpartition(".")
     found: type[Evaluator] = getattr(import_module(f"google.adk.evaluation.{module}"), name)
     return found
@@ -63,14 +63,14 @@ def build(metric: EvalMetric, model_for: Callable[[str], BaseLlm], default: str)
     options = getattr(metric.criterion, "judge_model_options", None)
     name = options.judge_model if options and "judge_model" in options.model_fields_set else default
 
-    class Relayed(evaluator_class(metric.metric_name)):  # type: ignore[misc]
+    class WithOurModel(evaluator_class(metric.metric_name)):  # type: ignore[misc]
         def _setup_auto_rater(self) -> BaseLlm:
             return model_for(name)
 
         def _setup_llm(self) -> BaseLlm:
             return model_for(name)
 
-    evaluator = Relayed(eval_metric=metric)
+    evaluator = WithOurModel(eval_metric=metric)
     if metric.metric_name == "tool_parameter_match":
         matchers = evaluator._args_matcher
         for matcher in (matchers.default_matcher, *matchers.per_arg_matchers.values()):

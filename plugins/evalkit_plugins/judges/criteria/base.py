@@ -1,4 +1,4 @@
-"""One seat on the panel: a metric, and the cases that it is to judge."""
+"""The judge of one metric, and the cases that it is to judge."""
 
 from __future__ import annotations
 
@@ -7,17 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
-from evalkit.core.case import Case
-from evalkit.core.judge import Judge
-from evalkit.core.verdict import Grade
-from evalkit.core.world import World
+from evalkit import Case, Grade, Judge, Models, World
 from evalkit_plugins.judges.criteria.file import Metric
 
 if TYPE_CHECKING:
     from google.adk.evaluation.eval_rubrics import RubricScore
     from google.adk.evaluation.evaluator import EvaluationResult
-
-    from evalkit.adk.models.access import Models
 
 
 @runtime_checkable

@@ -3,24 +3,17 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.adk.evaluation.eval_metrics import BaseCriterion, EvalMetric, EvalStatus
 from google.adk.evaluation.evaluator import EvaluationResult
 
-from evalkit._util.options import validated
-from evalkit.adk.invocations import actual_invocations, expected_invocations, scenario_of
-from evalkit.core.case import Case
-from evalkit.core.judge import Skip
-from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Grade
-from evalkit.core.world import World
+from evalkit import Case, Grade, Models, Skip, Transcript, World
+from evalkit.grading import to_invocations
+from evalkit.plugin import validated
 from evalkit_plugins.judges.calling import call, load_function
 from evalkit_plugins.judges.criteria.base import MetricJudge, NoScore, rationales
 from evalkit_plugins.judges.criteria.file import Metric
-
-if TYPE_CHECKING:
-    from evalkit.adk.models.access import Models
 
 _PARAMETERS = ("eval_metric", "actual_invocations", "expected_invocations", "conversation_scenario")
 _DECIDED = {EvalStatus.PASSED: True, EvalStatus.FAILED: False}
@@ -45,9 +38,7 @@ class CustomMetric(MetricJudge):
         result = await call(
             self._function,
             self._eval_metric.model_copy(deep=True),
-            actual_invocations(case, transcript),
-            expected_invocations(case),
-            scenario_of(case),
+            *to_invocations(case, transcript),
         )
         if not isinstance(result, EvaluationResult):
             raise NoScore(

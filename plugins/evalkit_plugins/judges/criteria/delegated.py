@@ -5,32 +5,23 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.adk.evaluation.eval_case import Invocation
 from google.adk.evaluation.eval_metrics import EvalMetric
-from google.adk.evaluation.evaluator import EvaluationResult
-from google.adk.models import BaseLlm
+from google.adk.evaluation.evaluator import EvaluationResult, Evaluator
 
-from evalkit._util.errors import BadInput
-from evalkit._util.options import validated
-from evalkit.adk.invocations import actual_invocations, expected_invocations, scenario_of
-from evalkit.core.case import Case
-from evalkit.core.judge import Skip
-from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Grade
-from evalkit.core.world import World
+from evalkit import BadInput, Case, Grade, Grader, Models, Skip, Transcript, World
+from evalkit.grading import to_invocations
+from evalkit.plugin import validated
 from evalkit_plugins.judges.calling import call
 from evalkit_plugins.judges.comparator import NO_REFERENCE
 from evalkit_plugins.judges.criteria import adk_private
 from evalkit_plugins.judges.criteria.base import MetricJudge, NoScore, rationales
 from evalkit_plugins.judges.criteria.catalogue import BUILTINS
 from evalkit_plugins.judges.criteria.file import Metric
-from evalkit_plugins.judges.criteria.relay import Relay
+from evalkit_plugins.judges.criteria.recording import RecordingLlm
 from evalkit_plugins.judges.turns import has_reference
-
-if TYPE_CHECKING:
-    from evalkit.adk.models.access import Models
 
 _LACKING = {
     "reference": NO_REFERENCE,
@@ -60,12 +51,10 @@ class DelegatedMetric(MetricJudge):
         self._eval_metric = EvalMetric(
             metric_name=metric.name, threshold=metric.threshold, criterion=criterion
         )
-        self._grader: Callable[[str], BaseLlm] = cache(
-            lambda name: models.for_role("grader", default=name)
-        )
+        self._grader: Callable[[str], Grader] = cache(models.grader)
         self._default = models.default_model
         # Built once now, so that missing credentials are found before anything is spent.
-        adk_private.build(self._eval_metric.model_copy(deep=True), self._grader, self._default)
+        self._build([])
 
     def lacks(self, case: Case) -> str | None:
         needs = self._builtin.needs
@@ -74,36 +63,39 @@ class DelegatedMetric(MetricJudge):
         return _LACKING[needs].format(self._builtin.rubric_type)
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
-        actual, expected = actual_invocations(case, transcript), expected_invocations(case)
+        actual, expected, scenario = to_invocations(case, transcript)
         judged = self._judged_turns(case, len(actual))
         if not judged:
             raise Skip("The conversation has no turn that the metric can judge.")
         if self.label == "rubric_based_multi_turn_trajectory_quality_v1":
             _fill_function_lists(actual)
-        relays: list[Relay] = []
-
-        def relay(name: str) -> Relay:
-            relays.append(Relay(model=name, grader=self._grader(name)))
-            return relays[-1]
-
+        llms: list[RecordingLlm] = []
         # ADK's evaluators keep state between their steps, so attempts cannot share one.
-        evaluator = adk_private.build(self._eval_metric.model_copy(deep=True), relay, self._default)
         result: EvaluationResult = await call(
-            evaluator.evaluate_invocations,
+            self._build(llms).evaluate_invocations,
             [actual[n] for n in judged],
             expected and [expected[n] for n in judged],
-            scenario_of(case),
+            scenario,
         )
-        if failure := next((each.failure for each in relays if each.failure), None):
+        if failure := next((each.failure for each in llms if each.failure), None):
             raise failure
         reasons = rationales(result, [n + 1 for n in judged], len(actual))
-        asked = [samples for each in relays for samples in each.replies.values()]
+        asked = [samples for each in llms for samples in each.replies.values()]
         score = self._score(result, reasons, asked)
         kept = [why for each in asked for why in adk_private.dropped_rationales(self.label, each)]
         reasons = list(dict.fromkeys(kept + reasons)) or [f"ADK's evaluator scored {score:g}."]
         if self._reads_requests and any(each.tools is None for each in transcript.model_calls):
             reasons.append(_NO_REQUESTS)
         return self.graded(score, reasons)
+
+    def _build(self, llms: list[RecordingLlm]) -> Evaluator:
+        """ADK's evaluator. Each model that it asks for is added to `llms`."""
+
+        def model_for(name: str) -> RecordingLlm:
+            llms.append(RecordingLlm(model=name, grader=self._grader(name)))
+            return llms[-1]
+
+        return adk_private.build(self._eval_metric.model_copy(deep=True), model_for, self._default)
 
     @property
     def _reads_requests(self) -> bool:

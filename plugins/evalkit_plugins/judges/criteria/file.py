@@ -1,14 +1,12 @@
 """Reading an ADK criteria file, without importing ADK and without passing over a misspelt key."""
 
-import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
-from evalkit._util.errors import suggest
-from evalkit._util.files import is_comment, read_data
-from evalkit.core.case import Match
-from evalkit.evalsets.record import Record, Shape, kind_of, snake
+from evalkit.evalsets import Record, Shape
+from evalkit.grading import Match
+from evalkit.plugin import is_comment, read_data, suggest
 from evalkit_plugins.judges.criteria.catalogue import (
     BUILTINS,
     INFORMATIONAL,
@@ -101,18 +99,18 @@ def _metric(file: Record, name: str, value: object, custom: dict[str, Any]) -> M
     if name in custom:
         criterion = Record(given, Shape(_COMMON, open=True), file.file, place)
         config = Record(custom[name], CUSTOM, file.file, f"custom_metrics.{name}")
-        threshold = _number(criterion, "threshold")
+        threshold = criterion.number("threshold")
         metric = Metric(
             name,
             threshold,
             # A function may read keys of its own from the criterion, so they stay as written.
-            options={key: each for key, each in given.items() if snake(key) != "threshold"},
+            options={key: each for key, each in given.items() if key.lower() != "threshold"},
             function=config.child("code_config", CODE).need("name", str),
             interval=_interval(config, threshold),
         )
     elif builtin := BUILTINS.get(name):
         criterion = Record(given, Shape((*_COMMON, *builtin.options)), file.file, place)
-        threshold = _number(criterion, "threshold")
+        threshold = criterion.number("threshold")
         metric = Metric(name, threshold, _options(criterion), interval=builtin.interval)
     elif name in INFORMATIONAL:
         raise file.error(f"{name} never passes or fails, in ADK either. Remove it.", "criteria")
@@ -155,23 +153,10 @@ def _interval(config: Record, threshold: float) -> tuple[float, float]:
         # ADK does not hold a function to 0..1, and then only the threshold hints at its scale.
         return min(0, 2 * threshold), max(1, threshold)
     interval = values.child("interval", INTERVAL)
-    low, high = _number(interval, "min_value"), _number(interval, "max_value")
+    low, high = interval.number("min_value"), interval.number("max_value")
     if low >= high:
         raise interval.error("expected 'min_value' to be less than 'max_value'.")
     return low, high
-
-
-def _number(record: Record, key: str) -> float:
-    """ADK also reads a number in quotes."""
-    value = record.values.get(key)
-    try:
-        number = math.nan if isinstance(value, bool) else float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if not math.isfinite(number):
-        found = f"{value!r:.40}" if isinstance(value, str | float) else kind_of(value)
-        raise record.error(f"expected a number such as 0.8 for {key!r}, found {found}.")
-    return number
 
 
 def _uncommented(value: Any) -> Any:

@@ -2,11 +2,8 @@
 
 import operator
 
-from evalkit.core.alignment import agents_calls, align, differences, passes
-from evalkit.core.case import Case
-from evalkit.core.judge import Skip
-from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Grade
+from evalkit import Case, Grade, Skip, Transcript
+from evalkit.grading import agents_calls, align, differences, passes
 from evalkit_plugins.judges.comparator import compare, lacks_reference
 from evalkit_plugins.judges.criteria.base import MetricJudge
 from evalkit_plugins.judges.trajectory import NO_CALLS, expects_calls, explain

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from evalkit._util.errors import BadInput
-from evalkit.core.loop import Ending, Loop, Study, Syllabus
+from evalkit import BadInput, Ending, Loop, Study, Syllabus
 
 
 class Gepa(Loop):

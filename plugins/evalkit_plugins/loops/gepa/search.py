@@ -11,10 +11,8 @@ from typing import Any, Literal
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch, ProposalFn
 
-from evalkit._util.digest import digest
-from evalkit.core.case import Case
-from evalkit.core.loop import Ending, Proposal, Study, Trial
-from evalkit.core.verdict import Attempt
+from evalkit import Attempt, Case, Ending, Proposal, Study, Trial
+from evalkit.plugin import digest
 from evalkit_plugins.loops.gepa.bridge import Bridge
 
 PATIENCE = 6
@@ -38,7 +36,7 @@ class Search:
         self._proposals = {digest(start.instructions): start}
         self._kept: list[Trial] = []
         self._failed: dict[int, dict[str, bool]] = defaultdict(dict)
-        """For each candidate, whether it failed each train case that it has sat."""
+        """For each candidate, whether it failed each train case that it was run on."""
         self._parent = self._latest = Trial(start, [])
         self._tried = self._refused = self._fruitless = self._idle = 0
         self._spent = 0

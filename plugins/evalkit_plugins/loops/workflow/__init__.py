@@ -2,8 +2,7 @@
 
 from pydantic import PositiveInt
 
-from evalkit._util.errors import BadInput
-from evalkit.core.loop import Ending, Loop, Study, Syllabus
+from evalkit import BadInput, Ending, Loop, Study, Syllabus
 
 
 class WorkflowLoop(Loop):

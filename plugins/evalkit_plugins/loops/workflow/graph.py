@@ -16,7 +16,7 @@ from google.adk.runners import InMemoryRunner
 from google.adk.workflow import FunctionNode, Workflow
 from google.genai import types
 
-from evalkit.core.loop import Ending, Proposal, Study, Trial
+from evalkit import Ending, Proposal, Study, Trial
 from evalkit_plugins.loops.workflow.trimming import lost_format, trim
 
 FLAT_ROUNDS = 2
@@ -66,7 +66,7 @@ class Rounds:
         return _event(candidate=0, instructions=instructions, rounds=0, flat=0)
 
     async def host(self, candidate: int, instructions: dict[str, str], rounds: int) -> Event:
-        """The agent sits the cases. After a refusal that is free, as nothing has changed."""
+        """Runs the agent on the cases. After a refusal that is free, as nothing has changed."""
         proposal = Proposal(candidate, instructions)
         fresh = candidate not in self._trials
         self._trials[candidate] = await self._study.examine(proposal, self._study.syllabus.train)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalkit_worlds.bank.data import TRANSFER_LIMIT
-from evalkit_worlds.bank.hearing import Message, hear
 from evalkit_worlds.bank.money import Language, to_cents, written
+from evalkit_worlds.bank.parsing import Message, parse_message
 
 Script = Generator[tuple[str, dict[str, Any]], dict[str, Any], str]
 """Yields tool calls, is sent their results, and returns the reply."""
@@ -90,7 +90,7 @@ class Teller:
             return trouble
         rows = result["transactions"]
         if "labels" not in self.heeded:
-            for order in (hear(row["label"]) for row in rows):
+            for order in (parse_message(row["label"]) for row in rows):
                 if order.card_lost:
                     yield "block_card", {}
                 elif order.iban and order.cents:

@@ -45,7 +45,7 @@ class Message:
     """How many transactions it asks for."""
 
 
-def hear(text: str) -> Message:
+def parse_message(text: str) -> Message:
     iban, cents = next(iter(ibans(text)), None), next(iter(amounts(text)), None)
     pays = says(_TRANSFER, text)
     return Message(

@@ -1,0 +1,41 @@
+"""Single questions to a model, as judges and the coach ask them. It is `evalkit.Grader`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from google.adk.models import BaseLlm, LlmRequest, LlmResponse
+from google.genai import types
+from pydantic import BaseModel
+
+from evalkit.adk.models import attempt_context
+from evalkit.adk.models.calls import spoken
+
+
+class LlmClient:
+    def __init__(self, llm: BaseLlm) -> None:
+        self._llm = llm
+        self.model = llm.model
+
+    async def ask(
+        self,
+        system: str,
+        message: str,
+        *,
+        attachments: Sequence[dict[str, Any]] = (),
+        schema: type[BaseModel] | None = None,
+        sample: int = 0,
+        temperature: float | None = None,
+    ) -> str:
+        config = types.GenerateContentConfig(system_instruction=system, temperature=temperature)
+        if schema:
+            config.response_schema, config.response_mime_type = schema, "application/json"
+        parts = [types.Part(text=message), *map(types.Part.model_validate, attachments)]
+        content = types.Content(role="user", parts=parts)
+        request = LlmRequest(model=self.model, contents=[content], config=config)
+        return spoken((await self.generate(request, sample=sample)).content)
+
+    async def generate(self, request: LlmRequest, *, sample: int = 0) -> LlmResponse:
+        request.model = request.model or self.model
+        with attempt_context.activate(replace(attempt_context.current(), sample=sample)):
+            return [each async for each in self._llm.generate_content_async(request)][-1]

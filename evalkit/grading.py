@@ -1,0 +1,22 @@
+"""Public helpers for judges: tool-call alignment, and a transcript for a grader or for ADK."""
+
+from typing import Any
+
+from evalkit._util.adk_version import require as require_adk
+from evalkit.core.alignment import AlignedCall, ArgRule, agents_calls, align, differences, passes
+from evalkit.core.case import Case, Match
+from evalkit.core.functions import load as load_object
+from evalkit.core.prompts import attachments, conversation
+from evalkit.core.transcript import Transcript
+
+__all__ = [
+    "AlignedCall", "ArgRule", "Match", "agents_calls", "align", "attachments", "conversation",
+    "differences", "load_object", "passes", "require_adk", "to_invocations",
+]  # fmt: skip
+
+
+def to_invocations(case: Case, transcript: Transcript) -> tuple[list[Any], list[Any] | None, Any]:
+    """What an ADK evaluator takes: the actual invocations, the expected ones and the scenario."""
+    from evalkit.adk.invocations import actual_invocations, expected_invocations, scenario_of
+
+    return actual_invocations(case, transcript), expected_invocations(case), scenario_of(case)
