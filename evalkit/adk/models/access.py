@@ -160,7 +160,3 @@ class Models:
             tracker=self.tracker,
             cache=self._cache,
         )
-
-
-async def ask(llm: BaseLlm, system: str, message: str, *, sample: int = 0) -> str:
-    return await LlmClient(llm).ask(system, message, sample=sample)

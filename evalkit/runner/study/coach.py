@@ -10,8 +10,8 @@ from pydantic import Field
 from evalkit._util.digest import digest
 from evalkit._util.errors import Halt, ProviderError
 from evalkit._util.redaction import redact_model
-from evalkit.adk.models.access import ask
 from evalkit.adk.models.calls import spoken
+from evalkit.adk.models.client import LlmClient
 from evalkit.core import prompts
 from evalkit.core.case import Case
 from evalkit.core.loop import Trial
@@ -28,7 +28,7 @@ class RunCoach:
 
     def __init__(self, run: Run, llm: BaseLlm, train: Sequence[Case], brief_chars: int) -> None:
         self._run = run
-        self._llm = llm
+        self._client = LlmClient(llm)
         self._train = {case.id: case.question for case in train}
         self._brief_chars = brief_chars
         self._asked: Counter[str] = Counter()
@@ -68,7 +68,7 @@ class RunCoach:
     async def _ask(self, system: str, message: str, sample: int) -> str:
         for _ in range(TRIES):
             try:
-                return await ask(self._llm, system, message, sample=sample)
+                return await self._client.ask(system, message, sample=sample)
             except ProviderError as error:
                 failure = error
         raise Halt(f"The coach failed {TRIES} times in a row, so the loop is unfinished: {failure}")
