@@ -1,7 +1,7 @@
 """The typed form of a composed config. conf/config.yaml says what each key means."""
 
 import os.path
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -30,8 +30,8 @@ class ComponentSpec(Generic[P]):
     options: Any
 
 
-def _stored_part(chosen: ComponentSpec[Any]) -> dict[str, Any]:
-    return {"kind": chosen.name, **chosen.options.model_dump(mode="json")}
+def _stored_part(spec: ComponentSpec[Any]) -> dict[str, Any]:
+    return {"kind": spec.name, **spec.options.model_dump(mode="json")}
 
 
 def _stored_judges(judges: list[ComponentSpec[Any]]) -> dict[str, Any]:
@@ -66,7 +66,25 @@ class MlflowOptions(Options):
     traces: Annotated[int, Field(ge=0)] | None = 500
 
 
+@dataclass(frozen=True)
+class ModelSettings:
+    """The keys that decide which model answers, and how it is called."""
+
+    agent: AgentOptions
+    model: ModelOptions
+    coach: ModelOptions | None
+    grader: ModelOptions | None
+    default_model: str
+    limits: Limits
+    concurrency: int
+    cache: Literal[True, False, "replay"]
+    cache_folder: Path
+    seed: int
+
+
 class Settings(Options):
+    """The whole config. Only cli/ and the tasks read it, and they hand down its parts."""
+
     task: str
     world: Part[World]
     agent: AgentOptions
@@ -108,6 +126,10 @@ class Settings(Options):
         return self.cache_dir or self.runs_dir / "cache"
 
     @property
+    def models(self) -> ModelSettings:
+        return ModelSettings(*(getattr(self, each.name) for each in fields(ModelSettings)))
+
+    @property
     def given(self) -> set[str]:
         """The keys that this command sets, as opposed to defaults and what a run hands down."""
         return keys_of(self.overrides)
@@ -144,7 +166,7 @@ def read(tree: dict[str, Any], overrides: list[str]) -> Settings:
             values[key] = validated(MODELS[section["kind"]], section, key)
     values["judge"] = _judges(tree.get("judge") or {}, "judge")
     if not values["judge"]:
-        raise BadInput("No judge is chosen. Name one, as in judge=checker.")
+        raise BadInput("No judge is spec. Name one, as in judge=checker.")
     if tree.get("audit") is not None:
         values["audit"] = _judges(tree["audit"], "audit")
     if values.get("agent", {}).get("path"):

@@ -13,7 +13,6 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.options import absolute
 from evalkit.config import compose
-from evalkit.config.settings import Settings
 from evalkit.store.outcome import Interrupted
 
 _KEYS = ("report.json", "report.junit", "compare.markdown")
@@ -35,11 +34,6 @@ def removed_on_failure(paths: Callable[[], Iterable[object]]) -> Iterator[None]:
             if path and isinstance(path, str | Path):
                 _remove(absolute(path))
         raise
-
-
-def paths_of(settings: Settings) -> list[object]:
-    markdown = settings.task_values.get("markdown") if settings.task == "compare" else None
-    return [settings.report.json_path, settings.report.junit, markdown]
 
 
 def paths_in(arguments: Sequence[str], config_dir: Path | None = None) -> list[object]:

@@ -25,10 +25,10 @@ Answer = Callable[[Case, int], Awaitable[Transcript]]
 
 
 class Run:
-    """A run under way: its set-up and its folder. Tasks and loops work through it."""
+    """A run under way: its context and its folder. Tasks and loops work through it."""
 
-    def __init__(self, setup: RunContext, folder: RunFolder, journal: Journal) -> None:
-        self.setup = setup
+    def __init__(self, context: RunContext, folder: RunFolder, journal: Journal) -> None:
+        self.context = self.setup = context
         self.folder = folder
         self._journal = journal
         self._alone = asyncio.Lock()
@@ -41,7 +41,7 @@ class Run:
         self._journal.append(Note(topic=topic, key=key, data=data))
 
     def book_usage(self) -> None:
-        if usage := self.setup.models.tracker.take():
+        if usage := self.context.models.tracker.take():
             self._journal.append(Spent(usage=usage))
 
     def announce(
@@ -55,7 +55,7 @@ class Run:
         repeats: int = 1,
     ) -> Exam:
         """Records an exam. The same name, cases and instructions are the same exam on a resume."""
-        skipped = {case.id: why for case in cases if (why := self.setup.judge_set.skips(case))}
+        skipped = {case.id: why for case in cases if (why := self.context.judge_set.skips(case))}
         mark = fingerprint(cases)
         exam = Exam(
             id=digest([name, instructions, mark]),
@@ -80,30 +80,30 @@ class Run:
     async def examine(
         self, exam: Exam, cases: Sequence[Case], instructions: Instructions, *, fresh: bool = False
     ) -> list[Attempt]:
-        """Has the agent sit an announced exam. `fresh` keeps the reply cache out of it."""
-        examinee, models = self.setup.agent, self.setup.models
-        app = examinee.instrumented(models, instructions)
+        """Runs the attempts of an announced exam. `fresh` keeps the reply cache out of it."""
+        agent, models = self.context.agent, self.context.models
+        app = agent.instrumented(models, instructions)
 
         async def answer(case: Case, repeat: int) -> Transcript:
-            if examinee.reset is None:
+            if agent.reset is None:
                 return await run_attempt(app, case, models)
             async with self._alone:
                 try:
                     with contain_exits():
-                        if inspect.isawaitable(done := examinee.reset()):
+                        if inspect.isawaitable(done := agent.reset()):
                             await done
                 except Exception as error:
                     crash = locate(error).model_copy(update={"site": "reset_data"})
                     return Transcript(error=f"reset_data() raised {explain(error)}", crash=crash)
                 return await run_attempt(app, case, models)
 
-        sittings = [(case, n) for case in cases for n in range(exam.repeats)]
-        return await self.judge(exam, sittings, answer, fresh=fresh)
+        wanted = [(case, n) for case in cases for n in range(exam.repeats)]
+        return await self.judge(exam, wanted, answer, fresh=fresh)
 
     async def judge(
         self,
         exam: Exam,
-        sittings: Sequence[tuple[Case, int]],
+        wanted: Sequence[tuple[Case, int]],
         answer: Answer,
         *,
         fresh: bool = False,
@@ -111,22 +111,22 @@ class Run:
         """Judges and stores each attempt that the folder does not already hold, free of error."""
 
         async def attempt(case: Case, repeat: int) -> None:
-            with activate(AttemptContext(repeat=repeat, fresh=fresh)) as seat:
+            with activate(AttemptContext(repeat=repeat, fresh=fresh)) as current:
                 stored = self.history.attempt(exam, case.id, repeat)
                 # Where only a judge erred, the agent's answer stands and is not paid for again.
                 if stored and not stored.transcript.error:
                     # The stored case too, since a secret is masked in both or in neither.
-                    case, transcript, seat.again = stored.case, stored.transcript, True
+                    case, transcript, current.again = stored.case, stored.transcript, True
                 else:
                     transcript = await answer(case, repeat)
-                judged = await self.setup.judge_set.judge(case, transcript, repeat)
+                judged = await self.context.judge_set.judge(case, transcript, repeat)
             self.book_usage()
             self._journal.append(Result(exam=exam.id, attempt=judged))
             advance()
 
         due = [
             (case, repeat)
-            for case, repeat in sittings
+            for case, repeat in wanted
             if case.id not in exam.skipped
             and not _settled(self.history.attempt(exam, case.id, repeat))
         ]
@@ -135,8 +135,8 @@ class Run:
         return self.history.attempts(exam)
 
     async def _drain(self, work: Iterator[Any]) -> None:
-        """Runs coroutines as fast as the models have room for."""
-        models = self.setup.models
+        """Runs coroutines as fast as the models have capacity for."""
+        models = self.context.models
         running: set[asyncio.Task[None]] = set()
         try:
             while True:
@@ -146,7 +146,7 @@ class Run:
                     running.add(asyncio.create_task(coroutine))
                 if not running:
                     break
-                # Room also opens while no attempt ends, as calls succeed or wait to retry.
+                # Capacity also grows while no attempt ends, as calls succeed or wait to retry.
                 done, running = await asyncio.wait(
                     running, timeout=0.05, return_when=asyncio.FIRST_COMPLETED
                 )

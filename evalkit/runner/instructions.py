@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from evalkit._util.errors import BadInput, suggest, unknown
 from evalkit._util.files import read_text
 from evalkit.core.world import World
-from evalkit.store import install_path as place
+from evalkit.store import install_path
 from evalkit.store.ledger import Ledger
 from evalkit.store.records import Instructions
 
@@ -17,50 +17,52 @@ if TYPE_CHECKING:
 
 
 def resolve(
-    name: str | None, key: str, world: World, examinee: AgentUnderTest, install_path: Path | None
+    name: str | None, key: str, world: World, agent: AgentUnderTest, installed_at: Path | None
 ) -> Instructions:
     """Every agent's instruction, with those that `name` stands for laid over the agents' own."""
-    own = examinee.instructions
+    own = agent.instructions
     if name is None:
         return own
     if name in world.instructions:
-        return own | {_root(examinee, key): world.instructions[name]}
-    path = (install_path or place.DEFAULT) if name == "installed" else Path(name).expanduser()
+        return own | {_root(agent, key): world.instructions[name]}
+    path = (
+        (installed_at or install_path.DEFAULT) if name == "installed" else Path(name).expanduser()
+    )
     if path.is_dir():
-        return own | _read_folder(path, key, examinee)
+        return own | _read_folder(path, key, agent)
     if path.is_file():
-        return own | {_owner(path, key, examinee): _read(path)}
+        return own | {_owner(path, key, agent): _read(path)}
     if name == "installed":
         raise BadInput(f"Nothing is installed at {path}. Run task=install, or set install.path.")
     hint = suggest(name, [*world.instructions, "installed"])
     raise BadInput(f"{key}={name} is neither a file nor a known name. {hint}")
 
 
-def _owner(file: Path, key: str, examinee: AgentUnderTest) -> str:
+def _owner(file: Path, key: str, agent: AgentUnderTest) -> str:
     """The agent that the file is named for, or was installed for, or else the root."""
-    if file.stem in examinee.agents:
+    if file.stem in agent.agents:
         return file.stem
     change = Ledger(file.parent).last_change(file.name)
-    return change.agent if change and change.agent in examinee.agents else _root(examinee, key)
+    return change.agent if change and change.agent in agent.agents else _root(agent, key)
 
 
-def _root(examinee: AgentUnderTest, key: str) -> str:
-    if examinee.root_name not in examinee.agents:
+def _root(agent: AgentUnderTest, key: str) -> str:
+    if agent.root_name not in agent.agents:
         raise BadInput(
-            f"The root agent {examinee.root_name} takes no instruction. Set {key} to a file named "
-            f"AGENT.txt, or a folder of them, for: {', '.join(examinee.agents)}."
+            f"The root agent {agent.root_name} takes no instruction. Set {key} to a file named "
+            f"AGENT.txt, or a folder of them, for: {', '.join(agent.agents)}."
         )
-    return examinee.root_name
+    return agent.root_name
 
 
-def _read_folder(folder: Path, key: str, examinee: AgentUnderTest) -> Instructions:
+def _read_folder(folder: Path, key: str, agent: AgentUnderTest) -> Instructions:
     files = {path.stem: path for path in sorted(folder.glob("*.txt"))}
     # The folder may also serve other agents, but it must hold something for this one.
-    if found := {name: _read(path) for name, path in files.items() if name in examinee.agents}:
+    if found := {name: _read(path) for name, path in files.items() if name in agent.agents}:
         return found
     if files:
-        raise unknown(f"agent in {folder}:", next(iter(files)), examinee.agents)
-    raise BadInput(f"{folder} holds no AGENT.txt for any of: {', '.join(examinee.agents)}.")
+        raise unknown(f"agent in {folder}:", next(iter(files)), agent.agents)
+    raise BadInput(f"{folder} holds no AGENT.txt for any of: {', '.join(agent.agents)}.")
 
 
 def _read(path: Path) -> str:

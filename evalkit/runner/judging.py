@@ -1,4 +1,4 @@
-"""Seats the judges, and turns their grades into verdicts."""
+"""Builds the judges, and turns their grades into verdicts."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from evalkit._util.errors import BadInput, Halt, ProviderError
 from evalkit._util.exits import contain_exits
 from evalkit._util.values import to_plain
-from evalkit.config.settings import ComponentSpec, Settings, choose
+from evalkit.config.settings import ComponentSpec, choose
 from evalkit.core.case import Case
 from evalkit.core.crashes import explain
 from evalkit.core.judge import Judge, Skip
@@ -32,15 +32,20 @@ class JudgeSet:
 
     @classmethod
     def build(
-        cls, settings: Settings, world: World, models: Models, *, gated: bool = False
+        cls,
+        judges: Sequence[ComponentSpec[Judge]],
+        audit: Sequence[ComponentSpec[Judge]] | None,
+        world: World,
+        models: Models,
+        *,
+        gated: bool = False,
     ) -> JudgeSet:
         """A run that ends at the gate has the world's audit, unless the user names another."""
-        audit = settings.audit
         if audit is None:
             audit = [choose("judge", name, {}, "audit") for name in world.audit if gated]
-        deciding = {each.name for each in settings.judge}
+        deciding = {each.name for each in judges}
         audit = [each for each in audit if each.name not in deciding]
-        return cls(_seat(settings.judge, world, models), _seat(audit, world, models))
+        return cls(_build(judges, world, models), _build(audit, world, models))
 
     def skips(self, case: Case) -> list[str]:
         """Why no judge can grade the case. Empty if one can."""
@@ -57,21 +62,21 @@ class JudgeSet:
         )
 
 
-def _seat(chosen: Sequence[ComponentSpec[Judge]], world: World, models: Models) -> list[Judge]:
-    for each in chosen:
+def _build(specs: Sequence[ComponentSpec[Judge]], world: World, models: Models) -> list[Judge]:
+    for each in specs:
         if why := each.part.misfit(each.options, world):
             raise BadInput(
                 f"The judge {each.name} does not fit world={world.name}: {why.rstrip('.')}. "
                 f"These do: {', '.join(_fitting(world))}."
             )
-    return [judge for each in chosen for judge in each.part(each.options, world, models).panel()]
+    return [judge for each in specs for judge in each.part(each.options, world, models).panel()]
 
 
 def _fitting(world: World) -> list[str]:
     return [
         name
-        for name, offer in installed().offers["judge"].items()
-        if not offer.part.misfit(offer.part.Options.model_construct(), world)
+        for name, entry in installed().offers["judge"].items()
+        if not entry.part.misfit(entry.part.Options.model_construct(), world)
     ]
 
 

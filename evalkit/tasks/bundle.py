@@ -10,12 +10,12 @@ from evalkit._util import options, terminal
 from evalkit.config.settings import Settings
 from evalkit.reports.closing import shortest
 from evalkit.runner import instructions
-from evalkit.runner.context import RunContext
 from evalkit.store import install_path
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.deploy.bundle import bundle
-from evalkit.tasks.deploy.command import cautions, choose_model_location, deploy_command
+from evalkit.tasks.deploy.command import choose_model_location, deploy_command, deploy_warnings
 from evalkit.tasks.deploy.serving import ROWS
+from evalkit.tasks.export import prepare_folder
 from evalkit.tasks.exporting import folder
 from evalkit.tasks.exporting.recipe import SIMULATED
 
@@ -32,19 +32,23 @@ class Options(options.Options):
 
 
 async def perform(settings: Settings) -> Outcome:
-    chosen = settings.task_options(Options)
-    setup = folder.prepare(settings, judged=False)
-    out = chosen.out or folder.default_place(setup, "bundles")
-    name = settings.instruction or ("installed" if _has_installed(setup) else None)
-    texts = instructions.resolve(
-        name, "instruction", setup.world, setup.agent, settings.install.path
+    asked = settings.task_options(Options)
+    context, agent = prepare_folder(settings, judged=False)
+    out = asked.out or folder.default_place(settings.runs_dir / "bundles", context.agent.name)
+    # Where the user names the place, finding nothing there is an error.
+    installed = settings.install.path or any(
+        (install_path.DEFAULT / f"{each}.txt").is_file() for each in context.agent.agents
     )
-    location = chosen.model_location or choose_model_location(setup, chosen.region)
-    config = {"dataset": chosen.dataset, "location": chosen.location, "model_location": location}
-    left_out = bundle(setup, out, texts, config)
+    name = settings.instruction or ("installed" if installed else None)
+    texts = instructions.resolve(
+        name, "instruction", context.world, context.agent, settings.install.path
+    )
+    location = asked.model_location or choose_model_location(agent, asked.region)
+    config = {"dataset": asked.dataset, "location": asked.location, "model_location": location}
+    left_out = bundle(agent, out, texts, config, settings.runs_dir)
 
-    here, command = shortest(out), deploy_command(shortest(out), chosen.project, chosen.region)
-    terminal.say(f"Bundled {setup.agent.root_name} in {here}.")
+    here, command = shortest(out), deploy_command(shortest(out), asked.project, asked.region)
+    terminal.say(f"Bundled {context.agent.root_name} in {here}.")
     terminal.say(f"Instruction: {name or 'its own, since none is installed'}")
     if settings.model.kind == "simulated":
         terminal.say(SIMULATED, "yellow")
@@ -56,12 +60,12 @@ async def perform(settings: Settings) -> Outcome:
     stay_local = f"EVALKIT_ROWS={shlex.quote(str(here / ROWS))} "
     serve = shlex.join(["adk", "api_server", str(here)])
     terminal.say(stay_local + serve if os.environ.get("GOOGLE_CLOUD_PROJECT") else serve)
-    terminal.say(f"\nTo deploy it, with its rows in the BigQuery dataset {chosen.dataset}:")
+    terminal.say(f"\nTo deploy it, with its rows in the BigQuery dataset {asked.dataset}:")
     terminal.say(command)
     if location:
         terminal.say(f"It will call Vertex's models in {location} (bundle.model_location).")
-    for caution in cautions():
-        terminal.say(caution, "yellow")
+    for warning in deploy_warnings():
+        terminal.say(warning, "yellow")
     report = {
         "out": str(out),
         "instruction": name,
@@ -70,9 +74,3 @@ async def perform(settings: Settings) -> Outcome:
         "left_out": {str(path): why for path, why in left_out.items()},
     }
     return Outcome(report={"bundle": report})
-
-
-def _has_installed(setup: RunContext) -> bool:
-    if setup.settings.install.path:
-        return True  # the user said where, so finding nothing there is an error
-    return any((install_path.DEFAULT / f"{name}.txt").is_file() for name in setup.agent.agents)

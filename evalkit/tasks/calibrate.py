@@ -1,5 +1,6 @@
 """`task=calibrate`: judges measured against the world's checker, or the user's own labels."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -10,20 +11,18 @@ from evalkit.config.settings import Settings
 from evalkit.core.figures import count_errors
 from evalkit.core.verdict import Attempt
 from evalkit.evalsets.labels import Labels, read_labels
-from evalkit.reports import calibration as display
+from evalkit.reports.calibration import show
 from evalkit.runner.calibration_subjects import Subject, subjects
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
-from evalkit.runner.execute import execute_run
-from evalkit.runner.plan import ExamPlan
 from evalkit.store.calibration import TOPIC, Calibration
 from evalkit.store.outcome import Outcome
 from evalkit.store.records import Exam
-from evalkit.tasks import rejudging
+from evalkit.tasks import prepare, rejudging
 from evalkit.tasks.calibration.agreement import measure
-from evalkit.tasks.calibration.truth import with_truth
+from evalkit.tasks.calibration.truth import Truth
+from evalkit.tasks.launch import launch
 from evalkit.tasks.rejudging import Stored
-from evalkit.tasks.run import run_name
 
 
 class Options(options.Options):
@@ -48,7 +47,8 @@ async def perform(settings: Settings) -> Outcome:
 
 
 async def _on_stored(settings: Settings, asked: Options) -> Outcome:
-    setup, stored = rejudging.prepare(settings)
+    settings = rejudging.drop_inherited_cases(settings)
+    context, stored = rejudging.prepare(settings)
     labels: Labels | None = None
     if asked.labels:
         whole = stored.folder.history().exams[stored.exam.id]
@@ -56,62 +56,63 @@ async def _on_stored(settings: Settings, asked: Options) -> Outcome:
         stored = stored.only({case for case, _ in labels})
         if not stored.attempts:
             raise BadInput(f"{asked.labels} labels none of the answers asked for. Label some.")
-    measured = _to_measure(setup, asked)
+    measured = _to_measure(settings, context, asked)
 
     async def work(run: Run) -> Exit:
         stored.introduce()
         exam = stored.announce(run)
         await stored.judge(run, exam)
-        code = await _conclude(run, exam, measured, asked)
+        code = await _conclude(run, exam, measured, asked, settings.seed)
         return Exit.INCOMPLETE if stored.missing else code
 
     marks = sorted((key, grade.score) for key, grade in (labels or {}).items())
-    return await execute_run(
-        with_truth(setup, labels),
-        work,
-        name=run_name(settings),
-        identity=stored.identity | {"labels": marks},
-        source=stored.folder.manifest.id,
-    )
+    identity, source = stored.identity | {"labels": marks}, stored.folder.manifest.id
+    return await launch(settings, _with_truth(context, labels), work, identity, source)
 
 
 async def _on_new_answers(settings: Settings, asked: Options) -> Outcome:
-    setup = RunContext.prepare(settings)
-    measured = _to_measure(setup, asked)
-    plan = ExamPlan(setup)
+    context = prepare.build_context(settings)
+    measured = _to_measure(settings, context, asked)
+    plan = prepare.plan_exam(settings, context)
 
     async def work(run: Run) -> Exit:
         exam = plan.announce(run)
         await run.examine(exam, plan.cases, plan.instructions)
-        return await _conclude(run, exam, measured, asked)
+        return await _conclude(run, exam, measured, asked, settings.seed)
 
-    return await execute_run(
-        with_truth(setup, None), work, name=run_name(settings), identity=plan.identity
-    )
+    return await launch(settings, _with_truth(context, None), work, plan.identity)
 
 
-def _to_measure(setup: RunContext, asked: Options) -> list[Subject]:
-    measured = [each for each in subjects(setup) if asked.labels or not each.is_checker]
+def _with_truth(context: RunContext, labels: Labels | None) -> RunContext:
+    truth = Truth(context.world, context.models, labels)
+    return replace(context, judge_set=replace(context.judge_set, audit=[truth]))
+
+
+def _to_measure(settings: Settings, context: RunContext, asked: Options) -> list[Subject]:
+    judges = subjects(settings.judge, context.world, context.models)
+    measured = [each for each in judges if asked.labels or not each.is_checker]
     if not measured:
         raise BadInput(
             "The only judge is the world's checker, which is the truth here. Name the judge to "
             "measure with judge=NAME, or measure the checker with calibrate.labels=FILE."
         )
-    if setup.settings.cache == "replay" and asked.again and any(s.asks_a_model for s in measured):
+    if settings.cache == "replay" and asked.again and any(s.asks_a_model for s in measured):
         raise BadInput(
             "cache=replay cannot ask a grader afresh. Drop it, or set calibrate.again=0."
         )
     return measured
 
 
-async def _conclude(run: Run, exam: Exam, measured: list[Subject], asked: Options) -> Exit:
+async def _conclude(
+    run: Run, exam: Exam, measured: list[Subject], asked: Options, seed: int
+) -> Exit:
     first = run.history.attempts(exam)
     answers = Stored.of(run.folder, exam, first)
     again: list[Attempt] = []
     for n in range(asked.again):
         step = answers.announce(run, f"asked again ({n + 1})", "working")
         again += await answers.judge(run, step, fresh=True)
-    judges = {each.label: measure(each, first, again, run.setup.settings.seed) for each in measured}
+    judges = {each.label: measure(each, first, again, seed) for each in measured}
     for agreement in judges.values():
         agreement.left_out["skipped"] += len(exam.skipped) * exam.repeats
     calibration = Calibration(
@@ -120,5 +121,5 @@ async def _conclude(run: Run, exam: Exam, measured: list[Subject], asked: Option
         judges=judges,
     )
     run.note(TOPIC, calibration.model_dump(mode="json"))
-    display.show(calibration)
+    show(calibration)
     return Exit.INCOMPLETE if count_errors([*first, *again]) else Exit.DONE

@@ -17,16 +17,18 @@ from evalkit.store.records import FORMAT
 
 
 async def perform(settings: Settings, **given: Any) -> Outcome:
-    """Does the task, and writes the reports that were asked for."""
-    with stale.removed_on_failure(lambda: stale.paths_of(settings)):
+    markdown = settings.task_values.get("markdown") if settings.task == "compare" else None
+    with stale.removed_on_failure(
+        lambda: [settings.report.json_path, settings.report.junit, markdown]
+    ):
         check_reports(settings.report)
         _warn_of_default_world(settings, own_agent=bool(given or settings.agent.path))
         credentials.forget_dotenv()
         web = None
         if settings.report.adk_web and settings.task != "export":  # which saves run= by itself
-            from evalkit.tasks.exporting.web import WebReport
+            from evalkit.tasks.export import prepare_web_report
 
-            web = WebReport.prepare(settings, **given)
+            web = prepare_web_report(settings, **given)
         task = import_module(f"evalkit.tasks.{settings.task}")
         try:
             outcome: Outcome = await task.perform(settings, **given)

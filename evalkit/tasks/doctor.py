@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm, LlmRequest
@@ -18,11 +19,10 @@ from evalkit.config.settings import Settings
 from evalkit.core.registry import installed
 from evalkit.core.usage import Role
 from evalkit.reports.closing import name_models
-from evalkit.runner.context import RunContext
-from evalkit.runner.plan import ExamPlan
 from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import versions
 from evalkit.store.run_ref import tracking_uri
+from evalkit.tasks import prepare
 
 _SETTINGS = ("temperature", "top_p", "top_k", "thinking_config", "http_options")
 
@@ -36,7 +36,7 @@ class _Use:
 
 
 class _NotedModels(Models):
-    """Notes every model that the set-up asks for, so that the list cannot differ from a run's."""
+    """Notes every model that is asked for, so that the list cannot differ from a run's."""
 
     @cached_property
     def uses(self) -> dict[int, _Use]:
@@ -50,12 +50,12 @@ class _NotedModels(Models):
         user = "simulated user" if role == "user" else role
         return self._note(super().for_role(role, default), user)
 
-    def _note(self, door: BaseLlm, user: str, agent: str = "") -> ManagedLlm:
-        assert isinstance(door, ManagedLlm)
-        use = self.uses.setdefault(id(door.endpoint), _Use(door, agent))
+    def _note(self, llm: BaseLlm, user: str, agent: str = "") -> ManagedLlm:
+        assert isinstance(llm, ManagedLlm)
+        use = self.uses.setdefault(id(llm.endpoint), _Use(llm, agent))
         if user not in use.users:
             use.users.append(user)
-        return door
+        return llm
 
 
 async def perform(settings: Settings) -> Outcome:
@@ -69,44 +69,48 @@ async def perform(settings: Settings) -> Outcome:
     tell("plugins", not installed().broken, " ".join(installed().broken) or "all loaded")
     check_writable(settings.runs_dir, "runs_dir", folder=True)
     tell("runs_dir", True, f"{settings.runs_dir} is writable")
-    setup = RunContext.prepare(settings, gated=settings.loop is not None, models_class=_NotedModels)
+    gated = settings.loop is not None
+    context = prepare.build_context(settings, gated=gated, models_class=_NotedModels)
     if settings.loop:
-        from evalkit.runner.study.loop_run import LoopRun
+        from evalkit.tasks.looping import prepare_loop
 
-        LoopRun(setup, settings.loop)  # checks all three splits, and asks for the coach
-    tell("world", True, f"{setup.world.name}, {len(ExamPlan(setup).cases)} cases")
-    tell("agent", True, setup.agent.root_name)
-    tell("judges", True, ", ".join(judge.label for judge in setup.judge_set.judges))
+        prepare_loop(
+            settings, context, settings.loop
+        )  # checks all three splits, and asks for the coach
+    cases = prepare.plan_exam(settings, context).cases
+    tell("world", True, f"{context.world.name}, {len(cases)} cases")
+    tell("agent", True, context.agent.root_name)
+    tell("judges", True, ", ".join(judge.label for judge in context.judge_set.judges))
     if settings.mlflow.enabled:
-        tell("mlflow", *_reach_mlflow(settings))
-    name_models(setup.models.in_use)
-    assert isinstance(setup.models, _NotedModels)
+        tell("mlflow", *_reach_mlflow(settings.runs_dir))
+    name_models(context.models.in_use)
+    assert isinstance(context.models, _NotedModels)
     try:
-        if not setup.models.uses:
+        if not context.models.uses:
             tell("model", True, "the run has none to call")
-        for number, use in enumerate(setup.models.uses.values()):
+        for number, use in enumerate(context.models.uses.values()):
             # Scripts read the first, which is the root agent's, under `model`.
             name = f"model {number + 1}" if number else "model"
             serves = f"Serves: {', '.join(use.users)}."
-            setup.models.tracker.halt = None  # one model's refusal says nothing of the next
+            context.models.tracker.halt = None  # one model's refusal says nothing of the next
             try:
-                answered = await _call(use.llm, setup.agent.agents.get(use.agent))
+                answered = await _call(use.llm, context.agent.agents.get(use.agent))
                 tell(name, True, f"{answered}. {serves}")
             except (ProviderError, Halt, BadInput) as error:
                 tell(name, False, f"{str(error).rstrip('.')}. {serves}")
     finally:
-        await setup.models.close()
+        await context.models.close()
     code = Exit.DONE if all(check["ok"] for check in checks.values()) else Exit.BAD_INPUT
-    simulated = any(model.simulated for model in setup.models.in_use)
+    simulated = any(model.simulated for model in context.models.in_use)
     return Outcome(code, {"checks": checks, "model": {"simulated": simulated}})
 
 
-def _reach_mlflow(settings: Settings) -> tuple[bool, str]:
+def _reach_mlflow(runs_dir: Path) -> tuple[bool, str]:
     from evalkit.store.mlflow_store import Store
 
-    uri = tracking_uri(settings.runs_dir)
+    uri = tracking_uri(runs_dir)
     try:
-        Store(uri, settings.runs_dir).client.search_experiments(max_results=1)
+        Store(uri, runs_dir).client.search_experiments(max_results=1)
     except Exception as error:
         return False, f"{uri} does not answer ({describe(error)[:200]}). Check MLFLOW_TRACKING_URI."
     return True, uri

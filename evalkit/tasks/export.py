@@ -5,15 +5,23 @@ from pathlib import Path
 
 from evalkit._util import options, terminal
 from evalkit._util.errors import BadInput
+from evalkit._util.files import check_writable
 from evalkit._util.phrases import counted
 from evalkit.config.settings import Settings
+from evalkit.core.case import Case
+from evalkit.evalsets import splits
 from evalkit.reports.closing import shortest
+from evalkit.runner.context import RunContext
 from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
+from evalkit.store.records import Instructions
+from evalkit.tasks import prepare
 from evalkit.tasks.exporting import folder
+from evalkit.tasks.exporting.folder import AgentSpec
+from evalkit.tasks.exporting.history import HISTORY
 from evalkit.tasks.exporting.recipe import SIMULATED
 from evalkit.tasks.exporting.web import WebReport
-from evalkit.tasks.exporting.world import export
+from evalkit.tasks.exporting.world import export, select_sets
 
 
 class Options(options.Options):
@@ -24,19 +32,20 @@ async def perform(settings: Settings) -> Outcome:
     out = settings.task_options(Options).out
     if settings.report.adk_web and not settings.run:
         raise BadInput("task=export makes no run for report.adk_web to save. Name one with run=.")
-    setup = folder.prepare(settings)
+    context, agent = prepare_folder(settings)
     run = RunFolder(Path(settings.run)).history() if settings.run else None
     if run and settings.agent.path and out is None:
-        saved = await WebReport.prepare(settings).write(run)  # the agent has a folder already
+        saved = await prepare_web_report(settings).write(run)  # the agent has a folder already
         return Outcome(report={"export": {"saved": list(map(str, saved))}})
 
-    out = out or folder.default_place(setup, "exports")
+    out = out or folder.default_place(settings.runs_dir / "exports", context.agent.name)
     # A run's own texts, so that a loop's export has its winner.
     exam = run.main if run else None
-    sat = exam.instructions if exam and "instruction" not in settings.given else None
+    texts = exam.instructions if exam and "instruction" not in settings.given else None
     unsealed = exam is not None and exam.split == "test"  # its results are shown under their set
-    sets = export(setup, out, sat or setup.instructions(), with_test=unsealed)
-    simulated = any(model.simulated for model in setup.models.in_use)
+    texts = texts or prepare.read_instructions(settings, context)
+    sets = _export(settings, context, agent, out, texts, with_test=unsealed)
+    simulated = any(model.simulated for model in context.models.in_use)
 
     sizes = ", ".join(f"{name} ({counted(len(cases), 'case')})" for name, cases in sets.items())
     terminal.say(f"Exported to {shortest(out)}: {sizes}.")
@@ -48,3 +57,54 @@ async def perform(settings: Settings) -> Outcome:
     saved = await WebReport(out).write(run) if run else []
     report = {"out": str(out), "evalsets": list(map(str, evalsets)), "saved": list(map(str, saved))}
     return Outcome(report={"export": report, "model": {"simulated": simulated}})
+
+
+def prepare_folder(settings: Settings, *, judged: bool = True) -> tuple[RunContext, AgentSpec]:
+    """Checks what an exam would, but asks for no key, since nothing is called from here."""
+    offline = {"cache": "replay", "judge": settings.judge if judged else [], "audit": []}
+    context = prepare.build_context(settings.model_copy(update=offline))
+    return context, AgentSpec(
+        context.agent, settings.agent.path, settings.world, settings.model, settings.seed
+    )
+
+
+def prepare_web_report(settings: Settings, agent: object = None) -> WebReport:
+    if settings.task not in ("run", "gate") and not settings.run:
+        raise BadInput(
+            f"task={settings.task} makes no run for report.adk_web to save. "
+            "Name one with run=, or drop report.adk_web."
+        )
+    if agent is not None:
+        raise BadInput("report.adk_web needs the agent's folder. Give its path, not an object.")
+    context, _ = prepare_folder(settings, judged=False)
+    place = context.agent.folder
+    if place is None:
+        # A world's agent has no folder of its own until it is exported.
+        place = folder.default_place(settings.runs_dir / "exports", context.agent.name)
+        if not folder.check_place(place, "export"):
+            whole = settings.model_copy(update={"cases": None, "split": None})
+            context, spec = prepare_folder(whole)
+            _export(whole, context, spec, place, prepare.read_instructions(settings, context))
+    check_writable(place / HISTORY, "report.adk_web", folder=True)
+    return WebReport(place, settings.run)
+
+
+def _export(
+    settings: Settings,
+    context: RunContext,
+    agent: AgentSpec,
+    out: Path,
+    texts: Instructions,
+    *,
+    with_test: bool = False,
+) -> dict[str, list[Case]]:
+    """Gives the cases of each evalset that it wrote."""
+    sets = select_sets(context.world, settings.split, settings.cases)
+    if with_test:
+        sets.setdefault("test", splits.cases_of(context.world, "test"))
+    context.check_cases([case for cases in sets.values() for case in cases])
+    config = settings.stored() | {"task": "run", "run": None, "cache": False}
+    config.pop(settings.task, None)
+    simulated = any(each.simulated for each in context.models.in_use if each.role == "agent")
+    export(agent, out, texts, sets, context.judge_set.judges, config, simulated=simulated)
+    return sets

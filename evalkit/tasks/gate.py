@@ -4,10 +4,10 @@ from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
-from evalkit.runner.execute import execute_run
 from evalkit.runner.gate.gate import Gate
 from evalkit.store.outcome import Outcome
-from evalkit.tasks.run import run_name
+from evalkit.tasks import prepare
+from evalkit.tasks.launch import launch
 
 
 async def perform(settings: Settings, agent: object = None) -> Outcome:
@@ -17,13 +17,25 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
         )
     if not (settings.instruction or settings.baseline):
         raise BadInput("The gate needs a candidate. Set instruction= to a name or a file.")
-    setup = RunContext.prepare(settings, agent=agent, gated=True)
-    gate = Gate(setup)
-    baseline, candidate = setup.instructions("baseline"), setup.instructions()
+    context = prepare.build_context(settings, agent=agent, gated=True)
+    gate = prepare_gate(settings, context)
+    baseline = prepare.read_instructions(settings, context, "baseline")
+    candidate = prepare.read_instructions(settings, context)
 
     async def work(run: Run) -> Exit:
         decision = await gate.decide(run, baseline, candidate)
         return Exit.worst([decision.code, Exit.DONE if decision.decision == "ship" else Exit.NO])
 
     identity = {"cases": gate.fingerprint, "baseline": baseline, "instruction": candidate}
-    return await execute_run(setup, work, name=run_name(settings), identity=identity)
+    return await launch(settings, context, work, identity)
+
+
+def prepare_gate(settings: Settings, context: RunContext) -> Gate:
+    if settings.cache == "replay":
+        raise BadInput("The gate measures afresh, so it cannot replay. Drop cache=replay.")
+    hint = " To choose what a loop works on, see loop.cases." if settings.loop else ""
+    if settings.cases is not None:
+        raise BadInput(f"The gate examines the whole test split. Drop cases=.{hint}")
+    if settings.split not in (None, "test"):
+        raise BadInput(f"The gate examines only the test split. Drop split={settings.split}.{hint}")
+    return Gate(context, repeats=settings.repeats, seed=settings.seed, runs_dir=settings.runs_dir)

@@ -5,16 +5,15 @@ from tempfile import TemporaryDirectory
 
 from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit.config.settings import Settings
-from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
-from evalkit.runner.execute import execute_run
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.harvesting import display
 from evalkit.tasks.harvesting.harvester import Harvester, HarvestOptions
 from evalkit.tasks.harvesting.output import Output
 from evalkit.tasks.harvesting.spool import EventSpool
 from evalkit.tasks.harvesting.tally import Example, Rows, Tally
-from evalkit.tasks.run import run_name
+from evalkit.tasks.launch import launch
+from evalkit.tasks.prepare import build_judging_context
 
 
 async def perform(settings: Settings) -> Outcome:
@@ -24,8 +23,8 @@ async def perform(settings: Settings) -> Outcome:
     source = settings.source.part(settings.source.options)
     output = Output(options.out)
     # Stored with an absolute path, so that a resume from another folder adds to the same file.
-    checked = {"task_values": options.model_dump(mode="json")}
-    setup = RunContext.for_judging(settings.model_copy(update=checked))
+    settings = settings.model_copy(update={"task_values": options.model_dump(mode="json")})
+    context = build_judging_context(settings)
 
     async def work(run: Run) -> Exit:
         tally = Tally(source=source.origin, out=str(options.out))
@@ -41,7 +40,7 @@ async def perform(settings: Settings) -> Outcome:
                 harvester.store()
                 run.note("harvest", tally.model_dump(mode="json"))
                 display.show(tally, simulated=run.folder.manifest.simulated)
-        return _exit_code(tally, setup.models.tracker.halt)
+        return _exit_code(tally, context.models.tracker.halt)
 
     # Rows are as the users wrote them, so they wait in a private folder and not in the run's.
     with TemporaryDirectory(prefix="evalkit-") as scratch:
@@ -54,7 +53,7 @@ async def perform(settings: Settings) -> Outcome:
                 "Check the source, or set TMPDIR to a disk with room."
             ) from None
         identity = {"replacement of personal data": options.replace_personal}
-        return await execute_run(setup, work, name=run_name(settings), identity=identity)
+        return await launch(settings, context, work, identity)
 
 
 def _exit_code(tally: Tally, halt: Halt | None) -> Exit:

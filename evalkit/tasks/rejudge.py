@@ -4,14 +4,15 @@ from evalkit._util.errors import Exit
 from evalkit.config.settings import Settings
 from evalkit.reports import scoreboard
 from evalkit.runner.exam import Run
-from evalkit.runner.execute import execute_run
 from evalkit.store.outcome import Outcome
 from evalkit.tasks import rejudging
-from evalkit.tasks.run import exit_code, run_name
+from evalkit.tasks.launch import launch
+from evalkit.tasks.run import exit_code
 
 
 async def perform(settings: Settings) -> Outcome:
-    setup, stored = rejudging.prepare(settings)
+    settings = rejudging.drop_inherited_cases(settings)
+    context, stored = rejudging.prepare(settings)
 
     async def work(run: Run) -> Exit:
         stored.introduce()
@@ -22,7 +23,4 @@ async def perform(settings: Settings) -> Outcome:
             scoreboard.show(run.history, exam)
         return Exit.INCOMPLETE if stored.missing else exit_code(attempts, settings.fail_under)
 
-    source = stored.folder.manifest.id
-    return await execute_run(
-        setup, work, name=run_name(settings), identity=stored.identity, source=source
-    )
+    return await launch(settings, context, work, stored.identity, stored.folder.manifest.id)

@@ -13,7 +13,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput, unknown
 from evalkit.adk.models import credentials
 from evalkit.adk.models.access import Models
-from evalkit.config.settings import Settings
+from evalkit.config.settings import ModelSettings, Settings
 from evalkit.core.case import Case
 from evalkit.core.transcript import Transcript
 from evalkit.core.usage import Role
@@ -26,6 +26,7 @@ from evalkit.runner.judging import JudgeSet
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.folder import RunFolder
 from evalkit.store.records import Exam, ExamRole
+from evalkit.tasks.prepare import build_judging_context
 
 
 @dataclass(frozen=True)
@@ -110,26 +111,29 @@ class Stored:
         async def answer(case: Case, repeat: int) -> Transcript:
             return self.attempts[case.id, repeat].transcript
 
-        sittings = [(each.case, each.repeat) for each in self.attempts.values()]
-        return await run.judge(exam, sittings, answer, fresh=fresh)
+        held = [(each.case, each.repeat) for each in self.attempts.values()]
+        return await run.judge(exam, held, answer, fresh=fresh)
+
+
+def drop_inherited_cases(settings: Settings) -> Settings:
+    """The earlier run's `cases` chose what it ran, which for a loop is not its main exam."""
+    inherited = not settings.resume and "cases" not in settings.given
+    return settings.model_copy(update={"cases": None}) if inherited else settings
 
 
 def prepare(settings: Settings) -> tuple[RunContext, Stored]:
     """Checks all that judging the transcripts of `run=` needs."""
-    if not settings.resume and "cases" not in settings.given:
-        # The earlier run's `cases` chose what it sat, which for a loop is not its main exam.
-        settings = settings.model_copy(update={"cases": None})
     stored = Stored.open(settings)
-    setup = _seat(settings)
+    context = _build_context(settings)
     # The judges' checks only: no scenario is played, so no model is needed for the user.
-    setup.check_cases([case.model_copy(update={"scenario": None}) for case in stored.cases])
+    context.check_cases([case.model_copy(update={"scenario": None}) for case in stored.cases])
     # The answers stay those of the model that gave them: above all, they stay simulated.
-    setup.models.in_use[:0] = [
+    context.models.in_use[:0] = [
         model.model_copy(update={"credentials": ""})
         for model in stored.folder.manifest.models
         if model.role in ("agent", "user")
     ]
-    return setup, stored
+    return context, stored
 
 
 class _GraderFollowsAgent(Exception):
@@ -139,7 +143,7 @@ class _GraderFollowsAgent(Exception):
 class _WithoutAgent(Models):
     """Serves every model that can be chosen without loading the user's agent."""
 
-    def __init__(self, settings: Settings, world: World) -> None:
+    def __init__(self, settings: ModelSettings, world: World) -> None:
         super().__init__(settings, world)
         unchosen = (settings.grader or settings.model).kind == "auto"
         self._follows_agent = bool(settings.agent.path) and unchosen
@@ -150,17 +154,18 @@ class _WithoutAgent(Models):
         return super().for_role(role, default)
 
 
-def _seat(settings: Settings) -> RunContext:
+def _build_context(settings: Settings) -> RunContext:
     world = settings.world.part(settings.world.options)
     if settings.agent.path and Path(settings.agent.path).exists():
         # The grader's key may be beside the agent.
         credentials.load_dotenv(Path(settings.agent.path).absolute())
     credentials.load_dotenv(Path.cwd())
     with suppress(_GraderFollowsAgent):
-        models = _WithoutAgent(settings, world)
-        return RunContext(settings, world, models, JudgeSet.build(settings, world, models))
+        models = _WithoutAgent(settings.models, world)
+        judge_set = JudgeSet.build(settings.judge, settings.audit, world, models)
+        return RunContext(world, models, judge_set)
     try:
-        return RunContext.for_judging(settings)
+        return build_judging_context(settings)
     except BadInput as problem:
         raise BadInput(
             f"{problem}\nThe grader follows the agent's model. To do without the agent, choose "

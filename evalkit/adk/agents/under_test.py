@@ -1,4 +1,4 @@
-"""The agent that sits the exam, whoever's it is."""
+"""The agent that is examined: the user's own, or a world's."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from evalkit._util.exits import contain_exits
 from evalkit.adk.agents import bundled, loading, tree
 from evalkit.adk.agents.instrument import InstrumentedApp, UserConfig, instrument
 from evalkit.adk.models.access import Models
-from evalkit.config.settings import Settings
+from evalkit.config.settings import AgentOptions
 from evalkit.core.crashes import explain
 from evalkit.core.world import World
 from evalkit.store.records import Instructions
@@ -29,15 +29,16 @@ class AgentUnderTest(loading.Loaded):
     user_config: UserConfig = lambda case: {}
 
     @classmethod
-    def load(cls, settings: Settings, world: World, given: object = None) -> AgentUnderTest:
-        """`given` is an agent or an app handed over in Python."""
+    def load(
+        cls, options: AgentOptions, world: World, model: str, given: object = None
+    ) -> AgentUnderTest:
+        """`model` is for the world's agent. `given` is an agent or an app handed over in Python."""
         if given is not None:
             return cls(loading.as_app(given))
-        if settings.agent.path:
-            found = loading.load(settings.agent.path)
+        if options.path:
+            found = loading.load(options.path)
             return cls(found.app, found.folder, found.reset, found.release)
-        model = getattr(settings.model, "name", settings.default_model)
-        if settings.agent.kind != "default" or (agent := bundled.build_agent(world, model)) is None:
+        if options.kind != "default" or (agent := bundled.build_agent(world, model)) is None:
             raise BadInput(f"world={world.name} needs an agent. Set agent.path to its folder.")
         return cls(loading.as_app(agent, world.name))
 
@@ -70,7 +71,7 @@ class AgentUnderTest(loading.Loaded):
         return {name: text for name, text in found.items() if isinstance(text, str)}
 
     def instrumented(self, models: Models, instructions: Instructions) -> InstrumentedApp:
-        """A copy of the app with these instructions, whose every model is behind a door."""
+        """A copy of the app with these instructions, whose every model is a `ManagedLlm`."""
         return instrument(self.app, models, self.instructions, instructions, self.user_config)
 
     async def close(self) -> None:

@@ -13,8 +13,7 @@ from evalkit.core.verdict import Attempt
 from evalkit.core.world import World
 from evalkit.evalsets import splits
 from evalkit.evalsets.overlap import find_overlaps
-from evalkit.reports import gate as display
-from evalkit.reports import gate_wording, scoreboard
+from evalkit.reports import gate, gate_wording, scoreboard
 from evalkit.runner.gate import rule
 from evalkit.store import holdout_usage
 from evalkit.store.gate import TOPIC, Decision
@@ -22,7 +21,8 @@ from evalkit.store.history import summarise_exam
 from evalkit.store.records import Exam, ExamRole, Instructions
 
 if TYPE_CHECKING:
-    from evalkit.config.settings import Settings
+    from pathlib import Path
+
     from evalkit.runner.context import RunContext
     from evalkit.runner.exam import Run
 
@@ -31,23 +31,23 @@ BASELINE, CANDIDATE = "baseline", "candidate"
 
 
 class Gate:
-    def __init__(self, setup: RunContext) -> None:
+    def __init__(self, context: RunContext, *, repeats: int, seed: int, runs_dir: Path) -> None:
         """Raises `BadInput` for whatever would spoil the decision, before anything is spent."""
-        _check_settings(setup.settings)
-        self._setup = setup
-        self._cases = splits.cases_of(setup.world, "test")
-        _check_sealed(setup.world, self._cases)
-        setup.check_cases(self._cases, "the test cases")
+        self._judge_set = context.judge_set
+        self._repeats, self._seed, self._runs_dir = repeats, seed, runs_dir
+        self._cases = splits.cases_of(context.world, "test")
+        _check_sealed(context.world, self._cases)
+        context.check_cases(self._cases, "the test cases")
         self.fingerprint = fingerprint(self._cases)
-        gradable = sum(not setup.judge_set.skips(case) for case in self._cases)
-        self.attempts = 2 * gradable * setup.settings.repeats
+        gradable = sum(not context.judge_set.skips(case) for case in self._cases)
+        self.attempts = 2 * gradable * repeats
         """Of both sides together. Half as many if the candidate turns out to be the baseline."""
 
     async def decide(self, run: Run, baseline: Instructions, candidate: Instructions) -> Decision:
         """Examines both afresh, shows the decision and keeps it in the run."""
-        settings, same = self._setup.settings, candidate == baseline
+        same = candidate == baseline
         # Before the first attempt, because a gate that is stopped half way has still looked.
-        consulted = holdout_usage.consult(run.folder, settings.runs_dir, self._cases)
+        consulted = holdout_usage.consult(run.folder, self._runs_dir, self._cases)
         first = None if same else self._announce(run, BASELINE, "compared", baseline)
         second = self._announce(run, CANDIDATE, "main", candidate)
         terminal.say()
@@ -65,21 +65,19 @@ class Gate:
         if same:
             summary = summarise_exam(second, after)
             scoreboard.show_totals(summary, simulated=run.folder.manifest.simulated)
-        display.show(decision, simulated=run.folder.manifest.simulated)
+        gate.show(decision, simulated=run.folder.manifest.simulated)
         return decision
 
     def _announce(self, run: Run, name: str, role: ExamRole, instructions: Instructions) -> Exam:
-        repeats = self._setup.settings.repeats
         return run.announce(
-            name, self._cases, instructions, role=role, split="test", repeats=repeats
+            name, self._cases, instructions, role=role, split="test", repeats=self._repeats
         )
 
     def _rule(self, before: Sequence[Attempt], after: Sequence[Attempt]) -> Decision:
-        judge_set = self._setup.judge_set
         guarded: dict[str, list[str]] = {}
-        for judge in (*judge_set.judges, *judge_set.audit):
+        for judge in (*self._judge_set.judges, *self._judge_set.audit):
             guarded.setdefault(judge.label, []).extend(judge.guarded)
-        return rule.decide(before, after, guarded, self._setup.settings.seed)
+        return rule.decide(before, after, guarded, self._seed)
 
     def _unchanged(self, attempts: Sequence[Attempt]) -> Decision:
         errors = count_errors(attempts)
@@ -88,16 +86,6 @@ class Gate:
         return self._rule(attempts, attempts).model_copy(
             update={"reasons": reasons, "errors": errors, "cases_needed": None}
         )
-
-
-def _check_settings(settings: Settings) -> None:
-    if settings.cache == "replay":
-        raise BadInput("The gate measures afresh, so it cannot replay. Drop cache=replay.")
-    hint = " To choose what a loop works on, see loop.cases." if settings.loop else ""
-    if settings.cases is not None:
-        raise BadInput(f"The gate examines the whole test split. Drop cases=.{hint}")
-    if settings.split not in (None, "test"):
-        raise BadInput(f"The gate examines only the test split. Drop split={settings.split}.{hint}")
 
 
 def _check_sealed(world: World, test: Sequence[Case]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from evalkit._util.errors import BadInput, suggest, unknown
+from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.core.case import Case
 from evalkit.core.loop import Loop, Proposal, Syllabus
 from evalkit.evalsets import splits
@@ -10,18 +11,20 @@ from evalkit.runner.context import RunContext
 from evalkit.store.records import Instructions
 
 
-def gather(setup: RunContext, options: Loop.Options, instructions: Instructions) -> Syllabus:
-    train, val = (splits.cases_of(setup.world, split) for split in ("train", "val"))
+def gather(
+    context: RunContext, options: Loop.Options, instructions: Instructions, seed: int
+) -> Syllabus:
+    train, val = (splits.cases_of(context.world, split) for split in ("train", "val"))
     if options.cases is not None:
         train = _named(options.cases, [*train, *val])
-    setup.check_cases(train, "the train cases" if options.cases is None else "loop.cases")
-    setup.check_cases(val, "the val cases")
-    agents = _agents(setup, options.agents, instructions)
+    context.check_cases(train, "the train cases" if options.cases is None else "loop.cases")
+    context.check_cases(val, "the val cases")
+    agents = _agents(context.agent, options.agents, instructions)
     return Syllabus(
-        train=tuple(case for case in train if not setup.judge_set.skips(case)),
-        val=tuple(case for case in val if not setup.judge_set.skips(case)),
+        train=tuple(case for case in train if not context.judge_set.skips(case)),
+        val=tuple(case for case in val if not context.judge_set.skips(case)),
         start=Proposal(0, {name: instructions[name] for name in agents}),
-        seed=setup.settings.seed,
+        seed=seed,
     )
 
 
@@ -41,20 +44,19 @@ def _named(ids: Sequence[str], cases: Sequence[Case]) -> list[Case]:
 
 
 def _agents(
-    setup: RunContext, names: Sequence[str] | None, instructions: Instructions
+    agent: AgentUnderTest, names: Sequence[str] | None, instructions: Instructions
 ) -> list[str]:
-    examinee = setup.agent
-    if names is None and examinee.root_name not in examinee.agents:
+    if names is None and agent.root_name not in agent.agents:
         raise BadInput(
-            f"The root agent {examinee.root_name} takes no instruction. "
-            f"Set loop.agents to any of: {', '.join(examinee.agents)}."
+            f"The root agent {agent.root_name} takes no instruction. "
+            f"Set loop.agents to any of: {', '.join(agent.agents)}."
         )
     if names is not None and not names:
         raise BadInput("loop.agents is an empty list. Name an agent, or leave it out for the root.")
-    chosen = list(dict.fromkeys(names or [examinee.root_name]))
+    chosen = list(dict.fromkeys(names or [agent.root_name]))
     for name in chosen:
-        if name not in examinee.agents:
-            raise unknown("agent in loop.agents:", name, examinee.agents)
+        if name not in agent.agents:
+            raise unknown("agent in loop.agents:", name, agent.agents)
         if name not in instructions:
             raise BadInput(
                 f"The instruction of {name} is a function, which a loop cannot rewrite. "

@@ -1,15 +1,13 @@
-"""What judges are measured against. It sits as the audit, so reports show it beside them."""
-
-from dataclasses import replace
+"""What judges are measured against. It runs as the audit, so reports show it beside them."""
 
 from evalkit.adk.models import attempt_context
+from evalkit.adk.models.access import Models
 from evalkit.core.case import Case
 from evalkit.core.judge import Judge, Skip
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Grade
+from evalkit.core.world import World
 from evalkit.evalsets.labels import Labels
-from evalkit.runner.context import RunContext
-from evalkit.runner.judging import JudgeSet
 
 TRUTH = "truth"
 
@@ -19,8 +17,8 @@ class Truth(Judge):
 
     name = TRUTH
 
-    def __init__(self, setup: RunContext, labels: Labels | None) -> None:
-        super().__init__(self.Options(), setup.world, setup.models)
+    def __init__(self, world: World, models: Models, labels: Labels | None) -> None:
+        super().__init__(self.Options(), world, models)
         self._labels = labels
         if labels is None and self.world.checker:
             self.threshold = self.world.checker.threshold
@@ -32,7 +30,3 @@ class Truth(Judge):
         if grade := self._labels.get((case.id, attempt_context.current().repeat)):
             return grade
         raise Skip("It has no label.")
-
-
-def with_truth(setup: RunContext, labels: Labels | None) -> RunContext:
-    return replace(setup, judge_set=JudgeSet(setup.judge_set.judges, [Truth(setup, labels)]))

@@ -8,7 +8,6 @@ from google.adk.models import LLMRegistry
 
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents import loading, tree
-from evalkit.runner.context import RunContext
 from evalkit.store.records import Instructions
 from evalkit.tasks.deploy import serving
 from evalkit.tasks.deploy.imports import Needs
@@ -23,14 +22,17 @@ _PREAMBLE = f'sys.path.insert(0, str(FOLDER / "{VENDOR}"))\n'
 
 
 def bundle(
-    setup: RunContext, out: Path, instructions: Instructions, config: dict[str, Any]
+    agent: folder.AgentSpec,
+    out: Path,
+    instructions: Instructions,
+    config: dict[str, Any],
+    runs_dir: Path,
 ) -> dict[Path, str]:
     """Writes the folder, and says which of the agent's files it left out, and why."""
-    settings = setup.settings
     folder.check_place(out, "bundle")
-    packing = Packing(avoid=[out.resolve(), settings.runs_dir.resolve()])
+    packing = Packing(avoid=[out.resolve(), runs_dir.resolve()])
     try:
-        agent, sources, needs = _gather(setup, packing)
+        target, sources, needs = _gather(agent, packing)
         files = {place: checked(path.read_bytes(), path) for place, path in sources.items()}
     except OSError as error:
         raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from None
@@ -39,50 +41,52 @@ def bundle(
             f"The agent imports a module named {out.name}. Give bundle.out another name."
         )
 
-    own = setup.agent.folder and setup.agent.folder / "requirements.txt"
+    own = agent.loaded.folder and agent.loaded.folder / "requirements.txt"
     listed = requirements(needs.imported, own if own and own.is_file() else None)
     files["requirements.txt"] = checked(listed.encode(), own or "requirements.txt")
-    for place, text in folder.instruction_files(setup, instructions).items():
+    for place, text in folder.instruction_files(agent, instructions).items():
         files[place] = checked(text, f"The instruction of {Path(place).stem}")
-    summary = f"The agent {setup.agent.root_name}, for `adk deploy` and `adk api_server`."
+    summary = f"The agent {agent.loaded.root_name}, for `adk deploy` and `adk api_server`."
     files |= folder.entry_files(summary, serving.__name__, _PREAMBLE)
     recipe = Recipe(
         task="bundle",
-        agent=agent,
-        model=settings.model.model_dump(mode="json"),
-        seed=settings.seed,
+        agent=target,
+        model=agent.model.model_dump(mode="json"),
+        seed=agent.seed,
         config=config,
     )
     folder.write(out, recipe, files)
-    return packing.left_out if settings.agent.path else {}
+    return packing.left_out if agent.path else {}
 
 
-def _gather(setup: RunContext, packing: Packing) -> tuple[str | WorldSpec, dict[str, Path], Needs]:
+def _gather(
+    agent: folder.AgentSpec, packing: Packing
+) -> tuple[str | WorldSpec, dict[str, Path], Needs]:
     """How the recipe names the agent, the files to copy by their place, and what they import."""
-    spec, home = setup.settings.agent.path, setup.agent.folder
+    spec, home = agent.path, agent.loaded.folder
     source, attribute = loading.split(spec or "")
     path = Path(source).expanduser().resolve()
-    agent: str | WorldSpec
+    target: str | WorldSpec
     if spec and home and path.exists():
         # A lone file may lie among anything at all, so only what it imports goes with it.
         whole = path == home or loading.is_agent_folder(home)
         needs = Needs(provided=home if whole else None)
         own = packing.files_of(home) if whole else [path]
         sources = {f"{SOURCE}/{each.relative_to(home.parent).as_posix()}": each for each in own}
-        agent = f"./{SOURCE}/{path.relative_to(home.parent).as_posix()}"
-        agent += f":{attribute}" if attribute else ""
+        target = f"./{SOURCE}/{path.relative_to(home.parent).as_posix()}"
+        target += f":{attribute}" if attribute else ""
         for file in own:
             if file.suffix == ".py":
                 needs.follow(file)
     else:
-        agent = spec or folder.world_spec(setup.settings)
-        module = source if spec else setup.settings.world.part.__module__
+        target = spec or agent.world_spec
+        module = source if spec else agent.world.part.__module__
         needs, sources = Needs(), {}
         _add_package(module, needs, packing)
     needs.add(serving.__name__)
-    for module in _model_modules(setup):
+    for module in _model_modules(agent):
         needs.add(module)
-    return agent, sources | {f"{VENDOR}/{k}": v for k, v in needs.sources.items()}, needs
+    return target, sources | {f"{VENDOR}/{k}": v for k, v in needs.sources.items()}, needs
 
 
 def _add_package(module: str, needs: Needs, packing: Packing) -> None:
@@ -97,10 +101,10 @@ def _add_package(module: str, needs: Needs, packing: Packing) -> None:
                 needs.sources[place.as_posix()] = file
 
 
-def _model_modules(setup: RunContext) -> list[str]:
+def _model_modules(agent: folder.AgentSpec) -> list[str]:
     """ADK imports a model's client only once the model is named."""
-    kind = setup.settings.model.kind
+    kind = agent.model.kind
     if kind != "auto":
         return [kind] if kind in ("openai", "litellm") else []
-    models = map(tree.own_model, setup.agent.agents.values())
+    models = map(tree.own_model, agent.loaded.agents.values())
     return [LLMRegistry.resolve(each).__module__ for each in models if isinstance(each, str)]

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalkit.adk.agents import tree
-from evalkit.runner.context import RunContext
 from evalkit.tasks.deploy.serving import LOCATION, MULTI_REGIONS
+from evalkit.tasks.exporting.folder import AgentSpec
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 """requirements.txt pins what is installed here, which another Python may not be able to install."""
@@ -33,7 +33,7 @@ def deploy_command(out: Path, project: str | None, region: str) -> str:
     return f"adk deploy agent_engine {usable} {shlex.quote(str(out))}"
 
 
-def cautions() -> Iterator[str]:
+def deploy_warnings() -> Iterator[str]:
     """What the command cannot do with the installed ADK."""
     known = _known_options()
     for option, result in _NEWER_OPTIONS.items():
@@ -41,20 +41,20 @@ def cautions() -> Iterator[str]:
             yield f"{option} needs a newer ADK. Without it, {result}."
 
 
-def choose_model_location(setup: RunContext, region: str) -> str | None:
+def choose_model_location(agent: AgentSpec, region: str) -> str | None:
     """`None` if the region itself will do. No single region serves Gemini 3."""
-    if not any(map(_GEMINI_3_OR_LATER.match, _model_names(setup))):
+    if not any(map(_GEMINI_3_OR_LATER.match, _model_names(agent))):
         return None
     if (examined := os.environ.get(LOCATION)) in MULTI_REGIONS:
         return examined
     return "eu" if region.startswith("europe-") else "global"
 
 
-def _model_names(setup: RunContext) -> list[str]:
-    chosen = setup.settings.model
+def _model_names(agent: AgentSpec) -> list[str]:
+    chosen = agent.model
     if chosen.kind != "auto":
         return [chosen.model_dump()["name"]] if chosen.kind == "gemini" else []
-    models = map(tree.own_model, setup.agent.agents.values())
+    models = map(tree.own_model, agent.loaded.agents.values())
     return [each if isinstance(each, str) else each.model for each in models]
 
 

@@ -4,14 +4,16 @@ import hashlib
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit._util.errors import BadInput
 from evalkit._util.files import check_writable, write_text
 from evalkit._util.redaction import redact_json
-from evalkit.config.settings import Settings
-from evalkit.runner.context import RunContext
+from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.config.models import ModelOptions
+from evalkit.config.settings import ComponentSpec
+from evalkit.core.world import World
 from evalkit.store.records import Instructions
 from evalkit.tasks.exporting.recipe import INSTRUCTIONS, RECIPE, Recipe, WorldSpec
 
@@ -50,25 +52,26 @@ root_agent = app.root_agent
 '''
 
 
-def prepare(settings: Settings, *, judged: bool = True) -> RunContext:
-    """Checks what an exam would, but asks for no key, since nothing is called from here."""
-    judges = settings.judge if judged else []
-    setup = RunContext.prepare(
-        settings.model_copy(update={"cache": "replay", "judge": judges, "audit": []})
-    )
-    return replace(setup, settings=settings)
+@dataclass(frozen=True)
+class AgentSpec:
+    """The agent that a folder is to serve, as the config chose it."""
+
+    loaded: AgentUnderTest
+    path: str | None
+    """`None` for the world's own agent."""
+    world: ComponentSpec[World]
+    model: ModelOptions
+    seed: int
+
+    @property
+    def world_spec(self) -> WorldSpec:
+        part, options = self.world.part, self.world.options.model_dump(mode="json")
+        return WorldSpec(part=f"{part.__module__}:{part.__name__}", options=options)
 
 
-def default_place(setup: RunContext, shelf: str) -> Path:
-    name = re.sub(r"\W", "_", setup.agent.name, flags=re.ASCII)[:50]
-    return setup.settings.runs_dir / shelf / (f"{name}_app" if name in _RESERVED else name)
-
-
-def world_spec(settings: Settings) -> WorldSpec:
-    part, options = settings.world.part, settings.world.options
-    return WorldSpec(
-        part=f"{part.__module__}:{part.__name__}", options=options.model_dump(mode="json")
-    )
+def default_place(parent: Path, app_name: str) -> Path:
+    name = re.sub(r"\W", "_", app_name, flags=re.ASCII)[:50]
+    return parent / (f"{name}_app" if name in _RESERVED else name)
 
 
 def entry_files(summary: str, module: str, preamble: str = "") -> Files:
@@ -77,9 +80,9 @@ def entry_files(summary: str, module: str, preamble: str = "") -> Files:
     return {"__init__.py": init.encode(), "agent.py": _AGENT.encode()}
 
 
-def instruction_files(setup: RunContext, instructions: Instructions) -> Files:
+def instruction_files(agent: AgentSpec, instructions: Instructions) -> Files:
     # A user's unchanged text stays in their code, which may compute it at start-up.
-    own = setup.agent.instructions if setup.settings.agent.path else {}
+    own = agent.loaded.instructions if agent.path else {}
     return {
         f"{INSTRUCTIONS}/{name}.txt": f"{text}\n".encode()
         for name, text in instructions.items()

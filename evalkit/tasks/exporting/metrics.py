@@ -24,10 +24,10 @@ from evalkit.config.settings import read
 from evalkit.core.case import Case
 from evalkit.core.verdict import Status, Verdict
 from evalkit.evalsets import read_cases
-from evalkit.runner.context import RunContext
 from evalkit.runner.judging import JudgeSet
 from evalkit.tasks.exporting.recipe import Recipe
 from evalkit.tasks.exporting.state_capture import StateCapture
+from evalkit.tasks.prepare import build_judging_context
 
 # An error is FAILED, because ADK passes a case whose other metrics pass if one is NOT_EVALUATED.
 STATUS: dict[Status, EvalStatus] = {
@@ -96,7 +96,7 @@ async def _verdict(
         raise BadInput("This metric works only with the agent that task=export wrote beside it.")
     last = actual[-1].invocation_id
     capture = next((each for each in _captures if last in each.states), _captures[-1])
-    judge_set, cases = _seated(capture.folder, asyncio.get_running_loop())
+    judge_set, cases = _load_judges(capture.folder, asyncio.get_running_loop())
     name = metric.metric_name
     if not (judges := [each for each in judge_set.judges if each.label == name]):
         raise BadInput(f"No judge named {name} was exported. Export again with it.")
@@ -114,9 +114,9 @@ async def _verdict(
 
 
 @lru_cache(maxsize=4)
-def _seated(folder: Path, loop: asyncio.AbstractEventLoop) -> tuple[JudgeSet, list[Case]]:
+def _load_judges(folder: Path, loop: asyncio.AbstractEventLoop) -> tuple[JudgeSet, list[Case]]:
     """Once for each event loop, since a grader's client cannot outlive its own."""
-    judge_set = RunContext.for_judging(read(Recipe.read(folder).config, [])).judge_set
+    judge_set = build_judging_context(read(Recipe.read(folder).config, [])).judge_set
     files = sorted(folder.glob("*.evalset.json"))
     return judge_set, [case for path in files for case in read_cases(path)]
 

@@ -5,16 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit._util import terminal
-from evalkit._util.errors import BadInput
-from evalkit._util.files import check_writable
-from evalkit.config.settings import Settings
 from evalkit.reports.closing import shortest
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
-from evalkit.tasks.exporting import folder, history
-from evalkit.tasks.exporting.world import export
-
-_EXAMINING = ("run", "gate")
+from evalkit.tasks.exporting import history
 
 
 @dataclass(frozen=True)
@@ -22,26 +16,6 @@ class WebReport:
     agent_folder: Path
     earlier: str | None = None
     """The run to save where the task makes none."""
-
-    @classmethod
-    def prepare(cls, settings: Settings, agent: object = None) -> "WebReport":
-        if settings.task not in _EXAMINING and not settings.run:
-            raise BadInput(
-                f"task={settings.task} makes no run for report.adk_web to save. "
-                "Name one with run=, or drop report.adk_web."
-            )
-        if agent is not None:
-            raise BadInput("report.adk_web needs the agent's folder. Give its path, not an object.")
-        setup = folder.prepare(settings, judged=False)
-        place = setup.agent.folder
-        if place is None:
-            # A world's agent has no folder of its own until it is exported.
-            place = folder.default_place(setup, "exports")
-            if not folder.check_place(place, "export"):
-                whole = folder.prepare(settings.model_copy(update={"cases": None, "split": None}))
-                export(whole, place, setup.instructions())
-        check_writable(place / history.HISTORY, "report.adk_web", folder=True)
-        return cls(place, settings.run)
 
     async def write(self, made: History | None) -> list[Path]:
         run = made or (RunFolder(Path(self.earlier)).history() if self.earlier else None)

@@ -1,14 +1,16 @@
 """A world as a folder for `adk eval` and `adk web`: its agent, its evalsets and our judges."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents import loading
 from evalkit.core.case import Case, Split
+from evalkit.core.judge import Judge
+from evalkit.core.world import World
 from evalkit.evalsets import splits, to_evalset
-from evalkit.runner.context import RunContext
 from evalkit.store.records import Instructions
 from evalkit.tasks.exporting import folder, metrics
 from evalkit.tasks.exporting.recipe import SIMULATED, Recipe
@@ -21,45 +23,40 @@ STABLE_NAME = "evalkit.export.metrics"
 
 
 def export(
-    setup: RunContext, out: Path, instructions: Instructions, *, with_test: bool = False
-) -> dict[str, list[Case]]:
-    """Writes the folder, and gives the cases of each evalset in it."""
-    settings = setup.settings
-    sets = _sets(setup)
-    if with_test:
-        sets.setdefault("test", splits.cases_of(setup.world, "test"))
-    setup.check_cases([case for cases in sets.values() for case in cases])
-    config = settings.stored() | {"task": "run", "run": None, "cache": False}
-    config.pop(settings.task, None)
-    simulated = any(each.simulated for each in setup.models.in_use if each.role == "agent")
+    agent: folder.AgentSpec,
+    out: Path,
+    instructions: Instructions,
+    sets: dict[str, list[Case]],
+    judges: Sequence[Judge],
+    config: dict[str, Any],
+    *,
+    simulated: bool,
+) -> None:
+    """Writes the folder, with an evalset for each of `sets`."""
     # `auto` is settled now, so that the labels in these files stay true.
-    if settings.model.kind == "auto" and not settings.agent.path:
-        config["model"] = {"kind": "simulated" if simulated else "gemini"}
+    if agent.model.kind == "auto" and not agent.path:
+        config = config | {"model": {"kind": "simulated" if simulated else "gemini"}}
     note = f" {SIMULATED}" if simulated else ""
-    summary = f"The {setup.world.name} world, for `adk eval` and `adk web`.{note}"
+    summary = f"The {agent.world.part.name} world, for `adk eval` and `adk web`.{note}"
     documents = {
         f"{name}.evalset.json": _evalset(name, cases, out.name) | {"description": summary}
         for name, cases in sets.items()
     }
-    documents[CONFIG] = _eval_config(setup, note)
+    documents[CONFIG] = _eval_config(judges, note)
     recipe = Recipe(
         task="export",
-        agent=_absolute(settings.agent.path)
-        if settings.agent.path
-        else folder.world_spec(settings),
+        agent=_absolute(agent.path) if agent.path else agent.world_spec,
         model=config["model"],
-        seed=settings.seed,
+        seed=agent.seed,
         config=config,
     )
     files = folder.entry_files(summary, STABLE_NAME)
-    files |= folder.instruction_files(setup, instructions)
+    files |= folder.instruction_files(agent, instructions)
     files |= {name: _encoded(data) for name, data in documents.items()}
     folder.write(out, recipe, files)
-    return sets
 
 
-def _sets(setup: RunContext) -> dict[str, list[Case]]:
-    world, split, ids = setup.world, setup.settings.split, setup.settings.cases
+def select_sets(world: World, split: Split | None, ids: list[str] | None) -> dict[str, list[Case]]:
     if not (split or world.declares_splits):
         return {"cases": splits.select(world, None, ids)}
     if split or ids is not None:
@@ -76,9 +73,9 @@ def _evalset(name: str, cases: list[Case], app_name: str) -> dict[str, Any]:
     return evalset
 
 
-def _eval_config(setup: RunContext, note: str) -> dict[str, Any]:
+def _eval_config(judges: Sequence[Judge], note: str) -> dict[str, Any]:
     thresholds: dict[str, float] = {}
-    for judge in setup.judge_set.judges:
+    for judge in judges:
         if thresholds.setdefault(judge.label, judge.threshold) != judge.threshold:
             raise BadInput(
                 f"These cases hold {judge.label} to several thresholds, and an ADK config has "

@@ -5,8 +5,8 @@ from itertools import count
 import pytest
 
 from evalkit.config.compose import load
-from evalkit.runner.calibration_warnings import cautions
-from evalkit.runner.context import RunContext
+from evalkit.tasks.calibration.warnings import calibration_warnings
+from evalkit.tasks.prepare import build_context
 from support.server import Blocked, Status, simulating
 
 RUBRIC = ("judge=rubric", "judge.rubric.samples=1")
@@ -21,8 +21,12 @@ def marks(request, met):
     return json.dumps({"marks": [{"id": name, "reason": "So.", "met": met} for name in ids]})
 
 
-def cautioned(*overrides):
-    return " ".join(cautions(RunContext.prepare(load(overrides))))
+def warned(*overrides):
+    settings = load(overrides)
+    context = build_context(settings)
+    return " ".join(
+        calibration_warnings(settings.judge, context.world, context.models, settings.runs_dir)
+    )
 
 
 def test_the_comparator_fails_a_right_booking_and_passes_a_wrong_one(evalkit, server):
@@ -61,7 +65,7 @@ def test_without_a_run_the_agent_sits_the_exam_first(evalkit):
 def test_it_says_when_kappa_is_undefined(evalkit):
     ran = evalkit("task=calibrate", "judge=comparator", "instruction=careful", "cases=[p1,p2]")
     assert found(ran, "comparator")["kappa"] is None and "kappa is undefined" in ran.out
-    assert "could not be measured" in cautioned("judge=comparator")
+    assert "could not be measured" in warned("judge=comparator")
 
 
 def test_a_grader_is_asked_again_past_the_cache(evalkit, server):
@@ -130,30 +134,30 @@ def test_bad_input_is_refused_before_a_run_is_made(evalkit, tmp_path, arguments,
     assert not list(tmp_path.glob("runs/*/run.json"))
 
 
-def test_cautions_follow_the_stored_calibrations(evalkit):
-    assert cautioned("judge=checker") == ""
-    assert "comparator is uncalibrated" in cautioned("judge=[checker,comparator]")
+def test_warnings_follow_the_stored_calibrations(evalkit):
+    assert warned("judge=checker") == ""
+    assert "comparator is uncalibrated" in warned("judge=[checker,comparator]")
 
     ran = evalkit("task=calibrate", "judge=[comparator,rubric]", "calibrate.again=0")
-    assert "agrees with the world's checker no better than chance" in cautioned("judge=comparator")
-    assert "uncalibrated" in cautioned("judge=comparator", "judge.comparator.threshold=0.6")
-    assert "uncalibrated" in cautioned("judge=comparator", "world=bank")
+    assert "agrees with the world's checker no better than chance" in warned("judge=comparator")
+    assert "uncalibrated" in warned("judge=comparator", "judge.comparator.threshold=0.6")
+    assert "uncalibrated" in warned("judge=comparator", "world=bank")
 
     strict = ("judge=comparator", "judge.comparator.threshold=0.5")
     evalkit("task=calibrate", *strict, "instruction=hacked", "split=train", "calibrate.again=0")
-    assert cautioned(*strict) == ""
+    assert warned(*strict) == ""
 
     (ran.folder / "results.jsonl").write_text("damaged\n")
-    assert "uncalibrated" in cautioned("judge=comparator")
+    assert "uncalibrated" in warned("judge=comparator")
 
 
 def test_a_calibration_vouches_only_for_its_own_grader(evalkit, server):
     quick = ("task=calibrate", *RUBRIC, "calibrate.again=0", "cases=p1")
     evalkit(*quick, "model=simulated")
-    assert "uncalibrated" not in cautioned(*RUBRIC, "model=simulated")
-    assert "uncalibrated" in cautioned(*RUBRIC)
+    assert "uncalibrated" not in warned(*RUBRIC, "model=simulated")
+    assert "uncalibrated" in warned(*RUBRIC)
 
     server.brain = simulating("dinner")
     evalkit(*quick)
-    assert "uncalibrated" not in cautioned(*RUBRIC)
-    assert "uncalibrated" in cautioned(*RUBRIC, "grader=gemini", "grader.name=another")
+    assert "uncalibrated" not in warned(*RUBRIC)
+    assert "uncalibrated" in warned(*RUBRIC, "grader=gemini", "grader.name=another")

@@ -1,46 +1,46 @@
-"""Which judges a stored calibration vouches for."""
-
-from __future__ import annotations
+"""Warns of judges that no stored calibration supports."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from evalkit._util.errors import BadInput
+from evalkit.adk.models.access import Models
+from evalkit.config.settings import ComponentSpec
+from evalkit.core.judge import Judge
+from evalkit.core.world import World
 from evalkit.reports.calibration_wording import verdict_on
 from evalkit.runner.calibration_subjects import Subject, subjects
 from evalkit.store.calibration import TOPIC, Agreement, Calibration
 from evalkit.store.locate import stored_runs
 
-if TYPE_CHECKING:
-    from evalkit.runner.context import RunContext
 
-
-def cautions(setup: RunContext) -> list[str]:
+def calibration_warnings(
+    judges: list[ComponentSpec[Judge]], world: World, models: Models, runs_dir: Path
+) -> list[str]:
     """What to know of the deciding judges before optimising against them."""
-    doubted = [each for each in subjects(setup) if not each.is_checker]
+    doubted = [each for each in subjects(judges, world, models) if not each.is_checker]
     if not doubted:
         return []
-    simulated = any(model.simulated for model in setup.models.in_use)
-    stored = [each for each in _stored(setup.settings.runs_dir) if simulated or not each.simulated]
-    return [line for subject in doubted for line in _about(subject, stored, setup)]
+    simulated = any(model.simulated for model in models.in_use)
+    stored = [each for each in _stored(runs_dir) if simulated or not each.simulated]
+    return [line for subject in doubted for line in _about(subject, stored, world)]
 
 
 def _stored(runs_dir: Path) -> Iterator[Calibration]:
     """Newest first."""
     found = []
     for folder in stored_runs(runs_dir):
-        with suppress(BadInput, ValidationError):  # a damaged run vouches for nothing
+        with suppress(BadInput, ValidationError):  # a damaged run shows nothing
             if folder.manifest.task == "calibrate":
                 section = folder.history().sections.get(TOPIC)
                 found.append((folder.manifest.created, Calibration.model_validate(section)))
     return (each for _, each in sorted(found, key=lambda pair: pair[0], reverse=True))
 
 
-def _about(subject: Subject, stored: list[Calibration], setup: RunContext) -> Iterator[str]:
+def _about(subject: Subject, stored: list[Calibration], world: World) -> Iterator[str]:
     label = subject.label
     own = [
         each for each in stored if label in each.judges and each.judges[label].mark == subject.mark
@@ -50,11 +50,11 @@ def _about(subject: Subject, stored: list[Calibration], setup: RunContext) -> It
             best = max(found, key=lambda each: _weight(each.judges[label]))
             if best.judges[label].finding != "above_chance":
                 yield f"The judge {label} {verdict_on(best, best.judges[label])}"
-        elif against == "checker" and setup.world.checker:
+        elif against == "checker" and world.checker:
             yield (
                 f"The judge {label} is uncalibrated against the world's checker, so a higher score "
                 "may not mean a better agent. Measure it, with the same options and grader: "
-                f"python -m evalkit task=calibrate world={setup.world.name} judge={subject.name}"
+                f"python -m evalkit task=calibrate world={world.name} judge={subject.name}"
             )
 
 

@@ -1,0 +1,99 @@
+"""Opens the run folder that the config asks for, new or resumed, and has the runner fill it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from evalkit._util.digest import digest
+from evalkit._util.errors import BadInput
+from evalkit._util.files import check_writable
+from evalkit.config.settings import ComponentSpec, Settings
+from evalkit.core.judge import Judge
+from evalkit.runner.context import RunContext
+from evalkit.runner.execute import Work, execute_run
+from evalkit.store.folder import RunFolder
+from evalkit.store.outcome import Outcome
+from evalkit.store.provenance import new_manifest
+
+
+async def launch(
+    settings: Settings,
+    context: RunContext,
+    work: Work,
+    identity: Mapping[str, object],
+    source: str | None = None,
+) -> Outcome:
+    """`identity` holds what a resume must find unchanged, under the words that an error would use.
+
+    `source` is the id of a run whose transcripts the work judges.
+    """
+    folder = _open(settings, context, identity, source)
+    return await execute_run(context, work, folder, settings.mlflow, settings.runs_dir)
+
+
+def _open(
+    settings: Settings, context: RunContext, identity: Mapping[str, object], source: str | None
+) -> RunFolder:
+    config = settings.stored()
+    prices = ("price_in", "price_out")
+    choices = [
+        {
+            key: value
+            for key, value in (config[role] or {}).items()
+            if key not in prices and value is not None
+        }
+        for role in ("model", "coach", "grader")
+    ]
+    identity = {
+        **identity,
+        "model": [choices, [(each.role, each.name) for each in context.models.in_use]],
+        "judges": _identify(settings.judge),
+        "audit": [
+            [each.label for each in context.judge_set.audit],
+            _identify(settings.audit or []),
+        ],
+        "seed": settings.seed,
+        "repeats": settings.repeats,
+    }
+    digests = {what: digest(value) for what, value in identity.items()}
+    if settings.resume:
+        folder = RunFolder(Path(settings.resume))
+        check_writable(folder.path, "resume", folder=True)
+        if changed := [
+            what for what, old in folder.manifest.identity.items() if digests.get(what) != old
+        ]:
+            raise BadInput(
+                f"Cannot resume {folder.path}: its {' and '.join(changed)} changed, so old and new "
+                "attempts would not be comparable. Undo the change, or start a new run."
+            )
+        return folder
+    check_writable(settings.runs_dir, "runs_dir", folder=True)
+    if settings.cache is True:
+        check_writable(settings.cache_folder, "cache_dir", folder=True)
+    manifest = new_manifest(
+        name=_run_name(settings),
+        task=settings.task,
+        config=config,
+        overrides=settings.overrides,
+        models=context.models.in_use,
+        agent=context.under_test.name if context.under_test else None,
+        identity=digests,
+        sweep=settings.sweep,
+        source=source,
+    )
+    return RunFolder.create(settings.runs_dir, manifest)
+
+
+def _identify(judges: list[ComponentSpec[Judge]]) -> list[object]:
+    return [[j.name, j.options.model_dump(mode="json", exclude_defaults=True)] for j in judges]
+
+
+def _run_name(settings: Settings) -> str:
+    """As in "dinner checker+rating careful"."""
+    words = [
+        settings.world.name,
+        "+".join(each.name for each in settings.judge),
+        settings.loop.name if settings.loop else "",
+        settings.task if settings.task != "run" else "",
+        Path(settings.instruction).stem if settings.instruction else "",
+    ]
+    return " ".join(filter(None, words))

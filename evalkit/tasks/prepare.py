@@ -1,0 +1,64 @@
+"""From the config to what the runner works with. All is checked before the first model call."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.adk.models import credentials
+from evalkit.adk.models.access import Models
+from evalkit.config.settings import Settings
+from evalkit.core.world import World
+from evalkit.evalsets import splits
+from evalkit.runner import instructions
+from evalkit.runner.context import RunContext, user_config
+from evalkit.runner.judging import JudgeSet
+from evalkit.runner.plan import ExamPlan
+from evalkit.store.records import Instructions
+
+
+def build_context(
+    settings: Settings,
+    *,
+    agent: object = None,
+    gated: bool = False,
+    models_class: type[Models] = Models,
+) -> RunContext:
+    """For a run that calls the agent. `gated` says that it ends at the gate."""
+    world = settings.world.part(settings.world.options)
+    loaded = _load_agent(settings, world, agent)
+    credentials.load_dotenv(Path.cwd())
+    models = models_class(settings.models, world, loaded.root_model)
+    loaded.instrumented(models, {})  # checks the credentials of every model in the tree
+    judge_set = JudgeSet.build(settings.judge, settings.audit, world, models, gated=gated)
+    loaded = replace(loaded, user_config=partial(user_config, judge_set))
+    return RunContext(world, models, judge_set, loaded)
+
+
+def build_judging_context(settings: Settings) -> RunContext:
+    """For a run that only judges. The agent is loaded, if there is one, to lend its model."""
+    world = settings.world.part(settings.world.options)
+    users_model = _load_agent(settings, world).root_model if settings.agent.path else None
+    credentials.load_dotenv(Path.cwd())
+    models = Models(settings.models, world, users_model)
+    return RunContext(world, models, JudgeSet.build(settings.judge, settings.audit, world, models))
+
+
+def read_instructions(
+    settings: Settings, context: RunContext, key: str = "instruction"
+) -> Instructions:
+    """The texts that the config key `instruction` or `baseline` stands for."""
+    name = getattr(settings, key)
+    return instructions.resolve(name, key, context.world, context.agent, settings.install.path)
+
+
+def plan_exam(settings: Settings, context: RunContext) -> ExamPlan:
+    cases = splits.select(context.world, settings.split, settings.cases)
+    context.check_cases(cases)
+    split = settings.split or ("val" if context.world.declares_splits else None)
+    return ExamPlan(cases, read_instructions(settings, context), split, settings.repeats)
+
+
+def _load_agent(settings: Settings, world: World, given: object = None) -> AgentUnderTest:
+    model = getattr(settings.model, "name", settings.default_model)
+    return AgentUnderTest.load(settings.agent, world, model, given)
