@@ -5,6 +5,7 @@ from pathlib import Path
 from evalkit import Judge, Loop, World, hookimpl
 from evalkit_tickets.fewshot import FewShot
 from evalkit_tickets.label import Label
+from evalkit_tickets.suitable import Suitable
 from evalkit_tickets.world import Tickets
 
 
@@ -15,7 +16,7 @@ def evalkit_worlds() -> list[type[World]]:
 
 @hookimpl
 def evalkit_judges() -> list[type[Judge]]:
-    return [Label]
+    return [Label, Suitable]
 
 
 @hookimpl

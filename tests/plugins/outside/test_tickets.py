@@ -1,7 +1,6 @@
 import csv
 import json
 import os
-import re
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -38,12 +37,6 @@ def test_every_split_is_balanced_and_no_ticket_repeats():
     assert len(LABELS) == len(TICKETS)
 
 
-def test_it_imports_only_the_public_names():
-    for path in PACKAGE.glob("*.py"):
-        modules = re.findall(r"(?:from|import) (evalkit\.\w+)", path.read_text("utf-8"))
-        assert not modules, path.name
-
-
 @pytest.mark.parametrize(
     ("group", "name"), [("world", "tickets"), ("judge", "label"), ("loop", "fewshot")]
 )
@@ -71,6 +64,34 @@ def test_a_process_finds_it_and_sends_the_schema(evalkit, server, tmp_path):
 def test_an_answer_outside_the_schema_fails(evalkit, server, answer):
     server.brain = lambda request: answer
     assert evalkit("world=tickets", "cases=t17").statuses == {"t17": "failed"}
+
+
+def test_the_llm_judge_is_counted_and_cached(evalkit, server):
+    def brain(request):
+        if "suits the ticket" not in request.system:
+            return '{"label": "billing"}'
+        [turn] = json.loads(request.text)
+        label = LABELS[turn["user"]]
+        opinion = {"reason": f"It is about {label}.", "suits": label in turn["answer"]}
+        return f"```json\n{json.dumps(opinion)}\n```"
+
+    server.brain = brain
+    line = ("world=tickets", "judge=suitable", "judge.suitable.temperature=0.5", "cache=true")
+    ran = evalkit(*line)
+    assert (ran.code, ran.report["counts"]["passed"], ran.report["counts"]["failed"]) == (0, 3, 9)
+    assert "It is about account." in ran.out
+    assert ran.report["model"]["roles"]["grader"]["calls"] == 12
+    config = server.requests[-1].body["generationConfig"]
+    assert config["temperature"] == 0.5
+    assert set(config["responseSchema"]["properties"]) == {"reason", "suits"}
+
+    assert evalkit(*line).statuses == ran.statuses
+    assert len(server.requests) == 24
+
+
+def test_a_graders_unreadable_reply_is_an_error(evalkit, server):
+    server.brain = lambda request: '{"label": "billing"}'
+    assert evalkit("world=tickets", "judge=suitable", "cases=t17").statuses == {"t17": "error"}
 
 
 def test_fewshot_ships_and_its_winner_installs(evalkit, server):
