@@ -108,10 +108,10 @@ class Study(Protocol):
         """The agent's attempts so far."""
 
     async def examine(self, candidate: Proposal, cases: Sequence[Case]) -> Trial:
-        """Has the agent sit cases of `train`, or of `val`.
+        """Runs the agent on cases of `train`, or of `val`.
 
-        The same instructions sit a case once, so asking again is free. An error stops the run as
-        incomplete, with an exception that the loop must let through.
+        A case runs once for the same instructions, so asking again is free. An error stops the run
+        as incomplete, with an exception that the loop must let through.
         """
 
     def propose(

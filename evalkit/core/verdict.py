@@ -35,14 +35,14 @@ class Verdict(BaseModel):
 
 
 class Attempt(BaseModel):
-    """One sitting of one case, judged."""
+    """One run of one case, judged."""
 
     case: Case
     repeat: int = 0
     transcript: Transcript
     verdicts: dict[str, Verdict]
     audit: dict[str, Verdict] = {}
-    """Recorded and heard at the gate, but deciding nothing here."""
+    """Recorded, and checked by the gate, but deciding nothing here."""
 
     @property
     def status(self) -> Status:
