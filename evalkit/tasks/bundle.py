@@ -22,7 +22,7 @@ from evalkit.tasks.exporting.recipe import SIMULATED
 CloudName = Annotated[str, Field(pattern=r"^\w[\w.:-]*$")]
 
 
-class Options(options.Options):
+class BundleOptions(options.Options):
     out: options.UserPath | None = None
     project: CloudName | None = None
     region: CloudName = "us-central1"
@@ -32,7 +32,7 @@ class Options(options.Options):
 
 
 async def perform(settings: Settings) -> Outcome:
-    asked = settings.task_options(Options)
+    asked = settings.task_options(BundleOptions)
     context, agent = prepare_folder(settings, judged=False)
     out = asked.out or folder.default_place(settings.runs_dir / "bundles", context.agent.name)
     # Where the user names the place, finding nothing there is an error.

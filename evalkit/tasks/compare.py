@@ -13,13 +13,13 @@ from evalkit.tasks.comparison.markdown import markdown
 from evalkit.tasks.comparison.pairing import compare
 
 
-class Options(options.Options):
+class CompareOptions(options.Options):
     markdown: options.UserPath | None = None
     fail_on_regression: bool = False
 
 
 async def perform(settings: Settings) -> Outcome:
-    asked = settings.task_options(Options)
+    asked = settings.task_options(CompareOptions)
     if settings.fail_under and "fail_under" in settings.given:
         raise BadInput("fail_under is for an exam. Here, set compare.fail_on_regression=true.")
     if asked.markdown:

@@ -24,12 +24,12 @@ from evalkit.tasks.exporting.web import WebReport
 from evalkit.tasks.exporting.world import export, select_sets
 
 
-class Options(options.Options):
+class ExportOptions(options.Options):
     out: options.UserPath | None = None
 
 
 async def perform(settings: Settings) -> Outcome:
-    out = settings.task_options(Options).out
+    out = settings.task_options(ExportOptions).out
     if settings.report.adk_web and not settings.run:
         raise BadInput("task=export makes no run for report.adk_web to save. Name one with run=.")
     context, agent = prepare_folder(settings)

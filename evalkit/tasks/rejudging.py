@@ -1,10 +1,10 @@
-"""An earlier run's transcripts, laid before other judges with no call to the agent."""
+"""An earlier run's transcripts, graded by other judges with no call to the agent."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from google.adk.models import BaseLlm
@@ -63,16 +63,10 @@ class Stored:
 
     def only(self, ids: Collection[str]) -> Stored:
         wanted = set(ids)
-        return replace(
-            self,
-            exam=self.exam.model_copy(
-                update={
-                    "cases": [name for name in self.exam.cases if name in wanted],
-                    "skipped": {},
-                }
-            ),
-            attempts={key: each for key, each in self.attempts.items() if key[0] in wanted},
-        )
+        kept = [name for name in self.exam.cases if name in wanted]
+        exam = self.exam.model_copy(update={"cases": kept, "skipped": {}})
+        attempts = (each for each in self.attempts.values() if each.case.id in wanted)
+        return self.of(self.folder, exam, attempts)
 
     @property
     def cases(self) -> list[Case]:

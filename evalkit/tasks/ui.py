@@ -17,12 +17,12 @@ from evalkit.store.run_ref import database_file, is_served, tracking_uri
 HOST = "127.0.0.1"
 
 
-class Options(options.Options):
+class UiOptions(options.Options):
     port: Annotated[int, Field(ge=1, le=65535)] = 5000
 
 
 async def perform(settings: Settings) -> Outcome:
-    port, uri = settings.task_options(Options).port, tracking_uri(settings.runs_dir)
+    port, uri = settings.task_options(UiOptions).port, tracking_uri(settings.runs_dir)
     if is_served(uri):
         terminal.say(f"The tracking server has its own UI: {uri}")
         return Outcome()

@@ -3,6 +3,7 @@
 import os
 from io import StringIO
 from pathlib import Path
+from typing import Any
 
 from dotenv import dotenv_values
 
@@ -76,22 +77,23 @@ def for_gemini() -> str:
             )
         return key
     if project := origin("GOOGLE_CLOUD_PROJECT"):
-        _check_google_cloud()
+        for_google_cloud("Vertex")
         return f"Vertex, by application default credentials and {project}"
     if key is None:
         raise BadInput(f"{switch} asks for Vertex. Set GOOGLE_CLOUD_PROJECT too, or unset it.")
     return f"Vertex, by {key}"
 
 
-def _check_google_cloud() -> None:
+def for_google_cloud(service: str, scopes: list[str] | None = None) -> Any:
+    """The application default credentials. `service` names who needs them, in the error."""
     import google.auth
     from google.auth.exceptions import GoogleAuthError
 
     try:
-        google.auth.default()
+        return google.auth.default(scopes)[0]
     except GoogleAuthError as error:
         raise BadInput(
-            f"Vertex needs Google Cloud credentials: {str(error).partition('. ')[0]}. "
+            f"{service} needs Google Cloud credentials: {str(error).partition('. ')[0]}. "
             "Run `gcloud auth application-default login`."
         ) from None
 

@@ -4,6 +4,7 @@ Clients are recognised by what their exceptions hold, so that none has to be imp
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -136,8 +137,6 @@ def _asked_wait(error: Exception, body: str) -> float | None:
     if re.fullmatch(r"\d+(\.\d+)?", header):
         waits.append(float(header))
     elif header:
-        try:
+        with suppress(ValueError, TypeError):
             waits.append((parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds())
-        except (ValueError, TypeError):
-            return max(waits, default=None)
     return max(waits, default=None)

@@ -12,6 +12,7 @@ import httpx
 
 from evalkit._util.errors import BadInput, describe, unknown
 from evalkit._util.redaction import redact
+from evalkit.adk.models import credentials
 
 Json = dict[str, Any]
 
@@ -106,18 +107,10 @@ class AgentEngine(Remote):
         self._refreshing = asyncio.Lock()
 
     async def check(self) -> None:
-        import google.auth
-        from google.auth.exceptions import GoogleAuthError
-
+        scopes = ["https://www.googleapis.com/auth/cloud-platform"]
+        self._credentials = credentials.for_google_cloud("Agent Engine", scopes)
         try:
-            scopes = ["https://www.googleapis.com/auth/cloud-platform"]
-            self._credentials = google.auth.default(scopes)[0]
             await self._request(self._url, headers=await self._signed())
-        except GoogleAuthError as error:
-            raise BadInput(
-                f"Agent Engine needs Google Cloud credentials: {str(error).partition('. ')[0]}. "
-                "Run `gcloud auth application-default login`."
-            ) from None
         except Undelivered as why:
             raise BadInput(
                 f"Cannot reach {self.address} at {urlsplit(self._url).netloc} ({why}). "

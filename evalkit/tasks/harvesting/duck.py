@@ -1,7 +1,5 @@
 """DuckDB, kept small and offline."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import closing
 from tempfile import TemporaryDirectory

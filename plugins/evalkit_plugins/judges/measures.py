@@ -1,7 +1,5 @@
 """The judges that apply a plain function: the world's own, or the user's."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, SupportsFloat
 

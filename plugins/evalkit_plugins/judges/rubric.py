@@ -1,7 +1,5 @@
 """The judge that asks a model whether a conversation meets written criteria."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Collection
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The judge that stands in for `adk eval`: one verdict for each metric of a criteria file."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """A user's `custom_metrics`, called as ADK calls them and held to their threshold."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

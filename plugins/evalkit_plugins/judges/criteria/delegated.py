@@ -1,7 +1,5 @@
 """The built-in metrics that ADK's own evaluators compute."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from functools import cache
