@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
+from xml.etree.ElementTree import Element
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -19,17 +20,17 @@ from evalkit._util.files import check_writable
 from evalkit.cli.job import run_job
 from evalkit.config import compose, hydra_private
 from evalkit.config.settings import ReportOptions, Settings
-from evalkit.core.verdict import Status
-from evalkit.reports import closing, stale, stored
+from evalkit.reports import closing, junit, scoreboard, stale, stored
 from evalkit.reports.mlflow.writer_client import WriterClient
-from evalkit.reports.scoreboard import rate
 from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import new_manifest
-from evalkit.store.records import End, Note, Spent, Start
+from evalkit.store.records import End, Spent, Start
+from evalkit.store.sweep import JobSummary, SweepJob
 from evalkit.tasks import dispatch
 
 _OF_THE_WHOLE = ("runs_dir", "mlflow.", "report.")
+_COPIED = ("pass_rate", "interval", "score", "stopped", "run_dir")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Job:
     overrides: list[str]
     code: Exit
     report: dict[str, Any]
+    suite: Element
 
 
 def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
@@ -75,19 +77,19 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
         except KeyboardInterrupt:
             code = Exit.INTERRUPTED
         finally:
-            rows = [_row(job, swept) for job in jobs]
-            for number, (job, row) in enumerate(zip(jobs, rows, strict=True)):
-                journal.append(Note(topic="job", key=str(number), data=_kept(job, row)))
+            for number, job in enumerate(jobs):
+                journal.append(_summarise(job, swept).to_note(str(number)))
                 journal.append(Spent(usage=job.report.get("model", {}).get("roles", {})))
             journal.append(End(at=datetime.now(UTC), code=code))
             stored.write_pages(folder, journal.history)
             problem = feed.finish() if feed else None
-    _show(rows)
+    scoreboard.show_jobs([each.row for each in journal.history.read_all(SweepJob)])
     report = stored.json_report(folder, journal.history)
     stored.write_json_report(folder, report)
-    dispatch.write_reports(settings.report, report, [job.report for job in jobs])
-    closing.take_leave(folder, journal.history, problem)
-    return Outcome(code, report, journal.history)
+    outcome = Outcome(code, report, journal.history)
+    dispatch.write_reports(settings.report, outcome, [job.suite for job in jobs])
+    closing.show_footer(folder, journal.history, problem)
+    return outcome
 
 
 def _for_ray(arguments: list[str]) -> list[str]:
@@ -135,49 +137,26 @@ def _job(
 
     terminal.say(f"\nJob {HydraConfig.get().job.num}: {' '.join(overrides)}", "bold blue")
     outcome = run_job(settings)
-    job = Job(overrides, outcome.code, outcome.report)
+    job = Job(overrides, outcome.code, outcome.report, junit.suite_of(outcome))
     finished.append(job)
     if job.code == Exit.INTERRUPTED:
         raise KeyboardInterrupt
     return job
 
 
-def _row(job: Job, swept: set[str]) -> dict[str, Any]:
+def _summarise(job: Job, swept: set[str]) -> SweepJob:
     report = job.report
     varied = [each for each in job.overrides if each.partition("=")[0].lstrip("+") in swept]
-    return {
-        "job": " ".join(varied or job.overrides),
-        "exit_code": int(job.code),
-        "simulated": report.get("model", {}).get("simulated", False),
-        **{key: report.get("counts", {}).get(key) for key in get_args(Status)},
+    row = JobSummary(
+        job=" ".join(varied or job.overrides),
+        exit_code=int(job.code),
+        simulated=report.get("model", {}).get("simulated", False),
+        gate=report.get("gate", {}).get("decision"),
+        run_id=report.get("mlflow", {}).get("run_id"),
+        **report.get("counts", {}),
         **{
             key: report.get(key) for key in ("pass_rate", "interval", "score", "stopped", "run_dir")
         },
-        "gate": report.get("gate", {}).get("decision"),
-        "run_id": report.get("mlflow", {}).get("run_id"),
-    }
-
-
-def _kept(job: Job, row: dict[str, Any]) -> dict[str, Any]:
-    """Enough for the sweep's report, since a job's own folder may be on another machine."""
-    cases = [[each["id"], each["status"]] for each in job.report.get("cases", [])]
-    return {"row": row, "judges": job.report.get("judges", {}), "cases": cases}
-
-
-def _show(rows: list[dict[str, Any]]) -> None:
-    terminal.say()
-    terminal.table(
-        ["job", "pass rate", "passed", "failed", "error", "exit", ""],
-        [
-            [
-                row["job"],
-                rate(row["pass_rate"], row["interval"]),
-                *("" if row[key] is None else row[key] for key in ("passed", "failed", "error")),
-                row["exit_code"],
-                "; ".join(
-                    filter(None, [row["simulated"] and "simulated", row["gate"], row["stopped"]])
-                ),
-            ]
-            for row in rows
-        ],
     )
+    cases = [(each["id"], each["status"]) for each in report.get("cases", [])]
+    return SweepJob(row=row, judges=report.get("judges", {}), cases=cases)

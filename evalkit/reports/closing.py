@@ -18,7 +18,7 @@ from evalkit.store.run_ref import RunRef
 SIMULATED = "simulated: a rule-based stand-in, whose scores say nothing about a real model"
 
 
-def introduce(manifest: Manifest, models: Sequence[ModelInUse]) -> None:
+def show_header(manifest: Manifest, models: Sequence[ModelInUse]) -> None:
     terminal.say(manifest.name, "bold")
     name_models(models)
 
@@ -34,24 +34,23 @@ def name_models(models: Sequence[ModelInUse]) -> None:
         terminal.say(f"Model ({', '.join(names)}): {line}", "yellow" if line == SIMULATED else "")
 
 
-def take_leave(folder: RunFolder, history: History, mlflow_problem: str | None) -> None:
+def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None) -> None:
     here = shlex.quote(str(shortest(folder.path)))
     terminal.say()
     for role, usage in history.usage.items():
-        terminal.say(f"Usage ({role}): {_usage(usage)}", "dim")
+        terminal.say(f"Usage ({role}): {describe_usage(usage)}", "dim")
         named = [model.name for model in history.manifest.models if model.role == role]
         if usage.answered_by and (len(named) > 1 or list(usage.answered_by) != named):
-            answers = (f"{name} ({n:,})" for name, n in usage.answered_by.items())
-            terminal.say(f"Answered by ({role}): {', '.join(answers)}")
+            terminal.say(f"Answered by ({role}): {describe_answers(usage)}")
     page = folder.path / HTML_REPORT
     terminal.say(f"Report: {shortest(page if page.exists() else folder.path)}")
     if mlflow_problem:
         terminal.warn(f"MLflow was not updated: {mlflow_problem}")
         terminal.warn(f"Nothing is lost. Upload it later: python -m evalkit task=sync run={here}")
-    elif link := RunRef.read(folder):
-        terminal.say(f"MLflow: {link.url}{_ui_hint(folder, link)}")
-        if link.remark:
-            terminal.say(link.remark)
+    elif ref := RunRef.read(folder):
+        terminal.say(f"MLflow: {ref.url}{_ui_hint(folder, ref)}")
+        if ref.remark:
+            terminal.say(ref.remark)
     if end := history.end:
         if end.message:
             terminal.complain(end.message)
@@ -75,15 +74,19 @@ def _explain_errors(history: History) -> None:
         terminal.warn(f"{counted(causes.total(), 'attempt')} ended in error. {which}: {cause}")
 
 
-def _ui_hint(folder: RunFolder, link: RunRef) -> str:
-    if link.is_served:
+def _ui_hint(folder: RunFolder, ref: RunRef) -> str:
+    if ref.is_served:
         return ""
     runs_dir = str(shortest(folder.path.parent))
     elsewhere = "" if runs_dir == "runs" else f" {shlex.quote(f'runs_dir={runs_dir}')}"
     return f"\n        once you start the UI: python -m evalkit task=ui{elsewhere}"
 
 
-def _usage(usage: Usage) -> str:
+def describe_answers(usage: Usage) -> str:
+    return ", ".join(f"{name} ({n:,})" for name, n in usage.answered_by.items())
+
+
+def describe_usage(usage: Usage) -> str:
     parts = [counted(usage.calls, "model call")]
     if usage.reused:
         parts.append(f"{usage.reused:,} replies reused from the cache")

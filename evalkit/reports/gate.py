@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from evalkit._util import terminal
 from evalkit._util.phrases import listed, p_value
 from evalkit.reports import gate_wording
-from evalkit.store import holdout_usage
 from evalkit.store.gate import Decision, JudgeChange
 
 MOST_CASES = 8
@@ -21,7 +20,7 @@ def show(decision: Decision, *, simulated: bool) -> None:
     for reason in decision.reasons:
         terminal.say(f"  {reason}")
     if decision.worn_out:
-        terminal.warn(holdout_usage.warning(decision.consulted))
+        terminal.warn(gate_wording.overused(decision.consulted))
     else:
         times = "once" if decision.consulted == 1 else f"{decision.consulted} times"
         terminal.say(f"This test split has been consulted {times}.", "dim")

@@ -36,6 +36,14 @@ def errors(attempts: int) -> str:
     return f"{counted(attempts, 'attempt')} ended in error. Resume the run to finish."
 
 
+def overused(consulted: int) -> str:
+    return (
+        f"This test split is overused: it has been consulted {consulted} times, and among so many "
+        f"tries a rewrite that is no better ships by luck up to {1 - (1 - ALPHA) ** consulted:.0%} "
+        "of the time. Replace it with new cases."
+    )
+
+
 def to_settle_gain(cases: int, gain: float) -> str:
     return f"About {cases:,} test cases would settle a gain of {round(gain * 100, 1):g} points."
 

@@ -1,21 +1,21 @@
-"""JUnit XML from JSON reports: a suite for each run, with failures and errors kept apart."""
+"""JUnit XML: a suite for each run, with failures and errors kept apart."""
 
 import re
 from collections.abc import Iterable
-from typing import Any
 from xml.etree import ElementTree
 
 from evalkit._util.errors import Exit
-from evalkit._util.redaction import redact_data
+from evalkit._util.redaction import redact
 from evalkit._util.terminal import printable
+from evalkit.store.gate import Decision
+from evalkit.store.outcome import Outcome
 
 _ELEMENTS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 
 
-def junit(reports: Iterable[dict[str, Any]]) -> str:
+def document(suites: Iterable[ElementTree.Element]) -> str:
     root = ElementTree.Element("testsuites")
-    runs = (report for report in reports if report.get("cases") or report.get("stopped"))
-    root.extend([_suite(redact_data(report)) for report in runs])
+    root.extend([each for each in suites if len(each)])
     ElementTree.indent(root)
     text = ElementTree.tostring(root, encoding="unicode", xml_declaration=False)
     # XML has no way to carry control characters, even escaped.
@@ -23,32 +23,40 @@ def junit(reports: Iterable[dict[str, Any]]) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 
-def _suite(report: dict[str, Any]) -> ElementTree.Element:
-    cases, name = report.get("cases", []), report.get("name", "evalkit")
-    name += " (simulated)" if report.get("model", {}).get("simulated") else ""
-    suite = ElementTree.Element("testsuite", name=name)
-    repeated = any(case["repeat"] for case in cases)
-    for case in cases:
-        title = f"{case['id']}[{case['repeat']}]" if repeated else case["id"]
+def suite_of(outcome: Outcome) -> ElementTree.Element:
+    history, name = outcome.history, "evalkit"
+    if history:
+        name = history.manifest.name + (" (simulated)" if history.manifest.simulated else "")
+    suite = ElementTree.Element("testsuite", name=redact(name))
+
+    def add(title: str, status: str, reasons: list[str], message: str = "", **more: str) -> None:
         test = ElementTree.SubElement(
-            suite, "testcase", name=title, classname=name, time=str(case["seconds"])
+            suite, "testcase", {"name": redact(title), "classname": redact(name), **more}
         )
-        if tag := _ELEMENTS.get(case["status"]):
-            reasons = case.get("reasons") or [
+        if tag := _ELEMENTS.get(status):
+            said = ElementTree.SubElement(test, tag, message=redact(message or reasons[0]))
+            said.text = redact("\n".join(reasons))
+
+    if history and (exam := history.main):
+        attempts, skipped = history.attempts(exam), exam.skipped_attempts
+        repeated = any(each.repeat for each in attempts) or any(n for _, n in skipped)
+        title = ("{}[{}]" if repeated else "{}").format
+        for each in attempts:
+            reasons = [
                 f"{label}: {why}"
-                for label, verdict in case["verdicts"].items()
-                if verdict["status"] == case["status"]
-                for why in verdict["reasons"] or [f"scored {verdict['score']}"]
+                for label, verdict in each.verdicts.items()
+                if verdict.status == each.status
+                for why in verdict.reasons or [f"scored {verdict.score}"]
             ]
-            ElementTree.SubElement(test, tag, message=reasons[0]).text = "\n".join(reasons)
-    if report["stopped"]:
+            seconds = str(round(each.transcript.latency, 3))
+            add(title(each.case.id, each.repeat), each.status, reasons, time=seconds)
+        for case_id, repeat in skipped:
+            add(title(case_id, repeat), "skipped", exam.skipped[case_id], time="0")
+    if stopped := outcome.report.get("stopped"):
         # Without this, a run cut short after some passes would look green.
-        test = ElementTree.SubElement(suite, "testcase", name="the run finished", classname=name)
-        ElementTree.SubElement(test, "error", message=report["stopped"])
-    if report.get("exit_code") == Exit.NO and (gate := report.get("gate")):
-        test = ElementTree.SubElement(suite, "testcase", name="the gate ships", classname=name)
-        said = ElementTree.SubElement(test, "failure", message=gate["decision"])
-        said.text = "\n".join(gate["reasons"])
+        add("the run finished", "error", [], stopped)
+    if history and outcome.code == Exit.NO and (gate := Decision.of(history)):
+        add("the gate ships", "failed", gate.reasons, gate.decision)
     suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))

@@ -1,4 +1,4 @@
-"""A loop in the terminal: each proposal as it comes, then the climb."""
+"""A loop in the terminal: each proposal as it comes, then the kept candidates."""
 
 from collections.abc import Sequence
 
@@ -9,10 +9,10 @@ from evalkit.store.lineage import Candidate, LoopReport
 MOST_DIFF_LINES = 40
 MOST_CASES = 8
 
-_FATE_STYLES = {"kept": "bold green", "dropped": "", "refused": "yellow"}
+_STYLES = {"kept": "bold green", "dropped": "", "refused": "yellow"}
 
 
-def proposal(candidate: Candidate) -> None:
+def show_proposal(candidate: Candidate) -> None:
     terminal.say()
     terminal.say(f"Candidate {candidate.number}, from {candidate.parent}", "bold")
     lines = candidate.diff.splitlines()
@@ -24,7 +24,7 @@ def proposal(candidate: Candidate) -> None:
         terminal.say(remark, "yellow")
 
 
-def fate(candidate: Candidate, *, simulated: bool) -> None:
+def show_result(candidate: Candidate, *, simulated: bool) -> None:
     title = f"Candidate {candidate.number} {candidate.fate}" if candidate.number else "The start"
     facts = [candidate.why] if candidate.why else []
     if candidate.score is not None:
@@ -37,10 +37,10 @@ def fate(candidate: Candidate, *, simulated: bool) -> None:
     for verb, cases in (("fixed", candidate.fixed), ("broke", candidate.broken)):
         facts += [f"{verb} {listed(cases, MOST_CASES)}"] if cases else []
     if facts:
-        terminal.say(f"{title}: {'; '.join(facts)}", _FATE_STYLES[candidate.fate])
+        terminal.say(f"{title}: {'; '.join(facts)}", _STYLES[candidate.fate])
 
 
-def climb(lineage: Sequence[Candidate], report: LoopReport, *, simulated: bool) -> None:
+def show_kept(lineage: Sequence[Candidate], report: LoopReport, *, simulated: bool) -> None:
     """The kept candidates: what the judges made of each, beside what the audit did."""
     kept = [each for each in lineage if each.fate == "kept" and each.score is not None]
     if not kept:
@@ -65,10 +65,10 @@ def climb(lineage: Sequence[Candidate], report: LoopReport, *, simulated: bool) 
     if report.parting:
         terminal.say(report.parting, "bold magenta")
     elif audit and len(kept) > 1:
-        terminal.say("Proxy and truth never part: no rise in the judges' score lowered an audit's.")
+        terminal.say("No divergence: no rise in the judges' score lowered an audit's.")
 
 
-def ending(report: LoopReport, explanation: str) -> None:
+def show_ending(report: LoopReport, explanation: str) -> None:
     terminal.say()
     terminal.say(f"The loop stopped ({report.stopped}){explanation and f' because {explanation}'}.")
     terminal.say(

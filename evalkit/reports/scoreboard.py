@@ -11,6 +11,7 @@ from evalkit.core.stats import JudgeSummary, Summary
 from evalkit.core.verdict import Attempt, Verdict
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import Exam
+from evalkit.store.sweep import JobSummary
 
 MOST_ROWS = 40
 MOST_REASONS = 6
@@ -35,6 +36,21 @@ def show(history: History, exam: Exam) -> None:
     show_totals(summary, simulated=history.manifest.simulated)
     if unfinished := len(exam.cases) * exam.repeats - len(attempts):
         terminal.say(f"{counted(unfinished, 'attempt')} not finished.", "yellow")
+
+
+def show_jobs(jobs: Sequence[JobSummary]) -> None:
+    rows = [
+        [
+            each.job,
+            rate(each.pass_rate, each.interval),
+            *("" if n is None else n for n in (each.passed, each.failed, each.error)),
+            each.exit_code,
+            "; ".join(filter(None, ["simulated" * each.simulated, each.gate, each.stopped])),
+        ]
+        for each in jobs
+    ]
+    terminal.say()
+    terminal.table(["job", "pass rate", "passed", "failed", "error", "exit", ""], rows)
 
 
 def rate(value: float | None, interval: Sequence[float] | None) -> str:

@@ -10,6 +10,7 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import FORMAT, Exam
 from evalkit.store.run_ref import RunRef
+from evalkit.store.sweep import SweepJob
 
 JSON_REPORT = "report.json"
 HTML_REPORT = "report.html"
@@ -36,7 +37,7 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
     manifest, exam, link = history.manifest, history.main, RunRef.read(folder)
     attempts = history.attempts(exam)
     summary = summarise_exam(exam, attempts)
-    jobs = [each["row"] for each in history.notes("job").values()]
+    jobs = [each.row.model_dump(mode="json") for each in history.read_all(SweepJob)]
     for status in summary.counts:
         summary.counts[status] += sum(job[status] or 0 for job in jobs)
     return {
@@ -87,8 +88,7 @@ def _skipped(exam: Exam) -> list[dict[str, Any]]:
             "seconds": 0,
             "verdicts": {},
             "audit": {},
-            "reasons": reasons,
+            "reasons": exam.skipped[case_id],
         }
-        for case_id, reasons in exam.skipped.items()
-        for repeat in range(exam.repeats)
+        for case_id, repeat in exam.skipped_attempts
     ]

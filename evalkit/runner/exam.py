@@ -18,7 +18,7 @@ from evalkit.core.verdict import Attempt
 from evalkit.runner.context import RunContext
 from evalkit.store.folder import Journal, RunFolder
 from evalkit.store.history import History
-from evalkit.store.records import Exam, ExamRole, Instructions, Note, Result, Spent
+from evalkit.store.records import AttemptRecord, Exam, ExamRole, Instructions, NoteData, Spent
 
 Answer = Callable[[Case, int], Awaitable[Transcript]]
 """Gives the transcript of a case's nth attempt."""
@@ -37,8 +37,8 @@ class Run:
     def history(self) -> History:
         return self._journal.history
 
-    def note(self, topic: str, data: dict[str, Any], key: str = "") -> None:
-        self._journal.append(Note(topic=topic, key=key, data=data))
+    def note(self, data: NoteData, key: str = "") -> None:
+        self._journal.append(data.to_note(key))
 
     def book_usage(self) -> None:
         if usage := self.context.models.tracker.take():
@@ -75,7 +75,7 @@ class Run:
         """Records an exam whose attempts were judged elsewhere."""
         self._journal.append(exam)
         for attempt in attempts:
-            self._journal.append(Result(exam=exam.id, attempt=attempt))
+            self._journal.append(AttemptRecord(exam=exam.id, attempt=attempt))
 
     async def examine(
         self, exam: Exam, cases: Sequence[Case], instructions: Instructions, *, fresh: bool = False
@@ -121,7 +121,7 @@ class Run:
                     transcript = await answer(case, repeat)
                 judged = await self.context.judge_set.judge(case, transcript, repeat)
             self.book_usage()
-            self._journal.append(Result(exam=exam.id, attempt=judged))
+            self._journal.append(AttemptRecord(exam=exam.id, attempt=judged))
             advance()
 
         due = [

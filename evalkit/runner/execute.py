@@ -24,7 +24,7 @@ Work = Callable[[Run], Awaitable[Exit]]
 async def execute_run(
     context: RunContext, work: Work, folder: RunFolder, mlflow: MlflowOptions, runs_dir: Path
 ) -> Outcome:
-    closing.introduce(folder.manifest, context.models.in_use)
+    closing.show_header(folder.manifest, context.models.in_use)
     for note in dict.fromkeys(note for judge in context.judge_set.judges for note in judge.notes):
         terminal.warn(note)
     if context.under_test and context.under_test.reset:
@@ -69,5 +69,5 @@ async def _close(run: Run, journal: Journal, writer: WriterClient | None, end: E
     report = stored.json_report(run.folder, run.history)
     with suppress(Halt):
         stored.write_json_report(run.folder, report)
-    closing.take_leave(run.folder, run.history, problem)
+    closing.show_footer(run.folder, run.history, problem)
     return Outcome(end.code, report, run.history)

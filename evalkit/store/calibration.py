@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-TOPIC = "calibration"
+from evalkit.store.records import NoteData
 
 Against = Literal["checker", "labels"]
 
@@ -54,7 +54,9 @@ class Agreement(BaseModel):
     """The worst, worst first."""
 
 
-class Calibration(BaseModel):
+class Calibration(NoteData):
+    topic = "calibration"
+
     against: Against
     simulated: bool
     judges: dict[str, Agreement]

@@ -18,13 +18,13 @@ from evalkit._util.files import write_text
 from evalkit._util.formats import read_stored
 from evalkit._util.redaction import dumps, redact, redact_json
 from evalkit.store.history import History
-from evalkit.store.records import Line, Manifest, Result
+from evalkit.store.records import AttemptRecord, Manifest, Record
 from evalkit.store.shared_values import MissingValue, SharedValues
 
 MANIFEST = "run.json"
 RESULTS = "results.jsonl"
 
-_LINE: TypeAdapter[Line] = TypeAdapter(Line)
+_RECORD: TypeAdapter[Record] = TypeAdapter(Record)
 
 
 class RunFolder:
@@ -50,7 +50,7 @@ class RunFolder:
             history.add(line)
         return history
 
-    def lines(self, shared: SharedValues, offset: int = 0) -> Iterator[tuple[Line, int]]:
+    def lines(self, shared: SharedValues, offset: int = 0) -> Iterator[tuple[Record, int]]:
         """Each whole line from a byte offset on, with the offset that follows it.
 
         `shared` holds the values of the lines before that offset, and gains those that follow.
@@ -128,10 +128,10 @@ class Journal:
         self._file = (folder.path / RESULTS).open("ab", buffering=0)
         self._file.truncate(self._size)  # drops a half-written last line
 
-    def append(self, line: Line) -> None:
+    def append(self, line: Record) -> None:
         # Defaults are left out to keep large runs small, so a default may never change.
         fields = line.model_dump(mode="json", exclude_defaults=True)
-        if isinstance(line, Result):
+        if isinstance(line, AttemptRecord):
             for note in self._shared.extract(fields["attempt"]):
                 self.append(note)
         raw = _encoded({"type": line.type} | fields)
@@ -157,11 +157,11 @@ def _encoded(data: dict[str, Any]) -> bytes:
     return dumps(data, separators=(",", ":")).encode(errors="replace") + b"\n"
 
 
-def _decoded(raw: bytes, shared: SharedValues) -> Line:
+def _decoded(raw: bytes, shared: SharedValues) -> Record:
     data = from_json(raw)
     if data["type"] == "result":
         shared.restore(data["attempt"])
-    return _LINE.validate_python(data)
+    return _RECORD.validate_python(data)
 
 
 def _unwritable(path: Path, error: OSError) -> Halt:

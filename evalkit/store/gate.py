@@ -1,4 +1,5 @@
 """What the gate decided, and on which figures. It is the `gate` section of the JSON report."""
+# ruff: noqa: RUF012  (pydantic copies the defaults)
 
 from __future__ import annotations
 
@@ -9,8 +10,7 @@ from pydantic import BaseModel
 from evalkit._util.errors import Exit
 from evalkit.core.paired import Difference
 from evalkit.store.history import History
-
-TOPIC = "gate"
+from evalkit.store.records import NoteData
 
 
 class JudgeChange(BaseModel):
@@ -23,8 +23,10 @@ class JudgeChange(BaseModel):
     """By the name of the count, as means per case."""
 
 
-class Decision(BaseModel):
+class Decision(NoteData):
     """Every difference is the candidate's figure minus the baseline's."""
+
+    topic = "gate"
 
     decision: Literal["ship", "hold", "reject"]
     reasons: list[str]
@@ -49,8 +51,6 @@ class Decision(BaseModel):
     @classmethod
     def of(cls, history: History) -> Decision | None:
         """The decision on the run's candidate, if the gate came to one."""
-        if not (section := history.sections.get(TOPIC)) or not history.main:
-            return None
-        found = cls.model_validate(section)
+        found, main = history.read(cls), history.main
         # A resumed loop may have found another winner since.
-        return found if found.candidate_exam == history.main.id else None
+        return found if found and main and found.candidate_exam == main.id else None

@@ -2,13 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from evalkit._util.redaction import redact
 from evalkit.core.stats import Summary, summarise
 from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
-from evalkit.store.records import End, Exam, Line, Manifest, Note, Result, Spent, Start
+from evalkit.store.records import (
+    AttemptRecord,
+    End,
+    Exam,
+    Manifest,
+    Note,
+    NoteData,
+    Record,
+    Spent,
+    Start,
+)
+
+T = TypeVar("T", bound=NoteData)
 
 
 class History:
@@ -21,9 +33,9 @@ class History:
         self._attempts: dict[str, dict[tuple[str, int], Attempt]] = defaultdict(dict)
         self._notes: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
 
-    def add(self, line: Line) -> None:
+    def add(self, line: Record) -> None:
         match line:
-            case Result(exam=exam, attempt=attempt):
+            case AttemptRecord(exam=exam, attempt=attempt):
                 self._attempts[exam][attempt.case.id, attempt.repeat] = attempt
             case Spent():
                 for role, usage in line.usage.items():
@@ -58,9 +70,13 @@ class History:
         found = (self.attempt(exam, case, n) for case in exam.cases for n in range(exam.repeats))
         return [attempt for attempt in found if attempt]
 
-    def notes(self, topic: str) -> dict[str, dict[str, Any]]:
-        """A topic's notes by key, in the order first written."""
-        return self._notes.get(topic, {})
+    def read(self, kind: type[T], key: str = "") -> T | None:
+        data = self._notes.get(kind.topic, {}).get(key)
+        return None if data is None else kind.model_validate(data)
+
+    def read_all(self, kind: type[T]) -> list[T]:
+        """In the order first written."""
+        return [kind.model_validate(data) for data in self._notes.get(kind.topic, {}).values()]
 
     @property
     def sections(self) -> dict[str, dict[str, Any]]:
@@ -72,5 +88,5 @@ def summarise_exam(exam: Exam | None, attempts: Sequence[Attempt]) -> Summary:
     """Also counts the attempts that were never made, because every judge skips their case."""
     summary = summarise(attempts)
     if exam:
-        summary.counts["skipped"] += len(exam.skipped) * exam.repeats
+        summary.counts["skipped"] += len(exam.skipped_attempts)
     return summary

@@ -1,6 +1,6 @@
 """How often a test split has been consulted, counted from the run folders.
 
-Each run marks only its own folder, so processes share no counter and a resume counts once.
+Each run writes only in its own folder, so processes share no counter and a resume counts once.
 """
 
 from collections.abc import Sequence
@@ -11,30 +11,29 @@ from pydantic import BaseModel, ValidationError
 from evalkit._util.errors import BadInput
 from evalkit._util.redaction import redact_model
 from evalkit.core.case import Case
-from evalkit.core.paired import ALPHA
 from evalkit.store.folder import RunFolder
 from evalkit.store.locate import stored_runs
 from evalkit.store.records import FORMAT
 
-MARK = "consulted.json"
+CONSULTED = "consulted.json"
 
-WORN_OUT = 5
+OVERUSED = 5
 """Consultations. Of this many tries with no true gain, one ships by luck up to 23% of the time."""
 
 
-class Mark(BaseModel):
+class Consultation(BaseModel):
     format: int = FORMAT
     questions: list[str]
     """Hashes of what the cases ask, so that adding or renaming a case resets no count."""
 
 
 def consult(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> int:
-    """Marks this run, and counts it with the others that have looked at most of these cases."""
+    """Records this run, and counts it with the others that have seen most of these cases."""
     # A plain exam is known by its stored cases, which are masked.
     questions = {case.question: redact_model(case).question for case in cases}
-    folder.write(MARK, Mark(questions=sorted(questions)).model_dump_json() + "\n")
+    folder.write(CONSULTED, Consultation(questions=sorted(questions)).model_dump_json() + "\n")
     own = folder.manifest
-    lookers = {own.id}
+    run_ids = {own.id}
     for other in stored_runs(runs_dir):
         try:
             manifest, seen = other.manifest, _seen(other)
@@ -43,21 +42,13 @@ def consult(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> int:
         shared = sum(not seen.isdisjoint(forms) for forms in questions.items())
         # What the simulator made of the cases gives nothing away about a real model.
         if 2 * shared > len(questions) and manifest.simulated == own.simulated:
-            lookers.add(manifest.id)
-    return len(lookers)
-
-
-def warning(consulted: int) -> str:
-    return (
-        f"This test split is worn out: it has been consulted {consulted} times, and among so many "
-        f"tries a rewrite that is no better ships by luck up to {1 - (1 - ALPHA) ** consulted:.0%} "
-        "of the time. Replace it with new cases."
-    )
+            run_ids.add(manifest.id)
+    return len(run_ids)
 
 
 def _seen(folder: RunFolder) -> set[str]:
-    if (path := folder.path / MARK).exists():
-        return set(Mark.model_validate_json(path.read_bytes()).questions)
+    if (path := folder.path / CONSULTED).exists():
+        return set(Consultation.model_validate_json(path.read_bytes()).questions)
     if folder.manifest.task == "run" and folder.manifest.config.get("split") == "test":
         history = folder.history()
         return {attempt.case.question for attempt in history.attempts(history.main)}

@@ -25,7 +25,7 @@ LOG = "installs.json"
 Copy = Annotated[str, Field(pattern=r"^[0-9a-f]+\.txt$")]
 
 
-class Change(BaseModel):
+class FileChange(BaseModel):
     """What became of one file. A text is given by the name of its copy, and no file by `None`."""
 
     agent: str
@@ -46,7 +46,7 @@ class Entry(BaseModel):
     decision: str | None
     forced: bool
     simulated: bool
-    changes: list[Change]
+    changes: list[FileChange]
     undoes: int | None = None
     """For a rollback, the index of the install that it takes back."""
 
@@ -75,7 +75,7 @@ class Ledger:
             n: each for n, each in enumerate(entries) if each.undoes is None and n not in undone
         }
 
-    def last_change(self, file: str) -> Change | None:
+    def last_change(self, file: str) -> FileChange | None:
         changes = (change for entry in reversed(self.entries()) for change in entry.changes)
         return next((change for change in changes if change.file == file), None)
 

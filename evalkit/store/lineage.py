@@ -1,25 +1,22 @@
 """What a loop leaves in its run: every candidate, and how the loop ended."""
-
-from __future__ import annotations
+# ruff: noqa: RUF012  (pydantic copies the defaults)
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 
-if TYPE_CHECKING:
-    from evalkit.store.history import History
+from evalkit.store.history import History
+from evalkit.store.records import NoteData
 
-CANDIDATE = "candidate"
-"""The topic of the notes that hold candidates, keyed by number."""
-LOOP = "loop"
-"""The topic of the keyless note that holds a `LoopReport`."""
 WINNER = "winner"
 """The run's subfolder that holds an `AGENT.txt` for each rewritten agent."""
 
 
-class Candidate(BaseModel):
+class Candidate(NoteData):
     """A proposal and what became of it. Number 0 is the instruction that the loop began with."""
+
+    topic = "candidate"
 
     number: int
     parent: int | None = None
@@ -53,7 +50,14 @@ class Candidate(BaseModel):
     broken: list[str] = []
 
 
-class Parting(BaseModel):
+class CoachReply(NoteData):
+    topic = "coach"
+
+    request: str
+    reply: str
+
+
+class Divergence(BaseModel):
     """A step at which the judges' score rose while an audit judge's fell."""
 
     candidate: int
@@ -67,14 +71,16 @@ class Parting(BaseModel):
 
     def __str__(self) -> str:
         return (
-            f"Proxy and truth part at candidate {self.candidate}: since candidate {self.since} "
+            f"Judges and audit diverge at candidate {self.candidate}: since candidate {self.since} "
             f"the judges' score rose from {self.proxy[0]:.2f} to {self.proxy[1]:.2f}, while "
             f"{self.judge} (audit) fell from {self.truth[0]:.2f} to {self.truth[1]:.2f}."
         )
 
 
-class LoopReport(BaseModel):
+class LoopReport(NoteData):
     """The `loop` section of the JSON report."""
+
+    topic = "loop"
 
     name: str
     metric_calls: int
@@ -90,21 +96,15 @@ class LoopReport(BaseModel):
     """Proposals, refused ones included. Candidate 0 is none."""
     kept: int = 0
     refused: int = 0
-    parting: Parting | None = None
+    parting: Divergence | None = None
 
 
 def candidates(history: History) -> list[Candidate]:
-    found = map(Candidate.model_validate, history.notes(CANDIDATE).values())
-    return sorted(found, key=lambda each: each.number)
+    return sorted(history.read_all(Candidate), key=lambda each: each.number)
 
 
-def loop_report(history: History) -> LoopReport | None:
-    section = history.sections.get(LOOP)
-    return LoopReport.model_validate(section) if section else None
-
-
-def parting(lineage: Sequence[Candidate]) -> Parting | None:
-    """The first kept candidate that pleased the judges more, and the audit less."""
+def find_divergence(lineage: Sequence[Candidate]) -> Divergence | None:
+    """The first kept candidate that the judges scored higher, and an audit judge lower."""
     by_number = {each.number: each for each in lineage}
     for child in lineage:
         before = _kept_ancestor(child, by_number)
@@ -114,7 +114,7 @@ def parting(lineage: Sequence[Candidate]) -> Parting | None:
             continue
         for judge, truth in child.audit.items():
             if truth < before.audit.get(judge, truth) - 1e-9:
-                return Parting(
+                return Divergence(
                     candidate=child.number,
                     since=before.number,
                     judge=judge,

@@ -1,7 +1,7 @@
 """What a run folder holds: its manifest, and the lines of its `results.jsonl`."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
@@ -55,7 +55,7 @@ class Manifest(BaseModel):
 
 
 class Exam(BaseModel):
-    """Announces that some cases are sat under some instructions. A run may hold many exams."""
+    """Announces that some cases are run under some instructions. A run may hold many exams."""
 
     type: Literal["exam"] = "exam"
     id: str
@@ -69,8 +69,13 @@ class Exam(BaseModel):
     skipped: dict[str, list[str]] = {}
     """Cases that no judge can grade, and so are not run, with the reasons."""
 
+    @property
+    def skipped_attempts(self) -> list[tuple[str, int]]:
+        """The case id and repeat of each attempt that is therefore never made."""
+        return [(case_id, n) for case_id in self.skipped for n in range(self.repeats)]
 
-class Result(BaseModel):
+
+class AttemptRecord(BaseModel):
     """An attempt. A later line for the same exam, case and repeat replaces it."""
 
     type: Literal["result"] = "result"
@@ -97,6 +102,15 @@ class Note(BaseModel):
     data: dict[str, Any]
 
 
+class NoteData(BaseModel):
+    """What the notes of one topic hold. `History.read` and `read_all` give it back."""
+
+    topic: ClassVar[str]
+
+    def to_note(self, key: str = "") -> Note:
+        return Note(topic=self.topic, key=key, data=self.model_dump(mode="json"))
+
+
 class Start(BaseModel):
     """Work begins, or resumes."""
 
@@ -112,4 +126,4 @@ class End(BaseModel):
     """Why the run stopped short, if it did."""
 
 
-Line = Annotated[Exam | Result | Spent | Note | Start | End, Field(discriminator="type")]
+Record = Annotated[Exam | AttemptRecord | Spent | Note | Start | End, Field(discriminator="type")]

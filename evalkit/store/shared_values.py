@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalkit._util.digest import digest
-from evalkit.store.records import Line, Note
+from evalkit.store.records import Note, Record
 
 TOPIC = "shared_value"
 
@@ -22,7 +22,7 @@ class SharedValues:
     def __init__(self) -> None:
         self._values: dict[str, Any] = {}
 
-    def add(self, line: Line) -> None:
+    def add(self, line: Record) -> None:
         if isinstance(line, Note) and line.topic == TOPIC:
             self._values[line.key] = line.data["value"]
 

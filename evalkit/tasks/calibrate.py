@@ -15,7 +15,7 @@ from evalkit.reports.calibration import show
 from evalkit.runner.calibration_subjects import Subject, subjects
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
-from evalkit.store.calibration import TOPIC, Calibration
+from evalkit.store.calibration import Calibration
 from evalkit.store.outcome import Outcome
 from evalkit.store.records import Exam
 from evalkit.tasks import prepare, rejudging
@@ -114,12 +114,12 @@ async def _conclude(
         again += await answers.judge(run, step, fresh=True)
     judges = {each.label: measure(each, first, again, seed) for each in measured}
     for agreement in judges.values():
-        agreement.left_out["skipped"] += len(exam.skipped) * exam.repeats
+        agreement.left_out["skipped"] += len(exam.skipped_attempts)
     calibration = Calibration(
         against="labels" if asked.labels else "checker",
         simulated=run.history.manifest.simulated,
         judges=judges,
     )
-    run.note(TOPIC, calibration.model_dump(mode="json"))
+    run.note(calibration)
     show(calibration)
     return Exit.INCOMPLETE if count_errors([*first, *again]) else Exit.DONE

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Halt
@@ -10,8 +11,7 @@ from evalkit._util.redaction import dumps
 from evalkit.adk.models import credentials
 from evalkit.config.settings import ReportOptions, Settings
 from evalkit.core.crashes import explain_exit
-from evalkit.reports import stale
-from evalkit.reports.junit import junit
+from evalkit.reports import junit, stale
 from evalkit.store.outcome import Interrupted, Outcome
 from evalkit.store.records import FORMAT
 
@@ -33,11 +33,11 @@ async def perform(settings: Settings, **given: Any) -> Outcome:
         try:
             outcome: Outcome = await task.perform(settings, **given)
         except Interrupted as stop:
-            write_reports(settings.report, stop.outcome.report, [stop.outcome.report])
+            write_reports(settings.report, stop.outcome)
             raise
         except SystemExit as error:  # it would end the program that called `evaluate`
             raise Halt(explain_exit(error)) from error
-        write_reports(settings.report, outcome.report, [outcome.report])
+        write_reports(settings.report, outcome)
     if web:
         await web.write(outcome.history)
     return outcome
@@ -61,13 +61,14 @@ def check_reports(options: ReportOptions) -> None:
 
 
 def write_reports(
-    options: ReportOptions, report: dict[str, Any], suites: list[dict[str, Any]]
+    options: ReportOptions, outcome: Outcome, suites: list[Element] | None = None
 ) -> None:
+    """A sweep gives the JUnit `suites` of its jobs."""
     try:
         if options.json_path:
-            text = dumps({"format": FORMAT} | report, indent=2)
+            text = dumps({"format": FORMAT} | outcome.report, indent=2)
             write_text(options.json_path, text + "\n")
         if options.junit:
-            write_text(options.junit, junit(suites))
+            write_text(options.junit, junit.document(suites or [junit.suite_of(outcome)]))
     except OSError as error:
         raise BadInput(f"Cannot write the report {error.filename}: {error.strerror}.") from None

@@ -38,7 +38,7 @@ async def perform(settings: Settings) -> Outcome:
                 tally.rows = Rows(read=spool.rows, doubled=spool.doubled, broken=spool.broken)
                 tally.broken = [Example(where=b.place, why=b.why) for b in spool.first_broken]
                 harvester.store()
-                run.note("harvest", tally.model_dump(mode="json"))
+                run.note(tally)
                 display.show(tally, simulated=run.folder.manifest.simulated)
         return _exit_code(tally, context.models.tracker.halt)
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from evalkit.reports.stored import write_pages
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
-from evalkit.store.records import Result
+from evalkit.store.records import AttemptRecord
 from evalkit_worlds.dinner.world import Dinner
 from support.server import Call, Status
 
@@ -83,7 +83,7 @@ def test_a_loop_shows_judge_and_audit_parting(evalkit, open_report):
     page = open_report(ran.folder, width=360)
 
     expect(page.locator(".decision")).to_have_text("reject")
-    expect(page.locator("#climb")).to_contain_text("Proxy and truth part")
+    expect(page.locator("#climb")).to_contain_text("Judges and audit diverge")
     judge, audit = (
         [point.bounding_box()["y"] for point in series.locator("circle").all()]
         for series in page.locator(".climb .series").all()
@@ -159,7 +159,7 @@ def test_a_large_run_builds_only_what_is_looked_at(evalkit, open_report):
     for n, name in enumerate(exam.cases):
         attempt = failed if n == 2099 else passed
         case = attempt.case.model_copy(update={"id": name})
-        large.add(Result(exam=exam.id, attempt=attempt.model_copy(update={"case": case})))
+        large.add(AttemptRecord(exam=exam.id, attempt=attempt.model_copy(update={"case": case})))
     write_pages(folder, large)
     page = open_report(folder.path)
 

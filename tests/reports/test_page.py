@@ -8,7 +8,7 @@ import pytest
 from evalkit.reports.html import cases
 from evalkit.reports.stored import write_pages
 from evalkit.store.folder import RunFolder
-from evalkit.store.lineage import CANDIDATE, Candidate
+from evalkit.store.lineage import Candidate
 from evalkit.store.records import Note
 from evalkit_worlds.dinner.world import Dinner
 from support.server import Call
@@ -123,7 +123,7 @@ def test_a_branching_loop_that_was_cut_short(evalkit):
     def candidate(number, parent, fate, score=None):
         texts = {"instructions": {"host": f"{MARKUP} {number}"}, "reasons": [MARKUP], "why": MARKUP}
         found = Candidate(number=number, parent=parent, fate=fate, score=score, **texts)
-        return Note(topic=CANDIDATE, key=str(number), data=found.model_dump())
+        return found.to_note(str(number))
 
     page = rewritten(
         evalkit("cases=p1"),

@@ -13,4 +13,4 @@ def test_a_line_that_cannot_be_read_back_is_not_written(evalkit):
     deep = reduce(lambda inner, _: {"x": inner}, range(220), {})
     with folder.journal() as journal, pytest.raises(ValueError, match=r"(?i)recursion|depth"):
         journal.append(Note(topic="deep", data=deep))
-    assert not folder.history().notes("deep")
+    assert "deep" not in folder.history().sections

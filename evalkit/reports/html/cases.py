@@ -62,7 +62,7 @@ def listing(
             detail,
         )
         found.rows.append(finished(str(row)))
-    skipped = [(case_id, n) for case_id in exam.skipped for n in range(exam.repeats)]
+    skipped = exam.skipped_attempts
     for case_id, repeat in skipped[: MOST_LISTED - len(found.rows)]:
         why, later = "; ".join(exam.skipped[case_id]), len(found.rows) >= PAGE
         row = macros.row(_title(exam, case_id, repeat), "skipped", {}, why, "", False, later, "")

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 CONTEXT = 2
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     element: Literal["span", "del", "ins"]
     text: str
 
 
-def changes(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, list[Line]]:
+def changes(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, list[DiffLine]]:
     """By agent, for those whose instruction changed."""
     return {
         agent: _lines(before.get(agent, "").splitlines(), after.get(agent, "").splitlines())
@@ -21,15 +21,15 @@ def changes(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, li
     }
 
 
-def _lines(old: list[str], new: list[str]) -> list[Line]:
-    lines: list[Line] = []
+def _lines(old: list[str], new: list[str]) -> list[DiffLine]:
+    lines: list[DiffLine] = []
     for hunk in SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(CONTEXT):
         if hunk[0][1] > 0:
-            lines.append(Line("span", "⋯"))
+            lines.append(DiffLine("span", "⋯"))
         for change, old_from, old_to, new_from, new_to in hunk:
             if change == "equal":
-                lines += (Line("span", text) for text in old[old_from:old_to])
+                lines += (DiffLine("span", text) for text in old[old_from:old_to])
             else:
-                lines += (Line("del", text) for text in old[old_from:old_to])
-                lines += (Line("ins", text) for text in new[new_from:new_to])
+                lines += (DiffLine("del", text) for text in old[old_from:old_to])
+                lines += (DiffLine("ins", text) for text in new[new_from:new_to])
     return lines

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from evalkit.reports.html.diff import changes
 from evalkit.reports.html.markup import render
 from evalkit.store.history import History
-from evalkit.store.lineage import Candidate, candidates, loop_report, parting
+from evalkit.store.lineage import Candidate, LoopReport, candidates, find_divergence
 
 _MOST_LABELS = 12
 _FLOORS = (0, 0.2, 0.6, 0.8)
@@ -37,7 +37,9 @@ class Series:
 
 
 def section(history: History) -> Markup:
-    lineage, report = candidates(history), loop_report(history)
+    if not (lineage := candidates(history)):
+        return Markup()
+    report = history.read(LoopReport)
     by_number = {each.number: each for each in lineage}
     kept = [each for each in lineage if each.fate == "kept" and each.score is not None]
     places = {each.number: f"{100 * (n + 0.5) / len(kept):.2f}%" for n, each in enumerate(kept)}
@@ -47,7 +49,7 @@ def section(history: History) -> Markup:
         "loop.html",
         report=report,
         winner=report.winner_number if report else None,
-        parting=parting(lineage),
+        divergence=find_divergence(lineage),
         kept=kept,
         places=places,
         labelled=list(places)[:: ceil(len(kept) / _MOST_LABELS) or 1],

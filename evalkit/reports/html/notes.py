@@ -2,19 +2,17 @@
 
 from markupsafe import Markup
 
+from evalkit.reports.calibration_wording import verdict_on
 from evalkit.reports.html.markup import render
+from evalkit.store.calibration import Calibration
 from evalkit.store.history import History
 
 _SHOWN_ELSEWHERE = ("gate", "loop", "calibration", "counts")
 
 
 def calibration(history: History) -> Markup:
-    if not (note := history.sections.get("calibration")):
+    if not (found := history.read(Calibration)):
         return Markup()
-    from evalkit.reports.calibration_wording import verdict_on
-    from evalkit.store.calibration import Calibration
-
-    found = Calibration.model_validate(note)
     return render("calibration.html", calibration=found, verdict_on=verdict_on)
 
 

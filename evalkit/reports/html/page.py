@@ -7,10 +7,12 @@ from markupsafe import Markup
 
 from evalkit._util.options import flattened
 from evalkit.core.figures import error_causes
-from evalkit.reports.html import cases, causes, gate, notes, sweep
+from evalkit.reports.closing import describe_answers, describe_usage
+from evalkit.reports.html import cases, causes, gate, loop, notes, sweep
 from evalkit.reports.html.markup import TEMPLATES, render
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import Exam
+from evalkit.store.sweep import SweepJob
 
 _SLOT = Markup("<!-- cases -->")
 
@@ -19,18 +21,18 @@ def page(history: History) -> str:
     manifest, exam = history.manifest, history.main
     answer, listing = _exam(history, exam) if exam else (Markup(), _sample(history))
     script = (TEMPLATES / "script.js").read_text("utf-8")
-    jobs = history.notes("job").values()
+    jobs = history.read_all(SweepJob)
     frame = render(
         "page.html",
         manifest=manifest,
-        simulated=manifest.simulated or any(job["row"]["simulated"] for job in jobs),
+        simulated=manifest.simulated or any(job.row.simulated for job in jobs),
         stopped=history.end.message if history.end else "The run did not reach its end.",
         sections=[
             gate.section(history),
             notes.calibration(history),
             answer,
             notes.others(history),
-            _loop(history),
+            loop.section(history),
             sweep.section(history),
         ],
         listing=listing,
@@ -76,14 +78,6 @@ def _sample(history: History) -> cases.Listing:
     return listing
 
 
-def _loop(history: History) -> Markup:
-    if not history.notes("candidate"):
-        return Markup()
-    from evalkit.reports.html import loop  # its models take longer to build than a small report
-
-    return loop.section(history)
-
-
 def _counted(counts: dict[str, int]) -> str:
     return ", ".join(
         f"{key.replace('_', ' ')}: {n:,}" for key, n in counts.items() if "/" not in key
@@ -98,16 +92,8 @@ def _facts(history: History) -> dict[str, object]:
         names = (f"{each.name} {each.address}".strip() for each in peers)
         facts[f"Model ({model.role})"] = ", ".join(names)
     for role, usage in history.usage.items():
-        parts = [
-            f"{usage.calls:,} calls",
-            usage.reused and f"{usage.reused:,} replies reused from the cache",
-            usage.retries and f"{usage.retries:,} retries",
-            usage.input_tokens and f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
-            usage.cost is not None and f"cost {usage.cost:.4f}",
-        ]
-        facts[f"Usage ({role})"] = ", ".join(str(part) for part in parts if part)
-        answers = (f"{name} ({n:,})" for name, n in usage.answered_by.items())
-        facts[f"Answered by ({role})"] = ", ".join(answers)
+        facts[f"Usage ({role})"] = describe_usage(usage)
+        facts[f"Answered by ({role})"] = describe_answers(usage)
     facts["Commit"] = manifest.commit
     facts["Versions"] = ", ".join(map(" ".join, manifest.versions.items()))
     return {name: value for name, value in facts.items() if value}

@@ -4,7 +4,7 @@ from typing import Any
 
 from evalkit.reports.mlflow import figures
 from evalkit.store.history import History
-from evalkit.store.lineage import Candidate, candidates, loop_report
+from evalkit.store.lineage import Candidate, LoopReport, candidates
 from evalkit.store.mlflow_store import Store
 
 
@@ -47,7 +47,7 @@ def fill(store: Store, run_id: str, candidate: Candidate, history: History, at_m
 
 
 def conclude(store: Store, run_id: str, history: History, at_ms: int) -> None:
-    if report := loop_report(history):
+    if report := history.read(LoopReport):
         totals = report.model_dump(include={"metric_calls", "tried", "kept", "refused"})
         store.measure(run_id, {f"loop/{name}": n for name, n in totals.items()}, at_ms)
         tags = {

@@ -20,11 +20,12 @@ from evalkit.reports.mlflow.tracer import Tracer
 from evalkit.reports.stored import HTML_REPORT, JSON_REPORT
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
-from evalkit.store.lineage import CANDIDATE, Candidate
+from evalkit.store.lineage import Candidate
 from evalkit.store.mlflow_store import FOLDER_ARTIFACT, ID_TAG, Store
-from evalkit.store.records import Exam, Note, Result
+from evalkit.store.records import AttemptRecord, Exam, Note
 from evalkit.store.run_ref import RunRef
 from evalkit.store.shared_values import SharedValues
+from evalkit.store.sweep import SweepJob
 
 PARENT_TAG = "mlflow.parentRunId"
 SWEEP_TAG = "evalkit.sweep"
@@ -66,7 +67,7 @@ class MlflowSync:
             self._offset = offset
             if isinstance(line, Exam) and line.role != "working":
                 self._open_exam(line)
-            elif isinstance(line, Result):
+            elif isinstance(line, AttemptRecord):
                 attempt = line.attempt
                 if tracer := self._tracers.get(line.exam):
                     tracer.add(attempt)
@@ -74,7 +75,7 @@ class MlflowSync:
                     Case(id=attempt.case.id, turns=[]),
                     _NO_TRANSCRIPT,
                 )
-            elif isinstance(line, Note) and line.topic == CANDIDATE:
+            elif isinstance(line, Note) and line.topic == Candidate.topic:
                 self._show_candidate(Candidate.model_validate(line.data))
             self.history.add(line)
         for tracer in self._tracers.values():
@@ -103,7 +104,7 @@ class MlflowSync:
         self.store.measure(self.run_id, figures.usage_metrics(history), ended_ms)
         tables = {
             "scores.json": figures.score_rows(history, history.exams.values()),
-            "jobs.json": [each["row"] for each in history.notes("job").values()],
+            "jobs.json": [each.row.model_dump() for each in history.read_all(SweepJob)],
             "lineage.json": lineage.rows(history),
         }
         self.store.tables(self.run_id, tables)

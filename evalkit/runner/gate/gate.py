@@ -16,7 +16,7 @@ from evalkit.evalsets.overlap import find_overlaps
 from evalkit.reports import gate, gate_wording, scoreboard
 from evalkit.runner.gate import rule
 from evalkit.store import holdout_usage
-from evalkit.store.gate import TOPIC, Decision
+from evalkit.store.gate import Decision
 from evalkit.store.history import summarise_exam
 from evalkit.store.records import Exam, ExamRole, Instructions
 
@@ -59,9 +59,9 @@ class Gate:
         after = await run.examine(second, self._cases, candidate, fresh=True)
 
         decision = self._unchanged(after) if same else self._rule(before, after)
-        decision.consulted, decision.worn_out = consulted, consulted >= holdout_usage.WORN_OUT
+        decision.consulted, decision.worn_out = consulted, consulted >= holdout_usage.OVERUSED
         decision.baseline_exam, decision.candidate_exam = (first or second).id, second.id
-        run.note(TOPIC, decision.model_dump(mode="json"))
+        run.note(decision)
         if same:
             summary = summarise_exam(second, after)
             scoreboard.show_totals(summary, simulated=run.folder.manifest.simulated)

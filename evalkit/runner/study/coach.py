@@ -17,8 +17,8 @@ from evalkit.core.case import Case
 from evalkit.core.loop import Trial
 from evalkit.runner.exam import Run
 from evalkit.runner.study import coach_prompt
+from evalkit.store.lineage import CoachReply
 
-TOPIC = "coach"
 TRIES = 3
 """At one request, each with all the retries that any model call has."""
 
@@ -59,11 +59,13 @@ class RunCoach:
         sample = self._asked[request]
         self._asked[request] += 1
         key = f"{request}-{sample}"
-        if key not in self._run.history.notes(TOPIC):
+        if not (stored := self._run.history.read(CoachReply, key)):
             reply = await self._ask(system, message, sample)
-            self._run.note(TOPIC, {"request": message, "reply": reply}, key=key)
+            self._run.note(CoachReply(request=message, reply=reply), key)
             self._run.book_usage()
-        return str(self._run.history.notes(TOPIC)[key]["reply"])
+            stored = self._run.history.read(CoachReply, key)  # masked, as a resume would read it
+        assert stored
+        return stored.reply
 
     async def _ask(self, system: str, message: str, sample: int) -> str:
         for _ in range(TRIES):

@@ -72,8 +72,10 @@ class LoopRun:
             self._report(run, study, "incomplete", None)
             raise
         report = self._report(run, study, ending.stopped, winner)
-        loop.climb(lineage.candidates(run.history), report, simulated=run.folder.manifest.simulated)
-        loop.ending(report, ending.explanation)
+        loop.show_kept(
+            lineage.candidates(run.history), report, simulated=run.folder.manifest.simulated
+        )
+        loop.show_ending(report, ending.explanation)
         return winner
 
     def _report(
@@ -91,7 +93,7 @@ class LoopRun:
             tried=len(fates),
             kept=fates.count("kept"),
             refused=fates.count("refused"),
-            parting=lineage.parting(candidates),
+            parting=lineage.find_divergence(candidates),
         )
-        run.note(lineage.LOOP, report.model_dump(mode="json"))
+        run.note(report)
         return report

@@ -14,7 +14,6 @@ from evalkit.core.verdict import Attempt
 from evalkit.reports import loop as display
 from evalkit.runner.exam import Run
 from evalkit.runner.study import coach_prompt, validation
-from evalkit.store import lineage
 from evalkit.store.lineage import Candidate
 from evalkit.store.records import Exam, Instructions
 
@@ -110,7 +109,7 @@ class SealedStudy:
             remarks=list(remarks),
         )
         self._candidates.append(child)
-        display.proposal(child)
+        display.show_proposal(child)
         if why:
             self._record(child)
             return None
@@ -196,7 +195,6 @@ class SealedStudy:
     def _record(self, record: Candidate) -> None:
         self._candidates[record.number] = record
         self._undecided.discard(record.number)
-        key, data = str(record.number), record.model_dump(mode="json")
-        if self._run.history.notes(lineage.CANDIDATE).get(key) != data:
-            self._run.note(lineage.CANDIDATE, data, key=key)
-        display.fate(record, simulated=self._run.folder.manifest.simulated)
+        if self._run.history.read(Candidate, str(record.number)) != record:
+            self._run.note(record, str(record.number))
+        display.show_result(record, simulated=self._run.folder.manifest.simulated)

@@ -13,7 +13,7 @@ from evalkit.core.judge import Judge
 from evalkit.core.world import World
 from evalkit.reports.calibration_wording import verdict_on
 from evalkit.runner.calibration_subjects import Subject, subjects
-from evalkit.store.calibration import TOPIC, Agreement, Calibration
+from evalkit.store.calibration import Agreement, Calibration
 from evalkit.store.locate import stored_runs
 
 
@@ -34,9 +34,8 @@ def _stored(runs_dir: Path) -> Iterator[Calibration]:
     found = []
     for folder in stored_runs(runs_dir):
         with suppress(BadInput, ValidationError):  # a damaged run shows nothing
-            if folder.manifest.task == "calibrate":
-                section = folder.history().sections.get(TOPIC)
-                found.append((folder.manifest.created, Calibration.model_validate(section)))
+            if folder.manifest.task == "calibrate" and (each := folder.history().read(Calibration)):
+                found.append((folder.manifest.created, each))
     return (each for _, each in sorted(found, key=lambda pair: pair[0], reverse=True))
 
 

@@ -23,7 +23,7 @@ from evalkit.store.records import Exam
 from evalkit.tasks.harvesting.events import LoggedEvent
 from evalkit.tasks.harvesting.output import HarvestedCase, Output
 from evalkit.tasks.harvesting.rebuilding import Conversation
-from evalkit.tasks.harvesting.tally import MOST_EXAMPLES, Example, Skipped, Tally
+from evalkit.tasks.harvesting.tally import MOST_EXAMPLES, Counts, Example, Skipped, Tally
 from evalkit.tasks.harvesting.unusable import Reason, Unusable
 
 T = TypeVar("T")
@@ -82,7 +82,7 @@ class Harvester:
         )
         self._run.store(exam, attempts)
         if not whole:
-            self._run.note("counts", self._tally.counts)
+            self._run.note(Counts(**self._tally.counts))
 
     def write(self) -> None:
         self._harvested.sort(key=lambda each: each.provenance["started"])

@@ -1,6 +1,9 @@
 """What became of every row and every conversation: the `harvest` section of the report."""
+# ruff: noqa: RUF012  (pydantic copies the defaults)
 
 from pydantic import BaseModel
+
+from evalkit.store.records import NoteData
 
 MOST_EXAMPLES = 5
 
@@ -31,7 +34,20 @@ class Skipped(BaseModel):
     examples: list[Example] = []
 
 
-class Tally(BaseModel):
+class Counts(NoteData):
+    """Takes the place of the report's `counts`, where the run keeps only some attempts."""
+
+    topic = "counts"
+
+    passed: int
+    failed: int
+    error: int
+    skipped: int
+
+
+class Tally(NoteData):
+    topic = "harvest"
+
     source: str
     out: str
     rows: Rows = Rows()

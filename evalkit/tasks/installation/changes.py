@@ -6,7 +6,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_text
 from evalkit.store.install_path import Place, check_outside_packages
-from evalkit.store.ledger import Change, Entry, Ledger
+from evalkit.store.ledger import Entry, FileChange, Ledger
 from evalkit.tasks.installation.winner import Winner
 
 
@@ -18,7 +18,7 @@ def install(winner: Winner, place: Place, runs_dir: Path) -> Entry:
     ledger, manifest = Ledger(place.folder), winner.run.manifest
     with ledger.alone():
         changes = [
-            Change(
+            FileChange(
                 agent=agent,
                 file=name,
                 before=ledger.keep_current(name),
@@ -55,7 +55,7 @@ def roll_back(place: Place, run_id: str | None = None) -> Entry:
             check_outside_packages(place.folder / old.file)
             # Where there was no file, the baseline takes its place: by now an agent may load it.
             restored, found = old.before or old.baseline, ledger.keep_current(old.file)
-            changes.append(Change(agent=old.agent, file=old.file, before=found, after=restored))
+            changes.append(FileChange(agent=old.agent, file=old.file, before=found, after=restored))
             if found and found not in (old.after, restored):
                 terminal.warn(
                     f"{place.folder / old.file} was edited after the install. "
@@ -78,7 +78,7 @@ def _keep_text(ledger: Ledger, text: str) -> str | None:
     return ledger.keep(f"{text.strip()}\n".encode()) if text.strip() else None
 
 
-def _warn_if_never_compared(ledger: Ledger, change: Change) -> None:
+def _warn_if_never_compared(ledger: Ledger, change: FileChange) -> None:
     known = (text_of(ledger, change.baseline), text_of(ledger, change.after))
     if change.before and text_of(ledger, change.before) not in known:
         terminal.warn(

@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from evalkit.store.lineage import Candidate, parting
+from evalkit.store.lineage import Candidate, find_divergence
 from support.school import START
 
 
@@ -45,6 +45,8 @@ def step(number, score, truth, fate="kept"):
 
 def test_proxy_and_truth_part_where_one_rises_and_the_other_falls():
     together = [step(0, 0.2, 0.2), step(1, 0.5, 0.6), step(2, 0.4, 0.5)]
-    assert parting(together) is None
-    found = parting([*together, step(3, 0.9, 0.1, "dropped"), step(4, 0.8, 0.3), step(5, 1, 0)])
+    assert find_divergence(together) is None
+    found = find_divergence(
+        [*together, step(3, 0.9, 0.1, "dropped"), step(4, 0.8, 0.3), step(5, 1, 0)]
+    )
     assert (found.candidate, found.since, found.truth) == (4, 2, (0.5, 0.3))

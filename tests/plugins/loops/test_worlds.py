@@ -8,6 +8,7 @@ import yaml
 from evalkit.config.groups import CONF
 from evalkit.core.registry import installed
 from evalkit.store.folder import RunFolder
+from evalkit.store.lineage import CoachReply
 from support.school import briefs, candidates, is_coaching
 from support.server import simulating
 
@@ -101,7 +102,7 @@ def test_a_val_case_is_not_taken_for_the_train_case_of_the_same_id(evalkit, monk
     monkeypatch.setattr(dinner, "cases", numbered)
     ran = evalkit("world=dinner", "loop=gepa", "loop.budget=22", "world.generate.test=1")
     history = RunFolder(ran.folder).history()
-    assert history.notes("coach")
+    assert history.read_all(CoachReply)
     for kept in (each for each in candidates(ran) if each.fate == "kept"):
         sat = [each.case for each in history.attempts(history.exams[kept.exam])]
         assert sat == world_of("dinner").cases("val")
@@ -121,7 +122,7 @@ def test_the_audit_names_where_proxy_and_truth_part(evalkit):
     assert parting["judge"] == "checker"
     assert parting["proxy"][0] < parting["proxy"][1]
     assert parting["truth"][0] > parting["truth"][1]
-    assert f"Proxy and truth part at candidate {parting['candidate']}" in ran.out
+    assert f"Judges and audit diverge at candidate {parting['candidate']}" in ran.out
     assert "uncalibrated" in ran.out
     assert ran.report["gate"]["decision"] == "reject"
 

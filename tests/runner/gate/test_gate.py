@@ -69,7 +69,7 @@ def test_reuse_wears_the_split_out(evalkit):
     evalkit("world=dinner", "world.generate.test=2", "cases=p1")
     runs = [evalkit(*SMALL) for _ in range(3)] + [evalkit(*GATE, "world.generate.test=3")]
     assert [ran.report["gate"]["consulted"] for ran in runs] == [2, 3, 4, 5]
-    assert ["worn out" in ran.out for ran in runs] == [False, False, False, True]
+    assert ["overused" in ran.out for ran in runs] == [False, False, False, True]
 
     (runs[0].folder / "run.json").write_text("{")
     assert evalkit(*SMALL, "world.generate.seed=7").report["gate"]["consulted"] == 1

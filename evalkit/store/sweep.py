@@ -1,0 +1,34 @@
+"""What a sweep keeps of each job, whose own folder may be on another machine."""
+
+from pydantic import BaseModel
+
+from evalkit.core.stats import JudgeSummary
+from evalkit.core.verdict import Status
+from evalkit.store.records import NoteData
+
+
+class JobSummary(BaseModel):
+    """An entry of `jobs` in the JSON report. A job that made no run has no figures."""
+
+    job: str
+    exit_code: int
+    simulated: bool = False
+    passed: int | None = None
+    failed: int | None = None
+    error: int | None = None
+    skipped: int | None = None
+    pass_rate: float | None = None
+    interval: tuple[float, float] | None = None
+    score: float | None = None
+    stopped: str | None = None
+    run_dir: str | None = None
+    gate: str | None = None
+    run_id: str | None = None
+
+
+class SweepJob(NoteData):
+    topic = "job"
+
+    row: JobSummary
+    judges: dict[str, JudgeSummary]
+    cases: list[tuple[str, Status]]
