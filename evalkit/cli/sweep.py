@@ -154,9 +154,7 @@ def _summarise(job: Job, swept: set[str]) -> SweepJob:
         gate=report.get("gate", {}).get("decision"),
         run_id=report.get("mlflow", {}).get("run_id"),
         **report.get("counts", {}),
-        **{
-            key: report.get(key) for key in ("pass_rate", "interval", "score", "stopped", "run_dir")
-        },
+        **{key: report.get(key) for key in _COPIED},
     )
     cases = [(each["id"], each["status"]) for each in report.get("cases", [])]
     return SweepJob(row=row, judges=report.get("judges", {}), cases=cases)

@@ -1,9 +1,9 @@
-"""A calibration in the terminal."""
+"""A calibration in words, and in the terminal."""
 
 import textwrap
 
 from evalkit._util import terminal
-from evalkit.reports.calibration_wording import verdict_on
+from evalkit._util.phrases import counted
 from evalkit.reports.scoreboard import rate
 from evalkit.store.calibration import Agreement, Calibration
 
@@ -15,12 +15,34 @@ _LEFT_OUT = {
 }
 
 
+def describe_finding(calibration: Calibration, agreement: Agreement) -> str:
+    """The finding in words, to follow the judge's name."""
+    truth = calibration.truth
+    cases = counted(agreement.cases, "case")
+    cases += ", simulated" if calibration.simulated else ""
+    if agreement.kappa is None or agreement.interval is None or agreement.finding == "unknown":
+        kappa = "is undefined" if agreement.kappa is None else "is 0 whatever the judge does"
+        return (
+            f"could not be measured against {truth} ({cases}): without both right and wrong "
+            f"answers, kappa {kappa}. Calibrate it on a run that has both."
+        )
+    low, high = agreement.interval
+    figures = f"kappa {agreement.kappa:.2f}, 95% interval {low:.2f} to {high:.2f}, {cases}"
+    if agreement.finding == "chance":
+        return f"agrees with {truth} no better than chance ({figures})."
+    if agreement.finding == "unproven":
+        return (
+            f"may agree with {truth} no better than chance ({figures}). Calibrate it on more cases."
+        )
+    return f"agrees with {truth} better than chance ({figures})."
+
+
 def show(calibration: Calibration) -> None:
     for label, agreement in calibration.judges.items():
         table = agreement.confusion
         colour = "green" if agreement.finding == "above_chance" else "yellow"
         terminal.say()
-        terminal.say(f"{label} {verdict_on(calibration, agreement)}", f"bold {colour}")
+        terminal.say(f"{label} {describe_finding(calibration, agreement)}", f"bold {colour}")
         terminal.say()
         terminal.table(
             ["attempts", f"{label} passed", f"{label} failed"],

@@ -13,7 +13,7 @@ from evalkit.reports.stored import HTML_REPORT
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import Manifest, ModelInUse
-from evalkit.store.run_ref import RunRef
+from evalkit.store.run_ref import RunRef, is_served
 
 SIMULATED = "simulated: a rule-based stand-in, whose scores say nothing about a real model"
 
@@ -48,7 +48,7 @@ def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None)
         terminal.warn(f"MLflow was not updated: {mlflow_problem}")
         terminal.warn(f"Nothing is lost. Upload it later: python -m evalkit task=sync run={here}")
     elif ref := RunRef.read(folder):
-        terminal.say(f"MLflow: {ref.url}{_ui_hint(folder, ref)}")
+        terminal.say(f"MLflow: {ref.url}{'' if is_served(ref.tracking_uri) else _ui_hint(folder)}")
         if ref.remark:
             terminal.say(ref.remark)
     if end := history.end:
@@ -74,9 +74,7 @@ def _explain_errors(history: History) -> None:
         terminal.warn(f"{counted(causes.total(), 'attempt')} ended in error. {which}: {cause}")
 
 
-def _ui_hint(folder: RunFolder, ref: RunRef) -> str:
-    if ref.is_served:
-        return ""
+def _ui_hint(folder: RunFolder) -> str:
     runs_dir = str(shortest(folder.path.parent))
     elsewhere = "" if runs_dir == "runs" else f" {shlex.quote(f'runs_dir={runs_dir}')}"
     return f"\n        once you start the UI: python -m evalkit task=ui{elsewhere}"

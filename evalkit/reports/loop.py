@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalkit._util import diffs, terminal
 from evalkit._util.phrases import listed, percent
-from evalkit.store.lineage import Candidate, LoopReport
+from evalkit.store.lineage import Candidate, Divergence, LoopReport
 
 MOST_DIFF_LINES = 40
 MOST_CASES = 8
@@ -63,7 +63,7 @@ def show_kept(lineage: Sequence[Candidate], report: LoopReport, *, simulated: bo
     terminal.say(f"Kept candidates on {kept[0].split}{' (simulated)' if simulated else ''}", "bold")
     terminal.table(["candidate", "passes", *headers], rows)
     if report.parting:
-        terminal.say(report.parting, "bold magenta")
+        terminal.say(describe_divergence(report.parting), "bold magenta")
     elif audit and len(kept) > 1:
         terminal.say("No divergence: no rise in the judges' score lowered an audit's.")
 
@@ -74,6 +74,14 @@ def show_ending(report: LoopReport, explanation: str) -> None:
     terminal.say(
         f"Proposals: {report.tried} tried, {report.kept} kept, {report.refused} refused. "
         f"Metric calls: {report.metric_calls}."
+    )
+
+
+def describe_divergence(step: Divergence) -> str:
+    return (
+        f"Judges and audit diverge at candidate {step.candidate}: since candidate {step.since} "
+        f"the judges' score rose from {step.proxy[0]:.2f} to {step.proxy[1]:.2f}, while "
+        f"{step.judge} (audit) fell from {step.truth[0]:.2f} to {step.truth[1]:.2f}."
     )
 
 

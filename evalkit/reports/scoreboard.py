@@ -16,7 +16,7 @@ from evalkit.store.sweep import JobSummary
 MOST_ROWS = 40
 MOST_REASONS = 6
 
-_MARKS = {
+_CELLS = {
     "passed": ("pass", "green"),
     "failed": ("FAIL", "red"),
     "error": ("ERROR", "yellow"),
@@ -82,7 +82,7 @@ def _show_cases(attempts: list[Attempt], summary: Summary, *, repeated: bool) ->
 def _cell(verdict: Verdict | None) -> Text:
     if verdict is None:
         return Text()
-    word, style = _MARKS[verdict.status]
+    word, style = _CELLS[verdict.status]
     return Text(
         word if verdict.score is None else f"{word}\N{NO-BREAK SPACE}{verdict.score:.2f}", style
     )
@@ -90,12 +90,12 @@ def _cell(verdict: Verdict | None) -> Text:
 
 def _why(attempt: Attempt) -> Text:
     lines = [Text("The judges disagree.", "magenta")] if attempt.disputed else []
-    several, told = len(attempt.every_verdict) > 1, set()
+    several, seen = len(attempt.every_verdict) > 1, set()
     for label, verdict in attempt.every_verdict.items():
         if verdict.status in ("failed", "error"):
             for why in verdict.reasons[:MOST_REASONS]:
-                if why not in told:
-                    told.add(why)
+                if why not in seen:
+                    seen.add(why)
                     short = textwrap.shorten(why, 400, placeholder=" ...")
                     lines.append(terminal.plain(f"{label}: {short}" if several else short))
     return Text("\n").join(lines)

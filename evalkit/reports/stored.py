@@ -34,7 +34,7 @@ def write_json_report(folder: RunFolder, report: dict[str, Any]) -> None:
 
 
 def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
-    manifest, exam, link = history.manifest, history.main, RunRef.read(folder)
+    manifest, exam, ref = history.manifest, history.main, RunRef.read(folder)
     attempts = history.attempts(exam)
     summary = summarise_exam(exam, attempts)
     jobs = [each.row.model_dump(mode="json") for each in history.read_all(SweepJob)]
@@ -53,8 +53,8 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
             "roles": {role: usage.model_dump() for role, usage in history.usage.items()},
         },
         "mlflow": {
-            "tracking_uri": link.tracking_uri if link else None,
-            "run_id": link.run_id if link else None,
+            "tracking_uri": ref.tracking_uri if ref else None,
+            "run_id": ref.run_id if ref else None,
         },
         **summary.model_dump(mode="json"),
         "unfinished": len(exam.cases) * exam.repeats - len(attempts) if exam else 0,
@@ -79,16 +79,7 @@ def _case(attempt: Attempt) -> dict[str, Any]:
 
 def _skipped(exam: Exam) -> list[dict[str, Any]]:
     return [
-        {
-            "id": case_id,
-            "repeat": repeat,
-            "status": "skipped",
-            "response": "",
-            "tool_calls": [],
-            "seconds": 0,
-            "verdicts": {},
-            "audit": {},
-            "reasons": exam.skipped[case_id],
-        }
-        for case_id, repeat in exam.skipped_attempts
+        {"id": case, "repeat": n, "status": "skipped", "response": "", "tool_calls": []}
+        | {"seconds": 0, "verdicts": {}, "audit": {}, "reasons": exam.skipped[case]}
+        for case, n in exam.skipped_attempts
     ]

@@ -67,7 +67,7 @@ class Ledger:
         refusal = f"{self.log} is damaged. Mend it, or move it away."
         return read_stored(self.log, _Log, "the record of installs", refusal=refusal).entries
 
-    def standing(self) -> dict[int, Entry]:
+    def active_installs(self) -> dict[int, Entry]:
         """The installs that have not been rolled back, by index, oldest first."""
         entries = self.entries()
         undone = {entry.undoes for entry in entries}
@@ -80,7 +80,7 @@ class Ledger:
         return next((change for change in changes if change.file == file), None)
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
+    def lock(self) -> Iterator[None]:
         """The right to change the files, which one process has at a time."""
         try:
             self.log.parent.mkdir(parents=True, exist_ok=True)

@@ -16,7 +16,7 @@ def locate(name: str, runs_dir: Path, key: str) -> RunFolder:
             return RunFolder(path)
     if re.fullmatch(r"[0-9a-f]{32}", name):
         for folder in stored_runs(runs_dir):
-            if (link := RunRef.read(folder)) and link.run_id == name:
+            if (ref := RunRef.read(folder)) and ref.run_id == name:
                 return folder
         # A run made on another machine: MLflow keeps a copy of its folder.
         from evalkit.store.mlflow_store import Store

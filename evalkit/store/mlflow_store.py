@@ -27,17 +27,17 @@ FOLDER_ARTIFACT = "run"
 
 class Store:
     def __init__(self, uri: str, runs_dir: Path) -> None:
-        # MLflow's own patience with a server that is down is several minutes.
+        # MLflow's own retries of a server that is down take several minutes.
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
         self.uri = uri
         self.runs_dir = runs_dir.absolute()
-        with self._alone():
+        with self._lock():
             self.client = MlflowClient(tracking_uri=uri, registry_uri=uri)
 
     def experiment(self, name: str) -> str:
-        with self._alone():
+        with self._lock():
             if found := self.client.get_experiment_by_name(name):
                 if found.lifecycle_stage != "active":
                     raise BadInput(f"Its experiment {name!r} is deleted. Set mlflow.experiment.")
@@ -87,7 +87,7 @@ class Store:
         """The registry's version of this instruction, made if it has none."""
         name = re.sub(r"[^\w.-]", "_", f"{app}.{agent}", flags=re.ASCII)
         tag = f"evalkit.text.{digest(text)}"
-        with self._alone():
+        with self._lock():
             version: PromptVersion | None = None
             if (prompt := self.client.get_prompt(name)) and tag in prompt.tags:
                 with suppress(MlflowException):  # deleted by hand, so it is made again
@@ -96,6 +96,12 @@ class Store:
                 version = cast(PromptVersion, self.client.register_prompt(name, text))
                 self.client.set_prompt_tag(name, tag, str(version.version))
             return version
+
+    def link_prompts(self, run_id: str, app: str | None, instructions: Mapping[str, str]) -> None:
+        for agent, text in instructions.items():
+            if text:
+                version = self.prompt(app or "agent", agent, text)
+                self.client.link_prompt_version_to_run(run_id, version)
 
     def trace_ids(self, experiment_id: str, run_id: str) -> set[str]:
         ids: set[str] = set()
@@ -130,7 +136,7 @@ class Store:
         return RunFolder(target)
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _lock(self) -> Iterator[None]:
         """MLflow creates its tables, experiments and prompts with no lock of its own."""
         folder = database.parent if (database := database_file(self.uri)) else self.runs_dir
         folder.mkdir(parents=True, exist_ok=True)

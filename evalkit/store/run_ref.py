@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from evalkit.store.folder import RunFolder
 from evalkit.store.records import FORMAT
 
-LINK = "mlflow.json"
+REF_FILE = "mlflow.json"
 _SQLITE = "sqlite:///"
 LOCAL_UI = "http://127.0.0.1:5000"
 
@@ -28,16 +28,12 @@ class RunRef(BaseModel):
     @classmethod
     def read(cls, folder: RunFolder) -> RunRef | None:
         try:
-            return cls.model_validate_json((folder.path / LINK).read_bytes())
+            return cls.model_validate_json((folder.path / REF_FILE).read_bytes())
         except (OSError, ValidationError):
             return None
 
     def write(self, folder: RunFolder) -> None:
-        folder.write(LINK, self.model_dump_json(indent=2) + "\n")
-
-    @property
-    def is_served(self) -> bool:
-        return is_served(self.tracking_uri)
+        folder.write(REF_FILE, self.model_dump_json(indent=2) + "\n")
 
     @property
     def url(self) -> str:
@@ -49,7 +45,7 @@ class RunRef(BaseModel):
 
     @property
     def _experiment_url(self) -> str:
-        server = self.tracking_uri.rstrip("/") if self.is_served else LOCAL_UI
+        server = self.tracking_uri.rstrip("/") if is_served(self.tracking_uri) else LOCAL_UI
         return f"{server}/#/experiments/{self.experiment_id}"
 
 

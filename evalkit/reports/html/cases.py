@@ -39,8 +39,8 @@ def listing(
 ) -> Listing:
     longest = max(map(len, [*exam.cases, *exam.skipped]), default=0) + 4 * (exam.repeats > 1)
     found = Listing(id_width=min(longest + 1, 28))
-    artist = _Artist(config)
-    aligner = Aligner(config, artist.world.forbidden if artist.world else ())
+    drawings = _Drawings(config)
+    aligner = Aligner(config, drawings.world.forbidden if drawings.world else ())
     macros: Any = environment().get_template("case.html").module
     numbers = {(cause.judge, cause.name): str(n) for n, cause in enumerate(causes)}
     ranked = sorted(attempts, key=_rank)
@@ -48,7 +48,9 @@ def listing(
     for n, attempt in enumerate(ranked[:MOST_LISTED]):
         detail = ""
         if n < MOST_DETAILED and spent < DETAIL_BUDGET:
-            detail = macros.detail(attempt, artist.draw(attempt), aligner.steps(attempt), signature)
+            detail = macros.detail(
+                attempt, drawings.draw(attempt), aligner.steps(attempt), signature
+            )
             spent += len(detail)
             found.detailed += 1
         row = macros.row(
@@ -72,11 +74,11 @@ def listing(
             f"To stay quick, this page opens {found.detailed:,} of {len(attempts):,} attempts in "
             f"full and lists {len(found.rows):,}, failures first. results.jsonl holds them all."
         )
-    found.remarks += artist.remarks()
+    found.remarks += drawings.remarks()
     return found
 
 
-class _Artist:
+class _Drawings:
     """Has the run's world draw. Nothing that goes wrong there may cost the report."""
 
     def __init__(self, config: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""A loop's story: the climb, the tree of candidates, and each change with its cause and effect."""
+"""A loop on the page: its scores, its tree of candidates, and each change with its effect."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from evalkit.reports.html.diff import changes
 from evalkit.reports.html.markup import render
+from evalkit.reports.loop import describe_divergence
 from evalkit.store.history import History
 from evalkit.store.lineage import Candidate, LoopReport, candidates, find_divergence
 
@@ -50,11 +51,12 @@ def section(history: History) -> Markup:
         report=report,
         winner=report.winner_number if report else None,
         divergence=find_divergence(lineage),
+        describe_divergence=describe_divergence,
         kept=kept,
         places=places,
         labelled=list(places)[:: ceil(len(kept) / _MOST_LABELS) or 1],
         floor=floor,
-        climb=_climb(kept, by_number, places, floor),
+        chart=_chart(kept, by_number, places, floor),
         tree=list(_tree(lineage)),
         lineage=lineage,
         changes={
@@ -65,7 +67,7 @@ def section(history: History) -> Markup:
     )
 
 
-def _climb(
+def _chart(
     kept: Sequence[Candidate], by_number: dict[int, Candidate], places: dict[int, str], floor: float
 ) -> list[Series]:
     """Only kept candidates are scored on the same cases. Each is joined to the one it came from."""
@@ -74,7 +76,7 @@ def _climb(
     for each in kept:
         for name, score in each.audit.items():
             values.setdefault(f"{name} (audit)", {})[each.number] = score
-    climb = []
+    chart = []
     for n, (name, scores) in enumerate(values.items()):
         points = {
             k: Point(k, v, places[k], f"{(1 - v) / (1 - floor):.2%}") for k, v in scores.items()
@@ -86,8 +88,8 @@ def _climb(
                 origin = by_number[origin].parent
             if origin in points:
                 links.append((points[origin], point))
-        climb.append(Series(name, n > 0, _DASHES[n % len(_DASHES)], list(points.values()), links))
-    return climb
+        chart.append(Series(name, n > 0, _DASHES[n % len(_DASHES)], list(points.values()), links))
+    return chart
 
 
 def _tree(lineage: Sequence[Candidate]) -> Iterator[tuple[list[str], Candidate]]:

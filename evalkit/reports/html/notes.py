@@ -1,19 +1,38 @@
-"""The other sections of a run's JSON report: a calibration, and whatever a task or plugin noted."""
+"""A run's notes on the page: the gate's decision, a calibration, and whatever else was noted."""
 
 from markupsafe import Markup
 
-from evalkit.reports.calibration_wording import verdict_on
+from evalkit.reports import gate_wording
+from evalkit.reports.calibration import describe_finding
+from evalkit.reports.html.diff import changes
 from evalkit.reports.html.markup import render
 from evalkit.store.calibration import Calibration
+from evalkit.store.gate import Decision
 from evalkit.store.history import History
 
 _SHOWN_ELSEWHERE = ("gate", "loop", "calibration", "counts")
 
 
+def gate(history: History) -> Markup:
+    if not (decision := Decision.of(history)):
+        return Markup()
+    baseline, candidate = (
+        history.exams[each].instructions
+        for each in (decision.baseline_exam, decision.candidate_exam)
+    )
+    return render(
+        "gate.html",
+        gate=decision,
+        simulated=history.manifest.simulated,
+        wording=gate_wording,
+        changes=changes(baseline, candidate),
+    )
+
+
 def calibration(history: History) -> Markup:
     if not (found := history.read(Calibration)):
         return Markup()
-    return render("calibration.html", calibration=found, verdict_on=verdict_on)
+    return render("calibration.html", calibration=found, describe_finding=describe_finding)
 
 
 def others(history: History) -> Markup:

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from evalkit._util.options import flattened
 from evalkit.core.figures import error_causes
 from evalkit.reports.closing import describe_answers, describe_usage
-from evalkit.reports.html import cases, causes, gate, loop, notes, sweep
+from evalkit.reports.html import cases, causes, loop, notes, sweep
 from evalkit.reports.html.markup import TEMPLATES, render
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import Exam
@@ -28,7 +28,7 @@ def page(history: History) -> str:
         simulated=manifest.simulated or any(job.row.simulated for job in jobs),
         stopped=history.end.message if history.end else "The run did not reach its end.",
         sections=[
-            gate.section(history),
+            notes.gate(history),
             notes.calibration(history),
             answer,
             notes.others(history),

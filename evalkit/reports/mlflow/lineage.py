@@ -2,15 +2,16 @@
 
 from typing import Any
 
+from evalkit.reports.loop import describe_divergence
 from evalkit.reports.mlflow import figures
 from evalkit.store.history import History
 from evalkit.store.lineage import Candidate, LoopReport, candidates
 from evalkit.store.mlflow_store import Store
 
 
-def chart(store: Store, run_id: str, candidate: Candidate, at_ms: int) -> None:
+def log_step(store: Store, run_id: str, candidate: Candidate, at_ms: int) -> None:
     """Its scores as a step of the loop's run, and its diff as a file."""
-    # A dropped candidate may have sat other cases, so it stays off the line of the climb.
+    # A dropped candidate may have run on other cases, so it stays off the kept ones' line.
     line = "loop" if candidate.fate == "kept" else "loop/dropped"
     metrics = {
         "score": candidate.score,
@@ -26,7 +27,9 @@ def chart(store: Store, run_id: str, candidate: Candidate, at_ms: int) -> None:
         store.client.log_text(run_id, candidate.diff + "\n", name)
 
 
-def fill(store: Store, run_id: str, candidate: Candidate, history: History, at_ms: int) -> None:
+def log_candidate(
+    store: Store, run_id: str, candidate: Candidate, history: History, at_ms: int
+) -> None:
     """Makes a child run show a kept candidate, and registers its instructions."""
     tags: dict[str, object] = {"evalkit.candidate": candidate.number}
     if candidate.parent is not None:
@@ -39,21 +42,18 @@ def fill(store: Store, run_id: str, candidate: Candidate, history: History, at_m
         store.measure(run_id, figures.exam_metrics(exam, attempts) | changes, at_ms)
         store.tables(run_id, {"scores.json": figures.score_rows(history, [exam])})
     store.describe(run_id, tags=tags)
-    for agent, text in candidate.instructions.items():
-        if text:
-            version = store.prompt(history.manifest.agent or "agent", agent, text)
-            store.client.link_prompt_version_to_run(run_id, version)
+    store.link_prompts(run_id, history.manifest.agent, candidate.instructions)
     store.client.set_terminated(run_id, "FINISHED", at_ms)
 
 
-def conclude(store: Store, run_id: str, history: History, at_ms: int) -> None:
+def log_totals(store: Store, run_id: str, history: History, at_ms: int) -> None:
     if report := history.read(LoopReport):
         totals = report.model_dump(include={"metric_calls", "tried", "kept", "refused"})
         store.measure(run_id, {f"loop/{name}": n for name, n in totals.items()}, at_ms)
         tags = {
             "evalkit.loop.stopped": report.stopped,
             "evalkit.loop.winner": report.winner_number,
-            "evalkit.loop.parting": report.parting and str(report.parting),
+            "evalkit.loop.parting": report.parting and describe_divergence(report.parting),
         }
         store.describe(run_id, tags={key: each for key, each in tags.items() if each is not None})
 

@@ -1,4 +1,4 @@
-"""Writer processes. An idle one is kept for the next run, and leaves when this process does."""
+"""Writer processes. An idle one is kept for the next run, and ends when this process does."""
 
 import atexit
 import os
@@ -39,7 +39,7 @@ def _start() -> Writer:
 
 
 @atexit.register
-def _dismiss() -> None:
+def _stop_idle() -> None:
     for writer in _idle:
         writer.kill()
         with suppress(OSError):

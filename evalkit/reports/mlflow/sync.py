@@ -49,10 +49,10 @@ class MlflowSync:
         name = options.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or "evalkit"
         self.experiment_id = store.experiment(name)
         self.run_id = self._open_run(manifest.id, manifest.name)
-        self._link = RunRef(
+        self._ref = RunRef(
             tracking_uri=redact(store.uri), experiment_id=self.experiment_id, run_id=self.run_id
         )
-        self._link.write(folder)
+        self._ref.write(folder)
         self._relate()
 
     @classmethod
@@ -96,7 +96,7 @@ class MlflowSync:
             self.store.measure(tracer.run_id, metrics, ended_ms)
             if tracer.remark:
                 self.store.describe(tracer.run_id, tags={"evalkit.traces": tracer.remark})
-                self._link.remark = tracer.remark
+                self._ref.remark = tracer.remark
             if tracer.run_id != self.run_id:
                 rows = figures.score_rows(history, [tracer.exam])
                 self.store.tables(tracer.run_id, {"scores.json": rows})
@@ -108,13 +108,13 @@ class MlflowSync:
             "lineage.json": lineage.rows(history),
         }
         self.store.tables(self.run_id, tables)
-        lineage.conclude(self.store, self.run_id, history, ended_ms)
+        lineage.log_totals(self.store, self.run_id, history, ended_ms)
         self._upload_folder()
         if end and end.message:
             self.store.describe(self.run_id, tags={"evalkit.stopped": end.message})
         client.set_terminated(self.run_id, status, ended_ms)
-        self._link.synced_bytes = self._offset
-        self._link.write(self.folder)
+        self._ref.synced_bytes = self._offset
+        self._ref.write(self.folder)
 
     def _open_run(self, our_id: str, name: str) -> str:
         manifest = self.folder.manifest
@@ -143,10 +143,7 @@ class MlflowSync:
             run_id = self._open_run(f"{manifest.id}-{exam.id}", exam.name)
             tags[PARENT_TAG] = self.run_id
         self.store.describe(run_id, tags=tags)
-        for agent, text in exam.instructions.items():
-            if text:
-                version = self.store.prompt(manifest.agent or "agent", agent, text)
-                self.store.client.link_prompt_version_to_run(run_id, version)
+        self.store.link_prompts(run_id, manifest.agent, exam.instructions)
         self._tracers[exam.id] = Tracer(
             self.store,
             self.experiment_id,
@@ -159,12 +156,12 @@ class MlflowSync:
     def _show_candidate(self, candidate: Candidate) -> None:
         # Lines carry no time, and a repeated upload must give each point the same one.
         at_ms = self.started_ms + candidate.number
-        lineage.chart(self.store, self.run_id, candidate, at_ms)
+        lineage.log_step(self.store, self.run_id, candidate, at_ms)
         if candidate.fate == "kept":
             our_id = f"{self.folder.manifest.id}-candidate-{candidate.number}"
             run_id = self._open_run(our_id, f"candidate {candidate.number}")
             self.store.describe(run_id, tags={PARENT_TAG: self.run_id})
-            lineage.fill(self.store, run_id, candidate, self.history, at_ms)
+            lineage.log_candidate(self.store, run_id, candidate, self.history, at_ms)
 
     def _relate(self) -> None:
         """Links a sweep with its jobs, whichever came first, and a run with its source."""

@@ -23,10 +23,10 @@ from evalkit.core.verdict import Attempt, Verdict
 def trace_id(run_id: str, attempt: Attempt) -> str:
     """The same for the same result, and new for the retry of one that erred."""
     statuses = [verdict.status for verdict in attempt.every_verdict.values()]
-    mark = json.dumps(
+    identity = json.dumps(
         [run_id, attempt.case.id, attempt.repeat, attempt.transcript.started, statuses]
     )
-    return f"tr-{hashlib.sha256(mark.encode()).hexdigest()[:32]}"
+    return f"tr-{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
 
 
 def trace_of(attempt: Attempt, experiment_id: str, run_id: str, *, simulated: bool) -> Trace:

@@ -1,6 +1,6 @@
-"""The process that feeds MLflow from run folders. `feed.py` is the other end.
+"""The process that writes run folders to MLflow. `writer_client.py` is the other end.
 
-It reads an order, answers when the run is open, follows the folder until it is told to finish or
+It reads a request, answers when the run is open, follows the folder until it is told to finish or
 its parent dies, and answers again. An answer is `null`, or what went wrong.
 """
 
@@ -46,8 +46,8 @@ def main() -> None:
         except BrokenPipeError:
             return  # the run was killed, which is all the more reason to close it
 
-    while (order := messages.get()) is not None:
-        _serve(order, messages, answer)
+    while (request := messages.get()) is not None:
+        _serve(request, messages, answer)
     os._exit(0)
 
 
@@ -60,7 +60,7 @@ def _listen(messages: queue.Queue[Any]) -> None:
 
 
 def _serve(
-    order: dict[str, Any], messages: queue.Queue[Any], answer: Callable[[str | None], None]
+    request: dict[str, Any], messages: queue.Queue[Any], answer: Callable[[str | None], None]
 ) -> None:
     import mlflow
 
@@ -70,32 +70,32 @@ def _serve(
     from evalkit.store.mlflow_store import Store
 
     os.environ.clear()
-    os.environ.update(order["environment"])
+    os.environ.update(request["environment"])
     quiet.stay_offline()
     redaction.reread_environment()
-    opened = told = False
+    opened = finishing = False
     problem = None
     try:
-        mlflow.set_tracking_uri(order["uri"])  # the prompt registry ignores its client's own
-        store = Store(order["uri"], Path(order["runs_dir"]))
-        folder, options = RunFolder(Path(order["folder"])), MlflowOptions(**order["options"])
-        with MlflowSync.open(store, folder, options) as mirror:
+        mlflow.set_tracking_uri(request["uri"])  # the prompt registry ignores its client's own
+        store = Store(request["uri"], Path(request["runs_dir"]))
+        folder, options = RunFolder(Path(request["folder"])), MlflowOptions(**request["options"])
+        with MlflowSync.open(store, folder, options) as sync:
             answer(None)
             opened = True
-            while not told:
-                mirror.catch_up()
-                told = _heard(messages, POLL_SECONDS)
-            mirror.close()
+            while not finishing:
+                sync.catch_up()
+                finishing = _receive(messages, POLL_SECONDS)
+            sync.close()
     except Exception as error:
         problem = redaction.redact(" ".join(describe(error).split()))[:300]
     if not opened:
         answer(problem)
-    if not told:
-        _heard(messages, None)
+    if not finishing:
+        _receive(messages, None)
     answer(problem)
 
 
-def _heard(messages: queue.Queue[Any], timeout: float | None) -> bool:
+def _receive(messages: queue.Queue[Any], timeout: float | None) -> bool:
     try:
         messages.get(timeout=timeout)
     except queue.Empty:

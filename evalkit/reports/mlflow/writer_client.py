@@ -1,4 +1,4 @@
-"""The run's end of the line to the writer process.
+"""The run's client of the writer process.
 
 MLflow takes seconds to import and tens of milliseconds a trace, so a second process reads the run
 folder as it grows.
@@ -29,8 +29,8 @@ class WriterClient:
         """Has MLflow follow the folder from now on. `None` where tracking is switched off."""
         if not options.enabled:
             return None
-        feed = cls(pool.take())
-        order = {
+        client = cls(pool.take())
+        request = {
             "folder": str(folder.path),
             "uri": tracking_uri(runs_dir),
             "runs_dir": str(runs_dir),
@@ -38,8 +38,8 @@ class WriterClient:
             # A .env may have been loaded since the writer began.
             "environment": dict(os.environ),
         }
-        feed._send(order)
-        return feed
+        client._send(request)
+        return client
 
     def wait_until_open(self) -> None:
         """Returns once the run exists in MLflow, or is known not to."""

@@ -11,7 +11,7 @@ from evalkit.adk.models.access import Models
 from evalkit.config.settings import ComponentSpec
 from evalkit.core.judge import Judge
 from evalkit.core.world import World
-from evalkit.reports.calibration_wording import verdict_on
+from evalkit.reports.calibration import describe_finding
 from evalkit.runner.calibration_subjects import Subject, subjects
 from evalkit.store.calibration import Agreement, Calibration
 from evalkit.store.locate import stored_runs
@@ -48,7 +48,7 @@ def _about(subject: Subject, stored: list[Calibration], world: World) -> Iterato
         if found := [each for each in own if each.against == against]:
             best = max(found, key=lambda each: _weight(each.judges[label]))
             if best.judges[label].finding != "above_chance":
-                yield f"The judge {label} {verdict_on(best, best.judges[label])}"
+                yield f"The judge {label} {describe_finding(best, best.judges[label])}"
         elif against == "checker" and world.checker:
             yield (
                 f"The judge {label} is uncalibrated against the world's checker, so a higher score "

@@ -16,7 +16,7 @@ def install(winner: Winner, place: Place, runs_dir: Path) -> Entry:
     for name in files.values():
         check_outside_packages(place.folder / name)
     ledger, manifest = Ledger(place.folder), winner.run.manifest
-    with ledger.alone():
+    with ledger.lock():
         changes = [
             FileChange(
                 agent=agent,
@@ -48,7 +48,7 @@ def roll_back(place: Place, run_id: str | None = None) -> Entry:
     """Takes back the last install at the place: that of one run, if `run_id` is given."""
     ledger = Ledger(place.folder)
     _last_install(ledger, place, run_id)  # refuses before the lock makes any folder
-    with ledger.alone():
+    with ledger.lock():
         index, undone = _last_install(ledger, place, run_id)
         changes = []
         for old in undone.changes:
@@ -89,7 +89,7 @@ def _warn_if_never_compared(ledger: Ledger, change: FileChange) -> None:
 
 def _last_install(ledger: Ledger, place: Place, run_id: str | None) -> tuple[int, Entry]:
     overwritten: dict[str, Entry] = {}
-    for index, entry in reversed(ledger.standing().items()):
+    for index, entry in reversed(ledger.active_installs().items()):
         files = [change.file for change in entry.changes]
         if place.file in (None, *files) and run_id in (None, entry.run_id):
             if later := next(filter(None, map(overwritten.get, files)), None):
