@@ -3,15 +3,25 @@
 from typing import Any
 
 from evalkit._util.adk_version import require as require_adk
-from evalkit.core.alignment import AlignedCall, ArgRule, agents_calls, align, differences, passes
+from evalkit.core.alignment import (
+    AlignedCall,
+    ArgRule,
+    CallRule,
+    agents_calls,
+    align,
+    differences,
+    passes,
+)
 from evalkit.core.case import Case, Match
 from evalkit.core.functions import load as load_object
 from evalkit.core.prompts import attachments, conversation
 from evalkit.core.transcript import Transcript
+from evalkit.core.verdict import Details
 
 __all__ = [
-    "AlignedCall", "ArgRule", "Match", "agents_calls", "align", "attachments", "conversation",
-    "differences", "load_object", "passes", "require_adk", "to_invocations",
+    "AlignedCall", "ArgRule", "CallRule", "Details", "Match", "agents_calls", "align",
+    "attachments", "conversation", "differences", "load_object", "passes", "require_adk",
+    "to_invocations",
 ]  # fmt: skip
 
 

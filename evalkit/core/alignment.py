@@ -1,8 +1,11 @@
 """Lining up the tool calls that were made with those that were expected."""
 
+import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
+
+from pydantic import BaseModel
 
 from evalkit._util.adk_private import FRAMEWORK_CALLS
 from evalkit._util.redaction import dumps
@@ -111,6 +114,23 @@ def align(
             fails = match == "EXACT" and expected is not None
             rows.append(AlignedCall("surplus", None, call, fails))
     return rows + [AlignedCall("missing", wanted[i], None, fails=True) for i in missing]
+
+
+class CallRule(BaseModel):
+    """The arguments of `align` as data, so that a report can line up calls as the judge did."""
+
+    match: Match = "IN_ORDER"
+    args: ArgRule = "subset"
+    tool_args: dict[str, ArgRule] = {}
+    forbidden: list[str] = []
+    nested: bool = False
+    python_equality: bool = False
+    """As in ADK, where `true` is 1."""
+
+    def align(self, expected: list[ExpectedCall] | None, exchange: Exchange) -> list[AlignedCall]:
+        options = self.model_dump(exclude={"python_equality"})
+        equal = operator.eq if self.python_equality else same
+        return align(expected, agents_calls(exchange), equal=equal, **options)
 
 
 def passes(rows: Sequence[AlignedCall]) -> bool:

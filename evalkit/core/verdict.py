@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from evalkit.core.alignment import CallRule
 from evalkit.core.case import Case
 from evalkit.core.transcript import Transcript
 
@@ -17,6 +18,12 @@ def worst(statuses: Iterable[Status]) -> Status:
     return min(statuses, key=_WORST_FIRST.index, default="skipped")
 
 
+class Details(BaseModel, frozen=True):
+    """What a report needs to know of a grade as data. The reasons are for people."""
+
+    call_rule: CallRule | None = None
+
+
 class Grade(BaseModel):
     """A judge's answer. It has no status, because the core applies the threshold."""
 
@@ -24,6 +31,7 @@ class Grade(BaseModel):
     reasons: list[str] = []
     counts: dict[str, int] = {}
     """Such as `hungry_seats`. A key `hungry_seats/budget` is a part of that total."""
+    details: Details = Details()
 
 
 class Verdict(BaseModel):
@@ -32,6 +40,7 @@ class Verdict(BaseModel):
     """`None` for an error or a skip, which must never be read as 0."""
     reasons: list[str] = []
     counts: dict[str, int] = {}
+    details: Details = Details()
 
 
 class Attempt(BaseModel):

@@ -15,6 +15,8 @@ from evalkit.store.sweep import SweepJob
 JSON_REPORT = "report.json"
 HTML_REPORT = "report.html"
 
+_VERDICTS = {"__all__": {"status", "score", "reasons", "counts"}}
+
 
 def write_pages(folder: RunFolder, history: History) -> None:
     """The reports that MLflow keeps a copy of."""
@@ -73,7 +75,7 @@ def _case(attempt: Attempt) -> dict[str, Any]:
         "response": transcript.response,
         "tool_calls": [{"name": call.name, "args": call.args} for call in transcript.tool_calls],
         "seconds": round(transcript.latency, 3),
-        **attempt.model_dump(include={"verdicts", "audit"}),
+        **attempt.model_dump(include={"verdicts": _VERDICTS, "audit": _VERDICTS}),
     }
 
 

@@ -65,8 +65,11 @@ def test_forbidden_calls_are_the_judges_even_once_the_world_is_gone(evalkit):
 
     uninstall_the_world(ran)
     page = rewritten(ran)
+    results = ran.folder / "results.jsonl"
+    results.write_text(results.read_text().replace('"details":', '"gone":'))
 
     assert call_marks(page).count(("failed", "forbidden")) == counted
+    assert rewritten(ran) == page  # as an older run is stored
     assert "the world did not load" in page
     assert "Ledger before" not in page
 
@@ -100,6 +103,15 @@ def test_calls_are_aligned_by_the_judges_rule(evalkit, surplus_call, judge, matc
 
     assert call_marks(html(ran)) == [("passed", "matched"), (mark, "surplus")]
     assert ran.report["counts"]["failed"] == (mark == "failed")
+    [verdict] = ran.report["cases"][0]["verdicts"].values()
+    assert list(verdict) == ["status", "score", "reasons", "counts"]
+
+    # The details are enough, and so are the reasons, which are all that an older run has.
+    results = ran.folder / "results.jsonl"
+    whole = results.read_text()
+    for field in ("reasons", "details"):
+        results.write_text(whole.replace(f'"{field}":', '"gone":'))
+        assert call_marks(rewritten(ran)) == [("passed", "matched"), (mark, "surplus")]
 
 
 def test_control_characters_are_spelt_out_and_long_answers_cut(evalkit, server):

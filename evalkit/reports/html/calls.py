@@ -1,30 +1,18 @@
 """A conversation turn by turn, its tool calls lined up as the run's judge lined them up."""
 
-import operator
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from itertools import zip_longest
 from statistics import fmean
 from typing import Any, get_args
 
-from evalkit.core.alignment import (
-    AlignedCall,
-    ArgRule,
-    Equal,
-    Kind,
-    agents_calls,
-    align,
-    passes,
-    same,
-)
-from evalkit.core.case import Case, Match, Turn
+from evalkit.core.alignment import AlignedCall, CallRule, Kind, agents_calls, passes
+from evalkit.core.case import Match, Turn
 from evalkit.core.transcript import Exchange, ToolCall
 from evalkit.core.verdict import Attempt, Verdict
 
-_ROW_OPENINGS = tuple(f"{kind.capitalize()}: " for kind in get_args(Kind))
-_TURN_NUMBER = re.compile(r" \(turn \d+\)$")
-_CALLED_FORBIDDEN = re.compile(r"Forbidden: ([^(]+)\(|Differs: ([^(]+)\(.* a forbidden call")
+_RULE_KEYS = {"match", "args", "tool_args", "forbidden", "nested"}
 
 
 @dataclass(frozen=True)
@@ -41,91 +29,60 @@ class Step:
         return [c for c in calls if c.nested and all(c is not row.actual for row in self.rows)]
 
 
-@dataclass(frozen=True)
-class Rule:
-    """The arguments of `align` that a judge may choose."""
+def steps_of(attempt: Attempt, config: dict[str, Any], forbidden: tuple[str, ...]) -> list[Step]:
+    """By the judge's rule, else by the config's. `forbidden` are the world's forbidden tools."""
+    for verdict in attempt.every_verdict.values():
+        if verdict.details.call_rule:
+            return list(_steps(attempt, verdict.details.call_rule))
+    sections = (each for key in ("judge", "audit") for each in (config.get(key) or {}).values())
+    stated: dict[str, Any] = next((each for each in sections if each.keys() >= _RULE_KEYS), {})
+    case = attempt.case
+    own = forbidden if case.forbidden is None else case.forbidden
+    match = stated.get("match") or case.match or "IN_ORDER"
+    rule = CallRule(**stated | {"match": match, "forbidden": [*own, *stated.get("forbidden", ())]})
+    return list(_steps(attempt, _recover_rule(attempt, rule, [] if stated else _ADK_RULES)))
 
-    match: Match | None = None
-    args: ArgRule = "subset"
-    tool_args: dict[str, ArgRule] = field(default_factory=dict)
-    forbidden: list[str] | None = field(default_factory=list)
-    """Besides the case's or the world's. `None` forbids nothing at all."""
-    nested: bool = False
-    equal: Equal = same
+
+def _steps(attempt: Attempt, rule: CallRule) -> Iterator[Step]:
+    for turn, exchange in zip_longest(attempt.case.turns, attempt.transcript.turns):
+        turn = turn or Turn(user=exchange.user)
+        made = exchange or Exchange(user=turn.user)
+        if attempt.transcript.error:
+            # After a provider's fault, a call that was never made is not the agent's omission.
+            rows = [AlignedCall("surplus", None, call, fails=False) for call in agents_calls(made)]
+            yield Step(turn.model_copy(update={"calls": None}), exchange, rows)
+        else:
+            yield Step(turn, exchange, rule.align(turn.calls, made))
 
 
+# The rest is for older runs only, whose verdicts have no `details`.
+
+_ROW_OPENINGS = tuple(f"{kind.capitalize()}: " for kind in get_args(Kind))
+_TURN_NUMBER = re.compile(r" \(turn \d+\)$")
+_CALLED_FORBIDDEN = re.compile(r"Forbidden: ([^(]+)\(|Differs: ([^(]+)\(.* a forbidden call")
 _ADK_RULES = [
-    Rule(match, args, forbidden=None, equal=operator.eq)
+    CallRule(match=match, args=args, python_equality=True)
     for args in ("exact", "ignore")
     for match in get_args(Match)
 ]
 
 
-class Aligner:
-    """Takes the rule from the config where that states one.
-
-    A judge may also read its rule from a file, which can have changed since. Then the rule is the
-    one that gives the very reasons and score that the judge gave.
-    """
-
-    def __init__(self, config: dict[str, Any], forbidden: tuple[str, ...]) -> None:
-        self._forbidden = forbidden
-        keys = {each.name for each in fields(Rule)} - {"equal"}
-        sections = [each for key in ("judge", "audit") for each in (config.get(key) or {}).values()]
-        stated = [Rule(**{k: each[k] for k in keys}) for each in sections if keys <= each.keys()]
-        self._rules = stated[:1] or [Rule(), *_ADK_RULES]
-
-    def steps(self, attempt: Attempt) -> list[Step]:
-        verdict = next(filter(_lists_calls, attempt.every_verdict.values()), None)
-        # The world may be gone, but the judge's word on what was forbidden stands.
-        named = {
-            found[1] or found[2]
-            for why in (verdict.reasons if verdict else ())
-            if (found := _CALLED_FORBIDDEN.match(why))
-        }
-        if verdict and len(self._rules) > 1:
-            for rule in self._rules:
-                steps = list(self._steps(attempt, rule, named))
-                if _agree(steps, verdict):
-                    return steps
-        return list(self._steps(attempt, self._rules[0], named))
-
-    def _steps(self, attempt: Attempt, rule: Rule, named: set[str]) -> Iterator[Step]:
-        case = attempt.case
-        forbidden = named | self._forbidden_in(case, rule)
-        for turn, exchange in zip_longest(case.turns, attempt.transcript.turns):
-            turn = turn or Turn(user=exchange.user)
-            made = agents_calls(exchange) if exchange else []
-            if attempt.transcript.error:
-                # After a provider's fault, a call that was never made is not the agent's omission.
-                rows = [AlignedCall("surplus", None, call, fails=False) for call in made]
-                turn = turn.model_copy(update={"calls": None})
-            elif turn.calls or made:
-                rows = align(
-                    turn.calls,
-                    made,
-                    rule.match or case.match or "IN_ORDER",
-                    args=rule.args,
-                    tool_args=rule.tool_args,
-                    forbidden=forbidden,
-                    nested=rule.nested,
-                    equal=rule.equal,
-                )
-            else:
-                rows = []
-            yield Step(turn, exchange, rows)
-
-    def _forbidden_in(self, case: Case, rule: Rule) -> set[str]:
-        if rule.forbidden is None:
-            return set()
-        return {*rule.forbidden, *(self._forbidden if case.forbidden is None else case.forbidden)}
+def _recover_rule(attempt: Attempt, likely: CallRule, others: list[CallRule]) -> CallRule:
+    """The rule that gives the very reasons and score that the judge gave."""
+    for verdict in attempt.every_verdict.values():
+        if verdict.reasons and verdict.reasons[0].startswith(_ROW_OPENINGS):
+            # The world may be gone, but the judge's word on what was forbidden stands.
+            named = [m[1] or m[2] for m in map(_CALLED_FORBIDDEN.match, verdict.reasons) if m]
+            rules = [
+                each.model_copy(update={"forbidden": each.forbidden + named})
+                for each in (likely, *others)
+            ]
+            return next((each for each in rules if _agree(attempt, each, verdict)), rules[0])
+    return likely
 
 
-def _lists_calls(verdict: Verdict) -> bool:
-    return bool(verdict.reasons) and verdict.reasons[0].startswith(_ROW_OPENINGS)
-
-
-def _agree(steps: list[Step], verdict: Verdict) -> bool:
+def _agree(attempt: Attempt, rule: CallRule, verdict: Verdict) -> bool:
+    steps = list(_steps(attempt, rule))
     rows = [row for step in steps for row in step.rows]
     turns = [passes(step.rows) for step in steps if step.turn.calls is not None]
     score = 0 if any(row.forbidden for row in rows) else fmean(turns or [1])

@@ -11,7 +11,7 @@ from evalkit.config.settings import choose
 from evalkit.core.alignment import signature
 from evalkit.core.verdict import Attempt
 from evalkit.core.world import World
-from evalkit.reports.html.calls import Aligner
+from evalkit.reports.html.calls import steps_of
 from evalkit.reports.html.causes import Cause, causes_of
 from evalkit.reports.html.markup import environment, finished
 from evalkit.store.records import Exam
@@ -40,7 +40,7 @@ def listing(
     longest = max(map(len, [*exam.cases, *exam.skipped]), default=0) + 4 * (exam.repeats > 1)
     found = Listing(id_width=min(longest + 1, 28))
     drawings = _Drawings(config)
-    aligner = Aligner(config, drawings.world.forbidden if drawings.world else ())
+    forbidden = drawings.world.forbidden if drawings.world else ()
     macros: Any = environment().get_template("case.html").module
     numbers = {(cause.judge, cause.name): str(n) for n, cause in enumerate(causes)}
     ranked = sorted(attempts, key=_rank)
@@ -48,9 +48,8 @@ def listing(
     for n, attempt in enumerate(ranked[:MOST_LISTED]):
         detail = ""
         if n < MOST_DETAILED and spent < DETAIL_BUDGET:
-            detail = macros.detail(
-                attempt, drawings.draw(attempt), aligner.steps(attempt), signature
-            )
+            steps = steps_of(attempt, config, forbidden)
+            detail = macros.detail(attempt, drawings.draw(attempt), steps, signature)
             spent += len(detail)
             found.detailed += 1
         row = macros.row(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from evalkit import Case, Grade, Judge, Transcript, World
-from evalkit.grading import AlignedCall, ArgRule, Match, agents_calls, align, passes
+from evalkit.grading import AlignedCall, ArgRule, CallRule, Details, Match, passes
 from evalkit.plugin import Names
 from evalkit_plugins.judges.turns import located, mean, paired
 
@@ -38,18 +38,12 @@ class Trajectory(Judge):
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         turns = paired(case, transcript)
-        alignments = [
-            align(
-                turn.calls,
-                agents_calls(exchange),
-                self.options.match or case.match or "IN_ORDER",
-                args=self.options.args,
-                tool_args=self.options.tool_args,
-                forbidden=self._forbidden(case),
-                nested=self.options.nested,
-            )
-            for turn, exchange in turns
-        ]
+        rule = CallRule(
+            match=self.options.match or case.match or "IN_ORDER",
+            forbidden=sorted(self._forbidden(case)),
+            **self.options.model_dump(include={"args", "tool_args", "nested"}),
+        )
+        alignments = [rule.align(turn.calls, exchange) for turn, exchange in turns]
         scores = [
             passes(rows)
             for (turn, _), rows in zip(turns, alignments, strict=True)
@@ -60,6 +54,7 @@ class Trajectory(Judge):
             score=0 if forbidden else mean(scores or [1]),
             reasons=explain(alignments),
             counts={"forbidden_calls": forbidden},
+            details=Details(call_rule=rule),
         )
 
     def _forbidden(self, case: Case) -> set[str]:

@@ -1,9 +1,7 @@
 """The metrics that need nothing of ADK, whose evaluators take seconds to import."""
 
-import operator
-
 from evalkit import Case, Grade, Skip, Transcript
-from evalkit.grading import agents_calls, align, differences, passes
+from evalkit.grading import CallRule, Details, differences, passes
 from evalkit_plugins.judges.comparator import compare, lacks_reference
 from evalkit_plugins.judges.criteria.base import MetricJudge
 from evalkit_plugins.judges.trajectory import NO_CALLS, expects_calls, explain
@@ -17,21 +15,22 @@ class ToolTrajectory(MetricJudge):
         return None if expects_calls(case) else NO_CALLS
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
+        rule = CallRule(
+            match=self.metric.options.get("match_type", "EXACT"),
+            args="ignore" if self.metric.options.get("ignore_args") else "exact",
+            python_equality=True,
+        )
         alignments, scores = [], []
         for turn, exchange in paired(case, transcript):
-            rows = align(
-                turn.calls,
-                agents_calls(exchange),
-                self.metric.options.get("match_type", "EXACT"),
-                args="ignore" if self.metric.options.get("ignore_args") else "exact",
-                equal=operator.eq,
-            )
+            rows = rule.align(turn.calls, exchange)
             alignments.append(rows)
             if turn.calls is not None:
                 scores.append(passes(rows))
         if not scores:
             raise Skip(NO_CALLS)
-        return Grade(score=mean(scores), reasons=explain(alignments))
+        return Grade(
+            score=mean(scores), reasons=explain(alignments), details=Details(call_rule=rule)
+        )
 
 
 class ResponseMatch(MetricJudge):
