@@ -31,7 +31,8 @@ print(json.dumps({
 
 @pytest.fixture
 def shop(tmp_path):
-    return shutil.copytree(ROOT / "examples" / "shop", tmp_path / "shop")
+    bytecode = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(ROOT / "examples" / "shop", tmp_path / "shop", ignore=bytecode)
 
 
 def contents(folder):
