@@ -15,7 +15,7 @@ from evalkit.store.outcome import Outcome
 async def perform(settings: Settings) -> Outcome:
     world = settings.world.part(settings.world.options)
     declared = {split: splits.cases_of(world, split) for split in SPLITS if world.declares_splits}
-    groups = declared or {"all": splits.cases_of(world, None)}
+    groups = {str(k): v for k, v in declared.items()} or {"all": splits.cases_of(world, None)}
     _verify_judges(settings, world)
     problems = [
         f"{each.repeat} in {each.later} repeats {each.original} in {each.earlier}."
