@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -95,11 +95,8 @@ class RunFolder:
         except Timeout:
             raise BadInput(f"{self.path} is still running. Let it end, or stop it.") from None
         try:
-            journal = Journal(self)
-            try:
+            with closing(Journal(self)) as journal:
                 yield journal
-            finally:
-                journal.close()
         finally:
             lock.release()
 
