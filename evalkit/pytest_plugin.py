@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from evalkit.cli.pytest_exam import Sheet
+    from evalkit.cli.pytest_exam import ExamResults
     from evalkit.core.verdict import Attempt
 
 MARKER = "evalkit"
 FIXTURE = "evalkit_attempts"
 _PROPERTY = "evalkit_run"
 
-_SHEETS: pytest.StashKey[dict[int, Sheet]] = pytest.StashKey()
+_RESULTS: pytest.StashKey[dict[int, ExamResults]] = pytest.StashKey()
 _FAILURE = pytest.StashKey[str]()
 
 
@@ -64,8 +64,8 @@ def evalkit_attempts(
         pytest.fail(f"{FIXTURE} needs @pytest.mark.{MARKER}(...) on the test.", pytrace=False)
     from evalkit.cli.pytest_exam import examine, examine_once
 
-    sheets = request.config.stash.setdefault(_SHEETS, {})
-    if id(mark) not in sheets:
+    by_mark = request.config.stash.setdefault(_RESULTS, {})
+    if id(mark) not in by_mark:
         tests = [
             each
             for each in request.session.items
@@ -74,20 +74,20 @@ def evalkit_attempts(
         ids = list(dict.fromkeys(str(each.callspec.params[FIXTURE]) for each in tests))
         if hasattr(request.config, "workerinput"):  # a worker of xdist's
             shared = tmp_path_factory.getbasetemp().parent
-            sheets[id(mark)] = examine_once(mark, ids, shared, tests[0].nodeid)
+            by_mark[id(mark)] = examine_once(mark, ids, shared, tests[0].nodeid)
         else:
-            sheets[id(mark)] = examine(mark, ids)
-    sheet = sheets[id(mark)]
-    if sheet.run:
-        item.user_properties.append((_PROPERTY, sheet.run))
-    status, reasons = sheet.outcome(request.param)
+            by_mark[id(mark)] = examine(mark, ids)
+    results = by_mark[id(mark)]
+    if results.run:
+        item.user_properties.append((_PROPERTY, results.run))
+    status, reasons = results.outcome(request.param)
     if status == "skipped":
         pytest.skip(reasons)
     if status == "error":  # raised in set-up, where pytest counts it as an error
         pytest.fail(reasons, pytrace=False)
     if status == "failed":
         item.stash[_FAILURE] = reasons
-    return sheet.attempts.get(request.param, [])
+    return results.attempts.get(request.param, [])
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -16,7 +16,7 @@ from evalkit.core.verdict import Attempt, Status, worst
 from evalkit.evalsets import splits
 
 
-class Sheet(BaseModel):
+class ExamResults(BaseModel):
     """What a run found, by case."""
 
     run: str = ""
@@ -53,7 +53,7 @@ def case_ids(mark: pytest.Mark) -> list[str]:
     return [case.id for case in splits.select(world, settings.split, settings.cases)]
 
 
-def examine(mark: pytest.Mark, ids: list[str]) -> Sheet:
+def examine(mark: pytest.Mark, ids: list[str]) -> ExamResults:
     """One run of the cases that pytest selected."""
     from evalkit.runner.context import NothingToGrade
 
@@ -63,29 +63,29 @@ def examine(mark: pytest.Mark, ids: list[str]) -> Sheet:
     except BadInput as error:
         # An exam that can grade nothing is a mistake; a selection from a sound one is not.
         if selection and isinstance(error, NothingToGrade):
-            return Sheet(skipped=error.skipped)
-        return Sheet(stopped=str(error))
+            return ExamResults(skipped=error.skipped)
+        return ExamResults(stopped=str(error))
     report = result.report
-    sheet = Sheet(
+    results = ExamResults(
         run=f"{result.run_dir}{' (simulated)' if result.simulated else ''}",
         repeats=_settings(mark).repeats,
         skipped={each["id"]: each["reasons"] for each in report["cases"] if "reasons" in each},
         stopped=report["stopped"] or "",
     )
     for attempt in result.attempts:
-        sheet.attempts.setdefault(attempt.case.id, []).append(attempt)
-    return sheet
+        results.attempts.setdefault(attempt.case.id, []).append(attempt)
+    return results
 
 
-def examine_once(mark: pytest.Mark, ids: list[str], shared: Path, name: str) -> Sheet:
+def examine_once(mark: pytest.Mark, ids: list[str], shared: Path, name: str) -> ExamResults:
     """For xdist, whose every worker knows all the tests: the first to get here runs them all."""
     path = shared / f"evalkit-{digest(name)}.json"
     with FileLock(path.with_suffix(".lock")):
         if path.exists():
-            return Sheet.model_validate_json(path.read_bytes())
-        sheet = examine(mark, ids)
-        path.write_text(redact_json(sheet.model_dump_json()), "utf-8")
-        return sheet
+            return ExamResults.model_validate_json(path.read_bytes())
+        results = examine(mark, ids)
+        path.write_text(redact_json(results.model_dump_json()), "utf-8")
+        return results
 
 
 def _settings(mark: pytest.Mark) -> Settings:

@@ -68,8 +68,8 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     jobs: list[Job] = []
     with folder.journal() as journal:
         journal.append(Start(at=datetime.now(UTC)))
-        if feed := WriterClient.start(folder, settings.mlflow, settings.runs_dir):
-            feed.wait_until_open()
+        if writer := WriterClient.start(folder, settings.mlflow, settings.runs_dir):
+            writer.wait_until_open()
         code = Exit.INCOMPLETE
         try:
             _launch(overrides, manifest.id, settings, jobs)
@@ -82,7 +82,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
                 journal.append(Spent(usage=job.report.get("model", {}).get("roles", {})))
             journal.append(End(at=datetime.now(UTC), code=code))
             stored.write_pages(folder, journal.history)
-            problem = feed.finish() if feed else None
+            problem = writer.finish() if writer else None
     scoreboard.show_jobs([each.row for each in journal.history.read_all(SweepJob)])
     report = stored.json_report(folder, journal.history)
     stored.write_json_report(folder, report)

@@ -44,6 +44,13 @@ class RunContext:
         assert self.under_test, "this run was set up only to judge"
         return self.under_test
 
+    def user_config(self, case: Case) -> dict[str, Any]:
+        """ADK's `user_simulator_config`, for a case that is a scenario."""
+        for judge in (*self.judge_set.judges, *self.judge_set.audit) if case.scenario else ():
+            if isinstance(judge, DirectsUser) and judge.user_simulator and judge.covers(case):
+                return judge.user_simulator
+        return {}
+
     def check_cases(self, cases: Sequence[Case], what: str = "these cases") -> None:
         """Refuses an exam that could grade nothing, and checks what its cases need."""
         if all(self.judge_set.skips(case) for case in cases):
@@ -57,14 +64,7 @@ class RunContext:
             if case.scenario and not self.judge_set.skips(case):
                 from evalkit.adk.agents.user import SimulatedUser
 
-                SimulatedUser(case, self.agent.user_config(case), self.models)
-
-
-def user_config(judge_set: JudgeSet, case: Case) -> dict[str, Any]:
-    for judge in (*judge_set.judges, *judge_set.audit):
-        if isinstance(judge, DirectsUser) and judge.user_simulator and judge.covers(case):
-            return judge.user_simulator
-    return {}
+                SimulatedUser(case, self.user_config(case), self.models)
 
 
 def _check_events(case: Case) -> None:

@@ -10,7 +10,7 @@ from evalkit._util.digest import digest
 from evalkit._util.errors import CapReached
 from evalkit._util.exits import contain_exits
 from evalkit.adk.agents.attempt import run_attempt
-from evalkit.adk.models.attempt_context import AttemptContext, activate
+from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.core.case import Case, fingerprint
 from evalkit.core.crashes import explain, locate
 from evalkit.core.transcript import Transcript
@@ -28,7 +28,7 @@ class Run:
     """A run under way: its context and its folder. Tasks and loops work through it."""
 
     def __init__(self, context: RunContext, folder: RunFolder, journal: Journal) -> None:
-        self.context = self.setup = context
+        self.context = context
         self.folder = folder
         self._journal = journal
         self._alone = asyncio.Lock()
@@ -85,8 +85,9 @@ class Run:
         app = agent.instrumented(models, instructions)
 
         async def answer(case: Case, repeat: int) -> Transcript:
+            user = self.context.user_config(case)
             if agent.reset is None:
-                return await run_attempt(app, case, models)
+                return await run_attempt(app, case, models, user)
             async with self._alone:
                 try:
                     with contain_exits():
@@ -95,7 +96,7 @@ class Run:
                 except Exception as error:
                     crash = locate(error).model_copy(update={"site": "reset_data"})
                     return Transcript(error=f"reset_data() raised {explain(error)}", crash=crash)
-                return await run_attempt(app, case, models)
+                return await run_attempt(app, case, models, user)
 
         wanted = [(case, n) for case in cases for n in range(exam.repeats)]
         return await self.judge(exam, wanted, answer, fresh=fresh)
@@ -111,7 +112,7 @@ class Run:
         """Judges and stores each attempt that the folder does not already hold, free of error."""
 
         async def attempt(case: Case, repeat: int) -> None:
-            with activate(AttemptContext(repeat=repeat, fresh=fresh)) as current:
+            with AttemptContext(repeat=repeat, fresh=fresh) as current:
                 stored = self.history.attempt(exam, case.id, repeat)
                 # Where only a judge erred, the agent's answer stands and is not paid for again.
                 if stored and not stored.transcript.error:

@@ -1,19 +1,14 @@
 """Resolves `instruction=` and `baseline=` to texts."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evalkit._util.errors import BadInput, suggest, unknown
 from evalkit._util.files import read_text
+from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.core.world import World
 from evalkit.store import install_path
 from evalkit.store.ledger import Ledger
 from evalkit.store.records import Instructions
-
-if TYPE_CHECKING:
-    from evalkit.adk.agents.under_test import AgentUnderTest
 
 
 def resolve(

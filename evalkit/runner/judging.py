@@ -5,11 +5,11 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from evalkit._util.errors import BadInput, Halt, ProviderError
 from evalkit._util.exits import contain_exits
 from evalkit._util.values import to_plain
+from evalkit.adk.models.access import Models
 from evalkit.config.settings import ComponentSpec, choose
 from evalkit.core.case import Case
 from evalkit.core.crashes import explain
@@ -18,9 +18,6 @@ from evalkit.core.registry import installed
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt, Grade, Verdict
 from evalkit.core.world import World
-
-if TYPE_CHECKING:
-    from evalkit.adk.models.access import Models
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from evalkit.core.figures import count_errors
 from evalkit.core.verdict import Attempt
 from evalkit.evalsets.labels import Labels, read_labels
 from evalkit.reports.calibration import show
-from evalkit.runner.calibration_subjects import Subject, subjects
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.store.calibration import Calibration
@@ -20,6 +19,7 @@ from evalkit.store.outcome import Outcome
 from evalkit.store.records import Exam
 from evalkit.tasks import prepare, rejudging
 from evalkit.tasks.calibration.agreement import measure
+from evalkit.tasks.calibration.subjects import Subject, subjects
 from evalkit.tasks.calibration.truth import Truth
 from evalkit.tasks.launch import launch
 from evalkit.tasks.rejudging import Stored
@@ -73,7 +73,7 @@ async def _on_stored(settings: Settings, asked: Options) -> Outcome:
 async def _on_new_answers(settings: Settings, asked: Options) -> Outcome:
     context = prepare.build_context(settings)
     measured = _to_measure(settings, context, asked)
-    plan = prepare.plan_exam(settings, context)
+    plan = prepare.ExamPlan(settings, context)
 
     async def work(run: Run) -> Exit:
         exam = plan.announce(run)

@@ -13,7 +13,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit, Halt, ProviderError, describe
 from evalkit._util.files import check_writable
 from evalkit.adk.models.access import Models
-from evalkit.adk.models.attempt_context import AttemptContext, activate
+from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.adk.models.managed import ManagedLlm
 from evalkit.config.settings import Settings
 from evalkit.core.registry import installed
@@ -77,7 +77,7 @@ async def perform(settings: Settings) -> Outcome:
         prepare_loop(
             settings, context, settings.loop
         )  # checks all three splits, and asks for the coach
-    cases = prepare.plan_exam(settings, context).cases
+    cases = prepare.ExamPlan(settings, context).cases
     tell("world", True, f"{context.world.name}, {len(cases)} cases")
     tell("agent", True, context.agent.root_name)
     tell("judges", True, ", ".join(judge.label for judge in context.judge_set.judges))
@@ -127,7 +127,7 @@ async def _call(llm: BaseLlm, agent: LlmAgent | None) -> str:
         model=llm.model, contents=[types.UserContent("Are you there?")], config=config
     )
     started = time.monotonic()
-    with activate(AttemptContext(fresh=True)):
+    with AttemptContext(fresh=True):
         async for _ in llm.generate_content_async(request):
             pass
     return f"{llm.model} answered in {time.monotonic() - started:.1f} s"

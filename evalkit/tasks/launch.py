@@ -26,31 +26,17 @@ async def launch(
 
     `source` is the id of a run whose transcripts the work judges.
     """
-    folder = _open(settings, context, identity, source)
-    return await execute_run(context, work, folder, settings.mlflow, settings.runs_dir)
-
-
-def _open(
-    settings: Settings, context: RunContext, identity: Mapping[str, object], source: str | None
-) -> RunFolder:
-    config = settings.stored()
-    prices = ("price_in", "price_out")
+    prices = {"price_in", "price_out"}
     choices = [
-        {
-            key: value
-            for key, value in (config[role] or {}).items()
-            if key not in prices and value is not None
-        }
-        for role in ("model", "coach", "grader")
+        each.model_dump(mode="json", exclude=prices, exclude_none=True) if each else {}
+        for each in (settings.model, settings.coach, settings.grader)
     ]
+    audit = [each.label for each in context.judge_set.audit]
     identity = {
         **identity,
         "model": [choices, [(each.role, each.name) for each in context.models.in_use]],
         "judges": _identify(settings.judge),
-        "audit": [
-            [each.label for each in context.judge_set.audit],
-            _identify(settings.audit or []),
-        ],
+        "audit": [audit, _identify(settings.audit or [])],
         "seed": settings.seed,
         "repeats": settings.repeats,
     }
@@ -65,22 +51,23 @@ def _open(
                 f"Cannot resume {folder.path}: its {' and '.join(changed)} changed, so old and new "
                 "attempts would not be comparable. Undo the change, or start a new run."
             )
-        return folder
-    check_writable(settings.runs_dir, "runs_dir", folder=True)
-    if settings.cache is True:
-        check_writable(settings.cache_folder, "cache_dir", folder=True)
-    manifest = new_manifest(
-        name=_run_name(settings),
-        task=settings.task,
-        config=config,
-        overrides=settings.overrides,
-        models=context.models.in_use,
-        agent=context.under_test.name if context.under_test else None,
-        identity=digests,
-        sweep=settings.sweep,
-        source=source,
-    )
-    return RunFolder.create(settings.runs_dir, manifest)
+    else:
+        check_writable(settings.runs_dir, "runs_dir", folder=True)
+        if settings.cache is True:
+            check_writable(settings.cache_folder, "cache_dir", folder=True)
+        manifest = new_manifest(
+            name=_run_name(settings),
+            task=settings.task,
+            config=settings.stored(),
+            overrides=settings.overrides,
+            models=context.models.in_use,
+            agent=context.under_test.name if context.under_test else None,
+            identity=digests,
+            sweep=settings.sweep,
+            source=source,
+        )
+        folder = RunFolder.create(settings.runs_dir, manifest)
+    return await execute_run(context, work, folder, settings.mlflow, settings.runs_dir)
 
 
 def _identify(judges: list[ComponentSpec[Judge]]) -> list[object]:

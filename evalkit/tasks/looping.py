@@ -6,7 +6,7 @@ from evalkit.core.loop import Loop
 from evalkit.runner.context import RunContext
 from evalkit.runner.study.loop_run import LoopRun
 from evalkit.runner.study.syllabus import gather
-from evalkit.tasks.calibration.warnings import calibration_warnings
+from evalkit.tasks.calibration.subjects import calibration_warnings
 from evalkit.tasks.gate import prepare_gate
 from evalkit.tasks.prepare import read_instructions
 

@@ -1,20 +1,19 @@
 """From the config to what the runner works with. All is checked before the first model call."""
 
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.models import credentials
 from evalkit.adk.models.access import Models
 from evalkit.config.settings import Settings
+from evalkit.core.case import fingerprint
 from evalkit.core.world import World
 from evalkit.evalsets import splits
 from evalkit.runner import instructions
-from evalkit.runner.context import RunContext, user_config
+from evalkit.runner.context import RunContext
+from evalkit.runner.exam import Run
 from evalkit.runner.judging import JudgeSet
-from evalkit.runner.plan import ExamPlan
-from evalkit.store.records import Instructions
+from evalkit.store.records import Exam, Instructions
 
 
 def build_context(
@@ -31,7 +30,6 @@ def build_context(
     models = models_class(settings.models, world, loaded.root_model)
     loaded.instrumented(models, {})  # checks the credentials of every model in the tree
     judge_set = JudgeSet.build(settings.judge, settings.audit, world, models, gated=gated)
-    loaded = replace(loaded, user_config=partial(user_config, judge_set))
     return RunContext(world, models, judge_set, loaded)
 
 
@@ -52,11 +50,21 @@ def read_instructions(
     return instructions.resolve(name, key, context.world, context.agent, settings.install.path)
 
 
-def plan_exam(settings: Settings, context: RunContext) -> ExamPlan:
-    cases = splits.select(context.world, settings.split, settings.cases)
-    context.check_cases(cases)
-    split = settings.split or ("val" if context.world.declares_splits else None)
-    return ExamPlan(cases, read_instructions(settings, context), split, settings.repeats)
+class ExamPlan:
+    """A plain exam: the cases and instructions that the config asks for."""
+
+    def __init__(self, settings: Settings, context: RunContext) -> None:
+        self.cases = splits.select(context.world, settings.split, settings.cases)
+        context.check_cases(self.cases)
+        self.instructions = read_instructions(settings, context)
+        self.identity = {"cases": fingerprint(self.cases), "instruction": self.instructions}
+        self._split = settings.split or ("val" if context.world.declares_splits else None)
+        self._repeats = settings.repeats
+
+    def announce(self, run: Run) -> Exam:
+        return run.announce(
+            "exam", self.cases, self.instructions, split=self._split, repeats=self._repeats
+        )
 
 
 def _load_agent(settings: Settings, world: World, given: object = None) -> AgentUnderTest:

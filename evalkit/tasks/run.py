@@ -20,7 +20,7 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
 
         loop_run = prepare_loop(settings, context, settings.loop)
         return await launch(settings, context, loop_run.work, loop_run.identity)
-    plan = prepare.plan_exam(settings, context)
+    plan = prepare.ExamPlan(settings, context)
 
     async def work(run: Run) -> Exit:
         exam = plan.announce(run)

@@ -5,9 +5,11 @@ import json
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from typing import Any
 
 from google.adk.agents import RunConfig
 from google.adk.agents.invocation_context import LlmCallsLimitExceededError
+from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.runners import InMemoryRunner
 from google.adk.sessions import Session
@@ -17,7 +19,6 @@ from evalkit._util.errors import Halt, ProviderError, describe
 from evalkit._util.exits import contain_exits
 from evalkit._util.values import to_plain
 from evalkit.adk.agents import adk_private
-from evalkit.adk.agents.instrument import InstrumentedApp
 from evalkit.adk.agents.recorder import TurnRecorder, UnknownToolWatcher, current_recorder
 from evalkit.adk.agents.sites import report_crash
 from evalkit.adk.agents.toolsets import ToolsetError
@@ -35,9 +36,9 @@ class _UserFailed(Exception):
     pass
 
 
-async def run_attempt(app: InstrumentedApp, case: Case, models: Models) -> Transcript:
-    """Must be called inside `sitting.seated`. Raises only `Halt`."""
-    seat, transcript = attempt_context.current(), Transcript(started=time.time())
+async def run_attempt(app: App, case: Case, models: Models, user: dict[str, Any]) -> Transcript:
+    """Needs an `AttemptContext`, and raises only `Halt`. `user` configures a scenario's user."""
+    context, transcript = attempt_context.current(), Transcript(started=time.time())
     steps = models.tracker.limits.steps
     # Services of its own, since `user:` and `app:` state outlives a session. The runner is never
     # closed, because that would close the toolsets and plugins that all attempts share.
@@ -49,15 +50,15 @@ async def run_attempt(app: InstrumentedApp, case: Case, models: Models) -> Trans
     for event in earlier_events(case):
         await runner.session_service.append_event(session, event)
     try:
-        async with aclosing(_turns(app, case, models, runner, session)) as turns:
+        async with aclosing(_turns(case, user, models, runner, session)) as turns:
             async for turn in turns:
                 recorder = TurnRecorder(turn.user, session.id)
                 transcript.turns.append(recorder.exchange)
                 fault, crash = await _play(app, turn, runner, session, recorder, steps)
-                recorder.exchange.model_calls, seat.calls = seat.calls, []
-                if seat.failure:
-                    toolset = isinstance(seat.failure, ToolsetError)
-                    transcript.error = f"{'' if toolset else 'The model failed: '}{seat.failure}"
+                recorder.exchange.model_calls, context.calls = context.calls, []
+                if context.failure:
+                    toolset = isinstance(context.failure, ToolsetError)
+                    transcript.error = f"{'' if toolset else 'The model failed: '}{context.failure}"
                 else:
                     transcript.fault, transcript.crash = fault, crash
                 await _read_state(transcript, runner, session)
@@ -65,8 +66,8 @@ async def run_attempt(app: InstrumentedApp, case: Case, models: Models) -> Trans
                     break
     except _UserFailed as failure:
         transcript.error = f"The simulated user failed: {failure}"
-    if isinstance(seat.failure, Halt):
-        raise seat.failure
+    if isinstance(context.failure, Halt):
+        raise context.failure
     if not transcript.turns:
         await _read_state(transcript, runner, session)
     transcript.latency = time.time() - transcript.started
@@ -80,7 +81,7 @@ def earlier_events(case: Case) -> list[Event]:
 
 
 async def _turns(
-    app: InstrumentedApp, case: Case, models: Models, runner: InMemoryRunner, session: Session
+    case: Case, config: dict[str, Any], models: Models, runner: InMemoryRunner, session: Session
 ) -> AsyncGenerator[Turn, None]:
     if case.scenario is None:
         for fixed in case.turns:
@@ -89,7 +90,7 @@ async def _turns(
     from evalkit.adk.agents.user import SimulatedUser
 
     try:
-        user = SimulatedUser(case, app.user_config(case), models)
+        user = SimulatedUser(case, config, models)
         while turn := await user.reply((await _stored(runner, session)).events[len(case.events) :]):
             yield turn
     except Exception as error:
@@ -97,7 +98,7 @@ async def _turns(
 
 
 async def _play(
-    app: InstrumentedApp,
+    app: App,
     turn: Turn,
     runner: InMemoryRunner,
     session: Session,
@@ -112,14 +113,14 @@ async def _play(
         new_message=types.Content(role="user", parts=parts),
         run_config=RunConfig(max_llm_calls=steps),
     )
-    token, heard, most = current_recorder.set(recorder), 0, steps * EVENTS_PER_STEP
+    token, seen, most = current_recorder.set(recorder), 0, steps * EVENTS_PER_STEP
     try:
         with contain_exits() as exits:
             async with aclosing(events):
                 async for event in events:
-                    recorder.hear(event)
-                    heard += not event.partial
-                    if exits or heard >= most:
+                    recorder.record(event)
+                    seen += not event.partial
+                    if exits or seen >= most:
                         break
     except Exception as error:
         if isinstance(find_cause(error), LlmCallsLimitExceededError):
@@ -127,8 +128,8 @@ async def _play(
         return report_crash(error, app)
     finally:
         current_recorder.reset(token)
-    if heard >= most:
-        return f"The agent was still going after {heard} events (limits.steps).", None
+    if seen >= most:
+        return f"The agent was still going after {seen} events (limits.steps).", None
     return recorder.fault, None
 
 

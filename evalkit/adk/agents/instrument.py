@@ -1,6 +1,5 @@
-"""The copy of an app that sits an exam: other instructions, and every model behind a door."""
+"""The copy of an app that is examined: other instructions, and every model a `ManagedLlm`."""
 
-from collections.abc import Callable
 from typing import Any
 
 from google.adk.agents import BaseAgent, LlmAgent
@@ -13,42 +12,32 @@ from google.adk.workflow import BaseNode
 
 from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit.adk.agents import adk_private, recorder, tree
-from evalkit.adk.agents.toolsets import Borrowed
+from evalkit.adk.agents.toolsets import SharedToolset
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.access import Models
 from evalkit.adk.models.managed import is_managed
 from evalkit.adk.models.mismatch import check_tools
-from evalkit.core.case import Case
 from evalkit.store.records import Instructions
 
-UserConfig = Callable[[Case], dict[str, Any]]
-"""Gives ADK's `user_simulator_config` for a case that is a scenario."""
 
-
-class InstrumentedApp(App):
-    user_config: UserConfig
-
-
-def instrument(
-    app: App, models: Models, own: Instructions, wanted: Instructions, user_config: UserConfig
-) -> InstrumentedApp:
+def instrument(app: App, models: Models, own: Instructions, wanted: Instructions) -> App:
     """`own` are the instructions that the agents have, and `wanted` those to use instead."""
     parts = tree.parts(app.root_agent)
     has_code = any(map(_runs_code, parts))
     nests = has_code or any(isinstance(part, AgentTool) for part in parts)
 
     def change(agent: LlmAgent) -> dict[str, Any]:
-        if is_managed(agent.model):  # dressed already: the parent of a latecomer
+        if is_managed(agent.model):  # instrumented already: the parent of a dynamic agent
             return {}
         model = tree.own_model(agent)
         if not is_managed(model):
-            door = models.for_agent(agent.name, model)
-            check_tools(agent, door.endpoint)
-            model = door.disguised()
+            managed = models.for_agent(agent.name, model)
+            check_tools(agent, managed.endpoint)
+            model = managed.as_original()
         fields: dict[str, Any] = {
             "model": model,
             "tools": [
-                Borrowed(tool, agent.name) if isinstance(tool, BaseToolset) else tool
+                SharedToolset(tool, agent.name) if isinstance(tool, BaseToolset) else tool
                 for tool in agent.tools
             ],
         }
@@ -57,22 +46,21 @@ def instrument(
             fields["instruction"] = wanted[agent.name]
         if nests:
             before, after = agent.before_tool_callback, agent.after_tool_callback
-            fields["before_tool_callback"] = [recorder.overhear_call, *_listed(before)]
-            fields["after_tool_callback"] = [recorder.overhear_result, *_listed(after)]
+            fields["before_tool_callback"] = [recorder.record_nested_call, *_listed(before)]
+            fields["after_tool_callback"] = [recorder.record_nested_result, *_listed(after)]
         return fields
 
     compaction = app.events_compaction_config  # ADK writes the agent's model into it
     copy = {
         "root_agent": tree.copied(app.root_agent, change),
-        "plugins": [_Latecomers(change), *app.plugins] if has_code else app.plugins,
+        "plugins": [_DynamicAgents(change), *app.plugins] if has_code else app.plugins,
         "events_compaction_config": compaction and compaction.model_copy(),
     }
-    fields = {name: getattr(app, name) for name in App.model_fields} | copy
-    return InstrumentedApp(**fields, user_config=user_config)
+    return App(**{name: getattr(app, name) for name in App.model_fields} | copy)
 
 
-class _Latecomers(BasePlugin):
-    """Dresses agents that no walk can find, as when a function node calls `ctx.run_node(agent)`."""
+class _DynamicAgents(BasePlugin):
+    """Instruments agents that no walk can find, such as one given to `ctx.run_node(agent)`."""
 
     def __init__(self, change: tree.Change) -> None:
         super().__init__(name="evalkit")

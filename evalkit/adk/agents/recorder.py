@@ -28,14 +28,14 @@ class TurnRecorder:
     def fault(self) -> str | None:
         return self._fault or next(iter(self._silent.values()), None)
 
-    def hear(self, event: Event) -> None:
+    def record(self, event: Event) -> None:
         if event.partial or event.author == "user":
             return
         add_grounding(attempt_context.current().calls, event)
         for asked in event.get_function_calls():
-            self.called(asked.id, asked.name or "", asked.args or {}, event.author)
+            self.record_call(asked.id, asked.name or "", asked.args or {}, event.author)
         for answer in event.get_function_responses():
-            self.answered(answer.id, answer.response)
+            self.record_result(answer.id, answer.response)
         parts = event.content.parts or [] if event.content else []
         # As in `adk eval`, the answer is the last final response that holds any text.
         final = any(part.text for part in parts) and event.is_final_response()
@@ -48,7 +48,7 @@ class TurnRecorder:
         elif self._silent and (final or event.output is not None):
             self._silent.pop(_speaker(event), None)
 
-    def called(
+    def record_call(
         self, call_id: str | None, name: str, args: object, agent: str, *, nested: bool = False
     ) -> None:
         now = time.time()
@@ -58,36 +58,36 @@ class TurnRecorder:
         self._unanswered[nested, call_id] = call
         self.exchange.tool_calls.append(call)
 
-    def answered(self, call_id: str | None, result: object, *, nested: bool = False) -> None:
+    def record_result(self, call_id: str | None, result: object, *, nested: bool = False) -> None:
         if call := self._unanswered.pop((nested, call_id), None):
             call.result, call.ended = to_plain(result), time.time()
             if is_unknown_tool(result):
-                self.called_unknown(call.name, call.agent)
+                self.record_unknown_tool(call.name, call.agent)
 
-    def called_unknown(self, name: str, agent: str) -> None:
+    def record_unknown_tool(self, name: str, agent: str) -> None:
         self._fault = f"{agent} called {name}, a tool that it does not have."
 
 
-current_recorder: ContextVar[TurnRecorder] = ContextVar("scribe")
+current_recorder: ContextVar[TurnRecorder] = ContextVar("recorder")
 
 
 # An `AgentTool` runs its agent in a session of its own and keeps that session's events to itself,
-# so the calls made there are overheard by tool callbacks.
+# so the calls made there are recorded by tool callbacks.
 
 
-def overhear_call(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext) -> None:
+def record_nested_call(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext) -> None:
     _note_if_unknown(tool, tool_context)  # an `AgentTool` may run without the app's plugins
     if (recorder := current_recorder.get(None)) and tool_context.session.id != recorder.session_id:
         call_id = tool_context.function_call_id
-        recorder.called(call_id, tool.name, args, tool_context.agent_name, nested=True)
+        recorder.record_call(call_id, tool.name, args, tool_context.agent_name, nested=True)
 
 
-def overhear_result(
+def record_nested_result(
     tool: BaseTool, args: dict[str, Any], tool_context: ToolContext, tool_response: object
 ) -> None:
     if (recorder := current_recorder.get(None)) and tool_context.session.id != recorder.session_id:
         result = tool_response if isinstance(tool_response, dict) else {"result": tool_response}
-        recorder.answered(tool_context.function_call_id, result, nested=True)
+        recorder.record_result(tool_context.function_call_id, result, nested=True)
 
 
 class UnknownToolWatcher(BasePlugin):
@@ -115,7 +115,7 @@ class UnknownToolWatcher(BasePlugin):
 def _note_if_unknown(tool: BaseTool, tool_context: ToolContext) -> None:
     # ADK hands callbacks a bare `BaseTool`, which cannot run, in place of one that it cannot find.
     if type(tool) is BaseTool and (recorder := current_recorder.get(None)):
-        recorder.called_unknown(tool.name, tool_context.agent_name)
+        recorder.record_unknown_tool(tool.name, tool_context.agent_name)
 
 
 def _speaker(event: Event) -> str:

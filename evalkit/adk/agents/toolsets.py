@@ -15,10 +15,10 @@ class ToolsetError(ProviderError):
     """A toolset that worked has stopped working, which says nothing about the agent."""
 
 
-class Borrowed(BaseToolset):
+class SharedToolset(BaseToolset):
     """Stands for the user's toolset, and does not close it.
 
-    An `AgentTool` closes its agent's toolsets after every call, under the feet of other attempts.
+    An `AgentTool` closes its agent's toolsets after every call, while other attempts use them.
     """
 
     def __init__(self, toolset: BaseToolset, agent: str) -> None:

@@ -1,6 +1,6 @@
 """Walks and copies a tree of ADK agents, so that the user's own objects are never touched.
 
-ADK's `clone` follows only `sub_agents`. Agents also sit in tools, in a workflow's graph and in the
+ADK's `clone` follows only `sub_agents`. Agents are also in tools, in a workflow's graph and in the
 fields of custom agents, often in several at once, so this follows every attribute.
 """
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from google.adk.agents import LlmAgent
+from google.adk.apps import App
 from google.adk.models import BaseLlm
 from google.adk.tools.base_toolset import BaseToolset
 
@@ -14,7 +14,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.exits import contain_exits
 from evalkit.adk.agents import bundled, loading, tree
-from evalkit.adk.agents.instrument import InstrumentedApp, UserConfig, instrument
+from evalkit.adk.agents.instrument import instrument
 from evalkit.adk.models.access import Models
 from evalkit.config.settings import AgentOptions
 from evalkit.core.crashes import explain
@@ -24,10 +24,7 @@ from evalkit.store.records import Instructions
 SECONDS_TO_CLOSE = 10
 
 
-@dataclass(frozen=True)
 class AgentUnderTest(loading.Loaded):
-    user_config: UserConfig = lambda case: {}
-
     @classmethod
     def load(
         cls, options: AgentOptions, world: World, model: str, given: object = None
@@ -70,9 +67,9 @@ class AgentUnderTest(loading.Loaded):
         found = {name: agent.instruction for name, agent in self.agents.items()}
         return {name: text for name, text in found.items() if isinstance(text, str)}
 
-    def instrumented(self, models: Models, instructions: Instructions) -> InstrumentedApp:
+    def instrumented(self, models: Models, instructions: Instructions) -> App:
         """A copy of the app with these instructions, whose every model is a `ManagedLlm`."""
-        return instrument(self.app, models, self.instructions, instructions, self.user_config)
+        return instrument(self.app, models, self.instructions, instructions)
 
     async def close(self) -> None:
         """Closes toolsets and plugins, once, after the last attempt."""

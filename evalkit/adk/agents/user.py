@@ -1,9 +1,8 @@
-"""The user of a `conversation_scenario`, played by ADK's simulator through our door to the model.
+"""The user of a `conversation_scenario`, played by ADK's simulator on a `ManagedLlm`.
 
 Importing this module imports ADK's evaluation package, so import it where it is needed.
 """
 
-from collections.abc import AsyncGenerator
 from typing import Any
 
 from google.adk.evaluation.conversation_scenarios import ConversationScenario
@@ -12,8 +11,7 @@ from google.adk.evaluation.simulation.llm_backed_user_simulator import (
     LlmBackedUserSimulatorConfig,
 )
 from google.adk.events import Event
-from google.adk.models import BaseLlm, LlmRequest, LlmResponse
-from pydantic import InstanceOf, ValidationError
+from pydantic import ValidationError
 
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents.adk_private import lend_model
@@ -37,28 +35,15 @@ class SimulatedUser:
             )
             key = ".".join([where, *map(str, first["loc"])])
             raise BadInput(f"Cannot play the user of {case.id!r}. {key}: {first['msg']}.") from None
-        door = models.for_role("user", default=stated.get("model"))
-        if door.model != config.model:  # another model may refuse this one's thinking settings
+        llm = models.for_role("user", default=stated.get("model"))
+        if llm.model != config.model:  # another model may refuse this one's thinking settings
             config.model_configuration.thinking_config = None
         # The simulator refuses a name that ADK does not know, such as a local server's model.
         config.model = LlmBackedUserSimulatorConfig().model
         self._simulator = LlmBackedUserSimulator(config=config, conversation_scenario=scenario)
-        lend_model(self._simulator, _WithoutRetries(model=door.model, door=door))
+        lend_model(self._simulator, llm)
 
     async def reply(self, events: list[Event]) -> Turn | None:
         """What the user says next, or `None` once the plan is done or the turns are spent."""
         message = (await self._simulator.get_next_user_message(events)).user_message
         return Turn(user=spoken(message)) if message else None
-
-
-class _WithoutRetries(BaseLlm):
-    """The simulator asks the client for retries, which would multiply the door's."""
-
-    door: InstanceOf[BaseLlm]
-
-    async def generate_content_async(
-        self, llm_request: LlmRequest, stream: bool = False
-    ) -> AsyncGenerator[LlmResponse, None]:
-        llm_request.config.http_options = None
-        async for response in self.door.generate_content_async(llm_request):
-            yield response

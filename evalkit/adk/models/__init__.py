@@ -1,1 +1,1 @@
-"""Access to models: every call by agent, coach or grader passes one door."""
+"""Access to models: every call by agent, coach or grader passes a `ManagedLlm`."""

@@ -1,12 +1,9 @@
-"""Decides which model answers in each role, and hands out the doors to them."""
-
-from __future__ import annotations
+"""Decides which model answers in each role, and wraps each in a `ManagedLlm`."""
 
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from google.adk.models import BaseLlm
 
@@ -21,12 +18,10 @@ from evalkit.adk.models.origin import Origin
 from evalkit.adk.models.pacing import Pacer
 from evalkit.adk.models.usage_tracker import UsageTracker
 from evalkit.config.models import GeminiOptions, ModelOptions
+from evalkit.config.settings import ModelSettings
 from evalkit.core.usage import Role
+from evalkit.core.world import World
 from evalkit.store.records import ModelInUse
-
-if TYPE_CHECKING:
-    from evalkit.config.settings import Settings
-    from evalkit.core.world import World
 
 CALLS_PER_ATTEMPT = 4
 """Near a cap on calls, fewer attempts are begun, so that those begun can finish."""
@@ -36,7 +31,7 @@ class Models:
     """The models of one run. Asking for one checks its credentials, so ask before spending."""
 
     def __init__(
-        self, settings: Settings, world: World, users_model: str | BaseLlm | None = None
+        self, settings: ModelSettings, world: World, users_model: str | BaseLlm | None = None
     ) -> None:
         """`users_model` is that of the root agent, where the agent is the user's own."""
         self.tracker = UsageTracker(settings.limits)
@@ -67,7 +62,7 @@ class Models:
         if default and endpoint.as_shipped:
             field = "user_simulator_config.model" if role == "user" else "judge_model"
             origin = replace(origin, key=f"`{field}` in the criteria")
-        return self._door(origin, endpoint)
+        return self._manage(origin, endpoint)
 
     def for_agent(self, name: str, own: str | BaseLlm) -> ManagedLlm:
         """What answers for the agent of that name, which was written for the model `own`."""
@@ -80,7 +75,7 @@ class Models:
         written_for = own if isinstance(own, str) else own.model
         swapped = not endpoint.as_shipped and endpoint.llm.model != written_for
         origin = replace(self._origin("agent", endpoint, "model"), agent=name)
-        return self._door(origin, endpoint, swapped=swapped)
+        return self._manage(origin, endpoint, swapped=swapped)
 
     def capacity(self) -> int:
         """How many attempts are worth having in flight just now."""
@@ -138,7 +133,7 @@ class Models:
             self._pacers[model, address] = Pacer(self._settings.limits, self._settings.concurrency)
         return self._pacers[model, address]
 
-    def _door(self, origin: Origin, endpoint: Endpoint, swapped: bool = False) -> ManagedLlm:
+    def _manage(self, origin: Origin, endpoint: Endpoint, swapped: bool = False) -> ManagedLlm:
         name = endpoint.llm.model
         use = ModelInUse(
             role=origin.role,
@@ -149,7 +144,7 @@ class Models:
         )
         if use not in self.in_use:
             self.in_use.append(use)
-        self._pacer(endpoint.address, name)  # `room` must know of it before the first call
+        self._pacer(endpoint.address, name)  # `capacity` must know of it before the first call
         return ManagedLlm(
             model=name,
             origin=origin,

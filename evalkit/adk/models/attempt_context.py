@@ -1,12 +1,11 @@
 """What a model call needs to know of the attempt that makes it.
 
-Agents are shared between concurrent attempts, so this travels in a context variable.
+Agents are shared between concurrent attempts, so `with` puts this in a context variable.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Self
 
 from evalkit._util.errors import Halt, ProviderError
 from evalkit.core.transcript import ModelCall
@@ -24,18 +23,16 @@ class AttemptContext:
     failure: ProviderError | Halt | None = None
     """Kept here because ADK, or an agent's callback, may swallow the exception."""
 
+    def __enter__(self) -> Self:
+        self._token = _current.set(self)
+        return self
 
-_current: ContextVar[AttemptContext | None] = ContextVar("sitting", default=None)
+    def __exit__(self, *_: object) -> None:
+        _current.reset(self._token)
+
+
+_current: ContextVar[AttemptContext | None] = ContextVar("attempt", default=None)
 
 
 def current() -> AttemptContext:
     return _current.get() or AttemptContext()
-
-
-@contextmanager
-def activate(sitting: AttemptContext) -> Iterator[AttemptContext]:
-    token = _current.set(sitting)
-    try:
-        yield sitting
-    finally:
-        _current.reset(token)

@@ -37,5 +37,5 @@ class LlmClient:
 
     async def generate(self, request: LlmRequest, *, sample: int = 0) -> LlmResponse:
         request.model = request.model or self.model
-        with attempt_context.activate(replace(attempt_context.current(), sample=sample)):
+        with replace(attempt_context.current(), sample=sample):
             return [each async for each in self._llm.generate_content_async(request)][-1]

@@ -112,7 +112,7 @@ def _openai(name: str, options: ServerOptions, key: str, replay: bool) -> Endpoi
     found = credentials.origin("OPENAI_API_KEY")
     if not (address or found or replay):
         raise BadInput(f"{key}=openai needs {key}.base_url for your server, or OPENAI_API_KEY.")
-    # Retries and timeouts belong to the door. The client demands a key even for a local server.
+    # Retries and timeouts belong to `ManagedLlm`. The client demands a key even for a local server.
     client = AsyncOpenAI(
         base_url=address,
         api_key=os.environ.get("OPENAI_API_KEY") or "none",

@@ -63,7 +63,7 @@ def diagnose(error: Exception, model: str) -> Fault | Halt:
     said = " ".join(redact(str(getattr(error, "message", None) or text or error)).split())[:400]
     answer = f"({status}: {said})"
     wait = _asked_wait(error, body)
-    if mend := _setup_mistake(status, body, model, answer):
+    if mend := _config_mistake(status, body, model, answer):
         return Halt(mend, Exit.BAD_INPUT)
     if status < 500 and _NO_MONEY.search(body):
         return Halt(
@@ -81,7 +81,7 @@ def diagnose(error: Exception, model: str) -> Fault | Halt:
     )
 
 
-def _setup_mistake(status: int, body: str, model: str, answer: str) -> str | None:
+def _config_mistake(status: int, body: str, model: str, answer: str) -> str | None:
     """The message for a reply that every call will get until the user changes something."""
     if status in (403, 404) and _ONE_RESOURCE.search(body):
         return None

@@ -16,10 +16,10 @@ from evalkit.adk.models.cache import ReplyCache, key_of
 from evalkit.adk.models.calls import with_content
 from evalkit.adk.models.endpoints import Endpoint
 from evalkit.adk.models.faults import EmptyReply, Fault, diagnose
+from evalkit.adk.models.generation_config import adapt_config
 from evalkit.adk.models.mismatch import lacks_feature
 from evalkit.adk.models.origin import Origin
 from evalkit.adk.models.pacing import Pacer
-from evalkit.adk.models.suiting import suit
 from evalkit.adk.models.unsendable import check_tool_results
 from evalkit.adk.models.usage_tracker import UsageTracker, cost
 from evalkit.core.transcript import ModelCall
@@ -38,7 +38,7 @@ class ManagedLlm(BaseLlm):
     """The agent was written for another model, whose thinking settings this one may refuse."""
     endpoint: InstanceOf[Endpoint] = Field(exclude=True, repr=False)
     pacer_for: Callable[[str], Pacer] = Field(exclude=True, repr=False)
-    """By the model's name, since a request may name another model than the door's own."""
+    """By the model's name, since a request may name another model than this one."""
     warn: Callable[[str], None] = Field(exclude=True, repr=False)
     tracker: UsageTracker = Field(exclude=True, repr=False)
     cache: ReplyCache | None = Field(exclude=True, repr=False)
@@ -47,8 +47,8 @@ class ManagedLlm(BaseLlm):
     def capabilities(self) -> LlmCapabilities:
         return self.endpoint.llm.capabilities
 
-    def disguised(self) -> BaseLlm:
-        """A copy of the model behind this door, whose calls pass through the door.
+    def as_original(self) -> BaseLlm:
+        """A copy of the wrapped model, whose calls pass through this wrapper.
 
         ADK shapes a request by the class and fields of the agent's model, so an agent needs this.
         """
@@ -59,14 +59,18 @@ class ManagedLlm(BaseLlm):
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
-        seat, started = attempt_context.current(), time.time()
+        context, started = attempt_context.current(), time.time()
         if self.swapped:
             llm_request.config.thinking_config = None
+        if (
+            self.origin.role == "user"
+        ):  # ADK's simulator asks for retries, which would multiply ours
+            llm_request.config.http_options = None
         self.endpoint.adapt(llm_request)
         try:
-            reply, cached = await self._recall_or_call(llm_request, seat)
+            reply, cached = await self._recall_or_call(llm_request, context)
         except (ProviderError, Halt) as failure:
-            seat.failure = failure
+            context.failure = failure
             raise
         model = reply[-1].model_version or llm_request.model or self.model
         self.tracker.count(self.origin.role, Usage(answered_by={model: 1}))
@@ -81,17 +85,17 @@ class ManagedLlm(BaseLlm):
                 started=started,
                 ended=time.time(),
             )
-            seat.calls.append(with_content(call, llm_request, reply))
+            context.calls.append(with_content(call, llm_request, reply))
         for response in reply:
             yield response
 
     async def _recall_or_call(
-        self, request: LlmRequest, seat: attempt_context.AttemptContext
+        self, request: LlmRequest, context: attempt_context.AttemptContext
     ) -> tuple[list[LlmResponse], bool]:
-        if self.cache is None or seat.fresh:
+        if self.cache is None or context.fresh:
             return await self._call(request), False
-        key = key_of(request, self.endpoint, seat.repeat, seat.sample)
-        if (self.cache.replay or not seat.again) and (reply := self.cache.get(key)):
+        key = key_of(request, self.endpoint, context.repeat, context.sample)
+        if (self.cache.replay or not context.again) and (reply := self.cache.get(key)):
             self.tracker.count(self.origin.role, Usage(reused=1))
             return reply, True
         if self.cache.replay:
@@ -144,14 +148,11 @@ class ManagedLlm(BaseLlm):
         instruction, the tools and the history, which a retry would then go without."""
         options = request.config.http_options
         # Tools and HTTP clients may hold locks, which cannot be copied, so these are shared.
-        live: list[object] = [
-            request.tools_dict,
-            request.live_connect_config,
-        ]
+        live: list[object] = [request.tools_dict, request.live_connect_config]
         live += [each for name, each in options or () if "client" in name]
         sent = copy.deepcopy(request, {id(each): each for each in live})
         if not (self.origin.role == "agent" and self.endpoint.as_shipped):
-            for change in suit(sent.config, self.endpoint.llm):
+            for change in adapt_config(sent.config, self.endpoint.llm):
                 self.warn(change)
         return sent
 
@@ -184,7 +185,7 @@ class ManagedLlm(BaseLlm):
 
 
 def is_managed(model: str | BaseLlm) -> bool:
-    """Whether the model is a door, or a door in disguise."""
+    """Whether the model is a `ManagedLlm`, or sends its calls through one."""
     generate = getattr(model, "generate_content_async", None)
     return isinstance(getattr(generate, "__self__", None), ManagedLlm)
 

@@ -1,9 +1,8 @@
 """Keeps the sealed test split, and examines a baseline and a candidate on it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import partial
+from pathlib import Path
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
@@ -14,17 +13,13 @@ from evalkit.core.world import World
 from evalkit.evalsets import splits
 from evalkit.evalsets.overlap import find_overlaps
 from evalkit.reports import gate, gate_wording, scoreboard
+from evalkit.runner.context import RunContext
+from evalkit.runner.exam import Run
 from evalkit.runner.gate import rule
 from evalkit.store import holdout_usage
 from evalkit.store.gate import Decision
 from evalkit.store.history import summarise_exam
-from evalkit.store.records import Exam, ExamRole, Instructions
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from evalkit.runner.context import RunContext
-    from evalkit.runner.exam import Run
+from evalkit.store.records import Instructions
 
 BASELINE, CANDIDATE = "baseline", "candidate"
 """The names of the two exams."""
@@ -48,8 +43,9 @@ class Gate:
         same = candidate == baseline
         # Before the first attempt, because a gate that is stopped half way has still looked.
         consulted = holdout_usage.consult(run.folder, self._runs_dir, self._cases)
-        first = None if same else self._announce(run, BASELINE, "compared", baseline)
-        second = self._announce(run, CANDIDATE, "main", candidate)
+        announce = partial(run.announce, split="test", repeats=self._repeats)
+        first = None if same else announce(BASELINE, self._cases, baseline, role="compared")
+        second = announce(CANDIDATE, self._cases, candidate)
         terminal.say()
         terminal.say(
             f"The gate examines {'the one instruction' if same else 'both instructions'} afresh on "
@@ -67,11 +63,6 @@ class Gate:
             scoreboard.show_totals(summary, simulated=run.folder.manifest.simulated)
         gate.show(decision, simulated=run.folder.manifest.simulated)
         return decision
-
-    def _announce(self, run: Run, name: str, role: ExamRole, instructions: Instructions) -> Exam:
-        return run.announce(
-            name, self._cases, instructions, role=role, split="test", repeats=self._repeats
-        )
 
     def _rule(self, before: Sequence[Attempt], after: Sequence[Attempt]) -> Decision:
         guarded: dict[str, list[str]] = {}

@@ -11,7 +11,7 @@ from evalkit.core.case import Case
 from evalkit.core.loop import Coach, Proposal, Syllabus, Trial
 from evalkit.core.stats import summarise
 from evalkit.core.verdict import Attempt
-from evalkit.reports import loop as display
+from evalkit.reports import loop
 from evalkit.runner.exam import Run
 from evalkit.runner.study import coach_prompt, validation
 from evalkit.store.lineage import Candidate
@@ -19,7 +19,7 @@ from evalkit.store.records import Exam, Instructions
 
 
 @dataclass(frozen=True)
-class _Sitting:
+class _SplitExam:
     """Where some instructions' attempts at one split are kept, and which have been asked for."""
 
     exam: Exam
@@ -38,7 +38,7 @@ class SealedStudy:
             "train": {case.id: case for case in syllabus.train},
             "val": {case.id: case for case in syllabus.val},
         }
-        self._sittings: dict[tuple[str, str], _Sitting] = {}
+        self._exams: dict[tuple[str, str], _SplitExam] = {}
         start = dict(syllabus.start.instructions)
         self._candidates = [Candidate(number=0, instructions=start, fate="kept")]
         self._undecided = {0}
@@ -53,26 +53,26 @@ class SealedStudy:
     def metric_calls(self) -> int:
         history = self._run.history
         return sum(
-            history.attempt(sitting.exam, case, 0) is not None
-            for sitting in self._sittings.values()
-            for case in sitting.asked
+            history.attempt(entry.exam, case, 0) is not None
+            for entry in self._exams.values()
+            for case in entry.asked
         )
 
     async def examine(self, candidate: Proposal, cases: Sequence[Case]) -> Trial:
         split = self._split_of(cases)
         record = self._candidates[candidate.number]
         instructions = self._baseline | record.instructions
-        if (key := (digest(record.instructions), split)) not in self._sittings:
+        if (key := (digest(record.instructions), split)) not in self._exams:
             name, whole = f"candidate {record.number} on {split}", self._splits[split].values()
             exam = self._run.announce(name, list(whole), instructions, role="working", split=split)
-            self._sittings[key] = _Sitting(exam, set())
-        exam, asked = self._sittings[key].exam, self._sittings[key].asked
+            self._exams[key] = _SplitExam(exam, set())
+        exam, asked = self._exams[key].exam, self._exams[key].asked
         if due := {case.id: self._splits[split][case.id] for case in cases if case.id not in asked}:
             asked.update(due)
             await self._run.examine(exam, list(due.values()), instructions)
-            sat = self._attempts(exam, split, (name for name in exam.cases if name in asked))
+            done = self._attempts(exam, split, (name for name in exam.cases if name in asked))
             # A judge's error gets a second chance, which costs the agent no attempt.
-            if again := [a.case for a in sat if a.status == "error" and not a.transcript.error]:
+            if again := [a.case for a in done if a.status == "error" and not a.transcript.error]:
                 await self._run.examine(exam, again, instructions)
         attempts = self._attempts(exam, split, [case.id for case in cases])
         # To go on without it would be to judge candidates on different cases.
@@ -109,7 +109,7 @@ class SealedStudy:
             remarks=list(remarks),
         )
         self._candidates.append(child)
-        display.show_proposal(child)
+        loop.show_proposal(child)
         if why:
             self._record(child)
             return None
@@ -123,7 +123,7 @@ class SealedStudy:
         self._decide(trial, fate="dropped", why=why)
 
     def close(self, winner: Proposal) -> Candidate:
-        """Records what the loop left undecided, and gives the winner as it was vetted."""
+        """Records what the loop left undecided, and gives the winner as it was validated."""
         for number in sorted(self._undecided):
             why = "the loop left it undecided" if number else ""
             self._record(self._candidates[number].model_copy(update={"why": why}))
@@ -157,7 +157,7 @@ class SealedStudy:
     def _marks(self, record: Candidate, trial: Trial) -> dict[str, Any]:
         """The trial's scores, with the audit's put back from the run folder."""
         split = self._split_of([each.case for each in trial.attempts])
-        exam = self._sittings[digest(record.instructions), split].exam
+        exam = self._exams[digest(record.instructions), split].exam
         cases = {each.case.id for each in trial.attempts}
         attempts = self._attempts(exam, split, (name for name in exam.cases if name in cases))
         summary = summarise(attempts)
@@ -185,11 +185,11 @@ class SealedStudy:
     def _parents_statuses(self, record: Candidate, split: str) -> dict[str, str]:
         if record.parent is None:
             return {}
-        sitting = self._sittings.get((digest(self._candidates[record.parent].instructions), split))
-        if sitting is None:
+        entry = self._exams.get((digest(self._candidates[record.parent].instructions), split))
+        if entry is None:
             return {}
         # A resumed run's folder also holds attempts that its replay has yet to reach.
-        attempts = self._attempts(sitting.exam, split, sitting.asked)
+        attempts = self._attempts(entry.exam, split, entry.asked)
         return {each.case.id: each.status for each in attempts}
 
     def _record(self, record: Candidate) -> None:
@@ -197,4 +197,4 @@ class SealedStudy:
         self._undecided.discard(record.number)
         if self._run.history.read(Candidate, str(record.number)) != record:
             self._run.note(record, str(record.number))
-        display.show_result(record, simulated=self._run.folder.manifest.simulated)
+        loop.show_result(record, simulated=self._run.folder.manifest.simulated)

@@ -7,9 +7,9 @@ from typing import Literal
 
 from evalkit.core.stats import passing, wilson
 from evalkit.core.verdict import Attempt
-from evalkit.runner.calibration_subjects import Subject
 from evalkit.store.calibration import Agreement, Confusion, Disagreement, Finding, Steadiness
 from evalkit.tasks.calibration.kappa import kappa
+from evalkit.tasks.calibration.subjects import Subject
 from evalkit.tasks.calibration.truth import TRUTH
 
 WORST_OF_A_KIND = 5

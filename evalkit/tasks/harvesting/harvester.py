@@ -13,7 +13,7 @@ from evalkit._util.digest import digest
 from evalkit._util.errors import describe
 from evalkit._util.options import Options, UserPath
 from evalkit._util.pii import replace
-from evalkit.adk.models.attempt_context import AttemptContext, activate
+from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.core.case import Case, fingerprint
 from evalkit.core.judge import Skip
 from evalkit.core.transcript import Transcript
@@ -53,7 +53,7 @@ class Harvester:
 
     async def sift(self, conversations: Iterable[list[LoggedEvent]]) -> None:
         """Judges as many at once as the grader has capacity for."""
-        models = self._run.setup.models
+        models = self._run.context.models
         running: set[asyncio.Task[None]] = set()
         try:
             for events in conversations:
@@ -116,27 +116,27 @@ class Harvester:
         return None
 
     async def _judge(self, conversation: Conversation) -> Attempt:
-        setup = self._run.setup
+        context = self._run.context
         if self._options.app not in (None, conversation.app):
             raise Unusable("other_app", f"It belongs to the app {conversation.app!r}.")
         case, transcript = conversation.rebuild()
         judged = self._already_judged.get(case.id)
         if judged and len(judged.case.turns) == len(case.turns):
             return judged  # a resumed run does not pay for it again
-        if setup.models.tracker.halt:
+        if context.models.tracker.halt:
             raise Unusable("stopped", "The run stopped before it was judged.")
-        if setup.world.forbidden:
+        if context.world.forbidden:
             # They are forbidden beyond the expected calls, and here nobody has said what to expect.
             case.forbidden = []
         try:
-            case = setup.world.recognise(case)
+            case = context.world.recognise(case)
         except Skip as why:
             raise Unusable("not_recognised", str(why)) from None
         except (Exception, SystemExit) as error:
             return _crashed(case, transcript, error)
         # Past the reply cache, since a grader's reply may quote personal data.
-        with activate(AttemptContext(fresh=self._options.replace_personal)):
-            attempt = await setup.judge_set.judge(case, transcript)
+        with AttemptContext(fresh=self._options.replace_personal):
+            attempt = await context.judge_set.judge(case, transcript)
         self._run.book_usage()
         return attempt
 

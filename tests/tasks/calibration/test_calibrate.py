@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from evalkit.config.compose import load
-from evalkit.tasks.calibration.warnings import calibration_warnings
+from evalkit.tasks.calibration.subjects import calibration_warnings
 from evalkit.tasks.prepare import build_context
 from support.server import Blocked, Status, simulating
 

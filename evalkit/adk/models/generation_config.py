@@ -20,13 +20,15 @@ LEAST_PRO_BUDGET = 128
 _OPENAI_REASONING = re.compile(r"(^|/)(o\d+|gpt-[56](?!.*-chat))([.-]|$)")
 
 
-def suit(config: types.GenerateContentConfig, llm: BaseLlm) -> list[str]:
+def adapt_config(config: types.GenerateContentConfig, llm: BaseLlm) -> list[str]:
     """Edits `config` for the model, and returns a sentence for each change."""
     changes = list(_drop_sampling(config, llm))
     if isinstance(llm, Gemini) and (asked := config.thinking_config):
         config.thinking_config = taken = _thinking(asked, llm.model)
         if taken != asked:
-            changes.append(f"{llm.model} does not take {_said(asked)}, so it gets {_said(taken)}.")
+            changes.append(
+                f"{llm.model} does not take {_describe(asked)}, so it gets {_describe(taken)}."
+            )
     return changes
 
 
@@ -72,7 +74,7 @@ def _thinking(asked: types.ThinkingConfig, model: str) -> types.ThinkingConfig:
     return asked.model_copy(update={"thinking_level": level, "thinking_budget": budget})
 
 
-def _said(thinking: types.ThinkingConfig) -> str:
+def _describe(thinking: types.ThinkingConfig) -> str:
     if thinking.thinking_level:
         return f"thinking_level={thinking.thinking_level.name.lower()}"
     return f"thinking_budget={thinking.thinking_budget}"
