@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from evalkit.core.models import Grader, Models
     from evalkit.core.source import Broken, Row, Source
     from evalkit.core.transcript import Exchange, ToolCall, Transcript
-    from evalkit.core.verdict import Attempt, Grade, Verdict
+    from evalkit.core.verdict import Attempt, Details, Grade, Verdict
     from evalkit.core.world import Finding, Measure, World
 
 __all__ = [

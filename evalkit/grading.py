@@ -16,12 +16,10 @@ from evalkit.core.case import Case, Match
 from evalkit.core.functions import load as load_object
 from evalkit.core.prompts import attachments, conversation
 from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Details
 
 __all__ = [
-    "AlignedCall", "ArgRule", "CallRule", "Details", "Match", "agents_calls", "align",
-    "attachments", "conversation", "differences", "load_object", "passes", "require_adk",
-    "to_invocations",
+    "AlignedCall", "ArgRule", "CallRule", "Match", "agents_calls", "align", "attachments",
+    "conversation", "differences", "load_object", "passes", "require_adk", "to_invocations",
 ]  # fmt: skip
 
 

@@ -1,7 +1,7 @@
 """Lining up the tool calls that were made with those that were expected."""
 
 import operator
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -55,31 +55,36 @@ def same(expected: Any, actual: Any) -> bool:
     return isinstance(expected, bool) == isinstance(actual, bool) and bool(expected == actual)
 
 
+class CallRule(BaseModel):
+    """How calls are lined up. It is data, so that a report can do so as the judge did."""
+
+    match: Match = "IN_ORDER"
+    args: ArgRule = "subset"
+    tool_args: dict[str, ArgRule] = {}
+    forbidden: list[str] = []
+    nested: bool = False
+    python_equality: bool = False
+    """As in ADK, where `true` is 1."""
+
+
 def align(
-    expected: Sequence[ExpectedCall] | None,
-    actual: Sequence[ToolCall],
-    match: Match = "IN_ORDER",
-    *,
-    args: ArgRule = "subset",
-    tool_args: Mapping[str, ArgRule] | None = None,
-    forbidden: Collection[str] = (),
-    nested: bool = False,
-    equal: Equal = same,
+    expected: Sequence[ExpectedCall] | None, actual: Sequence[ToolCall], rule: CallRule
 ) -> list[AlignedCall]:
     """One turn's rows, in the order of the actual calls.
 
     With `expected=None` only a forbidden call can fail. Unless `nested` is set, calls made inside
     an `AgentTool` answer no expected call, and have a row only when forbidden.
     """
-    wanted = expected or []
+    wanted, match, nested, forbidden = expected or [], rule.match, rule.nested, rule.forbidden
+    equal = operator.eq if rule.python_equality else same
     made = [call for call in actual if nested or not call.nested or call.name in forbidden]
 
     def alike(i: int, j: int) -> bool:
         return wanted[i].name == made[j].name and (nested or not made[j].nested)
 
     def gaps(i: int, j: int) -> tuple[str, ...]:
-        rule = (tool_args or {}).get(made[j].name, args)
-        return differences(wanted[i].args, made[j].args, rule, equal)
+        args = rule.tool_args.get(made[j].name, rule.args)
+        return differences(wanted[i].args, made[j].args, args, equal)
 
     everyone = range(len(made))
     fits = [[j for j in everyone if alike(i, j) and not gaps(i, j)] for i in range(len(wanted))]
@@ -114,23 +119,6 @@ def align(
             fails = match == "EXACT" and expected is not None
             rows.append(AlignedCall("surplus", None, call, fails))
     return rows + [AlignedCall("missing", wanted[i], None, fails=True) for i in missing]
-
-
-class CallRule(BaseModel):
-    """The arguments of `align` as data, so that a report can line up calls as the judge did."""
-
-    match: Match = "IN_ORDER"
-    args: ArgRule = "subset"
-    tool_args: dict[str, ArgRule] = {}
-    forbidden: list[str] = []
-    nested: bool = False
-    python_equality: bool = False
-    """As in ADK, where `true` is 1."""
-
-    def align(self, expected: list[ExpectedCall] | None, exchange: Exchange) -> list[AlignedCall]:
-        options = self.model_dump(exclude={"python_equality"})
-        equal = operator.eq if self.python_equality else same
-        return align(expected, agents_calls(exchange), equal=equal, **options)
 
 
 def passes(rows: Sequence[AlignedCall]) -> bool:

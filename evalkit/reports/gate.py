@@ -1,7 +1,5 @@
 """A decision in the terminal."""
 
-from collections.abc import Sequence
-
 from evalkit._util import terminal
 from evalkit._util.phrases import listed, p_value
 from evalkit.reports import gate_wording
@@ -34,14 +32,10 @@ def _show_changes(decision: Decision, label: str) -> None:
             f"(95% interval {low} to {high}), {p_value(rate.p_higher)}",
             "bold",
         )
-        terminal.say(f"  fixed {_listed(rate.rose)}")
-        terminal.say(f"  broken {_listed(rate.fell)}")
+        for verb, ids in (("fixed", rate.rose), ("broken", rate.fell)):
+            terminal.say(f"  {verb} {len(ids)}" + (f": {listed(ids, MOST_CASES)}" if ids else ""))
     for name, judge in decision.judges.items():
         terminal.say(f"  {name}{' (audit)' if judge.audit else ''}: {_figures(judge)}")
-
-
-def _listed(cases: Sequence[str]) -> str:
-    return f"{len(cases)}: {listed(cases, MOST_CASES)}" if cases else "0"
 
 
 def _figures(judge: JudgeChange) -> str:

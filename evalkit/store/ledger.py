@@ -1,7 +1,5 @@
 """The record of installs and rollbacks, kept beside the instructions with every text they met."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import shutil

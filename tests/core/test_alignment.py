@@ -5,9 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalkit import ExpectedCall, ToolCall
-from evalkit.core.alignment import align
+from evalkit.core.alignment import CallRule, align
 
 MODES = ("EXACT", "IN_ORDER", "ANY_ORDER")
+
+
+def line_up(expected, actual, match="IN_ORDER", **rule):
+    return align(expected, actual, CallRule(match=match, **rule))
 
 
 def want(name, **args):
@@ -19,11 +23,11 @@ def did(name, **args):
 
 
 def passes(*args, **options):
-    return not any(row.fails for row in align(*args, **options))
+    return not any(row.fails for row in line_up(*args, **options))
 
 
 def lines(*args, **options):
-    return [str(row) for row in align(*args, **options)]
+    return [str(row) for row in line_up(*args, **options)]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +93,7 @@ def test_rows_follow_the_calls_and_name_what_differs():
 
 
 def test_an_expected_call_in_the_wrong_place_is_not_a_forbidden_one():
-    rows = align([want("pay"), want("a")], [did("a"), did("pay")], forbidden={"pay"})
+    rows = line_up([want("pay"), want("a")], [did("a"), did("pay")], forbidden={"pay"})
     assert [row.kind for row in rows] == ["matched", "out of order"]
     assert not any(row.forbidden for row in rows)
 
@@ -128,7 +132,7 @@ def calls(kind, most):
 def test_the_matcher_agrees_with_brute_force(expected, actual, forbidden):
     for mode in MODES:
         for rule in ("subset", "exact", "ignore"):
-            rows = align(expected, actual, mode, args=rule, forbidden=set(forbidden))
+            rows = line_up(expected, actual, mode, args=rule, forbidden=set(forbidden))
             passed = not any(row.fails for row in rows)
             assert passed == brute_force(expected, actual, mode, rule, set(forbidden))
             assert [id(row.actual) for row in rows if row.actual] == list(map(id, actual))

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from statistics import fmean
 from typing import Any, get_args
 
-from evalkit.core.alignment import AlignedCall, CallRule, Kind, agents_calls, passes
+from evalkit.core.alignment import AlignedCall, CallRule, Kind, agents_calls, align, passes
 from evalkit.core.case import Match, Turn
 from evalkit.core.transcript import Exchange, ToolCall
 from evalkit.core.verdict import Attempt, Verdict
@@ -46,13 +46,13 @@ def steps_of(attempt: Attempt, config: dict[str, Any], forbidden: tuple[str, ...
 def _steps(attempt: Attempt, rule: CallRule) -> Iterator[Step]:
     for turn, exchange in zip_longest(attempt.case.turns, attempt.transcript.turns):
         turn = turn or Turn(user=exchange.user)
-        made = exchange or Exchange(user=turn.user)
+        made = agents_calls(exchange) if exchange else []
         if attempt.transcript.error:
             # After a provider's fault, a call that was never made is not the agent's omission.
-            rows = [AlignedCall("surplus", None, call, fails=False) for call in agents_calls(made)]
+            rows = [AlignedCall("surplus", None, call, fails=False) for call in made]
             yield Step(turn.model_copy(update={"calls": None}), exchange, rows)
         else:
-            yield Step(turn, exchange, rule.align(turn.calls, made))
+            yield Step(turn, exchange, align(turn.calls, made, rule))
 
 
 # The rest is for older runs only, whose verdicts have no `details`.

@@ -1,7 +1,6 @@
 """The templates. Whatever they are given is escaped, unless it is already `Markup`."""
 
 import json
-import os
 import sys
 from contextlib import suppress
 from functools import cache
@@ -16,6 +15,7 @@ from evalkit._util import phrases
 from evalkit._util.terminal import printable
 
 TEMPLATES = Path(__file__).parent / "templates"
+_COMPILED = Path(__file__).parent / "__pycache__"
 LONGEST_TEXT = 20_000
 
 
@@ -37,24 +37,19 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        bytecode_cache=_compiled(),
+        bytecode_cache=_BestEffortCache(str(_COMPILED), f"jinja-{jinja2.__version__}-%s.cache"),
     )
-    jinja.filters.update(percent=percent, score=score, number=number, clip=clip, data=data)
+    jinja.filters.update(percent=percent, score=score, number="{:,}".format, clip=clip, data=data)
     return jinja
 
 
-def _compiled() -> FileSystemBytecodeCache | None:
-    """Compiling the templates takes longer than a small report, so it is kept as Python's is."""
-    folder = Path(__file__).parent / "__pycache__"
-    if sys.dont_write_bytecode or not os.access(folder, os.W_OK):
-        return None
-    return _BestEffortCache(str(folder), f"jinja-{jinja2.__version__}-%s.cache")
-
-
 class _BestEffortCache(FileSystemBytecodeCache):
+    """Compiling the templates takes longer than a small report, so it is kept as Python's is."""
+
     def dump_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError):
-            super().dump_bytecode(bucket)
+        if not sys.dont_write_bytecode:
+            with suppress(OSError):
+                super().dump_bytecode(bucket)
 
 
 def percent(share: float | None) -> str:
@@ -63,10 +58,6 @@ def percent(share: float | None) -> str:
 
 def score(value: float | None) -> str:
     return "–" if value is None else f"{value:.2f}"
-
-
-def number(value: int) -> str:
-    return f"{value:,}"
 
 
 def clip(text: str) -> str:

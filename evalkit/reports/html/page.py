@@ -63,7 +63,6 @@ def _exam(history: History, exam: Exam) -> tuple[Markup, cases.Listing]:
         causes=found,
         errors=errors.most_common(3),
         unfinished=len(exam.cases) * exam.repeats - len(attempts),
-        counted={label: _counted(judge.counts) for label, judge in summary.judges.items()},
     )
     return answer, cases.listing(history.manifest.config, exam, attempts, found)
 
@@ -76,12 +75,6 @@ def _sample(history: History) -> cases.Listing:
     listing = cases.listing(history.manifest.config, exam, history.attempts(exam), [])
     listing.remarks.insert(0, f"This run has no pass rate. What it kept: {exam.name}.")
     return listing
-
-
-def _counted(counts: dict[str, int]) -> str:
-    return ", ".join(
-        f"{key.replace('_', ' ')}: {n:,}" for key, n in counts.items() if "/" not in key
-    )
 
 
 def _facts(history: History) -> dict[str, object]:

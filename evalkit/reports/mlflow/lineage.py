@@ -65,8 +65,8 @@ def rows(history: History) -> list[dict[str, Any]]:
             "candidate": each.number,
             **each.model_dump(include={"parent", "fate", "why", "split", "score", "pass_rate"}),
             "cases": len(each.cases),
-            "judges": _scores(each.judges),
-            "audit": _scores(each.audit),
+            "judges": ", ".join(f"{label} {n:.3f}" for label, n in each.judges.items()),
+            "audit": ", ".join(f"{label} {n:.3f}" for label, n in each.audit.items()),
             "fixed": ", ".join(each.fixed),
             "broken": ", ".join(each.broken),
             "reasons": "\n".join(each.reasons),
@@ -75,7 +75,3 @@ def rows(history: History) -> list[dict[str, Any]]:
         }
         for each in candidates(history)
     ]
-
-
-def _scores(by_judge: dict[str, float]) -> str:
-    return ", ".join(f"{label} {score:.3f}" for label, score in by_judge.items())

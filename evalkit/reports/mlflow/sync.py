@@ -71,10 +71,8 @@ class MlflowSync:
                 attempt = line.attempt
                 if tracer := self._tracers.get(line.exam):
                     tracer.add(attempt)
-                attempt.case, attempt.transcript = (
-                    Case(id=attempt.case.id, turns=[]),
-                    _NO_TRANSCRIPT,
-                )
+                attempt.case = Case(id=attempt.case.id, turns=[])
+                attempt.transcript = _NO_TRANSCRIPT
             elif isinstance(line, Note) and line.topic == Candidate.topic:
                 self._show_candidate(Candidate.model_validate(line.data))
             self.history.add(line)

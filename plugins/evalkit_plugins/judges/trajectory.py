@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from evalkit import Case, Grade, Judge, Transcript, World
-from evalkit.grading import AlignedCall, ArgRule, CallRule, Details, Match, passes
+from evalkit import Case, Details, Grade, Judge, Transcript, World
+from evalkit.grading import AlignedCall, ArgRule, CallRule, Match, agents_calls, align, passes
 from evalkit.plugin import Names
 from evalkit_plugins.judges.turns import located, mean, paired
 
@@ -43,7 +43,7 @@ class Trajectory(Judge):
             forbidden=sorted(self._forbidden(case)),
             **self.options.model_dump(include={"args", "tool_args", "nested"}),
         )
-        alignments = [rule.align(turn.calls, exchange) for turn, exchange in turns]
+        alignments = [align(turn.calls, agents_calls(exchange), rule) for turn, exchange in turns]
         scores = [
             passes(rows)
             for (turn, _), rows in zip(turns, alignments, strict=True)

@@ -1,7 +1,7 @@
 """The metrics that need nothing of ADK, whose evaluators take seconds to import."""
 
-from evalkit import Case, Grade, Skip, Transcript
-from evalkit.grading import CallRule, Details, differences, passes
+from evalkit import Case, Details, Grade, Skip, Transcript
+from evalkit.grading import CallRule, agents_calls, align, differences, passes
 from evalkit_plugins.judges.comparator import compare, lacks_reference
 from evalkit_plugins.judges.criteria.base import MetricJudge
 from evalkit_plugins.judges.trajectory import NO_CALLS, expects_calls, explain
@@ -22,7 +22,7 @@ class ToolTrajectory(MetricJudge):
         )
         alignments, scores = [], []
         for turn, exchange in paired(case, transcript):
-            rows = rule.align(turn.calls, exchange)
+            rows = align(turn.calls, agents_calls(exchange), rule)
             alignments.append(rows)
             if turn.calls is not None:
                 scores.append(passes(rows))
