@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from evalkit.core.world import Finding, Measure, World
 
 __all__ = [
-    "SPLITS", "Attempt", "BadInput", "Broken", "Case", "Ending", "Exchange", "ExpectedCall",
+    "SPLITS", "Attempt", "BadInput", "Broken", "Case", "Details", "Ending", "Exchange", "ExpectedCall",
     "Finding", "Grade", "Grader", "Halt", "Judge", "Loop", "Measure", "Models", "Proposal",
     "Result", "Row", "Skip", "Source", "Split", "Study", "Syllabus", "ToolCall", "Transcript",
     "Trial", "Turn", "Verdict", "World", "evaluate", "evaluate_async", "hookimpl",

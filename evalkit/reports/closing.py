@@ -8,7 +8,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import Exit
 from evalkit._util.phrases import counted
 from evalkit.core.figures import error_causes
-from evalkit.core.usage import Usage
+from evalkit.reports.scoreboard import describe_answers, describe_usage
 from evalkit.reports.stored import HTML_REPORT
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
@@ -78,21 +78,3 @@ def _ui_hint(folder: RunFolder) -> str:
     runs_dir = str(shortest(folder.path.parent))
     elsewhere = "" if runs_dir == "runs" else f" {shlex.quote(f'runs_dir={runs_dir}')}"
     return f"\n        once you start the UI: python -m evalkit task=ui{elsewhere}"
-
-
-def describe_answers(usage: Usage) -> str:
-    return ", ".join(f"{name} ({n:,})" for name, n in usage.answered_by.items())
-
-
-def describe_usage(usage: Usage) -> str:
-    parts = [counted(usage.calls, "model call")]
-    if usage.reused:
-        parts.append(f"{usage.reused:,} replies reused from the cache")
-    if usage.retries:
-        parts.append(f"{usage.retries:,} retries")
-    if usage.input_tokens or usage.output_tokens:
-        cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
-        parts.append(f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out")
-    if usage.cost is not None:
-        parts.append(f"cost {usage.cost:.4f}")
-    return ", ".join(parts)

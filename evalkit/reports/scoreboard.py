@@ -8,6 +8,7 @@ from rich.text import Text
 from evalkit._util import terminal
 from evalkit._util.phrases import counted, percent
 from evalkit.core.stats import JudgeSummary, Summary
+from evalkit.core.usage import Usage
 from evalkit.core.verdict import Attempt, Verdict
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import Exam
@@ -57,6 +58,24 @@ def rate(value: float | None, interval: Sequence[float] | None) -> str:
     if value is None or interval is None:
         return "none graded"
     return f"{percent(value)} (95% interval {percent(interval[0])} to {percent(interval[1])})"
+
+
+def describe_answers(usage: Usage) -> str:
+    return ", ".join(f"{name} ({n:,})" for name, n in usage.answered_by.items())
+
+
+def describe_usage(usage: Usage) -> str:
+    parts = [counted(usage.calls, "model call")]
+    if usage.reused:
+        parts.append(f"{usage.reused:,} replies reused from the cache")
+    if usage.retries:
+        parts.append(f"{usage.retries:,} retries")
+    if usage.input_tokens or usage.output_tokens:
+        cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+        parts.append(f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out")
+    if usage.cost is not None:
+        parts.append(f"cost {usage.cost:.4f}")
+    return ", ".join(parts)
 
 
 def _show_cases(attempts: list[Attempt], summary: Summary, *, repeated: bool) -> None:

@@ -7,9 +7,9 @@ from markupsafe import Markup
 
 from evalkit._util.options import flattened
 from evalkit.core.figures import error_causes
-from evalkit.reports.closing import describe_answers, describe_usage
 from evalkit.reports.html import cases, causes, loop, notes, sweep
 from evalkit.reports.html.markup import TEMPLATES, render
+from evalkit.reports.scoreboard import describe_answers, describe_usage
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import Exam
 from evalkit.store.sweep import SweepJob
