@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from evalkit.core.world import Finding, Measure, World
 
 __all__ = [
-    "SPLITS", "Attempt", "BadInput", "Broken", "Case", "Details", "Ending", "Exchange", "ExpectedCall",
-    "Finding", "Grade", "Grader", "Halt", "Judge", "Loop", "Measure", "Models", "Proposal",
-    "Result", "Row", "Skip", "Source", "Split", "Study", "Syllabus", "ToolCall", "Transcript",
-    "Trial", "Turn", "Verdict", "World", "evaluate", "evaluate_async", "hookimpl",
+    "SPLITS", "Attempt", "BadInput", "Broken", "Case", "Details", "Ending", "Exchange",
+    "ExpectedCall", "Finding", "Grade", "Grader", "Halt", "Judge", "Loop", "Measure", "Models",
+    "Proposal", "Result", "Row", "Skip", "Source", "Split", "Study", "Syllabus", "ToolCall",
+    "Transcript", "Trial", "Turn", "Verdict", "World", "evaluate", "evaluate_async", "hookimpl",
 ]  # fmt: skip
 
 HOMES = (
