@@ -20,7 +20,7 @@ from evalkit._util.files import check_writable
 from evalkit.cli.job import run_job
 from evalkit.config import compose, hydra_private
 from evalkit.config.settings import ReportOptions, Settings
-from evalkit.reports import closing, junit, scoreboard, stale, stored
+from evalkit.reports import console, junit, scoreboard, stale, stored
 from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
@@ -88,7 +88,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     stored.write_json_report(folder, report)
     outcome = Outcome(code, report, journal.history)
     dispatch.write_reports(settings.report, outcome, [job.suite for job in jobs])
-    closing.show_footer(folder, journal.history, problem)
+    console.show_footer(folder, journal.history, problem)
     return outcome
 
 

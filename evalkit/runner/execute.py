@@ -10,7 +10,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import Exit, Halt, describe
 from evalkit.config.settings import MlflowOptions
 from evalkit.core.crashes import explain_exit
-from evalkit.reports import closing, stored
+from evalkit.reports import console, stored
 from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
@@ -24,7 +24,7 @@ Work = Callable[[Run], Awaitable[Exit]]
 async def execute_run(
     context: RunContext, work: Work, folder: RunFolder, mlflow: MlflowOptions, runs_dir: Path
 ) -> Outcome:
-    closing.show_header(folder.manifest, context.models.in_use)
+    console.show_header(folder.manifest, context.models.in_use)
     for note in dict.fromkeys(note for judge in context.judge_set.judges for note in judge.notes):
         terminal.warn(note)
     if context.under_test and context.under_test.reset:
@@ -69,5 +69,5 @@ async def _close(run: Run, journal: Journal, writer: WriterClient | None, end: E
     report = stored.json_report(run.folder, run.history)
     with suppress(Halt):
         stored.write_json_report(run.folder, report)
-    closing.show_footer(run.folder, run.history, problem)
+    console.show_footer(run.folder, run.history, problem)
     return Outcome(end.code, report, run.history)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from evalkit._util import options, terminal
 from evalkit.config.settings import Settings
-from evalkit.reports.closing import shortest
+from evalkit.reports.console import shortest
 from evalkit.runner import instructions
 from evalkit.store import install_path
 from evalkit.store.outcome import Outcome

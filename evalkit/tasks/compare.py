@@ -5,7 +5,7 @@ from evalkit._util.errors import BadInput, Exit
 from evalkit._util.files import check_writable, write_text
 from evalkit.config.settings import Settings
 from evalkit.core.registry import installed
-from evalkit.reports.closing import shortest
+from evalkit.reports.console import shortest
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.comparison import display

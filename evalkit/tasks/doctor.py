@@ -18,7 +18,7 @@ from evalkit.adk.models.managed import ManagedLlm
 from evalkit.config.settings import Settings
 from evalkit.core.registry import installed
 from evalkit.core.usage import Role
-from evalkit.reports.closing import name_models
+from evalkit.reports.console import show_models
 from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import versions
 from evalkit.store.run_ref import tracking_uri
@@ -83,7 +83,7 @@ async def perform(settings: Settings) -> Outcome:
     tell("judges", True, ", ".join(judge.label for judge in context.judge_set.judges))
     if settings.mlflow.enabled:
         tell("mlflow", *_reach_mlflow(settings.runs_dir))
-    name_models(context.models.in_use)
+    show_models(context.models.in_use)
     assert isinstance(context.models, _NotedModels)
     try:
         if not context.models.uses:

@@ -10,7 +10,7 @@ from evalkit._util.phrases import counted
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.evalsets import splits
-from evalkit.reports.closing import shortest
+from evalkit.reports.console import shortest
 from evalkit.runner.context import RunContext
 from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome

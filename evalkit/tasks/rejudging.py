@@ -19,7 +19,7 @@ from evalkit.core.transcript import Transcript
 from evalkit.core.usage import Role
 from evalkit.core.verdict import Attempt
 from evalkit.core.world import World
-from evalkit.reports.closing import shortest
+from evalkit.reports.console import shortest
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.runner.judging import JudgeSet

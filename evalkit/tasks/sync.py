@@ -8,7 +8,7 @@ from evalkit._util.errors import Exit
 from evalkit._util.redaction import redact
 from evalkit.config.settings import MlflowOptions, Settings
 from evalkit.reports import stored
-from evalkit.reports.closing import shortest
+from evalkit.reports.console import shortest
 from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.store.folder import RESULTS, RunFolder
 from evalkit.store.locate import stored_runs

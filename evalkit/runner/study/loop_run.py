@@ -9,7 +9,7 @@ from evalkit._util.errors import Exit
 from evalkit.core.case import fingerprint
 from evalkit.core.loop import Loop, Syllabus
 from evalkit.reports import loop
-from evalkit.reports.closing import shortest
+from evalkit.reports.console import shortest
 from evalkit.runner.exam import Run
 from evalkit.runner.gate.gate import Gate
 from evalkit.runner.study.coach import RunCoach

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from evalkit._util import diffs, terminal
-from evalkit.reports.closing import shortest
+from evalkit.reports.console import shortest
 from evalkit.store.run_ref import LOCAL_UI
 from evalkit.tasks.comparison import wording
 from evalkit.tasks.comparison.record import Comparison

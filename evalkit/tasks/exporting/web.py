@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit._util import terminal
-from evalkit.reports.closing import shortest
+from evalkit.reports.console import shortest
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
 from evalkit.tasks.exporting import history

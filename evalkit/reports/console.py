@@ -20,10 +20,10 @@ SIMULATED = "simulated: a rule-based stand-in, whose scores say nothing about a 
 
 def show_header(manifest: Manifest, models: Sequence[ModelInUse]) -> None:
     terminal.say(manifest.name, "bold")
-    name_models(models)
+    show_models(models)
 
 
-def name_models(models: Sequence[ModelInUse]) -> None:
+def show_models(models: Sequence[ModelInUse]) -> None:
     roles: dict[str, list[str]] = {}
     for model in models:
         where = f" at {model.address}" if model.address else ""
