@@ -25,13 +25,13 @@ from evalkit.tasks.launch import launch
 from evalkit.tasks.rejudging import Stored
 
 
-class Options(options.Options):
+class CalibrateOptions(options.Options):
     labels: options.UserPath | None = None
     again: Annotated[int, Field(ge=0, le=100)] = 2
 
 
 async def perform(settings: Settings) -> Outcome:
-    asked = settings.task_options(Options)
+    asked = settings.task_options(CalibrateOptions)
     # The truth takes the audit's place, and a resume must find the labels from any folder.
     settings = settings.model_copy(
         update={"audit": None, "task_values": asked.model_dump(mode="json")}
@@ -46,7 +46,7 @@ async def perform(settings: Settings) -> Outcome:
     return await (_on_stored if settings.run else _on_new_answers)(settings, asked)
 
 
-async def _on_stored(settings: Settings, asked: Options) -> Outcome:
+async def _on_stored(settings: Settings, asked: CalibrateOptions) -> Outcome:
     settings = rejudging.drop_inherited_cases(settings)
     context, stored = rejudging.prepare(settings)
     labels: Labels | None = None
@@ -70,7 +70,7 @@ async def _on_stored(settings: Settings, asked: Options) -> Outcome:
     return await launch(settings, _with_truth(context, labels), work, identity, source)
 
 
-async def _on_new_answers(settings: Settings, asked: Options) -> Outcome:
+async def _on_new_answers(settings: Settings, asked: CalibrateOptions) -> Outcome:
     context = prepare.build_context(settings)
     measured = _to_measure(settings, context, asked)
     plan = prepare.ExamPlan(settings, context)
@@ -88,7 +88,7 @@ def _with_truth(context: RunContext, labels: Labels | None) -> RunContext:
     return replace(context, judge_set=replace(context.judge_set, audit=[truth]))
 
 
-def _to_measure(settings: Settings, context: RunContext, asked: Options) -> list[Subject]:
+def _to_measure(settings: Settings, context: RunContext, asked: CalibrateOptions) -> list[Subject]:
     judges = subjects(settings.judge, context.world, context.models)
     measured = [each for each in judges if asked.labels or not each.is_checker]
     if not measured:
@@ -104,7 +104,7 @@ def _to_measure(settings: Settings, context: RunContext, asked: Options) -> list
 
 
 async def _conclude(
-    run: Run, exam: Exam, measured: list[Subject], asked: Options, seed: int
+    run: Run, exam: Exam, measured: list[Subject], asked: CalibrateOptions, seed: int
 ) -> Exit:
     first = run.history.attempts(exam)
     answers = Stored.of(run.folder, exam, first)

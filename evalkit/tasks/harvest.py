@@ -9,7 +9,7 @@ from evalkit.runner.exam import Run
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.harvesting import display
 from evalkit.tasks.harvesting.harvester import Harvester, HarvestOptions
-from evalkit.tasks.harvesting.output import Output
+from evalkit.tasks.harvesting.output import HarvestFile
 from evalkit.tasks.harvesting.spool import EventSpool
 from evalkit.tasks.harvesting.tally import Example, Rows, Tally
 from evalkit.tasks.launch import launch
@@ -21,7 +21,7 @@ async def perform(settings: Settings) -> Outcome:
     if settings.source is None:
         raise BadInput("task=harvest needs a source. Choose one, as in source=file.")
     source = settings.source.part(settings.source.options)
-    output = Output(options.out)
+    output = HarvestFile(options.out)
     # Stored with an absolute path, so that a resume from another folder adds to the same file.
     settings = settings.model_copy(update={"task_values": options.model_dump(mode="json")})
     context = build_judging_context(settings)
@@ -30,7 +30,7 @@ async def perform(settings: Settings) -> Outcome:
         tally = Tally(source=source.origin, out=str(options.out))
         harvester = Harvester(run, options, output, tally)
         try:
-            await harvester.sift(spool.conversations())
+            await harvester.judge_all(spool.conversations())
         finally:
             try:
                 harvester.write()

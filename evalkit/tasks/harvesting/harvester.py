@@ -21,7 +21,7 @@ from evalkit.core.verdict import Attempt, Verdict
 from evalkit.runner.exam import Run
 from evalkit.store.records import Exam
 from evalkit.tasks.harvesting.events import LoggedEvent
-from evalkit.tasks.harvesting.output import HarvestedCase, Output
+from evalkit.tasks.harvesting.output import HarvestedCase, HarvestFile
 from evalkit.tasks.harvesting.rebuilding import Conversation
 from evalkit.tasks.harvesting.tally import MOST_EXAMPLES, Counts, Example, Skipped, Tally
 from evalkit.tasks.harvesting.unusable import Reason, Unusable
@@ -42,7 +42,9 @@ class HarvestOptions(Options):
 
 
 class Harvester:
-    def __init__(self, run: Run, options: HarvestOptions, output: Output, tally: Tally) -> None:
+    def __init__(
+        self, run: Run, options: HarvestOptions, output: HarvestFile, tally: Tally
+    ) -> None:
         self._run, self._options, self._output, self._tally = run, options, output, tally
         self._harvested: list[HarvestedCase] = []
         self._attempts: list[Attempt] = []
@@ -51,7 +53,7 @@ class Harvester:
         earlier = run.history.attempts(run.history.exams.get(_EXAM))
         self._already_judged = {each.case.id: each for each in earlier if each.graded}
 
-    async def sift(self, conversations: Iterable[list[LoggedEvent]]) -> None:
+    async def judge_all(self, conversations: Iterable[list[LoggedEvent]]) -> None:
         """Judges as many at once as the grader has capacity for."""
         models = self._run.context.models
         running: set[asyncio.Task[None]] = set()

@@ -43,7 +43,7 @@ class HarvestedCase:
         return {self.case.id, self.case.question, redact_model(self.case).question}
 
 
-class Output:
+class HarvestFile:
     def __init__(self, path: Path) -> None:
         """Refuses, before anything is spent, a file that could not be added to."""
         if path.suffix.lower() != ".json":

@@ -9,7 +9,7 @@ from google.adk.evaluation.eval_set import EvalSet
 from evalkit import Case, Turn
 from evalkit.evalsets import read_cases
 from evalkit.tasks.harvesting import harvester
-from evalkit.tasks.harvesting.output import HarvestedCase, Output
+from evalkit.tasks.harvesting.output import HarvestedCase, HarvestFile
 from evalkit_worlds.bank.money import ibans
 from evalkit_worlds.bank.world import Bank
 from support.analytics import Scripted, record
@@ -82,7 +82,7 @@ def test_harvests_at_once_lose_nothing(tmp_path):
     def find(name):
         return HarvestedCase(Case(id=name, turns=[Turn(user=name)]), {})
 
-    outputs = [Output(tmp_path / OUT) for _ in range(6)]
+    outputs = [HarvestFile(tmp_path / OUT) for _ in range(6)]
     with ThreadPoolExecutor(6) as pool:
         added = pool.map(lambda n: outputs[n].add([find("shared"), find(f"own{n}")]), range(6))
     assert sum(added) == len(read_cases(tmp_path / OUT)) == 7
