@@ -22,7 +22,7 @@ from evalkit.tasks.calibration.agreement import measure
 from evalkit.tasks.calibration.subjects import Subject, subjects
 from evalkit.tasks.calibration.truth import Truth
 from evalkit.tasks.launch import launch
-from evalkit.tasks.rejudging import Stored
+from evalkit.tasks.rejudging import StoredAttempts
 
 
 class CalibrateOptions(options.Options):
@@ -107,7 +107,7 @@ async def _conclude(
     run: Run, exam: Exam, measured: list[Subject], asked: CalibrateOptions, seed: int
 ) -> Exit:
     first = run.history.attempts(exam)
-    answers = Stored.of(run.folder, exam, first)
+    answers = StoredAttempts.of(run.folder, exam, first)
     again: list[Attempt] = []
     for n in range(asked.again):
         step = answers.announce(run, f"asked again ({n + 1})", "working")

@@ -30,7 +30,7 @@ from evalkit.tasks.prepare import build_judging_context
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredAttempts:
     """The attempts of a run's main exam."""
 
     folder: RunFolder
@@ -38,11 +38,11 @@ class Stored:
     attempts: dict[tuple[str, int], Attempt]
 
     @classmethod
-    def of(cls, folder: RunFolder, exam: Exam, attempts: Iterable[Attempt]) -> Stored:
+    def of(cls, folder: RunFolder, exam: Exam, attempts: Iterable[Attempt]) -> StoredAttempts:
         return cls(folder, exam, {(each.case.id, each.repeat): each for each in attempts})
 
     @classmethod
-    def open(cls, settings: Settings) -> Stored:
+    def open(cls, settings: Settings) -> StoredAttempts:
         """What `run=` and `cases=` ask for."""
         run = EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task)
         for key in ("instruction", "split", "repeats", "loop", "baseline"):
@@ -61,7 +61,7 @@ class Stored:
                 raise unknown("stored case", name, held)
         return stored.only(settings.cases)
 
-    def only(self, ids: Collection[str]) -> Stored:
+    def only(self, ids: Collection[str]) -> StoredAttempts:
         wanted = set(ids)
         kept = [name for name in self.exam.cases if name in wanted]
         exam = self.exam.model_copy(update={"cases": kept, "skipped": {}})
@@ -115,9 +115,9 @@ def drop_inherited_cases(settings: Settings) -> Settings:
     return settings.model_copy(update={"cases": None}) if inherited else settings
 
 
-def prepare(settings: Settings) -> tuple[RunContext, Stored]:
+def prepare(settings: Settings) -> tuple[RunContext, StoredAttempts]:
     """Checks all that judging the transcripts of `run=` needs."""
-    stored = Stored.open(settings)
+    stored = StoredAttempts.open(settings)
     context = _build_context(settings)
     # The judges' checks only: no scenario is played, so no model is needed for the user.
     context.check_cases([case.model_copy(update={"scenario": None}) for case in stored.cases])
