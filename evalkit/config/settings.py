@@ -166,7 +166,7 @@ def read(tree: dict[str, Any], overrides: list[str]) -> Settings:
             values[key] = validated(MODELS[section["kind"]], section, key)
     values["judge"] = _judges(tree.get("judge") or {}, "judge")
     if not values["judge"]:
-        raise BadInput("No judge is spec. Name one, as in judge=checker.")
+        raise BadInput("No judge is chosen. Name one, as in judge=checker.")
     if tree.get("audit") is not None:
         values["audit"] = _judges(tree["audit"], "audit")
     if values.get("agent", {}).get("path"):

@@ -16,7 +16,7 @@ from evalkit.tasks.deploy.bundle import bundle
 from evalkit.tasks.deploy.command import choose_model_location, deploy_command, deploy_warnings
 from evalkit.tasks.deploy.serving import ROWS
 from evalkit.tasks.export import prepare_folder
-from evalkit.tasks.exporting import folder
+from evalkit.tasks.exporting.folder import AgentSpec, default_place
 from evalkit.tasks.exporting.recipe import SIMULATED
 
 CloudName = Annotated[str, Field(pattern=r"^\w[\w.:-]*$")]
@@ -33,8 +33,9 @@ class BundleOptions(options.Options):
 
 async def perform(settings: Settings) -> Outcome:
     asked = settings.task_options(BundleOptions)
-    context, agent = prepare_folder(settings, judged=False)
-    out = asked.out or folder.default_place(settings.runs_dir / "bundles", context.agent.name)
+    context = prepare_folder(settings, judged=False)
+    agent = AgentSpec(context.agent, settings.agent, settings.world, settings.model, settings.seed)
+    out = asked.out or default_place(settings.runs_dir / "bundles", context.agent.name)
     # Where the user names the place, finding nothing there is an error.
     installed = settings.install.path or any(
         (install_path.DEFAULT / f"{each}.txt").is_file() for each in context.agent.agents

@@ -17,12 +17,12 @@ from evalkit.runner.exam import Run
 from evalkit.store.calibration import Calibration
 from evalkit.store.outcome import Outcome
 from evalkit.store.records import Exam
-from evalkit.tasks import prepare, rejudging
+from evalkit.tasks import prepare
 from evalkit.tasks.calibration.agreement import measure
 from evalkit.tasks.calibration.subjects import Subject, subjects
 from evalkit.tasks.calibration.truth import Truth
 from evalkit.tasks.launch import launch
-from evalkit.tasks.rejudging import StoredAttempts
+from evalkit.tasks.rejudge import StoredAttempts, prepare_rejudging
 
 
 class CalibrateOptions(options.Options):
@@ -47,8 +47,7 @@ async def perform(settings: Settings) -> Outcome:
 
 
 async def _on_stored(settings: Settings, asked: CalibrateOptions) -> Outcome:
-    settings = rejudging.drop_inherited_cases(settings)
-    context, stored = rejudging.prepare(settings)
+    settings, context, stored = prepare_rejudging(settings)
     labels: Labels | None = None
     if asked.labels:
         whole = stored.folder.history().exams[stored.exam.id]

@@ -51,7 +51,7 @@ async def perform(settings: Settings) -> Outcome:
 
 
 def _guarded(settings: Settings) -> set[str]:
-    """From the classes, since seating a judge could need a key."""
+    """From the classes, since building a judge could need a key."""
     world = settings.world.part
     judges = [offer.part for offer in installed().offers["judge"].values()]
     return {

@@ -70,7 +70,7 @@ async def perform(settings: Settings) -> Outcome:
     check_writable(settings.runs_dir, "runs_dir", folder=True)
     tell("runs_dir", True, f"{settings.runs_dir} is writable")
     gated = settings.loop is not None
-    context = prepare.build_context(settings, gated=gated, models_class=_NotedModels)
+    context = prepare.build_context(settings, gated=gated, access=_NotedModels)
     if settings.loop:
         from evalkit.tasks.looping import prepare_loop
 

@@ -32,7 +32,7 @@ async def perform(settings: Settings) -> Outcome:
     out = settings.task_options(ExportOptions).out
     if settings.report.adk_web and not settings.run:
         raise BadInput("task=export makes no run for report.adk_web to save. Name one with run=.")
-    context, agent = prepare_folder(settings)
+    context = prepare_folder(settings)
     run = RunFolder(Path(settings.run)).history() if settings.run else None
     if run and settings.agent.path and out is None:
         saved = await prepare_web_report(settings).write(run)  # the agent has a folder already
@@ -43,8 +43,7 @@ async def perform(settings: Settings) -> Outcome:
     exam = run.main if run else None
     texts = exam.instructions if exam and "instruction" not in settings.given else None
     unsealed = exam is not None and exam.split == "test"  # its results are shown under their set
-    texts = texts or prepare.read_instructions(settings, context)
-    sets = _export(settings, context, agent, out, texts, with_test=unsealed)
+    sets = _export(settings, context, out, texts, with_test=unsealed)
     simulated = any(model.simulated for model in context.models.in_use)
 
     sizes = ", ".join(f"{name} ({counted(len(cases), 'case')})" for name, cases in sets.items())
@@ -59,13 +58,10 @@ async def perform(settings: Settings) -> Outcome:
     return Outcome(report={"export": report, "model": {"simulated": simulated}})
 
 
-def prepare_folder(settings: Settings, *, judged: bool = True) -> tuple[RunContext, AgentSpec]:
+def prepare_folder(settings: Settings, *, judged: bool = True) -> RunContext:
     """Checks what an exam would, but asks for no key, since nothing is called from here."""
     offline = {"cache": "replay", "judge": settings.judge if judged else [], "audit": []}
-    context = prepare.build_context(settings.model_copy(update=offline))
-    return context, AgentSpec(
-        context.agent, settings.agent.path, settings.world, settings.model, settings.seed
-    )
+    return prepare.build_context(settings.model_copy(update=offline))
 
 
 def prepare_web_report(settings: Settings, agent: object = None) -> WebReport:
@@ -76,29 +72,23 @@ def prepare_web_report(settings: Settings, agent: object = None) -> WebReport:
         )
     if agent is not None:
         raise BadInput("report.adk_web needs the agent's folder. Give its path, not an object.")
-    context, _ = prepare_folder(settings, judged=False)
+    context = prepare_folder(settings, judged=False)
     place = context.agent.folder
     if place is None:
         # A world's agent has no folder of its own until it is exported.
         place = folder.default_place(settings.runs_dir / "exports", context.agent.name)
         if not folder.check_place(place, "export"):
             whole = settings.model_copy(update={"cases": None, "split": None})
-            context, spec = prepare_folder(whole)
-            _export(whole, context, spec, place, prepare.read_instructions(settings, context))
+            _export(whole, prepare_folder(whole), place, None, with_test=False)
     check_writable(place / HISTORY, "report.adk_web", folder=True)
     return WebReport(place, settings.run)
 
 
 def _export(
-    settings: Settings,
-    context: RunContext,
-    agent: AgentSpec,
-    out: Path,
-    texts: Instructions,
-    *,
-    with_test: bool = False,
+    settings: Settings, context: RunContext, out: Path, texts: Instructions | None, with_test: bool
 ) -> dict[str, list[Case]]:
     """Gives the cases of each evalset that it wrote."""
+    texts = texts or prepare.read_instructions(settings, context)
     sets = select_sets(context.world, settings.split, settings.cases)
     if with_test:
         sets.setdefault("test", splits.cases_of(context.world, "test"))
@@ -106,5 +96,6 @@ def _export(
     config = settings.stored() | {"task": "run", "run": None, "cache": False}
     config.pop(settings.task, None)
     simulated = any(each.simulated for each in context.models.in_use if each.role == "agent")
+    agent = AgentSpec(context.agent, settings.agent, settings.world, settings.model, settings.seed)
     export(agent, out, texts, sets, context.judge_set.judges, config, simulated=simulated)
     return sets

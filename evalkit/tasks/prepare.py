@@ -17,17 +17,13 @@ from evalkit.store.records import Exam, Instructions
 
 
 def build_context(
-    settings: Settings,
-    *,
-    agent: object = None,
-    gated: bool = False,
-    models_class: type[Models] = Models,
+    settings: Settings, agent: object = None, *, gated: bool = False, access: type[Models] = Models
 ) -> RunContext:
     """For a run that calls the agent. `gated` says that it ends at the gate."""
     world = settings.world.part(settings.world.options)
     loaded = _load_agent(settings, world, agent)
     credentials.load_dotenv(Path.cwd())
-    models = models_class(settings.models, world, loaded.root_model)
+    models = access(settings.models, world, loaded.root_model)
     loaded.instrumented(models, {})  # checks the credentials of every model in the tree
     judge_set = JudgeSet.build(settings.judge, settings.audit, world, models, gated=gated)
     return RunContext(world, models, judge_set, loaded)

@@ -43,9 +43,9 @@ def _with_jobs(folder: RunFolder) -> list[RunFolder]:
 
 
 def _is_behind(folder: RunFolder, uri: str) -> bool:
-    link, results = RunRef.read(folder), folder.path / RESULTS
+    ref, results = RunRef.read(folder), folder.path / RESULTS
     size = results.stat().st_size if results.exists() else 0
-    return link is None or (link.tracking_uri, link.synced_bytes) != (uri, size)
+    return ref is None or (ref.tracking_uri, ref.synced_bytes) != (uri, size)
 
 
 def _sync(folder: RunFolder, settings: Settings) -> str | None:
@@ -54,9 +54,8 @@ def _sync(folder: RunFolder, settings: Settings) -> str | None:
     # The run's own choices stand, except where the command line makes new ones.
     given = {key.removeprefix("mlflow.") for key in settings.given}
     chosen = folder.manifest.config["mlflow"] | settings.mlflow.model_dump(include=given)
-    feed = WriterClient.start(
-        folder, MlflowOptions(**chosen | {"enabled": True}), settings.runs_dir
-    )
-    problem = feed.finish() if feed else None
+    options = MlflowOptions(**chosen | {"enabled": True})
+    writer = WriterClient.start(folder, options, settings.runs_dir)
+    problem = writer.finish() if writer else None
     stored.write_json_report(folder, stored.json_report(folder, history))
     return problem

@@ -29,7 +29,7 @@ class TrafficOptions(options.Options):
 
 
 async def perform(settings: Settings) -> Outcome:
-    chosen = settings.task_options(TrafficOptions)
+    asked = settings.task_options(TrafficOptions)
     if settings.split == "test":
         raise BadInput(
             "The test split is sealed: sent as traffic, it could be harvested and trained on. "
@@ -45,13 +45,13 @@ async def perform(settings: Settings) -> Outcome:
 
     pool = httpx.Limits(max_connections=settings.concurrency)
     async with httpx.AsyncClient(timeout=settings.limits.timeout, limits=pool) as client:
-        remote = _remote(chosen, client)
+        remote = _remote(asked, client)
         await remote.check()
         terminal.say(
             f"Sending {counted(len(playing), 'conversation')} to {remote.address}, "
-            f"at up to {chosen.rate:g} messages a second."
+            f"at up to {asked.rate:g} messages a second."
         )
-        traffic = Traffic(remote, chosen.rate, settings.concurrency)
+        traffic = Traffic(remote, asked.rate, settings.concurrency)
         try:
             with terminal.progress("traffic", len(playing)) as advance:
                 await traffic.play(playing, advance)
@@ -65,11 +65,11 @@ def _is_playable(case: Case) -> bool:
     return bool(case.turns) and not case.events
 
 
-def _remote(chosen: TrafficOptions, client: httpx.AsyncClient) -> Remote:
-    if chosen.url and not chosen.resource:
-        return ApiServer(client, chosen.url, chosen.app)
-    if chosen.resource and not chosen.url:
-        return AgentEngine(client, chosen.resource)
+def _remote(asked: TrafficOptions, client: httpx.AsyncClient) -> Remote:
+    if asked.url and not asked.resource:
+        return ApiServer(client, asked.url, asked.app)
+    if asked.resource and not asked.url:
+        return AgentEngine(client, asked.resource)
     raise BadInput("Set one of traffic.url, for `adk api_server`, and traffic.resource.")
 
 

@@ -43,16 +43,6 @@ class LoopRun:
         }
 
     async def work(self, run: Run) -> Exit:
-        self._introduce()
-        winner = await self._search(run)
-        for agent, text in winner.instructions.items():
-            path = run.folder.write(f"{lineage.WINNER}/{agent}.txt", text + "\n")
-            who = f"candidate {winner.number}" if winner.number else "the start, unchanged"
-            terminal.say(f"Winner ({who}): {shortest(path)}")
-        candidate = self.baseline | winner.instructions
-        return (await self.gate.decide(run, self.baseline, candidate)).code
-
-    def _introduce(self) -> None:
         for warning in self.warnings:
             terminal.warn(warning)
         terminal.say(f"Rewriting: {', '.join(self.syllabus.start.instructions)}")
@@ -60,6 +50,13 @@ class LoopRun:
             terminal.say(self.plan)
         terminal.say(f"The gate's attempts, up to {self.gate.attempts} on test, come on top.")
         terminal.say()
+        winner = await self._search(run)
+        for agent, text in winner.instructions.items():
+            path = run.folder.write(f"{lineage.WINNER}/{agent}.txt", text + "\n")
+            who = f"candidate {winner.number}" if winner.number else "the start, unchanged"
+            terminal.say(f"Winner ({who}): {shortest(path)}")
+        candidate = self.baseline | winner.instructions
+        return (await self.gate.decide(run, self.baseline, candidate)).code
 
     async def _search(self, run: Run) -> Candidate:
         size = self.options.brief_chars

@@ -56,14 +56,14 @@ def bundle(
         config=config,
     )
     folder.write(out, recipe, files)
-    return packing.left_out if agent.path else {}
+    return packing.left_out if agent.options.path else {}
 
 
 def _gather(
     agent: folder.AgentSpec, packing: Packing
 ) -> tuple[str | WorldSpec, dict[str, Path], Needs]:
     """How the recipe names the agent, the files to copy by their place, and what they import."""
-    spec, home = agent.path, agent.loaded.folder
+    spec, home = agent.options.path, agent.loaded.folder
     source, attribute = loading.split(spec or "")
     path = Path(source).expanduser().resolve()
     target: str | WorldSpec

@@ -12,7 +12,7 @@ from evalkit._util.files import check_writable, write_text
 from evalkit._util.redaction import redact_json
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.config.models import ModelOptions
-from evalkit.config.settings import ComponentSpec
+from evalkit.config.settings import AgentOptions, ComponentSpec
 from evalkit.core.world import World
 from evalkit.store.records import Instructions
 from evalkit.tasks.exporting.recipe import INSTRUCTIONS, RECIPE, Recipe, WorldSpec
@@ -57,8 +57,7 @@ class AgentSpec:
     """The agent that a folder is to serve, as the config chose it."""
 
     loaded: AgentUnderTest
-    path: str | None
-    """`None` for the world's own agent."""
+    options: AgentOptions
     world: ComponentSpec[World]
     model: ModelOptions
     seed: int
@@ -82,7 +81,7 @@ def entry_files(summary: str, module: str, preamble: str = "") -> Files:
 
 def instruction_files(agent: AgentSpec, instructions: Instructions) -> Files:
     # A user's unchanged text stays in their code, which may compute it at start-up.
-    own = agent.loaded.instructions if agent.path else {}
+    own = agent.loaded.instructions if agent.options.path else {}
     return {
         f"{INSTRUCTIONS}/{name}.txt": f"{text}\n".encode()
         for name, text in instructions.items()

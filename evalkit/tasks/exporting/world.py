@@ -34,7 +34,7 @@ def export(
 ) -> None:
     """Writes the folder, with an evalset for each of `sets`."""
     # `auto` is settled now, so that the labels in these files stay true.
-    if agent.model.kind == "auto" and not agent.path:
+    if agent.model.kind == "auto" and not agent.options.path:
         config = config | {"model": {"kind": "simulated" if simulated else "gemini"}}
     note = f" {SIMULATED}" if simulated else ""
     summary = f"The {agent.world.part.name} world, for `adk eval` and `adk web`.{note}"
@@ -45,7 +45,7 @@ def export(
     documents[CONFIG] = _eval_config(judges, note)
     recipe = Recipe(
         task="export",
-        agent=_absolute(agent.path) if agent.path else agent.world_spec,
+        agent=_absolute(agent.options.path) if agent.options.path else agent.world_spec,
         model=config["model"],
         seed=agent.seed,
         config=config,
