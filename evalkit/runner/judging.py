@@ -1,10 +1,9 @@
 """Builds the judges, and turns their grades into verdicts."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from evalkit._util.errors import BadInput, Halt, ProviderError
 from evalkit._util.exits import contain_exits
@@ -36,7 +35,7 @@ class JudgeSet:
         models: Models,
         *,
         gated: bool = False,
-    ) -> JudgeSet:
+    ) -> Self:
         """A run that ends at the gate has the world's audit, unless the user names another."""
         if audit is None:
             audit = [choose("judge", name, {}, "audit") for name in world.audit if gated]

@@ -1,9 +1,8 @@
 """An earlier run, opened for its result: the main exam and its attempts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from evalkit._util.errors import BadInput
 from evalkit.core.verdict import Attempt
@@ -21,7 +20,7 @@ class EarlierRun:
     attempts: list[Attempt]
 
     @classmethod
-    def open(cls, given: str | None, runs_dir: Path, key: str, task: str) -> EarlierRun:
+    def open(cls, given: str | None, runs_dir: Path, key: str, task: str) -> Self:
         """The run that the config key `run` or `baseline` names, refused if it has no result."""
         if not given:
             raise BadInput(f"task={task} needs {key}=RUN: a run folder or an MLflow run id.")

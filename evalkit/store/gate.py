@@ -1,9 +1,7 @@
 """What the gate decided, and on which figures. It is the `gate` section of the JSON report."""
 # ruff: noqa: RUF012  (pydantic copies the defaults)
 
-from __future__ import annotations
-
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
@@ -49,7 +47,7 @@ class Decision(NoteData):
         return Exit.INCOMPLETE if self.errors or self.pass_rate is None else Exit.DONE
 
     @classmethod
-    def of(cls, history: History) -> Decision | None:
+    def of(cls, history: History) -> Self | None:
         """The decision on the run's candidate, if the gate came to one."""
         found, main = history.read(cls), history.main
         # A resumed loop may have found another winner since.

@@ -1,12 +1,11 @@
 """What `install.path` names: a folder of AGENT.txt files, or one file for one agent."""
 
-from __future__ import annotations
-
 import sys
 import sysconfig
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from evalkit._util.errors import BadInput
 from evalkit.core.registry import installed
@@ -20,7 +19,7 @@ class Place:
     file: str | None = None
 
     @classmethod
-    def at(cls, path: Path | None) -> Place:
+    def at(cls, path: Path | None) -> Self:
         """A path that does not exist yet is a file if its name has an extension."""
         path = (path or DEFAULT).absolute()
         is_file = path.is_file() or (bool(path.suffix) and not path.is_dir())

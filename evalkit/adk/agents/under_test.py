@@ -1,9 +1,8 @@
 """The agent that is examined: the user's own, or a world's."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
+from typing import Self
 
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
@@ -26,9 +25,7 @@ SECONDS_TO_CLOSE = 10
 
 class AgentUnderTest(loading.Loaded):
     @classmethod
-    def load(
-        cls, options: AgentOptions, world: World, model: str, given: object = None
-    ) -> AgentUnderTest:
+    def load(cls, options: AgentOptions, world: World, model: str, given: object = None) -> Self:
         """`model` is for the world's agent. `given` is an agent or an app handed over in Python."""
         if given is not None:
             return cls(loading.as_app(given))

@@ -1,11 +1,10 @@
 """Makes MLflow show what a run folder holds. Doing so twice changes nothing."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Self
 
 from filelock import FileLock
 
@@ -57,7 +56,7 @@ class MlflowSync:
 
     @classmethod
     @contextmanager
-    def open(cls, store: Store, folder: RunFolder, options: MlflowOptions) -> Iterator[MlflowSync]:
+    def open(cls, store: Store, folder: RunFolder, options: MlflowOptions) -> Iterator[Self]:
         # A killed run's writer may still be at work when the run is resumed.
         with FileLock(folder.path / ".mirror.lock"):
             yield cls(store, folder, options)

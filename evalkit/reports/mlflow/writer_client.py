@@ -4,12 +4,11 @@ MLflow takes seconds to import and tens of milliseconds a trace, so a second pro
 folder as it grows.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 from evalkit.config.settings import MlflowOptions
 from evalkit.reports.mlflow import pool
@@ -23,9 +22,7 @@ class WriterClient:
         self._opened = False
 
     @classmethod
-    def start(
-        cls, folder: RunFolder, options: MlflowOptions, runs_dir: Path
-    ) -> WriterClient | None:
+    def start(cls, folder: RunFolder, options: MlflowOptions, runs_dir: Path) -> Self | None:
         """Has MLflow follow the folder from now on. `None` where tracking is switched off."""
         if not options.enabled:
             return None

@@ -3,12 +3,10 @@
 A bundle carries this module with it, so it imports nothing that a server could do without.
 """
 
-from __future__ import annotations
-
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
@@ -56,7 +54,7 @@ class Recipe(BaseModel):
     """The hash of each file that was written here, so that no other is ever replaced."""
 
     @classmethod
-    def read(cls, folder: Path) -> Recipe:
+    def read(cls, folder: Path) -> Self:
         refusal = f"{folder / RECIPE} is not evalkit's. Choose another folder."
         return read_stored(folder / RECIPE, cls, "the folder's recipe", refusal=refusal)
 

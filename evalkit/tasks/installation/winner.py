@@ -1,8 +1,7 @@
 """What a run has to install."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 from evalkit._util.errors import BadInput
 from evalkit._util.redaction import MASK
@@ -22,7 +21,7 @@ class Winner:
     decision: Decision | None
 
     @classmethod
-    def of(cls, run: RunFolder) -> Winner:
+    def of(cls, run: RunFolder) -> Self:
         history = run.history()
         if not (history.main and history.main.instructions):
             raise BadInput(
