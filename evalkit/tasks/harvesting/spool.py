@@ -12,10 +12,10 @@ from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 from evalkit._util.errors import BadInput
 from evalkit.core.source import Broken, Row, Source
-from evalkit.tasks.harvesting import duck
 from evalkit.tasks.harvesting.events import LoggedEvent, NotARow, read_event
 
 MOST_BROKEN = 100
@@ -84,7 +84,7 @@ class EventSpool:
         if not self.rows:
             return
         with self._events.open("rb", buffering=0) as file:
-            for _, places in groupby(duck.stream(_IN_ORDER, str(self._index)), itemgetter(0)):
+            for _, places in groupby(_in_order(self._index), itemgetter(0)):
                 events: dict[object, LoggedEvent] = {}
                 caller = ""
                 for _, nested, start, size in places:
@@ -133,3 +133,20 @@ def _by_app(events: list[LoggedEvent]) -> list[list[LoggedEvent]]:
     if len(apps) < 2:
         return [events]
     return [[event for event in events if event.app == app] for app in apps]
+
+
+def _in_order(index: Path) -> Iterator[tuple[Any, ...]]:
+    import duckdb
+
+    settings: dict[str, Any] = {
+        "memory_limit": "256MB",  # past this it spills to disk
+        "temp_directory": str(index.with_name("spill")),
+        "threads": 1,
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+    }
+    with duckdb.connect(config=settings) as database:
+        database.execute("SET enable_progress_bar = false")
+        database.execute(_IN_ORDER, [str(index)])
+        while batch := database.fetchmany(2048):
+            yield from batch
