@@ -1,12 +1,15 @@
 """ADK's current evalset format. A shape is open where ADK's own model accepts extra keys."""
 
-from typing import Any, get_args
+from typing import Any
 
 from evalkit._util.adk_private import FRAMEWORK_CALLS
 from evalkit._util.errors import suggest
 from evalkit._util.files import is_comment
-from evalkit.core.case import Case, ExpectedCall, Match, Turn
+from evalkit.core.case import Case, ExpectedCall, Turn
+from evalkit.core.stubs import RecordedCall
+from evalkit.evalsets.extension import read_extension
 from evalkit.evalsets.record import Record, Shape, snake, uncommented
+from evalkit.evalsets.recorded import read_recorded
 
 EVALSET = Shape(("eval_set_id", "eval_cases"), open=True)
 CASE = Shape(
@@ -23,7 +26,6 @@ CASE = Shape(
     mistakes=dict.fromkeys(("final_state", "expected_final_state"), "final_session_state"),
     calls_go="a turn's 'intermediate_data'",
 )
-OURS = Shape(("match", "forbidden", "facts"))
 SESSION = Shape(
     ("user_id", "state", "events"),
     unused=("app_name", "session_id"),
@@ -91,8 +93,8 @@ def read_case(case: Record) -> Case:
         raise case.error(
             "expected either a 'conversation' of one turn or more, or a 'conversation_scenario'."
         )
-    ours = case.child("evalkit", OURS)
-    facts = ours.data("facts")
+    ours = read_extension(case)
+    facts = ours["facts"]
     if rubrics := _rubrics(case):
         facts["rubrics"] = rubrics
     if any(turn_rubrics := [_rubrics(turn) for turn in invocations]):
@@ -100,15 +102,14 @@ def read_case(case: Record) -> Case:
     session = case.child("session_input", SESSION)
     return Case(
         id=case_id,
-        turns=[_turn(turn) for turn in invocations],
+        turns=list(map(_turn, invocations, read_recorded(invocations))),
         state=session.data("state"),
         user_id=_user_id(session),
         events=_earlier_events(session),
         scenario=None if invocations else _scenario(case.child("conversation_scenario", SCENARIO)),
         final_state=case.data("final_session_state") or None,
-        match=_match(ours),
-        forbidden=_forbidden(ours),
-        facts=facts,
+        session_id=_session_id(session),
+        **ours,
     )
 
 
@@ -125,6 +126,11 @@ def _user_id(session: Record) -> str:
     return session.name("user_id") if session.values.get("user_id") else "user"
 
 
+def _session_id(session: Record) -> str | None:
+    given = session.find_unread("session_id")
+    return str(given) if type(given) in (str, int) and str(given).strip() else None
+
+
 def _earlier_events(session: Record) -> list[dict[str, Any]]:
     """Kept as written, since ADK reads them itself, in either spelling."""
     for event in session.children("events", EARLIER_EVENT):
@@ -134,20 +140,28 @@ def _earlier_events(session: Record) -> list[dict[str, Any]]:
     return [uncommented(event) for event in session.get("events", list) or []]
 
 
-def _turn(turn: Record) -> Turn:
-    said = _parts(turn, "user_content")
+def read_message(owner: Record, key: str) -> Turn:
+    """The user's message under a key, as a turn that expects nothing."""
+    said = _parts(owner, key)
     if not any(part.values for part in said):
-        raise turn.error("expected 'user_content' with the user's message in its 'parts'.")
+        raise owner.error(f"expected {key!r} with the user's message in its 'parts'.")
     only_text = len(said) == 1 and said[0].values.keys() == {"text"}
-    reference = _text(_parts(turn, "final_response"))
-    return Turn(
-        user=_text(said),
-        reference=reference if reference.strip() else None,
-        calls=_calls(turn.child("intermediate_data", STEPS))
-        if "intermediate_data" in turn
-        else None,
-        parts=None if only_text else [_in_snake_case(part.values) for part in said],
-    )
+    parts = None if only_text else [_in_snake_case(part.values) for part in said]
+    return Turn(user=_text(said), parts=parts)
+
+
+def read_reference(owner: Record, key: str) -> str | None:
+    reference = _text(_parts(owner, key))
+    return reference if reference.strip() else None
+
+
+def _turn(written: Record, recorded: list[RecordedCall]) -> Turn:
+    turn = read_message(written, "user_content")
+    turn.reference = read_reference(written, "final_response")
+    if "intermediate_data" in written:
+        turn.calls = _calls(written.child("intermediate_data", STEPS))
+    turn.recorded = recorded
+    return turn
 
 
 def _parts(owner: Record, key: str) -> list[Record]:
@@ -196,20 +210,6 @@ def _scenario(scenario: Record) -> dict[str, Any]:
         problem = f"unknown persona {persona!r}. {suggest(str(persona), PERSONAS)}"
         raise scenario.error(problem, "user_persona")
     return {**read, "user_persona": _in_snake_case(persona)}
-
-
-def _match(ours: Record) -> Any:
-    match = ours.get("match", str)
-    if match is not None and match not in get_args(Match):
-        raise ours.error(f"unknown match {match!r}. {suggest(match, get_args(Match))}", "match")
-    return match
-
-
-def _forbidden(ours: Record) -> list[str] | None:
-    tools = ours.get("forbidden", list)
-    if tools and not all(isinstance(tool, str) for tool in tools):
-        raise ours.error("expected a list of tool names.", "forbidden")
-    return tools
 
 
 def _in_snake_case(value: Any) -> Any:

@@ -23,9 +23,17 @@ _NAMES = {
         "answer response output target ideal gold completion final_response",
     ),
     "id": ("id eval_id case_id test_id", "case name"),
-    "expected_tool_use": ("expected_tool_use expected_tool_calls reference_trajectory", ""),
+    "expected_tool_use": (
+        "expected_tool_use expected_tool_calls reference_trajectory",
+        "expected_tools",
+    ),
     "initial_state": ("initial_state session_state", ""),
 }
+
+PROMPTFOO = re.compile(
+    r"__(expected|(prefix|suffix|description|providerOutput|metric|threshold|metadata|config)\b)"
+)
+"""The headings that promptfoo reserves."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +57,9 @@ class Columns:
             for spelling in (name, f"{name}s", name.replace("_", ""))
         }
 
+    def role_of(self, heading: str) -> str | None:
+        return self.spellings.get(bare_heading(heading), (None,))[0]
+
     def are_in(self, headings: Iterable[str]) -> bool:
         """Whether every required role has a heading among these."""
         names = filter(self.spellings.__contains__, map(bare_heading, headings))
@@ -56,12 +67,14 @@ class Columns:
 
 
 CASE_COLUMNS = Columns(_NAMES, required=("prompt",), strict=True)
+PROMPT_COLUMN = Columns({"prompt": _NAMES["prompt"]}, required=("prompt",))
 
 
 @functools.lru_cache(maxsize=256)
 def find_columns(headings: tuple[str, ...], columns: Columns) -> dict[str, int]:
     """The position of the best heading for each role. Other columns are the user's own."""
-    names, roles = [bare_heading(heading) for heading in headings], columns.spellings
+    names = ["" if PROMPTFOO.match(heading) else bare_heading(heading) for heading in headings]
+    roles = columns.spellings
     found: dict[str, int] = {}
     for (role, rank), n in sorted(
         (roles[name], n) for n, name in enumerate(names) if name in roles
@@ -72,6 +85,8 @@ def find_columns(headings: tuple[str, ...], columns: Columns) -> dict[str, int]:
                 f"two columns, {headings[first]!r} and {headings[n]!r}, could both be the {role}. "
                 "Rename one."
             )
+    if columns.strict and "prompt" not in found:
+        _refuse_other_tables(set(names))
     # A vague name does not excuse a misspelt clear one, which would have taken its place.
     settled = {role for role, n in found.items() if roles[names[n]][1] == 0} | {"id"}
     wanted = [name for name, (role, rank) in roles.items() if rank == 0 and role not in settled]
@@ -84,6 +99,16 @@ def find_columns(headings: tuple[str, ...], columns: Columns) -> dict[str, int]:
             seen = ", ".join(map(repr, headings[:8])) or "none"
             raise BadInput(f"expected a {role!r} (or {others}), found {seen}.")
     return found
+
+
+def _refuse_other_tables(names: set[str]) -> None:
+    if "scenario" in names and names & {"turns", "expected_outcome"}:
+        raise BadInput(
+            "DeepEval's conversational goldens are not read. Write each as an evalset's case with "
+            "a 'conversation' or a 'conversation_scenario'."
+        )
+    if "trace" in names:
+        raise BadInput("MLflow's traces are not read. Save their 'inputs' and 'expectations'.")
 
 
 def bare_heading(heading: str) -> str:

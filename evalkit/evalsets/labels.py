@@ -10,7 +10,8 @@ from evalkit._util.errors import BadInput, suggest
 from evalkit._util.files import is_comment, read_data, read_text, unfenced
 from evalkit.core.verdict import Grade
 from evalkit.evalsets.columns import Columns
-from evalkit.evalsets.rows import TableRow, csv_rows, jsonl_rows, object_rows, refuse_workbook
+from evalkit.evalsets.rows import TableRow, by_role, csv_rows, jsonl_rows, object_rows, sheet_rows
+from evalkit.evalsets.workbook import is_workbook, read_sheet
 
 Labels = Mapping[tuple[str, int], Grade]
 """By case id and repeat."""
@@ -36,8 +37,10 @@ def read_labels(path: Path, cases: Collection[str], repeats: int) -> Labels:
     ids = {_text(name): name for name in cases} | {name: name for name in cases}
     labels: dict[tuple[str, int], Grade] = {}
     places: dict[tuple[str, int], str] = {}
-    for place, cells in _rows(path):
-        where, word = f"{path}, {place}", _text(cells.get("label"))
+    for place, written in _rows(path):
+        where = f"{path}, {place}"
+        cells = by_role(written, _COLUMNS, where)
+        word = _text(cells.get("label"))
         if word.casefold() in _UNLABELLED:
             continue
         score = _SCORES.get(_whole(word.casefold().rstrip("\ufe0f")))
@@ -57,15 +60,16 @@ def read_labels(path: Path, cases: Collection[str], repeats: int) -> Labels:
 
 
 def _rows(path: Path) -> Iterator[TableRow]:
-    """Of a CSV, JSON or JSONL file."""
+    """Of a CSV, JSON or JSONL file, or of a workbook's first sheet."""
     suffix, file = path.suffix.lower(), str(path)
-    refuse_workbook(path)
+    if is_workbook(path):
+        return sheet_rows(read_sheet(path)[1], file, _COLUMNS)
     text = unfenced(read_text(path, _WHAT))
     one_to_a_line = re.match(r"\s*\{.*\}\s*\n\s*\{", text)
     if suffix in (".jsonl", ".ndjson") or one_to_a_line:
-        return jsonl_rows(text, file, _COLUMNS)
+        return jsonl_rows(text, file)
     if suffix in (".json", ".yaml", ".yml"):
-        return object_rows(_items(read_data(path, _WHAT)), file, _COLUMNS)
+        return object_rows(_items(read_data(path, _WHAT)), file)
     return csv_rows(text, file, _COLUMNS)
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from evalkit._util.files import read_data
 from evalkit.core.case import Case, ExpectedCall, Turn
+from evalkit.core.stubs import RecordedCall
 from evalkit.evalsets.adk import SESSION, read_session
-from evalkit.evalsets.record import Record, Shape, snake
+from evalkit.evalsets.record import Record, Shape, snake, uncommented
 
 _STARTS = ("initial_session", "initial_state")
 _ANSWERS = ("answer", "expected", "expected_answer", "expected_output", "expected_response")
@@ -62,11 +63,17 @@ def read_conversation(turns: list[Record], case_id: str, folder: Path) -> Case:
 
 def read_turn(turn: Record) -> Turn:
     reference = turn.get("reference", str) or ""
-    calls = list(map(_read_call, turn.children("expected_tool_use", CALL)))
+    written = list(turn.children("expected_tool_use", CALL))
+    calls = list(map(_read_call, written))
     return Turn(
         user=turn.need("query", str),
         reference=reference if reference.strip() else None,
         calls=calls if "expected_tool_use" in turn else None,
+        recorded=[
+            RecordedCall(name=call.name, args=call.args, response=uncommented(output))
+            for call, each in zip(calls, written, strict=True)
+            if (output := each.find_unread("mock_tool_output")) is not None
+        ],
     )
 
 

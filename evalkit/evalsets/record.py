@@ -111,6 +111,10 @@ class Record:
             if key not in read and not is_comment(str(key))
         }
 
+    def find_unread(self, key: str) -> Any:
+        """The value of a key outside the shape's own, which is therefore never refused."""
+        return next((item for name, item in self.unread().items() if snake(name) == key), None)
+
     def child(self, key: str, shape: Shape) -> Record:
         """The object under a key, or an empty one."""
         return Record(self.values.get(key, {}), shape, self.file, self._at(key))

@@ -1,48 +1,47 @@
-"""The rows of a table of cases or labels, as cells by the role of their column."""
+"""The rows of a table of cases or labels, from CSV, JSON or a workbook."""
 
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
-from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import MAX_BYTES, is_comment, parse_json
-from evalkit.evalsets.columns import Columns, bare_heading, find_columns
-from evalkit.evalsets.record import kind_of, names_calls
+from evalkit.evalsets.columns import PROMPTFOO, Columns, find_columns
+from evalkit.evalsets.record import kind_of
+from evalkit.evalsets.workbook import Grid
 
 TableRow = tuple[str, dict[str, Any]]
-"""Where a row starts, as in "line 3", and its cells."""
+"""Where a row starts, as in "line 3", and its cells by their headings."""
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _HEADER_WITHIN = 30
 
 
-def refuse_workbook(path: Path) -> None:
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise BadInput(f"{path} is a workbook. Save its sheet as CSV.")
+def by_role(cells: dict[str, Any], columns: Columns, where: str) -> dict[str, Any]:
+    values = list(cells.values())
+    return {role: values[n] for role, n in _find(cells, columns, where).items()}
 
 
-def jsonl_rows(text: str, file: str, columns: Columns) -> Iterator[TableRow]:
-    return object_rows(_json_values(text, file), file, columns)
+def jsonl_rows(text: str, file: str) -> Iterator[TableRow]:
+    return object_rows(_json_values(text, file), file)
 
 
-def object_rows(
-    items: Iterable[tuple[str, Any]], file: str, columns: Columns
-) -> Iterator[TableRow]:
+def object_rows(items: Iterable[tuple[str, Any]], file: str) -> Iterator[TableRow]:
     """From objects with their places. Each has headings of its own."""
-    seen: set[str] = set()
     for place, row in items:
         if not isinstance(row, dict):
             raise BadInput(f"{file}, {place}: expected an object, found {kind_of(row)}.")
         cells = {str(key): cell for key, cell in row.items()}
         if not all(map(is_comment, cells)):
-            keys = tuple(key for key in cells if key in columns.spellings or not is_comment(key))
-            found = _find(keys, columns, f"{file}, {place}", seen)
-            yield place, {role: cells[keys[n]] for role, n in found.items()}
+            yield place, {key: cell for key, cell in cells.items() if _is_heading(key)}
+
+
+def _is_heading(key: str) -> bool:
+    return key == "comment" or bool(PROMPTFOO.match(key)) or not is_comment(key)
 
 
 def _json_values(text: str, file: str) -> Iterator[tuple[str, Any]]:
@@ -62,22 +61,68 @@ def csv_rows(text: str, file: str, columns: Columns) -> Iterator[TableRow]:
     start, delimiter = _find_header(lines, file, columns)
     rows = _split(lines, start, delimiter, file)
     _, header = next(rows)
-    found = _find(tuple(header), columns, f"{file}, line {start + 1}", set())
+    found = _find(header, columns, f"{file}, line {start + 1}")
+    headings = _name_columns(header)
     for line, cells in rows:
-        if not any(cells) or cells == header:
-            continue
-        row = {role: cells[n] for role, n in found.items() if n < len(cells)}
-        # A lone cell that starts with # is a note, unless it makes a whole row by itself.
-        whole = len(cells) >= min(2, len(header)) and all(map(row.get, columns.required))
-        if cells[0].startswith("#") and not any(cells[1:]) and not whole:
+        if _is_filler(cells, header, found, columns):
             continue
         # A short row may be a note under the table, and a long one has shifted its cells.
-        if any(cells[len(header) :]) or (columns.strict and len(row) < len(found)):
+        if any(cells[len(header) :]) or (columns.strict and len(cells) <= max(found.values())):
             raise BadInput(
                 f"{file}, line {line}: expected {len(header)} cells, found {len(cells)}. Give "
                 f"each column a cell, and put double quotes around text that holds {delimiter!r}."
             )
-        yield f"line {line}", row
+        yield f"line {line}", dict(zip(headings, _pad(cells, len(header)), strict=False))
+
+
+def sheet_rows(grid: Grid, file: str, columns: Columns) -> Iterator[TableRow]:
+    if not grid:
+        return
+    numbers, width = sorted(grid), max(map(len, grid.values()))
+    fitting = [n for n in numbers[:_HEADER_WITHIN] if columns.are_in(grid[n])]
+    # A lone cell is a title, such as "Questions", or else the only column.
+    start = next((n for n in fitting if sum(map(bool, grid[n])) > 1), (fitting or numbers)[0])
+    header = _pad(grid[start], width)
+    found = _find(header, columns, f"{file}, row {start}")
+    headings = _name_columns(header)
+    for number in numbers[numbers.index(start) + 1 :]:
+        cells = _pad(grid[number], width)
+        if _is_filler(cells, header, found, columns):
+            continue
+        if all(cells[found[role]] == header[found[role]] for role in columns.required):
+            raise BadInput(f"{file}, row {number}: this is a second header. Keep one, of one row.")
+        yield f"row {number}", dict(zip(headings, cells, strict=True))
+
+
+def _pad(cells: list[str], width: int) -> list[str]:
+    return cells + [""] * (width - len(cells))
+
+
+def _name_columns(header: list[str]) -> list[str]:
+    """A heading of its own for each column. Blank and repeated ones are named as pandas does."""
+    uses = Counter[str]()
+    headings = []
+    for n, heading in enumerate(header):
+        name = heading or f"Unnamed: {n}"
+        while uses[name]:
+            uses[name] += 1
+            name = f"{name}.{uses[name] - 1}"
+        uses[name] += 1
+        headings.append(name)
+    return headings
+
+
+def _is_filler(
+    cells: list[str], header: list[str], found: dict[str, int], columns: Columns
+) -> bool:
+    """Whether a row is blank, the header again, or a note."""
+    filled = all(found[role] < len(cells) and cells[found[role]] for role in columns.required)
+    # Checkboxes that run on below a table are all FALSE.
+    if cells == header or (not filled and set(cells) <= {"", "FALSE"}):
+        return True
+    # A lone cell that starts with # is a note, unless it makes a whole row by itself.
+    whole = filled and len(cells) >= min(2, len(header))
+    return cells[0].startswith("#") and not any(cells[1:]) and not whole
 
 
 def _find_header(lines: list[str], file: str, columns: Columns) -> tuple[int, str]:
@@ -94,7 +139,7 @@ def _find_header(lines: list[str], file: str, columns: Columns) -> tuple[int, st
         return lone
     n, line = next((n, line) for n, line in enumerate(lines) if line.strip())
     headings = tuple(cell.strip()[:40] for cell in re.split(f"[{_DELIMITERS}]", line))
-    _find(headings, columns, f"{file}, line {n + 1}", set())
+    _find(headings, columns, f"{file}, line {n + 1}")
     raise BadInput(f"{file}: expected a header in the first {_HEADER_WITHIN} lines.")
 
 
@@ -115,19 +160,8 @@ def _split(
         ) from None
 
 
-def _find(
-    headings: tuple[str, ...], columns: Columns, where: str, seen: set[str]
-) -> dict[str, int]:
+def _find(headings: Iterable[str], columns: Columns, where: str) -> dict[str, int]:
     try:
-        found = find_columns(headings, columns)
+        return find_columns(tuple(headings), columns)
     except BadInput as problem:
         raise BadInput(f"{where}: {problem}") from None
-    for n, heading in enumerate(headings) if columns.strict else ():
-        if n not in found.values() and heading not in seen:
-            seen.add(heading)
-            if names_calls(bare_heading(heading)):
-                terminal.warn(
-                    f"{where}: the column {heading!r} is not checked. Expected calls and their "
-                    "arguments go in one column, 'expected_tool_use'."
-                )
-    return found

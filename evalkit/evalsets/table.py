@@ -1,71 +1,181 @@
-"""A plain table of prompts and references as an exam: one case of one turn to a row."""
+"""A table as an exam: one case of one turn to a row."""
 
-import json
+import re
 import unicodedata
-from collections import Counter
-from pathlib import Path
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
+from evalkit._util import terminal
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
-from evalkit._util.files import parse_json, read_text, unfenced
+from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case
-from evalkit.evalsets import legacy
-from evalkit.evalsets.columns import CASE_COLUMNS
-from evalkit.evalsets.record import Record
-from evalkit.evalsets.rows import csv_rows, jsonl_rows
+from evalkit.evalsets import extra_columns, legacy, mlflow_records, promptfoo
+from evalkit.evalsets.cells import Cell, Unreadable, is_blank, to_data, to_list, to_text
+from evalkit.evalsets.columns import CASE_COLUMNS, PROMPTFOO, bare_heading, find_columns
+from evalkit.evalsets.record import Record, snake
+from evalkit.evalsets.rows import TableRow
 
-READERS = {
-    ".csv": csv_rows,
-    ".tsv": csv_rows,
-    ".txt": csv_rows,  # Excel's "Unicode Text"
-    ".jsonl": jsonl_rows,
-    ".ndjson": jsonl_rows,
+_MEANINGS = {
+    "prompt": "the user's message",
+    "reference": "the reference answer",
+    "id": "the case's id",
+    "expected_tool_use": "the expected calls",
+    "initial_state": "the initial state",
+    "stubs": "the tools' stubs",
+    "confirm": "the answer to a confirmation",
+    "rubrics": "rubrics, for judge=rubric",
+    "index": "not read: pandas' index",
+    "note": "not read: a note",
+    **{name: f"assert.{name}, for judge=assertions" for name in Assertions.model_fields},
+}
+
+# The keys of an expected call in DeepEval, MLflow and google-genai.
+_CALL_KEYS = {
+    "name": "tool_name",
+    **dict.fromkeys(("input_parameters", "arguments", "args"), "tool_input"),
+    "output": "mock_tool_output",
 }
 
 
-def read_table(path: Path) -> list[Case]:
-    text = unfenced(read_text(path, "the table"))
+class Contents(NamedTuple):
+    """What a file of cases holds."""
+
+    cases: list[Case]
+    columns: Mapping[str, str] = {}
+    """For a table, what each column became."""
+
+
+def read_table(rows: Iterable[TableRow], file: str) -> Contents:
+    table = {}
+    for place, written in rows:
+        with _placing(f"{file}, {place}"):
+            table[place] = _read_cells(written)
+    _demote_lookalikes(table, file)
     cases, places, unnamed = [], dict[str, str](), Counter[str]()
-    for place, cells in READERS[path.suffix.lower()](text, str(path), CASE_COLUMNS):
-        where = f"{path}, {place}"
-        row = Record(_as_legacy_turn(cells, where), legacy.TURN, where)
-        turn = legacy.read_turn(row)
-        case_id = _text(cells.get("id"))
-        if not case_id:
-            case_id = _id_from(turn.user)
-            unnamed[case_id] += 1
-            case_id += f"-{unnamed[case_id]}" if unnamed[case_id] > 1 else ""
-        if case_id in places:
-            raise row.error(f"the id {case_id!r} is also at {places[case_id]}. Rename one.")
-        places[case_id] = place
-        cases.append(Case(id=case_id, turns=[turn], state=row.data("initial_state")))
-    return cases
+    for place, cells in table.items():
+        case = _read_case(cells, f"{file}, {place}")
+        if not case.id:
+            name = _id_from(case.turns[0].user)
+            unnamed[name] += 1
+            case.id = f"{name}-{unnamed[name]}" if unnamed[name] > 1 else name
+        if places.setdefault(case.id, place) != place:
+            raise BadInput(
+                f"{file}, {place}: the id {case.id!r} is also at {places[case.id]}. Rename one."
+            )
+        cases.append(case)
+    return Contents(cases, _describe_columns(table, file))
 
 
-def _as_legacy_turn(cells: dict[str, Any], where: str) -> dict[str, Any]:
-    if isinstance(cells["prompt"], dict | list):
-        raise BadInput(f"{where}: expected the prompt as text. For several turns, use an evalset.")
-    if isinstance(cells.get("reference"), list):
-        raise BadInput(f"{where}: expected one reference, found a list. Keep one, as text.")
-    turn: dict[str, Any] = {
-        "query": _text(cells["prompt"]),
-        "reference": _text(cells.get("reference")),
-    }
-    if not turn["query"]:
+@contextmanager
+def _placing(where: str) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as problem:
+        raise BadInput(f"{where}: {problem}") from None
+
+
+def _read_cells(written: dict[str, Any]) -> list[Cell]:
+    """A row's cells with their roles, whichever tool wrote it."""
+    if mlflow_records.is_record(written):
+        return mlflow_records.read_record(written)
+    written, more = promptfoo.split_test(written) if promptfoo.is_test(written) else (written, [])
+    roles = {n: role for role, n in find_columns(tuple(written), CASE_COLUMNS).items()}
+    cells = []
+    for n, (heading, value) in enumerate(written.items()):
+        if n in roles:
+            cells.append(Cell(heading, roles[n], value))
+        elif PROMPTFOO.match(heading) and not isinstance(value, Unreadable):
+            cells += promptfoo.read_column(heading, value)
+        elif PROMPTFOO.match(heading):
+            raise BadInput(value.problem)
+        else:
+            cells.append(extra_columns.classify(heading, value))
+    return cells + more
+
+
+def _demote_lookalikes(table: dict[str, list[Cell]], file: str) -> None:
+    """Makes facts of a column that only shares a name with ours, as `critical` of high and low."""
+    fits = defaultdict[tuple[str, str], list[bool]](list)
+    for cell in (cell for cells in table.values() for cell in cells):
+        if cell.role in extra_columns.CHOICES and not is_blank(cell.value):
+            known = extra_columns.choice(cell) in extra_columns.CHOICES[cell.role]
+            fits[cell.heading, cell.role].append(known or isinstance(cell.value, Unreadable))
+    for heading, role in (column for column, each in fits.items() if not any(each)):
+        terminal.warn(
+            f"{file}: no cell of the column {heading!r} says {extra_columns.WRITE[role]}, so it "
+            "only reaches judges in facts."
+        )
+        for cells in table.values():
+            cells[:] = [
+                extra_columns.as_fact(heading, cell.value) if cell.heading == heading else cell
+                for cell in cells
+            ]
+
+
+def _read_case(cells: list[Cell], where: str) -> Case:
+    """Its id is empty if the row gives none."""
+    main: dict[str, Cell] = {}
+    with _placing(where):
+        for cell in cells:
+            if isinstance(cell.value, Unreadable) and cell.role not in ("facts", "note"):
+                raise BadInput(cell.value.problem)
+            is_main = cell.role in CASE_COLUMNS.names and not is_blank(cell.value)
+            if is_main and (first := main.setdefault(cell.role, cell)).value != cell.value:
+                raise BadInput(
+                    f"{first.heading!r} and {cell.heading!r} could both be the {cell.role}. "
+                    "Keep one."
+                )
+        extras = extra_columns.read_extras(c for c in cells if c.role not in CASE_COLUMNS.names)
+    row = Record(_as_legacy_turn(main, where), legacy.TURN, where)
+    return Case(
+        id=to_text(main["id"].value) if "id" in main else "",
+        turns=[legacy.read_turn(row)],
+        state=row.data("initial_state"),
+        extra_columns=bool(extras),
+        **extras,
+    )
+
+
+def _as_legacy_turn(main: dict[str, Cell], where: str) -> dict[str, Any]:
+    values = {role: cell.value for role, cell in main.items()}
+    if "prompt" not in values:
         raise BadInput(f"{where}: the prompt is empty. Fill it in, or delete the row.")
-    for role in ("expected_tool_use", "initial_state"):
-        value = cells.get(role)
-        if isinstance(value, str):
-            value = parse_json(value, f"{where}, in the {role} cell") if value.strip() else None
-        turn[role] = value
-    return turn
+    if isinstance(values["prompt"], dict | list):
+        raise BadInput(f"{where}: expected the prompt as text. For several turns, use an evalset.")
+    if isinstance(values.get("reference"), list):
+        raise BadInput(f"{where}: expected one reference, found a list. Keep one, as text.")
+    calls = main.get("expected_tool_use")
+    return {
+        "query": to_text(values["prompt"]),
+        "reference": to_text(values.get("reference")),
+        "expected_tool_use": calls and _read_calls(calls, where),
+        "initial_state": to_data(
+            values.get("initial_state"), f"{where}, in the initial_state cell"
+        ),
+    }
 
 
-def _text(value: object) -> str:
-    if value is None or value != value:  # pandas writes an empty cell as NaN
-        return ""
-    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _read_calls(cell: Cell, where: str) -> object:
+    """In the keys of ADK's older format."""
+    only_names = isinstance(cell.value, str) and re.fullmatch(r"[\w.\s,;-]+", cell.value)
+    if only_names and bare_heading(cell.heading).endswith("tools"):
+        calls = to_list(cell.value, ",;\n")
+    else:
+        calls = to_data(cell.value, f"{where}, in the expected_tool_use cell")
+    return list(map(_rename_keys, calls)) if isinstance(calls, list) else calls
+
+
+def _rename_keys(call: object) -> object:
+    if isinstance(call, str):
+        return {"tool_name": call}
+    if not isinstance(call, dict) or "tool_name" in (snake(str(key)) for key in call):
+        return call
+    given = {key: value for key, value in call.items() if value is not None}
+    renamed = {_CALL_KEYS.get(snake(str(key)), key): value for key, value in given.items()}
+    return renamed if len(renamed) == len(given) else call  # which is then refused
 
 
 def _id_from(prompt: str) -> str:
@@ -73,3 +183,21 @@ def _id_from(prompt: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", prompt).casefold().split())
     letters = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text[:30])
     return "-".join([*letters.split()[:4], digest(text)[:6]])
+
+
+def _describe_columns(table: dict[str, list[Cell]], file: str) -> dict[str, str]:
+    """Also warns, once, of each column of facts that looks meant to be checked."""
+    meanings = defaultdict[str, dict[str, None]](dict)
+    for place, cells in table.items():
+        for heading, role, value, key in cells:
+            if is_blank(value) and heading.startswith("Unnamed: "):
+                continue
+            is_new = heading not in meanings
+            if is_new and role == "facts" and (doubt := extra_columns.doubt(heading)):
+                terminal.warn(f"{file}, {place}: {doubt}")
+            found = meanings[heading]
+            if not is_blank(value):
+                found[f"facts[{key!r}]" if role == "facts" else _MEANINGS.get(role, role)] = None
+    return {
+        heading: "; ".join(each) or "nothing: it is empty" for heading, each in meanings.items()
+    }

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from evalkit.core.case import Case, Turn
+from evalkit.evalsets.extension import write_extension
+from evalkit.evalsets.recorded import write_steps
 
 
 def to_evalset(set_id: str, cases: Iterable[Case]) -> dict[str, Any]:
@@ -15,27 +17,33 @@ def _case(case: Case, app_name: str) -> dict[str, Any]:
     facts = dict(case.facts)
     rubrics = facts.pop("rubrics", None)
     turn_rubrics = facts.pop("turn_rubrics", None) or [[]] * len(case.turns)
-    turns = [_turn(*pair) for pair in zip(case.turns, turn_rubrics, strict=True)]
+    turns = [
+        _turn(*each) for each in zip(case.turns, write_steps(case.turns), turn_rubrics, strict=True)
+    ]
     return _present(
         eval_id=case.id,
         conversation=None if case.scenario else turns,
         conversation_scenario=case.scenario,
         session_input=_present(
-            app_name=app_name, user_id=case.user_id, state=case.state, events=case.events or None
+            app_name=app_name,
+            user_id=case.user_id,
+            session_id=case.session_id,
+            state=case.state,
+            events=case.events or None,
         ),
         final_session_state=case.final_state,
         rubrics=rubrics,
-        evalkit=_present(match=case.match, forbidden=case.forbidden, facts=facts or None) or None,
+        evalkit=write_extension(case, facts) or None,
     )
 
 
-def _turn(turn: Turn, rubrics: list[dict[str, Any]]) -> dict[str, Any]:
+def _turn(turn: Turn, steps: dict[str, Any], rubrics: list[dict[str, Any]]) -> dict[str, Any]:
     written = {"user_content": {"role": "user", "parts": turn.parts or [{"text": turn.user}]}}
     expected: dict[str, Any] = {}
     if turn.reference is not None:
         expected["final_response"] = {"role": "model", "parts": [{"text": turn.reference}]}
     if turn.calls is not None:
-        expected["intermediate_data"] = {"tool_uses": [call.model_dump() for call in turn.calls]}
+        expected["intermediate_data"] = steps
     if rubrics:
         expected["rubrics"] = rubrics
     return written | expected

@@ -1,5 +1,9 @@
 """`task=verify`: is the world fit to examine with? No model is called."""
 
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
 from evalkit._util import terminal
 from evalkit._util.errors import Exit
 from evalkit._util.options import absolute
@@ -10,6 +14,13 @@ from evalkit.core.world import World
 from evalkit.evalsets import splits
 from evalkit.evalsets.overlap import find_overlaps
 from evalkit.store.outcome import Outcome
+
+
+@runtime_checkable
+class ReadsTables(Protocol):
+    """A world that can say what each column of each of its tables became."""
+
+    def describe_columns(self) -> Mapping[Path, Mapping[str, str]]: ...
 
 
 async def perform(settings: Settings) -> Outcome:
@@ -28,6 +39,10 @@ async def perform(settings: Settings) -> Outcome:
             problems += [f"{case.id}: {problem}" for problem in finding.problems]
             if finding.note:
                 notes.append([split, case.id, finding.note])
+    columns = world.describe_columns() if isinstance(world, ReadsTables) else {}
+    for file, meanings in columns.items():
+        terminal.table([f"column of {file.name}", "became"], list(meanings.items()))
+        terminal.say()
     if notes:
         terminal.table(["split", "case", "finding"], notes)
         terminal.say()
@@ -44,6 +59,7 @@ async def perform(settings: Settings) -> Outcome:
     report = {
         "exam": _size([case for cases in groups.values() for case in cases]),
         "splits": sizes,
+        "columns": {str(file): dict(meanings) for file, meanings in columns.items()},
         "problems": problems,
     }
     return Outcome(Exit.NO if problems else Exit.DONE, report)

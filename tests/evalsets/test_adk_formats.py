@@ -266,7 +266,7 @@ def changed(**keys):
         ({"eval_cases": []}, "has no cases"),
         ({"eval_set_id": "a"}, "expected the key 'eval_cases'"),
         ({"criteria": {}}, "not an ADK evalset: its top level has the keys 'criteria'"),
-        ([{"vars": {}, "assert": []}], "its first item has the keys 'vars', 'assert'"),
+        ([{"ask": "Hi", "want": []}], "its first item has the keys 'ask', 'want'"),
         (["Hi"], "its first item is text"),
         ([{"query": "Hi", "expected_output": "Ho"}], "Did you mean 'reference'"),
         ([{"query": "Hi", "expected_tool_uses": []}], "Did you mean 'expected_tool_use'"),

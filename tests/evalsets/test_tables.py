@@ -32,7 +32,7 @@ def read(tmp_path):
         ("csv", 'id,prompt,reference\n1,"Café, or tea?",42\nb,Bye,'),
         ("CSV", "sep=;\nID;Question;Expected Answer (text)\n1;Café, or tea?;42\nb;Bye;\n;;\n"),
         ("csv", 'Questions,,\n\nid, input, answer\n1, "Café, or tea?", 42\n# later\nb, Bye,\n'),
-        ("csv", 'id,prompt,response,reference,notes\n1,"Café, or tea?",no,42,x\nb,Bye,no,\n'),
+        ("csv", 'id,prompt,response,reference,_notes\n1,"Café, or tea?",,42,x\nb,Bye,,\n'),
         (
             "csv",
             "```csv\nid|prompt|reference\n1|Café, or tea?|42\nid|prompt|reference\nb|Bye|\n```",
@@ -40,6 +40,7 @@ def read(tmp_path):
         ("tsv", "\tevalId\tuserInput\tground_truth\n0\t1\tCafé, or tea?\t42\n1\tb\tBye\t\n"),
         ("jsonl", f"{ONE}\n\n\ufeff{TWO}\n"),
         ("jsonl", f"[\n{ONE},\n{TWO}\n]"),
+        ("json", f"[{ONE}, {TWO}]"),
     ],
 )
 def test_tables_as_people_save_them(read, suffix, text):
@@ -104,7 +105,8 @@ def test_reads_back_whatever_a_csv_writer_wrote(tmp_path_factory, rows, delimite
         ("jsonl", '{"messages": []}', "line 1: expected the prompt as text"),
         ("jsonl", '{"prompt": "Hi", "reference": ["a", "b"]}', "expected one reference"),
         ("jsonl", '"Hi"', "line 1: expected an object, found text"),
-        ("xlsx", "PK", "Save its sheet as CSV"),
+        ("xlsx", "PK", "cannot be opened as a workbook"),
+        ("ods", "PK", "Save it as .xlsx or CSV"),
     ],
 )
 def test_refusals_name_the_line_and_the_cause(read, suffix, text, message):

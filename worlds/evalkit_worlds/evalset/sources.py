@@ -2,15 +2,24 @@
 
 import contextlib
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evalkit import BadInput, Case
-from evalkit.evalsets import read_evalset
+from evalkit.evalsets import read_file
 from evalkit.plugin import suggest
 
-_EVALSETS = (".evalset.json", ".test.json")
-_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson")
+WORKBOOKS = (".xlsx", ".xlsm")
+
+# A folder gives the first kind that it has. A table beside evalsets is more likely the agent's
+# data than an exam, and a workbook beside a table more likely its original.
+_KINDS = (
+    (".evalset.json", ".test.json"),
+    (".csv", ".tsv", ".jsonl", ".ndjson"),
+    ("-dataset.json",),
+    WORKBOOKS,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,12 +28,14 @@ class Entry:
 
     case: Case
     file: Path
+    columns: Mapping[str, str]
+    """What each column of that file became, if it is a table."""
 
 
-def load(source: str, key: str) -> list[Entry]:
+def load(source: str, key: str, sheet: str | None) -> list[Entry]:
     """`key` is the option that named the source."""
     path, selector = _locate(source, key)
-    entries = _read_folder(path) if path.is_dir() else _read_file(path)
+    entries = _read_folder(path, sheet) if path.is_dir() else _read_file(path, sheet)
     if not entries:
         raise BadInput(f"{path} has no cases. Add one, or set {key} to another evalset.")
     return _select(entries, selector) if selector.strip(", ") else entries
@@ -40,22 +51,23 @@ def _locate(source: str, key: str) -> tuple[Path, str]:
     raise BadInput(f"Nothing is at {source}. Set {key} to an evalset, a table or a folder.")
 
 
-def _read_file(file: Path) -> list[Entry]:
-    return [Entry(case, file) for case in read_evalset(file)]
+def _read_file(file: Path, sheet: str | None) -> list[Entry]:
+    cases, columns = read_file(file, sheet)
+    return [Entry(case, file, columns) for case in cases]
 
 
-def _read_folder(folder: Path) -> list[Entry]:
+def _read_folder(folder: Path, sheet: str | None) -> list[Entry]:
     files = sorted(
         file
         for file in folder.rglob("*")
         if not any(part.startswith(".") for part in file.relative_to(folder).parts)
+        and not file.name.startswith("~$")  # Excel's lock on an open workbook
     )
-    # A table beside evalsets is more likely the agent's data than an exam.
-    chosen = _ending(files, _EVALSETS) or _ending(files, _TABLES)
+    chosen = next(filter(None, (_ending(files, kind) for kind in _KINDS)), None)
     if not chosen:
-        endings = ", ".join((*_EVALSETS, *_TABLES))
+        endings = ", ".join(ending for kind in _KINDS for ending in kind)
         raise BadInput(f"{folder} has no file that ends in {endings}. Name the file itself.")
-    entries = [entry for file in chosen for entry in _read_file(file)]
+    entries = [entry for file in chosen for entry in _read_file(file, sheet)]
     uses = Counter(entry.case.id for entry in entries)
     return [_qualified(entry, folder) if uses[entry.case.id] > 1 else entry for entry in entries]
 

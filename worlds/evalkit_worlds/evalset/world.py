@@ -1,6 +1,7 @@
 """A user's evalsets as a world."""
 
 import os
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
@@ -40,6 +41,7 @@ class Evalset(World):
         train: Source | None = None
         val: Source | None = None
         test: Source | None = None
+        sheet: str | None = None
         criteria: UserPath | None = None
 
     options: Options
@@ -59,6 +61,11 @@ class Evalset(World):
             raise BadInput(f"There is no {split} split. Set world.{split} to an evalset.")
         return list(self._splits[split])
 
+    def unsealed_cases(self) -> list[Case]:
+        """The cases that are not in `test`, and will not be once there are enough to split."""
+        dealt = self._dealt if self._entries else {}
+        return [*dealt.get("train", []), *dealt.get("val", [])]
+
     def criteria_file(self, case: Case) -> Path | None:
         """The criteria that the case is judged by. `None` stands for ADK's defaults."""
         if entry := self._entries.get(case.id):
@@ -76,17 +83,24 @@ class Evalset(World):
         cases = (entry.case for entry in self._entries.values())
         return {self.criteria_file(case) for case in cases if case.final_state}
 
+    def describe_columns(self) -> dict[Path, Mapping[str, str]]:
+        """What each column of each table became."""
+        return {entry.file: entry.columns for entry in self._entries.values() if entry.columns}
+
+    def _load(self, source: str, key: str) -> list[Entry]:
+        return sources.load(source, f"world.{key}", self.options.sheet)
+
     @cached_property
     def _declared(self) -> dict[Split, list[Entry]]:
         given = {split: getattr(self.options, split) for split in SPLITS}
-        declared = {s: sources.load(source, f"world.{s}") for s, source in given.items() if source}
+        declared = {s: self._load(source, s) for s, source in given.items() if source}
         check_apart({split: _cases(entries) for split, entries in declared.items()})
         return declared
 
     @cached_property
     def _entries(self) -> dict[str, Entry]:
         """Every case by its id."""
-        pool = sources.load(self.options.path, "world.path") if self.options.path else []
+        pool = self._load(self.options.path, "path") if self.options.path else []
         by_id = {entry.case.id: entry for entry in pool}
         for split, entries in self._declared.items():
             for entry in entries:
@@ -96,18 +110,25 @@ class Evalset(World):
                         f"{entry.case.id!r}. Rename one."
                     )
                 by_id[entry.case.id] = entry
+        suffixes = {entry.file.suffix.lower() for entry in by_id.values()}
+        if self.options.sheet is not None and suffixes and suffixes.isdisjoint(sources.WORKBOOKS):
+            raise BadInput("world.sheet is set, but no case comes from a workbook. Drop it.")
         return by_id
 
     @cached_property
     def _splits(self) -> dict[Split, list[Case]]:
         """All are checked at once, so that a loop never spends before a gate that cannot run."""
+        splits.check_sizes(self._dealt)
+        return self._dealt
+
+    @cached_property
+    def _dealt(self) -> dict[Split, list[Case]]:
         found = {split: _cases(entries) for split, entries in self._declared.items()}
         taken = {case.id for cases in found.values() for case in cases}
         rest = [case for case in self.default_cases() if case.id not in taken]
         if self.options.path and (undeclared := [s for s in SPLITS if s not in found]):
             found |= splits.deal(rest, undeclared)
             check_apart(found)
-        splits.check_sizes(found)
         return found
 
     @cached_property

@@ -1,0 +1,76 @@
+"""Plain checks on an answer, as a case's "assert" states them."""
+
+import json
+import re
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+
+from evalkit._util.options import Options
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _refuse_bool(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("expected a number")
+    return value
+
+
+def _check_filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("blank text checks nothing")
+    return text
+
+
+def _check_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"not a regular expression ({error})") from None
+    return pattern
+
+
+def _check_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    if problem := _find_schema_problem(json.dumps(schema, default=str)):
+        raise ValueError(f"not a JSON Schema ({problem})")
+    return schema
+
+
+# Cached, since every stored attempt repeats its case.
+@lru_cache(maxsize=256)
+def _find_schema_problem(text: str) -> str | None:
+    import jsonschema  # late, since few cases have a schema
+
+    schema = json.loads(text)
+    if not isinstance(schema.get("$schema", ""), str):
+        return "'$schema' must be text"
+    try:
+        jsonschema.validators.validator_for(schema).check_schema(schema)
+    except jsonschema.SchemaError as error:
+        return str(error.message)
+    return None
+
+
+_NUMBER = BeforeValidator(_refuse_bool)
+_Text = Annotated[str, AfterValidator(_check_filled)]
+_Pattern = Annotated[_Text, AfterValidator(_check_pattern)]
+
+
+class Assertions(BaseModel):
+    """Every one that is set must hold. One text may stand for a list of one."""
+
+    model_config = Options.model_config
+
+    contains: Annotated[list[_Text], BeforeValidator(_as_list)] = []
+    not_contains: Annotated[list[_Text], BeforeValidator(_as_list)] = []
+    equals: str | None = None
+    regex: Annotated[list[_Pattern], BeforeValidator(_as_list)] = []
+    json_schema: Annotated[dict[str, Any], AfterValidator(_check_schema)] | None = None
+    """An empty schema asks only that the answer is JSON."""
+    max_seconds: Annotated[float, Field(gt=0), _NUMBER] | None = None
+    max_tokens: Annotated[int, Field(gt=0), _NUMBER] | None = None
+    max_cost: Annotated[float, Field(ge=0), _NUMBER] | None = None

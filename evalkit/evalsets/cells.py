@@ -1,0 +1,97 @@
+"""A table's cell as text, a list, a number or JSON. The caller adds the place to an error."""
+
+import ast
+import json
+import re
+import unicodedata
+import warnings
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
+
+from evalkit._util.errors import BadInput
+from evalkit._util.files import parse_json
+
+
+class Cell(NamedTuple):
+    heading: str
+    role: str
+    """What its column became, such as "prompt", "tags" or "facts"."""
+    value: Any
+    key: str = ""
+    """A fact's name."""
+
+
+class Unreadable(str):
+    """A workbook's cell with no value to rely on. It is refused only where a case needs it."""
+
+    problem: str
+
+    def __new__(cls, text: str, problem: str) -> Self:
+        cell = super().__new__(cls, text)
+        cell.problem = problem
+        return cell
+
+
+def is_blank(value: object) -> bool:
+    # pandas writes an empty cell as NaN
+    return value is None or value != value or (isinstance(value, str) and not value.strip())
+
+
+def to_text(value: object) -> str:
+    if is_blank(value):
+        return ""
+    if isinstance(value, str):
+        return value.strip()
+    return json.dumps(value, ensure_ascii=False) if _is_json(value) else str(value)
+
+
+def _is_json(value: object) -> bool:
+    return isinstance(value, dict | list | int | float)
+
+
+def to_data(value: object, where: str) -> Any:
+    """JSON, or the Python notation in which pandas saves a list or a dict. `None` if blank."""
+    if is_blank(value):
+        return None
+    if not isinstance(value, str):
+        return value
+    try:
+        return parse_json(value, where)
+    except BadInput:
+        if (text := _python_to_json(value)) is None:
+            raise
+    return parse_json(text, where)
+
+
+def _python_to_json(text: str) -> str | None:
+    if re.match(r"\s*[\[{]", text) and re.search(r"'|True|False|None", text):
+        failures = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError)
+        with suppress(*failures), warnings.catch_warnings(action="ignore"):
+            return json.dumps(ast.literal_eval(text.strip()))
+    return None
+
+
+def to_list(value: object, separators: str = ";\n") -> list[str]:
+    """The items of a list, of a list written in the cell, or of text between separators."""
+    if isinstance(value, str) and re.fullmatch(r"""\[\s*(["'].*["']\s*)?\]""", value, re.DOTALL):
+        with suppress(BadInput):
+            value = to_data(value, "")
+    items = value if isinstance(value, list) else re.split(f"[{separators}]", to_text(value))
+    if isinstance(value, dict) or any(isinstance(item, dict | list) for item in items):
+        raise BadInput("expected text, or a list of texts.")
+    return [text for text in map(to_text, items) if text]
+
+
+def to_number(value: object, *, whole: bool = False) -> float:
+    """A number as people type it, with a currency sign or a decimal comma."""
+    written = to_text(value)
+    text = "".join(c for c in written if not (c.isspace() or unicodedata.category(c) == "Sc"))
+    if whole and re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", text):
+        text = re.sub("[.,]", "", text)
+    elif re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        meanings = text.replace(",", ""), text.replace(",", ".")
+        raise BadInput(f"{written!r} could be {' or '.join(meanings)}. Write one of those.")
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise BadInput(f"expected a number, found {written!r:.60}.") from None

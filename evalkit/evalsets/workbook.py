@@ -1,0 +1,168 @@
+"""A sheet of an Excel workbook as rows of the text that its cells show."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import IO, Any
+
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput, suggest
+from evalkit._util.files import MAX_BYTES
+from evalkit.evalsets.cells import Unreadable
+from evalkit.evalsets.number_formats import UnknownFormat, format_value
+
+SUFFIXES = (".xlsx", ".xlsm")
+MAX_CELLS = 2_000_000
+
+_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+
+Grid = dict[int, list[str]]
+"""The rows that hold anything, by their number in the sheet."""
+
+
+def is_workbook(path: Path) -> bool:
+    """Raises `BadInput` for a kind of workbook that is not read."""
+    if path.suffix.lower() in _OTHER_WORKBOOKS:
+        raise BadInput(f"{path} is a workbook that evalkit cannot read. Save it as .xlsx or CSV.")
+    return path.suffix.lower() in SUFFIXES
+
+
+def read_sheet(path: Path, name: str | None = None, key: str | None = None) -> tuple[str, Grid]:
+    """The named sheet or the first visible one, with its name. `key` is the option to name it."""
+    try:
+        with path.open("rb") as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of features that openpyxl would lose if it saved
+            return _read_sheet(file, path, name, key)
+    except BadInput:
+        raise
+    except Exception as error:  # a damaged archive fails in zipfile, zlib, XML or openpyxl
+        if isinstance(error, OSError) and error.filename:
+            raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise BadInput(
+            f"{path} cannot be opened as a workbook ({str(error)[:80]}). Save it again as .xlsx, "
+            "with no password, or as CSV."
+        ) from None
+
+
+def _read_sheet(file: IO[bytes], path: Path, name: str | None, key: str | None) -> tuple[str, Grid]:
+    from openpyxl.reader.excel import ExcelReader  # late, since it loads numpy
+
+    reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+    with closing(reader.archive) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise BadInput(
+                f"{path} unpacks to over the limit of {MAX_BYTES // 2**20} MB. Split it up."
+            )
+        reader.read()
+        sheet = _choose_sheet(reader.wb.worksheets, path, name, key)
+        grid = _read_cells(sheet, path)
+        parts = {each.name: link.target for each, link in reader.parser.find_sheets()}
+        with archive.open(parts[sheet.title]) as xml:
+            _apply_markup(xml, grid, path)
+    return sheet.title, grid
+
+
+def _choose_sheet(sheets: list[Any], path: Path, name: str | None, key: str | None) -> Any:
+    if name is not None:
+        for sheet in sheets:
+            if sheet.title.strip().casefold() == name.strip().casefold():
+                return sheet
+        titles = [sheet.title for sheet in sheets]
+        raise BadInput(f"{path} has no sheet {name!r}. {suggest(name, titles)}")
+    first, *others = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
+    if unread := [repr(sheet.title) for sheet in others if any(map(any, sheet.values))]:
+        choice = f" Choose with {key}." if key else ""
+        terminal.warn(
+            f"{path}: reading the sheet {first.title!r}, not {', '.join(unread)}.{choice}"
+        )
+    return first
+
+
+def _read_cells(sheet: Any, path: Path) -> Grid:
+    sheet.reset_dimensions()  # some programs state a size that leaves rows out
+    grid, count = {}, 0
+    for number, row in enumerate(sheet.iter_rows(), start=1):
+        count += len(row) or 1
+        _check_size(count, path)
+        if any(cells := [_show_cell(cell) for cell in row]):
+            grid[number] = cells
+    return grid
+
+
+def _check_size(cells: int, path: Path) -> None:
+    if cells > MAX_CELLS:
+        raise BadInput(
+            f"{path}: the sheet is over the limit of {MAX_CELLS:,} cells. Delete its unused rows "
+            "and columns, or save it as CSV."
+        )
+
+
+def _show_cell(cell: Any) -> str:
+    from openpyxl.utils.escape import unescape
+
+    if cell.value is None:
+        return ""
+    if cell.data_type == "e":
+        return Unreadable(cell.value, f"{cell.coordinate} shows {cell.value}. Mend its formula.")
+    if isinstance(cell.value, str):
+        # Excel stores a carriage return as _x000D_, and half of a pair stands for no character.
+        text = unescape(cell.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    try:
+        return format_value(cell.value, cell.number_format or "General")
+    except UnknownFormat:
+        return Unreadable(
+            str(cell.value),
+            f"{cell.coordinate} has the number format {cell.number_format!r}, which evalkit "
+            "cannot apply. Enter it as text, or save the sheet as CSV.",
+        )
+
+
+def _apply_markup(xml: IO[bytes], grid: Grid, path: Path) -> None:
+    """Adds what openpyxl's streaming reader leaves out: merges, and formulas with no result."""
+    from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
+
+    count = 0
+    for kind, place in _scan_markup(xml):
+        if kind == "formula":
+            row, column = coordinate_to_tuple(place)
+            cell = Unreadable(
+                "=",
+                f"{place} is a formula whose result was never saved. Open the workbook in a "
+                "spreadsheet program, and save it.",
+            )
+            _put(grid.setdefault(row, []), column, cell)
+            continue
+        # A cell that is merged downwards speaks for each of its rows. Sideways it is one value.
+        left, top, _, bottom = range_boundaries(place)
+        assert left and top and bottom
+        count += (bottom - top) * left
+        _check_size(count, path)
+        for text in grid.get(top, [])[left - 1 : left]:
+            for row in filter(grid.__contains__, range(top + 1, bottom + 1)):
+                _put(grid[row], left, text)
+
+
+def _scan_markup(xml: IO[bytes]) -> Iterator[tuple[str, str]]:
+    from openpyxl.xml.constants import SHEET_MAIN_NS
+    from openpyxl.xml.functions import iterparse
+
+    cell, formula, value, row, merge = (
+        f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("c", "f", "v", "row", "mergeCell")
+    )
+    for _, element in iterparse(xml):
+        if element.tag == cell and element.find(formula) is not None:
+            result = element.findtext(value)
+            # Empty text is a result too.
+            if result is None or not (result or element.get("t") == "str"):
+                yield "formula", element.get("r")
+        elif element.tag == merge:
+            yield "merge", element.get("ref")
+        elif element.tag == row:
+            element.clear()
+
+
+def _put(cells: list[str], column: int, cell: str) -> None:
+    cells += [""] * (column - len(cells))
+    cells[column - 1] = cell

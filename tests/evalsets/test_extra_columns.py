@@ -1,0 +1,162 @@
+"""A table's tags, `critical`, assertions and facts."""
+
+import csv
+import io
+import json
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evalkit import BadInput, ExpectedCall
+from evalkit.core.case import drop_extra_columns, fingerprint, fingerprint_columns
+from evalkit.evalsets import read_cases
+
+SHEET = """\
+Question,Category,Tags,Must mention,Must mention 2,Must NOT mention,Critical?,Order ID,_why
+Late?,billing,"vip; eu",sorry; 5-7 days,refund,"guarantee
+promise",Yes,007,asked by legal
+Hi,,,,,,,,
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(text, suffix="csv"):
+        (tmp_path / f"exam.{suffix}").write_text(text, encoding="utf-8")
+        return read_cases(tmp_path / f"exam.{suffix}")
+
+    return write_and_read
+
+
+def as_csv(*rows):
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
+
+
+def test_a_support_teams_sheet(read, capsys):
+    late, hi = read(SHEET)
+    assert (late.tags, late.critical) == (["billing", "vip", "eu"], True)
+    assert late.assertions.contains == ["sorry", "5-7 days", "refund"]
+    assert late.assertions.not_contains == ["guarantee", "promise"]
+    assert late.facts == {"order_id": "007"}
+    assert [drop_extra_columns(late), hi] == read("question\nLate?\nHi\n")
+    assert not capsys.readouterr().err
+
+
+def test_extra_columns_have_a_fingerprint_of_their_own(read):
+    plain, whole = read("question\nLate?\nHi\n"), read(SHEET)
+    edited = read(SHEET.replace("sorry", "apologies"))
+    assert fingerprint(plain) == fingerprint(whole) == fingerprint(edited)
+    assert len({*map(fingerprint_columns, (plain, whole, edited))}) == 3
+    assert read("prompt,confirm\nHi,reject\n")[0].question == plain[1].question
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "name", "value"),
+    [
+        ("equals", "a; b", "equals", "a; b"),
+        ("regex", "a;b\n[\"']", "regex", ["a;b", "[\"']"]),
+        ("contains", '["a;b", "c"]', "contains", ["a;b", "c"]),
+        ("contains", "[1]", "contains", ["[1]"]),
+        ("JSON schema", '{"type": "object"}', "json_schema", {"type": "object"}),
+        ("max seconds", "2,5", "max_seconds", 2.5),
+        ("max_tokens", "1,000", "max_tokens", 1000),
+        ("max_tokens", "500.0", "max_tokens", 500),
+        ("Max cost (USD)", "$0.05", "max_cost", 0.05),
+    ],
+)
+def test_each_assertion_has_a_column(read, heading, cell, name, value):
+    (case,) = read(as_csv(["prompt", heading], ["Hi", cell]))
+    assert case.assertions.model_dump(exclude_defaults=True) == {name: value}
+
+
+def test_stubs_and_confirmations_have_columns(read):
+    rows = ["prompt", "confirm", "stubs"], ["Hi", "Reject", '{"find": {"returns": "late"}}']
+    (case,) = read(as_csv(*rows))
+    assert (case.confirm, case.tools["find"][0].returns) == ("reject", "late")
+
+
+def test_json_rows_keep_their_types(read):
+    row = {"prompt": "Hi", "tags": ["a"], "critical": True, "contains": [42], "n": 0, "//": "x"}
+    (case,) = read(json.dumps(row | {"comment": "new", "gap": None}), "jsonl")
+    assert (case.tags, case.critical, case.assertions.contains) == (["a"], True, ["42"])
+    assert case.facts == {"n": 0, "comment": "new"}
+
+
+def test_no_cell_is_lost_to_its_heading(read):
+    text = "prompt,response,reference,note,note,,Price (€),Price ($),rubrics\nHi,a,b,c,d,e,f,g,h\n"
+    (case,) = read(text)
+    assert case.turns[0].reference == "b"
+    assert "".join(case.facts.values()) == "acdefgh"
+    assert "rubrics" not in case.facts
+
+
+def test_a_column_that_only_looks_like_ours_is_a_fact_and_says_so(read, capsys):
+    cases = read("prompt,critical,must mentoin\nHi,high,a\nHo,low,b\n")
+    assert (cases[0].critical, cases[0].facts) == (False, {"critical": "high", "must_mentoin": "a"})
+    critical, misspelt = capsys.readouterr().err.splitlines()
+    assert "no cell of the column 'critical' says yes or no" in critical
+    assert "Did you mean 'must_mention'?" in misspelt
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("prompt,critical\nHi,yes\nHo,yse\n", "line 3: .*'critical', cannot read 'yse'. Write yes"),
+        ("prompt,regex\nHi,(a\n", "line 2: .*not a regular expression"),
+        ("prompt,max_seconds\nHi,soon\n", "line 2: .*expected a number, found 'soon'"),
+        ("prompt,max_seconds\nHi,nan\n", "line 2: max_seconds cannot be nan"),
+        ('prompt,max_cost\nHi,"1,500"\n', "line 2: .*could be 1500 or 1.500"),
+        ("prompt,json_schema\nHi,[]\n", "line 2: .*expected a JSON object"),
+        ("prompt,stubs\nHi,{find\n", "line 2: .*'stubs'.*not valid JSON"),
+        ("prompt,equals,equals 2\nHi,a,b\n", "line 2: 'equals 2' gives equals a second value"),
+        ("prompt,initial_state\nHi,{'a': open('x')}\n", "line 2, in the initial_state cell"),
+    ],
+)
+def test_refusals_name_the_line_and_the_cause(read, text, message):
+    with pytest.raises(BadInput, match=rf"exam\.csv, {message}"):
+        read(text)
+
+
+def test_a_frame_reads_the_same_however_pandas_saved_it(read):
+    calls = [{"tool_name": "find", "tool_input": {"order": "A", "rush": True, "note": None}}]
+    rows = [{"prompt": "Late?", "reference_trajectory": calls, "tags": ["a", "b"], "critical": 1}]
+    frame = pd.DataFrame([*rows, {"prompt": "Hi"}])
+    cases = read(frame.to_csv())
+    assert cases[0].turns[0].calls == [ExpectedCall(name="find", args=calls[0]["tool_input"])]
+    assert (cases[0].tags, cases[0].critical, cases[0].facts) == (["a", "b"], True, {})
+    assert read(pd.read_csv(io.StringIO(frame.to_csv())).to_csv()) == cases
+    assert read(frame.to_json(orient="records", lines=True), "jsonl") == cases
+    assert read(frame.to_json(orient="records"), "json") == cases
+
+
+phrase = st.text("aé語 ,|\"'#", min_size=1).map(str.strip).filter(bool)
+
+
+@settings(max_examples=40)
+@given(st.lists(phrase, min_size=1, max_size=3, unique=True), st.sampled_from([";", " ; ", "\n"]))
+def test_any_phrases_read_back(tmp_path_factory, phrases, separator):
+    path = tmp_path_factory.getbasetemp() / "phrases.csv"
+    path.write_bytes(as_csv(["prompt", "contains"], ["Hi", separator.join(phrases)]).encode())
+    assert read_cases(path)[0].assertions.contains == phrases
+
+
+def test_verify_says_what_each_column_became(evalkit, tmp_path):
+    (tmp_path / "exam.csv").write_text(SHEET)
+    ran = evalkit("task=verify", "world=evalset", "world.path=exam.csv")
+    assert ran.code == 0, ran.out
+    assert ran.report["columns"][str(tmp_path / "exam.csv")] == {
+        "Question": "the user's message",
+        "Category": "tags",
+        "Tags": "tags",
+        "Must mention": "assert.contains, for judge=assertions",
+        "Must mention 2": "assert.contains, for judge=assertions",
+        "Must NOT mention": "assert.not_contains, for judge=assertions",
+        "Critical?": "critical",
+        "Order ID": "facts['order_id']",
+        "_why": "not read: a note",
+    }
+    assert "facts['order_id']" in ran.out
