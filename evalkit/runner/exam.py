@@ -11,7 +11,7 @@ from evalkit._util.errors import CapReached
 from evalkit._util.exits import contain_exits
 from evalkit.adk.agents.attempt import run_attempt
 from evalkit.adk.models.attempt_context import AttemptContext
-from evalkit.core.case import Case, fingerprint
+from evalkit.core.case import Case, drop_extra_columns, fingerprint
 from evalkit.core.crashes import explain, locate
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt
@@ -98,6 +98,8 @@ class Run:
                     return Transcript(error=f"reset_data() raised {explain(error)}", crash=crash)
                 return await run_attempt(app, case, models, user)
 
+        if not self.folder.manifest.extra_columns:  # so that all its attempts are of like cases
+            cases = list(map(drop_extra_columns, cases))
         wanted = [(case, n) for case in cases for n in range(exam.repeats)]
         return await self.judge(exam, wanted, answer, fresh=fresh)
 

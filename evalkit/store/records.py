@@ -48,6 +48,8 @@ class Manifest(BaseModel):
     """The id of the sweep that this run is a job of."""
     source: str | None = None
     """The id of the run whose transcripts this one judges."""
+    extra_columns: bool = False
+    """Whether its cases hold their tables' extra columns, which the first release did not read."""
 
     @property
     def simulated(self) -> bool:

@@ -65,7 +65,7 @@ async def _on_stored(settings: Settings, asked: CalibrateOptions) -> Outcome:
         return Exit.INCOMPLETE if stored.missing else code
 
     marks = sorted((key, grade.score) for key, grade in (labels or {}).items())
-    identity, source = stored.identity | {"labels": marks}, stored.folder.manifest.id
+    identity, source = stored.identity | {"labels": marks}, stored.folder.manifest
     return await launch(settings, _with_truth(context, labels), work, identity, source)
 
 

@@ -26,7 +26,12 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
         decision = await gate.decide(run, baseline, candidate)
         return Exit.worst([decision.code, Exit.DONE if decision.decision == "ship" else Exit.NO])
 
-    identity = {"cases": gate.fingerprint, "baseline": baseline, "instruction": candidate}
+    identity = {
+        "cases": gate.fingerprint,
+        "extra columns": gate.columns_fingerprint,
+        "baseline": baseline,
+        "instruction": candidate,
+    }
     return await launch(settings, context, work, identity)
 
 

@@ -13,6 +13,7 @@ from evalkit.runner.execute import Work, execute_run
 from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import new_manifest
+from evalkit.store.records import Manifest
 
 
 async def launch(
@@ -20,11 +21,11 @@ async def launch(
     context: RunContext,
     work: Work,
     identity: Mapping[str, object],
-    source: str | None = None,
+    source: Manifest | None = None,
 ) -> Outcome:
     """`identity` holds what a resume must find unchanged, under the words that an error would use.
 
-    `source` is the id of a run whose transcripts the work judges.
+    `source` is the run whose transcripts the work judges.
     """
     prices = {"price_in", "price_out"}
     choices = [
@@ -64,7 +65,8 @@ async def launch(
             agent=context.under_test.name if context.under_test else None,
             identity=digests,
             sweep=settings.sweep,
-            source=source,
+            source=source.id if source else None,
+            extra_columns=source.extra_columns if source else True,
         )
         folder = RunFolder.create(settings.runs_dir, manifest)
     return await execute_run(context, work, folder, settings.mlflow, settings.runs_dir)

@@ -6,7 +6,7 @@ from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.models import credentials
 from evalkit.adk.models.access import Models
 from evalkit.config.settings import Settings
-from evalkit.core.case import fingerprint
+from evalkit.core.case import fingerprint, fingerprint_columns
 from evalkit.core.world import World
 from evalkit.evalsets import splits
 from evalkit.runner import instructions
@@ -53,7 +53,11 @@ class ExamPlan:
         self.cases = splits.select(context.world, settings.split, settings.cases)
         context.check_cases(self.cases)
         self.instructions = read_instructions(settings, context)
-        self.identity = {"cases": fingerprint(self.cases), "instruction": self.instructions}
+        self.identity = {
+            "cases": fingerprint(self.cases),
+            "extra columns": fingerprint_columns(self.cases),
+            "instruction": self.instructions,
+        }
         self._split = settings.split or ("val" if context.world.declares_splits else None)
         self._repeats = settings.repeats
 

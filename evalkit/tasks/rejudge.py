@@ -105,7 +105,7 @@ async def perform(settings: Settings) -> Outcome:
             scoreboard.show(run.history, exam)
         return Exit.INCOMPLETE if stored.missing else exit_code(attempts, settings.fail_under)
 
-    return await launch(settings, context, work, stored.identity, stored.folder.manifest.id)
+    return await launch(settings, context, work, stored.identity, stored.folder.manifest)
 
 
 def prepare_rejudging(settings: Settings) -> tuple[Settings, RunContext, StoredAttempts]:

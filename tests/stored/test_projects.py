@@ -44,6 +44,11 @@ def attempts(run):
     return [line["attempt"] for line in lines if line["type"] == "result"]
 
 
+def stored_exam(run):
+    lines = map(json.loads, Path(f"runs/{run}/results.jsonl").read_bytes().splitlines())
+    return next((line["id"], line["fingerprint"]) for line in lines if line["type"] == "exam")
+
+
 @pytest.mark.oldest_adk
 def test_an_exam_on_a_table_with_extra_columns_resumes(evalkit, server):
     server.brain = desk
@@ -52,6 +57,7 @@ def test_an_exam_on_a_table_with_extra_columns_resumes(evalkit, server):
     assert ran.statuses == stored_statuses("table")
     assert 0 < done < 6
     assert len(server.requests) == 2 * (6 - done)
+    assert [each["case"] for each in attempts("table-cut") if "tags" in each["case"]] == []
 
 
 def test_a_stored_run_pairs_with_a_new_run_of_its_table(evalkit, server):
@@ -60,6 +66,26 @@ def test_a_stored_run_pairs_with_a_new_run_of_its_table(evalkit, server):
     ran = evalkit("task=compare", "baseline=runs/table", f"run={new.folder}")
     assert ran.code == 0, ran.out
     assert ran.report["compare"]["rows"][0]["change"]["cases"] == 6
+    assert attempts(new.folder.name)[0]["case"]["tags"]
+    assert stored_exam(new.folder.name) == stored_exam("table")
+
+    rejudged = evalkit("task=rejudge", "run=runs/table", "judge=comparator")
+    ran = evalkit("task=compare", f"baseline={rejudged.folder}", f"run={new.folder}")
+    assert ran.report["compare"]["rows"][0]["change"]["cases"] == 6, ran.out
+
+
+def test_between_new_runs_an_edit_to_an_assertion_is_a_change(evalkit, server):
+    server.brain = desk
+    table = Path("orders.csv")
+    table.write_text(table.read_text() + "q6,Hello,yes,,,,\n")
+    before = evalkit(*TABLE)
+    assert evalkit(f"resume={before.folder}").code == before.code
+    edited = table.read_text().replace("delivery,sorry", "delivery,late").replace("billing", "fees")
+    table.write_text(edited.replace("Hello,yes,,", "Hello,yes,,hi"))
+    refused = evalkit(f"resume={before.folder}")
+    assert (refused.code, "its extra columns changed" in refused.out) == (2, True)
+    ran = evalkit("task=compare", f"baseline={before.folder}", f"run={evalkit(*TABLE).folder}")
+    assert ran.report["compare"]["unpaired"]["changed"] == ["q0", "q6"]
 
 
 @pytest.mark.parametrize("run", ["gepa-cut", "workflow-cut"])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
-from evalkit.core.case import Case, fingerprint
+from evalkit.core.case import Case, fingerprint, fingerprint_columns
 from evalkit.core.figures import count_errors
 from evalkit.core.verdict import Attempt
 from evalkit.core.world import World
@@ -34,6 +34,7 @@ class Gate:
         _check_sealed(context.world, self._cases)
         context.check_cases(self._cases, "the test cases")
         self.fingerprint = fingerprint(self._cases)
+        self.columns_fingerprint = fingerprint_columns(self._cases)
         gradable = sum(not context.judge_set.skips(case) for case in self._cases)
         self.attempts = 2 * gradable * repeats
         """Of both sides together. Half as many if the candidate turns out to be the baseline."""

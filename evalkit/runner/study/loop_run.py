@@ -6,7 +6,7 @@ from google.adk.models import BaseLlm
 
 from evalkit._util import terminal
 from evalkit._util.errors import Exit
-from evalkit.core.case import fingerprint
+from evalkit.core.case import fingerprint, fingerprint_columns
 from evalkit.core.loop import Loop, Syllabus
 from evalkit.reports import loop
 from evalkit.reports.console import shortest
@@ -35,9 +35,10 @@ class LoopRun:
     @property
     def identity(self) -> dict[str, object]:
         """What a resume must find unchanged, since it replays the loop."""
-        open_cases = map(fingerprint, (self.syllabus.train, self.syllabus.val))
+        open_cases = (self.syllabus.train, self.syllabus.val)
         return {
-            "cases": [*open_cases, self.gate.fingerprint],
+            "cases": [*map(fingerprint, open_cases), self.gate.fingerprint],
+            "extra columns": [*map(fingerprint_columns, open_cases), self.gate.columns_fingerprint],
             "instruction": self.baseline,
             "loop": [self.name, self.options.model_dump(mode="json")],
         }

@@ -7,7 +7,7 @@ from evalkit._util import diffs
 from evalkit._util.errors import BadInput, unknown
 from evalkit._util.redaction import redact_model
 from evalkit.core import figures, paired
-from evalkit.core.case import Case
+from evalkit.core.case import Case, drop_extra_columns, is_same_case
 from evalkit.core.stats import case_means, passing
 from evalkit.core.verdict import Attempt
 from evalkit.store.earlier import EarlierRun
@@ -32,6 +32,8 @@ def compare(
                 raise unknown("case", name, known)
         baseline, run = _narrowed(baseline, only), _narrowed(run, only)
     old, new = ({each.case.id: each.case for each in side.attempts} for side in (baseline, run))
+    if not (baseline.folder.manifest.extra_columns and run.folder.manifest.extra_columns):
+        old, new = ({n: drop_extra_columns(c) for n, c in side.items()} for side in (old, new))
     same = {name for name, case in old.items() if name in new and _is_same(case, new[name])}
     before, after = ([a for a in side.attempts if a.case.id in same] for side in (baseline, run))
     graded = case_means(before, passing).keys() & case_means(after, passing).keys()
@@ -71,7 +73,7 @@ def compare(
 
 def _is_same(old: Case, new: Case) -> bool:
     # One run may have masked a secret that the other did not know of.
-    return old == new or redact_model(old) == redact_model(new)
+    return is_same_case(old, new) or is_same_case(redact_model(old), redact_model(new))
 
 
 def _narrowed(side: EarlierRun, ids: list[str]) -> EarlierRun:
