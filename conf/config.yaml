@@ -16,6 +16,7 @@ defaults:
   - override hydra/job_logging: none
 
 default_model: ${evalkit.default_model:} # the Gemini model of every role that names none
+prices: null # a file of your own prices by model; the rest come from LiteLLM's table, in US dollars
 
 audit: null # judges that can veto at the gate but decide no case; a loop or gate has the world's
 instruction: null # a name that the world ships, `installed`, a file, or a folder of AGENT.txt files
@@ -38,6 +39,7 @@ concurrency: 64 # the ceiling on attempts in flight; the pace adapts beneath it
 limits:
   calls: null # model calls, by agent, coach and grader together
   tokens: null # likewise; calls under way still finish
+  cost: null # likewise, in the currency of the prices; every model then needs a price
   rpm: null # requests a minute to each model
   timeout: 120 # seconds for one model call
   retries: 10 # of one model call, after a 429, a 5xx, a reset or a timeout

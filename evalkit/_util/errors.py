@@ -40,7 +40,7 @@ class Halt(Exception):
 
 
 class CapReached(Halt):
-    """The user's cap on calls or tokens is spent. Calls under way may still finish."""
+    """The user's cap on calls, tokens or cost is spent. Calls under way may still finish."""
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> BadInput:

@@ -1,5 +1,6 @@
 """Numbers and lists in words, the same in every report."""
 
+import math
 from collections.abc import Sequence
 
 SMALLEST_P = 0.001
@@ -21,6 +22,12 @@ def percent(share: float) -> str:
     if 1e-9 < share < 0.01 or 0.99 < share < 1 - 1e-9:
         return f"{min(max(share, 0.001), 0.999):.1%}"
     return f"{share:.0%}"
+
+
+def money(amount: float) -> str:
+    """To four places, or more where a small amount would read as nothing."""
+    places = 1 - math.floor(math.log10(abs(amount))) if amount else 0
+    return f"{amount:,.{max(4, places)}f}"
 
 
 def p_value(p: float, *, bare: bool = False) -> str:

@@ -13,10 +13,15 @@ FIRST_DEFAULT_MODEL = "gemini-2.5-flash"
 """That of the runs whose stored config has no `default_model`."""
 
 
-class ModelOptions(Options):
-    kind: str
+class Prices(Options):
+    """Of a million tokens."""
+
     price_in: NonNegativeFloat | None = None
     price_out: NonNegativeFloat | None = None
+
+
+class ModelOptions(Prices):
+    kind: str
 
 
 class NamedModel(ModelOptions):
@@ -47,6 +52,7 @@ MODELS: dict[str, type[ModelOptions]] = {
 class Limits(Options):
     calls: PositiveInt | None = None
     tokens: PositiveInt | None = None
+    cost: PositiveFloat | None = None
     rpm: PositiveFloat | None = None
     timeout: PositiveFloat = 120
     retries: NonNegativeInt = 10

@@ -75,6 +75,7 @@ class ModelSettings:
     coach: ModelOptions | None
     grader: ModelOptions | None
     default_model: str
+    prices: Path | None
     limits: Limits
     concurrency: int
     cache: Literal[True, False, "replay"]
@@ -96,6 +97,7 @@ class Settings(Options):
     coach: SerializeAsAny[ModelOptions] | None = None
     grader: SerializeAsAny[ModelOptions] | None = None
     default_model: Annotated[str, Field(min_length=1)] = DEFAULT_MODEL
+    prices: UserPath | None = None
 
     instruction: str | None = None
     baseline: str | None = None

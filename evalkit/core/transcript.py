@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from evalkit.core.usage import add_costs
+
 
 class ToolCall(BaseModel):
     name: str
@@ -29,6 +31,8 @@ class ModelCall(BaseModel):
     """The reply's `GroundingMetadata`: the sources of a built-in tool such as Google Search."""
     input_tokens: int = 0
     output_tokens: int = 0
+    cost: float | None = None
+    """`None` where it is unknown. A reply from the cache has the cost that it would have had."""
     cached: bool = False
     started: float = 0
     ended: float = 0
@@ -82,3 +86,8 @@ class Transcript(BaseModel):
     @property
     def model_calls(self) -> list[ModelCall]:
         return [call for turn in self.turns for call in turn.model_calls]
+
+    @property
+    def cost(self) -> float | None:
+        """Of the agent's model calls. `None` if that of any is unknown."""
+        return add_costs([call.cost for call in self.model_calls])

@@ -1,6 +1,7 @@
 """What the models of a run used: calls, tokens and money, by role."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel
@@ -18,12 +19,23 @@ class Usage(BaseModel):
     """The part of the input that the provider read from its own cache."""
     output_tokens: int = 0
     cost: float | None = None
-    """`None` where no price is configured."""
+    """`None` unless every call has a price, since a part must not pass for the whole."""
+    cost_by_model: dict[str, float | None] = {}
+    """`None` for a model with no price, or whose replies did not count their tokens."""
     answered_by: dict[str, int] = {}
     """Replies, reused ones too, by the model that gave them."""
 
     def __add__(self, other: "Usage") -> "Usage":
-        costs = [each.cost for each in (self, other) if each.cost is not None]
+        costs = [each.cost for each in (self, other) if each.calls or each.cost is not None]
+        by_model = dict(self.cost_by_model)
+        for model, cost in other.cost_by_model.items():
+            by_model[model] = add_costs([by_model.get(model, 0), cost])
         answered_by = Counter(self.answered_by) + Counter(other.answered_by)
         counts = {name: n + getattr(other, name) for name, n in self if isinstance(n, int)}
-        return Usage(**counts, cost=sum(costs) if costs else None, answered_by=answered_by)
+        cost = add_costs(costs) if costs else None
+        return Usage(**counts, cost=cost, cost_by_model=by_model, answered_by=answered_by)
+
+
+def add_costs(costs: Sequence[float | None]) -> float | None:
+    """Unknown if any part is."""
+    return None if None in costs else sum(filter(None, costs), 0.0)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from evalkit._util import terminal
-from evalkit._util.phrases import counted, percent
+from evalkit._util.phrases import counted, listed, money, percent
 from evalkit.core.stats import JudgeSummary, Summary
 from evalkit.core.usage import Usage
 from evalkit.core.verdict import Attempt, Verdict
@@ -73,9 +73,19 @@ def describe_usage(usage: Usage) -> str:
     if usage.input_tokens or usage.output_tokens:
         cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
         parts.append(f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out")
-    if usage.cost is not None:
-        parts.append(f"cost {usage.cost:.4f}")
+    if usage.cost is not None or usage.cost_by_model:
+        parts.append(f"cost {describe_cost(usage)}")
     return ", ".join(parts)
+
+
+def describe_cost(usage: Usage) -> str:
+    if usage.cost is not None:
+        return money(usage.cost)
+    known = sum(filter(None, usage.cost_by_model.values()))
+    unknown = [model for model, cost in usage.cost_by_model.items() if cost is None]
+    words = [f"at least {money(known)}"] if known else []
+    words += [f"unknown for {listed(unknown, 3)}"] if unknown else []
+    return " and ".join(words) or "unknown"
 
 
 def _show_cases(attempts: list[Attempt], summary: Summary, *, repeated: bool) -> None:

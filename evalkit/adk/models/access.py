@@ -16,15 +16,17 @@ from evalkit.adk.models.endpoints import Endpoint
 from evalkit.adk.models.managed import ManagedLlm
 from evalkit.adk.models.origin import Origin
 from evalkit.adk.models.pacing import Pacer
+from evalkit.adk.models.pricing import Pricer
 from evalkit.adk.models.usage_tracker import UsageTracker
 from evalkit.config.models import GeminiOptions, ModelOptions
+from evalkit.config.prices import read_prices
 from evalkit.config.settings import ModelSettings
 from evalkit.core.usage import Role
 from evalkit.core.world import World
 from evalkit.store.records import ModelInUse
 
 CALLS_PER_ATTEMPT = 4
-"""Near a cap on calls, fewer attempts are begun, so that those begun can finish."""
+"""Near a cap on calls or cost, fewer attempts are begun, so that those begun can finish."""
 
 
 class Models:
@@ -44,6 +46,7 @@ class Models:
         self._cache = (
             ReplyCache(settings.cache_folder, replay=self._replay) if settings.cache else None
         )
+        self._prices = read_prices(settings.prices)
         self._endpoints: dict[tuple[ModelOptions, str | int | None], Endpoint] = {}
         self._pacers: dict[tuple[str, str], Pacer] = {}
         self._warn_once = cache(terminal.warn)
@@ -62,7 +65,7 @@ class Models:
         if default and endpoint.as_shipped:
             field = "user_simulator_config.model" if role == "user" else "judge_model"
             origin = replace(origin, key=f"`{field}` in the criteria")
-        return self._manage(origin, endpoint)
+        return self._manage(origin, endpoint, key)
 
     def for_agent(self, name: str, own: str | BaseLlm) -> ManagedLlm:
         """What answers for the agent of that name, which was written for the model `own`."""
@@ -75,7 +78,7 @@ class Models:
         written_for = own if isinstance(own, str) else own.model
         swapped = not endpoint.as_shipped and endpoint.llm.model != written_for
         origin = replace(self._origin("agent", endpoint, "model"), agent=name)
-        return self._manage(origin, endpoint, swapped=swapped)
+        return self._manage(origin, endpoint, "model", swapped=swapped)
 
     def capacity(self) -> int:
         """How many attempts are worth having in flight just now."""
@@ -133,7 +136,16 @@ class Models:
             self._pacers[model, address] = Pacer(self._settings.limits, self._settings.concurrency)
         return self._pacers[model, address]
 
-    def _manage(self, origin: Origin, endpoint: Endpoint, swapped: bool = False) -> ManagedLlm:
+    def _pricer(self, endpoint: Endpoint, key: str) -> Pricer:
+        pricer = Pricer(endpoint, self._prices, key)
+        capped = self._settings.limits.cost and not self._replay
+        if capped and (unpriced := pricer.list_unpriced(endpoint.llm.model)):
+            raise BadInput(f"limits.cost cannot be kept. {pricer.explain(unpriced[0])}")
+        return pricer
+
+    def _manage(
+        self, origin: Origin, endpoint: Endpoint, key: str, swapped: bool = False
+    ) -> ManagedLlm:
         name = endpoint.llm.model
         use = ModelInUse(
             role=origin.role,
@@ -153,5 +165,6 @@ class Models:
             pacer_for=partial(self._pacer, endpoint.address),
             warn=self._warn_once,
             tracker=self.tracker,
+            pricer=self._pricer(endpoint, key),
             cache=self._cache,
         )

@@ -1,6 +1,7 @@
 """What this package takes from ADK without a promise. tests/adk fails when it moves."""
 
 import inspect
+from typing import Any
 
 from google.adk.models import BaseLlm, Gemini
 from google.adk.utils import model_name_utils
@@ -23,6 +24,11 @@ def reads_gemini_credentials(llm: Gemini) -> bool:
 def fallbacks(llm: BaseLlm) -> list[str | BaseLlm]:
     """The models that a `FallbackModel` tries. Any other model has none."""
     return list(vars(llm)["models"]) if is_a(llm, "FallbackModel") else []
+
+
+def litellm_arguments(llm: BaseLlm) -> dict[str, Any]:
+    """What a `LiteLlm` was given to pass on to LiteLLM, such as `api_base`."""
+    return dict((llm.__pydantic_private__ or {})["_additional_args"])
 
 
 def allows_built_in_tools(model: str) -> bool:

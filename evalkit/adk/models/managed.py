@@ -9,7 +9,7 @@ from itertools import count
 from google.adk.models import BaseLlm, LlmCapabilities, LlmRequest, LlmResponse
 from pydantic import Field, InstanceOf
 
-from evalkit._util.errors import Exit, Halt, ProviderError
+from evalkit._util.errors import CapReached, Exit, Halt, ProviderError
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.adk_private import is_a
 from evalkit.adk.models.cache import ReplyCache, key_of
@@ -20,8 +20,9 @@ from evalkit.adk.models.generation_config import adapt_config
 from evalkit.adk.models.mismatch import lacks_feature
 from evalkit.adk.models.origin import Origin
 from evalkit.adk.models.pacing import Pacer
+from evalkit.adk.models.pricing import Pricer
 from evalkit.adk.models.unsendable import check_tool_results
-from evalkit.adk.models.usage_tracker import UsageTracker, cost
+from evalkit.adk.models.usage_tracker import UsageTracker
 from evalkit.core.transcript import ModelCall
 from evalkit.core.usage import Usage
 
@@ -41,6 +42,7 @@ class ManagedLlm(BaseLlm):
     """By the model's name, since a request may name another model than this one."""
     warn: Callable[[str], None] = Field(exclude=True, repr=False)
     tracker: UsageTracker = Field(exclude=True, repr=False)
+    pricer: Pricer = Field(exclude=True, repr=False)
     cache: ReplyCache | None = Field(exclude=True, repr=False)
 
     @property
@@ -68,7 +70,7 @@ class ManagedLlm(BaseLlm):
             llm_request.config.http_options = None
         self.endpoint.adapt(llm_request)
         try:
-            reply, cached = await self._recall_or_call(llm_request, context)
+            reply, cost, cached = await self._recall_or_call(llm_request, context)
         except (ProviderError, Halt) as failure:
             context.failure = failure
             raise
@@ -81,6 +83,7 @@ class ManagedLlm(BaseLlm):
                 agent=self.origin.agent,
                 input_tokens=used.input_tokens,
                 output_tokens=used.output_tokens,
+                cost=cost,
                 cached=cached,
                 started=started,
                 ended=time.time(),
@@ -91,25 +94,26 @@ class ManagedLlm(BaseLlm):
 
     async def _recall_or_call(
         self, request: LlmRequest, context: attempt_context.AttemptContext
-    ) -> tuple[list[LlmResponse], bool]:
+    ) -> tuple[list[LlmResponse], float | None, bool]:
+        """The reply, its cost, and whether it came from the cache."""
         if self.cache is None or context.fresh:
-            return await self._call(request), False
+            return *await self._call(request), False
         key = key_of(request, self.endpoint, context.repeat, context.sample)
         if (self.cache.replay or not context.again) and (reply := self.cache.get(key)):
             self.tracker.count(self.origin.role, Usage(reused=1))
-            return reply, True
+            return reply, self._price(self._asked(request), reply), True
         if self.cache.replay:
             raise ProviderError(
                 f"{self.cache.folder} holds no reply to this request. Record it with cache=true."
             )
-        reply = await self._call(request)
+        reply, cost = await self._call(request)
         try:
             self.cache.put(key, reply)
         except OSError as error:
             self.tracker.halt = Halt(f"Cannot write in {self.cache.folder}: {error.strerror}.")
-        return reply, False
+        return reply, cost, False
 
-    async def _call(self, request: LlmRequest) -> list[LlmResponse]:
+    async def _call(self, request: LlmRequest) -> tuple[list[LlmResponse], float | None]:
         """Retries here, at the single call, so that no tool ever runs twice."""
         limits, model = self.tracker.limits, request.model or self.model
         pacer = self.pacer_for(model)
@@ -117,7 +121,7 @@ class ManagedLlm(BaseLlm):
             sent = self._prepare(request)
             async with pacer.slot():
                 if tries == 1:
-                    self.tracker.admit()
+                    self._admit(self._asked(request))
                 started = time.monotonic()
                 try:
                     async with asyncio.timeout(limits.timeout):
@@ -136,12 +140,40 @@ class ManagedLlm(BaseLlm):
             self.tracker.count(self.origin.role, Usage(retries=1))
             await pacer.rest(tries, fault)
         # Not every provider names itself. A `FallbackModel` leaves its choice in the request.
-        model = self.model if is_a(self.endpoint.llm, "OpenAILlm") else sent.model or model
-        reply[-1].model_version = reply[-1].model_version or model
-        used = _tokens(reply)
-        price = cost(self.endpoint.options, model, used)
-        self.tracker.count(self.origin.role, used + Usage(calls=1, cost=price))
-        return reply
+        reply[-1].model_version = reply[-1].model_version or self._asked(sent)
+        return reply, self._book(self._asked(sent), reply)
+
+    def _asked(self, request: LlmRequest) -> str:
+        ignores_request = is_a(self.endpoint.llm, "OpenAILlm")
+        return self.model if ignores_request else request.model or self.model
+
+    def _admit(self, model: str) -> None:
+        """A callback may route a call to a model that nobody could check before the run."""
+        if self.tracker.limits.cost and (unpriced := self.pricer.list_unpriced(model)):
+            self._halt_uncapped(self.pricer.explain(unpriced[0]))
+        self.tracker.admit()
+
+    def _book(self, asked: str, reply: list[LlmResponse]) -> float | None:
+        """Counts an answered call, and gives its cost."""
+        cost, answered = self._price(asked, reply), reply[-1].model_version or asked
+        by_model = {} if cost is None and self.endpoint.simulated else {answered: cost}
+        booked = Usage(calls=1, cost=cost, cost_by_model=by_model)
+        self.tracker.count(self.origin.role, _tokens(reply) + booked)
+        if self.tracker.limits.cost and None in by_model.values():
+            uncounted = f"{answered} does not say how many tokens it used. Use limits.calls."
+            priced = self.pricer.find(asked, answered)
+            self._halt_uncapped(uncounted if priced else self.pricer.explain(answered))
+        return cost
+
+    def _price(self, asked: str, reply: list[LlmResponse]) -> float | None:
+        price, used = self.pricer.find(asked, reply[-1].model_version or ""), _tokens(reply)
+        # Every call has input, so a reply that counts none has not counted.
+        return price.cost(used) if price and (used.input_tokens or price.is_free) else None
+
+    def _halt_uncapped(self, why: str) -> None:
+        """Like a spent cap, this lets calls under way finish, since they are paid for."""
+        halt = CapReached(f"limits.cost cannot be kept. {why}", Exit.BAD_INPUT)
+        self.tracker.halt = self.tracker.halt or halt
 
     def _prepare(self, request: LlmRequest) -> LlmRequest:
         """A copy for one try. Clients edit what they send: context caching takes out the

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from evalkit._util.errors import CapReached, Halt
-from evalkit.adk.models import model_table
-from evalkit.config.models import Limits, ModelOptions
+from evalkit._util.phrases import money
+from evalkit.config.models import Limits
 from evalkit.core.usage import Role, Usage
 
 
@@ -16,38 +16,42 @@ class UsageTracker:
         self._unreported: dict[Role, Usage] = defaultdict(Usage)
         self._calls = 0
         self._tokens = 0
+        self._answered = 0
+        self._cost = 0.0
 
     @property
     def calls_left(self) -> int | None:
-        return None if self.limits.calls is None else self.limits.calls - self._calls
+        """About how many more calls the caps on calls and on cost allow. `None` is no limit."""
+        left = [] if self.limits.calls is None else [self.limits.calls - self._calls]
+        if self.limits.cost and not self._answered:
+            left.append(1)  # nothing says yet what a call costs
+        elif self.limits.cost and self._cost:
+            left.append(int((self.limits.cost - self._cost) / self._cost * self._answered))
+        return min(left, default=None)
 
     def admit(self) -> None:
         """Books one call, or raises why there can be none."""
-        if self.halt is None and self.calls_left == 0:
+        if self.halt is None and self._calls == self.limits.calls:
             self.halt = CapReached(f"The cap of {self._calls} calls (limits.calls) is spent.")
         if self.halt is None and self.limits.tokens and self._tokens >= self.limits.tokens:
             cap = self.limits.tokens
             self.halt = CapReached(f"The cap of {cap} tokens (limits.tokens) is spent.")
+        if self.halt is None and self.limits.cost and self._cost >= self.limits.cost:
+            self.halt = CapReached(
+                f"The cap of {self.limits.cost:g} (limits.cost) is spent: "
+                f"the calls have cost {money(self._cost)}."
+            )
         if self.halt:
             raise self.halt
         self._calls += 1
 
     def count(self, role: Role, usage: Usage) -> None:
         self._tokens += usage.input_tokens + usage.output_tokens
+        self._answered += usage.calls
+        self._cost += usage.cost or 0
         self._unreported[role] += usage
 
     def take(self) -> dict[Role, Usage]:
         """What was used since the last time that this was asked."""
         taken, self._unreported = dict(self._unreported), defaultdict(Usage)
         return taken
-
-
-def cost(options: ModelOptions, model: str, used: Usage) -> float | None:
-    if options.price_in is None and options.price_out is None:
-        return None
-    billed_in: float = used.input_tokens
-    if used.cached_tokens:
-        billed_in -= used.cached_tokens * (1 - model_table.cached_share(model))
-    return (
-        billed_in * (options.price_in or 0) + used.output_tokens * (options.price_out or 0)
-    ) / 1e6

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from evalkit._util import phrases
 from evalkit.core.paired import MetricChange
+from evalkit.reports.scoreboard import describe_cost
 from evalkit.tasks.comparison.record import Comparison
 
 Quote = Callable[[str], str]
@@ -100,7 +101,7 @@ def cost(comparison: Comparison) -> list[list[str]]:
         ["replies reused", *(f"{each.reused:,}" for each in sides)],
         ["tokens in", *(f"{each.input_tokens:,}" for each in sides)],
         ["tokens out", *(f"{each.output_tokens:,}" for each in sides)],
-        ["cost", *("no price set" if each.cost is None else f"{each.cost:.4f}" for each in sides)],
+        ["cost", *map(describe_cost, sides)],
     ]
     return [row for row in rows if row[1:] != ["0", "0"]]
 
