@@ -1,5 +1,6 @@
 # The root config. Later wins: these values, the world's, the task's, an experiment's, and last
-# the command line's. `python -m evalkit --cfg job ...` prints what a command composes to.
+# the command line's. A project's evalkit.yaml, or config=FILE, comes just before an experiment's.
+# `python -m evalkit --cfg job ...` prints what a command composes to.
 defaults:
   - _self_
   - model: auto

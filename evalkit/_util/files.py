@@ -82,6 +82,10 @@ def read_data(path: Path, what: str) -> Any:
         if not text or text.isspace():
             raise BadInput(f"{path} is empty. Expected {what} as JSON.")
         return parse_json(text, str(path))
+    return parse_yaml(text, path)
+
+
+def parse_yaml(text: str, path: Path) -> Any:
     try:
         _check_aliases(text, path)
         return _shallow(yaml.load(text, _YamlWithoutRepeats), str(path))

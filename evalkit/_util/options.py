@@ -10,6 +10,14 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from evalkit._util.errors import BadInput, suggest
 
 
+class BadValue(BadInput):
+    """A value that its schema refuses, at the dotted `key`."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
 class Options(BaseModel):
     """The schema of one config section. Unknown keys are refused."""
 
@@ -49,7 +57,9 @@ def validated(schema: type[Schema], values: object, section: str = "") -> Schema
     try:
         return schema.model_validate(values)
     except ValidationError as error:
-        raise BadInput(_explain(error.errors()[0], schema, section)) from None
+        problem = error.errors()[0]
+        key = ".".join(filter(None, [section, *map(str, problem["loc"])]))
+        raise BadValue(_explain(problem, schema, key), key) from None
 
 
 def flattened(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -63,9 +73,8 @@ def flattened(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _explain(problem: Mapping[str, Any], schema: type[BaseModel], section: str) -> str:
+def _explain(problem: Mapping[str, Any], schema: type[BaseModel], key: str) -> str:
     place = problem["loc"]
-    key = ".".join(filter(None, [section, *map(str, place)]))
     if problem["type"] == "extra_forbidden":
         return f"Unknown key {key!r}. {suggest(str(place[-1]), _keys_at(schema, place[:-1]))}"
     if problem["type"] == "missing":

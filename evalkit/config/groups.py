@@ -73,6 +73,12 @@ def owners() -> dict[str, list[str]]:
     return found
 
 
+def task_sections() -> dict[str, list[str]]:
+    """The keys of each section that a task's config adds, such as `harvest`."""
+    trees = {name: yaml.safe_load(path.read_bytes()) for name, path in files("task").items()}
+    return {name: list(tree[name]) for name, tree in trees.items() if tree.get(name)}
+
+
 def _generated() -> dict[tuple[str, str], dict[str, Any]]:
     nodes = {
         (role, kind): _defaults(schema) | {"kind": kind}

@@ -83,6 +83,16 @@ class ModelSettings:
     seed: int
 
 
+@dataclass(frozen=True)
+class ProjectUse:
+    """What a command took from the project file."""
+
+    path: Path | None = None
+    sections: frozenset[str] = frozenset()
+    notes: tuple[str, ...] = ()
+    """What of the file does not hold, in words for the user."""
+
+
 class Settings(Options):
     """The whole config. Only cli/ and the tasks read it, and they hand down its parts."""
 
@@ -122,6 +132,7 @@ class Settings(Options):
     task_values: dict[str, Any] = Field({}, exclude=True)
     overrides: list[str] = Field([], exclude=True)
     sweep: str | None = Field(None, exclude=True)
+    project: ProjectUse = Field(ProjectUse(), exclude=True)
 
     @property
     def cache_folder(self) -> Path:

@@ -22,12 +22,17 @@ GROUPS: dict[str, type[Part]] = {"world": World, "judge": Judge, "loop": Loop, "
 
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _RESERVED = ("none", "null")
+_BUNDLED = "adk-evalkit "
 
 
 @dataclass(frozen=True)
 class Registration:
     part: type[Any]
     origin: str
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.origin.startswith(_BUNDLED)
 
 
 @dataclass
@@ -96,7 +101,7 @@ def installed() -> Registry:
     registry = Registry()
     # The bundled plugins go first, so that no other can take their names.
     points = entry_points(group=hooks.PROJECT)
-    for point in sorted(points, key=lambda each: not _origin(each).startswith("adk-evalkit ")):
+    for point in sorted(points, key=lambda each: not _origin(each).startswith(_BUNDLED)):
         try:
             registry.add(point.load(), _origin(point))
         except (Exception, SystemExit) as error:

@@ -13,6 +13,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.options import absolute
 from evalkit.config import compose
+from evalkit.config.project.layer import find_report_paths
 from evalkit.store.outcome import Interrupted
 
 _KEYS = ("report.json", "report.junit", "compare.markdown")
@@ -51,7 +52,7 @@ def paths_in(arguments: Sequence[str], config_dir: Path | None = None) -> list[o
             overrides = _among(given, "experiment", "task", "runs_dir", *_KEYS)
             config = hydra.compose("config", [*overrides, *compose.search_path(config_dir)])
             paths += [OmegaConf.select(config, key) for key in _KEYS]
-    return paths
+    return [*paths, *find_report_paths(list(given.values()), _KEYS)]
 
 
 def _among(given: dict[str, str], *keys: str) -> list[str]:

@@ -9,9 +9,11 @@ from evalkit._util.errors import BadInput, Halt
 from evalkit._util.files import check_writable, write_text
 from evalkit._util.redaction import dumps
 from evalkit.adk.models import credentials
-from evalkit.config.settings import ReportOptions, Settings
+from evalkit.config.settings import ProjectUse, ReportOptions, Settings
 from evalkit.core.crashes import explain_exit
+from evalkit.core.functions import make_importable
 from evalkit.reports import junit, stale
+from evalkit.reports.console import shortest
 from evalkit.store.outcome import Interrupted, Outcome
 from evalkit.store.records import FORMAT
 
@@ -22,6 +24,7 @@ async def perform(settings: Settings, **given: Any) -> Outcome:
         lambda: [settings.report.json_path, settings.report.junit, markdown]
     ):
         check_reports(settings.report)
+        _enter_project(settings.project)
         _warn_of_default_world(settings, own_agent=bool(given or settings.agent.path))
         credentials.forget_dotenv()
         web = None
@@ -43,9 +46,18 @@ async def perform(settings: Settings, **given: Any) -> Outcome:
     return outcome
 
 
+def _enter_project(project: ProjectUse) -> None:
+    if project.path:
+        terminal.say(f"Config: {shortest(project.path)}")
+        make_importable(project.path.parent)  # for what it names as module:attribute
+    for note in project.notes:
+        terminal.warn(note)
+
+
 def _warn_of_default_world(settings: Settings, *, own_agent: bool) -> None:
     choosers = {"world", "experiment", "run", "resume"}
-    chosen = any(key.partition(".")[0] in choosers for key in settings.given)
+    keys = settings.given | settings.project.sections
+    chosen = any(key.partition(".")[0] in choosers for key in keys)
     if own_agent and not chosen and settings.task in ("run", "gate"):
         terminal.warn(
             f"No cases were named, so your agent gets those of the bundled {settings.world.name} "

@@ -1,0 +1,44 @@
+"""Makes the project file's paths start from its own folder."""
+
+import os.path
+import re
+from pathlib import Path
+
+PATHS = frozenset(
+    {
+        *(f"world.{key}" for key in ("path", "train", "val", "test")),
+        *(f"{task}.out" for task in ("bundle", "export", "generate", "harvest")),
+        "calibrate.labels",
+        "compare.markdown",
+        "generate.examples",
+    }
+)
+"""Those that no schema in reach shows to be paths: a task checks its own section, later."""
+
+_CODE = ("agent.path", "judge.checker.function", "audit.checker.function", "tools.backend_errors")
+_NAME_OR_PATH = ("instruction", "baseline", "run", "resume")
+_TEXT_OR_PATH = ("loop.advice", "loop.keep")
+
+_LIKE_A_FILE = re.compile(r"/|\.(txt|md)$")
+
+
+def anchor(text: str, folder: Path) -> str:
+    # Joined as text, because Path would tidy the slashes in `file:case1,case2`.
+    return text and os.path.join(folder, os.path.expanduser(text))  # noqa: PTH111, PTH118
+
+
+def anchor_if_path(key: str, text: str, folder: Path) -> str:
+    """For a key whose type does not say that it is a path."""
+    anchored = anchor(text, folder)
+    if key in _CODE:
+        source, colon, _ = text.partition(":")
+        is_path = source.endswith(".py") or "/" in source or (key == "agent.path" and not colon)
+    elif key in _NAME_OR_PATH:
+        is_path = text != "installed" and bool(_exists(anchored) or _LIKE_A_FILE.search(text))
+    else:
+        is_path = key in PATHS or (key in _TEXT_OR_PATH and _exists(anchored))
+    return anchored if is_path else text
+
+
+def _exists(path: str) -> bool:
+    return os.path.exists(path)  # noqa: PTH110  # `Path.exists` raises on a long text
