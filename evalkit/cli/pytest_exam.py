@@ -12,6 +12,7 @@ from evalkit._util.errors import BadInput
 from evalkit._util.redaction import redact_json
 from evalkit.cli import api
 from evalkit.config.settings import Settings
+from evalkit.core.tags import is_critical_failure
 from evalkit.core.verdict import Attempt, Status, worst
 from evalkit.evalsets import splits
 
@@ -31,9 +32,10 @@ class ExamResults(BaseModel):
         attempts = self.attempts.get(case_id, [])
         if case_id in self.skipped:
             return "skipped", _text(self.skipped[case_id])
-        if len(attempts) < self.repeats:
+        critical = any(map(is_critical_failure, attempts))
+        if len(attempts) < self.repeats and not critical:
             return "error", _text([self.stopped or "The run ended before this case."])
-        status = worst(attempt.status for attempt in attempts)
+        status: Status = "failed" if critical else worst(attempt.status for attempt in attempts)
         reasons = [
             (f"attempt {attempt.repeat + 1}, " if self.repeats > 1 else "") + f"{label}: {why}"
             for attempt in attempts
@@ -41,7 +43,7 @@ class ExamResults(BaseModel):
             if verdict.status == status
             for why in verdict.reasons or [f"scored {verdict.score}"]
         ]
-        return status, _text(reasons)
+        return status, _text(["Critical case.", *reasons] if critical else reasons)
 
 
 def case_ids(mark: pytest.Mark) -> list[str]:

@@ -153,6 +153,7 @@ def _summarise(job: Job, swept: set[str]) -> SweepJob:
         simulated=report.get("model", {}).get("simulated", False),
         gate=report.get("gate", {}).get("decision"),
         run_id=report.get("mlflow", {}).get("run_id"),
+        critical_failures=report.get("critical_failures", []),
         **report.get("counts", {}),
         **{key: report.get(key) for key in _COPIED},
     )

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from evalkit._util.errors import Exit
 from evalkit._util.redaction import redact
 from evalkit._util.terminal import printable
+from evalkit.core.tags import is_critical_failure
 from evalkit.store.gate import Decision
 from evalkit.store.outcome import Outcome
 
@@ -48,8 +49,9 @@ def suite_of(outcome: Outcome) -> ElementTree.Element:
                 if verdict.status == each.status
                 for why in verdict.reasons or [f"scored {verdict.score}"]
             ]
+            message = f"Critical case. {reasons[0]}" if is_critical_failure(each) else ""
             seconds = str(round(each.transcript.latency, 3))
-            add(title(each.case.id, each.repeat), each.status, reasons, time=seconds)
+            add(title(each.case.id, each.repeat), each.status, reasons, message, time=seconds)
         for case_id, repeat in skipped:
             add(title(case_id, repeat), "skipped", exam.skipped[case_id], time="0")
     if stopped := outcome.report.get("stopped"):

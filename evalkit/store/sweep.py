@@ -24,6 +24,7 @@ class JobSummary(BaseModel):
     run_dir: str | None = None
     gate: str | None = None
     run_id: str | None = None
+    critical_failures: list[str] = []
 
 
 class SweepJob(NoteData):

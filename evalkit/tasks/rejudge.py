@@ -103,7 +103,7 @@ async def perform(settings: Settings) -> Outcome:
             attempts = await stored.judge(run, exam)
         finally:
             scoreboard.show(run.history, exam)
-        return Exit.INCOMPLETE if stored.missing else exit_code(attempts, settings.fail_under)
+        return exit_code(attempts, settings.fail_under, stored.missing)
 
     return await launch(settings, context, work, stored.identity, stored.folder.manifest)
 

@@ -3,6 +3,7 @@
 from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
 from evalkit.core.stats import summarise
+from evalkit.core.tags import list_critical_failures
 from evalkit.core.verdict import Attempt
 from evalkit.reports import scoreboard
 from evalkit.runner.exam import Run
@@ -33,8 +34,11 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
     return await launch(settings, context, work, plan.identity)
 
 
-def exit_code(attempts: list[Attempt], fail_under: float | None) -> Exit:
+def exit_code(attempts: list[Attempt], fail_under: float | None, missing: int = 0) -> Exit:
+    """`missing` counts the attempts that had no answer to judge."""
+    if list_critical_failures(attempts):
+        return Exit.NO  # even beside errors: finishing the run could not change this answer
     summary = summarise(attempts)
-    if summary.counts["error"] or summary.pass_rate is None:
+    if missing or summary.counts["error"] or summary.pass_rate is None:
         return Exit.INCOMPLETE
     return Exit.NO if fail_under and summary.pass_rate < fail_under - 1e-9 else Exit.DONE

@@ -1,11 +1,17 @@
 """A run's metrics and its table of scores, as MLflow is given them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from evalkit._util.digest import digest
+from evalkit.core.tags import list_critical_failures, summarise_tags
 from evalkit.core.verdict import Attempt
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import Exam
+
+MOST_TAGS = 100
+"""That get metrics, each of which is a column in MLflow's list of runs."""
 
 
 def exam_metrics(exam: Exam, attempts: Sequence[Attempt]) -> dict[str, float | None]:
@@ -22,7 +28,9 @@ def exam_metrics(exam: Exam, attempts: Sequence[Attempt]) -> dict[str, float | N
     for label, judge in summary.judges.items():
         figures = {"score": judge.score, "pass_rate": judge.pass_rate, **judge.counts}
         metrics |= {f"{label}/{name}": value for name, value in figures.items()}
-    return metrics
+    if any(each.case.critical for each in attempts):
+        metrics["critical_failures"] = len(list_critical_failures(attempts))
+    return metrics | _tag_metrics(attempts)
 
 
 def usage_metrics(history: History) -> dict[str, float | None]:
@@ -31,6 +39,16 @@ def usage_metrics(history: History) -> dict[str, float | None]:
         for role, usage in history.usage.items()
         for name, n in usage.model_dump(exclude={"answered_by", "cost_by_model"}).items()
     }
+
+
+def tag_rows(attempts: Sequence[Attempt]) -> list[dict[str, Any]]:
+    """A row for every tag, as it was written."""
+    rows = []
+    for tag, summary in summarise_tags(attempts).items():
+        low, high = summary.interval or (None, None)
+        rates = {"pass_rate": summary.pass_rate, "pass_rate_low": low, "pass_rate_high": high}
+        rows.append({"tag": tag, **rates, "graded_cases": summary.graded_cases, **summary.counts})
+    return rows
 
 
 def score_rows(history: History, exams: Iterable[Exam]) -> list[dict[str, Any]]:
@@ -50,3 +68,20 @@ def score_rows(history: History, exams: Iterable[Exam]) -> list[dict[str, Any]]:
         for attempt in history.attempts(exam)
         for label, verdict in attempt.every_verdict.items()
     ]
+
+
+def _tag_metrics(attempts: Sequence[Attempt]) -> dict[str, float | None]:
+    # Not chosen by pass rate, so that a tag's chart has a point for every run.
+    rows = sorted(tag_rows(attempts), key=lambda row: (-row["graded_cases"], row["tag"]))
+    return {
+        f"tags/{_metric_name(row['tag'])}/{figure}": row[figure]
+        for row in rows[:MOST_TAGS]
+        for figure in ("pass_rate", "pass_rate_low", "pass_rate_high")
+    }
+
+
+def _metric_name(tag: str) -> str:
+    """In the characters that MLflow allows. A hash keeps C++ apart from C#, in every run alike."""
+    tag = tag.casefold()
+    name = re.sub(r"[^\w -]", "_", tag)[:60]
+    return name if name == tag else f"{name}-{digest(tag)[:6]}"

@@ -12,7 +12,6 @@ from evalkit._util.errors import Exit
 from evalkit._util.options import flattened
 from evalkit._util.redaction import redact
 from evalkit.config.settings import MlflowOptions
-from evalkit.core.case import Case
 from evalkit.core.transcript import Transcript
 from evalkit.reports.mlflow import figures, lineage
 from evalkit.reports.mlflow.tracer import Tracer
@@ -70,7 +69,6 @@ class MlflowSync:
                 attempt = line.attempt
                 if tracer := self._tracers.get(line.exam):
                     tracer.add(attempt)
-                attempt.case = Case(id=attempt.case.id, turns=[])
                 attempt.transcript = _NO_TRANSCRIPT
             elif isinstance(line, Note) and line.topic == Candidate.topic:
                 self._show_candidate(Candidate.model_validate(line.data))
@@ -101,6 +99,7 @@ class MlflowSync:
         self.store.measure(self.run_id, figures.usage_metrics(history), ended_ms)
         tables = {
             "scores.json": figures.score_rows(history, history.exams.values()),
+            "tags.json": figures.tag_rows(history.attempts(history.main)),
             "jobs.json": [each.row.model_dump() for each in history.read_all(SweepJob)],
             "lineage.json": lineage.rows(history),
         }

@@ -1,7 +1,7 @@
 "use strict";
 
 const PAGE = 50;
-const STATUSES = { all: "All", failed: "Failed", error: "Errors", passed: "Passed", skipped: "Skipped", disputed: "Judges disagree" };
+const STATUSES = { all: "All", failed: "Failed", error: "Errors", passed: "Passed", skipped: "Skipped", disputed: "Judges disagree", critical: "Critical" };
 const ENTITIES = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&#34;": '"', "&quot;": '"', "&#39;": "'", "&#x27;": "'" };
 
 const byId = (id) => document.getElementById(id);
@@ -35,7 +35,7 @@ function setUp(list) {
     const query = folded(byId("search").value.trim());
     let found = 0;
     for (const each of cases) {
-      const fits = each.tags.includes(chosen) && (!query || (each.words ??= wordsOf(each.element)).includes(query));
+      const fits = each.tags.includes(chosen) && each.tags.includes(byId("tag").value) && (!query || (each.words ??= wordsOf(each.element)).includes(query));
       const hidden = !fits || ++found > limit;
       if (each.element.hidden !== hidden) each.element.hidden = hidden;
     }
@@ -52,6 +52,11 @@ function setUp(list) {
     show();
   }
 
+  function goToList() {
+    byId("cases").scrollIntoView();
+    list.querySelector(".case:not([hidden]) > summary")?.focus({ preventScroll: true });
+  }
+
   for (const [tag, label] of Object.entries(STATUSES)) {
     const count = cases.filter((each) => each.tags.includes(tag)).length;
     if (!count) continue;
@@ -66,11 +71,19 @@ function setUp(list) {
     buttons.set(tag, button);
     button.addEventListener("click", () => {
       choose(tag === chosen ? "all" : tag);
-      if (tag !== chosen) return;
-      byId("cases").scrollIntoView();
-      list.querySelector(".case:not([hidden]) > summary")?.focus({ preventScroll: true });
+      if (tag === chosen) goToList();
     });
   }
+  for (const button of document.querySelectorAll("[data-tag]")) {
+    byId("tag").add(new Option(button.textContent, button.dataset.tag));
+    byId("tag").hidden = false;
+    button.addEventListener("click", () => {
+      byId("tag").value = button.dataset.tag;
+      choose("all");
+      goToList();
+    });
+  }
+  byId("tag").addEventListener("change", () => choose(chosen));
   byId("search").addEventListener("input", () => choose(chosen));
   byId("more").addEventListener("click", () => {
     const last = [...list.querySelectorAll(".case:not([hidden]) > summary")].at(-1);

@@ -1,0 +1,29 @@
+"""The critical cases that failed, and the pass rate of each tag."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from evalkit._util.digest import digest
+from evalkit.core.tags import list_critical_failures, summarise_tags
+from evalkit.core.verdict import Attempt
+from evalkit.reports.html.markup import render
+
+MOST_TAGS = 200
+
+
+def critical(attempts: Sequence[Attempt]) -> Markup:
+    failures = list_critical_failures(attempts)
+    return render("critical.html", failures=failures) if failures else Markup()
+
+
+def section(attempts: Sequence[Attempt]) -> Markup:
+    if not (tags := list(summarise_tags(attempts).items())):
+        return Markup()
+    more = len(tags) > MOST_TAGS
+    return render("tags.html", tags=tags[:MOST_TAGS], more_tags=more, filter_key=filter_key)
+
+
+def filter_key(tag: str) -> str:
+    """What the page's script knows a tag by, since a tag may hold spaces or be called "failed"."""
+    return f"tag-{digest(tag.casefold())}"
