@@ -28,6 +28,11 @@ cases: null # one id or a list; null is all
 repeats: 1 # attempts at each case
 seed: 0
 fail_under: null # a plain exam exits 1 below this pass rate
+margin: null # the gate and task=compare ask "no worse by more than this?", as in 0.1 for 10 points
+
+gate:
+  sequential: false # look as the cases come, and stop once the answer is settled
+  tolerance: null # the rise per case to rule out in guarded counts, or gate.tolerance.NAME for one
 
 run: null # an earlier run to act on, by folder or MLflow id; its config is inherited
 resume: null # an earlier run to continue, likewise

@@ -30,8 +30,32 @@ def money(amount: float) -> str:
     return f"{amount:,.{max(4, places)}f}"
 
 
+def signed(number: float, digits: int = 2, *, apart_from: float = 0) -> str:
+    """As in "+0.25", with more digits where it would else read as zero, or as `apart_from`."""
+    if abs(number) < 1e-10:
+        return "0"
+    return f"{number:+.{_count_digits(number, digits, 0, apart_from)}f}"
+
+
+def points(share: float, *, apart_from: float = 0) -> str:
+    """A difference of two rates, as in "+25"."""
+    return signed(100 * share, 0, apart_from=100 * apart_from)
+
+
+def copies(folded: int) -> str:
+    return f"Copies of a case count as one: {counted(folded, 'case')} folded."
+
+
 def p_value(p: float, *, bare: bool = False) -> str:
     """As in "p = 0.031", or `bare` for a table's cell."""
     if p < SMALLEST_P:
         return f"<{SMALLEST_P}" if bare else f"p < {SMALLEST_P}"
-    return f"{p:.3f}" if bare else f"p = {p:.3f}"
+    figure = f"{p:.{_count_digits(p, 3, 0.05)}f}"
+    return figure if bare else f"p = {figure}"
+
+
+def _count_digits(number: float, fewest: int, *marks: float) -> int:
+    """How many it takes to tell the number from each mark that it does not equal."""
+    others = [mark for mark in marks if abs(number - mark) > 1e-10]
+    enough = (n for n in range(fewest, 10) if all(round(number, n) != round(m, n) for m in others))
+    return next(enough, 10)

@@ -72,6 +72,8 @@ def parseable(override: str) -> str:
         raise BadInput(f"{override!r} is not of the form key=value. See --help.")
     if key.lstrip("~") in _ALWAYS_CHOSEN and (value == "null" or key.startswith("~")):
         raise unknown(key.lstrip("~"), "null", groups.choices(key.lstrip("~")))
+    if key.startswith("gate.tolerance."):  # judges name their counts, so no config lists them
+        return _grammatical(f"++{override}")
     if key in _NAMES and not re.search("['\"(]", value):
         # Hydra would read the case 1.10 as the number 1.1.
         return _grammatical(f"{key}={_NOT_TEXT.sub(lambda found: quoted(found[0]), value)}")

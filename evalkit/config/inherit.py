@@ -10,7 +10,17 @@ from evalkit.config.settings import keys_of
 from evalkit.store.locate import locate
 
 _NEVER = ("run", "resume", "report", "runs_dir")
-_ONLY_TO_RESUME = ("task", "loop", "baseline", "fail_under", "mlflow", "limits", "cache")
+_ONLY_TO_RESUME = (
+    "task",
+    "loop",
+    "baseline",
+    "fail_under",
+    "margin",
+    "gate",
+    "mlflow",
+    "limits",
+    "cache",
+)
 
 
 def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:

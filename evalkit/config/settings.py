@@ -1,11 +1,20 @@
 """The typed form of a composed config. conf/config.yaml says what each key means."""
 
+import math
 import os.path
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import ConfigDict, Field, InstanceOf, PlainSerializer, PositiveInt, SerializeAsAny
+from pydantic import (
+    ConfigDict,
+    Field,
+    InstanceOf,
+    PlainSerializer,
+    PositiveInt,
+    SerializeAsAny,
+    field_validator,
+)
 
 from evalkit._util.errors import BadInput, unknown
 from evalkit._util.options import Fraction, Names, Options, Schema, UserPath, absolute, validated
@@ -45,6 +54,20 @@ Judges = Annotated[list[InstanceOf[ComponentSpec[Judge]]], PlainSerializer(_stor
 class AgentOptions(Options):
     kind: Literal["default", "adk"]
     path: str | None = None
+
+
+class GateOptions(Options):
+    sequential: bool = False
+    tolerance: float | dict[str, float] | None = None
+
+    @field_validator("tolerance", mode="before")
+    @classmethod
+    def _check_tolerance(cls, value: object) -> object:
+        """In one message, where the union would give one for each of its members."""
+        sizes = value.values() if isinstance(value, dict) else [value or 0]
+        if not all(type(each) in (int, float) and 0 <= each < math.inf for each in sizes):
+            raise ValueError("Give the rise per case as a number of 0 or more, such as 0.1")
+        return value
 
 
 class InstallOptions(Options):
@@ -116,6 +139,8 @@ class Settings(Options):
     repeats: PositiveInt = 1
     seed: Annotated[int, Field(ge=0)] = 0
     fail_under: Fraction | None = None
+    margin: Annotated[float, Field(gt=0, lt=1)] | None = None
+    gate: GateOptions = GateOptions()
 
     run: str | None = None
     resume: str | None = None
@@ -184,7 +209,20 @@ def read(tree: dict[str, Any], overrides: list[str]) -> Settings:
         values["audit"] = _judges(tree["audit"], "audit")
     if values.get("agent", {}).get("path"):
         values["agent"] = values["agent"] | {"kind": "adk"}
-    return validated(Settings, values)
+    settings = validated(Settings, values)
+    _check_gate_keys(settings)
+    return settings
+
+
+def _check_gate_keys(settings: Settings) -> None:
+    """A command that cannot heed them must not seem to."""
+    typed = {key.partition(".")[0] for key in settings.given}
+    gate = "gate" in typed and settings.gate != GateOptions()
+    plain = settings.task == "run" and not settings.loop
+    if gate and (plain or settings.task == "compare"):
+        raise BadInput("gate.sequential and gate.tolerance are for task=gate or a loop.")
+    if plain and "margin" in typed and settings.margin:
+        raise BadInput("margin= is for task=gate, task=compare or a loop.")
 
 
 def keys_of(overrides: list[str]) -> set[str]:

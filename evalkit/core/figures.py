@@ -20,6 +20,11 @@ class Metric(BaseModel):
     name: str = "pass_rate"
     guarded: bool = False
 
+    @property
+    def direction(self) -> int:
+        """1 where more is better, -1 where more is worse, and 0 where nobody has said."""
+        return -int(self.guarded) if self.kind == "count" else 1
+
     def read(self, attempt: Attempt) -> float | None:
         """`None` where the attempt has no such figure, as after an error or a skip."""
         if self.judge is None:
@@ -44,9 +49,13 @@ def list_metrics(attempts: Sequence[Attempt], guarded: Guarded) -> Iterator[Metr
             yield Metric(judge=judge, kind="count", name=name, guarded=name in guards)
 
 
+def has_error(attempt: Attempt) -> bool:
+    return any(verdict.status == "error" for verdict in attempt.every_verdict.values())
+
+
 def count_errors(attempts: Iterable[Attempt]) -> int:
     """How many a judge or an audit judge could give no verdict on."""
-    return sum(any(v.status == "error" for v in each.every_verdict.values()) for each in attempts)
+    return sum(map(has_error, attempts))
 
 
 def error_causes(attempts: Iterable[Attempt]) -> Counter[str]:

@@ -1,15 +1,18 @@
-"""What a set of attempts amounts to. The case is the unit: its repeats are averaged first."""
+"""What a set of attempts amounts to. The case is the unit: its repeats and copies are averaged."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import comb, sqrt
 from statistics import NormalDist, fmean
 
 from pydantic import BaseModel
 
+from evalkit.core.copies import Copies, find_copies, fold
 from evalkit.core.verdict import Attempt, Status, Verdict
 
 Z95 = NormalDist().inv_cdf(0.975)
+
+_PASSING = {"passed": 1.0, "failed": 0.0}
 
 
 class JudgeSummary(BaseModel):
@@ -27,6 +30,9 @@ class Summary(BaseModel):
 
     counts: dict[Status, int]
     graded_cases: int
+    """Distinct ones."""
+    folded: int = 0
+    """Further graded cases, which are copies of those."""
     pass_rate: float | None
     interval: tuple[float, float] | None
     score: float | None
@@ -37,23 +43,25 @@ class Summary(BaseModel):
 
 def summarise(attempts: Sequence[Attempt]) -> Summary:
     outcomes = by_case(attempts, passing)
-    rates = [fmean(each) for each in outcomes.values()]
+    copies = find_copies(each.case for each in attempts)
+    rates = fold({case: fmean(each) for case, each in outcomes.items()}, copies).values()
     labels = dict.fromkeys(label for each in attempts for label in each.every_verdict)
     most = max(map(len, outcomes.values()), default=0)
     return Summary(
         counts=_tally(each.status for each in attempts),
         graded_cases=len(rates),
+        folded=len(outcomes) - len(rates),
         pass_rate=_mean(rates),
         interval=wilson(sum(rates), len(rates)),
-        score=_mean(case_means(attempts, lambda each: each.score).values()),
-        pass_hat_k={k: _pass_hat(k, outcomes.values()) for k in range(1, most + 1)},
-        judges={label: _summarise_judge(label, attempts) for label in labels},
+        score=_mean(fold(case_means(attempts, lambda each: each.score), copies).values()),
+        pass_hat_k={k: _pass_hat(k, outcomes, copies) for k in range(1, most + 1)},
+        judges={label: _summarise_judge(label, attempts, copies) for label in labels},
     )
 
 
 def passing(judged: Attempt | Verdict | None) -> float | None:
     """1 for a pass, 0 for a failure, and `None` for anything that is neither."""
-    return {"passed": 1.0, "failed": 0.0}.get(judged.status) if judged else None
+    return _PASSING.get(judged.status) if judged else None
 
 
 def by_case(
@@ -69,7 +77,7 @@ def by_case(
 def case_means(
     attempts: Iterable[Attempt], value: Callable[[Attempt], float | None]
 ) -> dict[str, float]:
-    return {case: fmean(numbers) for case, numbers in by_case(attempts, value).items()}
+    return {case: sum(each) / len(each) for case, each in by_case(attempts, value).items()}
 
 
 def wilson(passes: float, cases: int) -> tuple[float, float] | None:
@@ -85,19 +93,19 @@ def wilson(passes: float, cases: int) -> tuple[float, float] | None:
     return max(0.0, centre - half), min(1.0, centre + half)
 
 
-def _summarise_judge(label: str, attempts: Sequence[Attempt]) -> JudgeSummary:
+def _summarise_judge(label: str, attempts: Sequence[Attempt], copies: Copies) -> JudgeSummary:
     def verdict(attempt: Attempt) -> Verdict | None:
         return attempt.every_verdict.get(label)
 
     verdicts = list(filter(None, map(verdict, attempts)))
-    rates = case_means(attempts, lambda each: passing(verdict(each))).values()
+    rates = fold(case_means(attempts, lambda each: passing(verdict(each))), copies).values()
     scores = case_means(attempts, lambda each: found.score if (found := verdict(each)) else None)
     counts: Counter[str] = Counter()
     for each in verdicts:
         counts.update(each.counts)
     return JudgeSummary(
         audit=any(label in each.audit for each in attempts),
-        score=_mean(scores.values()),
+        score=_mean(fold(scores, copies).values()),
         pass_rate=_mean(rates),
         interval=wilson(sum(rates), len(rates)),
         statuses=_tally(each.status for each in verdicts),
@@ -105,8 +113,11 @@ def _summarise_judge(label: str, attempts: Sequence[Attempt]) -> JudgeSummary:
     )
 
 
-def _pass_hat(k: int, cases: Iterable[list[float]]) -> float:
-    return fmean(comb(int(sum(n)), k) / comb(len(n), k) for n in cases if len(n) >= k)
+def _pass_hat(k: int, outcomes: Mapping[str, list[float]], copies: Copies) -> float:
+    chances = {
+        c: comb(int(sum(n)), k) / comb(len(n), k) for c, n in outcomes.items() if len(n) >= k
+    }
+    return fmean(fold(chances, copies).values())
 
 
 def _tally(statuses: Iterable[Status]) -> dict[Status, int]:

@@ -3,7 +3,7 @@
 import textwrap
 
 from evalkit._util import terminal
-from evalkit._util.phrases import counted
+from evalkit._util.phrases import counted, signed
 from evalkit.reports.scoreboard import rate
 from evalkit.store.calibration import Agreement, Calibration
 
@@ -19,6 +19,7 @@ def describe_finding(calibration: Calibration, agreement: Agreement) -> str:
     """The finding in words, to follow the judge's name."""
     truth = calibration.truth
     cases = counted(agreement.cases, "case")
+    cases += f" and {agreement.folded:,} more folded in as copies" if agreement.folded else ""
     cases += ", simulated" if calibration.simulated else ""
     if agreement.kappa is None or agreement.interval is None or agreement.finding == "unknown":
         kappa = "is undefined" if agreement.kappa is None else "is 0 whatever the judge does"
@@ -26,8 +27,8 @@ def describe_finding(calibration: Calibration, agreement: Agreement) -> str:
             f"could not be measured against {truth} ({cases}): without both right and wrong "
             f"answers, kappa {kappa}. Calibrate it on a run that has both."
         )
-    low, high = agreement.interval
-    figures = f"kappa {agreement.kappa:.2f}, 95% interval {low:.2f} to {high:.2f}, {cases}"
+    low, high = (signed(end).lstrip("+") for end in agreement.interval)
+    figures = f"kappa {agreement.kappa:.2f}, 95% interval {low} to {high}, {cases}"
     if agreement.finding == "chance":
         return f"agrees with {truth} no better than chance ({figures})."
     if agreement.finding == "unproven":

@@ -1,7 +1,7 @@
 """A decision in the terminal."""
 
 from evalkit._util import terminal
-from evalkit._util.phrases import listed, p_value
+from evalkit._util.phrases import listed, p_value, points
 from evalkit.reports import gate_wording
 from evalkit.store.gate import Decision, JudgeChange
 
@@ -26,10 +26,12 @@ def show(decision: Decision, *, simulated: bool) -> None:
 
 def _show_changes(decision: Decision, label: str) -> None:
     if rate := decision.pass_rate:
-        low, high = (f"{100 * end:+.0f}" for end in rate.interval)
+        # The p-value is of a difference from zero, which is not the question under a margin.
+        ends = gate_wording.interval(rate, decision.margin)
+        test = "" if decision.margin else f", {p_value(rate.p_higher)}"
         terminal.say(
-            f"Pass rate{label}: {gate_wording.rates(rate)}, {100 * rate.difference:+.0f} points "
-            f"(95% interval {low} to {high}), {p_value(rate.p_higher)}",
+            f"Pass rate{label}: {gate_wording.rates(rate)}, {points(rate.difference)} points "
+            f"({rate.confidence:.0%} interval {ends}){test}",
             "bold",
         )
         for verb, ids in (("fixed", rate.rose), ("broken", rate.fell)):

@@ -1,39 +1,93 @@
 """The gate's reasons, in words."""
 
-from evalkit._util.phrases import counted, p_value, percent
-from evalkit.core.paired import ALPHA, Difference
+from collections.abc import Iterator, Mapping
+
+from evalkit._util.phrases import copies, counted, listed, p_value, percent, points, signed
+from evalkit.core.bounds import ALPHA
+from evalkit.core.paired import Difference, MetricChange
+from evalkit.reports.breakage_wording import MOST_NAMED
+from evalkit.store.gate import Decision
 
 
-def pass_rate(rate: Difference | None, *, better: bool) -> str:
+def pass_rate(rate: Difference | None, margin: float | None, *, enough: bool) -> str:
     if rate is None:
-        return "No case was graded under both instructions."
-    test = f"{rates(rate)} on {counted(rate.cases, 'case')}, {p_value(rate.p_higher)}"
-    if better:
+        return "No case was graded on both sides."
+    seen = f"{rates(rate)} on {counted(rate.cases, 'case')}"
+    if margin:
+        worst = points(rate.interval[0], apart_from=-margin)
+        return f"The pass rate is {no_worse(margin, shown=enough)} ({seen}, at worst {worst})."
+    test = f"{seen}, {p_value(rate.p_higher)}"
+    if enough:
         return f"The pass rate is significantly better ({test})."
     return f"The pass rate is not significantly better ({test}; it takes {ALPHA} or less)."
 
 
-def judge_worse(label: str, audit: bool, figure: str, change: Difference) -> str:
-    moved = scores(change) if figure == "score" else rates(change)
+def no_worse(margin: float, *, shown: bool) -> str:
+    size = f"{100 * margin:g} point{'' if margin == 0.01 else 's'}"
+    return f"{'' if shown else 'not '}shown to be no worse by more than {size}"
+
+
+def pass_rate_worse(rate: Difference) -> str:
+    return f"The pass rate is significantly worse ({rates(rate)}, {p_value(rate.p_lower)})."
+
+
+def judge_worse(worse: MetricChange, *, audit: bool) -> str:
+    moved = scores(worse.change) if worse.kind == "score" else rates(worse.change)
     return (
-        f"The {'audit ' if audit else ''}judge {label} is significantly worse "
-        f"({figure} {moved}, {p_value(change.p_lower)})."
+        f"The {'audit ' if audit else ''}judge {worse.judge} is significantly worse "
+        f"({spoken(worse.name)} {moved}, {p_value(worse.change.p_lower)})."
     )
 
 
-def count_worse(label: str, name: str, count: Difference) -> str:
+def count_worse(count: MetricChange) -> str:
     return (
-        f"{label} counts significantly more {spoken(name)} "
-        f"({totals(count)}, {p_value(count.p_higher)})."
+        f"{count.judge} counts significantly more {spoken(count.name)} "
+        f"({totals(count.change)}, {p_value(count.change.p_higher)})."
     )
 
 
-def count_rose(label: str, name: str, count: Difference) -> str:
-    return f"{label} counts more {spoken(name)} ({totals(count)}), which may not rise at all."
+def count_rose(count: MetricChange, tolerance: float) -> str:
+    name, seen = spoken(count.name), totals(count.change)
+    if not tolerance:
+        return f"{count.judge} counts more {name} ({seen}), which may not rise at all."
+    return (
+        f"{count.judge}'s {name} are not shown to rise by at most {tolerance:g} a case "
+        f"({seen}, at worst {signed(count.change.interval[1], apart_from=tolerance)} a case)."
+    )
 
 
 def errors(attempts: int) -> str:
     return f"{counted(attempts, 'attempt')} ended in error. Resume the run to finish."
+
+
+def incomplete(decision: Decision) -> Iterator[str]:
+    if decision.errors:
+        yield errors(decision.errors)
+    if decision.too_many_left_out:
+        yield "More than a tenth of the cases were left out. Mend or remove them, and run again."
+
+
+def notes(decision: Decision) -> Iterator[str]:
+    """What was done with the cases, whatever the decision."""
+    if decision.left_out:
+        yield f"Left out, for an error that the baseline always meets: {_erred(decision.left_out)}"
+    if failed := decision.counted_as_failed:
+        yield f"Counted as failed, for an error that only the candidate meets: {_erred(failed)}"
+    if decision.pass_rate and decision.pass_rate.folded:
+        yield copies(decision.pass_rate.folded)
+
+
+def _erred(causes: Mapping[str, str]) -> str:
+    first, why = next(iter(causes.items()))
+    named = f"{first}: " if len(causes) > 1 else ""
+    return f"{listed(list(causes), MOST_NAMED)}. {named}{' '.join(why.split())}"
+
+
+def stopped_early(seen: int, unseen: int) -> str:
+    return (
+        f"Stopped early, after {seen:,} of {seen + unseen:,} cases and every critical one. "
+        f"No judge, guard or audit saw the other {unseen:,}."
+    )
 
 
 def overused(consulted: int) -> str:
@@ -44,12 +98,41 @@ def overused(consulted: int) -> str:
     )
 
 
-def to_settle_gain(cases: int, gain: float) -> str:
-    return f"About {cases:,} test cases would settle a gain of {round(gain * 100, 1):g} points."
+def to_settle_gain(cases: int, gain: float, sequential: bool) -> str:
+    size = f"{round(gain * 100, 1) or gain * 100:.3g} points"
+    return f"{_about(cases, sequential)} would settle a gain of {size}."
 
 
-def to_settle_rise(cases: int) -> str:
-    return f"About {cases:,} test cases would settle whether that rise is real."
+def to_settle_allowance(unmet: MetricChange, cases: int, sequential: bool) -> str:
+    return f"{_about(cases, sequential)} would settle whether {_within(unmet)}."
+
+
+def beyond_allowance(unmet: MetricChange) -> str:
+    return f"If these cases are typical, no number of them would show that {_within(unmet)}."
+
+
+def to_tolerate(count: MetricChange, tolerance: float) -> str:
+    return (
+        f"More cases would not lift that. If {spoken(count.name)} vary by chance and you can "
+        f"accept up to {tolerance:g} more a case, set gate.tolerance.{count.name}={tolerance:g}, "
+        "which an unchanged count usually meets on this many cases."
+    )
+
+
+def _about(cases: int, sequential: bool) -> str:
+    return f"About {cases:,} test cases{', without gate.sequential,' if sequential else ''}"
+
+
+def _within(unmet: MetricChange) -> str:
+    if unmet.guarded:
+        return f"{spoken(unmet.name)} are within the tolerance"
+    return "the pass rate is within the margin"
+
+
+def interval(rate: Difference, margin: float | None = None) -> str:
+    """In points, as in "-4 to +12"."""
+    low, high = rate.interval
+    return f"{points(low, apart_from=-(margin or 0))} to {points(high)}"
 
 
 def rates(change: Difference) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from evalkit._util import terminal
-from evalkit._util.phrases import counted, listed, money, percent
+from evalkit._util.phrases import copies, counted, listed, money, percent
 from evalkit.core.stats import JudgeSummary, Summary
 from evalkit.core.usage import Usage
 from evalkit.core.verdict import Attempt, Verdict
@@ -136,6 +136,8 @@ def show_totals(summary: Summary, *, simulated: bool) -> None:
     )
     title = "Pass rate (simulated)" if simulated else "Pass rate"
     terminal.say(f"{title}: {rate(summary.pass_rate, summary.interval)}; {counts}", "bold")
+    if summary.folded:
+        terminal.say(copies(summary.folded))
     if len(summary.pass_hat_k) > 1:
         terminal.say(", ".join(f"pass^{k} {percent(p)}" for k, p in summary.pass_hat_k.items()))
     for label, judge in summary.judges.items():

@@ -43,6 +43,14 @@ class JudgeSet:
         audit = [each for each in audit if each.name not in deciding]
         return cls(_build(judges, world, models), _build(audit, world, models))
 
+    @property
+    def guarded(self) -> dict[str, list[str]]:
+        """The counts that may not rise, by the label of the judge that keeps them."""
+        found: dict[str, list[str]] = {}
+        for judge in (*self.judges, *self.audit):
+            found.setdefault(judge.label, []).extend(judge.guarded)
+        return found
+
     def skips(self, case: Case) -> list[str]:
         """Why no judge can grade the case. Empty if one can."""
         reasons = [(judge.label, judge.skips(case)) for judge in self.judges]

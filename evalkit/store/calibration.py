@@ -44,6 +44,8 @@ class Agreement(BaseModel):
     mark: str
     """A hash of the world, the judge, its options and its grader: what these figures hold for."""
     cases: int
+    folded: int = 0
+    """Further cases, which are copies of those."""
     confusion: Confusion
     left_out: dict[Literal["error", "skipped", "fault"], int]
     kappa: float | None

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from evalkit._util.errors import Exit
+from evalkit.core.breakage import NewCrash
 from evalkit.core.paired import Difference
 from evalkit.store.history import History
 from evalkit.store.records import NoteData
@@ -32,7 +33,19 @@ class Decision(NoteData):
     """Its `rose` are the cases fixed, and its `fell` those broken."""
     judges: dict[str, JudgeChange] = {}
     errors: int = 0
-    """Attempts, on either side, that a judge or an audit judge could give no verdict on."""
+    """Attempts, on either side, that a judge or an audit judge could give no verdict on, and
+    that another try may mend."""
+    margin: float | None = None
+    sequential: bool = False
+    unseen: list[str] = []
+    """The cases that a sequential gate stopped short of."""
+    broken_critical: list[str] = []
+    new_crashes: list[NewCrash] = []
+    left_out: dict[str, str] = {}
+    """Cases with a permanent error on the baseline's side or on both, and that error."""
+    too_many_left_out: bool = False
+    counted_as_failed: dict[str, str] = {}
+    """Likewise, on the candidate's side alone."""
     cases_needed: int | None = None
     """About how many test cases would settle a `hold`, where more cases would."""
     consulted: int = 1
@@ -44,7 +57,8 @@ class Decision(NoteData):
 
     @property
     def code(self) -> Exit:
-        return Exit.INCOMPLETE if self.errors or self.pass_rate is None else Exit.DONE
+        incomplete = self.errors or self.too_many_left_out or self.pass_rate is None
+        return Exit.INCOMPLETE if incomplete else Exit.DONE
 
     @classmethod
     def of(cls, history: History) -> Self | None:

@@ -50,6 +50,8 @@ class Manifest(BaseModel):
     """The id of the run whose transcripts this one judges."""
     extra_columns: bool = False
     """Whether its cases hold their tables' extra columns, which the first release did not read."""
+    guarded: dict[str, list[str]] | None = None
+    """The counts that its judges guard, by their labels. The first release kept no record."""
 
     @property
     def simulated(self) -> bool:

@@ -29,6 +29,7 @@ async def perform(settings: Settings) -> Outcome:
         EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task),
         guarded=_guarded(settings),
         only=settings.cases if "cases" in settings.given else None,
+        margin=settings.margin,
         seed=settings.seed,
     )
     display.show(comparison)
@@ -43,6 +44,8 @@ async def perform(settings: Settings) -> Outcome:
         code = Exit.NO
     elif asked.fail_on_regression and comparison.incomplete:
         code = Exit.INCOMPLETE  # the regression may be in what was not graded
+    elif asked.fail_on_regression and comparison.no_worse is False:
+        code = Exit.NO
     report = {
         "model": {"simulated": comparison.simulated, "calls": 0},
         "compare": comparison.model_dump(mode="json"),

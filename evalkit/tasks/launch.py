@@ -67,6 +67,7 @@ async def launch(
             sweep=settings.sweep,
             source=source.id if source else None,
             extra_columns=source.extra_columns if source else True,
+            guarded=context.judge_set.guarded,
         )
         folder = RunFolder.create(settings.runs_dir, manifest)
     return await execute_run(context, work, folder, settings.mlflow, settings.runs_dir)

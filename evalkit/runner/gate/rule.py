@@ -1,72 +1,121 @@
 """Ship, hold or reject, as a pure function of the two sides' attempts."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from statistics import fmean
+from collections.abc import Collection, Iterator, Sequence
 
-from evalkit.core import paired
+from evalkit.core import breakage, paired
+from evalkit.core.bounds import ALPHA
+from evalkit.core.copies import find_copies
 from evalkit.core.figures import Guarded, Metric, count_errors, list_metrics
-from evalkit.core.paired import ALPHA, Difference, MetricChange
-from evalkit.core.stats import case_means
+from evalkit.core.paired import TINY, Difference, MetricChange, Pairs
 from evalkit.core.verdict import Attempt
-from evalkit.reports import gate_wording
+from evalkit.reports import breakage_wording, gate_wording
+from evalkit.runner.gate import advice, permanent
+from evalkit.runner.gate.policy import Policy
 from evalkit.store.gate import Decision, JudgeChange
 
-MODEST_GAIN = 0.1
+EARLY_ALPHA = 0.01
+"""The part of the chance of a false rejection that a sequential gate spends on stopping early."""
+
+MOST_LEFT_OUT = 0.1
+
+_PLAIN = Policy()
 
 
 def decide(
-    baseline: Sequence[Attempt], candidate: Sequence[Attempt], guarded: Guarded, seed: int = 0
+    baseline: Sequence[Attempt],
+    candidate: Sequence[Attempt],
+    guarded: Guarded,
+    seed: int = 0,
+    policy: Policy = _PLAIN,
+    *,
+    out_of_turn: Collection[str] = (),
 ) -> Decision:
-    attempts = [*baseline, *candidate]
-    metrics = [m for m in list_metrics(attempts, guarded) if m.kind != "count" or m.guarded]
-    changes = list(paired.compare_exams(baseline, candidate, metrics, seed))
-    judges = {m.judge: _sum_up(m.judge, changes, candidate) for m in metrics if m.judge}
+    """`out_of_turn` names the cases that a sequential gate ran because they are critical."""
+    sides = permanent.resolve(baseline, candidate, policy.is_permanent)
+    before, after = sides.baseline, sides.candidate
+    copies = find_copies(each.case for each in baseline)
+    metrics = list_tested([*before, *after], guarded)
+    alpha = ALPHA - EARLY_ALPHA if policy.sequential else ALPHA
+    changes = paired.compare_exams(before, after, metrics, seed, alpha)
     rate = next((each.change for each in changes if each.judge is None), None)
-    errors = count_errors(attempts)
-    found = Decision(decision="hold", reasons=[], pass_rate=rate, judges=judges, errors=errors)
-
-    if worse := list(_significantly_worse(judges)):
-        return found.model_copy(update={"decision": "reject", "reasons": worse})
-
-    risen = [each for each in changes if each.guarded and each.change.difference > 1e-9]
-    better = rate is not None and rate.p_higher <= ALPHA
-    found.reasons = [
-        gate_wording.pass_rate(rate, better=better),
-        *(gate_wording.count_rose(str(each.judge), each.name, each.change) for each in risen),
-        *([gate_wording.errors(errors)] if errors else []),
+    if policy.sequential:
+        in_turn = [each for each in before if each.case.id not in out_of_turn]
+        pairs = Pairs.of(Metric(), in_turn, after, copies)
+        rate = pairs.compare_sequentially() if pairs.differences else None
+    every, lost = (
+        len({copies.get(each, each) for each in ids})
+        for ids in ({each.case.id for each in baseline}, sides.left_out)
+    )
+    unpaired = [each for each in candidate if each.case.id in sides.left_out]
+    found = Decision(
+        decision="hold",
+        reasons=[],
+        pass_rate=rate,
+        judges={m.judge: _sum_up(m.judge, changes, after) for m in metrics if m.judge},
+        errors=count_errors([*before, *after]),
+        margin=policy.margin,
+        sequential=policy.sequential,
+        broken_critical=breakage.find_broken_critical(baseline, [*after, *unpaired]),
+        new_crashes=breakage.find_new_crashes(baseline, candidate),
+        left_out=sides.left_out,
+        too_many_left_out=lost > MOST_LEFT_OUT * every + TINY,
+        counted_as_failed=sides.counted_as_failed,
+    )
+    blocks = [
+        *breakage_wording.explain(found.broken_critical, found.new_crashes),
+        *gate_wording.incomplete(found),
     ]
-    if better and not risen and not errors:
+    notes = list(gate_wording.notes(found))
+
+    if worse := [each for each in changes if each.is_regression(policy.allowance(each))]:
+        found.decision = "reject"
+        if worse[0].judge is None:
+            found.pass_rate = worse[0].change  # with the interval of the test that rejected
+        found.reasons = [*_explain_rejection(worse, found), *blocks, *notes]
+        return found
+
+    enough = rate is not None and _is_enough(rate, policy.margin)
+    risen = [each for each in changes if each.guarded and _has_risen(each, policy.allowance(each))]
+    found.reasons = [
+        gate_wording.pass_rate(rate, policy.margin, enough=enough),
+        *(gate_wording.count_rose(each, policy.allowance(each)) for each in risen),
+        *blocks,
+        *notes,
+    ]
+    if enough and not risen and not blocks:
         found.decision = "ship"
-    elif rate and not better:
-        gain = _gain_to_plan_for(rate)
-        found.cases_needed = _count_needed(baseline, candidate, Metric(), gain)
-        found.reasons.append(gate_wording.to_settle_gain(found.cases_needed, gain))
-    elif risen:
-        found.cases_needed = max(
-            _count_needed(baseline, candidate, each, each.change.difference) for each in risen
-        )
-        found.reasons.append(gate_wording.to_settle_rise(found.cases_needed))
+    elif rate and not (found.broken_critical or found.new_crashes or found.too_many_left_out):
+        unmet = risen if enough else [MetricChange(change=rate), *risen]
+        tips = [advice.advise(m, Pairs.of(m, before, after, copies), policy) for m in unmet]
+        found.reasons += [each.text for each in tips]
+        if all(each.cases for each in tips):
+            found.cases_needed = max((each.cases or 0 for each in tips), default=None)
     return found
 
 
-def _gain_to_plan_for(rate: Difference) -> float:
-    """The gain that was seen or, with none, a modest one that these cases have not ruled out."""
-    return next(
-        gain
-        for gain in (rate.difference, min(MODEST_GAIN, rate.interval[1]), MODEST_GAIN)
-        if gain > 1e-9
-    )
+def list_tested(attempts: Sequence[Attempt], guarded: Guarded) -> list[Metric]:
+    return [metric for metric in list_metrics(attempts, guarded) if metric.direction]
 
 
-def _significantly_worse(judges: Mapping[str, JudgeChange]) -> Iterator[str]:
-    for label, judge in judges.items():
-        if judge.pass_rate and judge.pass_rate.p_lower <= ALPHA:
-            yield gate_wording.judge_worse(label, judge.audit, "pass rate", judge.pass_rate)
-        elif judge.score and judge.score.p_lower <= ALPHA:
-            yield gate_wording.judge_worse(label, judge.audit, "score", judge.score)
-        for name, count in judge.guarded.items():
-            if count.p_higher <= ALPHA:
-                yield gate_wording.count_worse(label, name, count)
+def _is_enough(rate: Difference, margin: float | None) -> bool:
+    return paired.is_no_worse(rate, margin) if margin else rate.p_higher <= ALPHA
+
+
+def _has_risen(count: MetricChange, tolerance: float) -> bool:
+    return count.change.interval[1] > tolerance if tolerance else count.change.difference > 0
+
+
+def _explain_rejection(worse: Sequence[MetricChange], found: Decision) -> Iterator[str]:
+    """A figure that only repeats another is not told."""
+    by_pass_rate = {each.judge for each in worse if each.kind == "pass_rate"}
+    for each in worse:
+        if each.judge is None:
+            if all(found.judges[label].audit for label in by_pass_rate if label):
+                yield gate_wording.pass_rate_worse(each.change)
+        elif each.guarded:
+            yield gate_wording.count_worse(each)
+        elif each.kind == "pass_rate" or each.judge not in by_pass_rate:
+            yield gate_wording.judge_worse(each, audit=found.judges[each.judge].audit)
 
 
 def _sum_up(label: str, changes: Sequence[MetricChange], after: Sequence[Attempt]) -> JudgeChange:
@@ -77,13 +126,3 @@ def _sum_up(label: str, changes: Sequence[MetricChange], after: Sequence[Attempt
         score=own.get("score"),
         guarded={n.name: n.change for n in changes if n.judge == label and n.guarded},
     )
-
-
-def _count_needed(
-    baseline: Sequence[Attempt], candidate: Sequence[Attempt], metric: Metric, gain: float
-) -> int:
-    before, after = case_means(baseline, metric.read), case_means(candidate, metric.read)
-    changes = [after[case] - before[case] for case in before if case in after]
-    # A gain that has not been seen yet would take further flips to come about.
-    mean_square = fmean(each**2 for each in changes) + max(0, gain - fmean(changes))
-    return max(paired.cases_needed(gain, mean_square), len(changes) + 1)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal
 
+from evalkit.core.copies import Copies, find_copies
 from evalkit.core.stats import passing, wilson
 from evalkit.core.verdict import Attempt
 from evalkit.store.calibration import Agreement, Confusion, Disagreement, Finding, Steadiness
@@ -21,7 +22,7 @@ def measure(
     subject: Subject, first: Sequence[Attempt], again: Sequence[Attempt], seed: int
 ) -> Agreement:
     """`again` holds the later gradings of the same answers."""
-    label = subject.label
+    label, copies = subject.label, find_copies(each.case for each in first)
     left_out: dict[LeftOut, int] = {"error": 0, "skipped": 0, "fault": 0}
     compared: list[Attempt] = []
     ratings: dict[str, list[tuple[bool, bool]]] = defaultdict(list)
@@ -30,18 +31,19 @@ def measure(
             left_out[why] += 1
         else:
             compared.append(attempt)
-            ratings[attempt.case.id].append(_rating(attempt, label))
+            ratings[copies.get(attempt.case.id, attempt.case.id)].append(_rating(attempt, label))
     confusion = Confusion(**Counter(_cell(each, label) for each in compared))
     value, interval = kappa(ratings.values(), seed) or (None, None)
     return Agreement(
         mark=subject.mark,
         cases=len(ratings),
+        folded=len({each.case.id for each in compared}) - len(ratings),
         confusion=confusion,
         left_out=left_out,
         kappa=value,
         interval=interval,
         finding=_finding(confusion, value, interval),
-        steadiness=_steadiness([*first, *again], label),
+        steadiness=_steadiness([*first, *again], label, copies),
         disagreements=_worst(compared, label),
     )
 
@@ -74,7 +76,7 @@ def _finding(table: Confusion, value: float | None, interval: Sequence[float] | 
     return "above_chance" if interval[0] > 0 else "unproven"
 
 
-def _steadiness(attempts: Sequence[Attempt], label: str) -> Steadiness | None:
+def _steadiness(attempts: Sequence[Attempt], label: str, copies: Copies) -> Steadiness | None:
     said: dict[tuple[str, int], list[float]] = defaultdict(list)
     for attempt in attempts:
         if not attempt.transcript.fault and (mark := passing(attempt.verdicts[label])) is not None:
@@ -82,7 +84,7 @@ def _steadiness(attempts: Sequence[Attempt], label: str) -> Steadiness | None:
     changed: dict[str, list[bool]] = defaultdict(list)
     for (case, _), marks in said.items():
         if len(marks) > 1:
-            changed[case].append(len(set(marks)) > 1)
+            changed[copies.get(case, case)].append(len(set(marks)) > 1)
     rates = [fmean(each) for each in changed.values()]
     if (interval := wilson(sum(rates), len(rates))) is None:
         return None

@@ -14,6 +14,8 @@ def show(comparison: Comparison) -> None:
     terminal.say(f"Run:      {shortest(Path(comparison.run.run_dir))}")
     terminal.say()
     terminal.say(wording.headline(comparison), "bold red" if comparison.regression else "bold")
+    for line in wording.breakage(comparison, str):
+        terminal.say(line, "red")
     for caveat in wording.caveats(comparison, str):
         terminal.say(caveat, "yellow")
     terminal.say()

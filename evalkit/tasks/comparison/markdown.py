@@ -26,6 +26,7 @@ def markdown(comparison: Comparison) -> str:
     blocks = [
         f"## {wording.headline(comparison)}",
         f"{_code(comparison.run.name)} against the baseline {_code(comparison.baseline.name)}.",
+        *wording.breakage(comparison, _code),
         *(f"> {caveat}" for caveat in wording.caveats(comparison, _code)),
         _table(wording.FIGURES, wording.figures(comparison, _cell)),
         f"**Fixed ({len(comparison.fixed)}):** {wording.listed(comparison.fixed, _code)}",

@@ -1,12 +1,13 @@
 """Pairs two runs' cases, and tests every figure that both have."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from evalkit._util import diffs
 from evalkit._util.errors import BadInput, unknown
 from evalkit._util.redaction import redact_model
-from evalkit.core import figures, paired
+from evalkit.core import breakage, figures, paired
 from evalkit.core.case import Case, drop_extra_columns, is_same_case
 from evalkit.core.stats import case_means, passing
 from evalkit.core.verdict import Attempt
@@ -22,9 +23,14 @@ def compare(
     *,
     guarded: Collection[str],
     only: list[str] | None,
+    margin: float | None,
     seed: int,
 ) -> Comparison:
-    """`guarded` names the counts that must not rise, and `only` the cases to compare."""
+    """`only` names the cases to compare.
+
+    `guarded` names the counts that must not rise, for a run that has no record of its own.
+    """
+    known_before = baseline.attempts
     if only is not None:
         known = dict.fromkeys([*baseline.exam.cases, *run.exam.cases])
         for name in only:
@@ -44,14 +50,22 @@ def compare(
             f"No case was graded in both runs{why}, so nothing can be paired. Compare runs of the "
             "same world and split, and resume any that ended in errors."
         )
-    metrics = figures.list_metrics([*after, *before], _by_judge(guarded, [*after, *before]))
-    rows = list(paired.compare_exams(before, after, metrics, seed))
+    attempts = [*after, *before]
+    metrics = figures.list_metrics(attempts, _find_guarded((baseline, run), attempts, guarded))
+    rows = paired.compare_exams(before, after, metrics, seed)
+    worse = any(row.is_regression(0 if row.kind == "count" else margin or 0) for row in rows)
+    critical = breakage.find_broken_critical(before, after)
+    crashes = breakage.find_new_crashes(known_before, after)
     broken = rows[0].change.fell
     in_old, in_new = set(baseline.exam.cases), set(run.exam.cases)
     return Comparison(
         baseline=_facts(baseline),
         run=_facts(run),
-        regression=any(row.significant == "worse" for row in rows),
+        regression=bool(worse or critical or crashes),
+        broken_critical=critical,
+        new_crashes=crashes,
+        margin=margin,
+        no_worse=paired.is_no_worse(rows[0].change, margin) if margin else None,
         rows=rows,
         fixed=rows[0].change.rose,
         broken=broken,
@@ -81,9 +95,17 @@ def _narrowed(side: EarlierRun, ids: list[str]) -> EarlierRun:
     return replace(side, exam=exam, attempts=side.history.attempts(exam))
 
 
-def _by_judge(guarded: Collection[str], attempts: Sequence[Attempt]) -> figures.Guarded:
-    counts = [each for each in figures.list_metrics(attempts, {}) if each.name in guarded]
-    return {m.judge: {n.name for n in counts if n.judge == m.judge} for m in counts if m.judge}
+def _find_guarded(
+    sides: Sequence[EarlierRun], attempts: Sequence[Attempt], assumed: Collection[str]
+) -> figures.Guarded:
+    """The counts that either run's judges guarded, among those that occur."""
+    records = [side.folder.manifest.guarded for side in sides]
+    found = defaultdict(set)
+    for each in figures.list_metrics(attempts, {}):
+        names = (assumed if own is None else own.get(str(each.judge), ()) for own in records)
+        if each.kind == "count" and any(each.name in guards for guards in names):
+            found[str(each.judge)].add(each.name)
+    return found
 
 
 def _reasons(attempts: Sequence[Attempt], broken: Collection[str]) -> dict[str, str]:

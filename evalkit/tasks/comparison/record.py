@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from evalkit.core.breakage import NewCrash
 from evalkit.core.paired import MetricChange
 from evalkit.core.usage import Usage
 
@@ -32,6 +33,12 @@ class Comparison(BaseModel):
     baseline: RunFacts
     run: RunFacts
     regression: bool
+    """A figure is significantly worse, by more than any margin, or one of the next two is set."""
+    broken_critical: list[str]
+    new_crashes: list[NewCrash]
+    margin: float | None
+    no_worse: bool | None
+    """Whether the pass rate is shown to be within the margin, if there is one."""
     rows: list[MetricChange]
     """The first is the overall pass rate."""
     fixed: list[str]

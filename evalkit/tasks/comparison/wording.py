@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from evalkit._util import phrases
 from evalkit.core.paired import MetricChange
+from evalkit.reports import breakage_wording, gate_wording
 from evalkit.reports.scoreboard import describe_cost
 from evalkit.tasks.comparison.record import Comparison
 
@@ -14,24 +15,37 @@ Quote = Callable[[str], str]
 MOST_LISTED = 20
 MOST_CHARACTERS = 300
 
-FIGURES = ["measure", "cases", "baseline", "run", "difference", "95% interval", "p (one-sided)", ""]
+FIGURES = ["measure", "cases", "baseline", "run", "difference", "90% interval", "p", "adjusted", ""]
 
 
 def headline(comparison: Comparison) -> str:
-    overall = comparison.rows[0]
-    change = overall.change
-    if overall.significant == "worse":
-        finding = "Significant regression"
-    elif comparison.regression:
-        finding = "Significant regression in a judge's own figures"
-    elif overall.significant:
-        finding = "Significantly better"
-    else:
-        finding = "No significant change in the pass rate"
+    change = comparison.rows[0].change
     label = " (simulated)" if comparison.simulated else ""
     cases = phrases.counted(change.cases, "paired case")
-    before, after = map(phrases.percent, (change.before, change.after))
-    return f"{finding}{label}: {before} to {after} passing, on {cases}"
+    return f"{_name_finding(comparison)}{label}: {gate_wording.rates(change)} passing, on {cases}"
+
+
+def _name_finding(comparison: Comparison) -> str:
+    overall, margin = comparison.rows[0], comparison.margin
+    if overall.is_regression(margin or 0):
+        return "Significant regression"
+    if comparison.broken_critical:
+        return "A critical case broke"
+    if comparison.new_crashes:
+        return "A new kind of crash"
+    if comparison.regression:
+        return "Significant regression in a judge's own figures"
+    if margin:
+        return gate_wording.no_worse(margin, shown=bool(comparison.no_worse)).capitalize()
+    return (
+        "Significantly better" if overall.significant else "No significant change in the pass rate"
+    )
+
+
+def breakage(comparison: Comparison, quote: Quote) -> Iterator[str]:
+    return breakage_wording.explain(
+        comparison.broken_critical, comparison.new_crashes, lambda text: quote(clipped(text))
+    )
 
 
 def caveats(comparison: Comparison, quote: Quote) -> Iterator[str]:
@@ -56,29 +70,38 @@ def caveats(comparison: Comparison, quote: Quote) -> Iterator[str]:
             yield f"In the {name}, {side.unfinished} of the attempts were not finished."
     if unpaired.ungraded:
         yield f"Left out, as one side did not grade them: {listed(unpaired.ungraded, quote)}."
+    if folded := comparison.rows[0].change.folded:
+        yield phrases.copies(folded)
     if not comparison.same_judges:
         yield "The judges or their options differ, so a difference may be theirs, not the agent's."
 
 
 def figures(comparison: Comparison, quote: Quote) -> list[list[str]]:
-    return [_figure(row, quote) for row in comparison.rows]
+    return [_figure(row, comparison.margin, quote) for row in comparison.rows]
 
 
-def _figure(row: MetricChange, quote: Quote) -> list[str]:
+def _figure(row: MetricChange, margin: float | None, quote: Quote) -> list[str]:
     change = row.change
-    form = ".0%" if row.kind == "pass_rate" else ".2f"
     name = row.name.replace("_", " ")
     if row.kind == "count":
         name = f"{quote(name)} per attempt{' (guarded)' if row.guarded else ''}"
-    level = phrases.percent if row.kind == "pass_rate" else "{:.2f}".format
+    if row.kind == "pass_rate":
+        levels = map(phrases.percent, (change.before, change.after))
+        moved = [
+            f"{phrases.points(change.difference)} points",
+            gate_wording.interval(change, margin),
+        ]
+    else:
+        levels = map("{:.2f}".format, (change.before, change.after))
+        ends = " to ".join(map(phrases.signed, change.interval))
+        moved = [phrases.signed(change.difference), ends]
     return [
         f"{quote(row.judge)}: {name}" if row.judge else name,
         str(change.cases),
-        level(change.before),
-        level(change.after),
-        format(change.difference, f"+{form}"),
-        " to ".join(format(end, f"+{form}") for end in change.interval),
+        *levels,
+        *moved,
         phrases.p_value(min(change.p_higher, change.p_lower), bare=True),
+        "" if row.p_adjusted is None else phrases.p_value(row.p_adjusted, bare=True),
         row.significant or "",
     ]
 

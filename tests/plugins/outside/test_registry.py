@@ -29,6 +29,21 @@ def test_a_part_with_no_yaml_gets_one_from_its_options(evalkit, plug_in):
     assert evalkit("judge=brief", "judge.brief.most=few").code == 2
 
 
+def test_a_comparison_heeds_the_counts_that_a_judge_guards_on_its_instance(evalkit, plug_in):
+    guarding = BRIEF.replace(
+        "        return Grade(score=len(transcript.response) <= self.options.most)",
+        "        return Grade(score=1, counts={'spills': self.options.most})\n"
+        "    def __init__(self, *given):\n"
+        "        super().__init__(*given)\n"
+        "        self.guarded = ['spills']",
+    )
+    plug_in("acme", {"mine": "acme_plugin"}, guarding)
+    before, after = (evalkit("judge=brief", f"judge.brief.most={n}").folder for n in (0, 1))
+    strict = "compare.fail_on_regression=true"
+    ran = evalkit("task=compare", f"baseline={before}", f"run={after}", strict)
+    assert ran.code == 1 and ran.report["compare"]["rows"][-1]["significant"] == "worse"
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [

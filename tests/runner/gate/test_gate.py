@@ -29,7 +29,7 @@ def test_a_better_instruction_ships_over_the_agents_own(evalkit, choice):
     assert ran.report["pass_rate"] == pytest.approx(rate["after"])
     assert len(ran.report["cases"]) == rate["cases"]
     assert f"fixed {len(rate['rose'])}: {rate['rose'][0]}" in ran.out
-    assert "95% interval" in ran.out
+    assert "90% interval" in ran.out
 
 
 def test_the_baseline_against_itself_is_examined_once_and_holds(evalkit):

@@ -128,3 +128,55 @@ def test_text_stays_text_in_markdown(evalkit, compare, server, tmp_path):
 def test_bad_input(evalkit, arguments, complaint):
     ran = evalkit("task=compare", *arguments)
     assert ran.code == 2 and complaint in ran.out
+
+
+def test_a_margin_must_be_shown(evalkit, compare):
+    careful = evalkit("instruction=careful")
+    wide, narrow = (compare(careful, careful, STRICT, f"margin={each}") for each in (0.4, 0.1))
+    assert (wide.code, wide.report["compare"]["no_worse"]) == (0, True)
+    assert "Shown to be no worse by more than 40 points" in wide.out
+    assert (narrow.code, narrow.report["compare"]["regression"]) == (1, False)
+    for arguments, complaint in [
+        (["margin=0.1"], "margin= is for task=gate"),
+        (["gate.tolerance.hungry_seats=0.1"], "are for task=gate"),
+        (["task=gate", "margin=10"], "margin cannot be 10"),
+        (["task=gate", "gate.tolerance=-1"], "gate.tolerance cannot be -1"),
+    ]:
+        refused = evalkit(*arguments)
+        assert refused.code == 2 and complaint in refused.out
+
+
+PAYING_AGENT = """
+from google.adk.agents import LlmAgent
+
+def guard(callback_context, llm_request):
+    asked = llm_request.contents[-1].parts[0].text
+    if "Fragile" in llm_request.config.system_instruction and "Refund" in asked:
+        raise KeyError("card")
+
+root_agent = LlmAgent(
+    name="clerk", model="gemini-clerk", instruction="Answer.", before_model_callback=guard
+)
+"""
+
+
+def test_one_critical_case_or_new_crash_is_a_regression(evalkit, compare, server, tmp_path):
+    table = "id,prompt,reference,critical\nr,Refund,Hello.,yes\na,Hi,Hello.,\nb,hi!,Hello.,\n"
+    (tmp_path / "exam.csv").write_text(table)
+    (tmp_path / "agent").mkdir()
+    (tmp_path / "agent/agent.py").write_text(PAYING_AGENT)
+    (tmp_path / "new.txt").write_text("Fragile.")
+    server.brain = lambda request: "Hello."
+    exam = ("world=evalset", "world.path=exam.csv", "agent.path=agent", "judge=comparator")
+    before, after = evalkit(*exam), evalkit(*exam, "instruction=new.txt")
+    assert before.report["folded"] == 1 and "1 case folded" in before.out
+
+    ran = compare(before, after, STRICT, "compare.markdown=pr.md")
+
+    found = ran.report["compare"]
+    assert (ran.code, found["broken_critical"]) == (1, ["r"])
+    assert [(each["type"], each["cases"]) for each in found["new_crashes"]] == [("KeyError", ["r"])]
+    assert not any(row["significant"] for row in found["rows"])
+    for text in (ran.out, (tmp_path / "pr.md").read_text().replace("`", "")):
+        assert "1 critical case broke: r." in text and "never showed: KeyError in" in text
+        assert "1 case folded" in text

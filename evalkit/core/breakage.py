@@ -1,0 +1,42 @@
+"""What must never pass for noise, however few cases show it."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from evalkit.core.stats import case_means, passing
+from evalkit.core.verdict import Attempt
+
+
+class NewCrash(BaseModel):
+    """A kind of crash that the baseline never showed."""
+
+    type: str
+    site: str
+    cases: list[str]
+
+
+def find_broken_critical(before: Sequence[Attempt], after: Sequence[Attempt]) -> list[str]:
+    """The critical cases that pass less often than they did."""
+    critical = {each.case.id for each in (*before, *after) if each.case.critical}
+    old, new = (
+        case_means((each for each in side if each.case.id in critical), passing)
+        for side in (before, after)
+    )
+    return [case for case, rate in new.items() if rate < old.get(case, 0)]
+
+
+def find_new_crashes(before: Sequence[Attempt], after: Sequence[Attempt]) -> list[NewCrash]:
+    old = [each.transcript for each in before if each.transcript.fault]
+    known = {(each.crash.type, each.crash.site) for each in old if each.crash}
+    # A run stored before crashes had a site tells their type alone, in words.
+    told = {str(each.fault).partition(":")[0] for each in old if not each.crash}
+    found: dict[tuple[str, str], dict[str, None]] = {}
+    for attempt in after:
+        if attempt.transcript.fault and (crash := attempt.transcript.crash):
+            found.setdefault((crash.type, crash.site), {})[attempt.case.id] = None
+    return [
+        NewCrash(type=kind, site=site, cases=list(cases))
+        for (kind, site), cases in found.items()
+        if (kind, site) not in known and f"The agent raised {kind}" not in told
+    ]
