@@ -1,15 +1,21 @@
 """An exam in the terminal: each case, each verdict and why, then the totals."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
 from evalkit._util import terminal
 from evalkit._util.phrases import copies, counted, listed, money, percent
 from evalkit.core.stats import JudgeSummary, Summary
+from evalkit.core.tags import (
+    TagSummary,
+    is_critical_failure,
+    list_critical_failures,
+    summarise_tags,
+)
 from evalkit.core.usage import Usage
-from evalkit.core.verdict import Attempt, Verdict
+from evalkit.core.verdict import Attempt, Status, Verdict
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import Exam
 from evalkit.store.sweep import JobSummary
@@ -32,11 +38,16 @@ def show(history: History, exam: Exam) -> None:
         terminal.say()
         _show_cases(attempts, summary, repeated=exam.repeats > 1)
         terminal.say()
+    if tags := summarise_tags(attempts):
+        _show_tags(tags)
+        terminal.say()
     for case_id, reasons in list(exam.skipped.items())[:MOST_REASONS]:
         terminal.say(f"Skipped {case_id}: {'; '.join(reasons)}", "dim")
     show_totals(summary, simulated=history.manifest.simulated)
     if unfinished := len(exam.cases) * exam.repeats - len(attempts):
         terminal.say(f"{counted(unfinished, 'attempt')} not finished.", "yellow")
+    if failures := list_critical_failures(attempts):
+        terminal.say(f"{describe_critical(failures)}.", "bold red")
 
 
 def show_jobs(jobs: Sequence[JobSummary]) -> None:
@@ -46,7 +57,7 @@ def show_jobs(jobs: Sequence[JobSummary]) -> None:
             rate(each.pass_rate, each.interval),
             *("" if n is None else n for n in (each.passed, each.failed, each.error)),
             each.exit_code,
-            "; ".join(filter(None, ["simulated" * each.simulated, each.gate, each.stopped])),
+            _remarks(each),
         ]
         for each in jobs
     ]
@@ -58,6 +69,10 @@ def rate(value: float | None, interval: Sequence[float] | None) -> str:
     if value is None or interval is None:
         return "none graded"
     return f"{percent(value)} (95% interval {percent(interval[0])} to {percent(interval[1])})"
+
+
+def describe_critical(failures: Sequence[str]) -> str:
+    return f"{counted(len(failures), 'critical case')} failed: {listed(failures, MOST_ROWS)}"
 
 
 def describe_answers(usage: Usage) -> str:
@@ -88,14 +103,32 @@ def describe_cost(usage: Usage) -> str:
     return " and ".join(words) or "unknown"
 
 
+def _remarks(job: JobSummary) -> str:
+    critical = describe_critical(job.critical_failures) if job.critical_failures else ""
+    return "; ".join(filter(None, ["simulated" * job.simulated, critical, job.gate, job.stopped]))
+
+
+def _show_tags(tags: Mapping[str, TagSummary]) -> None:
+    statuses: list[Status] = ["passed", "failed", "error"]
+    rows = [
+        [tag, rate(each.pass_rate, each.interval), *(each.counts[status] for status in statuses)]
+        for tag, each in tags.items()
+    ]
+    terminal.table(["tag", "pass rate", *statuses], rows[:MOST_ROWS])
+    if hidden := len(rows[MOST_ROWS:]):
+        terminal.say(f"The JSON report has {counted(hidden, 'more tag')}.", "dim")
+
+
 def _show_cases(attempts: list[Attempt], summary: Summary, *, repeated: bool) -> None:
     shown = attempts
     if len(attempts) > MOST_ROWS:
-        shown = [each for each in attempts if each.status != "passed" or each.disputed][:MOST_ROWS]
+        shown = [each for each in attempts if each.status != "passed" or each.disputed]
+        shown = sorted(shown, key=is_critical_failure, reverse=True)[:MOST_ROWS]
     labels = list(summary.judges)
     rows = [
         [
-            f"{each.case.id} #{each.repeat + 1}" if repeated else each.case.id,
+            (f"{each.case.id} #{each.repeat + 1}" if repeated else each.case.id)
+            + " (critical)" * each.case.critical,
             *(_cell(each.every_verdict.get(label)) for label in labels),
             _why(each),
         ]
