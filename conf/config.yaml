@@ -51,6 +51,14 @@ limits:
   retries: 10 # of one model call, after a 429, a 5xx, a reset or a timeout
   steps: 50 # model calls in one turn; an agent that needs more has failed
 
+tools:
+  live: null # the tools that may really run when no stub answers; [] is none, null is all
+  stubs: null # a file of stubs for all cases; a case's own come first
+  recorded: false # answer from the evalset's own tool responses and mock_tool_output
+  cache: false # keep results with the reply cache, so that cache=replay runs no tool
+  confirm: null # approve or reject a request for confirmation; a case's own answer wins
+  backend_errors: [] # exceptions that, like evalkit.BackendDown, make the attempt an error
+
 install:
   path: null # where installed instructions live; null is instructions/AGENT.txt
   force: false # task=install: go ahead without a `ship`, and record that

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evalkit._util.errors import BadInput, Halt
+    from evalkit._util.errors import BackendDown, BadInput, Halt
     from evalkit.cli.api import Result, evaluate, evaluate_async
     from evalkit.core.case import SPLITS, Case, ExpectedCall, Split, Turn
     from evalkit.core.hooks import hookimpl
@@ -17,10 +17,11 @@ if TYPE_CHECKING:
     from evalkit.core.world import Finding, Measure, World
 
 __all__ = [
-    "SPLITS", "Attempt", "BadInput", "Broken", "Case", "Details", "Ending", "Exchange",
-    "ExpectedCall", "Finding", "Grade", "Grader", "Halt", "Judge", "Loop", "Measure", "Models",
-    "Proposal", "Result", "Row", "Skip", "Source", "Split", "Study", "Syllabus", "ToolCall",
-    "Transcript", "Trial", "Turn", "Verdict", "World", "evaluate", "evaluate_async", "hookimpl",
+    "SPLITS", "Attempt", "BackendDown", "BadInput", "Broken", "Case", "Details", "Ending",
+    "Exchange", "ExpectedCall", "Finding", "Grade", "Grader", "Halt", "Judge", "Loop", "Measure",
+    "Models", "Proposal", "Result", "Row", "Skip", "Source", "Split", "Study", "Syllabus",
+    "ToolCall", "Transcript", "Trial", "Turn", "Verdict", "World", "evaluate", "evaluate_async",
+    "hookimpl",
 ]  # fmt: skip
 
 HOMES = (

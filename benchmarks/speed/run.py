@@ -29,10 +29,15 @@ HERE = Path(__file__).parent
 BIN = Path(sys.executable).parent
 INSPECT = HERE.parents[1] / ".tools/inspect"
 EVALSET = "orders/orders.evalset.json"
+STUBBED = "orders/stubbed.evalset.json"
 
 PEERS = ("adk eval", "Inspect")
 COMMANDS = {
     "evalkit": [BIN / "evalkit", "world=evalset", f"world.path={EVALSET}", "agent.path=orders"],
+    "stubbed": [
+        *(BIN / "evalkit", "world=evalset", f"world.path={STUBBED}", "agent.path=orders"),
+        "tools.live=[]",
+    ],
     "adk eval": [BIN / "adk", "eval", "orders", EVALSET],
     "adk eval x32": [BIN / "adk", "eval", "orders", EVALSET, "--parallelism=32"],
     "Inspect": [
@@ -56,9 +61,10 @@ ROWS = {
     "200": Row(200, 0.5, ("evalkit", *PEERS, "adk eval x32", "floor")),
     "2000": Row(2000, 0, ("evalkit", *PEERS, "floor")),
     "20000": Row(20000, 0, ("evalkit",)),
+    "stubs": Row(2000, 0, ("stubbed", "evalkit"), rounds=3),
 }
 
-# A row, then a measure of evalkit over the least of these others, and the most that it may be.
+# A row, a measure of its first tool over the least of these others, and the most that it may be.
 TARGETS = [
     ("8", "seconds", [("8", "adk eval")], 0.5),
     ("8", "seconds", [("8", "Inspect")], 1),
@@ -67,6 +73,7 @@ TARGETS = [
     ("2000", "seconds", [("2000", "floor")], 1.2),
     ("20000", "seconds", [("2000", "evalkit")], 11),
     ("20000", "megabytes", [("2000", "evalkit")], 2),
+    ("stubs", "seconds", [("stubs", "evalkit")], 1.1),
 ]
 
 
@@ -89,6 +96,14 @@ def write_evalset(folder: Path, cases: int) -> None:
 
     evalset = {"eval_set_id": "orders", "eval_cases": [case(n) for n in range(cases)]}
     (folder / EVALSET).write_text(json.dumps(evalset))
+
+    def stubbed(n: int) -> dict[str, object]:
+        result = {"order_id": str(n), "status": "shipped"}
+        stub = {"when": {"order_id": str(n)}, "returns": result}
+        return case(n) | {"evalkit": {"tools": {"order_status": stub}}}
+
+    evalset = {"eval_set_id": "orders", "eval_cases": [stubbed(n) for n in range(cases)]}
+    (folder / STUBBED).write_text(json.dumps(evalset))
 
 
 @contextmanager
@@ -182,13 +197,14 @@ def main() -> int:
 
     missed = False
     for name, what, others, most in TARGETS:
-        if all(key in costs for key in [(name, "evalkit"), *others]):
+        own = (name, ROWS[name].tools[0])
+        if all(key in costs for key in [own, *others]):
             best = min(others, key=lambda key: getattr(costs[key], what))
-            ratio = getattr(costs[name, "evalkit"], what) / getattr(costs[best], what)
+            ratio = getattr(costs[own], what) / getattr(costs[best], what)
             missed |= ratio > most
             verdict = "holds" if ratio <= most else "MISSED"
             against = f"{best[1]} on {best[0]} (at most {most})"
-            print(f"{name} cases, {what}: {ratio:.2f} x {against}: {verdict}")
+            print(f"Row {name}, {what}: {ratio:.2f} x {against}: {verdict}")
     return int(missed)
 
 

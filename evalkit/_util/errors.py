@@ -27,6 +27,10 @@ class BadInput(Exception):
     """The user has something to mend. The message names the cause and the mend."""
 
 
+class BackendDown(Exception):
+    """For a tool to raise when what it depends on is down. The attempt is then an error."""
+
+
 class ProviderError(Exception):
     """A model call failed for good, which says nothing about the agent."""
 

@@ -24,6 +24,7 @@ from evalkit.reports import stale
 from evalkit.store.outcome import Outcome
 from evalkit.tasks import dispatch
 
+_SERVICES = ("artifact_service", "memory_service", "session_service")
 _WORD = re.compile(r"(?!(?:null|true|false|inf|nan)$)[a-z][\w./-]*", re.IGNORECASE | re.ASCII)
 
 
@@ -71,6 +72,7 @@ def evaluate(
     `agent` is an ADK agent, `Workflow` or `App`, whatever `agent.path` takes, or `None` for the
     world's own. `evalset` is short for `world=evalset world.path=...`. The rest is config, as
     strings such as `"repeats=3"` or as values such as `repeats=3` and `limits={"calls": 100}`.
+    `artifact_service`, `memory_service` and `session_service` take ADK's services.
 
     Raises `BadInput` where the command line would exit 2. Failed cases raise nothing.
     """
@@ -119,6 +121,7 @@ def settings_for(
 ) -> Settings:
     """The settings that a call of `evaluate` stands for."""
     quiet.stay_offline()
+    services = {name: config.pop(name) for name in _SERVICES if name in config}
     line = [] if evalset is None else ["world=evalset", f"world.path={_spelt(evalset)}"]
     for override in overrides:
         if not isinstance(override, str):
@@ -131,7 +134,7 @@ def settings_for(
     elif agent is not None:
         line.append(f"agent.path={_spelt(agent)}")
     with stale.removed_on_failure(lambda: stale.paths_in(line)):
-        return compose.load(line)
+        return compose.load(line).model_copy(update={"services": services})
 
 
 def _dotenvs(settings: Settings) -> list[Path]:

@@ -47,10 +47,20 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
         merged["default_model"] = stored.get("default_model", FIRST_DEFAULT_MODEL)
     if "runs_dir" not in given and folder.path.parent.name != "downloads":
         merged["runs_dir"] = str(folder.path.parent)
+    if (live := tree["tools"]["live"]) is not None:
+        merged["tools"] = merged["tools"] | {
+            "live": _allowed_by_both(live, merged["tools"]["live"])
+        }
     # Groups first, so that their options are laid over the new choice.
     for dotted in sorted(given, key=len):
         _take(merged, tree, dotted.split("."))
     return merged | {key: str(folder.path)}
+
+
+def _allowed_by_both(live: Any, stored: Any) -> Any:
+    """An earlier run never lets a tool run that today's config does not."""
+    names = live if isinstance(live, list) else [live]
+    return [name for name in names if stored is None or name in stored]
 
 
 def _take(merged: dict[str, Any], tree: dict[str, Any], path: list[str]) -> None:

@@ -19,6 +19,7 @@ from pydantic import (
 from evalkit._util.errors import BadInput, unknown
 from evalkit._util.options import Fraction, Names, Options, Schema, UserPath, absolute, validated
 from evalkit.config.models import DEFAULT_MODEL, MODELS, Limits, ModelOptions
+from evalkit.config.tools import ToolOptions
 from evalkit.core.case import Split
 from evalkit.core.judge import Judge
 from evalkit.core.loop import Loop
@@ -149,6 +150,7 @@ class Settings(Options):
     cache_dir: UserPath | None = None
     concurrency: PositiveInt = 64
     limits: Limits = Limits()
+    tools: ToolOptions = ToolOptions()
     install: InstallOptions = InstallOptions()
     report: ReportOptions = ReportOptions()
     mlflow: MlflowOptions = MlflowOptions()
@@ -158,6 +160,8 @@ class Settings(Options):
     overrides: list[str] = Field([], exclude=True)
     sweep: str | None = Field(None, exclude=True)
     project: ProjectUse = Field(ProjectUse(), exclude=True)
+    services: dict[str, Any] = Field({}, exclude=True)
+    """ADK's artifact, memory and session services, by the keywords of `evaluate`."""
 
     @property
     def cache_folder(self) -> Path:

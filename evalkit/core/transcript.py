@@ -1,10 +1,15 @@
 """A transcript: everything that happened in one attempt, as plain data."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from evalkit.core.usage import add_costs
+
+Stubbed = Literal["stub", "recording", "cache"]
+
+MISSING_STUB = "MissingStub"
+"""The `Crash.type` of an attempt that ended at a call which may not run and has no stub."""
 
 
 class ToolCall(BaseModel):
@@ -14,6 +19,8 @@ class ToolCall(BaseModel):
     agent: str = ""
     nested: bool = False
     """Made by an agent inside an `AgentTool`."""
+    stubbed: Stubbed | None = None
+    """What answered in place of the tool's body, if anything did."""
     started: float = 0
     ended: float = 0
 

@@ -10,6 +10,7 @@ from evalkit._util.phrases import counted
 from evalkit.core.figures import error_causes
 from evalkit.reports.scoreboard import describe_answers, describe_usage
 from evalkit.reports.stored import HTML_REPORT
+from evalkit.reports.stubbed import describe_stubbed, lacks_stub
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import Manifest, ModelInUse
@@ -37,6 +38,9 @@ def show_models(models: Sequence[ModelInUse]) -> None:
 def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None) -> None:
     here = shlex.quote(str(shortest(folder.path)))
     terminal.say()
+    attempts = [each for exam in history.exams.values() for each in history.attempts(exam)]
+    if stubbed := describe_stubbed(attempts):
+        terminal.say(stubbed)
     for role, usage in history.usage.items():
         terminal.say(f"Usage ({role}): {describe_usage(usage)}", "dim")
         named = [model.name for model in history.manifest.models if model.role == role]
@@ -56,7 +60,10 @@ def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None)
             terminal.complain(end.message)
         elif end.code == Exit.INCOMPLETE:
             _explain_errors(history)
-        if end.code not in (Exit.DONE, Exit.NO) and history.manifest.task != "sweep":
+        if end.code == Exit.INCOMPLETE and any(map(lacks_stub, attempts)):
+            # A resume refuses other stubs, since its attempts would not be comparable.
+            terminal.warn("Add the missing stubs, then run the exam again.")
+        elif end.code not in (Exit.DONE, Exit.NO) and history.manifest.task != "sweep":
             terminal.warn(f"To finish it: python -m evalkit resume={here}")
 
 

@@ -73,7 +73,11 @@ def _case(attempt: Attempt) -> dict[str, Any]:
         "repeat": attempt.repeat,
         "status": attempt.status,
         "response": transcript.response,
-        "tool_calls": [{"name": call.name, "args": call.args} for call in transcript.tool_calls],
+        "tool_calls": [
+            {"name": call.name, "args": call.args}
+            | ({"stubbed": call.stubbed} if call.stubbed else {})
+            for call in transcript.tool_calls
+        ],
         "seconds": round(transcript.latency, 3),
         **attempt.model_dump(include={"verdicts": _VERDICTS, "audit": _VERDICTS}),
     }

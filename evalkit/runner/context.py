@@ -1,15 +1,17 @@
 """Everything that a run needs, built and checked before the first model call."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from pydantic import ValidationError
 
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents.attempt import earlier_events
+from evalkit.adk.agents.services import Services
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.models.access import Models
+from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.core.case import Case
 from evalkit.core.world import World
 from evalkit.runner.judging import JudgeSet
@@ -38,6 +40,10 @@ class RunContext:
     judge_set: JudgeSet
     under_test: AgentUnderTest | None = None
     """`None` where stored transcripts are judged and no agent is called."""
+    tools: ToolPolicy = field(default_factory=ToolPolicy)
+    services: Services = field(default_factory=Services)
+    cases: list[Case] = field(default_factory=list)
+    """All that the agent may be given in this run: those that `check_cases` has seen."""
 
     @property
     def agent(self) -> AgentUnderTest:
@@ -60,6 +66,7 @@ class RunContext:
                 {case.id: self.judge_set.skips(case) for case in cases},
             )
         for case in cases if self.under_test else ():
+            self.cases.append(case)
             _check_events(case)
             if case.scenario and not self.judge_set.skips(case):
                 from evalkit.adk.agents.user import SimulatedUser

@@ -82,12 +82,13 @@ class Run:
     ) -> list[Attempt]:
         """Runs the attempts of an announced exam. `fresh` keeps the reply cache out of it."""
         agent, models = self.context.agent, self.context.models
-        app = agent.instrumented(models, instructions)
+        tools, services = self.context.tools, self.context.services
+        app = agent.instrumented(models, instructions, tools.cache)
 
         async def answer(case: Case, repeat: int) -> Transcript:
             user = self.context.user_config(case)
             if agent.reset is None:
-                return await run_attempt(app, case, models, user)
+                return await run_attempt(app, case, models, user, tools, services)
             async with self._alone:
                 try:
                     with contain_exits():
@@ -96,7 +97,7 @@ class Run:
                 except Exception as error:
                     crash = locate(error).model_copy(update={"site": "reset_data"})
                     return Transcript(error=f"reset_data() raised {explain(error)}", crash=crash)
-                return await run_attempt(app, case, models, user)
+                return await run_attempt(app, case, models, user, tools, services)
 
         if not self.folder.manifest.extra_columns:  # so that all its attempts are of like cases
             cases = list(map(drop_extra_columns, cases))

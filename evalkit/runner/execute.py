@@ -1,7 +1,7 @@
 """The life of a run: the work is done in its folder, which is closed whatever happens."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,9 +22,16 @@ Work = Callable[[Run], Awaitable[Exit]]
 
 
 async def execute_run(
-    context: RunContext, work: Work, folder: RunFolder, mlflow: MlflowOptions, runs_dir: Path
+    context: RunContext,
+    work: Work,
+    folder: RunFolder,
+    mlflow: MlflowOptions,
+    runs_dir: Path,
+    notice: Sequence[str] = (),
 ) -> Outcome:
     console.show_header(folder.manifest, context.models.in_use)
+    for line in notice:
+        terminal.say(line, "yellow")
     for note in dict.fromkeys(note for judge in context.judge_set.judges for note in judge.notes):
         terminal.warn(note)
     if context.under_test and context.under_test.reset:

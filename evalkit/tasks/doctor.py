@@ -19,6 +19,7 @@ from evalkit.config.settings import Settings
 from evalkit.core.registry import installed
 from evalkit.core.usage import Role
 from evalkit.reports.console import show_models
+from evalkit.runner.tool_notice import review_tools
 from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import versions
 from evalkit.store.run_ref import tracking_uri
@@ -80,6 +81,9 @@ async def perform(settings: Settings) -> Outcome:
     cases = prepare.ExamPlan(settings, context).cases
     tell("world", True, f"{context.world.name}, {len(cases)} cases")
     tell("agent", True, context.agent.root_name)
+    if notice := await review_tools(context, own_agent=settings.agent.kind != "default"):
+        tell("tools", True, " ".join(notice))
+    await context.agent.close()
     tell("judges", True, ", ".join(judge.label for judge in context.judge_set.judges))
     if settings.mlflow.enabled:
         tell("mlflow", *_reach_mlflow(settings.runs_dir))

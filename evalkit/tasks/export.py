@@ -17,6 +17,7 @@ from evalkit.store.outcome import Outcome
 from evalkit.store.records import Instructions
 from evalkit.tasks import prepare
 from evalkit.tasks.exporting import folder
+from evalkit.tasks.exporting.caveats import describe_caveats
 from evalkit.tasks.exporting.folder import AgentSpec
 from evalkit.tasks.exporting.history import HISTORY
 from evalkit.tasks.exporting.recipe import SIMULATED
@@ -97,5 +98,17 @@ def _export(
     config.pop(settings.task, None)
     simulated = any(each.simulated for each in context.models.in_use if each.role == "agent")
     agent = AgentSpec(context.agent, settings.agent, settings.world, settings.model, settings.seed)
-    export(agent, out, texts, sets, context.judge_set.judges, config, simulated=simulated)
+    caveats = describe_caveats(settings.tools, [case for each in sets.values() for case in each])
+    export(
+        agent,
+        out,
+        texts,
+        sets,
+        context.judge_set.judges,
+        config,
+        simulated=simulated,
+        caveats=caveats,
+    )
+    if caveats:
+        terminal.warn(caveats)
     return sets

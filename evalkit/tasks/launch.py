@@ -6,10 +6,12 @@ from pathlib import Path
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit._util.files import check_writable
+from evalkit.adk.tools.policy import IDENTITY as TOOL_IDENTITY
 from evalkit.config.settings import ComponentSpec, Settings
 from evalkit.core.judge import Judge
 from evalkit.runner.context import RunContext
 from evalkit.runner.execute import Work, execute_run
+from evalkit.runner.tool_notice import review_tools
 from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import new_manifest
@@ -40,22 +42,24 @@ async def launch(
         "audit": [audit, _identify(settings.audit or [])],
         "seed": settings.seed,
         "repeats": settings.repeats,
+        **context.tools.identify(context.cases),
     }
     digests = {what: digest(value) for what, value in identity.items()}
     if settings.resume:
         folder = RunFolder(Path(settings.resume))
         check_writable(folder.path, "resume", folder=True)
-        if changed := [
-            what for what, old in folder.manifest.identity.items() if digests.get(what) != old
-        ]:
+        stored = dict.fromkeys(TOOL_IDENTITY) | folder.manifest.identity
+        if changed := [what for what, old in stored.items() if digests.get(what) != old]:
             raise BadInput(
                 f"Cannot resume {folder.path}: its {' and '.join(changed)} changed, so old and new "
                 "attempts would not be comparable. Undo the change, or start a new run."
             )
+        notice = await review_tools(context, own_agent=settings.agent.kind != "default")
     else:
         check_writable(settings.runs_dir, "runs_dir", folder=True)
         if settings.cache is True:
             check_writable(settings.cache_folder, "cache_dir", folder=True)
+        notice = await review_tools(context, own_agent=settings.agent.kind != "default")
         manifest = new_manifest(
             name=_run_name(settings),
             task=settings.task,
@@ -70,7 +74,7 @@ async def launch(
             guarded=context.judge_set.guarded,
         )
         folder = RunFolder.create(settings.runs_dir, manifest)
-    return await execute_run(context, work, folder, settings.mlflow, settings.runs_dir)
+    return await execute_run(context, work, folder, settings.mlflow, settings.runs_dir, notice)
 
 
 def _identify(judges: list[ComponentSpec[Judge]]) -> list[object]:

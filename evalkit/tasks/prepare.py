@@ -1,12 +1,16 @@
 """From the config to what the runner works with. All is checked before the first model call."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from evalkit.adk.agents.services import Services
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.models import credentials
 from evalkit.adk.models.access import Models
+from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import Settings
-from evalkit.core.case import fingerprint, fingerprint_columns
+from evalkit.core.case import Case, fingerprint, fingerprint_columns
 from evalkit.core.world import World
 from evalkit.evalsets import splits
 from evalkit.runner import instructions
@@ -26,7 +30,8 @@ def build_context(
     models = access(settings.models, world, loaded.root_model)
     loaded.instrumented(models, {})  # checks the credentials of every model in the tree
     judge_set = JudgeSet.build(settings.judge, settings.audit, world, models, gated=gated)
-    return RunContext(world, models, judge_set, loaded)
+    tools = replace(ToolPolicy.read(settings), forbidden=partial(_forbidden, world, judge_set))
+    return RunContext(world, models, judge_set, loaded, tools, Services(**settings.services))
 
 
 def build_judging_context(settings: Settings) -> RunContext:
@@ -65,6 +70,12 @@ class ExamPlan:
         return run.announce(
             "exam", self.cases, self.instructions, split=self._split, repeats=self._repeats
         )
+
+
+def _forbidden(world: World, judge_set: JudgeSet, case: Case) -> set[str]:
+    """The case's list or else the world's, with any that a judge has in its options."""
+    own = world.forbidden if case.forbidden is None else case.forbidden
+    return set(own).union(*(getattr(j.options, "forbidden", None) or () for j in judge_set.judges))
 
 
 def _load_agent(settings: Settings, world: World, given: object = None) -> AgentUnderTest:

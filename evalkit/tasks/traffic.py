@@ -35,12 +35,19 @@ async def perform(settings: Settings) -> Outcome:
             "The test split is sealed: sent as traffic, it could be harvested and trained on. "
             "Drop split=test."
         )
+    if settings.tools.live is not None:
+        raise BadInput(
+            "Traffic goes to a running agent, whose tools really run whatever tools.live says. "
+            "If that is what you want, add tools.live=null."
+        )
     world = settings.world.part(settings.world.options)
     cases = splits.select(world, settings.split or "train", settings.cases)
     playing = [case for case in cases if _is_playable(case)] * settings.repeats
     skipped = [case.id for case in cases if not _is_playable(case)]
     if not playing:
         raise BadInput(f"None of these cases can be sent. {_PLAYABLE}")
+    if settings.tools.stubs or settings.tools.recorded or any(case.tools for case in playing):
+        terminal.warn("Stubs do not reach a running agent. Its tools really run.")
     credentials.load_dotenv(Path.cwd())
 
     pool = httpx.Limits(max_connections=settings.concurrency)

@@ -1,64 +1,70 @@
 """One attempt: a case's conversation through the real ADK Runner, written down as a transcript."""
 
-import copy
 import json
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
-from google.adk.agents import RunConfig
-from google.adk.agents.invocation_context import LlmCallsLimitExceededError
 from google.adk.apps import App
 from google.adk.events import Event
-from google.adk.runners import InMemoryRunner
+from google.adk.runners import Runner
 from google.adk.sessions import Session
-from google.genai import types
 
 from evalkit._util.errors import Halt, ProviderError, describe
-from evalkit._util.exits import contain_exits
 from evalkit._util.values import to_plain
 from evalkit.adk.agents import adk_private
-from evalkit.adk.agents.recorder import TurnRecorder, UnknownToolWatcher, current_recorder
-from evalkit.adk.agents.sites import report_crash
+from evalkit.adk.agents.conversation import Conversation
+from evalkit.adk.agents.recorder import CallsById, TurnRecorder, UnknownToolWatcher
+from evalkit.adk.agents.services import Services, SessionError, open_session
 from evalkit.adk.agents.toolsets import ToolsetError
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.access import Models
+from evalkit.adk.tools.calls import ToolCalls
+from evalkit.adk.tools.interception import intercept
+from evalkit.adk.tools.pending import PendingCalls
+from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.core.case import Case, Turn
-from evalkit.core.crashes import find_cause
 from evalkit.core.transcript import Crash, Transcript
-
-EVENTS_PER_STEP = 40
-"""A loop that calls no model is never stopped by the cap on model calls, so events are capped."""
 
 
 class _UserFailed(Exception):
     pass
 
 
-async def run_attempt(app: App, case: Case, models: Models, user: dict[str, Any]) -> Transcript:
+async def run_attempt(
+    app: App,
+    case: Case,
+    models: Models,
+    user: dict[str, Any],
+    policy: ToolPolicy,
+    services: Services,
+) -> Transcript:
     """Needs an `AttemptContext`, and raises only `Halt`. `user` configures a scenario's user."""
     context, transcript = attempt_context.current(), Transcript(started=time.time())
-    steps = models.tracker.limits.steps
-    # Services of its own, since `user:` and `app:` state outlives a session. The runner is never
-    # closed, because that would close the toolsets and plugins that all attempts share.
-    plugins = [UnknownToolWatcher(), *app.plugins]
-    runner = InMemoryRunner(app=app.model_copy(update={"plugins": plugins}))
-    session = await runner.session_service.create_session(
-        app_name=app.name, user_id=case.user_id, state=copy.deepcopy(case.state)
-    )
-    for event in earlier_events(case):
-        await runner.session_service.append_event(session, event)
+    watched = app.model_copy(update={"plugins": [UnknownToolWatcher(), *app.plugins]})
     try:
-        async with aclosing(_turns(case, user, models, runner, session)) as turns:
+        runner, session = await open_session(watched, case, earlier_events(case), services)
+    except SessionError as error:
+        transcript.error = f"The session could not be set up: {error}"
+        return transcript
+    calls = ToolCalls(policy, case, context)
+    pending = PendingCalls(case, policy.options.confirm, calls, session.events)
+    conversation = Conversation(app, runner, session, calls, pending, models.tracker.limits.steps)
+    made: CallsById = {}
+    try:
+        async with intercept(calls), aclosing(_turns(case, user, models, runner, session)) as turns:
             async for turn in turns:
-                recorder = TurnRecorder(turn.user, session.id)
+                calls.turn = len(transcript.turns)
+                recorder = TurnRecorder(turn.user, session.id, made)
                 transcript.turns.append(recorder.exchange)
-                fault, crash = await _play(app, turn, runner, session, recorder, steps)
+                fault, crash = await conversation.play(turn, recorder)
                 recorder.exchange.model_calls, context.calls = context.calls, []
                 if context.failure:
                     toolset = isinstance(context.failure, ToolsetError)
                     transcript.error = f"{'' if toolset else 'The model failed: '}{context.failure}"
+                elif calls.stop:
+                    calls.conclude(transcript)
                 else:
                     transcript.fault, transcript.crash = fault, crash
                 await _read_state(transcript, runner, session)
@@ -81,7 +87,7 @@ def earlier_events(case: Case) -> list[Event]:
 
 
 async def _turns(
-    case: Case, config: dict[str, Any], models: Models, runner: InMemoryRunner, session: Session
+    case: Case, config: dict[str, Any], models: Models, runner: Runner, session: Session
 ) -> AsyncGenerator[Turn, None]:
     if case.scenario is None:
         for fixed in case.turns:
@@ -89,51 +95,16 @@ async def _turns(
         return
     from evalkit.adk.agents.user import SimulatedUser
 
+    earlier = len(session.events)
     try:
         user = SimulatedUser(case, config, models)
-        while turn := await user.reply((await _stored(runner, session)).events[len(case.events) :]):
+        while turn := await user.reply((await _stored(runner, session)).events[earlier:]):
             yield turn
     except Exception as error:
         raise _UserFailed(error if isinstance(error, ProviderError) else describe(error)) from error
 
 
-async def _play(
-    app: App,
-    turn: Turn,
-    runner: InMemoryRunner,
-    session: Session,
-    recorder: TurnRecorder,
-    steps: int,
-) -> tuple[str | None, Crash | None]:
-    """Gives the agent one message. Returns what it did wrong, if anything, and any crash."""
-    parts = [types.Part.model_validate(each) for each in turn.parts or [{"text": turn.user}]]
-    events = runner.run_async(
-        user_id=session.user_id,
-        session_id=session.id,
-        new_message=types.Content(role="user", parts=parts),
-        run_config=RunConfig(max_llm_calls=steps),
-    )
-    token, seen, most = current_recorder.set(recorder), 0, steps * EVENTS_PER_STEP
-    try:
-        with contain_exits() as exits:
-            async with aclosing(events):
-                async for event in events:
-                    recorder.record(event)
-                    seen += not event.partial
-                    if exits or seen >= most:
-                        break
-    except Exception as error:
-        if isinstance(find_cause(error), LlmCallsLimitExceededError):
-            return f"The agent was still going after {steps} model calls (limits.steps).", None
-        return report_crash(error, app)
-    finally:
-        current_recorder.reset(token)
-    if seen >= most:
-        return f"The agent was still going after {seen} events (limits.steps).", None
-    return recorder.fault, None
-
-
-async def _read_state(transcript: Transcript, runner: InMemoryRunner, session: Session) -> None:
+async def _read_state(transcript: Transcript, runner: Runner, session: Session) -> None:
     try:
         transcript.state = to_plain((await _stored(runner, session)).state)
     except Exception as error:  # ADK copies the session, and would fail so on the next message
@@ -142,7 +113,7 @@ async def _read_state(transcript: Transcript, runner: InMemoryRunner, session: S
             transcript.crash = Crash(type=type(error).__name__, site="session")
 
 
-async def _stored(runner: InMemoryRunner, session: Session) -> Session:
+async def _stored(runner: Runner, session: Session) -> Session:
     """The session as it is now. The service hands out copies."""
     found = await runner.session_service.get_session(
         app_name=session.app_name, user_id=session.user_id, session_id=session.id

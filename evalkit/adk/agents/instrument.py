@@ -17,10 +17,13 @@ from evalkit.adk.models import attempt_context
 from evalkit.adk.models.access import Models
 from evalkit.adk.models.managed import is_managed
 from evalkit.adk.models.mismatch import check_tools
+from evalkit.adk.tools.cache import ToolCache
 from evalkit.store.records import Instructions
 
 
-def instrument(app: App, models: Models, own: Instructions, wanted: Instructions) -> App:
+def instrument(
+    app: App, models: Models, own: Instructions, wanted: Instructions, cache: ToolCache | None
+) -> App:
     """`own` are the instructions that the agents have, and `wanted` those to use instead."""
     parts = tree.parts(app.root_agent)
     has_code = any(map(_runs_code, parts))
@@ -37,8 +40,8 @@ def instrument(app: App, models: Models, own: Instructions, wanted: Instructions
         fields: dict[str, Any] = {
             "model": model,
             "tools": [
-                SharedToolset(tool, agent.name) if isinstance(tool, BaseToolset) else tool
-                for tool in agent.tools
+                SharedToolset(tool, agent.name, n, cache) if isinstance(tool, BaseToolset) else tool
+                for n, tool in enumerate(agent.tools)
             ],
         }
         # Names are unique only among siblings, and a namesake keeps its own instruction.

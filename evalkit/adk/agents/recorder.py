@@ -7,22 +7,28 @@ from typing import Any
 from google.adk.events import Event
 from google.adk.plugins import BasePlugin
 from google.adk.tools import BaseTool, ToolContext
+from google.genai import types
 
 from evalkit._util.values import to_plain
 from evalkit.adk.agents.adk_private import is_unknown_tool
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.calls import add_grounding, spoken
+from evalkit.adk.tools.adk_private import CONFIRMATION
 from evalkit.core.transcript import Exchange, ToolCall
+
+CallsById = dict[tuple[bool, str | None], ToolCall]
+"""By whether a call is nested, and its id."""
 
 
 class TurnRecorder:
-    def __init__(self, user: str, session_id: str) -> None:
+    def __init__(self, user: str, session_id: str, calls: CallsById) -> None:
+        """`calls` is shared by an attempt's turns, since a call may be confirmed in the next."""
         self.exchange = Exchange(user=user)
         self.session_id = session_id
         self._fault: str | None = None
         self._silent: dict[str, str] = {}
         """Why each agent or node gave no answer. A retry that succeeds takes it back."""
-        self._unanswered: dict[tuple[bool, str | None], ToolCall] = {}
+        self._calls = calls
 
     @property
     def fault(self) -> str | None:
@@ -55,14 +61,35 @@ class TurnRecorder:
         call = ToolCall(
             name=name, args=to_plain(args), agent=agent, nested=nested, started=now, ended=now
         )
-        self._unanswered[nested, call_id] = call
+        if name == CONFIRMATION and isinstance(
+            asked := call.args.get("originalFunctionCall"), dict
+        ):
+            asked.pop("id", None)  # it is random, and would keep a grader's reply from being reused
+        self._calls[nested, call_id] = call
         self.exchange.tool_calls.append(call)
 
     def record_result(self, call_id: str | None, result: object, *, nested: bool = False) -> None:
-        if call := self._unanswered.pop((nested, call_id), None):
+        if call := self._calls.get((nested, call_id)):
             call.result, call.ended = to_plain(result), time.time()
             if is_unknown_tool(result):
                 self.record_unknown_tool(call.name, call.agent)
+
+    def record_reply(self, parts: list[types.Part]) -> None:
+        """What the client answered, for the calls that have no result of their own."""
+        for answer in filter(None, (part.function_response for part in parts)):
+            if (call := self._calls.get((False, answer.id))) and call.result is None:
+                call.result = to_plain(answer.response)
+
+    def record_withheld(self, withheld: list[tuple[str | None, ToolCall]]) -> None:
+        """Marks the calls that did not reach their tool, and adds those that no event told of."""
+        for call_id, call in withheld:
+            known = (self._calls.get((nested, call_id)) for nested in (False, True))
+            if found := next((each for each in known if each and each.name == call.name), None):
+                found.stubbed = call.stubbed
+            else:  # a workflow's tool node, or the agent's own code
+                call.nested, call.started, call.ended = True, time.time(), time.time()
+                self.exchange.tool_calls.append(call)
+        withheld.clear()
 
     def record_unknown_tool(self, name: str, agent: str) -> None:
         self._fault = f"{agent} called {name}, a tool that it does not have."

@@ -9,6 +9,7 @@ from google.adk.tools.base_toolset import BaseToolset
 from evalkit._util import adk_private, adk_version
 from evalkit._util.errors import Exit, Halt, ProviderError, describe
 from evalkit.adk.models import attempt_context
+from evalkit.adk.tools.cache import ToolCache
 
 
 class ToolsetError(ProviderError):
@@ -21,14 +22,19 @@ class SharedToolset(BaseToolset):
     An `AgentTool` closes its agent's toolsets after every call, while other attempts use them.
     """
 
-    def __init__(self, toolset: BaseToolset, agent: str) -> None:
+    def __init__(
+        self, toolset: BaseToolset, agent: str, place: int, cache: ToolCache | None
+    ) -> None:
+        """`place` is the toolset's among the agent's tools."""
         # The user's toolset decides whether its tools are listed anew for each request.
         if adk_version.at_least("2.15"):
             super().__init__(disable_invocation_cache=True)
         else:
             super().__init__()
             setattr(self, adk_private.TOOLSET_CACHE, False)
-        self._toolset = toolset
+        self._cache, self._place = cache, f"{agent} {place}"
+        self._recalled = cache and cache.recall_toolset(self._place, toolset)
+        self._toolset = self._recalled or toolset
         self._name = f"{type(toolset).__name__} of the agent {agent}"
         self._has_worked = False
 
@@ -48,6 +54,8 @@ class SharedToolset(BaseToolset):
             )
             raise
         self._has_worked = True
+        if self._cache and not self._cache.replay:
+            self._cache.keep_listing(self._place, tools)
         return tools
 
     async def process_llm_request(self, **arguments: Any) -> None:
@@ -57,4 +65,4 @@ class SharedToolset(BaseToolset):
         await self._toolset.process_llm_request(**arguments)
 
     def get_auth_config(self) -> Any:
-        return self._toolset.get_auth_config()
+        return None if self._recalled else self._toolset.get_auth_config()

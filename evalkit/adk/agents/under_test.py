@@ -15,6 +15,7 @@ from evalkit._util.exits import contain_exits
 from evalkit.adk.agents import bundled, loading, tree
 from evalkit.adk.agents.instrument import instrument
 from evalkit.adk.models.access import Models
+from evalkit.adk.tools.cache import ToolCache
 from evalkit.config.settings import AgentOptions
 from evalkit.core.crashes import explain
 from evalkit.core.world import World
@@ -64,9 +65,11 @@ class AgentUnderTest(loading.Loaded):
         found = {name: agent.instruction for name, agent in self.agents.items()}
         return {name: text for name, text in found.items() if isinstance(text, str)}
 
-    def instrumented(self, models: Models, instructions: Instructions) -> App:
+    def instrumented(
+        self, models: Models, instructions: Instructions, cache: ToolCache | None = None
+    ) -> App:
         """A copy of the app with these instructions, whose every model is a `ManagedLlm`."""
-        return instrument(self.app, models, self.instructions, instructions)
+        return instrument(self.app, models, self.instructions, instructions, cache)
 
     async def close(self) -> None:
         """Closes toolsets and plugins, once, after the last attempt."""

@@ -10,6 +10,7 @@ from evalkit.core.figures import error_causes
 from evalkit.reports.html import cases, causes, loop, notes, sweep
 from evalkit.reports.html.markup import TEMPLATES, render
 from evalkit.reports.scoreboard import describe_answers, describe_usage
+from evalkit.reports.stubbed import describe_stubbed
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import Exam
 from evalkit.store.sweep import SweepJob
@@ -62,6 +63,7 @@ def _exam(history: History, exam: Exam) -> tuple[Markup, cases.Listing]:
         simulated=history.manifest.simulated,
         causes=found,
         errors=errors.most_common(3),
+        stubbed=describe_stubbed(attempts),
         unfinished=len(exam.cases) * exam.repeats - len(attempts),
     )
     return answer, cases.listing(history.manifest.config, exam, attempts, found)

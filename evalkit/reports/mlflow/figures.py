@@ -7,6 +7,7 @@ from typing import Any
 from evalkit._util.digest import digest
 from evalkit.core.tags import list_critical_failures, summarise_tags
 from evalkit.core.verdict import Attempt
+from evalkit.reports.stubbed import count_sources
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import Exam
 
@@ -25,6 +26,7 @@ def exam_metrics(exam: Exam, attempts: Sequence[Attempt]) -> dict[str, float | N
     }
     metrics |= {str(status): n for status, n in summary.counts.items()}
     metrics |= {f"pass_hat_{k}": p for k, p in summary.pass_hat_k.items() if k > 1}
+    metrics |= {f"stubbed_calls/{what}": n for what, n in count_sources(attempts).items() if what}
     for label, judge in summary.judges.items():
         figures = {"score": judge.score, "pass_rate": judge.pass_rate, **judge.counts}
         metrics |= {f"{label}/{name}": value for name, value in figures.items()}

@@ -47,7 +47,8 @@ def trace_of(attempt: Attempt, experiment_id: str, run_id: str, *, simulated: bo
             spans.add(call.model, "LLM", (call.started, call.ended), asked, call.text, extra)
         for tool in turn.tool_calls:
             times = (tool.started, tool.ended)
-            spans.add(tool.name, "TOOL", times, tool.args, tool.result, {"agent": tool.agent})
+            extra = {"agent": tool.agent, **({"stubbed": tool.stubbed} if tool.stubbed else {})}
+            spans.add(tool.name, "TOOL", times, tool.args, tool.result, extra)
     calls = transcript.model_calls
     total = _usage(sum(c.input_tokens for c in calls), sum(c.output_tokens for c in calls))
     info = TraceInfo(
@@ -69,6 +70,7 @@ def trace_of(attempt: Attempt, experiment_id: str, run_id: str, *, simulated: bo
             "mlflow.traceName": case.id[:250],
             "status": attempt.status,
             **({"simulated": "true"} if simulated else {}),
+            **({"stubbed": "true"} if any(call.stubbed for call in transcript.tool_calls) else {}),
         },
         assessments=_feedback(attempt, own_id),
     )

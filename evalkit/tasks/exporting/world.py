@@ -31,6 +31,7 @@ def export(
     config: dict[str, Any],
     *,
     simulated: bool,
+    caveats: str = "",
 ) -> None:
     """Writes the folder, with an evalset for each of `sets`."""
     # `auto` is settled now, so that the labels in these files stay true.
@@ -38,6 +39,7 @@ def export(
         config = config | {"model": {"kind": "simulated" if simulated else "gemini"}}
     note = f" {SIMULATED}" if simulated else ""
     summary = f"The {agent.world.part.name} world, for `adk eval` and `adk web`.{note}"
+    summary += f" {caveats}" if caveats else ""
     documents = {
         f"{name}.evalset.json": _evalset(name, cases, out.name) | {"description": summary}
         for name, cases in sets.items()

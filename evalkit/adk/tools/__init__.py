@@ -1,0 +1,1 @@
+"""Decides what answers each tool call: a stub, a recording, the cache, or the tool itself."""

@@ -1,0 +1,96 @@
+"""What this package takes from ADK without a promise. tests/adk fails when it moves."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+from google.adk.tools import BaseTool, FunctionTool
+from google.adk.tools.base_toolset import BaseToolset
+from google.genai import types
+
+if TYPE_CHECKING:
+    from mcp.types import Tool as McpDeclaration
+
+CONFIRMATION = "adk_request_confirmation"
+INPUT_REQUEST = "adk_request_input"
+NODE_CONFIRMATION_ID = "wf_tool_confirmation:"
+"""A workflow's tool node asks for confirmation by a request for input, whose id begins so."""
+
+CONFIRMATION_REPLIES = (
+    {"error": "This tool call requires confirmation, please approve or reject."},
+    {"error": "This tool call is rejected."},
+)
+"""What ADK answers in a tool's place. A recording holds them, but they are not the tool's."""
+
+TRANSFER = "google.adk.tools.transfer_to_agent_tool"
+
+CONTAINED = {
+    "google.adk.agents.llm.task._finish_task_tool",
+    "google.adk.plugins._reflect_retry_model_plugin",
+    "google.adk.tools._request_input_tool",
+    "google.adk.tools.example_tool",
+    "google.adk.tools.exit_loop_tool",
+    "google.adk.tools.get_user_choice_tool",
+    "google.adk.tools.load_artifacts_tool",
+    "google.adk.tools.load_memory_tool",
+    "google.adk.tools.preload_memory_tool",
+    "google.adk.tools.set_model_response_tool",
+    "google.adk.tools.skill_toolset.ListSkillsTool",
+    "google.adk.tools.skill_toolset.LoadSkillResourceTool",
+    "google.adk.tools.skill_toolset.LoadSkillTool",
+    "google.adk.tools.skill_toolset.UnloadSkillTool",
+}
+"""The modules and classes of ADK's own tools that only steer the conversation or read for it."""
+
+REMOTE_AGENTS = {"RemoteA2aAgent", "ManagedAgent"}
+
+
+def get_declaration(tool: BaseTool) -> types.FunctionDeclaration | None:
+    return tool._get_declaration()
+
+
+def may_ask_confirmation(tool: BaseTool | BaseToolset) -> bool:
+    return bool(getattr(tool, "_require_confirmation", False))
+
+
+def wrap_node(node: Any) -> BaseTool:
+    """The tool that ADK makes of a workflow node in an agent's `tools`."""
+    from google.adk.tools._node_tool import NodeTool
+
+    return NodeTool(node=node)
+
+
+def read_parameters(tool: FunctionTool) -> list[inspect.Parameter] | None:
+    """Those that the model fills in, with their types resolved. `None` if they are unknown."""
+    if not tool._spec.has_signature:
+        return None
+    hints = tool._spec.type_hints
+    return [
+        each.replace(annotation=hints.get(name, each.empty))
+        for name, each in tool._spec.signature.parameters.items()
+        if name not in tool._ignore_params
+    ]
+
+
+def with_mcp_listing(toolset: BaseToolset, listing: list[McpDeclaration]) -> BaseToolset:
+    """A copy of an `McpToolset` that offers these tools without asking its server."""
+    from mcp.types import ListToolsResult
+
+    def giving(value: object) -> Callable[..., Awaitable[object]]:
+        async def give(*_: object, **__: object) -> object:
+            return value
+
+        return give
+
+    twin = copy.copy(toolset)
+    vars(twin).update(
+        _execute_with_session=giving(ListToolsResult(tools=listing)),
+        _build_headers=giving({}),
+        _read_tool_list_cache=lambda key: None,
+        _write_tool_list_cache=lambda key, tools: None,
+        _cached_prefixed_tools=None,
+    )
+    return twin

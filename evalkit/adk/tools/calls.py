@@ -1,0 +1,224 @@
+"""Answers one attempt's tool calls, and ends the attempt at a call that nothing may answer."""
+
+import copy
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NoReturn
+
+from google.adk.tools import BaseTool, ToolContext
+from google.genai import types
+
+from evalkit._util.digest import digest
+from evalkit._util.errors import Halt, describe
+from evalkit._util.redaction import dumps
+from evalkit._util.values import to_plain
+from evalkit.adk.models.attempt_context import AttemptContext
+from evalkit.adk.tools.cache import Effect, holds_media, list_earlier_calls
+from evalkit.adk.tools.interception import Body
+from evalkit.adk.tools.kinds import classify
+from evalkit.adk.tools.outages import find_outage
+from evalkit.adk.tools.policy import ToolPolicy
+from evalkit.adk.tools.recordings import Recordings
+from evalkit.adk.tools.stand_in import stand_in
+from evalkit.core.alignment import CallRule, align, differences, signature
+from evalkit.core.case import Case
+from evalkit.core.stubs import Stub
+from evalkit.core.transcript import MISSING_STUB, Crash, Stubbed, ToolCall, Transcript
+
+
+class StubError(Exception):
+    """What a stub with `raises` raises."""
+
+
+class ToolNotRun(Exception):
+    """Unwinds the agent once its attempt has been stopped."""
+
+
+@dataclass
+class Stop:
+    """Why the attempt ended. Kept apart from the exception, which a callback may swallow."""
+
+    error: str
+    crash: Crash | None = None
+
+
+class ToolCalls:
+    def __init__(self, policy: ToolPolicy, case: Case, attempt: AttemptContext) -> None:
+        self.turn = 0
+        self.stop: Stop | None = None
+        self.withheld: list[tuple[str | None, ToolCall]] = []
+        """Calls that did not reach their tool, with their ids, until the recorder takes them."""
+        self._policy = policy
+        self._case = case
+        self._attempt = attempt
+        self._recordings = Recordings(case) if policy.options.recorded else None
+        self._made: Counter[str] = Counter()
+        self._refused: set[str] = set()
+
+    async def handle(
+        self, tool: BaseTool, args: dict[str, Any], context: ToolContext | None, body: Body
+    ) -> Any:
+        if self.stop:  # a call made in parallel with the one that stopped the attempt
+            self._refused.add(tool.name)
+            raise ToolNotRun(self.stop.error)
+        if (kind := classify(tool)) == "delegating":
+            return await body()
+        call = ToolCall(name=tool.name, args=to_plain(dict(args)))
+        if stub := self._find_stub(call, recorded=kind == "ordinary"):
+            return await stand_in(tool, args, context, partial(self._answer, call, context, stub))
+        if kind == "contained":
+            return await body()
+        cache = self._policy.cache
+        key = self._key(call, context) if cache and context else None
+        if cache and context and (cache.replay or not self._attempt.fresh):
+            if effect := cache.get(key):
+                return await self._withhold(call, context, "cache", partial(effect.repeat, context))
+            if self._policy.may_run(tool.name):
+                return await self._run_and_keep(call, context, body, key)
+        if self._policy.may_run(tool.name):
+            return await self._run(call, body)
+        # After ADK's checks, since a call that is malformed or rejected needs no stub.
+        return await stand_in(tool, args, context, partial(self._refuse, call, context))
+
+    def check_stray(self, tool: BaseTool) -> None:
+        name, kind = tool.name, classify(tool)
+        recorded = self._recordings.names if self._recordings else ()
+        stubbed = name in self._case.tools or name in self._policy.stubs or name in recorded
+        if kind == "ordinary" and (stubbed or not self._policy.may_run(name)):
+            self._halt(
+                Stop(
+                    f"{name} was not run: it was called on a thread that belongs to no attempt, "
+                    "so no stub can answer it. Start the thread with asyncio.to_thread."
+                )
+            )
+
+    def answer_waiting(self, call: types.FunctionCall) -> dict[str, Any] | None:
+        """A stub's result, as the client's answer to a call at which the agent has paused."""
+        asked = ToolCall(name=call.name or "", args=to_plain(call.args or {}), stubbed="stub")
+        stub = self._find_stub(asked)
+        if stub is None or stub.returns is None:
+            return None
+        self.withheld.append((call.id, asked))
+        result = copy.deepcopy(stub.returns)
+        return result if isinstance(result, dict) else {"result": result}
+
+    def _find_stub(self, call: ToolCall, *, recorded: bool = False) -> Stub | None:
+        """A case's own stubs come first, then what it has recorded, then the run's stubs."""
+
+        def first(stubs: list[Stub]) -> Stub | None:
+            return next((each for each in stubs if not differences(each.when, call.args)), None)
+
+        if own := first(self._case.tools.get(call.name, [])):
+            return own
+        recordings = self._recordings if recorded else None
+        if recordings and (found := recordings.find(call.name, call.args, self.turn)):
+            return found
+        return first(self._policy.stubs.get(call.name, []))
+
+    def note_outage(self, error: BaseException, site: str) -> None:
+        if not self.stop and (cause := find_outage(error, self._policy.outages)):
+            crash = Crash(type=type(cause).__name__, site=site)
+            self.stop = Stop(f"A backend is down ({site}): {describe(cause)}", crash)
+
+    def conclude(self, transcript: Transcript) -> None:
+        """Writes down why the attempt was stopped. The recorder must have taken `withheld`."""
+        assert self.stop
+        transcript.fault, transcript.crash = None, self.stop.crash
+        refused, made = self._refused, transcript.turns[-1].tool_calls
+        turns = self._case.turns
+        expected = turns[self.turn].calls if self.turn < len(turns) else None
+        rows = align(expected, made, CallRule(forbidden=sorted(self._policy.forbidden(self._case))))
+        banned = [row.actual for row in rows if row.forbidden and row.actual]
+        if call := next((each for each in banned if each.name in refused), None):
+            transcript.fault = f"Forbidden: {signature(call)}. The attempt was stopped."
+            transcript.crash = None
+        else:
+            transcript.error = self.stop.error
+
+    async def _answer(self, call: ToolCall, context: ToolContext | None, stub: Stub) -> Any:
+        async def give() -> Any:
+            if context and stub.state:
+                context.state.update(copy.deepcopy(stub.state))
+            if stub.raises:
+                raise StubError(stub.raises)
+            return copy.deepcopy(stub.returns)  # a callback may change it in place
+
+        was_recorded = self._recordings and self._recordings.use(stub)
+        return await self._withhold(call, context, "recording" if was_recorded else "stub", give)
+
+    async def _withhold(
+        self, call: ToolCall, context: ToolContext | None, source: Stubbed, give: Body
+    ) -> Any:
+        call.stubbed = source
+        self._note(call, context)
+        result = await give()
+        call.result = to_plain(result)
+        return result
+
+    async def _refuse(self, call: ToolCall, context: ToolContext | None) -> NoReturn:
+        self._note(call, context)
+        self._refused.add(call.name)
+        cache, file = self._policy.cache, self._policy.options.stubs
+        if cache and cache.replay and self._policy.lists_as_live(call.name):
+            self._halt(
+                Stop(
+                    f"{signature(call)} was not run: {cache.folder} holds no result of it. Record "
+                    "it with cache=true. A result that holds a secret or media needs a stub."
+                )
+            )
+        place = file.name if file else "a tools.stubs file"
+        stub = f'{{{dumps(call.name)}: {{"when": {dumps(call.args)}, "returns": ...}}}}'
+        self._halt(
+            Stop(
+                f"{call.name} has no stub for this call, and tools.live does not let it run. Add "
+                f'to the case\'s "tools" or to {place}: {stub}',
+                Crash(type=MISSING_STUB, site=f"tool {call.name}"),
+            )
+        )
+
+    async def _run(self, call: ToolCall, body: Body) -> Any:
+        try:
+            return await body()
+        except Exception as error:
+            self.note_outage(error, f"tool {call.name}")
+            raise
+
+    async def _run_and_keep(
+        self, call: ToolCall, context: ToolContext, body: Body, key: object
+    ) -> Any:
+        result, error = None, None
+        try:
+            result = await self._run(call, body)
+        except Exception as raised:
+            error = raised
+        if not (self.stop or self._attempt.failure or context.actions.requested_auth_configs):
+            assert self._policy.cache
+            if not holds_media(result):
+                effect = await Effect.observe(context, result, error)
+                result = effect.result  # as a replay will give it, so that the requests are equal
+                try:
+                    self._policy.cache.put(key, effect)
+                except Halt as halt:
+                    self._attempt.failure = halt
+        if error:
+            raise error
+        return result
+
+    def _key(self, call: ToolCall, context: ToolContext) -> object:
+        answer = context.tool_confirmation
+        key = [
+            *(self._case.question, self._case.user_id, self._attempt.repeat, self.turn),
+            *(context.agent_name, call.name, call.args, list_earlier_calls(context)),
+            answer and to_plain([answer.confirmed, answer.payload]),
+        ]
+        self._made[mark := digest(key)] += 1
+        return [*key, self._made[mark]]
+
+    def _note(self, call: ToolCall, context: ToolContext | None) -> None:
+        call.agent = context.agent_name if context else ""
+        self.withheld.append((context.function_call_id if context else None, call))
+
+    def _halt(self, stop: Stop) -> NoReturn:
+        self.stop = self.stop or stop
+        raise ToolNotRun(stop.error)

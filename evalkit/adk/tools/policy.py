@@ -1,0 +1,80 @@
+"""A run's rules for tool calls, read and checked before anything is spent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalkit._util.errors import BackendDown, BadInput
+from evalkit._util.files import read_data
+from evalkit.adk.tools.cache import ToolCache
+from evalkit.adk.tools.outages import Errors, resolve_errors
+from evalkit.config.settings import Settings
+from evalkit.config.tools import ToolOptions
+from evalkit.core.case import Case
+from evalkit.core.stubs import Stub, Stubs, read_stubs, write_stubs
+
+
+@dataclass(frozen=True)
+class ToolPolicy:
+    options: ToolOptions = field(default_factory=ToolOptions)
+    stubs: Stubs = field(default_factory=dict)
+    cache: ToolCache | None = None
+    outages: Errors = (BackendDown,)
+    forbidden: Callable[[Case], Collection[str]] = lambda case: case.forbidden or ()
+
+    @classmethod
+    def read(cls, settings: Settings) -> ToolPolicy:
+        options, cache = settings.tools, None
+        if options.cache and settings.cache:
+            cache = ToolCache(settings.cache_folder, replay=settings.cache == "replay")
+        return cls(options, _read_file(options), cache, resolve_errors(options.backend_errors))
+
+    @property
+    def replays(self) -> bool:
+        return bool(self.cache and self.cache.replay)
+
+    def lists_as_live(self, name: str) -> bool:
+        return self.options.live is None or name in self.options.live
+
+    def may_run(self, name: str, cases: Iterable[Case] = ()) -> bool:
+        """Whether an ordinary tool's body could run in any of these cases, or in any at all."""
+        if self.replays or not self.lists_as_live(name) or _answers_all(self.stubs.get(name)):
+            return False
+        covered = [_answers_all(case.tools.get(name)) for case in cases]
+        return not (covered and all(covered))
+
+    def identify(self, cases: Iterable[Case]) -> dict[str, Any]:
+        """What a resume must find unchanged, beyond the cases. Empty where nothing is set.
+
+        `tools.live` may change: it decides only whether a call ends its attempt.
+        """
+        recorded = {
+            case.id: [[call.model_dump() for call in turn.recorded] for turn in case.turns]
+            for case in (cases if self.options.recorded else ())
+        }
+        parts = {
+            "stubs": write_stubs(self.stubs),
+            "recorded tool responses": recorded,
+            "tools.confirm": self.options.confirm,
+        }
+        return {what: value for what, value in parts.items() if value}
+
+
+IDENTITY = ("stubs", "recorded tool responses", "tools.confirm")
+"""The keys that `identify` may give. A run that lacks one had nothing of the kind."""
+
+
+def _answers_all(stubs: list[Stub] | None) -> bool:
+    return any(not stub.when for stub in stubs or ())
+
+
+def _read_file(options: ToolOptions) -> Stubs:
+    if options.stubs is None:
+        return {}
+    written = read_data(options.stubs, "the stub file (tools.stubs)")
+    try:
+        return read_stubs({} if written is None else written)
+    except BadInput as error:
+        raise BadInput(f"{options.stubs}: {error}") from None
