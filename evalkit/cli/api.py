@@ -72,6 +72,8 @@ def evaluate(
     `agent` is an ADK agent, `Workflow` or `App`, whatever `agent.path` takes, or `None` for the
     world's own. `evalset` is short for `world=evalset world.path=...`. The rest is config, as
     strings such as `"repeats=3"` or as values such as `repeats=3` and `limits={"calls": 100}`.
+    It is laid over the working folder's `evalkit.yaml`, or over `config=FILE`; `config=False`
+    reads neither.
     `artifact_service`, `memory_service` and `session_service` take ADK's services.
 
     Raises `BadInput` where the command line would exit 2. Failed cases raise nothing.
@@ -128,7 +130,8 @@ def settings_for(
             raise BadInput(f"An override is text such as 'repeats=3', not {override!r}.")
         line.append(override)
     for key, value in config.items():
-        line += _overrides(key, value)
+        if key != "config" or value is not None:  # a caller's default must not hide the file
+            line += _overrides(key, value)
     if _is_object(agent):
         line.append("agent=adk")  # or a world's simulator would answer for it
     elif agent is not None:
