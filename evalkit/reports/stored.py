@@ -5,6 +5,7 @@ from typing import Any
 
 from evalkit._util import terminal
 from evalkit._util.errors import describe
+from evalkit.core.tags import list_critical_failures, summarise_tags
 from evalkit.core.verdict import Attempt
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History, summarise_exam
@@ -42,6 +43,8 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
     jobs = [each.row.model_dump(mode="json") for each in history.read_all(SweepJob)]
     for status in summary.counts:
         summary.counts[status] += sum(job[status] or 0 for job in jobs)
+    critical = list_critical_failures(attempts)
+    critical += dict.fromkeys(case for job in jobs for case in job["critical_failures"])
     return {
         "format": FORMAT,
         "run_dir": str(folder.path),
@@ -59,6 +62,8 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
             "run_id": ref.run_id if ref else None,
         },
         **summary.model_dump(mode="json"),
+        "tags": {tag: s.model_dump(mode="json") for tag, s in summarise_tags(attempts).items()},
+        "critical_failures": critical,
         "unfinished": len(exam.cases) * exam.repeats - len(attempts) if exam else 0,
         "cases": [*map(_case, attempts), *(_skipped(exam) if exam else [])],
         **history.sections,
@@ -72,6 +77,7 @@ def _case(attempt: Attempt) -> dict[str, Any]:
         "id": attempt.case.id,
         "repeat": attempt.repeat,
         "status": attempt.status,
+        **attempt.case.model_dump(include={"tags", "critical"}, exclude_defaults=True),
         "response": transcript.response,
         "tool_calls": [
             {"name": call.name, "args": call.args}

@@ -14,6 +14,7 @@ from evalkit.core.world import World
 from evalkit.reports.html.calls import steps_of
 from evalkit.reports.html.causes import Cause, causes_of
 from evalkit.reports.html.markup import environment, finished
+from evalkit.reports.html.tags import filter_key
 from evalkit.store.records import Exam
 
 MOST_LISTED = 10_000
@@ -52,15 +53,17 @@ def listing(
             detail = macros.detail(attempt, drawings.draw(attempt), steps, signature)
             spent += len(detail)
             found.detailed += 1
+        filters = [numbers[key] for key in causes_of(attempt) if key in numbers]
         row = macros.row(
             _title(exam, attempt.case.id, attempt.repeat),
             attempt.status,
             attempt.every_verdict,
             _gist(attempt),
-            " ".join(numbers[key] for key in causes_of(attempt) if key in numbers),
+            " ".join([*filters, *map(filter_key, attempt.case.tags)]),
             attempt.disputed,
             n >= PAGE,
             detail,
+            attempt.case.critical,
         )
         found.rows.append(finished(str(row)))
     skipped = exam.skipped_attempts
@@ -112,10 +115,10 @@ def _title(exam: Exam, case_id: str, repeat: int) -> str:
     return f"{case_id} #{repeat + 1}" if exam.repeats > 1 else case_id
 
 
-def _rank(attempt: Attempt) -> tuple[int, bool]:
-    """Among the passes, those that the audit objects to come first."""
+def _rank(attempt: Attempt) -> tuple[int, bool, bool]:
+    """Critical cases lead their status, but for the passes that the audit objects to."""
     status = attempt.status
-    return _ORDER[status], status == "passed" and not attempt.disputed
+    return _ORDER[status], status == "passed" and not attempt.disputed, not attempt.case.critical
 
 
 def _gist(attempt: Attempt) -> str:

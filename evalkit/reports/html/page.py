@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from evalkit._util.options import flattened
 from evalkit.core.figures import error_causes
-from evalkit.reports.html import cases, causes, loop, notes, sweep
+from evalkit.reports.html import cases, causes, loop, notes, sweep, tags
 from evalkit.reports.html.markup import TEMPLATES, render
 from evalkit.reports.scoreboard import describe_answers, describe_usage
 from evalkit.reports.stubbed import describe_stubbed
@@ -66,6 +66,7 @@ def _exam(history: History, exam: Exam) -> tuple[Markup, cases.Listing]:
         stubbed=describe_stubbed(attempts),
         unfinished=len(exam.cases) * exam.repeats - len(attempts),
     )
+    answer = tags.critical(attempts) + answer + tags.section(attempts)
     return answer, cases.listing(history.manifest.config, exam, attempts, found)
 
 
