@@ -6,9 +6,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-import hydra
-from omegaconf import OmegaConf
-
 from evalkit._util import quiet, terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import check_yaml
@@ -23,10 +20,13 @@ evalkit examines a Google ADK agent, says why it fails, and tests whether a rewr
 
 Usage: python -m evalkit [-m] [key=value ...]
 
+The keys are laid over evalkit.yaml in the working folder, or over config=FILE.
+
 Groups
 {groups}
 
 Try
+  python -m evalkit task=init agent.path=my_agent
   python -m evalkit judge=checker world=dinner
   python -m evalkit world=dinner 'judge=[comparator,checker,rubric]' cases=p1
   python -m evalkit world=bank judge=trajectory judge.trajectory.match=EXACT repeats=4
@@ -77,12 +77,7 @@ def _dispatch(arguments: Sequence[str]) -> Outcome:
     elif flags.version:
         terminal.say(f"evalkit {version('adk-evalkit')}")
     elif flags.cfg:
-        overrides = [
-            *map(compose.parseable, flags.overrides),
-            *compose.search_path(flags.config_dir),
-        ]
-        with compose.session():
-            terminal.say(OmegaConf.to_yaml(hydra.compose("config", overrides)).rstrip())
+        terminal.say(compose.render(flags.overrides, flags.config_dir).rstrip())
     elif flags.multirun:
         from evalkit.cli.sweep import sweep
 

@@ -19,6 +19,8 @@ from evalkit._util.errors import Exit
 from evalkit._util.files import check_writable
 from evalkit.cli.job import run_job
 from evalkit.config import compose, hydra_private
+from evalkit.config.project.file import is_file_choice
+from evalkit.config.project.layer import Layer
 from evalkit.config.settings import ReportOptions, Settings
 from evalkit.reports import console, junit, scoreboard, stale, stored
 from evalkit.reports.mlflow.writer_client import WriterClient
@@ -52,17 +54,22 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
         for text, each in zip(arguments, parsed, strict=True)
         if each.key_or_group not in swept and text.startswith(_OF_THE_WHOLE) and "${" not in text
     ]
-    settings = compose.load(shared, config_dir)
+    layer = Layer.find(arguments, config_dir)
+    settings = compose.load([*shared, *filter(is_file_choice, arguments)], config_dir)
     check_writable(settings.runs_dir, "runs_dir", folder=True)
     dispatch.check_reports(settings.report)
-    overrides = [*_for_ray(arguments), *arguments, *compose.search_path(config_dir)]
+    overrides = [
+        *_for_ray(arguments),
+        *layer.for_hydra(arguments),
+        *compose.search_path(config_dir),
+    ]
     with compose.session():
         hydra_private.check_sweep(overrides)
     manifest = new_manifest(
         name=" ".join(["sweep", *sorted(swept)]),
         task="sweep",
         config={"sweep": arguments, "mlflow": settings.mlflow.model_dump()},
-        overrides=arguments,
+        overrides=compose.record(arguments, layer),
     )
     folder = RunFolder.create(settings.runs_dir, manifest)
     jobs: list[Job] = []
@@ -72,7 +79,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
             writer.wait_until_open()
         code = Exit.INCOMPLETE
         try:
-            _launch(overrides, manifest.id, settings, jobs)
+            _launch(overrides, layer, manifest.id, settings, jobs)
             code = Exit.worst(job.code for job in jobs)
         except KeyboardInterrupt:
             code = Exit.INTERRUPTED
@@ -99,10 +106,14 @@ def _for_ray(arguments: list[str]) -> list[str]:
     return [unsized] if joins and "hydra/launcher=ray" in arguments else []
 
 
-def _launch(overrides: list[str], sweep_id: str, settings: Settings, jobs: list[Job]) -> None:
+def _launch(
+    overrides: list[str], layer: Layer, sweep_id: str, settings: Settings, jobs: list[Job]
+) -> None:
     """Fills `jobs`. Those run in this process are there even if the sweep is then interrupted."""
     home = (platform.node(), os.getpid())
-    job = partial(_job, sweep_id=sweep_id, whole=settings.report, finished=jobs, home=home)
+    job = partial(
+        _job, layer=layer, sweep_id=sweep_id, whole=settings.report, finished=jobs, home=home
+    )
     # Hydra insists on a folder of its own, for files that the run folders make needless.
     with tempfile.TemporaryDirectory(dir=settings.runs_dir, prefix=".hydra-") as scratch:
         place = f"hydra.sweep.dir={compose.quoted(scratch)}"
@@ -112,6 +123,7 @@ def _launch(overrides: list[str], sweep_id: str, settings: Settings, jobs: list[
 
 def _job(
     config: DictConfig,
+    layer: Layer,
     sweep_id: str,
     whole: ReportOptions,
     finished: list[Job],
@@ -120,11 +132,11 @@ def _job(
     if home != (platform.node(), os.getpid()):  # a launcher's worker, which no `main` has set up
         quiet.stay_offline()
         quiet.hush()
-    overrides = list(HydraConfig.get().overrides.task)
+    overrides = layer.from_hydra(HydraConfig.get().overrides.task)
 
     def settings() -> Settings:
-        with stale.removed_on_failure(lambda: stale.paths_in(overrides)):
-            own = compose.settings_of(config, overrides)
+        with stale.removed_on_failure(lambda: stale.paths_in([*overrides, "config=null"])):
+            own = compose.settings_of(config, overrides, layer)
         # A report path that all the jobs share is the sweep's to write.
         paths = {
             key: None

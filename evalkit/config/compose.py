@@ -4,10 +4,12 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import hydra
+import yaml
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
@@ -17,6 +19,8 @@ from omegaconf.errors import OmegaConfBaseException
 from evalkit._util.errors import BadInput, suggest, unknown
 from evalkit.config import groups, hydra_private
 from evalkit.config.inherit import inherited
+from evalkit.config.project.file import is_file_choice
+from evalkit.config.project.layer import Layer
 from evalkit.config.settings import Settings, read
 
 _ALWAYS_CHOSEN = ("world", "agent", "model", "judge", "loop", "task")
@@ -27,15 +31,48 @@ _NOT_TEXT = re.compile(r"(?<![^\[,])([-+.\d][-+.\d_eE]*|true|false|inf|nan)(?![^
 def load(overrides: Sequence[str], config_dir: Path | None = None) -> Settings:
     """The settings for one job."""
     overrides = [parseable(each) for each in overrides]
+    layer = Layer.find(overrides, config_dir)
     with session():
-        config = hydra_private.compose([*overrides, *search_path(config_dir)])
-    return settings_of(config, overrides)
+        config = hydra_private.compose([*layer.for_hydra(overrides), *search_path(config_dir)])
+    return settings_of(config, overrides, layer)
 
 
-def settings_of(config: DictConfig, overrides: list[str]) -> Settings:
+def settings_of(config: DictConfig, overrides: list[str], layer: Layer) -> Settings:
+    if layer.file is None:
+        tree, notes = inherited(_resolve(config), overrides), list(layer.notes)
+    else:
+        composed = cast(dict[str, Any], OmegaConf.to_container(config))
+        tree, notes = layer.apply(composed, _resolve, partial(inherited, overrides=overrides))
+    with layer.located():
+        return read(tree | {"project": layer.describe(notes)}, record(overrides, layer))
+
+
+def record(overrides: Sequence[str], layer: Layer) -> list[str]:
+    """The overrides as a run keeps them, which name the project file that it used."""
+    if layer.file is None:
+        return list(overrides)
+    typed = (each for each in overrides if not is_file_choice(each))
+    return [f"config={quoted(str(layer.file.path))}", *typed]
+
+
+def render(overrides: Sequence[str], config_dir: Path | None) -> str:
+    """Every key of the composed config, as YAML."""
+    overrides = [parseable(each) for each in overrides]
+    layer = Layer.find(overrides, config_dir)
+    with session():
+        config = hydra.compose("config", [*layer.for_hydra(overrides), *search_path(config_dir)])
+    if layer.file is None:
+        return OmegaConf.to_yaml(config)
+    tree = layer.lay_over(cast(dict[str, Any], OmegaConf.to_container(config)))
+    head = "".join(f"# {line}\n" for line in (f"With {layer.file.path}", *layer.notes))
+    return head + yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
+
+
+def _resolve(config: DictConfig | dict[str, Any]) -> dict[str, Any]:
     with explained():
-        tree = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    return read(inherited(cast(dict[str, Any], tree), overrides), overrides)
+        node = config if isinstance(config, DictConfig) else OmegaConf.create(config)
+        tree = OmegaConf.to_container(node, resolve=True, throw_on_missing=True)
+    return cast(dict[str, Any], tree)
 
 
 @contextmanager

@@ -69,6 +69,14 @@ def test_each_case_is_a_test_in_one_concurrent_run(folder, server, capsys):
     assert f"evalkit run: {run.parent}" in capsys.readouterr().out
 
 
+def test_the_marker_reads_a_project_file(folder):
+    project = "agent: ../bot\nevalset: ../exam.json\ncases: fine\nmlflow: {enabled: false}"
+    suite = "import pytest\n@pytest.mark.evalkit(config='ci/exam.yaml')\ndef test_bot(): ..."
+    write(folder, {"ci/exam.yaml": project, "test_bot.py": suite})
+    assert pytest.main(OPTIONS) == 0
+    assert outcomes() == {"fine": None}
+
+
 @pytest.mark.parametrize(("name", "calls"), [("fine", 1), ("bare", 0)])
 def test_only_selected_cases_are_run(server, name, calls):
     assert pytest.main([*OPTIONS, "-k", name]) == 0

@@ -10,7 +10,6 @@ PATHS = frozenset(
         *(f"{task}.out" for task in ("bundle", "export", "generate", "harvest")),
         "calibrate.labels",
         "compare.markdown",
-        "generate.examples",
     }
 )
 """Those that no schema in reach shows to be paths: a task checks its own section, later."""
