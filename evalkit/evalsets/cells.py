@@ -85,7 +85,11 @@ def to_list(value: object, separators: str = ";\n") -> list[str]:
 def to_number(value: object, *, whole: bool = False) -> float:
     """A number as people type it, with a currency sign or a decimal comma."""
     written = to_text(value)
-    text = "".join(c for c in written if not (c.isspace() or unicodedata.category(c) == "Sc"))
+    text = "".join(
+        c
+        for c in unicodedata.normalize("NFKC", written)
+        if not (c.isspace() or unicodedata.category(c) == "Sc")
+    )
     if whole and re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", text):
         text = re.sub("[.,]", "", text)
     elif re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):

@@ -31,7 +31,8 @@ _NAMES = {
 }
 
 PROMPTFOO = re.compile(
-    r"__(expected|(prefix|suffix|description|providerOutput|metric|threshold|metadata|config)\b)"
+    r"__(expected|(prefix|suffix|description|providerOutput|metric|threshold|metadata|config)\b)",
+    re.IGNORECASE,
 )
 """The headings that promptfoo reserves."""
 

@@ -28,13 +28,15 @@ _NAMES = {
 _SPELLINGS = {name.replace("_", ""): role for name, role in _NAMES.items()}
 
 _YES = "yes y true t 1 1.0 x ✓ ✔ ✅ vrai oui wahr ja sí"
-_NO = "no n false f 0 0.0 - n/a faux non falsch nein"
+_NO = "no n false f 0 0.0 faux non falsch nein"
 CHOICES: dict[str, dict[str, object]] = {
     "critical": dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False),
-    "confirm": {"approve": "approve", "reject": "reject", "-": None, "n/a": None},
+    "confirm": {"approve": "approve", "reject": "reject"},
 }
 """The words that a cell may hold, for the roles whose names other columns often have too."""
 WRITE = {"critical": "yes or no", "confirm": "approve or reject"}
+
+_NOTHING = ("", "-", "\u2013", "\u2014", "n/a")
 
 # Judges read these facts in the shape of ADK's rubrics.
 _RESERVED = ("rubrics", "turn_rubrics")
@@ -43,7 +45,7 @@ _INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
 
 def classify(heading: str, value: object) -> Cell:
     """The cell of a column that is none of a case's main ones."""
-    if _INDEX.fullmatch(heading) and to_text(value).isdecimal():
+    if _INDEX.fullmatch(heading) and re.fullmatch(r"\d+(\.0)?", to_text(value)):
         return Cell(heading, "index", value)
     role = _find_role(heading)
     return as_fact(heading, value) if role == "facts" else Cell(heading, role, value)
@@ -86,13 +88,18 @@ def choice(cell: Cell) -> str:
     return to_text(cell.value).casefold().rstrip("\ufe0f")
 
 
+def says_nothing(cell: Cell) -> bool:
+    """Whether it is blank, or holds what people type for none. A fact or an answer may be that."""
+    return is_blank(cell.value) if cell.role in ("facts", "equals") else choice(cell) in _NOTHING
+
+
 def read_extras(cells: Iterable[Cell]) -> dict[str, Any]:
     """The fields of `Case` that these cells set. The caller adds the row to a `BadInput`."""
     values: dict[str, Any] = {}
     facts: dict[str, Any] = {}
     lists = defaultdict[str, list[str]](list)
     for cell in cells:
-        if cell.role in ("note", "index") or is_blank(cell.value):
+        if cell.role in ("note", "index") or says_nothing(cell):
             continue
         if cell.role == "facts":
             key = cell.key

@@ -52,17 +52,17 @@ def split_test(test: Mapping[str, Any]) -> tuple[dict[str, Any], list[Cell]]:
 
 def read_column(heading: str, value: object) -> list[Cell]:
     """The cells that one of the reserved columns stands for."""
-    text = to_text(value)
-    if heading in ("__description", "__metric"):
+    text, kind = to_text(value), heading.lower()
+    if kind in ("__description", "__metric"):
         return [as_fact(heading, value)]
-    if heading.startswith("__metadata:"):
-        name = heading.removeprefix("__metadata:")
+    if kind.startswith("__metadata:"):
+        name = heading.partition(":")[2]
         if name.endswith("[]") and text:
             value = [item.replace(r"\,", ",").strip() for item in re.split(r"(?<!\\),", text)]
         return [_read_metadata(heading, name.removesuffix("[]"), value)]
     if not text:
         return [Cell(heading, "empty", None)]
-    if not heading.startswith("__expected"):
+    if not kind.startswith("__expected"):
         raise BadInput(f"promptfoo's {heading!r} has no meaning here. Remove that column.")
     if found := _ASSERTION.fullmatch(text):
         return list(_translate(heading, found["type"], found["value"], found["threshold"]))

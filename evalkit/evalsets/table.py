@@ -100,7 +100,7 @@ def _demote_lookalikes(table: dict[str, list[Cell]], file: str) -> None:
     """Makes facts of a column that only shares a name with ours, as `critical` of high and low."""
     fits = defaultdict[tuple[str, str], list[bool]](list)
     for cell in (cell for cells in table.values() for cell in cells):
-        if cell.role in extra_columns.CHOICES and not is_blank(cell.value):
+        if cell.role in extra_columns.CHOICES and not extra_columns.says_nothing(cell):
             known = extra_columns.choice(cell) in extra_columns.CHOICES[cell.role]
             fits[cell.heading, cell.role].append(known or isinstance(cell.value, Unreadable))
     for heading, role in (column for column, each in fits.items() if not any(each)):

@@ -1,5 +1,7 @@
 """A sheet of an Excel workbook as rows of the text that its cells show."""
 
+import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
@@ -56,10 +58,12 @@ def _read_sheet(file: IO[bytes], path: Path, name: str | None, key: str | None) 
             )
         reader.read()
         sheet = _choose_sheet(reader.wb.worksheets, path, name, key)
-        grid = _read_cells(sheet, path)
         parts = {each.name: link.target for each, link in reader.parser.find_sheets()}
-        with archive.open(parts[sheet.title]) as xml:
-            _apply_markup(xml, grid, path)
+        xml = archive.read(parts[sheet.title])
+        _check_size(xml.count(b"<c "), path)  # at once, since parsing so many takes a minute
+        grid = _read_cells(sheet, path)
+        if re.search(rb"[<:](f|mergeCell)\b", xml):
+            _apply_markup(io.BytesIO(xml), grid, path)
     return sheet.title, grid
 
 
@@ -99,15 +103,12 @@ def _check_size(cells: int, path: Path) -> None:
 
 
 def _show_cell(cell: Any) -> str:
-    from openpyxl.utils.escape import unescape
-
     if cell.value is None:
         return ""
     if cell.data_type == "e":
         return Unreadable(cell.value, f"{cell.coordinate} shows {cell.value}. Mend its formula.")
     if isinstance(cell.value, str):
-        # Excel stores a carriage return as _x000D_, and half of a pair stands for no character.
-        text = unescape(cell.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = cell.value.replace("_x000D_", "\r")  # as Excel stores a carriage return
         return text.replace("\r\n", "\n").replace("\r", "\n").strip()
     try:
         return format_value(cell.value, cell.number_format or "General")

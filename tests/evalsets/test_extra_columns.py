@@ -17,7 +17,7 @@ SHEET = """\
 Question,Category,Tags,Must mention,Must mention 2,Must NOT mention,Critical?,Order ID,_why
 Late?,billing,"vip; eu",sorry; 5-7 days,refund,"guarantee
 promise",Yes,007,asked by legal
-Hi,,,,,,,,
+Hi,,,-,,N/A,-,,
 """
 
 
@@ -64,6 +64,8 @@ def test_extra_columns_have_a_fingerprint_of_their_own(read):
         ("JSON schema", '{"type": "object"}', "json_schema", {"type": "object"}),
         ("max seconds", "2,5", "max_seconds", 2.5),
         ("max_tokens", "1,000", "max_tokens", 1000),
+        ("contains", '["-"]', "contains", ["-"]),
+        ("equals", "n/a", "equals", "n/a"),
         ("max_tokens", "500.0", "max_tokens", 500),
         ("Max cost (USD)", "$0.05", "max_cost", 0.05),
     ],
@@ -77,6 +79,12 @@ def test_stubs_and_confirmations_have_columns(read):
     rows = ["prompt", "confirm", "stubs"], ["Hi", "Reject", '{"find": {"returns": "late"}}']
     (case,) = read(as_csv(*rows))
     assert (case.confirm, case.tools["find"][0].returns) == ("reject", "late")
+
+
+def test_a_rubric_column_holds_one_to_a_line(read):
+    (case,) = read(as_csv(["prompt", "rubric"], ["Hi", "Is kind; is short\nGreets"]))
+    texts = [each["rubric_content"]["text_property"] for each in case.facts["rubrics"]]
+    assert texts == ["Is kind; is short", "Greets"]
 
 
 def test_json_rows_keep_their_types(read):

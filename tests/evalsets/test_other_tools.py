@@ -61,7 +61,7 @@ def test_promptfoos_expected_cell(read, cell, assertions, reference):
 
 
 def test_promptfoos_table_and_its_list_of_tests_agree(read):
-    row = {"question": "Hi", "tier": "gold", "__expected1": "contains: a", "__prefix": ""}
+    row = {"question": "Hi", "tier": "gold", "__Expected1": "contains: a", "__prefix": ""}
     row |= {"__expected2": "llm-rubric: Is kind; is short", "__expected3": "latency(2000)"}
     row |= {"__description": "Greets", "__metadata:tags[]": r"a, b\,c", "__metadata:regex": "no"}
     (case,) = read(as_csv(row), "csv")
