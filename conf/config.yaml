@@ -25,6 +25,8 @@ baseline: null # what to measure against: an instruction for task=gate, a run fo
 
 split: null # train, val or test; null is val, or every case of a plain evalset
 cases: null # one id or a list; null is all
+tags: null # one tag or a list: only the cases that have any of them
+only: null # with run=RUN, `failed` runs just the cases that failed there
 repeats: 1 # attempts at each case
 seed: 0
 fail_under: null # a plain exam exits 1 below this pass rate
@@ -34,6 +36,7 @@ gate:
   sequential: false # look as the cases come, and stop once the answer is settled
   tolerance: null # the rise per case to rule out in guarded counts, or gate.tolerance.NAME for one
 
+name: null # of the run, in its folder, reports and MLflow; null makes one from the config
 run: null # an earlier run to act on, by folder or MLflow id; its config is inherited
 resume: null # an earlier run to continue, likewise
 runs_dir: runs # run folders, the MLflow database and the reply cache

@@ -14,7 +14,7 @@ from evalkit.cli import api
 from evalkit.config.settings import Settings
 from evalkit.core.tags import is_critical_failure
 from evalkit.core.verdict import Attempt, Status, worst
-from evalkit.evalsets import splits
+from evalkit.tasks.selection import check_keys, select
 
 
 class ExamResults(BaseModel):
@@ -52,7 +52,9 @@ def case_ids(mark: pytest.Mark) -> list[str]:
     if settings.task != "run" or settings.loop:
         raise BadInput("The marker runs a plain exam. For the rest, call evalkit.evaluate.")
     world = settings.world.part(settings.world.options)
-    return [case.id for case in splits.select(world, settings.split, settings.cases)]
+    check_keys(settings)
+    cases, _ = select(settings, world)
+    return [case.id for case in cases]
 
 
 def examine(mark: pytest.Mark, ids: list[str]) -> ExamResults:

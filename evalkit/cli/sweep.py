@@ -31,7 +31,7 @@ from evalkit.store.records import End, Spent, Start
 from evalkit.store.sweep import JobSummary, SweepJob
 from evalkit.tasks import dispatch
 
-_OF_THE_WHOLE = ("runs_dir", "mlflow.", "report.")
+_OF_THE_WHOLE = ("name=", "runs_dir", "mlflow.", "report.")
 _COPIED = ("pass_rate", "interval", "score", "stopped", "run_dir")
 
 
@@ -66,7 +66,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     with compose.session():
         hydra_private.check_sweep(overrides)
     manifest = new_manifest(
-        name=" ".join(["sweep", *sorted(swept)]),
+        name=settings.name or " ".join(["sweep", *sorted(swept)]),
         task="sweep",
         config={"sweep": arguments, "mlflow": settings.mlflow.model_dump()},
         overrides=compose.record(arguments, layer),

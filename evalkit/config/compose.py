@@ -24,7 +24,7 @@ from evalkit.config.project.layer import Layer
 from evalkit.config.settings import Settings, read
 
 _ALWAYS_CHOSEN = ("world", "agent", "model", "judge", "loop", "task")
-_NAMES = ("cases", "loop.cases", "run", "resume", "baseline")
+_NAMES = ("cases", "tags", "name", "loop.cases", "run", "resume", "baseline")
 _NOT_TEXT = re.compile(r"(?<![^\[,])([-+.\d][-+.\d_eE]*|true|false|inf|nan)(?![^\],])", re.I)
 
 

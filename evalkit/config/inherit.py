@@ -10,6 +10,7 @@ from evalkit.config.settings import keys_of
 from evalkit.store.locate import locate
 
 _NEVER = ("run", "resume", "report", "runs_dir")
+_OF_ONE_RUN = ("name", "only")
 _ONLY_TO_RESUME = (
     "task",
     "loop",
@@ -41,6 +42,7 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
     if key == "run" and stored:
         stored.pop(stored["task"], None)
     fresh = _NEVER + (_ONLY_TO_RESUME if key == "run" else ())
+    fresh += _OF_ONE_RUN if key == "run" else ()
     merged = tree | {name: value for name, value in stored.items() if name not in fresh}
     if key == "resume":
         merged["run"] = stored.get("run")

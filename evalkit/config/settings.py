@@ -137,12 +137,15 @@ class Settings(Options):
     baseline: str | None = None
     split: Split | None = None
     cases: Names | None = None
+    tags: Names | None = None
+    only: Literal["failed"] | None = None
     repeats: PositiveInt = 1
     seed: Annotated[int, Field(ge=0)] = 0
     fail_under: Fraction | None = None
     margin: Annotated[float, Field(gt=0, lt=1)] | None = None
     gate: GateOptions = GateOptions()
 
+    name: Annotated[str, Field(min_length=1, max_length=200)] | None = None
     run: str | None = None
     resume: str | None = None
     runs_dir: UserPath

@@ -15,6 +15,7 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import Manifest, ModelInUse
 from evalkit.store.run_ref import RunRef, is_served
+from evalkit.store.selection import Selection
 
 SIMULATED = "simulated: a rule-based stand-in, whose scores say nothing about a real model"
 
@@ -37,6 +38,8 @@ def show_models(models: Sequence[ModelInUse]) -> None:
 
 def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None) -> None:
     here = shlex.quote(str(shortest(folder.path)))
+    if selection := history.read(Selection):
+        terminal.say(selection.describe(), "yellow")
     terminal.say()
     attempts = [each for exam in history.exams.values() for each in history.attempts(exam)]
     if stubbed := describe_stubbed(attempts):

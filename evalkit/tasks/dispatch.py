@@ -16,6 +16,7 @@ from evalkit.reports import junit, stale
 from evalkit.reports.console import shortest
 from evalkit.store.outcome import Interrupted, Outcome
 from evalkit.store.records import FORMAT
+from evalkit.tasks import selection
 
 
 async def perform(settings: Settings, **given: Any) -> Outcome:
@@ -24,6 +25,7 @@ async def perform(settings: Settings, **given: Any) -> Outcome:
         lambda: [settings.report.json_path, settings.report.junit, markdown]
     ):
         check_reports(settings.report)
+        selection.check_keys(settings)
         _enter_project(settings.project)
         _warn_of_default_world(settings, own_agent=bool(given or settings.agent.path))
         credentials.forget_dotenv()

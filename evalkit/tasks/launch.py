@@ -16,6 +16,7 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import new_manifest
 from evalkit.store.records import Manifest
+from evalkit.store.selection import FAILED_ONLY
 
 
 async def launch(
@@ -82,7 +83,7 @@ def _identify(judges: list[ComponentSpec[Judge]]) -> list[object]:
 
 
 def _run_name(settings: Settings) -> str:
-    """As in "dinner checker+rating careful"."""
+    """The user's, or as in "dinner checker+rating careful"."""
     words = [
         settings.world.name,
         "+".join(each.name for each in settings.judge),
@@ -90,4 +91,6 @@ def _run_name(settings: Settings) -> str:
         settings.task if settings.task != "run" else "",
         Path(settings.instruction).stem if settings.instruction else "",
     ]
-    return " ".join(filter(None, words))
+    words += [f"[{', '.join(settings.tags)}]"] if settings.tags else []
+    name = settings.name or " ".join(filter(None, words))
+    return f"{name} ({FAILED_ONLY})" if settings.only else name

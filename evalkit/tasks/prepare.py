@@ -12,12 +12,12 @@ from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case, fingerprint, fingerprint_columns
 from evalkit.core.world import World
-from evalkit.evalsets import splits
 from evalkit.runner import instructions
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.runner.judging import JudgeSet
 from evalkit.store.records import Exam, Instructions
+from evalkit.tasks import selection
 
 
 def build_context(
@@ -55,7 +55,7 @@ class ExamPlan:
     """A plain exam: the cases and instructions that the config asks for."""
 
     def __init__(self, settings: Settings, context: RunContext) -> None:
-        self.cases = splits.select(context.world, settings.split, settings.cases)
+        self.cases, self._selection = selection.select(settings, context.world)
         context.check_cases(self.cases)
         self.instructions = read_instructions(settings, context)
         self.identity = {
@@ -67,6 +67,8 @@ class ExamPlan:
         self._repeats = settings.repeats
 
     def announce(self, run: Run) -> Exam:
+        if self._selection:
+            run.note(self._selection)
         return run.announce(
             "exam", self.cases, self.instructions, split=self._split, repeats=self._repeats
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from google.adk.models import BaseLlm
@@ -28,9 +28,11 @@ from evalkit.store.earlier import EarlierRun
 from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
 from evalkit.store.records import Exam, ExamRole
+from evalkit.store.selection import Selection
 from evalkit.tasks.launch import launch
 from evalkit.tasks.prepare import build_judging_context
-from evalkit.tasks.run import exit_code
+from evalkit.tasks.run import exit_code, warn_of_skipped
+from evalkit.tasks.selection import check_unsealed, keep_tagged
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class StoredAttempts:
     folder: RunFolder
     exam: Exam
     attempts: dict[tuple[str, int], Attempt]
+    selection: Selection | None = None
 
     @classmethod
     def of(cls, folder: RunFolder, exam: Exam, attempts: Iterable[Attempt]) -> StoredAttempts:
@@ -50,7 +53,15 @@ class StoredAttempts:
         kept = [name for name in self.exam.cases if name in wanted]
         exam = self.exam.model_copy(update={"cases": kept, "skipped": {}})
         attempts = (each for each in self.attempts.values() if each.case.id in wanted)
-        return self.of(self.folder, exam, attempts)
+        selection = self.selection and self.selection.model_copy(update={"cases": len(kept)})
+        return replace(self.of(self.folder, exam, attempts), selection=selection)
+
+    def tagged(self, tags: list[str]) -> StoredAttempts:
+        check_unsealed(self.exam.split)
+        total = len(self.exam.cases) + len(self.exam.skipped)
+        selection = self.selection or Selection(cases=total, of=total)
+        marked = replace(self, selection=selection.model_copy(update={"tags": tags}))
+        return marked.only([case.id for case in keep_tagged(self.cases, tags, self.cases)])
 
     @property
     def cases(self) -> list[Case]:
@@ -81,6 +92,8 @@ class StoredAttempts:
 
     def announce(self, run: Run, name: str = "exam", role: ExamRole = "main") -> Exam:
         exam = self.exam
+        if self.selection:
+            run.note(self.selection)
         return run.announce(
             name, self.cases, exam.instructions, role=role, split=exam.split, repeats=exam.repeats
         )
@@ -99,6 +112,7 @@ async def perform(settings: Settings) -> Outcome:
     async def work(run: Run) -> Exit:
         stored.introduce()
         exam = stored.announce(run)
+        warn_of_skipped(exam, stored.cases)
         try:
             attempts = await stored.judge(run, exam)
         finally:
@@ -113,7 +127,11 @@ def prepare_rejudging(settings: Settings) -> tuple[Settings, RunContext, StoredA
     if not settings.resume and "cases" not in settings.given:
         # The earlier run's `cases` chose what it ran, which for a loop is not its main exam.
         settings = settings.model_copy(update={"cases": None})
+    if not settings.resume and "tags" not in settings.given:
+        settings = settings.model_copy(update={"tags": None})
     stored = _open(settings)
+    if stored.selection and stored.selection.failed_in:
+        settings = settings.model_copy(update={"only": "failed"})  # which the run's name shows
     context = _build_context(settings)
     # The judges' checks only: no scenario is played, so no model is needed for the user.
     context.check_cases([case.model_copy(update={"scenario": None}) for case in stored.cases])
@@ -133,6 +151,9 @@ def _open(settings: Settings) -> StoredAttempts:
         if key in settings.given:
             raise BadInput(f"{key}= cannot change stored transcripts. Drop it, or run anew.")
     stored = StoredAttempts.of(run.folder, run.exam, run.attempts)
+    stored = replace(stored, selection=run.history.read(Selection))
+    if settings.tags is not None:
+        stored = stored.tagged(settings.tags)
     if settings.cases is None:
         return stored
     if not settings.cases:

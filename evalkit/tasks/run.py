@@ -1,13 +1,17 @@
 """`task=run`: a plain exam, or a loop."""
 
+from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
+from evalkit._util.phrases import listed
 from evalkit.config.settings import Settings
+from evalkit.core.case import Case
 from evalkit.core.stats import summarise
 from evalkit.core.tags import list_critical_failures
 from evalkit.core.verdict import Attempt
 from evalkit.reports import scoreboard
 from evalkit.runner.exam import Run
 from evalkit.store.outcome import Outcome
+from evalkit.store.records import Exam
 from evalkit.tasks import prepare
 from evalkit.tasks.launch import launch
 
@@ -15,6 +19,9 @@ from evalkit.tasks.launch import launch
 async def perform(settings: Settings, agent: object = None) -> Outcome:
     if settings.baseline:
         raise BadInput("baseline= belongs to task=gate and task=compare. Choose one, or drop it.")
+    if settings.only and not settings.resume and "fail_under" not in settings.given:
+        # The question is whether the failures are mended, which the exam's own floor does not ask.
+        settings = settings.model_copy(update={"fail_under": 1.0})
     context = prepare.build_context(settings, agent=agent, gated=settings.loop is not None)
     if settings.loop:
         from evalkit.tasks.looping import prepare_loop  # a plain exam does without SciPy
@@ -25,6 +32,7 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
 
     async def work(run: Run) -> Exit:
         exam = plan.announce(run)
+        warn_of_skipped(exam, plan.cases)
         try:
             attempts = await run.examine(exam, plan.cases, plan.instructions)
         finally:
@@ -32,6 +40,11 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
         return exit_code(attempts, settings.fail_under)
 
     return await launch(settings, context, work, plan.identity)
+
+
+def warn_of_skipped(exam: Exam, cases: list[Case]) -> None:
+    if names := [case.id for case in cases if case.critical and case.id in exam.skipped]:
+        terminal.warn(f"Critical, but skipped by every judge: {listed(names, 20)}.")
 
 
 def exit_code(attempts: list[Attempt], fail_under: float | None, missing: int = 0) -> Exit:

@@ -15,6 +15,7 @@ from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.evalsets import splits
 from evalkit.store.outcome import Outcome
+from evalkit.tasks import selection
 from evalkit.tasks.deploy.remote import AgentEngine, ApiServer, Remote
 from evalkit.tasks.deploy.traffic import Delivery, Traffic
 
@@ -41,7 +42,9 @@ async def perform(settings: Settings) -> Outcome:
             "If that is what you want, add tools.live=null."
         )
     world = settings.world.part(settings.world.options)
-    cases = splits.select(world, settings.split or "train", settings.cases)
+    split = settings.split or "train"
+    cases = splits.select(world, split, settings.cases)
+    cases = selection.keep_tagged(cases, settings.tags, splits.cases_of(world, split))
     playing = [case for case in cases if _is_playable(case)] * settings.repeats
     skipped = [case.id for case in cases if not _is_playable(case)]
     if not playing:

@@ -9,8 +9,9 @@ from evalkit.reports.html.markup import render
 from evalkit.store.calibration import Calibration
 from evalkit.store.gate import Decision
 from evalkit.store.history import History
+from evalkit.store.selection import Selection
 
-_SHOWN_ELSEWHERE = ("gate", "loop", "calibration", "counts")
+_SHOWN_ELSEWHERE = ("gate", "loop", "calibration", "counts", "selection")
 
 
 def gate(history: History) -> Markup:
@@ -33,6 +34,12 @@ def calibration(history: History) -> Markup:
     if not (found := history.read(Calibration)):
         return Markup()
     return render("calibration.html", calibration=found, describe_finding=describe_finding)
+
+
+def selection(history: History) -> Markup:
+    if not (found := history.read(Selection)):
+        return Markup()
+    return Markup('<p class="notice"><b>A selection.</b> {}</p>').format(found.describe())
 
 
 def others(history: History) -> Markup:

@@ -29,6 +29,7 @@ def page(history: History) -> str:
         simulated=manifest.simulated or any(job.row.simulated for job in jobs),
         stopped=history.end.message if history.end else "The run did not reach its end.",
         sections=[
+            notes.selection(history),
             notes.gate(history),
             notes.calibration(history),
             answer,

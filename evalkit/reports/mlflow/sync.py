@@ -22,6 +22,7 @@ from evalkit.store.lineage import Candidate
 from evalkit.store.mlflow_store import FOLDER_ARTIFACT, ID_TAG, Store
 from evalkit.store.records import AttemptRecord, Exam, Note
 from evalkit.store.run_ref import RunRef
+from evalkit.store.selection import Selection
 from evalkit.store.shared_values import SharedValues
 from evalkit.store.sweep import SweepJob
 
@@ -106,6 +107,8 @@ class MlflowSync:
         self.store.tables(self.run_id, tables)
         lineage.log_totals(self.store, self.run_id, history, ended_ms)
         self._upload_folder()
+        if selection := history.read(Selection):
+            self.store.describe(self.run_id, tags={"evalkit.selection": selection.describe()})
         if end and end.message:
             self.store.describe(self.run_id, tags={"evalkit.stopped": end.message})
         client.set_terminated(self.run_id, status, ended_ms)

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalkit.store.records import Manifest
 
-_BOOKKEEPING = ("run", "resume", "runs_dir", "cache_dir", "report", "mlflow")
+_BOOKKEEPING = ("name", "run", "resume", "runs_dir", "cache_dir", "report", "mlflow")
 
 
 def config_differences(before: Manifest, after: Manifest) -> dict[str, tuple[Any, Any]]:
