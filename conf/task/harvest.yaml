@@ -10,3 +10,5 @@ harvest:
   app: null # judge only this app's conversations; null judges all
   replace_personal: true # e-mail addresses, phone, card and IBAN numbers
   limit: 10000 # the most cases that one harvest adds
+  passing: 0 # also keep a sample of so many passing conversations, as a regression set
+  passing_out: regression.evalset.json # their file, which is added to like `out`

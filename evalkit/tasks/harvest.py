@@ -22,6 +22,9 @@ async def perform(settings: Settings) -> Outcome:
         raise BadInput("task=harvest needs a source. Choose one, as in source=file.")
     source = settings.source.part(settings.source.options)
     output = HarvestFile(options.out)
+    passing = HarvestFile(options.passing_out, "harvest.passing_out") if options.passing else None
+    if passing and passing.path == output.path:
+        raise BadInput("harvest.passing_out is the file of failures. Set it to another.")
     # Stored with an absolute path, so that a resume from another folder adds to the same file.
     settings = settings.model_copy(update={"task_values": options.model_dump(mode="json")})
     context = build_judging_context(settings)
@@ -34,6 +37,8 @@ async def perform(settings: Settings) -> Outcome:
         finally:
             try:
                 harvester.write()
+                if passing:
+                    harvester.write_passing(passing)
             finally:
                 tally.rows = Rows(read=spool.rows, doubled=spool.doubled, broken=spool.broken)
                 tally.broken = [Example(where=b.place, why=b.why) for b in spool.first_broken]

@@ -22,6 +22,10 @@ def show(tally: Tally, *, simulated: bool) -> None:
     for each in tally.errors:
         terminal.say(f"  error in {each.where}: {each.why}", "yellow")
     terminal.say(f"Cases: {cases.added:,} added to {tally.out}, {cases.known:,} already there")
+    if kept := tally.regression:
+        terminal.say(
+            f"Passing cases: {kept.added:,} added to {kept.out}, {kept.known:,} already there"
+        )
     if cases.over_limit:
         terminal.warn(
             f"{cases.over_limit:,} more failures were over harvest.limit. "

@@ -1,10 +1,11 @@
-"""Judges each conversation, and keeps the failures as cases.
+"""Judges each conversation, and keeps the failures, and any sample of the passes, as cases.
 
 Judges see what was really said. Personal data is replaced in all that is kept or shown.
 """
 
 import asyncio
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
@@ -23,7 +24,15 @@ from evalkit.store.records import Exam
 from evalkit.tasks.harvesting.events import LoggedEvent
 from evalkit.tasks.harvesting.output import HarvestedCase, HarvestFile
 from evalkit.tasks.harvesting.rebuilding import Conversation
-from evalkit.tasks.harvesting.tally import MOST_EXAMPLES, Counts, Example, Skipped, Tally
+from evalkit.tasks.harvesting.regression import Sample, to_regression_case
+from evalkit.tasks.harvesting.tally import (
+    MOST_EXAMPLES,
+    Counts,
+    Example,
+    Regression,
+    Skipped,
+    Tally,
+)
 from evalkit.tasks.harvesting.unusable import Reason, Unusable
 
 T = TypeVar("T")
@@ -39,6 +48,8 @@ class HarvestOptions(Options):
     app: str | None = None
     replace_personal: bool = True
     limit: Annotated[int, Field(ge=0)] = 10_000
+    passing: Annotated[int, Field(ge=0, le=10_000)] = 0
+    passing_out: UserPath = Field(Path("regression.evalset.json"), validate_default=True)
 
 
 class Harvester:
@@ -47,6 +58,7 @@ class Harvester:
     ) -> None:
         self._run, self._options, self._output, self._tally = run, options, output, tally
         self._harvested: list[HarvestedCase] = []
+        self._passing = Sample(options.passing)
         self._attempts: list[Attempt] = []
         self._skipped: dict[str, list[str]] = {}
         self._slots_left = dict.fromkeys(("failed", "error"), MOST_STORED)
@@ -92,6 +104,19 @@ class Harvester:
         cases.added = self._output.add(self._harvested)
         cases.known += len(self._harvested) - cases.added  # another harvest was quicker
 
+    def write_passing(self, output: HarvestFile) -> None:
+        sample = [
+            HarvestedCase(
+                to_regression_case(self._pseudonymise_attempt(attempt)), self._trace(found)
+            )
+            for attempt, found in self._passing.chosen()
+        ]
+        sample.sort(key=lambda each: each.provenance["started"])
+        added = output.add(sample)
+        self._tally.regression = Regression(
+            out=str(self._options.passing_out), added=added, known=len(sample) - added
+        )
+
     async def _process(self, conversation: Conversation) -> None:
         try:
             attempt = await self._judge(conversation)
@@ -101,6 +126,8 @@ class Harvester:
         if status == "skipped":
             return self._skip(conversation, "no_judge", "; ".join(_reasons(attempt, status)))
         self._count(status)
+        if status == "passed" and self._options.passing:
+            self._passing.offer(attempt, conversation.provenance())
         stored = self._tally.conversations <= MOST_STORED or self._slots_left.get(status, 0) > 0
         wanted = status == "failed" and self._is_wanted(attempt.case)
         if not (stored or wanted):
@@ -152,18 +179,18 @@ class Harvester:
         return False
 
     def _collect(self, conversation: Conversation, safe: Attempt) -> None:
-        provenance: dict[str, Any] = {
-            "source": self._tally.source,
-            **self._pseudonymise(conversation.provenance()),
-            "run": self._run.folder.manifest.id,
-            "reasons": _reasons(safe, "failed"),
-        }
+        provenance = self._trace(conversation.provenance()) | {"reasons": _reasons(safe, "failed")}
         new = HarvestedCase(safe.case, provenance)
         if self._output.keys.isdisjoint(keys := new.keys):
             self._harvested.append(new)
             self._output.keys |= keys
         else:
             self._tally.cases.known += 1
+
+    def _trace(self, found: dict[str, Any]) -> dict[str, Any]:
+        """Where a case came from: the source, the rows in it, and this run."""
+        run = self._run.folder.manifest.id
+        return {"source": self._tally.source, **self._pseudonymise(found), "run": run}
 
     def _skip(self, conversation: Conversation, reason: Reason, detail: str) -> None:
         self._count("skipped")

@@ -32,7 +32,7 @@ _VALUE = re.compile(r"[^\s:,]")
 
 @dataclass(frozen=True)
 class HarvestedCase:
-    """A failure as a case, with where it came from."""
+    """A conversation as a case, with where it came from."""
 
     case: Case
     provenance: dict[str, Any]
@@ -44,12 +44,13 @@ class HarvestedCase:
 
 
 class HarvestFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, key: str = "harvest.out") -> None:
         """Refuses, before anything is spent, a file that could not be added to."""
         if path.suffix.lower() != ".json":
-            raise BadInput(f"harvest.out must end in .json, as in {path.stem}.evalset.json.")
+            raise BadInput(f"{key} must end in .json, as in {path.stem}.evalset.json.")
+        self._key = key
         self.path = path.resolve()  # through a link, which the rename would replace
-        check_writable(self.path, "harvest.out")
+        check_writable(self.path, key)
         self._set_id = re.sub(r"\W", "_", path.stem.removesuffix(".evalset"), flags=re.ASCII)
         self.keys = set(self._keys_in(self._read()))
 
@@ -67,7 +68,7 @@ class HarvestFile:
         return len(new)
 
     def _read(self) -> str:
-        text = unfenced(read_text(self.path, "harvest.out")) if self.path.exists() else ""
+        text = unfenced(read_text(self.path, self._key)) if self.path.exists() else ""
         empty = {"eval_set_id": self._set_id, "eval_cases": []}
         return text if text.strip() else json.dumps(empty, indent=2) + "\n"
 
@@ -75,7 +76,7 @@ class HarvestFile:
         if len(text.encode()) > MAX_BYTES:
             raise Halt(
                 f"{self.path} would pass {MAX_BYTES // 2**20} MB, and is unchanged. "
-                "Lower harvest.limit, or set harvest.out to a new file."
+                f"Add fewer cases, or set {self._key} to a new file."
             )
         mode = stat.S_IMODE(self.path.stat().st_mode) if self.path.exists() else None
         write_text(self.path, text)
@@ -88,7 +89,7 @@ class HarvestFile:
         if not isinstance(cases := members.get("eval_cases"), list):
             raise BadInput(
                 f"{self.path} is not an ADK evalset with a list of 'eval_cases', so nothing is "
-                "added to it. Set harvest.out to another file."
+                f"added to it. Set {self._key} to another file."
             )
         for entry in cases:
             if isinstance(entry, dict):

@@ -24,6 +24,14 @@ class Cases(BaseModel):
     over_limit: int = 0
 
 
+class Regression(BaseModel):
+    """What became of the sample of passing conversations."""
+
+    out: str
+    added: int
+    known: int
+
+
 class Example(BaseModel):
     where: str
     why: str
@@ -55,6 +63,7 @@ class Tally(NoteData):
     counts: dict[str, int] = dict.fromkeys(("passed", "failed", "error", "skipped"), 0)
     """They add up to the conversations."""
     cases: Cases = Cases()
+    regression: Regression | None = None
     skipped: dict[str, Skipped] = {}
     """By reason."""
     errors: list[Example] = []
