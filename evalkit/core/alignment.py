@@ -13,7 +13,7 @@ from evalkit.core.case import ExpectedCall, Match
 from evalkit.core.transcript import Exchange, ToolCall
 
 ArgRule = Literal["subset", "exact", "ignore"]
-Kind = Literal["matched", "missing", "surplus", "forbidden", "differs", "out of order"]
+Kind = Literal["matched", "missing", "surplus", "forbidden", "differs", "out of order", "ignored"]
 Equal = Callable[[Any, Any], bool]
 
 _Pairs = dict[int, int]
@@ -65,6 +65,11 @@ class CallRule(BaseModel):
     nested: bool = False
     python_equality: bool = False
     """As in ADK, where `true` is 1."""
+    only: list[str] | None = None
+    """The tools whose calls are compared. A call to another fails only if it is forbidden."""
+
+    def compares(self, call: ExpectedCall | ToolCall) -> bool:
+        return self.only is None or call.name in self.only
 
 
 def align(
@@ -89,8 +94,10 @@ def align(
     everyone = range(len(made))
     fits = [[j for j in everyone if alike(i, j) and not gaps(i, j)] for i in range(len(wanted))]
     # Starting from the longest ordered pairing, a trajectory that is in order stays so.
-    pairs = _most_pairs(fits, _most_in_order(fits, len(made)))
-    kept = [[j for j in options if pairs.get(j) == i] for i, options in enumerate(fits)]
+    compared = [options if rule.compares(wanted[i]) else [] for i, options in enumerate(fits)]
+    # The others are paired too, since an expected call to a forbidden tool is not forbidden.
+    pairs = _most_pairs(fits, _most_in_order(compared, len(made)))
+    kept = [[j for j in options if pairs.get(j) == i] for i, options in enumerate(compared)]
     in_order = pairs if match == "ANY_ORDER" else _most_in_order(kept, len(made))
 
     near: _Pairs = {}
@@ -98,12 +105,15 @@ def align(
     for i in sorted(set(range(len(wanted))) - set(pairs.values())):
         if free := [j for j in everyone if alike(i, j) and j not in pairs and j not in near]:
             near[min((len(gaps(i, j)), j) for j in free)[1]] = i
-        else:
+        elif rule.compares(wanted[i]):
             missing.append(i)
 
     rows = []
     for j, call in enumerate(made):
         banned = call.name in forbidden
+        if not rule.compares(call) and (j in pairs or not banned):
+            rows.append(AlignedCall("ignored", None, call, fails=False))
+            continue
         while missing and missing[0] < in_order.get(j, near.get(j, -1)):
             rows.append(AlignedCall("missing", wanted[missing.pop(0)], None, fails=True))
         if j in in_order:

@@ -1,12 +1,14 @@
 """The judge of what an agent did, more than what it said."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Annotated
 
 from pydantic import Field
 
-from evalkit import Case, Details, Grade, Judge, Transcript, World
+from evalkit import BadInput, Case, Details, Grade, Judge, Models, Transcript, World
 from evalkit.grading import AlignedCall, ArgRule, CallRule, Match, agents_calls, align, passes
-from evalkit.plugin import Names
+from evalkit.plugin import Names, suggest
 from evalkit_plugins.judges.turns import located, mean, paired
 
 NO_CALLS = "The case does not say which tool calls it expects."
@@ -24,6 +26,14 @@ class Trajectory(Judge):
         tool_args: dict[str, ArgRule] = Field(default_factory=dict)
         forbidden: Names = Field(default_factory=list)
         nested: bool = False
+        only: Annotated[Names, Field(min_length=1)] | None = None
+        partial: bool = False
+
+    def __init__(self, options: Options, world: World, models: Models) -> None:
+        super().__init__(options, world, models)
+        if options.only:
+            with suppress(BadInput):  # the cases may come from elsewhere, as in a harvest
+                self.notes = list(_doubt_names(options.only, world.default_cases()))
 
     @classmethod
     def misfit(cls, options: Options, world: World) -> str | None:
@@ -41,11 +51,11 @@ class Trajectory(Judge):
         rule = CallRule(
             match=self.options.match or case.match or "IN_ORDER",
             forbidden=sorted(self._forbidden(case)),
-            **self.options.model_dump(include={"args", "tool_args", "nested"}),
+            **self.options.model_dump(include={"args", "tool_args", "nested", "only"}),
         )
         alignments = [align(turn.calls, agents_calls(exchange), rule) for turn, exchange in turns]
         scores = [
-            passes(rows)
+            _share_matched(rows) if self.options.partial else passes(rows)
             for (turn, _), rows in zip(turns, alignments, strict=True)
             if turn.calls is not None
         ]
@@ -66,9 +76,27 @@ def expects_calls(case: Case) -> bool:
     return any(turn.calls is not None for turn in case.turns)
 
 
+def _doubt_names(only: Sequence[str], cases: Sequence[Case]) -> Iterator[str]:
+    """A misspelt name in `only` would leave that tool's calls unchecked."""
+    expected = {call.name for case in cases for turn in case.turns for call in turn.calls or ()}
+    for name in only:
+        if name not in expected:
+            hint = suggest(name, sorted(expected))
+            yield f"judge.trajectory.only names {name!r}, which no case expects. {hint}".rstrip()
+
+
+def _share_matched(rows: Sequence[AlignedCall]) -> float:
+    """Of the calls that count: those expected, and the others that fail the turn."""
+    counted = [not row.fails for row in rows if row.expected or row.fails]
+    return mean(counted or [1])
+
+
 def explain(alignments: Sequence[Sequence[AlignedCall]]) -> list[str]:
     """A reason for each row of each turn: forbidden calls, other failures, then the rest."""
     rows = [(index, row) for index, turn in enumerate(alignments) for row in turn]
+    ignored = any(row.kind == "ignored" for _, row in rows)
+    rows = [(index, row) for index, row in rows if row.kind != "ignored"]
     rows.sort(key=lambda each: (not each[1].forbidden, not each[1].fails))
     reasons = [located(str(row), index, alignments) for index, row in rows]
-    return reasons or ["No tool call was expected, and none was made."]
+    what = "call to a compared tool" if ignored else "tool call"
+    return reasons or [f"No {what} was expected, and none was made."]

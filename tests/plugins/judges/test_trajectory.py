@@ -1,4 +1,8 @@
+import re
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from evalkit import Case, Exchange, ExpectedCall, ToolCall, Transcript, Turn
 from evalkit_plugins.judges.trajectory import Trajectory
@@ -82,3 +86,59 @@ def test_it_fits_where_calls_are_expected_or_forbidden(world):
     assert not Trajectory.misfit(plain, world(expecting(None), expecting("a")))
     assert not Trajectory.misfit(plain, world(expecting(None), forbidden=("pay",)))
     assert not Trajectory.misfit(Trajectory.Options(forbidden="pay"), world(expecting(None)))
+
+
+@pytest.mark.parametrize(
+    ("match", "made", "score"),
+    [
+        ("IN_ORDER", "a b c", 0.75),
+        ("IN_ORDER", "", 0),
+        ("IN_ORDER", "a x b c d", 1),
+        ("IN_ORDER", "b c d a", 0.75),
+        ("ANY_ORDER", "b c d a", 1),
+        ("EXACT", "a x b c d", 0.8),
+        ("IN_ORDER", "a b c d pay", 0),
+    ],
+)
+def test_partial_scores_the_share_of_calls_that_match(judge, grade, match, made, score):
+    graded = grade(judge(match=match, partial=True), expecting("a b c d"), calling(made))
+    assert graded.score == score
+
+
+@pytest.mark.parametrize(
+    ("expected", "made", "score"),
+    [
+        ("look a b", "a peek b look", 1),
+        ("look look look a", "a look look look", 1),
+        ("look a b", "look b a", 0),
+        ("look", "look a", 0),
+        ("pay a", "a pay", 1),
+        ("pay a", "a", 1),
+        ("a", "a pay", 0),
+    ],
+)
+def test_only_leaves_out_other_tools_unless_forbidden(judge, grade, expected, made, score):
+    graded = grade(judge(match="EXACT", only=["a", "b"]), expecting(expected), calling(made))
+    assert graded.score == score
+    assert not any("look" in reason for reason in graded.reasons)
+
+
+_TOOLS = st.lists(st.sampled_from("abcd"), max_size=6).map(" ".join)
+
+
+@given(_TOOLS, _TOOLS, st.sampled_from(["EXACT", "IN_ORDER", "ANY_ORDER"]))
+def test_only_is_as_if_no_other_call_were_there(world, grade, expected, made, match):
+    def score(expected, made, **options):
+        judge = Trajectory(Trajectory.Options(match=match, **options), world(), None)
+        return grade(judge, expecting(expected), calling(made)).score
+
+    without = [re.sub("[cd]", "", each) for each in (expected, made)]
+    share = score(expected, made, only=["a", "b"], partial=True)
+    assert share == score(*without, partial=True)
+    assert (share == 1) == score(*without)
+
+
+def test_a_name_in_only_that_no_case_expects_is_pointed_out(world):
+    options = Trajectory.Options(only=["refnd", "find"])
+    [note] = Trajectory(options, world(expecting("find refund")), None).notes
+    assert "'refnd', which no case expects. Did you mean 'refund'?" in note
