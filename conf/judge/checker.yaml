@@ -1,4 +1,4 @@
 # The world's own rules, or a Python function of yours.
 checker:
   threshold: null  # the score that passes; null: the world's own, or 1 for a function
-  function: null  # module:name or file.py:name, a function of (case, transcript)
+  function: null  # module:name or file.py:name, a function of (case, transcript); or a list of them

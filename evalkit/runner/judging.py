@@ -41,7 +41,9 @@ class JudgeSet:
             audit = [choose("judge", name, {}, "audit") for name in world.audit if gated]
         deciding = {each.name for each in judges}
         audit = [each for each in audit if each.name not in deciding]
-        return cls(_build(judges, world, models), _build(audit, world, models))
+        built = cls(_build(judges, world, models), _build(audit, world, models))
+        _check_labels([*built.judges, *built.audit])
+        return built
 
     @property
     def guarded(self) -> dict[str, list[str]]:
@@ -74,6 +76,17 @@ def _build(specs: Sequence[ComponentSpec[Judge]], world: World, models: Models) 
                 f"These do: {', '.join(_fitting(world))}."
             )
     return [judge for each in specs for judge in each.part(each.options, world, models).panel()]
+
+
+def _check_labels(judges: Sequence[Judge]) -> None:
+    """A verdict is stored under its judge's label, where another judge's would replace it."""
+    owners: dict[str, str] = {}
+    for judge in judges:
+        if (owner := owners.setdefault(judge.label, judge.name)) != judge.name:
+            raise BadInput(
+                f"The judges {owner} and {judge.name} both give a verdict called {judge.label!r}. "
+                "Rename the function or the metric."
+            )
 
 
 def _fitting(world: World) -> list[str]:

@@ -1,9 +1,11 @@
 """The judges that apply a plain function: the world's own, or the user's."""
 
-from collections.abc import Callable
+import copy
+import re
+from collections.abc import Callable, Sequence
 from typing import Any, SupportsFloat
 
-from evalkit import Case, Grade, Judge, Measure, Models, Transcript, World
+from evalkit import BadInput, Case, Grade, Judge, Measure, Models, Transcript, World
 from evalkit.plugin import Fraction
 from evalkit_plugins.judges.calling import call, load_function
 
@@ -30,15 +32,16 @@ class Checker(_MeasureJudge):
     name = "checker"
 
     class Options(_MeasureJudge.Options):
-        function: str | None = None
+        function: str | list[str] | dict[str, str] | None = None
 
     def __init__(self, options: Options, world: World, models: Models) -> None:
         super().__init__(options, world, models)
         self._function: Callable[..., Any] | None = None
-        if options.function:
-            self._function = _load(options.function)
-        else:
+        self._functions = _load_all(options)
+        if not self._functions:
             self.adopt(world.checker)
+        elif len(self._functions) == 1:
+            [(self.label, self._function)] = self._functions.items()
 
     @classmethod
     def misfit(cls, options: Options, world: World) -> str | None:
@@ -48,8 +51,15 @@ class Checker(_MeasureJudge):
 
     @classmethod
     def verify(cls, options: Options, world: World) -> None:
-        if options.function:
-            _load(options.function)
+        _load_all(options)
+
+    def panel(self) -> Sequence[Judge]:
+        """A judge for each function, so that each has a verdict of its own."""
+        judges = []
+        for label, function in self._functions.items():
+            judges.append(judge := copy.copy(self))
+            judge.label, judge._function = label, function
+        return judges or [self]
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         if self._function is None:
@@ -73,8 +83,25 @@ class Rating(_MeasureJudge):
         return None if world.rating else "it has no rating"
 
 
-def _load(function: str) -> Callable[..., Any]:
-    return load_function(function, "judge.checker.function", ("case", "transcript"))
+def _load_all(options: Checker.Options) -> dict[str, Callable[..., Any]]:
+    """The user's functions, by the names on their verdicts."""
+    key, given = "judge.checker.function", options.function or {}
+    if isinstance(given, list):
+        named = [(re.split("[:.]", spec)[-1], spec) for spec in given]
+    else:
+        named = [(Checker.name, given)] if isinstance(given, str) else list(given.items())
+    functions = {}
+    for name, spec in named:
+        function = load_function(spec, key, ("case", "transcript"))
+        if name in functions:
+            raise BadInput(
+                f"{key} has two functions called {name!r}. "
+                "Give each a name, as in {tone: 'a.py:check', sums: 'b.py:check'}."
+            )
+        if not re.fullmatch(r"[\w-]+", name):  # it becomes part of the names of MLflow's metrics
+            raise BadInput(f"{key} cannot have the name {name!r}. Use letters, digits, _ and -.")
+        functions[name] = function
+    return functions
 
 
 def _as_grade(result: object) -> Grade:

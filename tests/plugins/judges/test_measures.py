@@ -2,6 +2,7 @@ import pytest
 
 from evalkit import BadInput, Case, Exchange, Grade, Measure, Transcript
 from evalkit_plugins.judges.measures import Checker, Rating
+from support.own import examine
 
 CASE = Case(id="c", turns=[])
 TRANSCRIPT = Transcript(turns=[Exchange(user="q", response="yes")])
@@ -56,3 +57,21 @@ def test_any_other_result_is_an_error(checker, grade, result):
 def test_what_cannot_be_called_is_refused_before_the_run(checker, source):
     with pytest.raises(BadInput, match=r"function of \(case, transcript\)"):
         checker(source)
+
+
+def test_several_functions_each_have_a_name_and_a_score(evalkit, server):
+    checks = "def polite(c, t): return True\ndef short(c, t): return 0.25, 'Too long.'\n"
+
+    def run(functions, judges="checker"):
+        chosen = (f"judge={judges}", f"judge.checker.function={functions}")
+        return examine(evalkit, {"mine.py": checks}, *chosen)
+
+    assert "two functions called 'short'" in run("[mine.py:short,mine.py:short]").out
+    assert "cannot have the name 'a/b'" in run("{a/b:'mine.py:short'}").out
+    clash = run("{comparator:'mine.py:short'}", "[checker,comparator]")
+    assert (clash.code, server.requests) == (2, [])
+    ran = run("[mine.py:polite,mine.py:short]")
+
+    scores = {name: judge["score"] for name, judge in ran.report["judges"].items()}
+    assert (ran.code, scores) == (1, {"polite": 1, "short": 0.25})
+    assert list(run("{tone:'mine.py:polite'}").report["judges"]) == ["tone"]
