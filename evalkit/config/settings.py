@@ -63,7 +63,7 @@ class GateOptions(Options):
 
     @field_validator("tolerance", mode="before")
     @classmethod
-    def _check_tolerance(cls, value: object) -> object:
+    def _check_tolerance(cls, value: Any) -> object:
         """In one message, where the union would give one for each of its members."""
         sizes = value.values() if isinstance(value, dict) else [value or 0]
         if not all(type(each) in (int, float) and 0 <= each < math.inf for each in sizes):

@@ -27,7 +27,7 @@ def order_steps(cases: Sequence[Case], repeats: int, seed: int) -> list[list[Ste
     The two sides of an attempt follow one another, and a coin says which goes first.
     """
     chance, copies = random.Random(seed), find_copies(cases)
-    groups = defaultdict(list)
+    groups: dict[str, list[Step]] = defaultdict(list)
     for case in sorted(cases, key=lambda case: case.id):
         groups[copies.get(case.id, case.id)] += [
             Step(case, repeat, side) for repeat in range(repeats) for side in chance.choice(_ORDERS)
