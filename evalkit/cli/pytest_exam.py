@@ -49,7 +49,7 @@ class ExamResults(BaseModel):
 def case_ids(mark: pytest.Mark) -> list[str]:
     """Needs neither the agent nor a key."""
     settings = _settings(mark)
-    if settings.task != "run" or settings.loop:
+    if settings.task != "run" or settings.loop or settings.dry_run:
         raise BadInput("The marker runs a plain exam. For the rest, call evalkit.evaluate.")
     world = settings.world.part(settings.world.options)
     check_keys(settings)

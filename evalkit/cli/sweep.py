@@ -15,13 +15,14 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig
 
 from evalkit._util import quiet, terminal
-from evalkit._util.errors import Exit
+from evalkit._util.errors import BadInput, Exit
 from evalkit._util.files import check_writable
 from evalkit.cli.job import run_job
 from evalkit.config import compose, hydra_private
 from evalkit.config.project.file import is_file_choice
 from evalkit.config.project.layer import Layer
 from evalkit.config.settings import ReportOptions, Settings
+from evalkit.core.plan import Plan
 from evalkit.reports import console, junit, scoreboard, stale, stored
 from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.store.folder import RunFolder
@@ -31,7 +32,7 @@ from evalkit.store.records import End, Spent, Start
 from evalkit.store.sweep import JobSummary, SweepJob
 from evalkit.tasks import dispatch
 
-_OF_THE_WHOLE = ("name=", "runs_dir", "mlflow.", "report.")
+_OF_THE_WHOLE = ("name=", "runs_dir", "dry_run", "mlflow.", "report.")
 _COPIED = ("pass_rate", "interval", "score", "stopped", "run_dir")
 
 
@@ -49,14 +50,17 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     arguments = [compose.parseable(each) for each in arguments]
     parsed = OverridesParser.create().parse_overrides(arguments)
     swept = {each.key_or_group for each in parsed if each.is_sweep_override()}
+    if "dry_run" in swept:
+        raise BadInput("dry_run cannot be swept. It is true or false for the whole sweep.")
     shared = [
         text
         for text, each in zip(arguments, parsed, strict=True)
-        if each.key_or_group not in swept and text.startswith(_OF_THE_WHOLE) and "${" not in text
+        if each.key_or_group not in swept
+        and text.lstrip("+").startswith(_OF_THE_WHOLE)
+        and "${" not in text
     ]
     layer = Layer.find(arguments, config_dir)
     settings = compose.load([*shared, *filter(is_file_choice, arguments)], config_dir)
-    check_writable(settings.runs_dir, "runs_dir", folder=True)
     dispatch.check_reports(settings.report)
     overrides = [
         *_for_ray(arguments),
@@ -65,6 +69,11 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     ]
     with compose.session():
         hydra_private.check_sweep(overrides)
+    if settings.dry_run:
+        planned: list[Job] = []
+        _launch(overrides, layer, None, settings, planned)
+        return _report_plans(planned, swept, settings.report)
+    check_writable(settings.runs_dir, "runs_dir", folder=True)
     manifest = new_manifest(
         name=settings.name or " ".join(["sweep", *sorted(swept)]),
         task="sweep",
@@ -99,6 +108,17 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     return outcome
 
 
+def _report_plans(jobs: list[Job], swept: set[str], report: ReportOptions) -> Outcome:
+    from evalkit.tasks.dry_run import plan_sweep  # with a launcher, a sweep needs no ADK here
+
+    plans = [Plan(**job.report["plan"]) if "plan" in job.report else None for job in jobs]
+    outcome = plan_sweep(
+        list(zip((_summarise(job, swept).row for job in jobs), plans, strict=True))
+    )
+    dispatch.write_reports(report.model_copy(update={"junit": None}), outcome)
+    return outcome
+
+
 def _for_ray(arguments: list[str]) -> list[str]:
     """Hydra's launcher sizes Ray's object store, which Ray refuses when it joins a cluster."""
     joins = os.environ.get("RAY_ADDRESS") or any(".ray.init.address=" in a for a in arguments)
@@ -107,15 +127,14 @@ def _for_ray(arguments: list[str]) -> list[str]:
 
 
 def _launch(
-    overrides: list[str], layer: Layer, sweep_id: str, settings: Settings, jobs: list[Job]
+    overrides: list[str], layer: Layer, sweep_id: str | None, settings: Settings, jobs: list[Job]
 ) -> None:
     """Fills `jobs`. Those run in this process are there even if the sweep is then interrupted."""
     home = (platform.node(), os.getpid())
-    job = partial(
-        _job, layer=layer, sweep_id=sweep_id, whole=settings.report, finished=jobs, home=home
-    )
+    job = partial(_job, layer=layer, sweep_id=sweep_id, whole=settings, finished=jobs, home=home)
     # Hydra insists on a folder of its own, for files that the run folders make needless.
-    with tempfile.TemporaryDirectory(dir=settings.runs_dir, prefix=".hydra-") as scratch:
+    parent = None if settings.dry_run else settings.runs_dir
+    with tempfile.TemporaryDirectory(dir=parent, prefix=".hydra-") as scratch:
         place = f"hydra.sweep.dir={compose.quoted(scratch)}"
         with compose.session():
             jobs[:] = hydra_private.multirun([*overrides, place], job) or jobs
@@ -124,8 +143,8 @@ def _launch(
 def _job(
     config: DictConfig,
     layer: Layer,
-    sweep_id: str,
-    whole: ReportOptions,
+    sweep_id: str | None,
+    whole: Settings,
     finished: list[Job],
     home: tuple[str, int],
 ) -> Job:
@@ -137,11 +156,13 @@ def _job(
     def settings() -> Settings:
         with stale.removed_on_failure(lambda: stale.paths_in([*overrides, "config=null"])):
             own = compose.settings_of(config, overrides, layer)
+        if own.dry_run != whole.dry_run:
+            raise BadInput("dry_run is for the whole sweep. Set it on the command line.")
         # A report path that all the jobs share is the sweep's to write.
         paths = {
             key: None
             for key in ("json_path", "junit")
-            if getattr(own.report, key) == getattr(whole, key)
+            if getattr(own.report, key) == getattr(whole.report, key)
         }
         return own.model_copy(
             update={"sweep": sweep_id, "report": own.report.model_copy(update=paths)}

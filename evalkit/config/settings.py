@@ -105,6 +105,7 @@ class ModelSettings:
     cache: Literal[True, False, "replay"]
     cache_folder: Path
     seed: int
+    dry_run: bool
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,7 @@ class Settings(Options):
     name: Annotated[str, Field(min_length=1, max_length=200)] | None = None
     run: str | None = None
     resume: str | None = None
+    dry_run: bool = Field(False, exclude=True)  # never stored, so no run hands it down
     runs_dir: UserPath
     cache: Literal[True, False, "replay"] = False
     cache_dir: UserPath | None = None

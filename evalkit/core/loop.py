@@ -158,6 +158,10 @@ class Loop(Part, ABC):
         """Says what the loop may spend, or raises `BadInput`. Called before any model call."""
         return ""
 
+    def bound_work(self, syllabus: Syllabus) -> tuple[int, int, int] | None:
+        """For a dry run: the fewest attempts, the most attempts, and about the most proposals."""
+        return None
+
     @abstractmethod
     async def improve(self, study: Study) -> Ending:
         """Searches, and names the winner: a kept candidate, or the start."""

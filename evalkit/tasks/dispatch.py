@@ -24,6 +24,8 @@ async def perform(settings: Settings, **given: Any) -> Outcome:
     with stale.removed_on_failure(
         lambda: [settings.report.json_path, settings.report.junit, markdown]
     ):
+        if settings.dry_run:
+            settings = _check_dry_run(settings)
         check_reports(settings.report)
         selection.check_keys(settings)
         _enter_project(settings.project)
@@ -54,6 +56,17 @@ def _enter_project(project: ProjectUse) -> None:
         make_importable(project.path.parent)  # for what it names as module:attribute
     for note in project.notes:
         terminal.warn(note)
+
+
+def _check_dry_run(settings: Settings) -> Settings:
+    if settings.task not in ("run", "gate"):
+        raise BadInput(
+            f"task={settings.task} has no dry run, so nothing was done. "
+            "dry_run=true is for exams, loops, gates and sweeps of them."
+        )
+    # No case is examined, so a JUnit file or a result for `adk web` would be a false one.
+    report = settings.report.model_copy(update={"junit": None, "adk_web": False})
+    return settings.model_copy(update={"report": report})
 
 
 def _warn_of_default_world(settings: Settings, *, own_agent: bool) -> None:

@@ -32,7 +32,9 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
         "baseline": baseline,
         "instruction": candidate,
     }
-    return await launch(settings, context, work, identity)
+    return await launch(
+        settings, context, work, identity, stages=gate.list_stages(baseline, candidate)
+    )
 
 
 def prepare_gate(settings: Settings, context: RunContext) -> Gate:

@@ -1,6 +1,6 @@
 """Opens the run folder that the config asks for, new or resumed, and has the runner fill it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from evalkit._util.digest import digest
@@ -10,6 +10,7 @@ from evalkit.adk.tools.policy import IDENTITY as TOOL_IDENTITY
 from evalkit.config.settings import ComponentSpec, Settings
 from evalkit.core.judge import Judge
 from evalkit.runner.context import RunContext
+from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.execute import Work, execute_run
 from evalkit.runner.tool_notice import review_tools
 from evalkit.store.folder import RunFolder
@@ -17,6 +18,7 @@ from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import new_manifest
 from evalkit.store.records import Manifest
 from evalkit.store.selection import FAILED_ONLY
+from evalkit.tasks.dry_run import plan_run
 
 
 async def launch(
@@ -25,10 +27,11 @@ async def launch(
     work: Work,
     identity: Mapping[str, object],
     source: Manifest | None = None,
+    stages: Sequence[Stage] = (),
 ) -> Outcome:
     """`identity` holds what a resume must find unchanged, under the words that an error would use.
 
-    `source` is the run whose transcripts the work judges.
+    `source` is the run whose transcripts the work judges. `stages` tell a dry run of the work.
     """
     prices = {"price_in", "price_out"}
     choices = [
@@ -46,21 +49,11 @@ async def launch(
         **context.tools.identify(context.cases),
     }
     digests = {what: digest(value) for what, value in identity.items()}
-    if settings.resume:
-        folder = RunFolder(Path(settings.resume))
-        check_writable(folder.path, "resume", folder=True)
-        stored = dict.fromkeys(TOOL_IDENTITY) | folder.manifest.identity
-        if changed := [what for what, old in stored.items() if digests.get(what) != old]:
-            raise BadInput(
-                f"Cannot resume {folder.path}: its {' and '.join(changed)} changed, so old and new "
-                "attempts would not be comparable. Undo the change, or start a new run."
-            )
-        notice = await review_tools(context, own_agent=settings.agent.kind != "default")
+    resumed = RunFolder(Path(settings.resume)) if settings.resume else None
+    if resumed:
+        _check_unchanged(resumed, digests)
+        manifest = resumed.manifest
     else:
-        check_writable(settings.runs_dir, "runs_dir", folder=True)
-        if settings.cache is True:
-            check_writable(settings.cache_folder, "cache_dir", folder=True)
-        notice = await review_tools(context, own_agent=settings.agent.kind != "default")
         manifest = new_manifest(
             name=_run_name(settings),
             task=settings.task,
@@ -74,8 +67,26 @@ async def launch(
             extra_columns=source.extra_columns if source else True,
             guarded=context.judge_set.guarded,
         )
-        folder = RunFolder.create(settings.runs_dir, manifest)
+    if settings.dry_run:
+        return await plan_run(settings, context, manifest, stages)
+    if resumed:
+        check_writable(resumed.path, "resume", folder=True)
+    else:
+        check_writable(settings.runs_dir, "runs_dir", folder=True)
+        if settings.cache is True:
+            check_writable(settings.cache_folder, "cache_dir", folder=True)
+    notice = await review_tools(context, own_agent=settings.agent.kind != "default")
+    folder = resumed or RunFolder.create(settings.runs_dir, manifest)
     return await execute_run(context, work, folder, settings.mlflow, settings.runs_dir, notice)
+
+
+def _check_unchanged(folder: RunFolder, digests: Mapping[str, str]) -> None:
+    stored = dict.fromkeys(TOOL_IDENTITY) | folder.manifest.identity
+    if changed := [what for what, old in stored.items() if digests.get(what) != old]:
+        raise BadInput(
+            f"Cannot resume {folder.path}: its {' and '.join(changed)} changed, so old and new "
+            "attempts would not be comparable. Undo the change, or start a new run."
+        )
 
 
 def _identify(judges: list[ComponentSpec[Judge]]) -> list[object]:

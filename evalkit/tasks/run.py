@@ -9,6 +9,7 @@ from evalkit.core.stats import summarise
 from evalkit.core.tags import list_critical_failures
 from evalkit.core.verdict import Attempt
 from evalkit.reports import scoreboard
+from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.exam import Run
 from evalkit.store.outcome import Outcome
 from evalkit.store.records import Exam
@@ -27,7 +28,9 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
         from evalkit.tasks.looping import prepare_loop  # a plain exam does without SciPy
 
         loop_run = prepare_loop(settings, context, settings.loop)
-        return await launch(settings, context, loop_run.work, loop_run.identity)
+        return await launch(
+            settings, context, loop_run.work, loop_run.identity, stages=loop_run.list_stages()
+        )
     plan = prepare.ExamPlan(settings, context)
 
     async def work(run: Run) -> Exit:
@@ -39,7 +42,8 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
             scoreboard.show(run.history, exam)
         return exit_code(attempts, settings.fail_under)
 
-    return await launch(settings, context, work, plan.identity)
+    stage = Stage.of_exam(context, plan.cases, plan.instructions, settings.repeats)
+    return await launch(settings, context, work, plan.identity, stages=[stage])
 
 
 def warn_of_skipped(exam: Exam, cases: list[Case]) -> None:

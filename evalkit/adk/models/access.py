@@ -38,11 +38,15 @@ class Models:
         """`users_model` is that of the root agent, where the agent is the user's own."""
         self.tracker = UsageTracker(settings.limits)
         self.in_use: list[ModelInUse] = []
+        self.dry_run = settings.dry_run
+        self.handed_out: tuple[ManagedLlm, ...] = ()
+        """Those asked for so far, in a dry run. A tuple, so that a copy adds only to its own."""
         self.default_model = settings.default_model
         self._settings = settings
         self._world = world
         self._users_model = users_model
         self._replay = settings.cache == "replay"
+        self._keyless = self._replay or settings.dry_run
         self._cache = (
             ReplyCache(settings.cache_folder, replay=self._replay) if settings.cache else None
         )
@@ -101,11 +105,11 @@ class Models:
         identity = (options, id(own) if isinstance(own, BaseLlm) else own)
         if identity not in self._endpoints:
             if own is not None:
-                endpoint = endpoints.adopt(own, options, replay=self._replay)
+                endpoint = endpoints.adopt(own, options, replay=self._keyless)
             elif options.kind == "simulated":
                 endpoint = Endpoint(self._simulator(key), options)
             else:
-                endpoint = endpoints.connect(options, key, replay=self._replay)
+                endpoint = endpoints.connect(options, key, replay=self._keyless)
             self._endpoints[identity] = endpoint
         return self._endpoints[identity]
 
@@ -157,7 +161,7 @@ class Models:
         if use not in self.in_use:
             self.in_use.append(use)
         self._pacer(endpoint.address, name)  # `capacity` must know of it before the first call
-        return ManagedLlm(
+        managed = ManagedLlm(
             model=name,
             origin=origin,
             swapped=swapped,
@@ -168,3 +172,6 @@ class Models:
             pricer=self._pricer(endpoint, key),
             cache=self._cache,
         )
+        if self.dry_run:
+            self.handed_out += (managed,)
+        return managed

@@ -1,6 +1,7 @@
 """Keeps the sealed test split, and examines a baseline and a candidate on it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from evalkit.evalsets import splits
 from evalkit.evalsets.overlap import find_overlaps
 from evalkit.reports import gate, gate_wording, scoreboard
 from evalkit.runner.context import RunContext
+from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.exam import Run
 from evalkit.runner.gate import rule
 from evalkit.store import holdout_usage
@@ -38,6 +40,16 @@ class Gate:
         gradable = sum(not context.judge_set.skips(case) for case in self._cases)
         self.attempts = 2 * gradable * repeats
         """Of both sides together. Half as many if the candidate turns out to be the baseline."""
+
+    def list_stages(self, baseline: Instructions, candidate: Instructions | None) -> list[Stage]:
+        """For a dry run. `candidate` is `None` where a loop has yet to find it."""
+        cases = [case for case in self._cases if not self._judge_set.skips(case)]
+        each = len(cases) * self._repeats
+        first = Stage("compared", cases, baseline, (each, each), fresh=True)
+        if candidate is None:  # it may turn out to be the baseline, which is then examined once
+            return [replace(first, attempts=(0, each)), replace(first, role="main", rewritten=True)]
+        second = replace(first, role="main", instructions=candidate)
+        return [second] if candidate == baseline else [first, second]
 
     async def decide(self, run: Run, baseline: Instructions, candidate: Instructions) -> Decision:
         """Examines both afresh, shows the decision and keeps it in the run."""

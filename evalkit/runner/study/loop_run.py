@@ -1,6 +1,6 @@
 """A loop's run from end to end: the search, the winner's files and the gate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from google.adk.models import BaseLlm
 
@@ -10,6 +10,7 @@ from evalkit.core.case import fingerprint, fingerprint_columns
 from evalkit.core.loop import Loop, Syllabus
 from evalkit.reports import loop
 from evalkit.reports.console import shortest
+from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.exam import Run
 from evalkit.runner.gate.gate import Gate
 from evalkit.runner.study.coach import RunCoach
@@ -42,6 +43,16 @@ class LoopRun:
             "instruction": self.baseline,
             "loop": [self.name, self.options.model_dump(mode="json")],
         }
+
+    def list_stages(self) -> list[Stage]:
+        """For a dry run."""
+        cases = [*self.syllabus.train, *self.syllabus.val]
+        search = Stage("working", cases, self.baseline, None, rewritten=True)
+        if bounds := self.loop.bound_work(self.syllabus):
+            fewest, most, proposals = bounds
+            rewrites = proposals * len(self.syllabus.start.instructions)
+            search = replace(search, attempts=(fewest, most), rewrites=(0, rewrites))
+        return [search, *self.gate.list_stages(self.baseline, None)]
 
     async def work(self, run: Run) -> Exit:
         for warning in self.warnings:

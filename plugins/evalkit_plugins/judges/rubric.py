@@ -75,6 +75,9 @@ class Rubric(Judge):
     def skips(self, case: Case) -> str | None:
         return None if self._shared or _own_criteria(case) else "The case has no rubric."
 
+    def count_grader_calls(self, case: Case) -> int:
+        return 0 if self.skips(case) else int(self.options.samples)
+
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         criteria = self._shared | _own_criteria(case)
         turns = conversation(transcript, case, references=self.options.reference)

@@ -35,6 +35,11 @@ class Gepa(Loop):
             "Attempts that can be reused stretch it further."
         )
 
+    def bound_work(self, syllabus: Syllabus) -> tuple[int, int, int]:
+        # A proposal takes one minibatch at least, where its parent's attempts can be reused.
+        budget, val = self.options.budget, len(syllabus.val)
+        return val, budget, (budget - 2 * val) // self._minibatch(syllabus)
+
     async def improve(self, study: Study) -> Ending:
         from evalkit_plugins.loops.gepa.search import Search
 

@@ -29,6 +29,10 @@ class WorkflowLoop(Loop):
             "with a rewrite before each round but the first."
         )
 
+    def bound_work(self, syllabus: Syllabus) -> tuple[int, int, int]:
+        rounds, cases = self.options.max_rounds, len(syllabus.train)
+        return cases, rounds * cases, rounds - 1
+
     async def improve(self, study: Study) -> Ending:
         from evalkit_plugins.loops.workflow.graph import Rounds
 
