@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable
 
 from evalkit._util.adk_private import FRAMEWORK_CALLS
-from evalkit._util.phrases import counted
 from evalkit.core.transcript import MISSING_STUB, Stubbed
 from evalkit.core.verdict import Attempt
 
@@ -20,8 +19,8 @@ def describe_stubbed(attempts: Iterable[Attempt]) -> str:
     """Empty where no call was."""
     sources = count_sources(attempts)
     parts = [f"{n:,} {_SOURCES[source]}" for source, n in sources.most_common() if source]
-    share = f"{sources.total() - sources[None]:,} of {counted(sources.total(), 'tool call')}"
-    return f"{share} did not run: {', '.join(parts)}." if parts else ""
+    share = f"{sources.total() - sources[None]:,} of {sources.total():,}"
+    return f"Calls answered without their tool: {share} ({', '.join(parts)})." if parts else ""
 
 
 def lacks_stub(attempt: Attempt) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from evalkit.config.tools import ToolOptions
 from evalkit.store.records import Manifest
 
 _BOOKKEEPING = ("name", "run", "resume", "runs_dir", "cache_dir", "report", "mlflow")
@@ -15,6 +16,9 @@ def config_differences(before: Manifest, after: Manifest) -> dict[str, tuple[Any
 def _conditions(manifest: Manifest) -> dict[str, Any]:
     """The config, and what it does not show: whom `model=auto` chose, and the code's versions."""
     config = {key: value for key, value in manifest.config.items() if key not in _BOOKKEEPING}
+    # A run from before `tools` had its defaults. The stub file may change under the same name.
+    tools = ToolOptions().model_dump() | config.get("tools", {})
+    config["tools"] = tools | {"stubs_digest": manifest.identity.get("stubs")}
     roles = {model.role: model.name for model in reversed(manifest.models)}
     return config | {"answered_by": roles, "versions": manifest.versions, "commit": manifest.commit}
 

@@ -45,10 +45,10 @@ def test_the_order_of_answers_and_their_marks_in_reports(evalkit, server):
     assert (marks(evalkit), told.state) == (["refund A"], {"seen": "A"})
     first, *_, last = ran.report["cases"][0]["tool_calls"]
     assert (first["stubbed"], "stubbed" in last) == ("stub", False)
-    assert "6 of 7 tool calls did not run: 3 stubbed, 3 from recordings." in flat(ran.out)
+    assert "without their tool: 6 of 7 (3 stubbed, 3 from recordings)." in flat(ran.out)
     page = (ran.folder / "report.html").read_text()
     assert page.count('<span class="tag">recording</span>') == 3
-    assert "6 of 7 tool calls did not run" in page
+    assert "without their tool: 6 of 7" in page
     history = RunFolder(ran.folder).history()
     [attempt] = history.attempts(history.main)
     trace = trace_of(attempt, "0", "run", simulated=False)
@@ -169,6 +169,18 @@ def test_resume_refuses_other_answers_and_takes_another_live_list(evalkit, serve
     assert marks(evalkit) == ["refund A"]
 
 
+def test_an_earlier_run_does_not_lift_todays_limit_and_compare_sees_other_stubs(evalkit, server):
+    cases = [tool_case("a", step("find", order="A")), tool_case("b", step("refund", order="A"))]
+    files = {"tools.yaml": "find: {returns: 1}"}
+    first = sit(evalkit, server, SHOP, cases, "tools.stubs=tools.yaml", files=files)
+    assert marks(evalkit) == ["refund A"]
+    write(evalkit.folder, {"evalkit.yaml": "tools: {live: []}", "tools.yaml": "find: {returns: 2}"})
+    again = evalkit(f"run={first.folder}")
+    assert (again.statuses, marks(evalkit)) == ({"a": "passed", "b": "error"}, [])
+    compared = evalkit("task=compare", f"run={again.folder}", f"baseline={first.folder}")
+    assert "tools.stubs_digest" in compared.out
+
+
 @pytest.mark.oldest_adk
 def test_a_backend_that_is_down_is_an_error_even_where_the_agent_copes(evalkit, server):
     body = """
@@ -196,7 +208,7 @@ root_agent = llm("root", tools=[crm], on_tool_error_callback=cope)
     assert "resume=" in ran.out
 
 
-def test_a_loop_and_its_gate_run_no_tool(evalkit, server):
+def test_loops_the_gate_and_the_doctor_run_no_tool(evalkit, server):
     cases = [
         tool_case(f"c{n}", step("refund", order=str(n)), calls=[{"name": "find", "args": {}}])
         for n in range(24)
