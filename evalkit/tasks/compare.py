@@ -11,6 +11,7 @@ from evalkit.store.outcome import Outcome
 from evalkit.tasks.comparison import display
 from evalkit.tasks.comparison.markdown import markdown
 from evalkit.tasks.comparison.pairing import compare
+from evalkit.tasks.selection import check_comparable
 
 
 class CompareOptions(options.Options):
@@ -24,9 +25,12 @@ async def perform(settings: Settings) -> Outcome:
         raise BadInput("fail_under is for an exam. Here, set compare.fail_on_regression=true.")
     if asked.markdown:
         check_writable(asked.markdown, "compare.markdown")
+    baseline = EarlierRun.open(settings.baseline, settings.runs_dir, "baseline", settings.task)
+    run = EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task)
+    check_comparable(baseline, run)
     comparison = compare(
-        EarlierRun.open(settings.baseline, settings.runs_dir, "baseline", settings.task),
-        EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task),
+        baseline,
+        run,
         guarded=_guarded(settings),
         only=settings.cases if "cases" in settings.given else None,
         margin=settings.margin,

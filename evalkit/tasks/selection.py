@@ -31,7 +31,12 @@ def check_keys(settings: Settings) -> None:
         )
     if settings.tags is not None and "tags" in settings.given and settings.task not in _TAKE_TAGS:
         raise BadInput(f"task={settings.task} does not choose cases by tag. Drop tags=.")
-    if settings.only and not settings.resume:
+    if settings.resume:
+        stored = RunFolder(Path(settings.resume)).manifest.config
+        for key in ("name", "only"):
+            if key in settings.given and getattr(settings, key) != stored.get(key):
+                raise BadInput(f"A resume cannot change {key}=. Drop it, or start a new run.")
+    elif settings.only:
         if settings.task != "run" or settings.loop:
             raise BadInput("only=failed belongs to a plain exam. Drop it.")
         if not settings.run:
@@ -61,6 +66,17 @@ def check_unsealed(split: str | None) -> None:
             "The test split is sealed, so tags= and only=failed cannot pick from it. "
             "Choose from an exam of val or train."
         )
+
+
+def check_comparable(one: EarlierRun, other: EarlierRun) -> None:
+    """Cases that were chosen for failing can only stay or rise, even if nothing was changed."""
+    for rerun, first in ((one, other), (other, one)):
+        selection = rerun.history.read(Selection)
+        if selection and selection.failed_in == first.folder.path.name:
+            raise BadInput(
+                f"{rerun.folder.path.name} has only the cases that failed in the other run, so "
+                "luck alone would look like a change. Compare two runs of the whole exam."
+            )
 
 
 def keep_tagged(cases: list[Case], tags: list[str] | None, whole: Sequence[Case]) -> list[Case]:

@@ -69,6 +69,15 @@ def test_each_case_is_a_test_in_one_concurrent_run(folder, server, capsys):
     assert f"evalkit run: {run.parent}" in capsys.readouterr().out
 
 
+def test_the_marker_takes_tags_and_marks_a_critical_failure(folder):
+    critical = case("refund", reference="No.", evalkit={"tags": ["billing"], "critical": True})
+    suite = SUITE.replace("limits=", "tags='billing', fail_under=0, limits=")
+    write(folder, {"exam.json": evalset(critical, *CASES), "test_bot.py": suite})
+    assert pytest.main(OPTIONS) == 1
+    assert outcomes() == {"refund": "failure"}
+    assert results()["refund"].text.startswith("Critical case.")
+
+
 def test_the_marker_reads_a_project_file(folder):
     project = "agent: ../bot\nevalset: ../exam.json\ncases: fine\nmlflow: {enabled: false}"
     suite = "import pytest\n@pytest.mark.evalkit(config='ci/exam.yaml')\ndef test_bot(): ..."

@@ -73,6 +73,8 @@ def test_only_failed_runs_the_failures_again_and_says_so_everywhere(evalkit, ser
     assert rejudged.report["selection"] == ran.report["selection"]
     assert rejudged.report["name"] == "evalset criteria rejudge (failed cases only)"
     assert "No case failed in that run" in evalkit(f"run={ran.folder}", "only=failed").out
+    compared = evalkit("task=compare", f"baseline={first.folder}", f"run={ran.folder}")
+    assert (compared.code, "luck alone" in compared.out) == (2, True)
     whole = evalkit(f"run={ran.folder}")
     assert (len(whole.statuses), "selection" in whole.report) == (5, False)
 
@@ -86,6 +88,15 @@ def test_a_run_of_failed_cases_resumes_without_the_earlier_run(evalkit, server):
 
     assert (cut.code, ran.code, list(ran.statuses)) == (3, 1, ["invoice", "login"])
     assert ran.report["selection"]["failed_in"] == first.folder.name
+    assert "cannot change name=" in evalkit(f"resume={cut.folder}", "name=other").out
+
+
+def test_a_sweep_takes_a_name_and_can_run_a_job_for_each_tag(evalkit, server):
+    server.brain = answer
+    ran = examine(evalkit, CASES, "-m", "tags=billing,1.10", "name=nightly")
+
+    assert ran.report["name"] == "nightly"
+    assert [job["pass_rate"] for job in ran.report["jobs"]] == [0.5, 0]
 
 
 def test_a_gates_failures_cannot_be_picked_out(evalkit):

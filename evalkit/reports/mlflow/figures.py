@@ -49,7 +49,8 @@ def tag_rows(attempts: Sequence[Attempt]) -> list[dict[str, Any]]:
     for tag, summary in summarise_tags(attempts).items():
         low, high = summary.interval or (None, None)
         rates = {"pass_rate": summary.pass_rate, "pass_rate_low": low, "pass_rate_high": high}
-        rows.append({"tag": tag, **rates, "graded_cases": summary.graded_cases, **summary.counts})
+        counts = {str(status): n for status, n in summary.counts.items()}
+        rows.append({"tag": tag, **rates, "graded_cases": summary.graded_cases, **counts})
     return rows
 
 
