@@ -6,6 +6,7 @@ defaults:
   - model: auto
   - coach: null # follows `model` unless set apart, as in coach=gemini coach.name=gemini-3.1-pro-preview
   - grader: null # likewise; it also plays the user in a conversation scenario
+  - baseline_model: null # the agent's model on the gate's baseline side; follows `model` unless set
   - agent: default
   - judge: checker # one or a list; each world names its own
   - loop: none

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable
 from enum import IntEnum
+from typing import Literal
 
 from evalkit._util.phrases import listed
 from evalkit._util.redaction import redact
@@ -31,8 +32,17 @@ class BackendDown(Exception):
     """For a tool to raise when what it depends on is down. The attempt is then an error."""
 
 
+ErrorKind = Literal["refused", "recurred", "outage"]
+"""`refused`: the same request can never succeed. `recurred`: it came again on a resume.
+`outage`: the provider was busy or out of reach, which says nothing of the case."""
+
+
 class ProviderError(Exception):
     """A model call failed for good, which says nothing about the agent."""
+
+    def __init__(self, *args: object, kind: ErrorKind | None = None) -> None:
+        super().__init__(*args)
+        self.kind = kind
 
 
 class Halt(Exception):

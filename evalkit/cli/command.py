@@ -65,7 +65,7 @@ def _dispatch(arguments: Sequence[str]) -> Outcome:
     parser.add_argument("--version", action="store_true")
     with stale.removed_on_failure(lambda: stale.paths_in(arguments)):
         flags = parser.parse_intermixed_args(arguments)
-        for group in (*groups.GROUPS, "coach", "grader", "hydra") if flags.config_dir else ():
+        for group in (*groups.GROUPS, *groups.MODEL_GROUPS, "hydra") if flags.config_dir else ():
             check_yaml((flags.config_dir / group).rglob("*"))
     for line in installed().broken:
         terminal.warn(line)

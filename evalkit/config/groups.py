@@ -20,6 +20,9 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 
 GROUPS = ("world", "agent", "model", "judge", "loop", "source", "task", "experiment")
 
+MODEL_GROUPS = ("coach", "grader", "baseline_model")
+"""Those that have the choices of `model`, and no files of their own."""
+
 OmegaConf.register_new_resolver("evalkit.default_model", lambda: DEFAULT_MODEL, replace=True)
 
 
@@ -65,7 +68,7 @@ def owners() -> dict[str, list[str]]:
             tree = yaml.safe_load(text)
             trees[f"{group}={name}"] = tree if "@package _global_" in text else {group: tree}
     trees |= {f"{group}={name}": {group: node} for (group, name), node in _generated().items()}
-    found: dict[str, list[str]] = {group: [""] for group in (*GROUPS, "coach", "grader")}
+    found: dict[str, list[str]] = {group: [""] for group in (*GROUPS, *MODEL_GROUPS)}
     for choice, tree in trees.items():
         for key in flattened(tree):
             if not key.startswith(("defaults", "hydra")):
@@ -82,10 +85,10 @@ def task_sections() -> dict[str, list[str]]:
 def _generated() -> dict[tuple[str, str], dict[str, Any]]:
     nodes = {
         (role, kind): _defaults(schema) | {"kind": kind}
-        for role in ("coach", "grader")
+        for role in MODEL_GROUPS
         for kind, schema in MODELS.items()
     }
-    for role in ("coach", "grader"):
+    for role in MODEL_GROUPS:
         nodes[role, "gemini"]["name"] = "${default_model}"
     for group, offers in installed().offers.items():
         for name in offers.keys() - files(group).keys():

@@ -15,6 +15,7 @@ _ONLY_TO_RESUME = (
     "task",
     "loop",
     "baseline",
+    "baseline_model",
     "fail_under",
     "margin",
     "gate",

@@ -98,6 +98,7 @@ class ModelSettings:
     model: ModelOptions
     coach: ModelOptions | None
     grader: ModelOptions | None
+    baseline_model: ModelOptions | None
     default_model: str
     prices: Path | None
     limits: Limits
@@ -131,6 +132,7 @@ class Settings(Options):
     model: SerializeAsAny[ModelOptions]
     coach: SerializeAsAny[ModelOptions] | None = None
     grader: SerializeAsAny[ModelOptions] | None = None
+    baseline_model: SerializeAsAny[ModelOptions] | None = None
     default_model: Annotated[str, Field(min_length=1)] = DEFAULT_MODEL
     prices: UserPath | None = None
 
@@ -206,7 +208,7 @@ def read(tree: dict[str, Any], overrides: list[str]) -> Settings:
         section = dict(tree.get(group) or {"kind": "none"})
         kind = section.pop("kind", "")
         values[group] = None if kind == "none" else choose(group, kind, section, group)
-    for key in ("model", "coach", "grader"):
+    for key in ("model", "coach", "grader", "baseline_model"):
         if section := tree.get(key) or {}:
             if section.get("kind") not in MODELS:
                 raise unknown(key, str(section.get("kind")), MODELS)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from evalkit._util.errors import ErrorKind
 from evalkit.core.alignment import CallRule
 from evalkit.core.case import Case
 from evalkit.core.transcript import Transcript
@@ -41,6 +42,8 @@ class Verdict(BaseModel):
     reasons: list[str] = []
     counts: dict[str, int] = {}
     details: Details = Details()
+    error_kind: ErrorKind | None = None
+    """For an error, what is known of whether another try would mend it."""
 
 
 class Attempt(BaseModel):

@@ -7,7 +7,9 @@ from pathlib import Path
 from evalkit._util import terminal
 from evalkit._util.errors import Exit
 from evalkit._util.phrases import counted
+from evalkit.core.error_kinds import PERMANENT, list_kinds
 from evalkit.core.figures import error_causes
+from evalkit.core.verdict import Attempt
 from evalkit.reports.scoreboard import describe_answers, describe_usage
 from evalkit.reports.stored import HTML_REPORT
 from evalkit.reports.stubbed import describe_stubbed, lacks_stub
@@ -67,7 +69,16 @@ def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None)
             # A resume refuses other stubs, since its attempts would not be comparable.
             terminal.warn("Add the missing stubs, then run the exam again.")
         elif end.code not in (Exit.DONE, Exit.NO) and history.manifest.task != "sweep":
-            terminal.warn(f"To finish it: python -m evalkit resume={here}")
+            terminal.warn(_advise([] if end.message else attempts, here))
+
+
+def _advise(attempts: Sequence[Attempt], here: str) -> str:
+    kinds = list_kinds(verdict for each in attempts for verdict in each.every_verdict.values())
+    if kinds == {"refused"}:
+        return "The same requests would be refused again. Mend or remove those cases."
+    if kinds and kinds <= PERMANENT:
+        return f"These errors came again. Mend their cause, then: python -m evalkit resume={here}"
+    return f"To finish it: python -m evalkit resume={here}"
 
 
 def shortest(path: Path) -> Path:

@@ -2,7 +2,7 @@
 
 from evalkit._util import terminal
 from evalkit._util.phrases import listed, p_value, points
-from evalkit.reports import gate_wording
+from evalkit.reports import gate_wording, usage_change
 from evalkit.store.gate import Decision, JudgeChange
 
 MOST_CASES = 8
@@ -38,6 +38,10 @@ def _show_changes(decision: Decision, label: str) -> None:
             terminal.say(f"  {verb} {len(ids)}" + (f": {listed(ids, MOST_CASES)}" if ids else ""))
     for name, judge in decision.judges.items():
         terminal.say(f"  {name}{' (audit)' if judge.audit else ''}: {_figures(judge)}")
+    if decision.usage:
+        terminal.table(
+            usage_change.list_headers("candidate"), usage_change.list_rows(decision.usage)
+        )
 
 
 def _figures(judge: JudgeChange) -> str:

@@ -6,7 +6,7 @@ from evalkit._util.phrases import copies, counted, listed, p_value, percent, poi
 from evalkit.core.bounds import ALPHA
 from evalkit.core.paired import Difference, MetricChange
 from evalkit.reports.breakage_wording import MOST_NAMED
-from evalkit.store.gate import Decision
+from evalkit.store.gate import Decision, ModelChange
 
 
 def pass_rate(rate: Difference | None, margin: float | None, *, enough: bool) -> str:
@@ -88,6 +88,11 @@ def stopped_early(seen: int, unseen: int) -> str:
         f"Stopped early, after {seen:,} of {seen + unseen:,} cases and every critical one. "
         f"No judge, guard or audit saw the other {unseen:,}."
     )
+
+
+def models(change: ModelChange) -> str:
+    baseline, candidate = map(", ".join, (change.baseline, change.candidate))
+    return f"The baseline runs on {baseline}, and the candidate on {candidate}."
 
 
 def overused(consulted: int) -> str:

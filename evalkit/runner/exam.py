@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalkit._util import terminal
 from evalkit._util.digest import digest
@@ -11,6 +11,7 @@ from evalkit._util.errors import CapReached
 from evalkit._util.exits import contain_exits
 from evalkit.adk.agents.attempt import run_attempt
 from evalkit.adk.models.attempt_context import AttemptContext
+from evalkit.core import error_kinds
 from evalkit.core.case import Case, drop_extra_columns, fingerprint
 from evalkit.core.crashes import explain, locate
 from evalkit.core.transcript import Transcript
@@ -24,6 +25,15 @@ Answer = Callable[[Case, int], Awaitable[Transcript]]
 """Gives the transcript of a case's nth attempt."""
 
 
+class Job(NamedTuple):
+    """One attempt to make."""
+
+    exam: Exam
+    case: Case
+    repeat: int
+    answer: Answer
+
+
 class Run:
     """A run under way: its context and its folder. Tasks and loops work through it."""
 
@@ -32,6 +42,8 @@ class Run:
         self.folder = folder
         self._journal = journal
         self._alone = asyncio.Lock()
+        self._resumed: dict[tuple[str, str, int], Attempt | None] = {}
+        """For each attempt made so far, what the folder held of it when this command began."""
 
     @property
     def history(self) -> History:
@@ -81,8 +93,28 @@ class Run:
         self, exam: Exam, cases: Sequence[Case], instructions: Instructions, *, fresh: bool = False
     ) -> list[Attempt]:
         """Runs the attempts of an announced exam. `fresh` keeps the reply cache out of it."""
-        agent, models = self.context.agent, self.context.models
-        tools, services = self.context.tools, self.context.services
+        answer = self.prepare_agent(instructions)
+        jobs = [Job(exam, case, n, answer) for case in cases for n in range(exam.repeats)]
+        await self.run_jobs(exam.name, jobs, fresh=fresh)
+        return self.history.attempts(exam)
+
+    async def judge(
+        self,
+        exam: Exam,
+        wanted: Sequence[tuple[Case, int]],
+        answer: Answer,
+        *,
+        fresh: bool = False,
+    ) -> list[Attempt]:
+        """Like `examine`, for transcripts that come from elsewhere."""
+        await self._complete(exam.name, [Job(exam, *each, answer) for each in wanted], fresh)
+        return self.history.attempts(exam)
+
+    def prepare_agent(self, instructions: Instructions, side: RunContext | None = None) -> Answer:
+        """`side` has the agent and its models, where they are not the run's own."""
+        context = side or self.context
+        agent, models = context.agent, context.models
+        tools, services = context.tools, context.services
         app = agent.instrumented(models, instructions, tools.cache)
 
         async def answer(case: Case, repeat: int) -> Transcript:
@@ -99,24 +131,20 @@ class Run:
                     return Transcript(error=f"reset_data() raised {explain(error)}", crash=crash)
                 return await run_attempt(app, case, models, user, tools, services)
 
-        if not self.folder.manifest.extra_columns:  # so that all its attempts are of like cases
-            cases = list(map(drop_extra_columns, cases))
-        wanted = [(case, n) for case in cases for n in range(exam.repeats)]
-        return await self.judge(exam, wanted, answer, fresh=fresh)
+        return answer
 
-    async def judge(
-        self,
-        exam: Exam,
-        wanted: Sequence[tuple[Case, int]],
-        answer: Answer,
-        *,
-        fresh: bool = False,
-    ) -> list[Attempt]:
+    async def run_jobs(self, title: str, jobs: Sequence[Job], *, fresh: bool = False) -> None:
+        """Has the agent make these attempts, which may be of several exams, in this order."""
+        if not self.folder.manifest.extra_columns:  # so that all its attempts are of like cases
+            jobs = [job._replace(case=drop_extra_columns(job.case)) for job in jobs]
+        await self._complete(title, jobs, fresh)
+
+    async def _complete(self, title: str, jobs: Sequence[Job], fresh: bool) -> None:
         """Judges and stores each attempt that the folder does not already hold, free of error."""
 
-        async def attempt(case: Case, repeat: int) -> None:
+        async def attempt(exam: Exam, case: Case, repeat: int, answer: Answer) -> None:
+            stored, key = self.history.attempt(exam, case.id, repeat), (exam.id, case.id, repeat)
             with AttemptContext(repeat=repeat, fresh=fresh) as current:
-                stored = self.history.attempt(exam, case.id, repeat)
                 # Where only a judge erred, the agent's answer stands and is not paid for again.
                 if stored and not stored.transcript.error:
                     # The stored case too, since a secret is masked in both or in neither.
@@ -124,19 +152,19 @@ class Run:
                 else:
                     transcript = await answer(case, repeat)
                 judged = await self.context.judge_set.judge(case, transcript, repeat)
+            error_kinds.classify(judged, current.failure, self._resumed.setdefault(key, stored))
             self.book_usage()
             self._journal.append(AttemptRecord(exam=exam.id, attempt=judged))
             advance()
 
         due = [
-            (case, repeat)
-            for case, repeat in wanted
-            if case.id not in exam.skipped
-            and not _settled(self.history.attempt(exam, case.id, repeat))
+            job
+            for job in jobs
+            if job.case.id not in job.exam.skipped
+            and not _settled(self.history.attempt(job.exam, job.case.id, job.repeat))
         ]
-        with terminal.progress(exam.name, len(due)) as advance:
+        with terminal.progress(title, len(due)) as advance:
             await self._drain(attempt(*each) for each in due)
-        return self.history.attempts(exam)
 
     async def _drain(self, work: Iterator[Any]) -> None:
         """Runs coroutines as fast as the models have capacity for."""

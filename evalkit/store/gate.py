@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from evalkit._util.errors import Exit
 from evalkit.core.breakage import NewCrash
 from evalkit.core.paired import Difference
+from evalkit.core.usage_change import UsageChange
 from evalkit.store.history import History
 from evalkit.store.records import NoteData
 
@@ -22,6 +23,13 @@ class JudgeChange(BaseModel):
     """By the name of the count, as means per case."""
 
 
+class ModelChange(BaseModel):
+    """The names of the models that answered for the agent on each side."""
+
+    baseline: list[str]
+    candidate: list[str]
+
+
 class Decision(NoteData):
     """Every difference is the candidate's figure minus the baseline's."""
 
@@ -32,6 +40,9 @@ class Decision(NoteData):
     pass_rate: Difference | None
     """Its `rose` are the cases fixed, and its `fell` those broken."""
     judges: dict[str, JudgeChange] = {}
+    usage: UsageChange | None = None
+    models: ModelChange | None = None
+    """Set where the baseline had a model of its own."""
     errors: int = 0
     """Attempts, on either side, that a judge or an audit judge could give no verdict on, and
     that another try may mend."""
@@ -49,7 +60,7 @@ class Decision(NoteData):
     cases_needed: int | None = None
     """About how many test cases would settle a `hold`, where more cases would."""
     consulted: int = 1
-    """How many runs have looked at this test split, this one included."""
+    """How many runs have looked at this test split, this one included if it did."""
     worn_out: bool = False
     baseline_exam: str = ""
     candidate_exam: str = ""

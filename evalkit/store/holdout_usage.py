@@ -29,11 +29,20 @@ class Consultation(BaseModel):
 
 def consult(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> int:
     """Records this run, and counts it with the others that have seen most of these cases."""
+    seen = Consultation(questions=sorted({case.question for case in cases}))
+    folder.write(CONSULTED, seen.model_dump_json() + "\n")
+    return count_others(folder, runs_dir, cases) + 1
+
+
+def has_consulted(folder: RunFolder) -> bool:
+    return (folder.path / CONSULTED).exists()
+
+
+def count_others(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> int:
     # A plain exam is known by its stored cases, which are masked.
     questions = {case.question: redact_model(case).question for case in cases}
-    folder.write(CONSULTED, Consultation(questions=sorted(questions)).model_dump_json() + "\n")
     own = folder.manifest
-    run_ids = {own.id}
+    run_ids = set()
     for other in stored_runs(runs_dir):
         try:
             manifest, seen = other.manifest, _seen(other)
@@ -43,7 +52,7 @@ def consult(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> int:
         # What the simulator made of the cases gives nothing away about a real model.
         if 2 * shared > len(questions) and manifest.simulated == own.simulated:
             run_ids.add(manifest.id)
-    return len(run_ids)
+    return len(run_ids - {own.id})
 
 
 def _seen(folder: RunFolder) -> set[str]:

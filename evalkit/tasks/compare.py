@@ -23,6 +23,8 @@ async def perform(settings: Settings) -> Outcome:
     asked = settings.task_options(CompareOptions)
     if settings.fail_under and "fail_under" in settings.given:
         raise BadInput("fail_under is for an exam. Here, set compare.fail_on_regression=true.")
+    if "baseline_model" in settings.given:
+        raise BadInput("baseline_model= belongs to the gate. Each of these runs has its own model.")
     if asked.markdown:
         check_writable(asked.markdown, "compare.markdown")
     baseline = EarlierRun.open(settings.baseline, settings.runs_dir, "baseline", settings.task)

@@ -2,9 +2,11 @@
 
 from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
+from evalkit.core.error_kinds import is_permanent
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.runner.gate.gate import Gate
+from evalkit.runner.gate.policy import Policy
 from evalkit.store.outcome import Outcome
 from evalkit.tasks import prepare
 from evalkit.tasks.launch import launch
@@ -15,8 +17,11 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
         raise BadInput(
             f"Every loop ends with the gate. Drop task=gate, or loop={settings.loop.name}."
         )
-    if not (settings.instruction or settings.baseline):
-        raise BadInput("The gate needs a candidate. Set instruction= to a name or a file.")
+    if not (settings.instruction or settings.baseline or settings.baseline_model):
+        raise BadInput(
+            "The gate needs a candidate. Set instruction= to a name or a file, "
+            "or baseline_model= for a change of model."
+        )
     context = prepare.build_context(settings, agent=agent, gated=True)
     gate = prepare_gate(settings, context)
     baseline = prepare.read_instructions(settings, context, "baseline")
@@ -45,4 +50,17 @@ def prepare_gate(settings: Settings, context: RunContext) -> Gate:
         raise BadInput(f"The gate examines the whole test split. Drop cases=.{hint}")
     if settings.split not in (None, "test"):
         raise BadInput(f"The gate examines only the test split. Drop split={settings.split}.{hint}")
-    return Gate(context, repeats=settings.repeats, seed=settings.seed, runs_dir=settings.runs_dir)
+    policy = Policy(
+        margin=settings.margin,
+        tolerance=settings.gate.tolerance,
+        sequential=settings.gate.sequential,
+        is_permanent=is_permanent,
+    )
+    return Gate(
+        context,
+        prepare.build_baseline_context(settings, context),
+        policy,
+        repeats=settings.repeats,
+        seed=settings.seed,
+        runs_dir=settings.runs_dir,
+    )

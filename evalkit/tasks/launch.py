@@ -20,6 +20,8 @@ from evalkit.store.records import Manifest
 from evalkit.store.selection import FAILED_ONLY
 from evalkit.tasks.dry_run import plan_run
 
+_SEQUENTIAL = "gate.sequential"
+
 
 async def launch(
     settings: Settings,
@@ -38,6 +40,8 @@ async def launch(
         each.model_dump(mode="json", exclude=prices, exclude_none=True) if each else {}
         for each in (settings.model, settings.coach, settings.grader)
     ]
+    if other := settings.baseline_model:
+        choices.append(other.model_dump(mode="json", exclude=prices, exclude_none=True))
     audit = [each.label for each in context.judge_set.audit]
     identity = {
         **identity,
@@ -48,6 +52,8 @@ async def launch(
         "repeats": settings.repeats,
         **context.tools.identify(context.cases),
     }
+    if settings.gate.sequential:  # to change the test on a resume would be a second chance to ship
+        identity[_SEQUENTIAL] = True
     digests = {what: digest(value) for what, value in identity.items()}
     resumed = RunFolder(Path(settings.resume)) if settings.resume else None
     if resumed:
@@ -81,7 +87,7 @@ async def launch(
 
 
 def _check_unchanged(folder: RunFolder, digests: Mapping[str, str]) -> None:
-    stored = dict.fromkeys(TOOL_IDENTITY) | folder.manifest.identity
+    stored = dict.fromkeys([*TOOL_IDENTITY, _SEQUENTIAL]) | folder.manifest.identity
     if changed := [what for what, old in stored.items() if digests.get(what) != old]:
         raise BadInput(
             f"Cannot resume {folder.path}: its {' and '.join(changed)} changed, so old and new "

@@ -34,6 +34,18 @@ def build_context(
     return RunContext(world, models, judge_set, loaded, tools, Services(**settings.services))
 
 
+def build_baseline_context(settings: Settings, context: RunContext) -> RunContext | None:
+    """For the gate's baseline side, if `baseline_model` is another model."""
+    if settings.baseline_model in (None, settings.model):
+        return None
+    agent, models = context.agent, context.models.for_baseline()
+    if settings.agent.kind == "default":  # a world builds its agent for the model that will answer
+        as_baseline = settings.model_copy(update={"model": settings.baseline_model})
+        agent = _load_agent(as_baseline, context.world)
+    agent.instrumented(models, {})
+    return replace(context, models=models, under_test=agent)
+
+
 def build_judging_context(settings: Settings) -> RunContext:
     """For a run that only judges. The agent is loaded, if there is one, to lend its model."""
     world = settings.world.part(settings.world.options)

@@ -23,6 +23,8 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
     if settings.only and not settings.resume and "fail_under" not in settings.given:
         # The question is whether the failures are mended, which the exam's own floor does not ask.
         settings = settings.model_copy(update={"fail_under": 1.0})
+    if settings.baseline_model and not settings.loop:
+        raise BadInput("baseline_model= belongs to the gate. Add task=gate or a loop, or drop it.")
     context = prepare.build_context(settings, agent=agent, gated=settings.loop is not None)
     if settings.loop:
         from evalkit.tasks.looping import prepare_loop  # a plain exam does without SciPy

@@ -132,5 +132,5 @@ def test_the_root_config_lists_the_settings_defaults():
         del listed[key]
 
     assert listed == {
-        k: v for k, v in defaults.items() if k not in (*groups.GROUPS, "coach", "grader")
+        k: v for k, v in defaults.items() if k not in (*groups.GROUPS, *groups.MODEL_GROUPS)
     }

@@ -1,9 +1,11 @@
 """Decides which model answers in each role, and wraps each in a `ManagedLlm`."""
 
+import copy
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Self
 
 from google.adk.models import BaseLlm
 
@@ -41,7 +43,10 @@ class Models:
         self.dry_run = settings.dry_run
         self.handed_out: tuple[ManagedLlm, ...] = ()
         """Those asked for so far, in a dry run. A tuple, so that a copy adds only to its own."""
+        self.agent_models: list[str] = []
+        """The names of those that answer for the agent."""
         self.default_model = settings.default_model
+        self._agent_key = "model"
         self._settings = settings
         self._world = world
         self._users_model = users_model
@@ -54,6 +59,12 @@ class Models:
         self._endpoints: dict[tuple[ModelOptions, str | int | None], Endpoint] = {}
         self._pacers: dict[tuple[str, str], Pacer] = {}
         self._warn_once = cache(terminal.warn)
+
+    def for_baseline(self) -> Self:
+        """These models with `baseline_model` for the agent. Usage, caps and pace stay shared."""
+        twin = copy.copy(self)
+        twin._agent_key, twin.agent_models = "baseline_model", []
+        return twin
 
     def grader(self, default: str | None = None) -> LlmClient:
         return LlmClient(self.for_role("grader", default))
@@ -73,16 +84,20 @@ class Models:
 
     def for_agent(self, name: str, own: str | BaseLlm) -> ManagedLlm:
         """What answers for the agent of that name, which was written for the model `own`."""
-        if self._settings.model.kind == "simulated" and self._settings.agent.kind != "default":
+        key = self._agent_key
+        options = getattr(self._settings, key)
+        if options.kind == "simulated" and self._settings.agent.kind != "default":
             raise BadInput(
                 "The simulator never stands in for your own agent. "
-                "Drop model=simulated, or choose model=gemini, openai or litellm."
+                f"Drop {key}=simulated, or choose {key}=gemini, openai or litellm."
             )
-        endpoint = self._endpoint(self._settings.model, "model", own)
+        endpoint = self._endpoint(options, key, own)
         written_for = own if isinstance(own, str) else own.model
         swapped = not endpoint.as_shipped and endpoint.llm.model != written_for
-        origin = replace(self._origin("agent", endpoint, "model"), agent=name)
-        return self._manage(origin, endpoint, "model", swapped=swapped)
+        origin = replace(self._origin("agent", endpoint, key), agent=name)
+        if endpoint.llm.model not in self.agent_models:
+            self.agent_models.append(endpoint.llm.model)
+        return self._manage(origin, endpoint, key, swapped=swapped)
 
     def capacity(self) -> int:
         """How many attempts are worth having in flight just now."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from evalkit._util.errors import Exit, Halt, describe
+from evalkit._util.errors import ErrorKind, Exit, Halt, describe
 from evalkit._util.redaction import redact
 
 LONGEST_WAIT = 900
@@ -25,6 +25,11 @@ _BROKEN_CONNECTION = {
     "JSONDecodeError",  # a proxy's page in place of the reply
     "UnknownApiResponseError",
     "EmptyReply",
+}
+
+_KINDS: dict[int, ErrorKind] = {
+    **dict.fromkeys((400, 403, 404, 413, 415, 422), "refused"),
+    **dict.fromkeys((429, 502, 503, 529), "outage"),
 }
 
 # Providers give these no status of their own, so only their words tell them apart.
@@ -48,6 +53,8 @@ class Fault:
     """Fewer calls at once would help."""
     wait: float | None = None
     """The seconds that the provider asked for."""
+    kind: ErrorKind | None = None
+    """`None` where either the request or the provider may be at fault, as with a 500."""
 
 
 def diagnose(error: Exception, model: str) -> Fault | Halt:
@@ -56,7 +63,9 @@ def diagnose(error: Exception, model: str) -> Fault | Halt:
     status = _status(error)
     if status is None:
         transient = any(kind.__name__ in _BROKEN_CONNECTION for kind in type(error).__mro__)
-        return Fault(redact(f"the call to {model} failed ({describe(error)})"), transient)
+        message = redact(f"the call to {model} failed ({describe(error)})")
+        unreachable = transient and not isinstance(error, EmptyReply)
+        return Fault(message, transient, kind="outage" if unreachable else None)
 
     text = _response_text(error)
     body = f"{error} {getattr(error, 'body', '')} {text}"
@@ -78,6 +87,7 @@ def diagnose(error: Exception, model: str) -> Fault | Halt:
         transient=status in (408, 429, 499) or status >= 500,
         overloaded=status == 429,
         wait=wait and min(wait, LONGEST_WAIT),
+        kind=_KINDS.get(status),
     )
 
 

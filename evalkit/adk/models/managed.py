@@ -199,7 +199,7 @@ class ManagedLlm(BaseLlm):
 
     def _give_up_if_due(self, fault: Fault, tries: int, pacer: Pacer) -> None:
         if not fault.transient:
-            raise ProviderError(fault.message)
+            raise ProviderError(fault.message, kind=fault.kind)
         retries = self.tracker.limits.retries
         if not (pacer.has_answered or fault.overloaded):
             retries = min(retries, RETRIES_UNTIL_ANSWERED)
@@ -207,7 +207,8 @@ class ManagedLlm(BaseLlm):
             pacer.given_up += 1
             if pacer.given_up >= OUTAGE:
                 self.tracker.halt = Halt(f"{OUTAGE} calls in a row failed: {fault.message}.")
-            raise ProviderError(fault.message + (f", in {tries} tries" if tries > 1 else ""))
+            tried = f", in {tries} tries" if tries > 1 else ""
+            raise ProviderError(fault.message + tried, kind=fault.kind)
 
     async def _send(self, request: LlmRequest) -> list[LlmResponse]:
         reply = [each async for each in self.endpoint.llm.generate_content_async(request)]

@@ -23,7 +23,7 @@ class Origin:
         group = {"agent": "model", "coach": "coach"}.get(self.role, "grader")
         whose = {"agent": f"agent {self.agent}", "user": "simulated user"}.get(self.role, self.role)
         said = f"It is the model of the {whose}, set by {self.key or self._place(model)}."
-        if self.key.startswith((f"{group}.", "default_model")):
+        if self.key.startswith((f"{group}.", "default_model", "baseline_model.")):
             return said
         return f"{said} Change it there, or choose another with {group}=gemini {group}.name=NAME."
 

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from evalkit.reports import gate_wording
+from evalkit.reports import gate_wording, usage_change
 from evalkit.reports.calibration import describe_finding
 from evalkit.reports.html.diff import changes
 from evalkit.reports.html.markup import render
@@ -26,6 +26,7 @@ def gate(history: History) -> Markup:
         gate=decision,
         simulated=history.manifest.simulated,
         wording=gate_wording,
+        usage_change=usage_change,
         changes=changes(baseline, candidate),
     )
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
+from evalkit.adk.agents.digests import digest_instructions
 from evalkit.core.case import Case, fingerprint, fingerprint_columns
-from evalkit.core.figures import count_errors
+from evalkit.core.error_kinds import is_permanent
+from evalkit.core.usage_change import compare_usage
 from evalkit.core.verdict import Attempt
 from evalkit.core.world import World
 from evalkit.evalsets import splits
@@ -16,80 +17,180 @@ from evalkit.evalsets.overlap import find_overlaps
 from evalkit.reports import gate, gate_wording, scoreboard
 from evalkit.runner.context import RunContext
 from evalkit.runner.estimate.workload import Stage
-from evalkit.runner.exam import Run
+from evalkit.runner.exam import Job, Run
 from evalkit.runner.gate import rule
-from evalkit.store import holdout_usage
-from evalkit.store.gate import Decision
+from evalkit.runner.gate.policy import Policy
+from evalkit.runner.gate.schedule import Schedule
+from evalkit.store import holdout_usage, own_instructions
+from evalkit.store.gate import Decision, ModelChange
 from evalkit.store.history import summarise_exam
-from evalkit.store.records import Instructions
+from evalkit.store.own_instructions import OwnInstructions
+from evalkit.store.records import Exam, ExamRole, Instructions
 
 BASELINE, CANDIDATE = "baseline", "candidate"
 """The names of the two exams."""
 
+_NOTHING_TO_SHIP = "The candidate is the baseline, so there is nothing to ship."
+
 
 class Gate:
-    def __init__(self, context: RunContext, *, repeats: int, seed: int, runs_dir: Path) -> None:
-        """Raises `BadInput` for whatever would spoil the decision, before anything is spent."""
-        self._judge_set = context.judge_set
+    def __init__(
+        self,
+        context: RunContext,
+        other: RunContext | None,
+        policy: Policy,
+        *,
+        repeats: int,
+        seed: int,
+        runs_dir: Path,
+    ) -> None:
+        """Raises `BadInput` for whatever would spoil the decision, before anything is spent.
+
+        `other` is the context of the baseline's side, where that has another model.
+        """
+        policy.check(context.judge_set.guarded)
+        self._context, self._judge_set, self._policy = context, context.judge_set, policy
+        self._other = other
         self._repeats, self._seed, self._runs_dir = repeats, seed, runs_dir
         self._cases = splits.cases_of(context.world, "test")
         _check_sealed(context.world, self._cases)
         context.check_cases(self._cases, "the test cases")
         self.fingerprint = fingerprint(self._cases)
         self.columns_fingerprint = fingerprint_columns(self._cases)
-        gradable = sum(not context.judge_set.skips(case) for case in self._cases)
-        self.attempts = 2 * gradable * repeats
+        self._gradable = [case for case in self._cases if not context.judge_set.skips(case)]
+        self.attempts = 2 * len(self._gradable) * repeats
         """Of both sides together. Half as many if the candidate turns out to be the baseline."""
 
     def list_stages(self, baseline: Instructions, candidate: Instructions | None) -> list[Stage]:
         """For a dry run. `candidate` is `None` where a loop has yet to find it."""
-        cases = [case for case in self._cases if not self._judge_set.skips(case)]
-        each = len(cases) * self._repeats
-        first = Stage("compared", cases, baseline, (each, each), fresh=True)
-        if candidate is None:  # it may turn out to be the baseline, which is then examined once
-            return [replace(first, attempts=(0, each)), replace(first, role="main", rewritten=True)]
-        second = replace(first, role="main", instructions=candidate)
-        return [second] if candidate == baseline else [first, second]
+        most = self.attempts // 2
+        if candidate is not None and not self.has_change(baseline, candidate):
+            return [Stage("main", self._gradable, candidate, (most, most), fresh=True)]
+        may_be_held = candidate is None and not self._other
+        fewest = 0 if may_be_held else len(self._schedule().next_steps()) // 2
+        stage = Stage("main", self._gradable, candidate or baseline, (fewest, most), fresh=True)
+        models = self._other.models if self._other else None
+        return [
+            replace(stage, role="compared", instructions=baseline, models=models),
+            replace(stage, rewritten=candidate is None),
+        ]
+
+    def has_change(self, baseline: Instructions, candidate: Instructions) -> bool:
+        return candidate != baseline or self._other is not None
 
     async def decide(self, run: Run, baseline: Instructions, candidate: Instructions) -> Decision:
         """Examines both afresh, shows the decision and keeps it in the run."""
-        same = candidate == baseline
         # Before the first attempt, because a gate that is stopped half way has still looked.
         consulted = holdout_usage.consult(run.folder, self._runs_dir, self._cases)
-        announce = partial(run.announce, split="test", repeats=self._repeats)
-        first = None if same else announce(BASELINE, self._cases, baseline, role="compared")
-        second = announce(CANDIDATE, self._cases, candidate)
+        own = OwnInstructions(digests=digest_instructions(self._context.agent))
+        run.note(own, own_instructions.KEY)
         terminal.say()
-        terminal.say(
-            f"The gate examines {'the one instruction' if same else 'both instructions'} afresh on "
-            f"{len(second.cases)} test cases: {self.attempts // (2 if same else 1)} attempts."
-        )
-        before = await run.examine(first, self._cases, baseline, fresh=True) if first else []
-        after = await run.examine(second, self._cases, candidate, fresh=True)
+        if self.has_change(baseline, candidate):
+            decision = await self._compare(run, baseline, candidate)
+        else:
+            decision = await self._examine_once(run, candidate)
+        return _conclude(run, decision, consulted)
 
-        decision = self._unchanged(after) if same else self._rule(before, after)
-        decision.consulted, decision.worn_out = consulted, consulted >= holdout_usage.OVERUSED
-        decision.baseline_exam, decision.candidate_exam = (first or second).id, second.id
-        run.note(decision)
-        if same:
-            summary = summarise_exam(second, after)
-            scoreboard.show_totals(summary, simulated=run.folder.manifest.simulated)
-        gate.show(decision, simulated=run.folder.manifest.simulated)
+    def hold_unseen(self, run: Run, start: Instructions) -> Decision:
+        """For a loop that kept its start, which is not worth a look at the test split."""
+        exam = run.announce(CANDIDATE, [], start, split="test")
+        decision = Decision(
+            decision="hold",
+            reasons=[_NOTHING_TO_SHIP, "No test case was run, so this is no look at the split."],
+            pass_rate=None,
+            unseen=[case.id for case in self._gradable],
+            baseline_exam=exam.id,
+            candidate_exam=exam.id,
+        )
+        terminal.say()
+        consulted = holdout_usage.count_others(run.folder, self._runs_dir, self._cases)
+        return _conclude(run, decision, consulted)
+
+    async def _compare(self, run: Run, baseline: Instructions, candidate: Instructions) -> Decision:
+        first = self._announce(run, BASELINE, baseline, "compared")
+        second = self._announce(run, CANDIDATE, candidate, "main")
+        models = self._name_models()
+        terminal.say(
+            f"The gate examines both {'sides' if models else 'instructions'} afresh on "
+            f"{len(second.cases)} test cases: {'up to ' if self._policy.sequential else ''}"
+            f"{self.attempts} attempts."
+        )
+        if models:
+            terminal.say(gate_wording.models(models))
+        exams = {BASELINE: first, CANDIDATE: second}
+        answers = {
+            BASELINE: run.prepare_agent(baseline, self._other),
+            CANDIDATE: run.prepare_agent(candidate),
+        }
+        schedule = self._schedule()
+        # A batch is finished before it is weighed, so it cannot matter which attempts end first.
+        while steps := schedule.next_steps():
+            jobs = [Job(exams[s.side], s.case, s.repeat, answers[s.side]) for s in steps]
+            await run.run_jobs("gate", jobs, fresh=True)
+            schedule.record(_collect(run, first, jobs), _collect(run, second, jobs))
+
+        decision = schedule.decide()
+        if unseen := set(decision.unseen):  # or the reports would call them unfinished
+            seen = {"cases": [name for name in second.cases if name not in unseen]}
+            first, second = first.model_copy(update=seen), second.model_copy(update=seen)
+            run.store(first, [])
+            run.store(second, [])
+        decision.usage = compare_usage(run.history.attempts(first), run.history.attempts(second))
+        decision.models = models
+        decision.baseline_exam, decision.candidate_exam = first.id, second.id
         return decision
 
-    def _rule(self, before: Sequence[Attempt], after: Sequence[Attempt]) -> Decision:
-        guarded: dict[str, list[str]] = {}
-        for judge in (*self._judge_set.judges, *self._judge_set.audit):
-            guarded.setdefault(judge.label, []).extend(judge.guarded)
-        return rule.decide(before, after, guarded, self._seed)
-
-    def _unchanged(self, attempts: Sequence[Attempt]) -> Decision:
-        errors = count_errors(attempts)
-        reasons = ["The candidate is the baseline, so there is nothing to ship."]
-        reasons += [gate_wording.errors(errors)] if errors else []
-        return self._rule(attempts, attempts).model_copy(
-            update={"reasons": reasons, "errors": errors, "cases_needed": None}
+    async def _examine_once(self, run: Run, instructions: Instructions) -> Decision:
+        exam = self._announce(run, CANDIDATE, instructions, "main")
+        terminal.say(
+            f"The gate examines the one instruction afresh on {len(exam.cases)} test cases: "
+            f"{self.attempts // 2} attempts."
         )
+        attempts = await run.examine(exam, self._cases, instructions, fresh=True)
+        summary = summarise_exam(exam, attempts)
+        scoreboard.show_totals(summary, simulated=run.folder.manifest.simulated)
+        policy = Policy(is_permanent=is_permanent)
+        decision = rule.decide(attempts, attempts, self._judge_set.guarded, self._seed, policy)
+        decision.errors //= 2  # each attempt stood for both sides
+        decision.cases_needed = None
+        decision.reasons = [
+            _NOTHING_TO_SHIP,
+            *gate_wording.incomplete(decision),
+            *gate_wording.notes(decision),
+        ]
+        decision.baseline_exam = decision.candidate_exam = exam.id
+        return decision
+
+    def _schedule(self) -> Schedule:
+        guarded = self._judge_set.guarded
+        return Schedule(self._gradable, self._repeats, guarded, self._seed, self._policy)
+
+    def _announce(self, run: Run, name: str, instructions: Instructions, role: ExamRole) -> Exam:
+        return run.announce(
+            name, self._cases, instructions, role=role, split="test", repeats=self._repeats
+        )
+
+    def _name_models(self) -> ModelChange | None:
+        if self._other is None:
+            return None
+        before, after = self._other.models, self._context.models
+        return ModelChange(baseline=before.agent_models, candidate=after.agent_models)
+
+
+def _collect(run: Run, exam: Exam, jobs: Sequence[Job]) -> list[Attempt]:
+    """With the split's own cases, since a stored one differs wherever it is masked."""
+    return [
+        attempt.model_copy(update={"case": job.case})
+        for job in jobs
+        if job.exam is exam and (attempt := run.history.attempt(exam, job.case.id, job.repeat))
+    ]
+
+
+def _conclude(run: Run, decision: Decision, consulted: int) -> Decision:
+    decision.consulted, decision.worn_out = consulted, consulted >= holdout_usage.OVERUSED
+    run.note(decision)
+    gate.show(decision, simulated=run.folder.manifest.simulated)
+    return decision
 
 
 def _check_sealed(world: World, test: Sequence[Case]) -> None:

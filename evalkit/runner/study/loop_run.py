@@ -14,8 +14,9 @@ from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.exam import Run
 from evalkit.runner.gate.gate import Gate
 from evalkit.runner.study.coach import RunCoach
-from evalkit.runner.study.sealed import SealedStudy
+from evalkit.runner.study.sealed import NoCasesLeft, SealedStudy
 from evalkit.store import lineage
+from evalkit.store.holdout_usage import has_consulted
 from evalkit.store.lineage import Candidate, LoopReport
 from evalkit.store.records import Instructions
 
@@ -62,12 +63,20 @@ class LoopRun:
             terminal.say(self.plan)
         terminal.say(f"The gate's attempts, up to {self.gate.attempts} on test, come on top.")
         terminal.say()
-        winner = await self._search(run)
+        try:
+            winner = await self._search(run)
+        except NoCasesLeft as stop:  # not a halt, after which a resume would be advised
+            terminal.complain(str(stop))
+            return Exit.INCOMPLETE
         for agent, text in winner.instructions.items():
             path = run.folder.write(f"{lineage.WINNER}/{agent}.txt", text + "\n")
             who = f"candidate {winner.number}" if winner.number else "the start, unchanged"
             terminal.say(f"Winner ({who}): {shortest(path)}")
         candidate = self.baseline | winner.instructions
+        # A resumed run that has looked already finishes its exam.
+        if not (self.gate.has_change(self.baseline, candidate) or has_consulted(run.folder)):
+            self.gate.hold_unseen(run, candidate)
+            return Exit.DONE
         return (await self.gate.decide(run, self.baseline, candidate)).code
 
     async def _search(self, run: Run) -> Candidate:

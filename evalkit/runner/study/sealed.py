@@ -4,18 +4,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evalkit._util import diffs
+from evalkit._util import diffs, terminal
 from evalkit._util.digest import digest
 from evalkit._util.errors import Halt
 from evalkit.core.case import Case
+from evalkit.core.error_kinds import PERMANENT, list_kinds
 from evalkit.core.loop import Coach, Proposal, Syllabus, Trial
 from evalkit.core.stats import summarise
-from evalkit.core.verdict import Attempt
+from evalkit.core.verdict import Attempt, Verdict
 from evalkit.reports import loop
 from evalkit.runner.exam import Run
 from evalkit.runner.study import coach_prompt, validation
 from evalkit.store.lineage import Candidate
 from evalkit.store.records import Exam, Instructions
+
+
+class NoCasesLeft(Halt):
+    """Every case of a split ends in a permanent error under the start's instructions."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class SealedStudy:
         start = dict(syllabus.start.instructions)
         self._candidates = [Candidate(number=0, instructions=start, fate="kept")]
         self._undecided = {0}
+        self._left_out: dict[str, set[str]] = {split: set() for split in self._splits}
 
     @property
     def coach(self) -> Coach:
@@ -74,6 +80,8 @@ class SealedStudy:
             # A judge's error gets a second chance, which costs the agent no attempt.
             if again := [a.case for a in done if a.status == "error" and not a.transcript.error]:
                 await self._run.examine(exam, again, instructions)
+            if record.number == 0:
+                self._leave_out(exam, split, due)
         attempts = self._attempts(exam, split, [case.id for case in cases])
         # To go on without it would be to judge candidates on different cases.
         if erred := next((each for each in attempts if each.status == "error"), None):
@@ -131,11 +139,38 @@ class SealedStudy:
             raise ValueError(f"The loop names candidate {winner.number}, which it never kept.")
         return record
 
+    def _leave_out(self, start: Exam, split: str, ids: Iterable[str]) -> None:
+        """A permanent error that strikes the start as well is no candidate's doing."""
+        for name in ids:
+            attempt = self._run.history.attempt(start, name, 0)
+            if attempt and (why := _find_permanent_error(attempt)):
+                self._left_out[split].add(attempt.case.id)
+                terminal.warn(f"The loop leaves out {name}, which always ends in error: {why}")
+        if len(self._left_out[split]) == len(self._splits[split]):
+            raise NoCasesLeft(f"The loop has no case left in {split}.")
+
     def _attempts(self, exam: Exam, split: str, ids: Iterable[str]) -> list[Attempt]:
         """With the syllabus's own cases, since a stored one differs wherever it is masked."""
         cases, history = self._splits[split], self._run.history
         found = ((cases[name], history.attempt(exam, name, 0)) for name in ids)
-        return [attempt.model_copy(update={"case": case}) for case, attempt in found if attempt]
+        return [
+            attempt.model_copy(update={"case": case, "verdicts": self._resolve(attempt, split)})
+            for case, attempt in found
+            if attempt
+        ]
+
+    def _resolve(self, attempt: Attempt, split: str) -> dict[str, Verdict]:
+        """Its verdicts as the loop sees them. A permanent error of a candidate's is its failure."""
+        if attempt.case.id in self._left_out[split]:
+            return dict.fromkeys(attempt.verdicts, Verdict(status="skipped"))
+        if not _find_permanent_error(attempt):
+            return attempt.verdicts
+        return {
+            label: Verdict(status="failed", score=0, reasons=verdict.reasons)
+            if verdict.status == "error"
+            else verdict
+            for label, verdict in attempt.verdicts.items()
+        }
 
     def _split_of(self, cases: Sequence[Case]) -> str:
         for split, known in self._splits.items():
@@ -198,3 +233,9 @@ class SealedStudy:
         if self._run.history.read(Candidate, str(record.number)) != record:
             self._run.note(record, str(record.number))
         loop.show_result(record, simulated=self._run.folder.manifest.simulated)
+
+
+def _find_permanent_error(attempt: Attempt) -> str | None:
+    """The audit's errors play no part, since a loop never hears from it."""
+    errors = [each for each in attempt.verdicts.values() if each.status == "error"]
+    return errors[0].reasons[0] if errors and list_kinds(errors) <= PERMANENT else None

@@ -60,8 +60,8 @@ def test_a_refused_key_stops_the_loop_at_the_first_call(school, loop):
 
 def test_an_error_is_neither_scored_nor_shown_and_a_resume_retries_it(school, loop):
     school.coach("Know everything.")
-    school.answer = lambda request: Status(400) if request.text == "train beta" else "no"
-    ran = school.run(loop)
+    school.answer = lambda request: Status(503) if request.text == "train beta" else "no"
+    ran = school.run(loop, "limits.retries=0")
     assert ran.code == 3
     assert "train-beta ended in an error" in ran.out
     assert briefs(school.server) == []

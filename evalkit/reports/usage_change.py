@@ -1,0 +1,31 @@
+"""The change in cost, tokens and latency as a table, for the terminal, HTML and Markdown."""
+
+from collections.abc import Callable
+
+from evalkit._util.phrases import money, points
+from evalkit.core.usage_change import MeanChange, UsageChange
+
+
+def list_headers(after: str) -> list[str]:
+    return ["per attempt", "baseline", after, "change", "90% interval"]
+
+
+def list_rows(usage: UsageChange) -> list[list[str]]:
+    return [
+        ["cost", *_describe(usage.cost, money)],
+        ["tokens in", *_describe(usage.input_tokens, "{:,.0f}".format)],
+        ["tokens out", *_describe(usage.output_tokens, "{:,.0f}".format)],
+        ["seconds", *_describe(usage.seconds, "{:,.2f}".format)],
+    ]
+
+
+def _describe(change: MeanChange | None, spell: Callable[[float], str]) -> list[str]:
+    if change is None:
+        return ["", "", "unknown", ""]
+    levels = [spell(change.before), spell(change.after)]
+    if not change.before:
+        return [*levels, "", ""]
+    share, *ends = (
+        f"{points(each / change.before)}%" for each in (change.difference, *(change.interval or ()))
+    )
+    return [*levels, share, " to ".join(ends)]
