@@ -26,6 +26,8 @@ def resolve(
     if path.is_dir():
         return own | _read_folder(path, key, agent)
     if path.is_file():
+        if _is_withdrawn(path):
+            return own
         return own | {_owner(path, key, agent): _read(path)}
     if name == "installed":
         raise BadInput(f"Nothing is installed at {path}. Run task=install, or set install.path.")
@@ -53,11 +55,20 @@ def _root(agent: AgentUnderTest, key: str) -> str:
 def _read_folder(folder: Path, key: str, agent: AgentUnderTest) -> Instructions:
     files = {path.stem: path for path in sorted(folder.glob("*.txt"))}
     # The folder may also serve other agents, but it must hold something for this one.
-    if found := {name: _read(path) for name, path in files.items() if name in agent.agents}:
-        return found
+    if found := {name: path for name, path in files.items() if name in agent.agents}:
+        return {name: _read(path) for name, path in found.items() if not _is_withdrawn(path)}
     if files:
         raise unknown(f"agent in {folder}:", next(iter(files)), agent.agents)
     raise BadInput(f"{folder} holds no AGENT.txt for any of: {', '.join(agent.agents)}.")
+
+
+def _is_withdrawn(path: Path) -> bool:
+    """Whether a rollback emptied the file, which returns the agent to its own instruction."""
+    if read_text(path, "the instruction").strip():
+        return False
+    ledger = Ledger(path.parent)
+    change = ledger.last_change(path.name)
+    return bool(change and change.after and not ledger.copy(change.after).read_bytes().strip())
 
 
 def _read(path: Path) -> str:

@@ -32,6 +32,8 @@ class FileChange(BaseModel):
     after: Copy | None
     baseline: Copy | None = None
     """The text that the gate measured the winner against."""
+    own: Copy | None = None
+    """The agent's own text at the install. Empty where it has a function to fall back on."""
 
 
 class Entry(BaseModel):

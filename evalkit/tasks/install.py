@@ -2,13 +2,14 @@
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
+from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.config.settings import Settings
 from evalkit.store.folder import RunFolder
 from evalkit.store.install_path import Place
 from evalkit.store.ledger import Entry, Ledger
 from evalkit.store.locate import locate
 from evalkit.store.outcome import Outcome
-from evalkit.tasks.installation import alias, changes
+from evalkit.tasks.installation import alias, changes, live, loading_line
 from evalkit.tasks.installation.winner import Winner
 
 
@@ -17,13 +18,23 @@ async def perform(settings: Settings) -> Outcome:
         raise BadInput("task=install needs run=, the folder or MLflow id of a loop or a gate.")
     winner = Winner.of(locate(settings.run, settings.runs_dir, "run"))
     if not winner.texts:
-        return _refused("this run found nothing other than its baseline.")
-    if winner.objection and not _forced(settings, winner.run):
-        return _refused(f"{winner.objection}\nTo overrule that on the record: install.force=true")
+        return _refused(_explain_no_text(winner))
+    objections = [winner.objection] if winner.objection else []
+    agent = None
+    try:
+        world, agent = live.load(settings)
+    except BadInput as error:
+        terminal.warn(f"Whether the agent has changed since the gate was not checked. {error}")
+    else:
+        objections += live.object_to(winner, settings, world, agent)
+        await agent.close()
+    objection = "\nAlso, ".join(objections)
+    if objection and not _forced(settings, winner.run):
+        return _refused(f"{objection}\nTo overrule that on the record: install.force=true")
 
     place = Place.at(settings.install.path)
-    entry = changes.install(winner, place, settings.runs_dir)
-    _show(entry, place, winner)
+    entry = changes.install(winner, place, settings.runs_dir, agent, forced=bool(objection))
+    _show(entry, place, objection, agent)
     tags = {
         "evalkit.installed_from": entry.run_id,
         "evalkit.gate": entry.decision or "none",
@@ -49,20 +60,30 @@ def _forced(settings: Settings, run: RunFolder) -> bool:
     return settings.install.force and (said or not inherited)
 
 
+def _explain_no_text(winner: Winner) -> str:
+    if not (winner.decision and winner.decision.models):
+        return "this run found nothing other than its baseline."
+    model = ", ".join(winner.decision.models.candidate)
+    mend = f"The gate said ship, so set the model to {model} in the agent's code."
+    return (
+        "this gate changed only the model, and task=install writes only instructions. "
+        f"{f'Also, {winner.objection}' if winner.objection else mend}"
+    )
+
+
 def _refused(why: str) -> Outcome:
     terminal.complain(f"Not installed: {why}")
     return Outcome(Exit.NO, {"install": {"installed": False, "reason": why}})
 
 
-def _show(entry: Entry, place: Place, winner: Winner) -> None:
+def _show(entry: Entry, place: Place, objection: str, agent: AgentUnderTest | None) -> None:
     if entry.forced:
-        terminal.warn(f"Forced, although {winner.objection}")
+        terminal.warn(f"Forced, although {objection}")
         terminal.warn(f"That is recorded in {Ledger(place.folder).log}.")
     if entry.simulated:
         terminal.warn("This run was simulated, so it says nothing about a real model.")
     for change in entry.changes:
-        path = str(place.folder / change.file)
+        path = place.folder / change.file
         done = "Already installed" if change.before == change.after else "Installed"
         terminal.say(f"{done}: {path}", "bold")
-        terminal.say(f"Load it in the agent {change.agent}, with Path from pathlib:")
-        terminal.say(f"    instruction=Path({path!r}).read_text(encoding='utf-8').strip(),")
+        loading_line.show(change.agent, path, agent)

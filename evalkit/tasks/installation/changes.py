@@ -1,16 +1,21 @@
 """Installs a winner, or takes the last install back. No text that was there is ever lost."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_text
+from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.store.install_path import Place, check_outside_packages
 from evalkit.store.ledger import Entry, FileChange, Ledger
+from evalkit.tasks.installation.loading_line import name_function
 from evalkit.tasks.installation.winner import Winner
 
 
-def install(winner: Winner, place: Place, runs_dir: Path) -> Entry:
+def install(
+    winner: Winner, place: Place, runs_dir: Path, live: AgentUnderTest | None, *, forced: bool
+) -> Entry:
     """Installing what is already there records nothing, so one rollback still undoes it."""
     files = place.files(winner.texts, winner.baseline.keys() - winner.texts.keys())
     for name in files.values():
@@ -24,6 +29,7 @@ def install(winner: Winner, place: Place, runs_dir: Path) -> Entry:
                 before=ledger.keep_current(name),
                 after=_keep_text(ledger, winner.texts[agent]),
                 baseline=_keep_text(ledger, winner.baseline.get(agent, "")),
+                own=_keep_own(ledger, agent, live, winner.texts[agent]),
             )
             for agent, name in files.items()
         ]
@@ -33,7 +39,7 @@ def install(winner: Winner, place: Place, runs_dir: Path) -> Entry:
             run_dir=winner.run.path,
             runs_dir=runs_dir,
             decision=winner.decision.decision if winner.decision else None,
-            forced=winner.objection is not None,
+            forced=forced,
             simulated=manifest.simulated,
             changes=changes,
         )
@@ -44,8 +50,13 @@ def install(winner: Winner, place: Place, runs_dir: Path) -> Entry:
     return entry
 
 
-def roll_back(place: Place, run_id: str | None = None) -> Entry:
-    """Takes back the last install at the place: that of one run, if `run_id` is given."""
+def roll_back(
+    place: Place, run_id: str | None, check_removal: Callable[[Entry, FileChange], None]
+) -> Entry:
+    """Takes back the last install at the place: that of one run, if `run_id` is given.
+
+    `check_removal` may refuse, for a file that has no earlier text to return to.
+    """
     ledger = Ledger(place.folder)
     _last_install(ledger, place, run_id)  # refuses before the lock makes any folder
     with ledger.lock():
@@ -53,8 +64,10 @@ def roll_back(place: Place, run_id: str | None = None) -> Entry:
         changes = []
         for old in undone.changes:
             check_outside_packages(place.folder / old.file)
-            # Where there was no file, the baseline takes its place: by now an agent may load it.
-            restored, found = old.before or old.baseline, ledger.keep_current(old.file)
+            # Where there was no file, one is left all the same: by now an agent may load it.
+            restored = old.before or old.own or old.baseline
+            if (found := ledger.keep_current(old.file)) and not restored:
+                check_removal(undone, old)
             changes.append(FileChange(agent=old.agent, file=old.file, before=found, after=restored))
             if found and found not in (old.after, restored):
                 terminal.warn(
@@ -78,9 +91,18 @@ def _keep_text(ledger: Ledger, text: str) -> str | None:
     return ledger.keep(f"{text.strip()}\n".encode()) if text.strip() else None
 
 
+def _keep_own(ledger: Ledger, agent: str, live: AgentUnderTest | None, new: str) -> str | None:
+    if not (live and live.folder):  # a world's agent loads no file
+        return None
+    if agent in live.instructions:
+        own = live.instructions[agent].strip()
+        return None if own == new.strip() else ledger.keep(f"{own}\n".encode())
+    return ledger.keep(b"") if name_function(agent, live) else None
+
+
 def _warn_if_never_compared(ledger: Ledger, change: FileChange) -> None:
     known = (text_of(ledger, change.baseline), text_of(ledger, change.after))
-    if change.before and text_of(ledger, change.before) not in known:
+    if text_of(ledger, change.before) not in ("", *known):
         terminal.warn(
             f"{ledger.folder / change.file} held a text that was not this run's baseline, so the "
             f"winner was never compared with it. It is kept at {ledger.copy(change.before)}."

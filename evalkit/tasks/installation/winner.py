@@ -6,8 +6,10 @@ from typing import Self
 from evalkit._util.errors import BadInput
 from evalkit._util.redaction import MASK
 from evalkit.runner.gate.gate import BASELINE
+from evalkit.store import own_instructions
 from evalkit.store.folder import RunFolder
 from evalkit.store.gate import Decision
+from evalkit.store.own_instructions import OwnInstructions
 from evalkit.store.records import Instructions
 
 
@@ -19,6 +21,8 @@ class Winner:
     baseline: Instructions
     """Empty for a plain exam, which has none."""
     decision: Decision | None
+    own: dict[str, str] | None
+    """Digests of the agent's own instructions at the gate, if the run kept them."""
 
     @classmethod
     def of(cls, run: RunFolder) -> Self:
@@ -44,7 +48,14 @@ class Winner:
                     f"The instruction of {agent} held a key or a password, which is never stored, "
                     "so it cannot be installed as it was examined. Take it out, and gate it again."
                 )
-        return cls(run, texts, baseline, decision)
+        own = history.read(OwnInstructions, own_instructions.KEY)
+        return cls(run, texts, baseline, decision, own.digests if own else None)
+
+    @property
+    def baseline_name(self) -> str | None:
+        """What the config called the baseline. `None` for the agent's own instructions."""
+        key = "baseline" if self.run.manifest.task == "gate" else "instruction"
+        return self.run.manifest.config.get(key)
 
     @property
     def objection(self) -> str | None:

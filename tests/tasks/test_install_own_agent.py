@@ -1,0 +1,124 @@
+"""Installing into a user's own agent, which may have changed since the gate."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from evalkit.adk.agents import loading
+from support.school import START, School
+
+WINNER = "Know everything."
+FORCE = "install.force=true"
+FUNCTION = "def greet(context):\n    return 'Answer.'\n"
+
+
+class Project(School):
+    def write(self, instruction, before=""):
+        """Edits the agent, so that the next command imports it anew as a new process would."""
+        line = f"root_agent = Agent(name='pupil', model=MODEL, {instruction})"
+        self.agent(f"from pathlib import Path\n{before}\n{line}")
+        self.forget()
+
+    def forget(self):
+        for name in [name for name in sys.modules if name.startswith(self.home.name)]:
+            del sys.modules[name]
+
+    def gate(self, *arguments):
+        ran = self.run("task=gate", "instruction=new.txt", *arguments)
+        assert ran.code == 0, ran.out
+        return f"run={ran.folder}"
+
+    def start(self):
+        self.forget()
+        return loading.load(str(self.home)).app.root_agent.instruction
+
+
+@pytest.fixture
+def project(evalkit, server, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    Path("new.txt").write_text(WINNER)
+    project = Project(evalkit, server)
+    yield project
+    project.forget()
+
+
+def line_of(ran):
+    [line] = [each.strip() for each in ran.out.splitlines() if each.startswith("    instruction=")]
+    return line
+
+
+@pytest.mark.parametrize("older_run", [False, True])
+def test_an_edit_since_the_gate_stops_the_install_and_survives_a_forced_one(
+    evalkit, project, older_run
+):
+    run = project.gate()
+    if older_run:
+        results = Path(run.removeprefix("run="), "results.jsonl")
+        lines = results.read_text().splitlines(keepends=True)
+        results.write_text("".join(each for each in lines if "own_instructions" not in each))
+    project.write("instruction='Never quote prices.'")
+    refused = evalkit("task=install", run)
+    assert (refused.code, Path("instructions").exists()) == (1, False)
+    assert "pupil has changed since the gate" in refused.out
+
+    forced = evalkit("task=install", run, FORCE)
+    assert forced.report["install"]["forced"] is True
+    project.write(line_of(forced))
+    assert project.start() == WINNER
+    evalkit("task=rollback")
+    assert project.start() == "Never quote prices."
+
+
+def test_the_line_works_in_another_checkout_and_is_no_change(evalkit, project, tmp_path):
+    Path("old.txt").write_text("Be brief.")
+    run = project.gate("baseline=old.txt")
+    line = line_of(evalkit("task=install", run))
+    assert "__file__" in line and str(tmp_path) not in line
+    project.write(line)
+    assert "Already installed" in evalkit("task=install", run).out
+
+    evalkit("task=rollback")
+    assert project.start() == START
+
+
+def test_an_installed_baseline_that_was_edited_stops_the_install(evalkit, project):
+    Path("instructions").mkdir()
+    Path("instructions/pupil.txt").write_text("Be brief.")
+    run = project.gate("baseline=installed")
+    Path("instructions/pupil.txt").write_text("Be brief. Never quote prices.")
+    assert "has changed since the gate" in evalkit("task=install", run).out
+
+
+def test_a_rollback_returns_to_a_function(evalkit, project):
+    project.write("instruction=greet", FUNCTION)
+    run = project.gate()
+    project.write("instruction=greet", FUNCTION.replace("Answer.", "Answer kindly."))
+    assert evalkit("task=install", run).code == 1
+
+    project.write("instruction=greet", FUNCTION)
+    project.write(line_of(evalkit("task=install", run)), FUNCTION)
+    assert project.start() == WINNER
+    assert evalkit("task=rollback").code == 0
+    assert project.start()(None) == "Answer."
+    assert project.run("instruction=installed").report["counts"]["failed"] == 3
+
+
+def test_a_file_that_the_agent_needs_is_never_removed(evalkit, project):
+    nameless = "instruction=lambda context: 'Answer.'"
+    project.write(nameless)
+    project.write(line_of(evalkit("task=install", project.gate())))
+    refused = evalkit("task=rollback")
+    assert (refused.code, project.start()) == (2, WINNER)
+    assert "Put its earlier instruction back" in refused.out
+
+    project.write(nameless)
+    assert (evalkit("task=rollback").code, Path("instructions/pupil.txt").exists()) == (0, False)
+
+
+def test_an_agent_that_cannot_be_loaded_is_installed_with_a_warning(evalkit, project):
+    run = project.gate()
+    project.write("instruction=Path('instructions/pupil.txt').read_text()")
+    ran = evalkit("task=install", run)
+    assert (ran.code, project.start().strip()) == (0, WINNER)
+    assert "was not checked" in ran.out
