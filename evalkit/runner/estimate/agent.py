@@ -34,6 +34,15 @@ class Sample:
     attempt: Attempt
 
     @property
+    def is_usable(self) -> bool:
+        manifest = self.history.manifest
+        # The calls of a gate's other model would be taken for calls that the agent routed there.
+        if self.exam.role == "compared" and manifest.config.get("baseline_model"):
+            return False
+        calls = self.attempt.transcript.model_calls
+        return manifest.simulated or all(call.input_tokens for call in calls)
+
+    @property
     def turns(self) -> int:
         return len(self.attempt.case.turns) or len(self.attempt.transcript.turns) or 1
 
@@ -53,9 +62,8 @@ class AgentEstimator:
             Sample(history, exam, attempt)
             for history in earlier
             for exam, attempt in list_attempts(history)
-            if history.manifest.simulated
-            or all(call.input_tokens for call in attempt.transcript.model_calls)
         ]
+        samples = [each for each in samples if each.is_usable]
         return self._extrapolate(samples) if samples else self._guess(inventory, steps)
 
     def _extrapolate(self, samples: list[Sample]) -> Estimate:
