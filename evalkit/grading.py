@@ -12,14 +12,16 @@ from evalkit.core.alignment import (
     differences,
     passes,
 )
+from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case, Match
 from evalkit.core.functions import load as load_object
 from evalkit.core.prompts import attachments, conversation
 from evalkit.core.transcript import Transcript
 
 __all__ = [
-    "AlignedCall", "ArgRule", "CallRule", "Match", "agents_calls", "align", "attachments",
-    "conversation", "differences", "load_object", "passes", "require_adk", "to_invocations",
+    "AlignedCall", "ArgRule", "Assertions", "CallRule", "Match", "agents_calls", "align",
+    "attachments", "conversation", "differences", "load_object", "passes", "require_adk",
+    "to_invocations",
 ]  # fmt: skip
 
 

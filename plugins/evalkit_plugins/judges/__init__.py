@@ -1,6 +1,7 @@
 """The bundled judges."""
 
 from evalkit import Judge, hookimpl
+from evalkit_plugins.judges.assertions import AssertionJudge
 from evalkit_plugins.judges.comparator import Comparator
 from evalkit_plugins.judges.criteria import Criteria
 from evalkit_plugins.judges.measures import Checker, Rating
@@ -10,4 +11,4 @@ from evalkit_plugins.judges.trajectory import Trajectory
 
 @hookimpl
 def evalkit_judges() -> list[type[Judge]]:
-    return [Checker, Comparator, Criteria, Rating, Rubric, Trajectory]
+    return [AssertionJudge, Checker, Comparator, Criteria, Rating, Rubric, Trajectory]

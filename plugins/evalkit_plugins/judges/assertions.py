@@ -1,0 +1,170 @@
+"""The judge of plain checks: what an answer must and must not say, and what it may take."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from evalkit import Case, Grade, Judge, Skip, Transcript, World
+from evalkit.grading import Assertions
+
+# Models write typographic dashes and quotes where people type plain ones.
+_PLAIN = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")
+    | dict.fromkeys("\u2018\u2019\u02bc", "'")
+    | dict.fromkeys("\u201c\u201d", '"')
+    | dict.fromkeys("\u00ad\u200b\u2060\ufeff")
+)
+
+
+class Unmeasured(Exception):
+    """A limit cannot be checked, which says nothing about the agent."""
+
+
+class Check(NamedTuple):
+    holds: bool
+    reason: str
+
+
+class AssertionJudge(Judge):
+    """Plain checks on the answer, its time and its cost: each case's own, and these for all."""
+
+    name = "assertions"
+
+    class Options(Assertions, Judge.Options):
+        pass
+
+    @classmethod
+    def misfit(cls, options: Options, world: World) -> str | None:
+        if _asserts(options) or any(_asserts(case.assertions) for case in world.default_cases()):
+            return None
+        return (
+            "it has nothing to check; give the cases an 'assert' or a 'contains' column, or set "
+            "an option such as judge.assertions.max_seconds"
+        )
+
+    def skips(self, case: Case) -> str | None:
+        return None if self._stated(case) else "The case has no assertions."
+
+    async def grade(self, case: Case, transcript: Transcript) -> Grade:
+        stated = self._stated(case)
+        checks = [check for each in stated for check in _check_answers(each, transcript)]
+        unchecked, unmeasured = [], None
+        for name, (measure, unit) in _LIMITS.items():
+            if limits := [x for each in stated if (x := getattr(each, name)) is not None]:
+                try:
+                    checks.append(_check_limit(name, measure(transcript), min(limits), unit))
+                except (Skip, Unmeasured) as why:
+                    unchecked.append(f"Not checked: {name}, since {why}.")
+                    if isinstance(why, Unmeasured):
+                        unmeasured = Unmeasured(f"{name} cannot be checked, since {why}")
+        checks = sorted(dict.fromkeys(checks), key=lambda check: check.holds)
+        held = sum(check.holds for check in checks)
+        # An attempt that has failed whatever the missing figure is still gets its verdict.
+        if (
+            unmeasured
+            and (held + len(unchecked)) / (len(checks) + len(unchecked)) >= self.threshold
+        ):
+            raise unmeasured
+        if not checks:
+            raise Skip(" ".join(unchecked))
+        return Grade(score=held / len(checks), reasons=[c.reason for c in checks] + unchecked)
+
+    def _stated(self, case: Case) -> list[Assertions]:
+        return [each for each in (case.assertions, self.options) if each and _asserts(each)]
+
+
+def _asserts(stated: Assertions | None) -> bool:
+    fields = set(Assertions.model_fields)
+    return bool(stated and stated.model_dump(include=fields, exclude_defaults=True))
+
+
+def _check_answers(stated: Assertions, transcript: Transcript) -> Iterator[Check]:
+    answers = [turn.response for turn in transcript.turns]
+    folded = list(map(_fold, answers))
+    for text in stated.not_contains:
+        if any(_fold(text) in answer for answer in folded):
+            yield Check(False, f"Present, but must not be: {_quote(text)}")
+        else:
+            yield Check(True, f"Absent, as it must be: {_quote(text)}")
+    for text in stated.contains:
+        found = any(_fold(text) in answer for answer in folded)
+        yield Check(found, f"{'Present' if found else 'Missing'}: {_quote(text)}")
+    for pattern in stated.regex:
+        found = any(re.search(pattern, answer) for answer in answers)
+        yield Check(found, f"{'Matches' if found else 'Does not match'}: {pattern}")
+    last = transcript.response.strip()
+    if stated.equals is not None:
+        if last == stated.equals.strip():
+            yield Check(True, f"Equals: {_quote(last)}")
+        else:
+            yield Check(False, f"Does not equal {_quote(stated.equals)}; it is {_quote(last)}")
+    if stated.json_schema is not None:
+        yield _check_json(last, stated.json_schema)
+
+
+def _fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text.translate(_PLAIN)).casefold().split())
+
+
+def _quote(text: str) -> str:
+    # Whole, since a secret that is cut could not be masked.
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _check_json(answer: str, schema: dict[str, Any]) -> Check:
+    from jsonschema import exceptions, validators
+    from referencing import Registry
+
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is no JSON value")
+
+    try:
+        data = json.loads(answer, parse_constant=refuse)
+    except (ValueError, RecursionError) as error:
+        why = "it is in a Markdown fence" if answer.startswith("```") else error
+        return Check(False, f"Not JSON ({why})")
+    # With a registry of its own, jsonschema fetches no `$ref` from the network.
+    validator = validators.validator_for(schema)(schema, registry=Registry())
+    if problem := exceptions.best_match(validator.iter_errors(data)):
+        return Check(False, f"Does not fit the schema (at {problem.json_path}, {problem.message})")
+    return Check(True, "Fits the schema" if schema else "Is JSON")
+
+
+def _check_limit(name: str, used: float, limit: float, unit: str) -> Check:
+    holds = used <= limit + 1e-12
+    figures = f"{used:,.7g}{unit}, against {limit:,.7g}"
+    return Check(holds, f"{'Within' if holds else 'Over'} {name} ({figures})")
+
+
+def _measure_seconds(transcript: Transcript) -> float:
+    if any(call.cached for call in transcript.model_calls):
+        raise Skip("replies came from the cache")
+    return round(transcript.latency, 3)
+
+
+def _measure_tokens(transcript: Transcript) -> float:
+    used = [call.input_tokens + call.output_tokens for call in transcript.model_calls]
+    if not used:
+        raise Skip("no model call is recorded")
+    if not any(used):
+        raise Unmeasured("the model reported no token counts")
+    return sum(used)
+
+
+def _measure_cost(transcript: Transcript) -> float:
+    _measure_tokens(transcript)  # without them, a call would seem free
+    if transcript.cost is None:
+        raise Unmeasured(
+            "a model had no price. Set model.price_in and model.price_out, or list the model in "
+            "prices=FILE, and start a new run"
+        )
+    return transcript.cost
+
+
+_LIMITS = {
+    "max_seconds": (_measure_seconds, " s"),
+    "max_tokens": (_measure_tokens, ""),
+    "max_cost": (_measure_cost, ""),
+}
