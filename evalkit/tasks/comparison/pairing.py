@@ -12,6 +12,7 @@ from evalkit.core.case import Case, drop_extra_columns, is_same_case
 from evalkit.core.stats import case_means, passing
 from evalkit.core.verdict import Attempt
 from evalkit.store.earlier import EarlierRun
+from evalkit.store.records import Manifest
 from evalkit.store.run_ref import RunRef
 from evalkit.tasks.comparison.changes import config_differences
 from evalkit.tasks.comparison.record import Comparison, RunFacts, Unpaired
@@ -76,7 +77,7 @@ def compare(
             changed=changed,
             ungraded=sorted((in_old & in_new) - graded - set(changed)),
         ),
-        same_judges=baseline.folder.manifest.config["judge"] == run.folder.manifest.config["judge"],
+        same_judges=_have_same_judges(baseline.folder.manifest, run.folder.manifest),
         instruction_diff=diffs.unified(
             baseline.exam.instructions, run.exam.instructions, ("baseline/{}", "run/{}")
         ),
@@ -88,6 +89,13 @@ def compare(
 def _is_same(old: Case, new: Case) -> bool:
     # One run may have masked a secret that the other did not know of.
     return is_same_case(old, new) or is_same_case(redact_model(old), redact_model(new))
+
+
+def _have_same_judges(old: Manifest, new: Manifest) -> bool:
+    # The identity leaves defaults out, so it is blind to options that the older run never had.
+    identity = old.identity.get("judges")
+    same_identity = identity is not None and identity == new.identity.get("judges")
+    return same_identity or old.config["judge"] == new.config["judge"]
 
 
 def _narrowed(side: EarlierRun, ids: list[str]) -> EarlierRun:
