@@ -52,6 +52,25 @@ def _find_schema_problem(text: str) -> str | None:
         jsonschema.validators.validator_for(schema).check_schema(schema)
     except jsonschema.SchemaError as error:
         return str(error.message)
+    return _find_broken_reference(schema)
+
+
+def _find_broken_reference(schema: dict[str, Any]) -> str | None:
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    root = Resource.from_contents(schema, default_specification=DRAFT202012)
+    waiting = [(root, Registry[Any]().resolver_with_root(root))]
+    while waiting:
+        resource, resolver = waiting.pop()
+        if isinstance(resource.contents, dict) and "$ref" in resource.contents:
+            reference = resource.contents["$ref"]
+            try:
+                resolver.lookup(str(reference))
+            except (Unresolvable, ValueError, TypeError):
+                return f"the $ref {reference!r} is not inside it, and none is fetched"
+        waiting += [(each, resolver.in_subresource(each)) for each in resource.subresources()]
     return None
 
 

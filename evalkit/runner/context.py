@@ -14,6 +14,7 @@ from evalkit.adk.models.access import Models
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.core.case import Case
 from evalkit.core.world import World
+from evalkit.runner import assertion_checks
 from evalkit.runner.judging import JudgeSet
 
 
@@ -59,6 +60,11 @@ class RunContext:
 
     def check_cases(self, cases: Sequence[Case], what: str = "these cases") -> None:
         """Refuses an exam that could grade nothing, and checks what its cases need."""
+        judges = [*self.judge_set.judges, *self.judge_set.audit]
+        if not any(case.assertions for case in self.cases):  # once, though a loop checks each split
+            assertion_checks.warn_if_unchecked(cases, judges)
+        if self.under_test:
+            assertion_checks.check_prices(cases, judges, self.under_test, self.models)
         if all(self.judge_set.skips(case) for case in cases):
             raise NothingToGrade(
                 f"No judge can grade any of {what} ({'; '.join(self.judge_set.skips(cases[0]))}). "

@@ -141,6 +141,8 @@ def _check_limit(name: str, used: float, limit: float, unit: str) -> Check:
 def _measure_seconds(transcript: Transcript) -> float:
     if any(call.cached for call in transcript.model_calls):
         raise Skip("replies came from the cache")
+    if not transcript.latency:  # as under `adk eval`
+        raise Skip("no time is recorded")
     return round(transcript.latency, 3)
 
 

@@ -61,6 +61,8 @@ def test_a_limit_that_was_not_measured_never_passes(judge):
     assert replayed.reasons[1] == "Not checked: max_seconds, since replies came from the cache."
     with pytest.raises(Skip):
         judge({"max_seconds": 9}, "a", cached=True)
+    with pytest.raises(Skip):
+        judge({"max_seconds": 9}, "a", latency=0)
     with pytest.raises(Unmeasured, match="no token counts"):
         judge({"max_tokens": 9}, "a", input_tokens=0, output_tokens=0)
     with pytest.raises(Unmeasured, match="price_in"):
@@ -82,10 +84,25 @@ def test_an_exam_by_assertions(evalkit, server):
     ]
     priced = ("judge=assertions", "model.price_in=1", "model.price_out=2")
 
-    for bad in ("regex='('", "json_schema={type:5}"):
-        assert examine(evalkit, None, *priced, f"+judge.assertions.{bad}", cases=cases).code == 2
+    for bad, why in (("regex='('", "regular expression"), ("json_schema={type:5}", "JSON Schema")):
+        refused = examine(evalkit, None, *priced, f"judge.assertions.{bad}", cases=cases)
+        assert (refused.code, f"not a {why}" in refused.out) == (2, True), refused.out
+    unpriced = examine(evalkit, None, "judge=assertions", *server.as_openai, cases=cases)
+    assert (unpriced.code, "max_cost cannot be checked" in unpriced.out) == (2, True)
     assert not server.requests
     ran = examine(evalkit, None, *priced, cases=cases)
 
     assert ran.statuses == {"polite": "passed", "costly": "failed", "plain": "skipped"}
     assert "Over max_cost (0.00012, against 0.0001)" in ran.out
+    assert "No chosen judge" not in ran.out
+    assert "No chosen judge checks the assertions" in examine(evalkit, cases=cases).out
+
+
+def test_a_reference_must_lead_to_a_part_of_its_own_schema(judge):
+    def listing(reference):
+        return {"items": {"$ref": reference}, "$defs": {"order": ORDER}}
+
+    assert judge({"json_schema": listing("#/$defs/order")}, '[{"id": "1"}]').score == 0
+    for reference in ("#/$defs/ordre", "order.json"):
+        with pytest.raises(ValueError, match="is not inside it"):
+            Assertions(json_schema=listing(reference))

@@ -1,0 +1,36 @@
+"""Finds, before anything is spent, the assertions that a run could not check."""
+
+from collections.abc import Sequence
+
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput
+from evalkit.adk.agents import tree
+from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.adk.models.access import Models
+from evalkit.core.case import Case
+from evalkit.core.judge import Judge
+
+_JUDGE = "assertions"
+
+
+def warn_if_unchecked(cases: Sequence[Case], judges: Sequence[Judge]) -> None:
+    asserting = [case for case in cases if case.assertions]
+    if asserting and all(judge.name != _JUDGE for judge in judges):
+        terminal.warn(
+            f"No chosen judge checks the assertions of {asserting[0].id!r} or of any other case. "
+            f"To check them, add {_JUDGE} to judge=, or write judge={_JUDGE}."
+        )
+
+
+def check_prices(
+    cases: Sequence[Case], judges: Sequence[Judge], agent: AgentUnderTest, models: Models
+) -> None:
+    """Refuses a `max_cost` that would leave every attempt without a verdict."""
+    options = [judge.options for judge in judges if judge.name == _JUDGE]
+    stated = [*options, *(case.assertions for case in cases if options and case.assertions)]
+    if all(each.max_cost is None for each in stated):
+        return
+    for name, each in agent.agents.items():
+        llm = models.for_agent(name, tree.own_model(each))
+        if unpriced := llm.pricer.list_unpriced(llm.model):
+            raise BadInput(f"max_cost cannot be checked. {llm.pricer.explain(unpriced[0])}")
