@@ -32,6 +32,9 @@ def _differences(before: Any, after: Any, key: str) -> Iterator[tuple[str, tuple
     elif isinstance(before, dict) and isinstance(after, dict):
         for name in before | after:
             place = f"{key}.{name}" if key else name
-            yield from _differences(before.get(name), after.get(name), place)
+            old, new = before.get(name), after.get(name)
+            # A switch that one run never had was off in it.
+            if (name in before and name in after) or not (old is False or new is False):
+                yield from _differences(old, new, place)
     elif before != after:
         yield key, (before, after)

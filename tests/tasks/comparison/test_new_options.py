@@ -19,5 +19,6 @@ def test_an_option_that_the_older_run_never_had_is_no_difference(evalkit):
         return evalkit("task=compare", f"baseline={old}", f"run={new}").report["compare"]
 
     assert evalkit(f"resume={old}").code == 0
-    assert compare()["same_judges"]
+    same = compare()
+    assert (same["same_judges"], same["config"]) == (True, {})
     assert not compare("judge.trajectory.partial=true")["same_judges"]
