@@ -182,6 +182,7 @@ def test_names_that_yaml_would_make_numbers_stay_as_typed():
         ("limits: 3", 1, "limits takes lines of `key: value`"),
         ("defaults: [a]", 1, "no Hydra header"),
         ("install:\n  force: true", 2, "on the command line"),
+        ("dry_run: true", 1, "on the command line"),
         ("overrides: []", 1, "Unknown key 'overrides'"),
         ("world: bank\nevalset: a.csv", 2, "Keep one of the two"),
     ],
@@ -256,6 +257,16 @@ def test_one_file_serves_every_task(evalkit):
     assert (gate.split, gate.baseline, exam.split, exam.baseline) == (None, "draft", "val", None)
     assert gate.project.notes == ("Left out, as this command has no use for it: loop, split.",)
     assert yaml.safe_load(evalkit("--cfg", "job").out)["loop"]["budget"] == 9
+
+
+def test_every_root_key_may_stand_in_the_file():
+    root = yaml.safe_load((groups.CONF / "config.yaml").read_bytes())
+    del root["defaults"], root["hydra"], root["default_model"], root["dry_run"]
+    del root["install"]["force"]
+    expected = load()
+    write(yaml.safe_dump(root))
+
+    assert load() == expected
 
 
 def test_an_earlier_run_keeps_its_config_when_the_file_changes(evalkit):

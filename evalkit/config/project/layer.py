@@ -28,11 +28,12 @@ from evalkit.store.folder import RunFolder
 Tree = dict[str, Any]
 
 _OF_THE_TEAMS_EXAM = (
-    *("agent", "judge", "audit", "tools", "instruction", "baseline", "install"),
+    *("agent", "judge", "audit", "tools", "instruction", "baseline", "baseline_model", "install"),
     *("cases", "tags", "split", "fail_under", "name", "loop"),
 )
 _OF_A_PLAIN_EXAM = ("cases", "tags", "split")
 _FOR_A_RESUME = ("resume", "runs_dir", "report", "tools")
+_RUN_AGAIN = ("run", "gate", "rejudge", "calibrate")
 _AFTER_INHERITING = ("tools", "install")
 
 
@@ -60,6 +61,7 @@ class Layer:
             return cls(notes=notes)
         file = ProjectFile.read(path)
         whole = read_sections(file, config_dir)
+        notes += () if file.data else ("It is empty, so every key has its default.",)
         commands = list_commands(overrides, config_dir)
         first, *others = (cls._under(command, file, whole, notes) for command in commands)
         if any(other.kept != first.kept for other in others):
@@ -127,10 +129,11 @@ class Layer:
         earlier = tree.get("resume") or tree.get("run")
         if not earlier:
             tree = _merge(tree, late)
-        elif self.names_agent and tree["agent"]["kind"] == "default" and _is_demo(_world_of(tree)):
+        elif self.names_agent and _runs_demo_agent(tree):
             return tree, [*notes, "That run is of a bundled world, and its own config stands."]
         else:
-            notes.append("The earlier run's own config comes first.")
+            if tree["task"] in _RUN_AGAIN:
+                notes.append("Where it differs from the earlier run's config, that run's stands.")
             tree = self._add_to_inherited(tree, late, Path(earlier))
         return tree, notes + self._compare_live(tree)
 
@@ -163,6 +166,8 @@ class Layer:
             keys += _OF_A_PLAIN_EXAM
         if task == "run":
             keys.append("baseline")
+        if task != "gate":
+            keys.append("baseline_model")
         typed = {key.partition(".")[0] for key in self.given}
         ours = {key for key, value in self.kept.values.items() if value}
         ours |= {key for key, choice in self.kept.choices.items() if choice != "none"}
@@ -214,8 +219,9 @@ def _is_demo(world: object) -> bool:
     return bool(offer and offer.is_bundled and offer.part.agent is not World.agent)
 
 
-def _world_of(tree: Tree) -> object:
-    return (tree.get("world") or {}).get("kind")
+def _runs_demo_agent(tree: Tree) -> bool:
+    agent = tree["agent"]
+    return agent["kind"] == "default" and not agent["path"] and _is_demo(tree["world"]["kind"])
 
 
 def _is_special(value: object) -> bool:

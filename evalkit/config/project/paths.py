@@ -14,7 +14,7 @@ PATHS = frozenset(
 )
 """Those that no schema in reach shows to be paths: a task checks its own section, later."""
 
-_CODE = ("agent.path", "judge.checker.function", "audit.checker.function", "tools.backend_errors")
+_FUNCTIONS = ("judge.checker.function", "audit.checker.function")
 _NAME_OR_PATH = ("instruction", "baseline", "run", "resume")
 _TEXT_OR_PATH = ("loop.advice", "loop.keep")
 
@@ -29,9 +29,12 @@ def anchor(text: str, folder: Path) -> str:
 def anchor_if_path(key: str, text: str, folder: Path) -> str:
     """For a key whose type does not say that it is a path."""
     anchored = anchor(text, folder)
-    if key in _CODE:
-        source, colon, _ = text.partition(":")
-        is_path = source.endswith(".py") or "/" in source or (key == "agent.path" and not colon)
+    source, colon, _ = text.rpartition(":")
+    if key == "agent.path":  # anything but module:attribute
+        is_module = colon and re.fullmatch(r"[\w.]+", source) and not source.endswith(".py")
+        is_path = not is_module or _exists(anchored) or _exists(anchor(source, folder))
+    elif key in _FUNCTIONS:
+        is_path = source.endswith(".py")
     elif key in _NAME_OR_PATH:
         is_path = text != "installed" and bool(_exists(anchored) or _LIKE_A_FILE.search(text))
     else:

@@ -22,6 +22,7 @@ _DEFAULT_KINDS = {"world": "dinner", "model": "auto", "loop": "none", "source": 
 _REFUSED = {
     "config": "One project file cannot name another. Drop it.",
     "defaults": "The project file has no Hydra header. Choose a group as in `world: evalset`.",
+    "dry_run": "dry_run belongs on the command line. Here, no exam would ever run.",
     "hydra": "Hydra's own keys belong on the command line.",
     "install.force": "Overruling the gate takes install.force=true on the command line.",
 }
