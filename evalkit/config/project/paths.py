@@ -10,6 +10,7 @@ PATHS = frozenset(
         *(f"{task}.out" for task in ("bundle", "export", "generate", "harvest")),
         "calibrate.labels",
         "compare.markdown",
+        "harvest.passing_out",
     }
 )
 """Those that no schema in reach shows to be paths: a task checks its own section, later."""
