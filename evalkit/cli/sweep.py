@@ -155,7 +155,8 @@ def _job(
 
     def settings() -> Settings:
         with stale.removed_on_failure(lambda: stale.paths_in([*overrides, "config=null"])):
-            own = compose.settings_of(config, overrides, layer)
+            choice = filter(is_file_choice, whole.overrides)  # Hydra never sees `config=`
+            own = compose.settings_of(config, [*choice, *overrides], layer)
         if own.dry_run != whole.dry_run:
             raise BadInput("dry_run is for the whole sweep. Set it on the command line.")
         # A report path that all the jobs share is the sweep's to write.

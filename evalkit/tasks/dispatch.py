@@ -9,6 +9,7 @@ from evalkit._util.errors import BadInput, Halt
 from evalkit._util.files import check_writable, write_text
 from evalkit._util.redaction import dumps
 from evalkit.adk.models import credentials
+from evalkit.config.project.nearby import check_unread_files
 from evalkit.config.settings import ProjectUse, ReportOptions, Settings
 from evalkit.core.crashes import explain_exit
 from evalkit.core.functions import make_importable
@@ -29,7 +30,10 @@ async def perform(settings: Settings, **given: Any) -> Outcome:
         check_reports(settings.report)
         selection.check_keys(settings)
         _enter_project(settings.project)
-        _warn_of_default_world(settings, own_agent=bool(given or settings.agent.path))
+        own_agent = bool(given or settings.agent.path)
+        if settings.task == "traffic" or (own_agent and _calls_agent(settings)):
+            check_unread_files(settings)
+        _warn_of_default_world(settings, own_agent=own_agent)
         credentials.forget_dotenv()
         web = None
         if settings.report.adk_web and settings.task != "export":  # which saves run= by itself
@@ -56,6 +60,10 @@ def _enter_project(project: ProjectUse) -> None:
         make_importable(project.path.parent)  # for what it names as module:attribute
     for note in project.notes:
         terminal.warn(note)
+
+
+def _calls_agent(settings: Settings) -> bool:
+    return settings.task in ("run", "gate") or (settings.task == "calibrate" and not settings.run)
 
 
 def _check_dry_run(settings: Settings) -> Settings:
