@@ -5,8 +5,10 @@ from typing import Any
 
 from evalkit._util.errors import BadInput
 from evalkit._util.options import absolute
+from evalkit.config import hydra_private
 from evalkit.config.models import FIRST_DEFAULT_MODEL
 from evalkit.config.settings import keys_of
+from evalkit.store.live_tools import read_live_tools
 from evalkit.store.locate import locate
 
 _NEVER = ("run", "resume", "report", "runs_dir")
@@ -31,7 +33,7 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
     key = "resume" if tree.get("resume") else "run"
     if not tree.get(key):
         return tree
-    given = keys_of(overrides)
+    given = {key for each in overrides for key in _list_keys(each)}
     if "experiment" in given:
         raise BadInput(f"{key}= brings its own config. Drop experiment=, and name what to change.")
     folder = locate(str(tree[key]), absolute(tree["runs_dir"]), key)
@@ -50,14 +52,22 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
         merged["default_model"] = stored.get("default_model", FIRST_DEFAULT_MODEL)
     if "runs_dir" not in given and folder.path.parent.name != "downloads":
         merged["runs_dir"] = str(folder.path.parent)
-    if (live := tree["tools"]["live"]) is not None:
-        merged["tools"] = merged["tools"] | {
-            "live": _allowed_by_both(live, merged["tools"]["live"])
-        }
+    for live in (read_live_tools(folder), tree["tools"]["live"]):
+        if live is not None:
+            both = _allowed_by_both(live, merged["tools"]["live"])
+            merged["tools"] = merged["tools"] | {"live": both}
     # Groups first, so that their options are laid over the new choice.
     for dotted in sorted(given, key=len):
         _take(merged, tree, dotted.split("."))
     return merged | {key: str(folder.path)}
+
+
+def _list_keys(override: str) -> set[str]:
+    """`tools={confirm:reject}` sets one key, and must leave the stored `tools.live` alone."""
+    keys = keys_of([override])
+    if keys == {"tools"} and isinstance(section := hydra_private.parse(override).value(), dict):
+        return {f"tools.{name}" for name in section}
+    return keys
 
 
 def _allowed_by_both(live: Any, stored: Any) -> Any:

@@ -15,6 +15,7 @@ from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.store.folder import Journal, RunFolder
+from evalkit.store.live_tools import keep_live_tools
 from evalkit.store.outcome import Interrupted, Outcome
 from evalkit.store.records import End, Start
 
@@ -37,6 +38,7 @@ async def execute_run(
     if context.under_test and context.under_test.reset:
         terminal.say("Attempts run one at a time, because reset_data() resets what they share.")
     with folder.journal() as journal:
+        keep_live_tools(folder, context.tools.options.live)
         journal.append(Start(at=datetime.now(UTC)))
         writer = WriterClient.start(folder, mlflow, runs_dir)
         run = Run(context, folder, journal)

@@ -1,0 +1,65 @@
+"""`tools.live=[]` is not lost on the way from one command, or one folder, to the next."""
+
+from pathlib import Path
+
+import pytest
+
+from evalkit import BadInput, evaluate
+from evalkit.config import compose
+from support import own
+from support.tools import TOOLS, marks, obey, sit, step, tool_case
+
+AGENT = "root_agent = llm('root', tools=[find, refund])"
+REFUND = tool_case("a", step("refund", order="A"))
+
+
+@pytest.fixture
+def team(evalkit, server):
+    server.brain = obey
+    files = {
+        "evalkit.yaml": "{agent: bot, evalset: exam.evalset.json, tools: {live: []}}",
+        "bot/agent.py": own.source(TOOLS + AGENT),
+        "exam.evalset.json": own.evalset(REFUND),
+        "tests/.keep": "",
+    }
+    own.write(evalkit.folder / "team", files)
+    return evalkit.folder / "team"
+
+
+@pytest.mark.parametrize("start", ["tests", ".."])
+def test_from_another_folder_the_files_tools_do_not_run(team, monkeypatch, start):
+    def examine(**more):
+        exam = {"evalset": team / "exam.evalset.json", "judge": "trajectory"}
+        return evaluate(team / "bot", mlflow={"enabled": False}, **exam, **more)
+
+    monkeypatch.chdir(team / start)
+    with pytest.raises(BadInput, match=r"evalkit\.yaml sets tools\.live"):
+        examine()
+    assert examine(config=team / "evalkit.yaml").counts["error"] == 1
+    assert not Path("ran.log").exists()
+    assert examine(tools={"live": None}).ok
+    assert Path("ran.log").read_text() == "refund A\n"
+
+
+def test_a_sweep_is_refused_too_unless_it_declines_the_file(evalkit, team):
+    exam = ("world=evalset", "world.path=team/exam.evalset.json", "agent.path=team/bot")
+    sweep = ("-m", *exam, "judge=trajectory", "seed=1,2")
+    assert (evalkit(*sweep).code, marks(evalkit)) == (2, [])
+    assert (evalkit(*sweep, "config=null").code, marks(evalkit)) == (0, ["refund A"] * 2)
+
+
+def test_what_a_resume_stopped_stays_stopped(evalkit, server):
+    cases = [tool_case("a", step("find", order="A"), step("refund", order="A"))]
+    cut_short = sit(evalkit, server, AGENT, cases, "limits.calls=1")
+    assert (cut_short.code, marks(evalkit)) == (3, ["find A"])
+    resume = (f"resume={cut_short.folder}", "limits.calls=null")
+
+    assert evalkit(*resume, "tools.live=[find]").code == 3
+    assert evalkit(*resume).code == 3
+    assert marks(evalkit) == ["find A"] * 2
+
+    for key in ("run", "resume"):
+        earlier = f"{key}={cut_short.folder}"
+        tools = compose.load([earlier, "tools={confirm:reject}"]).tools
+        assert (tools.live, tools.confirm) == (["find"], "reject")
+        assert compose.load([earlier, "tools={live:null}"]).tools.live is None
