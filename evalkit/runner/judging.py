@@ -118,7 +118,8 @@ async def _verdict(judge: Judge, case: Case, transcript: Transcript) -> Verdict:
     except Skip as skip:
         return Verdict(status="skipped", reasons=[str(skip)])
     except (ProviderError, Halt) as error:
-        return Verdict(status="error", reasons=[f"The grader failed: {error}"])
+        kind = error.kind if isinstance(error, ProviderError) else None
+        return Verdict(status="error", reasons=[f"The grader failed: {error}"], error_kind=kind)
     except Exception as error:
         return Verdict(status="error", reasons=[f"The judge gave no verdict: {explain(error)}"])
 

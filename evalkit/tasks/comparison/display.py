@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from evalkit._util import diffs, terminal
+from evalkit.reports import usage_change
 from evalkit.reports.console import shortest
 from evalkit.store.run_ref import LOCAL_UI
 from evalkit.tasks.comparison import wording
@@ -20,6 +21,8 @@ def show(comparison: Comparison) -> None:
         terminal.say(caveat, "yellow")
     terminal.say()
     terminal.table(wording.FIGURES, wording.figures(comparison, str))
+    terminal.say()
+    terminal.table(usage_change.list_headers("run"), usage_change.list_rows(comparison.usage))
     terminal.say()
     terminal.say(f"Fixed ({len(comparison.fixed)}): {wording.listed(comparison.fixed, str)}")
     terminal.say(f"Broken ({len(comparison.broken)}): {wording.listed(comparison.broken, str)}")

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from evalkit._util.redaction import redact
 from evalkit._util.terminal import printable
+from evalkit.reports import usage_change
 from evalkit.store.run_ref import LOCAL_UI
 from evalkit.tasks.comparison import wording
 from evalkit.tasks.comparison.record import Comparison
@@ -29,6 +30,7 @@ def markdown(comparison: Comparison) -> str:
         *wording.breakage(comparison, _code),
         *(f"> {caveat}" for caveat in wording.caveats(comparison, _code)),
         _table(wording.FIGURES, wording.figures(comparison, _cell)),
+        _table(usage_change.list_headers("run"), usage_change.list_rows(comparison.usage)),
         f"**Fixed ({len(comparison.fixed)}):** {wording.listed(comparison.fixed, _code)}",
         f"**Broken ({len(comparison.broken)}):** {wording.listed(comparison.broken, _code)}",
         _table(["broken case", "why"], broken),

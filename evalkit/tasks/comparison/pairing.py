@@ -10,6 +10,7 @@ from evalkit._util.redaction import redact_model
 from evalkit.core import breakage, figures, paired
 from evalkit.core.case import Case, drop_extra_columns, is_same_case
 from evalkit.core.stats import case_means, passing
+from evalkit.core.usage_change import compare_usage
 from evalkit.core.verdict import Attempt
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.records import Manifest
@@ -68,6 +69,7 @@ def compare(
         margin=margin,
         no_worse=paired.is_no_worse(rows[0].change, margin) if margin else None,
         rows=rows,
+        usage=compare_usage(before, after),
         fixed=rows[0].change.rose,
         broken=broken,
         reasons=_reasons(after, set(broken)),

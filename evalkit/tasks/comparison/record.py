@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from evalkit.core.breakage import NewCrash
 from evalkit.core.paired import MetricChange
 from evalkit.core.usage import Usage
+from evalkit.core.usage_change import UsageChange
 
 
 class RunFacts(BaseModel):
@@ -41,6 +42,7 @@ class Comparison(BaseModel):
     """Whether the pass rate is shown to be within the margin, if there is one."""
     rows: list[MetricChange]
     """The first is the overall pass rate."""
+    usage: UsageChange
     fixed: list[str]
     broken: list[str]
     reasons: dict[str, str]
