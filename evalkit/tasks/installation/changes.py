@@ -102,7 +102,7 @@ def _keep_own(ledger: Ledger, agent: str, live: AgentUnderTest | None, new: str)
 
 def _warn_if_never_compared(ledger: Ledger, change: FileChange) -> None:
     known = (text_of(ledger, change.baseline), text_of(ledger, change.after))
-    if text_of(ledger, change.before) not in ("", *known):
+    if change.before and text_of(ledger, change.before) not in ("", *known):
         terminal.warn(
             f"{ledger.folder / change.file} held a text that was not this run's baseline, so the "
             f"winner was never compared with it. It is kept at {ledger.copy(change.before)}."
