@@ -238,4 +238,7 @@ def test_a_bundled_worlds_run_resumes_in_a_teams_folder(evalkit):
     resumed = evalkit(f"resume={stopped.folder}", "limits.calls=null")
 
     assert (stopped.code, resumed.code) == (3, 0), resumed.out
-    assert compose.load([f"run={stopped.folder}", "agent.path=bot"]).tools.live == []
+    for other in ("agent.path=bot", "task=traffic"):
+        assert compose.load([f"run={stopped.folder}", other]).tools.live == []
+    own.write(evalkit.folder, {"evalkit.yaml": project + "\ntraffic: {app: the_teams}"})
+    assert compose.load(["task=traffic", "world=bank"]).task_values["app"] is None

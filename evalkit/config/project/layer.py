@@ -29,7 +29,7 @@ Tree = dict[str, Any]
 
 _OF_THE_TEAMS_EXAM = (
     *("agent", "judge", "audit", "tools", "instruction", "baseline", "baseline_model", "install"),
-    *("cases", "tags", "split", "fail_under", "name", "loop"),
+    *("cases", "tags", "split", "fail_under", "name", "loop", "source"),
 )
 _OF_A_PLAIN_EXAM = ("cases", "tags", "split")
 _FOR_A_RESUME = ("resume", "runs_dir", "report", "tools")
@@ -88,7 +88,7 @@ class Layer:
             and command.get("agent", "default") == "default"
             and "agent.path" not in command
         ):
-            theirs = [key for key in in_file if key in _OF_THE_TEAMS_EXAM]
+            theirs = [key for key in in_file if key in (*_OF_THE_TEAMS_EXAM, *whole.of_tasks)]
             notes += (f"A bundled world brings its own agent. Left out: {listed(theirs, 20)}.",)
             dropped += theirs
         if command.get("resume"):
@@ -129,7 +129,7 @@ class Layer:
         earlier = tree.get("resume") or tree.get("run")
         if not earlier:
             tree = _merge(tree, late)
-        elif self.names_agent and _runs_demo_agent(tree):
+        elif self.names_agent and _runs_demo_agent(tree) and tree["task"] != "traffic":
             return tree, [*notes, "That run is of a bundled world, and its own config stands."]
         else:
             if tree["task"] in _RUN_AGAIN:
