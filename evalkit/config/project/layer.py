@@ -56,7 +56,7 @@ class Layer:
             return cls()
         path, usual = find_path(overrides), absolute(NAME)
         passed_over = usual.is_file() and not (path and path.exists() and path.samefile(usual))
-        notes = (f"The {NAME} in this folder is not read.",) if passed_over else ()
+        notes: tuple[str, ...] = (f"The {NAME} in this folder is not read.",) if passed_over else ()
         if path is None:
             return cls(notes=notes)
         file = ProjectFile.read(path)
