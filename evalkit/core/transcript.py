@@ -41,6 +41,8 @@ class ModelCall(BaseModel):
     cost: float | None = None
     """`None` where it is unknown. A reply from the cache has the cost that it would have had."""
     cached: bool = False
+    waited: float = 0
+    """Seconds from `started` to the try that was answered: in evalkit's queue, and on retries."""
     started: float = 0
     ended: float = 0
 

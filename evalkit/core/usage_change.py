@@ -75,5 +75,13 @@ def _find_interval(differences: Sequence[float]) -> tuple[float, float]:
 
 
 def _read_seconds(transcript: Transcript) -> float | None:
-    """A reply from the cache took no time, which says nothing of the model."""
-    return None if any(call.cached for call in transcript.model_calls) else transcript.latency
+    """Without the waits for a model's quota, which come of running many attempts at once."""
+    calls = sorted(transcript.model_calls, key=lambda call: call.started)
+    if any(call.cached for call in calls):  # such a reply says nothing of the model's speed
+        return None
+    waited = reached = 0.0
+    for call in calls:  # parallel agents wait at the same time
+        end = call.started + call.waited
+        waited += max(0, end - max(reached, call.started))
+        reached = max(reached, end)
+    return max(0, transcript.latency - waited)

@@ -70,7 +70,7 @@ class ManagedLlm(BaseLlm):
             llm_request.config.http_options = None
         self.endpoint.adapt(llm_request)
         try:
-            reply, cost, cached = await self._recall_or_call(llm_request, context)
+            reply, cost, waited, cached = await self._recall_or_call(llm_request, context)
         except (ProviderError, Halt) as failure:
             context.failure = failure
             raise
@@ -85,6 +85,7 @@ class ManagedLlm(BaseLlm):
                 output_tokens=used.output_tokens,
                 cost=cost,
                 cached=cached,
+                waited=round(waited, 3),
                 started=started,
                 ended=time.time(),
             )
@@ -94,29 +95,29 @@ class ManagedLlm(BaseLlm):
 
     async def _recall_or_call(
         self, request: LlmRequest, context: attempt_context.AttemptContext
-    ) -> tuple[list[LlmResponse], float | None, bool]:
-        """The reply, its cost, and whether it came from the cache."""
+    ) -> tuple[list[LlmResponse], float | None, float, bool]:
+        """The reply, its cost, the seconds waited, and whether it came from the cache."""
         if self.cache is None or context.fresh:
             return *await self._call(request), False
         key = key_of(request, self.endpoint, context.repeat, context.sample)
         if (self.cache.replay or not context.again) and (reply := self.cache.get(key)):
             self.tracker.count(self.origin.role, Usage(reused=1))
-            return reply, self._price(self._asked(request), reply), True
+            return reply, self._price(self._asked(request), reply), 0, True
         if self.cache.replay:
             raise ProviderError(
                 f"{self.cache.folder} holds no reply to this request. Record it with cache=true."
             )
-        reply, cost = await self._call(request)
+        reply, cost, waited = await self._call(request)
         try:
             self.cache.put(key, reply)
         except OSError as error:
             self.tracker.halt = Halt(f"Cannot write in {self.cache.folder}: {error.strerror}.")
-        return reply, cost, False
+        return reply, cost, waited, False
 
-    async def _call(self, request: LlmRequest) -> tuple[list[LlmResponse], float | None]:
+    async def _call(self, request: LlmRequest) -> tuple[list[LlmResponse], float | None, float]:
         """Retries here, at the single call, so that no tool ever runs twice."""
         limits, model = self.tracker.limits, request.model or self.model
-        pacer = self.pacer_for(model)
+        pacer, asked_at = self.pacer_for(model), time.monotonic()
         for tries in count(1):
             sent = self._prepare(request)
             async with pacer.slot():
@@ -141,7 +142,7 @@ class ManagedLlm(BaseLlm):
             await pacer.rest(tries, fault)
         # Not every provider names itself. A `FallbackModel` leaves its choice in the request.
         reply[-1].model_version = reply[-1].model_version or self._asked(sent)
-        return reply, self._book(self._asked(sent), reply)
+        return reply, self._book(self._asked(sent), reply), started - asked_at
 
     def _asked(self, request: LlmRequest) -> str:
         ignores_request = is_a(self.endpoint.llm, "OpenAILlm")

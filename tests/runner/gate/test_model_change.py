@@ -9,6 +9,8 @@ from evalkit.core.case import Case, Turn
 from evalkit.core.transcript import Exchange, ModelCall, Transcript
 from evalkit.core.usage_change import compare_usage
 from evalkit.core.verdict import Attempt
+from support import own
+from support.server import Status
 
 CHEAP = ("model=gemini", "model.name=cheap", "model.price_in=1", "model.price_out=1")
 DEAR = ("baseline_model=auto", "baseline_model.price_in=4", "baseline_model.price_out=4")
@@ -44,16 +46,23 @@ def test_only_a_gate_takes_a_baseline_model(school, server):
     assert "task=gate" in ran.out
 
 
+def test_a_call_keeps_how_long_it_waited_to_be_tried_again(evalkit, server):
+    faults = [Status(429, headers={"Retry-After": "0.2"})]
+    server.brain = lambda request: faults.pop() if faults else "Hello."
+    [transcript] = own.transcripts(own.examine(evalkit))
+    assert 0.2 <= transcript.model_calls[0].waited <= transcript.latency
+
+
 def attempt(name, seconds, error=None, **call):
     turn = Exchange(user=name, model_calls=[ModelCall(model="m", **call)])
     transcript = Transcript(turns=[turn], latency=seconds, error=error)
     return Attempt(case=Case(id=name, turns=[Turn(user=name)]), transcript=transcript, verdicts={})
 
 
-def test_errors_cached_replies_and_unknown_prices_pass_for_no_saving():
+def test_errors_waits_cached_replies_and_unknown_prices_skew_no_figure():
     before = [attempt(name, 4, cost=1) for name in "abcd"]
     after = [
-        attempt("a", 1, cost=1),
+        attempt("a", 6, cost=1, waited=5),
         attempt("b", 3),
         attempt("c", 0, cost=1, cached=True),
         attempt("d", 0, error="The model failed."),

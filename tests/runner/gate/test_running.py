@@ -122,3 +122,13 @@ def test_a_loop_that_keeps_its_start_takes_no_look_at_test(school, server):
     assert "nothing to ship" in (ran.folder / "report.html").read_text("utf-8")
     assert school.evalkit("task=install", f"run={ran.folder}").code == 1
     assert school.run(*GATE).report["gate"]["consulted"] == 1
+
+
+def test_mlflow_takes_a_gate_that_left_cases_unseen(school):
+    early = school.run(*GATE, "gate.sequential=true", "mlflow.traces=0", mlflow=True)
+    run = early.mlflow().get_run(early.report["mlflow"]["run_id"])
+    assert (run.info.status, run.data.metrics["pass_rate"]) == ("FINISHED", 1)
+
+    held = school.run("loop=workflow", mlflow=True)
+    assert held.mlflow().get_run(held.report["mlflow"]["run_id"]).info.status == "FINISHED"
+    assert "not updated" not in early.out + held.out
