@@ -12,7 +12,7 @@ from evalkit._util.errors import BadInput
 from evalkit._util.options import validated
 from evalkit.core.assertions import Assertions
 from evalkit.core.stubs import read_stubs
-from evalkit.evalsets.cells import Cell, is_blank, to_data, to_list, to_number, to_text
+from evalkit.evalsets.cells import Cell, Unreadable, is_blank, to_data, to_list, to_number, to_text
 from evalkit.evalsets.columns import bare_heading
 from evalkit.evalsets.record import names_calls, snake
 
@@ -33,7 +33,6 @@ CHOICES: dict[str, dict[str, object]] = {
     "critical": dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False),
     "confirm": {"approve": "approve", "reject": "reject"},
 }
-"""The words that a cell may hold, for the roles whose names other columns often have too."""
 WRITE = {"critical": "yes or no", "confirm": "approve or reject"}
 
 _NOTHING = ("", "-", "\u2013", "\u2014", "n/a")
@@ -91,6 +90,19 @@ def choice(cell: Cell) -> str:
 def says_nothing(cell: Cell) -> bool:
     """Whether it is blank, or holds what people type for none. A fact or an answer may be that."""
     return is_blank(cell.value) if cell.role in ("facts", "equals") else choice(cell) in _NOTHING
+
+
+def find_misfit(cell: Cell) -> str | None:
+    """Why the cell is not what its heading names, where other tables use that heading too."""
+    # Stubs that fail to read are never passed over, since the real tools would run.
+    meant_as_stubs = cell.role == "stubs" and to_text(cell.value).startswith("{")
+    if cell.role not in _NAMES.values() or meant_as_stubs or isinstance(cell.value, Unreadable):
+        return None
+    try:
+        _read_cell(cell)
+    except BadInput as problem:
+        return str(problem)
+    return None
 
 
 def read_extras(cells: Iterable[Cell]) -> dict[str, Any]:

@@ -98,15 +98,16 @@ def _read_cells(written: dict[str, Any]) -> list[Cell]:
 
 def _demote_lookalikes(table: dict[str, list[Cell]], file: str) -> None:
     """Makes facts of a column that only shares a name with ours, as `critical` of high and low."""
-    fits = defaultdict[tuple[str, str], list[bool]](list)
+    misfits: dict[str, str | None] = {}
     for cell in (cell for cells in table.values() for cell in cells):
-        if cell.role in extra_columns.CHOICES and not extra_columns.says_nothing(cell):
-            known = extra_columns.choice(cell) in extra_columns.CHOICES[cell.role]
-            fits[cell.heading, cell.role].append(known or isinstance(cell.value, Unreadable))
-    for heading, role in (column for column, each in fits.items() if not any(each)):
+        if misfits.get(cell.heading, "unseen") and not extra_columns.says_nothing(cell):
+            misfits[cell.heading] = extra_columns.find_misfit(cell)
+    for heading, why in misfits.items():
+        if why is None:
+            continue
         terminal.warn(
-            f"{file}: no cell of the column {heading!r} says {extra_columns.WRITE[role]}, so it "
-            "only reaches judges in facts."
+            f"{file}: no cell of the column {heading!r} fits that name, so it only reaches judges "
+            f"in facts. In the last: {why}"
         )
         for cells in table.values():
             cells[:] = [

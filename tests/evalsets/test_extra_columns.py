@@ -106,8 +106,19 @@ def test_a_column_that_only_looks_like_ours_is_a_fact_and_says_so(read, capsys):
     cases = read("prompt,critical,must mentoin\nHi,high,a\nHo,low,b\n")
     assert (cases[0].critical, cases[0].facts) == (False, {"critical": "high", "must_mentoin": "a"})
     critical, misspelt = capsys.readouterr().err.splitlines()
-    assert "no cell of the column 'critical' says yes or no" in critical
+    assert "no cell of the column 'critical' fits that name" in critical
+    assert "Write yes or no" in critical
     assert "Did you mean 'must_mention'?" in misspelt
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [("max_seconds", "5s"), ("json_schema", "order.json"), ("stubs", "ticket stubs")],
+)
+def test_a_table_that_the_first_release_read_still_reads(read, capsys, heading, cell):
+    (case,) = read(f"prompt,{heading}\nHi,{cell}\n")
+    assert (case.facts, case.assertions) == ({heading: cell}, None)
+    assert f"no cell of the column {heading!r} fits that name" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -115,10 +126,10 @@ def test_a_column_that_only_looks_like_ours_is_a_fact_and_says_so(read, capsys):
     [
         ("prompt,critical\nHi,yes\nHo,yse\n", "line 3: .*'critical', cannot read 'yse'. Write yes"),
         ("prompt,regex\nHi,(a\n", "line 2: .*not a regular expression"),
-        ("prompt,max_seconds\nHi,soon\n", "line 2: .*expected a number, found 'soon'"),
+        ("prompt,max_seconds\nHi,soon\nHo,2\n", "line 2: .*expected a number, found 'soon'"),
         ("prompt,max_seconds\nHi,nan\n", "line 2: max_seconds cannot be nan"),
-        ('prompt,max_cost\nHi,"1,500"\n', "line 2: .*could be 1500 or 1.500"),
-        ("prompt,json_schema\nHi,[]\n", "line 2: .*expected a JSON object"),
+        ('prompt,max_cost\nHi,"1,500"\nHo,2\n', "line 2: .*could be 1500 or 1.500"),
+        ("prompt,json_schema\nHi,[]\nHo,{}\n", "line 2: .*expected a JSON object"),
         ("prompt,stubs\nHi,{find\n", "line 2: .*'stubs'.*not valid JSON"),
         ("prompt,equals,equals 2\nHi,a,b\n", "line 2: 'equals 2' gives equals a second value"),
         ("prompt,initial_state\nHi,{'a': open('x')}\n", "line 2, in the initial_state cell"),
