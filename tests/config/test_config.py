@@ -128,7 +128,7 @@ def test_each_config_file_lists_its_schemas_defaults(group, name, schema):
 def test_the_root_config_lists_the_settings_defaults():
     listed = OmegaConf.to_container(OmegaConf.load(groups.CONF / "config.yaml"), resolve=True)
     defaults = Settings.model_construct().model_dump(mode="json")
-    for key in ("defaults", "hydra", "runs_dir"):
+    for key in ("defaults", "hydra", "runs_dir", "dry_run"):
         del listed[key]
 
     assert listed == {

@@ -135,7 +135,8 @@ class AgentEstimator:
     def _guess(self, inventory: Inventory, steps: int) -> Estimate:
         cases = self.stage.cases
         expected = max((len(turn.calls or ()) for case in cases for turn in case.turns), default=0)
-        with_tools = {each.agent for each in (*inventory.tools, *inventory.toolsets)}
+        with_tools = {each.agent for each in inventory.tools}
+        with_tools |= {each.agent for each in inventory.toolsets}
         most = min(steps, len(self.llms) + max(expected, TOOL_ROUNDS * len(with_tools)))
         prompts = [
             rates.count_tokens(

@@ -23,7 +23,7 @@ def find_earlier(runs_dir: Path, planned: Manifest) -> list[History]:
                 alike.append(folder)
     wanted = list_agent_models(planned)
     alike.sort(key=lambda each: (list_agent_models(each.manifest) == wanted, each.manifest.created))
-    found = []
+    found: list[History] = []
     while alike and len(found) < MOST_RUNS:
         found += _read_answered(alike.pop())
     return found
