@@ -101,7 +101,7 @@ def test_a_rollback_returns_to_a_function(evalkit, project):
     assert project.start() == WINNER
     assert evalkit("task=rollback").code == 0
     assert project.start()(None) == "Answer."
-    assert project.run("instruction=installed").report["counts"]["failed"] == 3
+    assert set(project.run("instruction=installed").statuses.values()) == {"failed"}
 
 
 def test_a_file_that_the_agent_needs_is_never_removed(evalkit, project):
