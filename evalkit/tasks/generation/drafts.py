@@ -73,7 +73,7 @@ class Drafts:
             return "near_copy"
         self._seen.append(trigrams)
         expected = self._read_calls(calls, user) if self._tools and calls is not None else None
-        topic = "-".join(_words(_read_text(written.get("topic")))[:3])
+        topic = "-".join(_words(_read_text(written.get("topic")))[:2])  # one was asked for
         self.kept.append(Draft(user, " ".join(should.split()), expected, kind, topic))
         return None
 
