@@ -6,7 +6,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents import tree
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.core.case import Case
 from evalkit.core.judge import Judge
 
@@ -23,7 +23,7 @@ def warn_if_unchecked(cases: Sequence[Case], judges: Sequence[Judge]) -> None:
 
 
 def check_prices(
-    cases: Sequence[Case], judges: Sequence[Judge], agent: AgentUnderTest, models: Models
+    cases: Sequence[Case], judges: Sequence[Judge], agent: AgentUnderTest, models: ModelAccess
 ) -> None:
     """Refuses a `max_cost` that would leave every attempt without a verdict."""
     options = [judge.options for judge in judges if judge.name == _JUDGE]

@@ -10,7 +10,7 @@ from evalkit._util.errors import BadInput
 from evalkit.adk.agents.attempt import earlier_events
 from evalkit.adk.agents.services import Services
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.core.case import Case
 from evalkit.core.world import World
@@ -37,7 +37,7 @@ class DirectsUser(Protocol):
 @dataclass(frozen=True)
 class RunContext:
     world: World
-    models: Models
+    models: ModelAccess
     judge_set: JudgeSet
     under_test: AgentUnderTest | None = None
     """`None` where stored transcripts are judged and no agent is called."""

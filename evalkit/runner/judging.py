@@ -8,7 +8,7 @@ from typing import Self
 from evalkit._util.errors import BadInput, Halt, ProviderError
 from evalkit._util.exits import contain_exits
 from evalkit._util.values import to_plain
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.config.settings import ComponentSpec, choose
 from evalkit.core.case import Case
 from evalkit.core.crashes import explain
@@ -32,7 +32,7 @@ class JudgeSet:
         judges: Sequence[ComponentSpec[Judge]],
         audit: Sequence[ComponentSpec[Judge]] | None,
         world: World,
-        models: Models,
+        models: ModelAccess,
         *,
         gated: bool = False,
     ) -> Self:
@@ -68,7 +68,7 @@ class JudgeSet:
         )
 
 
-def _build(specs: Sequence[ComponentSpec[Judge]], world: World, models: Models) -> list[Judge]:
+def _build(specs: Sequence[ComponentSpec[Judge]], world: World, models: ModelAccess) -> list[Judge]:
     for each in specs:
         if why := each.part.misfit(each.options, world):
             raise BadInput(

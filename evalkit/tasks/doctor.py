@@ -12,7 +12,7 @@ from google.genai import types
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit, Halt, ProviderError, describe
 from evalkit._util.files import check_writable
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.adk.models.managed import ManagedLlm
 from evalkit.config.settings import Settings
@@ -36,7 +36,7 @@ class _Use:
     users: list[str] = field(default_factory=list)
 
 
-class _NotedModels(Models):
+class _NotedModels(ModelAccess):
     """Notes every model that is asked for, so that the list cannot differ from a run's."""
 
     @cached_property

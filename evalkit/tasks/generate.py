@@ -15,7 +15,7 @@ from evalkit._util.phrases import counted
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.models import credentials
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.models.client import LlmClient
 from evalkit.config.settings import Settings
 from evalkit.core.case import SPLITS, Case
@@ -62,7 +62,7 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
     model = getattr(settings.model, "name", settings.default_model)
     subject = AgentUnderTest.load(settings.agent, world, model, agent)
     credentials.load_dotenv(Path.cwd())
-    models = Models(settings.models, world, subject.root_model)
+    models = ModelAccess(settings.models, world, subject.root_model)
     try:
         writer = LlmClient(models.for_role("coach"))
         if models.in_use[0].simulated:

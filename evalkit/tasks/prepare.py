@@ -7,7 +7,7 @@ from pathlib import Path
 from evalkit.adk.agents.services import Services
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.models import credentials
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case, fingerprint, fingerprint_columns
@@ -21,7 +21,11 @@ from evalkit.tasks import selection
 
 
 def build_context(
-    settings: Settings, agent: object = None, *, gated: bool = False, access: type[Models] = Models
+    settings: Settings,
+    agent: object = None,
+    *,
+    gated: bool = False,
+    access: type[ModelAccess] = ModelAccess,
 ) -> RunContext:
     """For a run that calls the agent. `gated` says that it ends at the gate."""
     world = settings.world.part(settings.world.options)
@@ -51,7 +55,7 @@ def build_judging_context(settings: Settings) -> RunContext:
     world = settings.world.part(settings.world.options)
     users_model = _load_agent(settings, world).root_model if settings.agent.path else None
     credentials.load_dotenv(Path.cwd())
-    models = Models(settings.models, world, users_model)
+    models = ModelAccess(settings.models, world, users_model)
     return RunContext(world, models, JudgeSet.build(settings.judge, settings.audit, world, models))
 
 

@@ -12,7 +12,7 @@ from google.adk.models import BaseLlm
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit, unknown
 from evalkit.adk.models import credentials
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.config.settings import ModelSettings, Settings
 from evalkit.core.case import Case
 from evalkit.core.transcript import Transcript
@@ -169,7 +169,7 @@ class _GraderFollowsAgent(Exception):
     pass
 
 
-class _WithoutAgent(Models):
+class _WithoutAgent(ModelAccess):
     """Serves every model that can be chosen without loading the user's agent."""
 
     def __init__(self, settings: ModelSettings, world: World) -> None:

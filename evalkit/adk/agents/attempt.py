@@ -19,7 +19,7 @@ from evalkit.adk.agents.recorder import CallsById, TurnRecorder, UnknownToolWatc
 from evalkit.adk.agents.services import Services, SessionError, open_session
 from evalkit.adk.agents.toolsets import ToolsetError
 from evalkit.adk.models import attempt_context
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.calls import ToolCalls
 from evalkit.adk.tools.interception import intercept
 from evalkit.adk.tools.pending import PendingCalls
@@ -35,7 +35,7 @@ class _UserFailed(Exception):
 async def run_attempt(
     app: App,
     case: Case,
-    models: Models,
+    models: ModelAccess,
     user: dict[str, Any],
     policy: ToolPolicy,
     services: Services,
@@ -87,7 +87,7 @@ def earlier_events(case: Case) -> list[Event]:
 
 
 async def _turns(
-    case: Case, config: dict[str, Any], models: Models, runner: Runner, session: Session
+    case: Case, config: dict[str, Any], models: ModelAccess, runner: Runner, session: Session
 ) -> AsyncGenerator[Turn, None]:
     if case.scenario is None:
         for fixed in case.turns:

@@ -14,7 +14,7 @@ from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit.adk.agents import adk_private, recorder, tree
 from evalkit.adk.agents.toolsets import SharedToolset
 from evalkit.adk.models import attempt_context
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.models.managed import is_managed
 from evalkit.adk.models.mismatch import check_tools
 from evalkit.adk.tools.cache import ToolCache
@@ -22,7 +22,7 @@ from evalkit.store.records import Instructions
 
 
 def instrument(
-    app: App, models: Models, own: Instructions, wanted: Instructions, cache: ToolCache | None
+    app: App, models: ModelAccess, own: Instructions, wanted: Instructions, cache: ToolCache | None
 ) -> App:
     """`own` are the instructions that the agents have, and `wanted` those to use instead."""
     parts = tree.parts(app.root_agent)

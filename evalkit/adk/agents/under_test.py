@@ -14,7 +14,7 @@ from evalkit._util.errors import BadInput
 from evalkit._util.exits import contain_exits
 from evalkit.adk.agents import bundled, loading, tree
 from evalkit.adk.agents.instrument import instrument
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.cache import ToolCache
 from evalkit.config.settings import AgentOptions
 from evalkit.core.crashes import explain
@@ -66,7 +66,7 @@ class AgentUnderTest(loading.Loaded):
         return {name: text for name, text in found.items() if isinstance(text, str)}
 
     def instrumented(
-        self, models: Models, instructions: Instructions, cache: ToolCache | None = None
+        self, models: ModelAccess, instructions: Instructions, cache: ToolCache | None = None
     ) -> App:
         """A copy of the app with these instructions, whose every model is a `ManagedLlm`."""
         return instrument(self.app, models, self.instructions, instructions, cache)

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents.adk_private import lend_model
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.models.calls import spoken
 from evalkit.core.case import Case, Turn
 
@@ -23,7 +23,7 @@ from evalkit.core.case import Case, Turn
 class SimulatedUser:
     """One conversation's user. Making one checks all that it needs, and calls nothing."""
 
-    def __init__(self, case: Case, stated: dict[str, Any], models: Models) -> None:
+    def __init__(self, case: Case, stated: dict[str, Any], models: ModelAccess) -> None:
         """`stated` is ADK's `user_simulator_config`."""
         try:
             config = LlmBackedUserSimulatorConfig.model_validate(stated)

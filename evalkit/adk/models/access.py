@@ -31,7 +31,7 @@ CALLS_PER_ATTEMPT = 4
 """Near a cap on calls or cost, fewer attempts are begun, so that those begun can finish."""
 
 
-class Models:
+class ModelAccess:
     """The models of one run. Asking for one checks its credentials, so ask before spending."""
 
     def __init__(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, Self, runtime_checkable
 
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.core.case import Case
 from evalkit.runner.context import RunContext
 from evalkit.store.history import History
@@ -27,7 +27,7 @@ class Stage:
     """The instructions will be a coach's, which may well be longer than these."""
     fresh: bool = False
     """The reply cache is kept out of it."""
-    models: Models | None = None
+    models: ModelAccess | None = None
     """The agent's, where they are not the run's own."""
 
     @classmethod

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_text
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.config.settings import ComponentSpec
 from evalkit.core.judge import Judge
 from evalkit.core.world import World
@@ -31,7 +31,9 @@ class Subject:
     is_checker: bool
 
 
-def subjects(judges: list[ComponentSpec[Judge]], world: World, models: Models) -> list[Subject]:
+def subjects(
+    judges: list[ComponentSpec[Judge]], world: World, models: ModelAccess
+) -> list[Subject]:
     found: dict[str, Subject] = {}
     for spec in judges:
         # Built once more, alone, to see which of the run's models this judge asks for.
@@ -59,7 +61,7 @@ def _is_checker(judge: Judge) -> bool:
 
 
 def calibration_warnings(
-    judges: list[ComponentSpec[Judge]], world: World, models: Models, runs_dir: Path
+    judges: list[ComponentSpec[Judge]], world: World, models: ModelAccess, runs_dir: Path
 ) -> list[str]:
     """What to know of the deciding judges before optimising against them."""
     doubted = [each for each in subjects(judges, world, models) if not each.is_checker]

@@ -1,7 +1,7 @@
 """What judges are measured against. It runs as the audit, so reports show it beside them."""
 
 from evalkit.adk.models import attempt_context
-from evalkit.adk.models.access import Models
+from evalkit.adk.models.access import ModelAccess
 from evalkit.core.case import Case
 from evalkit.core.judge import Judge, Skip
 from evalkit.core.transcript import Transcript
@@ -17,7 +17,7 @@ class Truth(Judge):
 
     name = TRUTH
 
-    def __init__(self, world: World, models: Models, labels: Labels | None) -> None:
+    def __init__(self, world: World, models: ModelAccess, labels: Labels | None) -> None:
         super().__init__(self.Options(), world, models)
         self._labels = labels
         if labels is None and self.world.checker:
