@@ -19,7 +19,7 @@ from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput, describe
 from evalkit._util.redaction import redact
 from evalkit.store.folder import MANIFEST, RunFolder
-from evalkit.store.run_ref import database_file, is_served
+from evalkit.store.run_ref import database_file, database_uri, is_served
 
 ID_TAG = "evalkit.id"
 FOLDER_ARTIFACT = "run"
@@ -34,6 +34,8 @@ class Store:
         self.uri = uri
         self.runs_dir = runs_dir.absolute()
         with self._lock():
+            if (database := database_file(uri)) and not database.exists():
+                _create_database(database)
             self.client = MlflowClient(tracking_uri=uri, registry_uri=uri)
 
     def experiment(self, name: str) -> str:
@@ -142,6 +144,14 @@ class Store:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".mlflow.lock"):
             yield
+
+
+def _create_database(path: Path) -> None:
+    """Whole or not at all: MLflow cannot open one whose migrations were cut short."""
+    with tempfile.TemporaryDirectory(prefix=".mlflow-", dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        MlflowClient(tracking_uri=database_uri(draft), registry_uri=database_uri(draft))
+        draft.replace(path)
 
 
 def _key(name: str) -> str:

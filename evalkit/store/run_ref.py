@@ -51,10 +51,14 @@ class RunRef(BaseModel):
 
 def tracking_uri(runs_dir: Path) -> str:
     if not (uri := os.environ.get("MLFLOW_TRACKING_URI")):
-        return _SQLITE + _escaped(runs_dir.absolute() / "mlflow.db")
+        return database_uri(runs_dir.absolute() / "mlflow.db")
     if uri.startswith(_SQLITE) and not Path(rest := uri.removeprefix(_SQLITE)).is_absolute():
         return f"{_SQLITE}{_escaped(Path.cwd())}/{rest}"
     return uri
+
+
+def database_uri(file: Path) -> str:
+    return _SQLITE + _escaped(file)
 
 
 def database_file(uri: str) -> Path | None:

@@ -172,3 +172,18 @@ def test_the_key_is_nowhere_even_when_the_provider_echoes_it(tracked, server, st
     files = [path for path in store.rglob("*") if path.is_file()]
     assert store / "mlflow.db" in files
     assert [path for path in files if server.key.encode() in path.read_bytes()] == []
+
+
+def test_a_database_whose_making_was_cut_short_is_made_again(tmp_path, monkeypatch):
+    from evalkit.store.mlflow_store import Store
+
+    def interrupt(*given, **named):
+        raise KeyboardInterrupt
+
+    uri = f"sqlite:///{tmp_path}/mlflow.db"
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("alembic.op.create_index", interrupt)
+        Store(uri, tmp_path)
+
+    assert not (tmp_path / "mlflow.db").exists()
+    assert Store(uri, tmp_path).experiment("evalkit") == "1"
