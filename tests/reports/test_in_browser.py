@@ -158,7 +158,7 @@ def test_a_large_run_builds_only_what_is_looked_at(evalkit, open_report):
     failed, passed = small.attempts(small.main)
     for n, name in enumerate(exam.cases):
         attempt = failed if n == 2099 else passed
-        case = attempt.case.model_copy(update={"id": name})
+        case = attempt.case.model_copy(update={"id": name, "state": {"distinct": n}})
         large.add(AttemptRecord(exam=exam.id, attempt=attempt.model_copy(update={"case": case})))
     write_pages(folder, large)
     page = open_report(folder.path)
