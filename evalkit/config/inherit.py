@@ -54,7 +54,7 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
         merged["runs_dir"] = str(folder.path.parent)
     for live in (read_live_tools(folder), tree["tools"]["live"]):
         if live is not None:
-            both = _allowed_by_both(live, merged["tools"]["live"])
+            both = allowed_by_both(live, merged["tools"]["live"])
             merged["tools"] = merged["tools"] | {"live": both}
     # Groups first, so that their options are laid over the new choice.
     for dotted in sorted(given, key=len):
@@ -70,7 +70,7 @@ def _list_keys(override: str) -> set[str]:
     return keys
 
 
-def _allowed_by_both(live: Any, stored: Any) -> Any:
+def allowed_by_both(live: Any, stored: Any) -> Any:
     """An earlier run never lets a tool run that today's config does not."""
     names = live if isinstance(live, list) else [live]
     return [name for name in names if stored is None or name in stored]

@@ -16,6 +16,7 @@ from typing import Any
 from evalkit._util.errors import BadInput
 from evalkit._util.options import BadValue, absolute, flattened
 from evalkit._util.phrases import listed
+from evalkit.config.inherit import allowed_by_both
 from evalkit.config.project import paths
 from evalkit.config.project.command_line import list_commands
 from evalkit.config.project.file import NAME, ProjectFile, find_path, is_file_choice
@@ -183,8 +184,7 @@ class Layer:
             return tree  # the same command goes on
         if "tools.live" in self.given or self.live is None:
             return tree
-        both = [name for name in self.live if stored is None or name in stored]
-        return _merge(tree, {"tools": {"live": both}})
+        return _merge(tree, {"tools": {"live": allowed_by_both(self.live, stored)}})
 
     def _compare_live(self, tree: Tree) -> list[str]:
         live = _as_names((tree.get("tools") or {}).get("live"))
