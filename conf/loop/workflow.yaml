@@ -5,3 +5,6 @@ max_chars: 2400 # a longer rewrite loses whole sentences, and never its output f
 agents: null # whose instructions to rewrite together; null is the root agent
 cases: null # work on these cases of train or val; null is all of train
 brief_chars: 8000 # the most that attempts may take of one request to the coach
+advice: null # your words to the coach, or a file of them
+keep: null # passages that every candidate must hold word for word, or a file of them
+tools: null # the tools whose descriptions are rewritten too

@@ -1,6 +1,7 @@
 """Typed schemas for config, and their errors in the user's words."""
 
 import os.path
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -48,6 +49,27 @@ def absolute(path: str | Path) -> Path:
 
 UserPath = Annotated[Path, AfterValidator(absolute)]
 """A path made absolute, so that a stored config means the same from any folder."""
+
+_FILE_NAME = re.compile(
+    r".*\.(txt|md|rst|ya?ml|json|docx?|pdf)|(?=.*[a-z])[^\s/]*/\S*", re.IGNORECASE
+)
+
+
+def is_file(text: str) -> bool:
+    return os.path.isfile(absolute(text))  # noqa: PTH113  # `Path.is_file` raises on a long text
+
+
+def looks_like_file(text: str) -> bool:
+    """For a value that may be words or a path, so that a mistyped path is not taken for words."""
+    return "://" not in text and bool(_FILE_NAME.fullmatch(text))
+
+
+def _absolute_if_file(text: str) -> str:
+    return str(absolute(text)) if is_file(text) else text
+
+
+TextOrFile = Annotated[str, AfterValidator(_absolute_if_file)]
+TextsOrFiles = Annotated[list[TextOrFile], BeforeValidator(_listed)]
 
 Schema = TypeVar("Schema", bound=BaseModel)
 

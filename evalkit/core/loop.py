@@ -6,6 +6,7 @@ writes the winner's files and runs the gate.
 
 from __future__ import annotations
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from pydantic import Field
 
-from evalkit._util.options import Names
+from evalkit._util.options import Names, TextOrFile, TextsOrFiles
 from evalkit.core.case import Case
 from evalkit.core.part import Part
 from evalkit.core.verdict import Attempt
@@ -147,6 +148,15 @@ class Loop(Part, ABC):
         agents: Names | None = None
         cases: Names | None = None
         brief_chars: int = Field(8000, ge=1000)
+        advice: TextOrFile | None = None
+        keep: TextsOrFiles | None = None
+        tools: Names | None = None
+
+        def list_steering(self) -> dict[str, Any]:
+            """The three above, but for any that a loop declares anew, with a meaning of its own."""
+            below = (kind for kind in type(self).__mro__ if kind is not Loop.Options)
+            taken = {name for kind in below for name in inspect.get_annotations(kind)}
+            return {name: getattr(self, name) for name in {"advice", "keep", "tools"} - taken}
 
     coached: ClassVar[bool] = True
     """False for a loop that never asks the coach, which then needs no model."""

@@ -1,9 +1,11 @@
 """Checks all that `loop=` needs, before anything is spent."""
 
 from evalkit._util.errors import BadInput
+from evalkit.adk.agents.inventory import list_tools
 from evalkit.config.settings import ComponentSpec, Settings
 from evalkit.core.loop import Loop
 from evalkit.runner.context import RunContext
+from evalkit.runner.study.guidance import read_guidance
 from evalkit.runner.study.loop_run import LoopRun
 from evalkit.runner.study.syllabus import gather
 from evalkit.tasks.calibration.subjects import calibration_warnings
@@ -22,6 +24,7 @@ def prepare_loop(settings: Settings, context: RunContext, spec: ComponentSpec[Lo
         raise BadInput("fail_under= belongs to a plain exam. After a loop, the gate decides.")
     baseline = read_instructions(settings, context)
     syllabus = gather(context, spec.options, baseline, settings.seed)
+    guidance = read_guidance(spec.options, baseline, list_tools(context.agent.app))
     gate = prepare_gate(settings, context)
     loop = spec.part(spec.options)
     plan = loop.plan(syllabus)
@@ -29,4 +32,6 @@ def prepare_loop(settings: Settings, context: RunContext, spec: ComponentSpec[Lo
     warnings = calibration_warnings(
         settings.judge, context.world, context.models, settings.runs_dir
     )
-    return LoopRun(spec.name, spec.options, loop, plan, baseline, syllabus, gate, coach, warnings)
+    return LoopRun(
+        spec.name, spec.options, loop, plan, baseline, syllabus, gate, coach, warnings, guidance
+    )

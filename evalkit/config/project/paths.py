@@ -4,6 +4,8 @@ import os.path
 import re
 from pathlib import Path
 
+from evalkit._util.options import is_file, looks_like_file
+
 PATHS = frozenset(
     {
         *(f"world.{key}" for key in ("path", "train", "val", "test")),
@@ -38,8 +40,10 @@ def anchor_if_path(key: str, text: str, folder: Path) -> str:
         is_path = source.endswith(".py")
     elif key in _NAME_OR_PATH:
         is_path = text != "installed" and bool(_exists(anchored) or _LIKE_A_FILE.search(text))
+    elif key in _TEXT_OR_PATH:
+        is_path = is_file(anchored) or looks_like_file(text)
     else:
-        is_path = key in PATHS or (key in _TEXT_OR_PATH and _exists(anchored))
+        is_path = key in PATHS
     return anchored if is_path else text
 
 

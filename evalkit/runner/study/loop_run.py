@@ -14,6 +14,7 @@ from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.exam import Run
 from evalkit.runner.gate.gate import Gate
 from evalkit.runner.study.coach import RunCoach
+from evalkit.runner.study.guidance import Guidance
 from evalkit.runner.study.sealed import NoCasesLeft, SealedStudy
 from evalkit.store import lineage
 from evalkit.store.holdout_usage import has_consulted
@@ -33,16 +34,19 @@ class LoopRun:
     gate: Gate
     coach: BaseLlm | None
     warnings: list[str]
+    guidance: Guidance
 
     @property
     def identity(self) -> dict[str, object]:
         """What a resume must find unchanged, since it replays the loop."""
         open_cases = (self.syllabus.train, self.syllabus.val)
+        # What steers the loop counts by its texts, and `loop.tools` shows in the baseline.
+        options = self.options.model_dump(mode="json", exclude=set(self.options.list_steering()))
         return {
             "cases": [*map(fingerprint, open_cases), self.gate.fingerprint],
             "extra columns": [*map(fingerprint_columns, open_cases), self.gate.columns_fingerprint],
             "instruction": self.baseline,
-            "loop": [self.name, self.options.model_dump(mode="json")],
+            "loop": [self.name, options | self.guidance.identity],
         }
 
     def list_stages(self) -> list[Stage]:

@@ -1,0 +1,55 @@
+"""`loop.advice` and `loop.keep`."""
+
+import pytest
+
+from evalkit import BadInput, Loop
+from evalkit.adk.agents.inventory import Inventory
+from evalkit.config.compose import load
+from evalkit.runner.study.guidance import Guidance, read_guidance
+
+LEGAL = "Refunds of up to 50 euros\nneed no approval."
+BASELINE = {"clerk": f"Be kind. {LEGAL} Open 24/7.", "guard": "Be kind."}
+
+
+def guidance(options):
+    return read_guidance(options, BASELINE, Inventory())
+
+
+def test_advice_and_passages_are_words_or_files_beside_the_project_file(tmp_path, monkeypatch):
+    (team := tmp_path / "team").mkdir()
+    (team / "advice.md").write_text("Write in French.\r\n", encoding="utf-16")
+    (team / "legal").write_text("Refunds of up to\n  50 euros need no approval.\n \nBe kind.\n")
+    (team / "evalkit.yaml").write_text(
+        "loop: {kind: workflow, advice: advice.md, keep: [legal, 24/7]}"
+    )
+    monkeypatch.chdir(tmp_path)
+    config = "config=team/evalkit.yaml"
+
+    assert guidance(load([config]).loop.options) == Guidance(
+        "Write in French.", {"clerk": [LEGAL, "Be kind.", "24/7"], "guard": ["Be kind."]}
+    )
+    assert guidance(load([config, "loop.advice=Be brief."]).loop.options).advice == "Be brief."
+    stored = load([config, "loop.advice=team/advice.md"]).stored()
+    assert stored["loop"]["advice"] == str(team / "advice.md")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"advice": "my advice.txt"}, "loop.advice: there is no file my advice.txt"),
+        ({"keep": "docs/legal"}, "loop.keep: there is no file docs/legal"),
+        ({"advice": " "}, "loop.advice is empty"),
+        ({"advice": "word " * 30_000}, "over the limit of 100,000 characters"),
+        ({"keep": "up to 5"}, "'up to 5' is in no text that the loop starts from"),
+    ],
+)
+def test_what_cannot_steer_is_refused(options, message):
+    with pytest.raises(BadInput, match=message):
+        guidance(Loop.Options(**options))
+
+
+def test_a_loop_with_an_option_of_its_own_by_such_a_name_keeps_it():
+    class Beam(Loop.Options):
+        keep: int = 3
+
+    assert guidance(Beam(advice="Be brief.")) == Guidance("Be brief.")
