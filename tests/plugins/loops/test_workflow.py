@@ -97,6 +97,25 @@ def test_a_rewrite_that_cannot_be_cut_is_refused(school):
     assert "no cut between sentences" in candidates(ran)[1].why
 
 
+LEGAL = "Prices include VAT. You may withdraw from the contract within fourteen days."
+
+
+def test_the_users_own_text_is_never_cut_even_where_the_coach_edited_it(school):
+    (school.evalkit.folder / "start.txt").write_text(LEGAL)
+    edited = "Say: prices include VAT! You may withdraw from the contract within 14 days."
+    school.coach(f"{LEGAL} {LEGAL}", f"Know everything. Be kind to all who come. {edited}")
+    ran = school.run("loop=workflow", "instruction=start.txt", "loop.max_chars=100")
+    assert "spares your own text" in candidates(ran)[1].why
+    assert ran.report["loop"]["winner"] == f"Know everything. {edited}"
+
+
+@pytest.mark.parametrize(("start", "rewrite"), [(20, 2933), (5000, 9000)])
+def test_the_default_cap_leaves_room_to_grow(school, start, rewrite):
+    (school.evalkit.folder / "start.txt").write_text("x" * start)
+    school.coach(winner := "Know everything. ".ljust(rewrite, "y"))
+    assert school.run("loop=workflow", "instruction=start.txt").report["loop"]["winner"] == winner
+
+
 def test_a_lost_output_format_is_noticed(school):
     (school.evalkit.folder / "start.txt").write_text(FORMAT)
     school.coach("Know everything.")

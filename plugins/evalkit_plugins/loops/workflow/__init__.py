@@ -12,14 +12,14 @@ class WorkflowLoop(Loop):
 
     class Options(Loop.Options):
         max_rounds: PositiveInt = 4
-        max_chars: PositiveInt = 2400
+        max_chars: PositiveInt | None = None
 
     options: Options
 
     def plan(self, syllabus: Syllabus) -> str:
         rounds, limit, cases = self.options.max_rounds, self.options.max_chars, len(syllabus.train)
         for agent, text in syllabus.start.instructions.items():
-            if len(text) > limit:
+            if limit and len(text) > limit:
                 raise BadInput(
                     f"The instruction of {agent} already has {len(text)} characters, so "
                     f"loop.max_chars={limit} would cut every rewrite short. Raise it."

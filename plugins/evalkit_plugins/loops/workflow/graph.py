@@ -17,7 +17,7 @@ from google.adk.workflow import FunctionNode, Workflow
 from google.genai import types
 
 from evalkit import Ending, Proposal, Study, Trial
-from evalkit_plugins.loops.workflow.trimming import lost_format, trim
+from evalkit_plugins.loops.workflow.trimming import choose_limit, lost_format, trim
 
 FLAT_ROUNDS = 2
 
@@ -25,11 +25,12 @@ _NAME = "rewrite"
 
 
 class Rounds:
-    def __init__(self, study: Study, max_rounds: int, max_chars: int) -> None:
+    def __init__(self, study: Study, max_rounds: int, max_chars: int | None) -> None:
         self._study = study
         self._max_rounds = max_rounds
-        self._max_chars = max_chars
-        self._agents = list(study.syllabus.start.instructions)
+        self._start = study.syllabus.start.instructions
+        self._limits = {name: choose_limit(text, max_chars) for name, text in self._start.items()}
+        self._agents = list(self._start)
         self._trials: dict[int, Trial] = {}
         self._best = 0
         self._ending: Ending | None = None
@@ -101,9 +102,13 @@ class Rounds:
     def publish(self, ctx: Any, candidate: int, instructions: dict[str, str]) -> Event:
         texts, remarks, objection = {}, [], ""
         for n, agent in enumerate(self._agents):
-            text, cut = trim(self._study.coach.read(ctx.state[_reply_key(n)]), self._max_chars)
-            if len(text) > self._max_chars:
-                objection = f"no cut between sentences fits it in loop.max_chars={self._max_chars}"
+            limit, reply = self._limits[agent], self._study.coach.read(ctx.state[_reply_key(n)])
+            text, cut = trim(reply, limit, self._start[agent])
+            if len(text) > limit:
+                objection = (
+                    f"no cut between sentences fits it in loop.max_chars={limit} "
+                    "and spares your own text"
+                )
             elif cut:
                 remarks.append(f"Cut from {agent} to fit loop.max_chars: {' '.join(cut)}")
             if text and (lost := lost_format(instructions[agent], text)):
@@ -121,7 +126,7 @@ class Rounds:
 
     def _proposer(self, n: int) -> tuple[FunctionNode, LlmAgent]:
         """An agent's proposer, after the node whose output becomes its message."""
-        coach = self._study.coach
+        coach, limit = self._study.coach, self._limits[self._agents[n]]
 
         def brief(candidate: int) -> str:
             return coach.brief(self._trials[candidate], self._agents[n])
@@ -130,7 +135,7 @@ class Rounds:
         proposer = LlmAgent(
             name=f"proposer{suffix}",
             model=coach.model,
-            instruction=_literal(f"{coach.instruction} Use at most {self._max_chars} characters."),
+            instruction=_literal(f"{coach.instruction} Use at most {limit} characters."),
             output_key=_reply_key(n),
         )
         return FunctionNode(func=brief, name=f"brief{suffix}"), proposer

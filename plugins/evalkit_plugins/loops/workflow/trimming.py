@@ -22,21 +22,29 @@ _FORMAT = re.compile(
 )
 _KEY = re.compile(r'"([\w -]+)"\s*:')
 
+LEAST_DEFAULT = 4000
+SHARED_RUN = 24
+"""Characters in a row by which a sentence is known as the user's, even after an edit."""
 
-def trim(text: str, limit: int) -> tuple[str, list[str]]:
+
+def choose_limit(start: str, max_chars: int | None) -> int:
+    """By default there is room for all of the starting text, and as much again."""
+    return max_chars or max(LEAST_DEFAULT, 2 * len(start))
+
+
+def trim(text: str, limit: int, start: str = "") -> tuple[str, list[str]]:
     """The text without as many of its last sentences as must go, and those sentences.
 
-    What speaks of the output format or holds a placeholder stays, and a text is never cut to
-    nothing, so the result may still be too long.
+    What comes from the user's `start`, speaks of the output format or holds a placeholder stays,
+    and a text is never cut to nothing, so the result may still be too long.
     """
-    ends = [found.end() for found in _BOUNDARY.finditer(text) if found["end"] is not None]
-    pieces = [text[start:end] for start, end in pairwise([0, *ends, len(text)])]
+    pieces = _split(text)
     cut: list[str] = []
     for index in reversed(range(len(pieces))):
         if len("".join(pieces).strip()) <= limit:
             break
         piece = pieces[index]
-        if piece.strip() and not _FORMAT.search(piece):
+        if piece.strip() and not _FORMAT.search(piece) and not _comes_from(start, piece):
             cut.insert(0, piece.strip())
             ends_line = "\n" in piece[len(piece.rstrip()) :]
             mid_line = index > 0 and not pieces[index - 1].endswith("\n")
@@ -53,3 +61,20 @@ def lost_format(before: str, after: str) -> list[str]:
         for term in dict.fromkeys(terms)
         if not re.search(rf"\b{re.escape(term)}\b", after, re.IGNORECASE)
     ]
+
+
+def _split(text: str) -> list[str]:
+    ends = [found.end() for found in _BOUNDARY.finditer(text) if found["end"] is not None]
+    return [text[begin:end] for begin, end in pairwise([0, *ends, len(text)])]
+
+
+def _comes_from(start: str, sentence: str) -> bool:
+    """It errs towards yes, which at worst has a long rewrite refused."""
+    whole, said = _flatten(start), _flatten(sentence)
+    runs = (said[n : n + SHARED_RUN] for n in range(max(1, len(said) - SHARED_RUN + 1)))
+    own = filter(None, map(_flatten, _split(start)))
+    return any(run in whole for run in runs) or any(each in said for each in own)
+
+
+def _flatten(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold()))
