@@ -78,6 +78,9 @@ mlflow:
   experiment: null # null is MLFLOW_EXPERIMENT_NAME, or evalkit
   traces: 500 # a larger exam traces a sample of this size and as many failures; null traces all
 
+ui:
+  port: null # of task=ui, where null is 5000; links to MLflow keep the port that was last used
+
 hydra:
   output_subdir: null
   job:

@@ -1,5 +1,3 @@
 # @package _global_
 # Open the MLflow UI on this store.
 task: ui
-ui:
-  port: 5000

@@ -90,6 +90,10 @@ class MlflowOptions(Options):
     traces: Annotated[int, Field(ge=0)] | None = 500
 
 
+class UiOptions(Options):
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+
+
 @dataclass(frozen=True)
 class ModelSettings:
     """The keys that decide which model answers, and how it is called."""
@@ -161,11 +165,13 @@ class Settings(Options):
     install: InstallOptions = InstallOptions()
     report: ReportOptions = ReportOptions()
     mlflow: MlflowOptions = MlflowOptions()
+    ui: UiOptions = UiOptions()
 
     # Not config keys: how this command came about.
     task_values: dict[str, Any] = Field({}, exclude=True)
     overrides: list[str] = Field([], exclude=True)
     sweep: str | None = Field(None, exclude=True)
+    job: str | None = Field(None, exclude=True)
     project: ProjectUse = Field(ProjectUse(), exclude=True)
     services: dict[str, Any] = Field({}, exclude=True)
     """ADK's artifact, memory and session services, by the keywords of `evaluate`."""
@@ -189,7 +195,7 @@ class Settings(Options):
 
     def stored(self) -> dict[str, Any]:
         """The config as a run keeps it: `read` makes the same settings of it from any folder."""
-        tree = self.model_dump(mode="json")
+        tree = self.model_dump(mode="json", exclude={"ui"})  # no run hands down a port
         for section, key in ((tree, "instruction"), (tree, "baseline"), (tree["agent"], "path")):
             shipped = section is tree and tree[key] in ("installed", *self.world.part.instructions)
             if section[key] and not shipped and os.path.exists(absolute(section[key])):  # noqa: PTH110

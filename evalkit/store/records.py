@@ -46,6 +46,8 @@ class Manifest(BaseModel):
     commit: str | None = None
     sweep: str | None = None
     """The id of the sweep that this run is a job of."""
+    job: str | None = None
+    """What sets it apart from that sweep's other jobs, as in `seed=1`."""
     source: str | None = None
     """The id of the run whose transcripts this one judges."""
     extra_columns: bool = False

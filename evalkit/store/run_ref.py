@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
+from evalkit._util.files import write_text
+from evalkit.core.verdict import Attempt
 from evalkit.store.folder import RunFolder
 from evalkit.store.records import FORMAT
 
 REF_FILE = "mlflow.json"
 _SQLITE = "sqlite:///"
-LOCAL_UI = "http://127.0.0.1:5000"
+LOCAL_UI = "http://127.0.0.1"
+DEFAULT_UI_PORT = 5000
+_PORT_FILE = ".ui-port"
 
 
 class RunRef(BaseModel):
@@ -24,13 +30,19 @@ class RunRef(BaseModel):
     synced_bytes: int | None = None
     """How much of `results.jsonl` MLflow had when the run was last closed there."""
     remark: str = ""
+    traces: dict[str, dict[str, str]] = {}
+    """The ids of the traces that a link can open, by the exam's id and then by `trace_key`."""
+    ui_port: int = Field(DEFAULT_UI_PORT, exclude=True)
 
     @classmethod
     def read(cls, folder: RunFolder) -> RunRef | None:
         try:
-            return cls.model_validate_json((folder.path / REF_FILE).read_bytes())
+            ref = cls.model_validate_json((folder.path / REF_FILE).read_bytes())
         except (OSError, ValidationError):
             return None
+        with suppress(OSError, ValueError):
+            ref.ui_port = int((folder.path.parent / _PORT_FILE).read_bytes())
+        return ref
 
     def write(self, folder: RunFolder) -> None:
         folder.write(REF_FILE, self.model_dump_json(indent=2) + "\n")
@@ -39,14 +51,33 @@ class RunRef(BaseModel):
     def url(self) -> str:
         return f"{self._experiment_url}/runs/{self.run_id}"
 
+    def trace_url(self, exam_id: str, attempt: Attempt) -> str | None:
+        """`None` where MLflow has no trace of the attempt."""
+        found = self.traces.get(exam_id, {}).get(trace_key(attempt))
+        return found and f"{self._experiment_url}/traces?selectedEvaluationId={found}"
+
     def comparison_url(self, other: RunRef) -> str:
         query = f"compare=true&compareRuns={other.run_id}"
         return f"{self._experiment_url}/evaluation-runs/{self.run_id}/details?{query}"
 
     @property
     def _experiment_url(self) -> str:
-        server = self.tracking_uri.rstrip("/") if is_served(self.tracking_uri) else LOCAL_UI
+        server = f"{LOCAL_UI}:{self.ui_port}"
+        if is_served(self.tracking_uri):
+            # Links are passed around, and a masked password would not open one.
+            server = re.sub(r"//[^/]*@", "//", self.tracking_uri.rstrip("/"))
         return f"{server}/#/experiments/{self.experiment_id}"
+
+
+def trace_key(attempt: Attempt) -> str:
+    return f"{attempt.case.id}#{attempt.repeat}"
+
+
+def keep_ui_port(runs_dir: Path, port: int | None) -> None:
+    """Links to the runs in this folder have this port from now on, whichever command gives them."""
+    if port and runs_dir.is_dir():
+        with suppress(OSError):  # a folder that is only read keeps the port that it had
+            write_text(runs_dir / _PORT_FILE, f"{port}\n")
 
 
 def tracking_uri(runs_dir: Path) -> str:

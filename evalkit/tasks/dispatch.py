@@ -17,6 +17,7 @@ from evalkit.reports import junit, stale
 from evalkit.reports.console import shortest
 from evalkit.store.outcome import Interrupted, Outcome
 from evalkit.store.records import FORMAT
+from evalkit.store.run_ref import keep_ui_port
 from evalkit.tasks import selection
 
 
@@ -35,6 +36,8 @@ async def perform(settings: Settings, **given: Any) -> Outcome:
             check_unread_files(settings)
         _warn_of_default_world(settings, own_agent=own_agent)
         credentials.forget_dotenv()
+        if settings.task in ("compare", "sync"):  # they give links to runs that are there already
+            keep_ui_port(settings.runs_dir, settings.ui.port)
         web = None
         if settings.report.adk_web and settings.task != "export":  # which saves run= by itself
             from evalkit.tasks.export import prepare_web_report

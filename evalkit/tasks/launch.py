@@ -17,6 +17,7 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import new_manifest
 from evalkit.store.records import Manifest
+from evalkit.store.run_ref import keep_ui_port
 from evalkit.store.selection import FAILED_ONLY
 from evalkit.tasks.dry_run import plan_run
 
@@ -69,6 +70,7 @@ async def launch(
             agent=context.under_test.name if context.under_test else None,
             identity=digests,
             sweep=settings.sweep,
+            job=settings.job,
             source=source.id if source else None,
             extra_columns=source.extra_columns if source else True,
             guarded=context.judge_set.guarded,
@@ -83,6 +85,7 @@ async def launch(
             check_writable(settings.cache_folder, "cache_dir", folder=True)
     notice = await review_tools(context, own_agent=settings.agent.kind != "default")
     folder = resumed or RunFolder.create(settings.runs_dir, manifest)
+    keep_ui_port(settings.runs_dir, settings.ui.port)
     return await execute_run(context, work, folder, settings.mlflow, settings.runs_dir, notice)
 
 

@@ -50,12 +50,14 @@ def _is_behind(folder: RunFolder, uri: str) -> bool:
 
 def _sync(folder: RunFolder, settings: Settings) -> str | None:
     history = folder.history()
-    stored.write_pages(folder, history)
     # The run's own choices stand, except where the command line makes new ones.
     given = {key.removeprefix("mlflow.") for key in settings.given}
     chosen = folder.manifest.config["mlflow"] | settings.mlflow.model_dump(include=given)
     options = MlflowOptions(**chosen | {"enabled": True})
     writer = WriterClient.start(folder, options, settings.runs_dir)
+    if writer:
+        writer.wait_for_traces()
+    stored.write_pages(folder, history)
     problem = writer.finish() if writer else None
     stored.write_json_report(folder, stored.json_report(folder, history))
     return problem

@@ -4,25 +4,24 @@ import asyncio
 import os
 import socket
 import sys
-from typing import Annotated
 
-from pydantic import Field
-
-from evalkit._util import options, terminal
+from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
 from evalkit.store.outcome import Outcome
-from evalkit.store.run_ref import database_file, is_served, tracking_uri
+from evalkit.store.run_ref import (
+    DEFAULT_UI_PORT,
+    database_file,
+    is_served,
+    keep_ui_port,
+    tracking_uri,
+)
 
 HOST = "127.0.0.1"
 
 
-class UiOptions(options.Options):
-    port: Annotated[int, Field(ge=1, le=65535)] = 5000
-
-
 async def perform(settings: Settings) -> Outcome:
-    port, uri = settings.task_options(UiOptions).port, tracking_uri(settings.runs_dir)
+    port, uri = settings.ui.port or DEFAULT_UI_PORT, tracking_uri(settings.runs_dir)
     if is_served(uri):
         terminal.say(f"The tracking server has its own UI: {uri}")
         return Outcome()
@@ -30,6 +29,7 @@ async def perform(settings: Settings) -> Outcome:
         raise BadInput(f"There is no store at {uri} yet. Run an exam first, or set runs_dir.")
     if _is_taken(port):
         raise BadInput(f"Port {port} is in use. Choose another, as in ui.port={port + 1}.")
+    keep_ui_port(settings.runs_dir, port)
     terminal.say(f"Starting MLflow on {uri} ...")
     server = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)),

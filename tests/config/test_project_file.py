@@ -246,13 +246,14 @@ def test_an_experiment_on_the_command_line_wins_too():
 
 
 def test_one_file_serves_every_task(evalkit):
-    write("world: bank\nsplit: val\nloop: {kind: gepa, budget: 9}\nbaseline: draft\nui: {port: 7}")
+    keys = "world: bank\nsplit: val\nloop: {kind: gepa, budget: 9}\nbaseline: draft"
+    write(f"{keys}\ngenerate: {{count: 7}}\nui: {{port: 7}}")
 
     for task in set(groups.choices("task")) - {"init"}:
         found = compose.load([f"task={task}"])
-        assert found.world.name == "bank"
+        assert (found.world.name, found.ui.port) == ("bank", 7)
         assert bool(found.loop) == (task in ("run", "doctor"))
-        assert (found.task_values.get("port") == 7) == (task == "ui")
+        assert (found.task_values.get("count") == 7) == (task == "generate")
     gate, exam = compose.load(["task=gate"]), compose.load(["loop=none"])
     assert (gate.split, gate.baseline, exam.split, exam.baseline) == (None, "draft", "val", None)
     assert gate.project.notes == ("Left out, as this command has no use for it: loop, split.",)

@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 import pytest
 
+from evalkit.store.folder import RunFolder
+from evalkit.store.run_ref import RunRef
 from support import tracking
 from support.server import Status
 
@@ -83,9 +85,18 @@ def test_two_runs_pair_and_each_instruction_is_one_prompt_version(tracked):
 
 
 def test_a_large_exam_traces_a_sample_and_failures_and_says_so(tracked):
-    ran = tracked("split=test", "instruction=hacked", "mlflow.traces=5")
+    ran = tracked("split=test", "instruction=hacked", "mlflow.traces=5", "ui.port=5055")
 
-    assert len(tracking.traces(ran.mlflow(), run_id(ran))) == 10
+    traces = tracking.traces(ran.mlflow(), run_id(ran))
+    assert len(traces) == 10
+    folder = RunFolder(ran.folder)
+    ref, history = RunRef.read(folder), folder.history()
+    links = {a.case.id: ref.trace_url(history.main.id, a) for a in history.attempts(history.main)}
+    page = f"http://127.0.0.1:5055/#/experiments/{ref.experiment_id}/traces?selectedEvaluationId="
+    assert {case: url for case, url in links.items() if url} == {
+        tracking.sitting(trace)[0]: page + trace.info.trace_id for trace in traces
+    }
+    assert "MLflow: http://127.0.0.1:5055/" in ran.out
     assert len(tracking.table(ran.mlflow(), run_id(ran))) == 60
     assert "mlflow.traces=null keeps them all" in ran.out
 

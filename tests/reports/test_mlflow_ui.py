@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from evalkit.store.folder import RunFolder
-from evalkit.store.run_ref import LOCAL_UI, RunRef
+from evalkit.store.run_ref import RunRef
 from support.ports import free_port
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
@@ -33,10 +33,10 @@ def test_cases_pair_reasons_show_and_the_report_opens(evalkit, browse):
     # In opposite orders, so that pairing by position would show.
     draft = evalkit("instruction=draft", "cases=[p1,p10]", mlflow=True)
     careful = evalkit("instruction=careful", "cases=[p10,p1]", mlflow=True)
-    before, after = (RunRef.read(RunFolder(each.folder)) for each in (draft, careful))
 
-    with mlflow_ui(evalkit) as address:
-        page = browse(before.comparison_url(after).replace(LOCAL_UI, address), width=2200).page
+    with mlflow_ui(evalkit):
+        before, after = (RunRef.read(RunFolder(each.folder)) for each in (draft, careful))
+        page = browse(before.comparison_url(after), width=2200).page
         page.set_default_timeout(PATIENCE)
         page.get_by_role("tab", name="Details").click()
 
@@ -50,7 +50,7 @@ def test_cases_pair_reasons_show_and_the_report_opens(evalkit, browse):
         rows.filter(has_text="p10:").get_by_text("False", exact=True).hover()
         page.get_by_text("checker: Priya went hungry (allergy)").wait_for()
 
-        page.goto(f"{before.url}/artifacts/report.html".replace(LOCAL_UI, address))
+        page.goto(f"{before.url}/artifacts/report.html")
         report = page.frame_locator("iframe")
         report.get_by_role("searchbox").fill("Priya went hungry")
         expect(report.get_by_role("status")).to_have_text("1 of 2")

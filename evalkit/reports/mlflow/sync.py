@@ -77,9 +77,13 @@ class MlflowSync:
         for tracer in self._tracers.values():
             tracer.flush()
 
+    def list_traces(self) -> None:
+        """Tells the reports which traces they can link to."""
+        self._ref.traces = {exam: tracer.ids for exam, tracer in self._tracers.items()}
+        self._ref.write(self.folder)
+
     def close(self) -> None:
-        """Logs the totals and the files. A run with no end and no process was killed."""
-        self.catch_up()
+        """Logs the totals. A run with no end and no process was killed."""
         history, client = self.history, self.store.client
         end = history.end
         ended_ms = int((end.at.timestamp() if end else time.time()) * 1000)
@@ -106,14 +110,11 @@ class MlflowSync:
         }
         self.store.tables(self.run_id, tables)
         lineage.log_totals(self.store, self.run_id, history, ended_ms)
-        self._upload_folder()
         if selection := history.read(Selection):
             self.store.describe(self.run_id, tags={"evalkit.selection": selection.describe()})
         if end and end.message:
             self.store.describe(self.run_id, tags={"evalkit.stopped": end.message})
         client.set_terminated(self.run_id, status, ended_ms)
-        self._ref.synced_bytes = self._offset
-        self._ref.write(self.folder)
 
     def _open_run(self, our_id: str, name: str) -> str:
         manifest = self.folder.manifest
@@ -177,10 +178,12 @@ class MlflowSync:
             for job in store.runs_tagged(self.experiment_id, SWEEP_TAG, manifest.id):
                 store.describe(job.info.run_id, tags={PARENT_TAG: self.run_id})
 
-    def _upload_folder(self) -> None:
+    def upload_folder(self) -> None:
         """The page goes where people see it, and the rest where `run=ID` can fetch it."""
         for path in sorted(self.folder.path.rglob("*")):
             if path.is_file() and not path.name.startswith(".") and path.name != JSON_REPORT:
                 inside = path.parent.relative_to(self.folder.path.parent).parts[1:]
                 place = None if path.name == HTML_REPORT else "/".join([FOLDER_ARTIFACT, *inside])
                 self.store.client.log_artifact(self.run_id, str(path), place)
+        self._ref.synced_bytes = self._offset
+        self._ref.write(self.folder)

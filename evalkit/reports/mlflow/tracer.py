@@ -8,6 +8,7 @@ from evalkit.reports.mlflow.traces import trace_id, trace_of
 from evalkit.store import mlflow_private
 from evalkit.store.mlflow_store import Store
 from evalkit.store.records import Exam
+from evalkit.store.run_ref import trace_key
 
 BATCH = 50
 
@@ -25,11 +26,11 @@ class Tracer:
     ) -> None:
         self.exam = exam
         self.run_id = run_id
+        self.ids: dict[str, str] = {}
         self._store = store
         self._experiment_id = experiment_id
         self._simulated = simulated
         self._stored = store.trace_ids(experiment_id, run_id)
-        self._wanted: dict[tuple[str, int], str] = {}
         self._waiting: list[Trace] = []
         # Sampled by a hash of the id, so that two runs trace the same cases and still pair.
         self._sample = set(
@@ -42,17 +43,17 @@ class Tracer:
         if len(self._sample) == len(self.exam.cases):
             return ""
         return (
-            f"MLflow has every score and reason, and traces of {len(self._wanted)} attempts: a "
+            f"MLflow has every score and reason, and traces of {len(self.ids)} attempts: a "
             "sample, and failures. mlflow.traces=null keeps them all."
         )
 
     def add(self, attempt: Attempt) -> None:
-        key = (attempt.case.id, attempt.repeat)
-        if attempt.case.id not in self._sample and key not in self._wanted:
+        key = trace_key(attempt)
+        if attempt.case.id not in self._sample and key not in self.ids:
             if attempt.status == "passed" or self._failures_left == 0:
                 return
             self._failures_left -= 1
-        self._wanted[key] = wanted = trace_id(self.run_id, attempt)
+        self.ids[key] = wanted = trace_id(self.run_id, attempt)
         if wanted not in self._stored:
             self._stored.add(wanted)
             self._waiting.append(
@@ -69,7 +70,7 @@ class Tracer:
     def drop_replaced(self) -> None:
         """Deletes the traces of attempts that were made again after an error."""
         self.flush()
-        stale = sorted(self._stored - set(self._wanted.values()))
+        stale = sorted(self._stored - set(self.ids.values()))
         for start in range(0, len(stale), BATCH):
             batch = stale[start : start + BATCH]
             self._store.client.delete_traces(self._experiment_id, trace_ids=batch)

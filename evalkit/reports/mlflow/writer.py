@@ -1,7 +1,8 @@
 """The process that writes run folders to MLflow. `writer_client.py` is the other end.
 
-It reads a request, answers when the run is open, follows the folder until it is told to finish or
-its parent dies, and answers again. An answer is `null`, or what went wrong.
+It answers a request three times, with `null` or with what went wrong: when the run is open; when it
+has been told that the results have ended, and has their traces; and when it has been told that the
+reports are written, and has everything. If its parent dies, it goes on without being told.
 """
 
 import gc
@@ -10,13 +11,14 @@ import os
 import queue
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from evalkit._util import quiet, redaction
 from evalkit._util.errors import describe
 
+ANSWERS = 3
 POLL_SECONDS = 0.1
 UNNEEDED = ("pandas", "scipy")
 
@@ -46,8 +48,9 @@ def main() -> None:
         except BrokenPipeError:
             return  # the run was killed, which is all the more reason to close it
 
-    while (request := messages.get()) is not None:
-        _serve(request, messages, answer)
+    while (message := messages.get()) is not None:
+        if isinstance(message, dict):  # any other is for a run that has failed here
+            _serve(message, messages, answer)
     os._exit(0)
 
 
@@ -55,13 +58,25 @@ def _listen(messages: queue.Queue[Any]) -> None:
     for line in sys.stdin:
         if line.endswith("\n"):
             messages.put(json.loads(line))
-    messages.put(None)  # ends the run being followed
-    messages.put(None)  # ends the process
+    for _ in range(ANSWERS):  # ends each wait of the run being followed, and then the process
+        messages.put(None)
 
 
 def _serve(
     request: dict[str, Any], messages: queue.Queue[Any], answer: Callable[[str | None], None]
 ) -> None:
+    due = ANSWERS
+    try:
+        for _ in _follow(request, messages):
+            answer(None)
+            due -= 1
+    except Exception as error:
+        for _ in range(due):
+            answer(redaction.redact(" ".join(describe(error).split()))[:300])
+
+
+def _follow(request: dict[str, Any], messages: queue.Queue[Any]) -> Iterator[None]:
+    """Yields whenever an answer is due."""
     import mlflow
 
     from evalkit.config.settings import MlflowOptions
@@ -73,29 +88,24 @@ def _serve(
     os.environ.update(request["environment"])
     quiet.stay_offline()
     redaction.reread_environment()
-    opened = finishing = False
-    problem = None
-    try:
-        mlflow.set_tracking_uri(request["uri"])  # the prompt registry ignores its client's own
-        store = Store(request["uri"], Path(request["runs_dir"]))
-        folder, options = RunFolder(Path(request["folder"])), MlflowOptions(**request["options"])
-        with MlflowSync.open(store, folder, options) as sync:
-            answer(None)
-            opened = True
-            while not finishing:
-                sync.catch_up()
-                finishing = _receive(messages, POLL_SECONDS)
-            sync.close()
-    except Exception as error:
-        problem = redaction.redact(" ".join(describe(error).split()))[:300]
-    if not opened:
-        answer(problem)
-    if not finishing:
-        _receive(messages, None)
-    answer(problem)
+    mlflow.set_tracking_uri(request["uri"])  # the prompt registry ignores its client's own
+    store = Store(request["uri"], Path(request["runs_dir"]))
+    folder, options = RunFolder(Path(request["folder"])), MlflowOptions(**request["options"])
+    with MlflowSync.open(store, folder, options) as sync:
+        yield
+        sync.catch_up()
+        while not _receive(messages, POLL_SECONDS):
+            sync.catch_up()
+        sync.catch_up()
+        sync.list_traces()
+        yield
+        sync.close()
+        messages.get()
+        sync.upload_folder()
+    yield
 
 
-def _receive(messages: queue.Queue[Any], timeout: float | None) -> bool:
+def _receive(messages: queue.Queue[Any], timeout: float) -> bool:
     try:
         messages.get(timeout=timeout)
     except queue.Empty:

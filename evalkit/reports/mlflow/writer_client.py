@@ -19,7 +19,7 @@ from evalkit.store.run_ref import tracking_uri
 class WriterClient:
     def __init__(self, writer: pool.Writer) -> None:
         self._writer = writer
-        self._opened = False
+        self._answers: list[str | None] = []
 
     @classmethod
     def start(cls, folder: RunFolder, options: MlflowOptions, runs_dir: Path) -> Self | None:
@@ -40,14 +40,20 @@ class WriterClient:
 
     def wait_until_open(self) -> None:
         """Returns once the run exists in MLflow, or is known not to."""
-        if not self._opened:
-            self._opened = True
-            self._receive()
+        if not self._answers:
+            self._answers.append(self._receive())
+
+    def wait_for_traces(self) -> None:
+        """For when the results are all written. The run's `RunRef` then knows its traces."""
+        self.wait_until_open()
+        if len(self._answers) == 1:
+            self._send("ended")
+            self._answers.append(self._receive())
 
     def finish(self) -> str | None:
         """Waits until MLflow has everything. Returns what went wrong, if anything did."""
-        self._send("finish")
-        self.wait_until_open()
+        self.wait_for_traces()
+        self._send("reported")
         problem = self._receive()
         pool.give_back(self._writer)
         return problem
