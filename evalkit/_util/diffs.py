@@ -3,8 +3,6 @@
 import difflib
 from collections.abc import Mapping
 
-_STYLES = {"---": "dim", "+++": "dim", "@@": "cyan", "+": "green", "-": "red", "": "dim"}
-
 
 def unified(
     before: Mapping[str, str], after: Mapping[str, str], names: tuple[str, str], context: int = 3
@@ -16,8 +14,3 @@ def unified(
         old_name, new_name = (name.format(agent) for name in names)
         lines += difflib.unified_diff(old, new, old_name, new_name, n=context, lineterm="")
     return "\n".join(lines)
-
-
-def style(line: str) -> str:
-    """How a line of such a diff is shown in the terminal."""
-    return next(each for mark, each in _STYLES.items() if line.startswith(mark))

@@ -2,17 +2,27 @@
 
 from evalkit._util import terminal
 from evalkit._util.phrases import listed, p_value, points
-from evalkit.reports import gate_wording, usage_change
+from evalkit.reports import diff, gate_wording, usage_change
+from evalkit.reports.console import shortest
+from evalkit.reports.stored import HTML_REPORT
+from evalkit.reports.word_diff import find_changes
+from evalkit.store.folder import RunFolder
 from evalkit.store.gate import Decision, JudgeChange
+from evalkit.store.history import History
 
 MOST_CASES = 8
 
 _STYLES = {"ship": "bold green", "hold": "bold yellow", "reject": "bold red"}
 
 
-def show(decision: Decision, *, simulated: bool) -> None:
-    label = " (simulated)" if simulated else ""
+def show(decision: Decision, history: History, folder: RunFolder) -> None:
+    label = " (simulated)" if history.manifest.simulated else ""
     if decision.baseline_exam != decision.candidate_exam:
+        baseline, candidate = (
+            history.exams[each].instructions
+            for each in (decision.baseline_exam, decision.candidate_exam)
+        )
+        diff.show(find_changes(baseline, candidate), lambda: shortest(folder.path / HTML_REPORT))
         _show_changes(decision, label)
     terminal.say(f"Gate{label}: {decision.decision}", _STYLES[decision.decision])
     for reason in decision.reasons:

@@ -2,24 +2,25 @@
 
 from collections.abc import Sequence
 
-from evalkit._util import diffs, terminal
+from evalkit._util import terminal
 from evalkit._util.phrases import listed, percent
+from evalkit.reports import diff
+from evalkit.reports.console import shortest
+from evalkit.reports.word_diff import find_changes
+from evalkit.store.folder import RunFolder
 from evalkit.store.lineage import Candidate, Divergence, LoopReport
 
-MOST_DIFF_LINES = 40
 MOST_CASES = 8
 
 _STYLES = {"kept": "bold green", "dropped": "", "refused": "yellow"}
 
 
-def show_proposal(candidate: Candidate) -> None:
+def show_proposal(candidate: Candidate, parent: Candidate, folder: RunFolder) -> None:
     terminal.say()
-    terminal.say(f"Candidate {candidate.number}, from {candidate.parent}", "bold")
-    lines = candidate.diff.splitlines()
-    for line in lines[:MOST_DIFF_LINES]:
-        terminal.say(f"  {line}", diffs.style(line))
-    if len(lines) > MOST_DIFF_LINES:
-        terminal.say(f"  {len(lines) - MOST_DIFF_LINES} more lines are in the report.", "dim")
+    terminal.say(f"Candidate {candidate.number}, from {parent.number}", "bold")
+    changes = find_changes(parent.instructions, candidate.instructions)
+    name = f"diffs/candidate-{candidate.number}.txt"
+    diff.show(changes, lambda: shortest(folder.write(name, diff.as_text(changes) + "\n")))
     for remark in candidate.remarks:
         terminal.say(remark, "yellow")
 

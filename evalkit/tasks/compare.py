@@ -6,6 +6,7 @@ from evalkit._util.files import check_writable, write_text
 from evalkit.config.settings import Settings
 from evalkit.core.registry import installed
 from evalkit.reports.console import shortest
+from evalkit.reports.word_diff import find_changes
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.comparison import display
@@ -38,10 +39,11 @@ async def perform(settings: Settings) -> Outcome:
         margin=settings.margin,
         seed=settings.seed,
     )
-    display.show(comparison)
+    changes = find_changes(baseline.exam.instructions, run.exam.instructions)
+    display.show(comparison, changes)
     if asked.markdown:
         try:
-            write_text(asked.markdown, markdown(comparison))
+            write_text(asked.markdown, markdown(comparison, changes))
         except OSError as error:
             raise BadInput(f"Cannot write {asked.markdown}: {error.strerror}.") from None
         terminal.say(f"Markdown: {shortest(asked.markdown)}")

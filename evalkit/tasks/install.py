@@ -4,9 +4,11 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.config.settings import Settings
+from evalkit.reports import diff
+from evalkit.reports.word_diff import find_changes
 from evalkit.store.folder import RunFolder
 from evalkit.store.install_path import Place
-from evalkit.store.ledger import Entry, Ledger
+from evalkit.store.ledger import Entry, FileChange, Ledger
 from evalkit.store.locate import locate
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.installation import alias, changes, live, loading_line
@@ -82,8 +84,18 @@ def _show(entry: Entry, place: Place, objection: str, agent: AgentUnderTest | No
         terminal.warn(f"That is recorded in {Ledger(place.folder).log}.")
     if entry.simulated:
         terminal.warn("This run was simulated, so it says nothing about a real model.")
+    ledger = Ledger(place.folder)
     for change in entry.changes:
         path = place.folder / change.file
         done = "Already installed" if change.before == change.after else "Installed"
         terminal.say(f"{done}: {path}", "bold")
+        _show_diff(change, ledger)
         loading_line.show(change.agent, path, agent)
+
+
+def _show_diff(change: FileChange, ledger: Ledger) -> None:
+    """From the text that was live, which need not be the run's baseline."""
+    replaced = change.before or change.own or change.baseline
+    old, new = ({change.agent: changes.text_of(ledger, each)} for each in (replaced, change.after))
+    found = find_changes(old, new)
+    diff.show(found, lambda: ledger.copy(ledger.keep(f"{diff.as_text(found)}\n".encode())))

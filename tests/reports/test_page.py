@@ -147,7 +147,7 @@ def test_a_branching_loop_that_was_cut_short(evalkit):
 
     assert re.findall(r'href="#candidate-(\d)"', page) == ["0", "1", "3", "2"]
     assert re.findall(r"<title>Candidate (\d)", page) == ["0", "3"]
-    assert f"<del>{ESCAPED} 1</del><ins>{ESCAPED} 3</ins>" in page
+    assert f"{ESCAPED} <del>1</del><ins>3</ins>" in page
     assert MARKUP not in page
 
 

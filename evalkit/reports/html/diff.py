@@ -1,35 +1,17 @@
-"""A change of instructions, line by line."""
+"""A word diff as a part of a page, or as a page of its own."""
 
 from collections.abc import Mapping
-from difflib import SequenceMatcher
-from typing import Literal, NamedTuple
 
-CONTEXT = 2
+from markupsafe import Markup
 
-
-class DiffLine(NamedTuple):
-    element: Literal["span", "del", "ins"]
-    text: str
+from evalkit.reports.html.markup import document, render
+from evalkit.reports.word_diff import find_changes
 
 
-def changes(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, list[DiffLine]]:
-    """By agent, for those whose instruction changed."""
-    return {
-        agent: _lines(before.get(agent, "").splitlines(), after.get(agent, "").splitlines())
-        for agent in {**before, **after}
-        if before.get(agent) != after.get(agent)
-    }
+def section(before: Mapping[str, str], after: Mapping[str, str]) -> Markup:
+    """Both are instructions by the name of their agent."""
+    return render("diff.html", changes=find_changes(before, after))
 
 
-def _lines(old: list[str], new: list[str]) -> list[DiffLine]:
-    lines: list[DiffLine] = []
-    for hunk in SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(CONTEXT):
-        if hunk[0][1] > 0:
-            lines.append(DiffLine("span", "⋯"))
-        for change, old_from, old_to, new_from, new_to in hunk:
-            if change == "equal":
-                lines += (DiffLine("span", text) for text in old[old_from:old_to])
-            else:
-                lines += (DiffLine("del", text) for text in old[old_from:old_to])
-                lines += (DiffLine("ins", text) for text in new[new_from:new_to])
-    return lines
+def page(title: str, before: Mapping[str, str], after: Mapping[str, str]) -> str:
+    return document(title, Markup("<section>{}</section>").format(section(before, after)))

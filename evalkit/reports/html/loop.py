@@ -7,7 +7,7 @@ from math import ceil
 
 from markupsafe import Markup
 
-from evalkit.reports.html.diff import changes
+from evalkit.reports.html import diff
 from evalkit.reports.html.markup import render
 from evalkit.reports.loop import describe_divergence
 from evalkit.store.history import History
@@ -59,8 +59,8 @@ def section(history: History) -> Markup:
         chart=_chart(kept, by_number, places, floor),
         tree=list(_tree(lineage)),
         lineage=lineage,
-        changes={
-            each.number: changes(by_number[each.parent].instructions, each.instructions)
+        diffs={
+            each.number: diff.section(by_number[each.parent].instructions, each.instructions)
             for each in lineage
             if each.parent in by_number
         },

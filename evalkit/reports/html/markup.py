@@ -2,8 +2,11 @@
 
 import json
 import sys
+from base64 import b64encode
 from contextlib import suppress
+from datetime import datetime
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 
 import jinja2
@@ -13,10 +16,32 @@ from markupsafe import Markup
 
 from evalkit._util import phrases
 from evalkit._util.terminal import printable
+from evalkit.store.records import FORMAT
 
 TEMPLATES = Path(__file__).parent / "templates"
 _COMPILED = Path(__file__).parent / "__pycache__"
+_BODY = Markup("<!-- body -->")
 LONGEST_TEXT = 20_000
+
+
+def document(
+    title: str, body: Markup, *, simulated: bool = False, created: datetime | None = None
+) -> str:
+    """A whole page, which needs no other file."""
+    script = (TEMPLATES / "script.js").read_text("utf-8")
+    frame = render(
+        "document.html",
+        title=title,
+        body=_BODY,
+        simulated=simulated,
+        created=created,
+        format=FORMAT,
+        style=Markup((TEMPLATES / "style.css").read_text("utf-8")),
+        script=Markup(script),
+        # Only this script may run, even if a world forgets to escape what it draws.
+        script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
+    )
+    return str(frame).replace(_BODY, body)
 
 
 def render(template: str, **values: object) -> Markup:

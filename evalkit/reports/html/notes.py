@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from evalkit.reports import gate_wording, usage_change
 from evalkit.reports.calibration import describe_finding
-from evalkit.reports.html.diff import changes
+from evalkit.reports.html import diff
 from evalkit.reports.html.markup import render
 from evalkit.store.calibration import Calibration
 from evalkit.store.gate import Decision
@@ -27,7 +27,7 @@ def gate(history: History) -> Markup:
         simulated=history.manifest.simulated,
         wording=gate_wording,
         usage_change=usage_change,
-        changes=changes(baseline, candidate),
+        diff=diff.section(baseline, candidate),
     )
 
 

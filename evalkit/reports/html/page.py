@@ -1,14 +1,11 @@
 """The whole page: the answer first, then whatever else the run holds, then its cases."""
 
-from base64 import b64encode
-from hashlib import sha256
-
 from markupsafe import Markup
 
 from evalkit._util.options import flattened
 from evalkit.core.figures import error_causes
 from evalkit.reports.html import cases, causes, loop, notes, sweep, tags
-from evalkit.reports.html.markup import TEMPLATES, render
+from evalkit.reports.html.markup import document, render
 from evalkit.reports.scoreboard import describe_answers, describe_usage
 from evalkit.reports.stubbed import describe_stubbed
 from evalkit.store.history import History, summarise_exam
@@ -21,12 +18,8 @@ _SLOT = Markup("<!-- cases -->")
 def page(history: History) -> str:
     manifest, exam = history.manifest, history.main
     answer, listing = _exam(history, exam) if exam else (Markup(), _sample(history))
-    script = (TEMPLATES / "script.js").read_text("utf-8")
-    jobs = history.read_all(SweepJob)
-    frame = render(
+    body = render(
         "page.html",
-        manifest=manifest,
-        simulated=manifest.simulated or any(job.row.simulated for job in jobs),
         stopped=history.end.message if history.end else "The run did not reach its end.",
         sections=[
             notes.selection(history),
@@ -42,13 +35,11 @@ def page(history: History) -> str:
         instructions=exam.instructions if exam else {},
         facts=_facts(history),
         config=flattened(manifest.config),
-        style=Markup((TEMPLATES / "style.css").read_text("utf-8")),
-        script=Markup(script),
-        # Only this script may run, even if a world forgets to escape what it draws.
-        script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
     )
+    simulated = manifest.simulated or any(job.row.simulated for job in history.read_all(SweepJob))
+    frame = document(manifest.name, body, simulated=simulated, created=manifest.created)
     # The rows can be megabytes, so they are copied once and not through each template.
-    before, _, after = str(frame).partition(_SLOT)
+    before, _, after = frame.partition(_SLOT)
     return "".join([before, *listing.rows, after])
 
 

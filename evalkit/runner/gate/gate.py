@@ -189,7 +189,7 @@ def _collect(run: Run, exam: Exam, jobs: Sequence[Job]) -> list[Attempt]:
 def _conclude(run: Run, decision: Decision, consulted: int) -> Decision:
     decision.consulted, decision.worn_out = consulted, consulted >= holdout_usage.OVERUSED
     run.note(decision)
-    gate.show(decision, simulated=run.folder.manifest.simulated)
+    gate.show(decision, run.history, run.folder)
     return decision
 
 

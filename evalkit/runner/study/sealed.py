@@ -117,7 +117,7 @@ class SealedStudy:
             remarks=list(remarks),
         )
         self._candidates.append(child)
-        loop.show_proposal(child)
+        loop.show_proposal(child, parent, self._run.folder)
         if why:
             self._record(child)
             return None

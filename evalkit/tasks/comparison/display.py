@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
-from evalkit._util import diffs, terminal
-from evalkit.reports import usage_change
+from evalkit._util import terminal
+from evalkit.reports import diff, usage_change
 from evalkit.reports.console import shortest
+from evalkit.reports.word_diff import Changes
 from evalkit.store.run_ref import LOCAL_UI
 from evalkit.tasks.comparison import wording
 from evalkit.tasks.comparison.record import Comparison
 
 
-def show(comparison: Comparison) -> None:
+def show(comparison: Comparison, changes: Changes) -> None:
     terminal.say(f"Baseline: {shortest(Path(comparison.baseline.run_dir))}")
     terminal.say(f"Run:      {shortest(Path(comparison.run.run_dir))}")
     terminal.say()
@@ -31,8 +32,10 @@ def show(comparison: Comparison) -> None:
             " ".join(f"{name}: {wording.clipped(comparison.reasons[name])}".split()), "dim"
         )
     terminal.say()
-    for line in comparison.instruction_diff.splitlines() or ["The instructions are the same."]:
-        terminal.say(line, diffs.style(line))
+    if changes:
+        diff.show(changes, lambda: "the JSON report, which report.json=FILE writes")
+    else:
+        terminal.say("The instructions are the same.")
     terminal.say()
     if comparison.config:
         terminal.table(["config", "baseline", "run"], wording.config(comparison, str))

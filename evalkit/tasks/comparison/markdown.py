@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 from evalkit._util.redaction import redact
 from evalkit._util.terminal import printable
-from evalkit.reports import usage_change
+from evalkit.reports import diff, usage_change
+from evalkit.reports.word_diff import Changes
 from evalkit.store.run_ref import LOCAL_UI
 from evalkit.tasks.comparison import wording
 from evalkit.tasks.comparison.record import Comparison
@@ -18,7 +19,7 @@ MOST_DIFF_CHARACTERS = 20_000
 """GitHub refuses a comment of more than 65,536."""
 
 
-def markdown(comparison: Comparison) -> str:
+def markdown(comparison: Comparison, changes: Changes) -> str:
     broken = [
         [_cell(wording.clipped(name)), _cell(wording.clipped(comparison.reasons[name]))]
         for name in comparison.broken[: wording.MOST_LISTED]
@@ -34,7 +35,7 @@ def markdown(comparison: Comparison) -> str:
         f"**Fixed ({len(comparison.fixed)}):** {wording.listed(comparison.fixed, _code)}",
         f"**Broken ({len(comparison.broken)}):** {wording.listed(comparison.broken, _code)}",
         _table(["broken case", "why"], broken),
-        _folded("Instruction diff", _diff(comparison.instruction_diff)),
+        _folded("Instruction diff", _diff(diff.as_text(changes))),
         _folded("Config", _table(["key", "baseline", "run"], wording.config(comparison, _cell))),
         _folded("Cost", _table(["usage", "baseline", "run"], wording.cost(comparison))),
         # A link to the author's own machine is no use to a reviewer.

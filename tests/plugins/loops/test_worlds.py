@@ -43,7 +43,7 @@ def test_a_loop_climbs_to_a_gate_decision_with_the_simulator(evalkit, loop, worl
     assert winner.read_text().strip() == report["winner"]
     assert f"{report['tried']} tried, {report['kept']} kept" in ran.out
     assert "simulated score" in ran.out
-    assert lineage[1].diff.splitlines()[-1] in ran.out
+    assert f"+ {lineage[1].diff.splitlines()[-1].removeprefix('+')}" in ran.out
 
 
 @pytest.mark.parametrize("world", ["dinner", "bank"])

@@ -38,7 +38,7 @@ def test_an_improvement_and_the_same_pair_as_a_regression(evalkit, compare):
     assert rows(better)[None, "pass_rate"]["change"]["p_higher"] == 0.5 ** len(failed)
     assert rows(better)["checker", "hungry_seats"]["significant"] == "better"
     assert found["config"] == {"instruction": ["draft", "careful"]}
-    assert "+1. Diet" in found["instruction_diff"] and "+1. Diet" in better.out
+    assert "+1. Diet" in found["instruction_diff"] and "+ 1. Diet" in better.out
     assert found["run"]["usage"]["calls"] == 8
     assert better.report["model"]["simulated"] and "Significantly better (simulated)" in better.out
 
