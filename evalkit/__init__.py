@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from evalkit._util.errors import BackendDown, BadInput, Halt
     from evalkit.cli.api import Result, evaluate, evaluate_async
+    from evalkit.cli.scorer import mlflow_scorer
     from evalkit.core.case import SPLITS, Case, ExpectedCall, Split, Turn
     from evalkit.core.hooks import hookimpl
     from evalkit.core.judge import Judge, Skip
@@ -21,7 +22,7 @@ __all__ = [
     "Exchange", "ExpectedCall", "Finding", "Grade", "Grader", "Halt", "Judge", "Loop", "Measure",
     "Models", "Proposal", "Result", "Row", "Skip", "Source", "Split", "Study", "Syllabus",
     "ToolCall", "Transcript", "Trial", "Turn", "Verdict", "World", "evaluate", "evaluate_async",
-    "hookimpl",
+    "hookimpl", "mlflow_scorer",
 ]  # fmt: skip
 
 HOMES = (
@@ -36,6 +37,7 @@ HOMES = (
     "core.source",
     "core.loop",
     "cli.api",
+    "cli.scorer",
 )
 
 

@@ -1,4 +1,4 @@
-"""Public helpers for judges: tool-call alignment, and a transcript for a grader or for ADK."""
+"""Public helpers for judges: tool-call alignment, and a transcript for a grader, ADK or MLflow."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ from evalkit.core.transcript import Transcript
 __all__ = [
     "AlignedCall", "ArgRule", "Assertions", "CallRule", "Match", "agents_calls", "align",
     "attachments", "conversation", "differences", "load_object", "passes", "require_adk",
-    "to_invocations",
+    "to_invocations", "to_scorer_arguments",
 ]  # fmt: skip
 
 
@@ -30,3 +30,12 @@ def to_invocations(case: Case, transcript: Transcript) -> tuple[list[Any], list[
     from evalkit.adk.invocations import actual_invocations, expected_invocations, scenario_of
 
     return actual_invocations(case, transcript), expected_invocations(case), scenario_of(case)
+
+
+def to_scorer_arguments(
+    case: Case, transcript: Transcript, input_key: str = "question"
+) -> dict[str, Any]:
+    """What an MLflow scorer takes: `inputs`, `outputs`, `expectations`, `trace` and `session`."""
+    from evalkit.tasks.scorers.arguments import build_arguments
+
+    return build_arguments(case, transcript, input_key)

@@ -9,6 +9,9 @@ from evalkit.evalsets.cells import Cell, is_blank, to_data, to_text
 from evalkit.evalsets.columns import CASE_COLUMNS, PROMPT_COLUMN, find_columns
 from evalkit.evalsets.extra_columns import as_fact, classify
 
+FACT_LEAD = "The answer states or implies this: "
+"""Makes a rubric of one of `expected_facts`."""
+
 
 def is_record(row: Mapping[str, Any]) -> bool:
     """Whether its only prompt is an object of `inputs`. MLflow may repeat those as `request`."""
@@ -73,7 +76,7 @@ def _read_expectation(name: str, value: object) -> Cell:
     items = [] if is_blank(value) else value if isinstance(value, list) else [value]
     if not all(isinstance(item, str) for item in items):
         raise BadInput(f"expected MLflow's {name!r} as a list of texts.")
-    lead = "The answer states or implies this: " if name == "expected_facts" else ""
+    lead = FACT_LEAD if name == "expected_facts" else ""
     return Cell(heading, "rubrics", [lead + to_text(item) for item in items])
 
 

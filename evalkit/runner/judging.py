@@ -19,6 +19,10 @@ from evalkit.core.verdict import Attempt, Grade, Verdict
 from evalkit.core.world import World
 
 
+class CasesUnknown(BadInput):
+    """From a world whose cases will come one by one, so that none can show a judge to misfit."""
+
+
 @dataclass(frozen=True)
 class JudgeSet:
     """The judges who decide a case, and the audit, who only look on."""
@@ -70,12 +74,19 @@ class JudgeSet:
 
 def _build(specs: Sequence[ComponentSpec[Judge]], world: World, models: ModelAccess) -> list[Judge]:
     for each in specs:
-        if why := each.part.misfit(each.options, world):
+        if why := _find_misfit(each.part, each.options, world):
             raise BadInput(
                 f"The judge {each.name} does not fit world={world.name}: {why.rstrip('.')}. "
                 f"These do: {', '.join(_fitting(world))}."
             )
     return [judge for each in specs for judge in each.part(each.options, world, models).panel()]
+
+
+def _find_misfit(part: type[Judge], options: object, world: World) -> str | None:
+    try:
+        return part.misfit(options, world)
+    except CasesUnknown:
+        return None
 
 
 def _check_labels(judges: Sequence[Judge]) -> None:
@@ -93,7 +104,7 @@ def _fitting(world: World) -> list[str]:
     return [
         name
         for name, entry in installed().offers["judge"].items()
-        if not entry.part.misfit(entry.part.Options.model_construct(), world)
+        if not _find_misfit(entry.part, entry.part.Options.model_construct(), world)
     ]
 
 

@@ -17,7 +17,7 @@ PATHS = frozenset(
 )
 """Those that no schema in reach shows to be paths: a task checks its own section, later."""
 
-_FUNCTIONS = ("judge.checker.function", "audit.checker.function")
+_FUNCTIONS = re.compile(r"(judge|audit)\.(checker\.function|mlflow\.scorer)(\..+)?")
 _NAME_OR_PATH = ("instruction", "baseline", "run", "resume")
 _TEXT_OR_PATH = ("loop.advice", "loop.keep")
 
@@ -36,7 +36,7 @@ def anchor_if_path(key: str, text: str, folder: Path) -> str:
     if key == "agent.path":  # anything but module:attribute
         is_module = colon and re.fullmatch(r"[\w.]+", source) and not source.endswith(".py")
         is_path = not is_module or _exists(anchored) or _exists(anchor(source, folder))
-    elif key in _FUNCTIONS:
+    elif _FUNCTIONS.fullmatch(key):
         is_path = source.endswith(".py")
     elif key in _NAME_OR_PATH:
         is_path = text != "installed" and bool(_exists(anchored) or _LIKE_A_FILE.search(text))

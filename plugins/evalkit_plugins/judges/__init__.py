@@ -5,10 +5,11 @@ from evalkit_plugins.judges.assertions import AssertionJudge
 from evalkit_plugins.judges.comparator import Comparator
 from evalkit_plugins.judges.criteria import Criteria
 from evalkit_plugins.judges.measures import Checker, Rating
+from evalkit_plugins.judges.mlflow_scorers import MlflowJudge
 from evalkit_plugins.judges.rubric import Rubric
 from evalkit_plugins.judges.trajectory import Trajectory
 
 
 @hookimpl
 def evalkit_judges() -> list[type[Judge]]:
-    return [AssertionJudge, Checker, Comparator, Criteria, Rating, Rubric, Trajectory]
+    return [AssertionJudge, Checker, Comparator, Criteria, MlflowJudge, Rating, Rubric, Trajectory]

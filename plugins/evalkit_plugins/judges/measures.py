@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, SupportsFloat
 
-from evalkit import BadInput, Case, Grade, Judge, Measure, Models, Transcript, World
+from evalkit import Case, Grade, Judge, Measure, Models, Transcript, World
 from evalkit.plugin import Fraction
-from evalkit_plugins.judges.calling import call, load_function
+from evalkit_plugins.judges.calling import by_label, call, load_function
 
 
 class _MeasureJudge(Judge):
@@ -90,18 +90,8 @@ def _load_all(options: Checker.Options) -> dict[str, Callable[..., Any]]:
         named = [(re.split("[:.]", spec)[-1], spec) for spec in given]
     else:
         named = [(Checker.name, given)] if isinstance(given, str) else list(given.items())
-    functions = {}
-    for name, spec in named:
-        function = load_function(spec, key, ("case", "transcript"))
-        if name in functions:
-            raise BadInput(
-                f"{key} has two functions called {name!r}. "
-                "Give each a name, as in {tone: 'a.py:check', sums: 'b.py:check'}."
-            )
-        if not re.fullmatch(r"[\w-]+", name):  # it becomes part of the names of MLflow's metrics
-            raise BadInput(f"{key} cannot have the name {name!r}. Use letters, digits, _ and -.")
-        functions[name] = function
-    return functions
+    loaded = [(name, load_function(spec, key, ("case", "transcript"))) for name, spec in named]
+    return by_label(loaded, key, "functions")
 
 
 def _as_grade(result: object) -> Grade:

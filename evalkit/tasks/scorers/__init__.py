@@ -1,0 +1,1 @@
+"""Our judges as an MLflow scorer, and what MLflow's scorers take as our judges."""
