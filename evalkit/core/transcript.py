@@ -11,6 +11,9 @@ Stubbed = Literal["stub", "recording", "cache"]
 MISSING_STUB = "MissingStub"
 """The `Crash.type` of an attempt that ended at a call which may not run and has no stub."""
 
+TOOL_TIMEOUT = "ToolTimeout"
+"""The `Crash.type` of an attempt that ended at a call which outlasted `tools.timeout`."""
+
 
 class ToolCall(BaseModel):
     name: str
@@ -21,6 +24,8 @@ class ToolCall(BaseModel):
     """Made by an agent inside an `AgentTool`."""
     stubbed: Stubbed | None = None
     """What answered in place of the tool's body, if anything did."""
+    seconds: float | None = None
+    """That the tool's own body took. `None` where it did not run, or was not timed."""
     started: float = 0
     ended: float = 0
 
@@ -43,6 +48,8 @@ class ModelCall(BaseModel):
     cached: bool = False
     waited: float = 0
     """Seconds from `started` to the try that was answered: in evalkit's queue, and on retries."""
+    blocked: float = 0
+    """Seconds for which another attempt's tool held the event loop as the reply came in."""
     started: float = 0
     ended: float = 0
 
@@ -82,6 +89,22 @@ class Transcript(BaseModel):
     """Set where `fault` or `error` tells of an exception in the user's code."""
     started: float = 0
     latency: float = 0
+    """Seconds from start to end. `agent_seconds` is the agent's part of them."""
+    waited: float = 0
+    """The part that was not the agent's: queues, pacing, failed tries and a simulated user."""
+    blocked: float = 0
+    """The part in doubt: other attempts' tools held the event loop as this one's calls ended."""
+
+    @property
+    def agent_seconds(self) -> float:
+        """How long the agent took. It may have been up to `blocked` longer."""
+        return max(0, self.latency - self.waited - self.blocked)
+
+    @property
+    def cached(self) -> bool:
+        """Whether a reply or a tool's result came from the cache, and so took no time."""
+        replies = (call.cached for call in self.model_calls)
+        return any(replies) or any(call.stubbed == "cache" for call in self.tool_calls)
 
     @property
     def response(self) -> str:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from evalkit.core import bounds
 from evalkit.core.copies import find_copies, fold
+from evalkit.core.latency import time_attempt
 from evalkit.core.stats import case_means
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt
@@ -50,7 +51,7 @@ def compare_usage(before: Sequence[Attempt], after: Sequence[Attempt]) -> UsageC
         cost=compare(lambda each: each.cost) if priced else None,
         input_tokens=compare(lambda each: sum(call.input_tokens for call in each.model_calls)),
         output_tokens=compare(lambda each: sum(call.output_tokens for call in each.model_calls)),
-        seconds=compare(_read_seconds),
+        seconds=compare(time_attempt),
     )
 
 
@@ -72,16 +73,3 @@ def _find_interval(differences: Sequence[float]) -> tuple[float, float]:
     mean, error = fmean(differences), stdev(differences) / sqrt(len(differences))
     half = error * float(stdtrit(len(differences) - 1, 1 - bounds.ALPHA))
     return mean - half, mean + half
-
-
-def _read_seconds(transcript: Transcript) -> float | None:
-    """Without the waits for a model's quota, which come of running many attempts at once."""
-    calls = sorted(transcript.model_calls, key=lambda call: call.started)
-    if any(call.cached for call in calls):  # such a reply says nothing of the model's speed
-        return None
-    waited = reached = 0.0
-    for call in calls:  # parallel agents wait at the same time
-        end = call.started + call.waited
-        waited += max(0, end - max(reached, call.started))
-        reached = max(reached, end)
-    return max(0, transcript.latency - waited)

@@ -12,6 +12,7 @@ from google.adk.runners import Runner
 from google.adk.sessions import Session
 
 from evalkit._util.errors import Halt, ProviderError, describe
+from evalkit._util.stopwatch import Stopwatch, waiting
 from evalkit._util.values import to_plain
 from evalkit.adk.agents import adk_private
 from evalkit.adk.agents.conversation import Conversation
@@ -41,6 +42,20 @@ async def run_attempt(
     services: Services,
 ) -> Transcript:
     """Needs an `AttemptContext`, and raises only `Halt`. `user` configures a scenario's user."""
+    with Stopwatch() as watch:
+        transcript = await _play(app, case, models, user, policy, services)
+    transcript.waited, transcript.blocked = round(watch.waited, 3), round(watch.blocked, 3)
+    return transcript
+
+
+async def _play(
+    app: App,
+    case: Case,
+    models: ModelAccess,
+    user: dict[str, Any],
+    policy: ToolPolicy,
+    services: Services,
+) -> Transcript:
     context, transcript = attempt_context.current(), Transcript(started=time.time())
     watched = app.model_copy(update={"plugins": [UnknownToolWatcher(), *app.plugins]})
     try:
@@ -98,7 +113,11 @@ async def _turns(
     earlier = len(session.events)
     try:
         user = SimulatedUser(case, config, models)
-        while turn := await user.reply((await _stored(runner, session)).events[earlier:]):
+        while True:
+            with waiting():
+                turn = await user.reply((await _stored(runner, session)).events[earlier:])
+            if not turn:
+                return
             yield turn
     except Exception as error:
         raise _UserFailed(error if isinstance(error, ProviderError) else describe(error)) from error

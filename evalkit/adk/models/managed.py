@@ -1,6 +1,5 @@
 """The one wrapper that every model call passes: it caches, paces, retries, times out and counts."""
 
-import asyncio
 import copy
 import time
 from collections.abc import AsyncGenerator, Callable
@@ -9,7 +8,9 @@ from itertools import count
 from google.adk.models import BaseLlm, LlmCapabilities, LlmRequest, LlmResponse
 from pydantic import Field, InstanceOf
 
+from evalkit._util import heartbeat
 from evalkit._util.errors import CapReached, Exit, Halt, ProviderError
+from evalkit._util.stopwatch import Stopwatch
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.adk_private import is_a
 from evalkit.adk.models.cache import ReplyCache, key_of
@@ -70,7 +71,8 @@ class ManagedLlm(BaseLlm):
             llm_request.config.http_options = None
         self.endpoint.adapt(llm_request)
         try:
-            reply, cost, waited, cached = await self._recall_or_call(llm_request, context)
+            with Stopwatch() as watch:
+                reply, cost, cached = await self._recall_or_call(llm_request, context)
         except (ProviderError, Halt) as failure:
             context.failure = failure
             raise
@@ -85,7 +87,8 @@ class ManagedLlm(BaseLlm):
                 output_tokens=used.output_tokens,
                 cost=cost,
                 cached=cached,
-                waited=round(waited, 3),
+                waited=round(watch.waited, 3),
+                blocked=round(watch.blocked, 3),
                 started=started,
                 ended=time.time(),
             )
@@ -95,43 +98,42 @@ class ManagedLlm(BaseLlm):
 
     async def _recall_or_call(
         self, request: LlmRequest, context: attempt_context.AttemptContext
-    ) -> tuple[list[LlmResponse], float | None, float, bool]:
-        """The reply, its cost, the seconds waited, and whether it came from the cache."""
+    ) -> tuple[list[LlmResponse], float | None, bool]:
+        """The reply, its cost, and whether it came from the cache."""
         if self.cache is None or context.fresh:
             return *await self._call(request), False
         key = key_of(request, self.endpoint, context.repeat, context.sample)
         if (self.cache.replay or not context.again) and (reply := self.cache.get(key)):
             self.tracker.count(self.origin.role, Usage(reused=1))
-            return reply, self._price(self._asked(request), reply), 0, True
+            return reply, self._price(self._asked(request), reply), True
         if self.cache.replay:
             raise ProviderError(
                 f"{self.cache.folder} holds no reply to this request. Record it with cache=true."
             )
-        reply, cost, waited = await self._call(request)
+        reply, cost = await self._call(request)
         try:
             self.cache.put(key, reply)
         except OSError as error:
             self.tracker.halt = Halt(f"Cannot write in {self.cache.folder}: {error.strerror}.")
-        return reply, cost, waited, False
+        return reply, cost, False
 
-    async def _call(self, request: LlmRequest) -> tuple[list[LlmResponse], float | None, float]:
+    async def _call(self, request: LlmRequest) -> tuple[list[LlmResponse], float | None]:
         """Retries here, at the single call, so that no tool ever runs twice."""
-        limits, model = self.tracker.limits, request.model or self.model
-        pacer, asked_at = self.pacer_for(model), time.monotonic()
+        model = request.model or self.model
+        pacer = self.pacer_for(model)
         for tries in count(1):
             sent = self._prepare(request)
             async with pacer.slot():
                 if tries == 1:
                     self._admit(self._asked(request))
-                started = time.monotonic()
+                started, clock = time.monotonic(), heartbeat.start_clock()
                 try:
-                    async with asyncio.timeout(limits.timeout):
-                        reply = await self._send(sent)
+                    reply = await self._try(sent, clock)
                 except Exception as error:
                     check_tool_results(request, error)
                     fault = self._diagnose(error, sent.model or model)
                 else:
-                    pacer.succeeded(started)
+                    pacer.succeeded(started, clock())
                     break
                 if isinstance(fault, Halt):
                     self.tracker.halt = fault
@@ -142,7 +144,16 @@ class ManagedLlm(BaseLlm):
             await pacer.rest(tries, fault)
         # Not every provider names itself. A `FallbackModel` leaves its choice in the request.
         reply[-1].model_version = reply[-1].model_version or self._asked(sent)
-        return reply, self._book(self._asked(sent), reply), started - asked_at
+        return reply, self._book(self._asked(sent), reply)
+
+    async def _try(self, request: LlmRequest, clock: Callable[[], float]) -> list[LlmResponse]:
+        with Stopwatch() as watch:
+            try:
+                async with heartbeat.timeout(self.tracker.limits.timeout, clock):
+                    return await self._send(request)
+            except Exception:
+                watch.discard()
+                raise
 
     def _asked(self, request: LlmRequest) -> str:
         ignores_request = is_a(self.endpoint.llm, "OpenAILlm")

@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from evalkit._util.stopwatch import waiting
 from evalkit.adk.models.faults import Fault
 from evalkit.config.models import Limits
 
@@ -37,11 +38,13 @@ class Pacer:
     async def slot(self) -> AsyncIterator[None]:
         while self._in_flight >= int(self.window):
             self._freed.clear()
-            await self._freed.wait()
+            with waiting():
+                await self._freed.wait()
         self._in_flight += 1
         try:
             while (early := self._next_start - time.monotonic()) > 0:
-                await asyncio.sleep(early)
+                with waiting():
+                    await asyncio.sleep(early)
             if self.limits.rpm:
                 self._next_start = time.monotonic() + 60 / self.limits.rpm
             yield
@@ -49,10 +52,10 @@ class Pacer:
             self._in_flight -= 1
             self._freed.set()
 
-    def succeeded(self, started: float) -> None:
+    def succeeded(self, started: float, seconds: float) -> None:
         self.has_answered, self.given_up = True, 0
         # A server that queues requests never says 429: it only gets slower.
-        share_of_timeout = (time.monotonic() - started) / self.limits.timeout
+        share_of_timeout = seconds / self.limits.timeout
         if share_of_timeout > 0.5:
             self._cut(started)
         elif share_of_timeout < 0.25:
@@ -68,9 +71,11 @@ class Pacer:
     async def rest(self, failures: int, fault: Fault) -> None:
         """Waits before the next try. Quotas are counted by the minute, so a 429 may wait longer."""
         longest = 30 if fault.overloaded else 8
+        seconds = min(longest, 2.0 ** min(failures - 3, 5)) * random.uniform(0.5, 1)
         self._resting += 1
         try:
-            await asyncio.sleep(min(longest, 2.0 ** min(failures - 3, 5)) * random.uniform(0.5, 1))
+            with waiting():
+                await asyncio.sleep(seconds)
         finally:
             self._resting -= 1
 

@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from evalkit import Case, Grade, Judge, Skip, Transcript, World
@@ -51,10 +51,10 @@ class AssertionJudge(Judge):
         stated = self._stated(case)
         checks = [check for each in stated for check in _check_answers(each, transcript)]
         unchecked, unmeasured = [], None
-        for name, (measure, unit) in _LIMITS.items():
+        for name, check in _LIMITS.items():
             if limits := [x for each in stated if (x := getattr(each, name)) is not None]:
                 try:
-                    checks.append(_check_limit(name, measure(transcript), min(limits), unit))
+                    checks.append(check(transcript, min(limits)))
                 except (Skip, Unmeasured) as why:
                     unchecked.append(f"Not checked: {name}, since {why}.")
                     if isinstance(why, Unmeasured):
@@ -132,18 +132,24 @@ def _check_json(answer: str, schema: dict[str, Any]) -> Check:
     return Check(True, "Fits the schema" if schema else "Is JSON")
 
 
-def _check_limit(name: str, used: float, limit: float, unit: str) -> Check:
+def _check_limit(name: str, used: float, limit: float, unit: str = "") -> Check:
     holds = used <= limit + 1e-12
     figures = f"{used:,.7g}{unit}, against {limit:,.7g}"
     return Check(holds, f"{'Within' if holds else 'Over'} {name} ({figures})")
 
 
-def _measure_seconds(transcript: Transcript) -> float:
-    if any(call.cached for call in transcript.model_calls):
+def _check_seconds(transcript: Transcript, limit: float) -> Check:
+    if transcript.cached:
         raise Skip("replies came from the cache")
     if not transcript.latency:  # as under `adk eval`
         raise Skip("no time is recorded")
-    return round(transcript.latency, 3)
+    least = round(transcript.agent_seconds, 3)
+    if least <= limit < (most := least + transcript.blocked):
+        raise Skip(
+            f"it took between {least:.2f} and {most:.2f} s while other attempts' tools blocked "
+            "the event loop. Set tools.threads or concurrency=1"
+        )
+    return _check_limit("max_seconds", least, limit, " s")
 
 
 def _measure_tokens(transcript: Transcript) -> float:
@@ -165,8 +171,8 @@ def _measure_cost(transcript: Transcript) -> float:
     return transcript.cost
 
 
-_LIMITS = {
-    "max_seconds": (_measure_seconds, " s"),
-    "max_tokens": (_measure_tokens, ""),
-    "max_cost": (_measure_cost, ""),
+_LIMITS: dict[str, Callable[[Transcript, float], Check]] = {
+    "max_seconds": _check_seconds,
+    "max_tokens": lambda each, limit: _check_limit("max_tokens", _measure_tokens(each), limit),
+    "max_cost": lambda each, limit: _check_limit("max_cost", _measure_cost(each), limit),
 }

@@ -13,12 +13,12 @@ ORDER = {"type": "object", "properties": {"id": {"type": "integer"}}, "required"
 
 @pytest.fixture(scope="module")
 def judge(world, grade):
-    def run(stated, *answers, run=None, latency=1.5, **call):
+    def run(stated, *answers, run=None, latency=1.5, times=None, **call):
         calls = [ModelCall(model="m", **{"input_tokens": 90, "output_tokens": 10} | call)]
         turns = [Exchange(user="q", response=each, model_calls=calls) for each in answers]
         made = AssertionJudge(AssertionJudge.Options(**run or {}), world(), None)
         asked = Case(id="c", turns=[], assertions=Assertions(**stated))
-        return grade(made, asked, Transcript(turns=turns, latency=latency))
+        return grade(made, asked, Transcript(turns=turns, latency=latency, **times or {}))
 
     return run
 
@@ -54,6 +54,16 @@ def test_the_first_reason_says_what_was_missing_or_present(judge, stated, answer
 def test_the_cases_assertions_and_the_runs_both_hold(judge):
     run = {"contains": ["a", "z"], "max_seconds": 1}
     assert judge({"contains": "a", "max_seconds": 9}, "a", run=run).score == pytest.approx(1 / 3)
+
+
+def test_max_seconds_is_about_the_agents_own_time(judge):
+    def within(limit):
+        return judge({"max_seconds": limit}, "a", latency=9, times={"waited": 6, "blocked": 1})
+
+    assert within(3).reasons == ["Within max_seconds (2 s, against 3)"]
+    assert within(1.9).score == 0
+    with pytest.raises(Skip, match=r"between 2\.00 and 3\.00 s .* tools\.threads"):
+        within(2.5)
 
 
 def test_a_limit_that_was_not_measured_never_passes(judge):

@@ -53,9 +53,9 @@ def test_a_call_keeps_how_long_it_waited_to_be_tried_again(evalkit, server):
     assert 0.2 <= transcript.model_calls[0].waited <= transcript.latency
 
 
-def attempt(name, seconds, error=None, **call):
+def attempt(name, seconds, error=None, waited=0, **call):
     turn = Exchange(user=name, model_calls=[ModelCall(model="m", **call)])
-    transcript = Transcript(turns=[turn], latency=seconds, error=error)
+    transcript = Transcript(turns=[turn], latency=seconds, waited=waited, error=error)
     return Attempt(case=Case(id=name, turns=[Turn(user=name)]), transcript=transcript, verdicts={})
 
 
