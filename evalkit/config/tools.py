@@ -1,5 +1,9 @@
 """The `tools` section: what answers the agent's tool calls."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from evalkit._util.options import Names, Options, UserPath
 from evalkit.core.stubs import Confirm
 
@@ -12,3 +16,7 @@ class ToolOptions(Options):
     cache: bool = False
     confirm: Confirm | None = None
     backend_errors: Names = []  # noqa: RUF012
+    # Strict, or `true` would be read as 1.
+    threads: Annotated[int, Field(gt=0, strict=True)] | None = None
+    """`None` runs plain functions on the event loop, as ADK does."""
+    timeout: Annotated[float, Field(gt=0, strict=True)] = 600
