@@ -17,6 +17,7 @@ from evalkit._util.errors import BadInput, Halt
 from evalkit._util.files import write_text
 from evalkit._util.formats import read_stored
 from evalkit._util.redaction import dumps, redact, redact_json
+from evalkit.store.attachments import FOLDER, SHORTEST, Attachments, LostAttachment
 from evalkit.store.history import History
 from evalkit.store.records import AttemptRecord, Manifest, Record
 from evalkit.store.shared_values import MissingValue, SharedValues
@@ -30,6 +31,7 @@ _RECORD: TypeAdapter[Record] = TypeAdapter(Record)
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
+        self.attachments = Attachments(self.path)
 
     @classmethod
     def create(cls, runs_dir: Path, manifest: Manifest) -> RunFolder:
@@ -63,12 +65,17 @@ class RunFolder:
                 if not raw.endswith(b"\n"):
                     return  # still being written, or cut short by a crash
                 try:
-                    line = _decoded(raw, shared)
+                    line = _decoded(raw, shared, self.attachments)
                     shared.add(line)
                 except MissingValue as key:
                     raise BadInput(
                         f"{path} has lost the line that holds the shared value {key}. "
                         "Delete the lines that name it, and resume the run."
+                    ) from None
+                except LostAttachment as lost:
+                    raise BadInput(
+                        f"{lost} is missing or damaged. Copy it from the run's other copy, such as "
+                        f"MLflow's, or delete the lines of {RESULTS} that name it and resume."
                     ) from None
                 except (ValueError, LookupError, TypeError, AttributeError):
                     raise BadInput(
@@ -117,6 +124,7 @@ class Journal:
     def __init__(self, folder: RunFolder) -> None:
         self.history = History(folder.manifest)
         self._path = folder.path
+        self._attachments = folder.attachments
         self._size = 0
         self._shared = SharedValues()
         for line, offset in folder.lines(self._shared):
@@ -131,10 +139,13 @@ class Journal:
         if isinstance(line, AttemptRecord):
             for note in self._shared.extract(fields["attempt"]):
                 self.append(note)
-        raw = _encoded({"type": line.type} | fields)
+        try:
+            raw = _encoded(self._attachments.extract({"type": line.type} | fields))
+        except OSError as error:
+            raise _unwritable(self._path, error) from None
         # From the stored bytes, so that a report is the same whether made now or rebuilt later,
         # and before they are written, so that a line that cannot be read back never is.
-        stored = _decoded(raw, self._shared)
+        stored = _decoded(raw, self._shared, self._attachments)
         try:
             written = 0
             while written < len(raw):
@@ -154,8 +165,10 @@ def _encoded(data: dict[str, Any]) -> bytes:
     return dumps(data, separators=(",", ":")).encode(errors="replace") + b"\n"
 
 
-def _decoded(raw: bytes, shared: SharedValues) -> Record:
+def _decoded(raw: bytes, shared: SharedValues, attachments: Attachments) -> Record:
     data = from_json(raw)
+    if FOLDER in data or len(raw) > SHORTEST:
+        data = attachments.restore(data)
     if data["type"] == "result":
         shared.restore(data["attempt"])
     return _RECORD.validate_python(data)

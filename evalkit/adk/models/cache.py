@@ -11,8 +11,11 @@ from pydantic import BaseModel
 from evalkit._util.files import write_text
 from evalkit._util.redaction import redact, redact_json
 from evalkit.adk.models.endpoints import Endpoint
+from evalkit.store.attachments import FOLDER, Attachments
 
 FORMAT = 1
+WITH_ATTACHMENTS = 2
+"""The format of a reply that refers to files, so that the first release takes it for a miss."""
 
 
 class ReplyCache:
@@ -23,20 +26,27 @@ class ReplyCache:
     def get(self, key: str) -> list[LlmResponse] | None:
         try:
             stored = json.loads(self._path(key).read_bytes())
-            if stored["format"] != FORMAT:
+            if stored["format"] not in (FORMAT, WITH_ATTACHMENTS):
                 return None
+            reply = Attachments(self.folder).restore(stored)["reply"]
             # As JSON, because only then does pydantic read bytes back from base64.
-            return [LlmResponse.model_validate_json(json.dumps(each)) for each in stored["reply"]]
-        except (OSError, ValueError, KeyError, TypeError):
+            return [LlmResponse.model_validate_json(json.dumps(each)) for each in reply]
+        except (OSError, ValueError, LookupError, TypeError):
             return None
 
     def put(self, key: str, reply: list[LlmResponse]) -> None:
         """Keeps refusals too: a blocked or cut-off reply is graded, so it must replay."""
-        stored = [each.model_dump(mode="json", exclude_none=True) for each in reply]
-        text = json.dumps({"format": FORMAT, "reply": stored}, ensure_ascii=False)
+        parts = [each.model_dump(mode="json", exclude_none=True) for each in reply]
+        stored = {"format": FORMAT, "reply": parts}
         # A secret may not be stored, and a masked reply would be graded as another answer.
-        if redact_json(text) == text:
-            write_text(self._path(key), text + "\n")
+        if redact_json(text := json.dumps(stored, ensure_ascii=False)) != text:
+            return
+        # A thought signature is long base64 too, but never the same twice.
+        if '"inline_data"' in text and FOLDER in (
+            stored := Attachments(self.folder).extract(stored)
+        ):
+            text = json.dumps(stored | {"format": WITH_ATTACHMENTS}, ensure_ascii=False)
+        write_text(self._path(key), text + "\n")
 
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.json"
