@@ -6,3 +6,6 @@ seed: null # for the choice of parents and minibatches; null is the run's `seed`
 agents: null # whose instructions to rewrite together; null is the root agent
 cases: null # learn from these cases of train or val; null is all of train
 brief_chars: 8000 # the most that attempts may take of one request to the coach
+advice: null # your words to the coach, or a file of them
+keep: null # passages that every candidate must hold word for word, or a file of them
+tools: null # the tools whose descriptions are rewritten too
