@@ -4,6 +4,7 @@
 `billing.tools.refund` the description of its tool. An agent's name never has a dot.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -38,7 +39,18 @@ class Target:
         """Whether ADK fills its `{placeholders}`. It sends the other kinds as they are."""
         return self.kind == "instruction"
 
+    @property
+    def is_file_name(self) -> bool:
+        """Whether `NAME.txt` is safe to write. A server may call its tools anything."""
+        return self.agent.isidentifier() and bool(re.fullmatch(r"[\w.-]*", self.tool))
+
     def describe(self) -> str:
         if self.kind == "tool":
             return f"the description of {self.agent}'s tool {self.tool}"
         return f"the {self.kind} of {self.agent}"
+
+
+def make_heading(name: str) -> str:
+    """As in "Instruction of billing"."""
+    words = Target.parse(name).describe().removeprefix("the ")
+    return words[0].upper() + words[1:]

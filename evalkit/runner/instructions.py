@@ -1,10 +1,14 @@
 """Resolves `instruction=` and `baseline=` to texts."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from evalkit._util.errors import BadInput, suggest, unknown
 from evalkit._util.files import read_text
+from evalkit.adk.agents.inventory import list_tools
+from evalkit.adk.agents.texts import read_static
 from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.core.targets import Target
 from evalkit.core.world import World
 from evalkit.store import install_path
 from evalkit.store.ledger import Ledger
@@ -35,12 +39,57 @@ def resolve(
     raise BadInput(f"{key}={name} is neither a file nor a known name. {hint}")
 
 
+async def align(
+    agent: AgentUnderTest, sides: Sequence[Instructions], *, ask_toolsets: bool
+) -> list[Instructions]:
+    """Gives each side the agent's own text wherever only another side names one.
+
+    Asking a toolset starts its server, which the caller closes.
+    """
+    named = [name for side in sides for name in side if name not in agent.agents]
+    own = agent.list_texts() if named else {}
+    tools = [name for name in named if Target.parse(name).kind == "tool" and name not in own]
+    if tools and ask_toolsets:
+        inventory = await list_tools(agent.app).with_toolsets()
+        own = agent.list_texts(inventory)
+        if (missing := [name for name in tools if name not in own]) and not inventory.toolsets:
+            raise _no_such_tool(missing[0], own)
+    return [side | {n: own[n] for n in named if n in own and n not in side} for side in sides]
+
+
+def is_for(agent: AgentUnderTest, name: str) -> bool:
+    """Whether a file with this stem holds a text of one of the agents."""
+    return Target.parse(name).agent in agent.agents
+
+
+def has_toolset(agent: AgentUnderTest, target: Target) -> bool:
+    return any(each.agent == target.agent for each in list_tools(agent.app).toolsets)
+
+
 def _owner(file: Path, key: str, agent: AgentUnderTest) -> str:
-    """The agent that the file is named for, or was installed for, or else the root."""
-    if file.stem in agent.agents:
-        return file.stem
+    """The text that the file is named for, or was installed for, or else the root's."""
+    if is_for(agent, file.stem):
+        return _checked(file.stem, file, agent)
     change = Ledger(file.parent).last_change(file.name)
-    return change.agent if change and change.agent in agent.agents else _root(agent, key)
+    if change and is_for(agent, change.agent):
+        return _checked(change.agent, file, agent)
+    return _root(agent, key)
+
+
+def _checked(name: str, file: Path, agent: AgentUnderTest) -> str:
+    """Refuses a text that would be lost, or that would push out more than a text."""
+    target = Target.parse(name)
+    static = agent.agents[target.agent].static_instruction
+    if target.kind == "static_instruction" and read_static(static) is None:
+        raise BadInput(f"{file} cannot replace {target.describe()}, which holds more than text.")
+    if target.kind == "tool" and name not in agent.list_texts() and not has_toolset(agent, target):
+        raise _no_such_tool(name, agent.list_texts())
+    return name
+
+
+def _no_such_tool(name: str, own: Instructions) -> BadInput:
+    tools = [each for each in own if Target.parse(each).kind == "tool"]
+    return BadInput(f"{name}.txt is named for a tool that is not there. {suggest(name, tools)}")
 
 
 def _root(agent: AgentUnderTest, key: str) -> str:
@@ -55,8 +104,9 @@ def _root(agent: AgentUnderTest, key: str) -> str:
 def _read_folder(folder: Path, key: str, agent: AgentUnderTest) -> Instructions:
     files = {path.stem: path for path in sorted(folder.glob("*.txt"))}
     # The folder may also serve other agents, but it must hold something for this one.
-    if found := {name: path for name, path in files.items() if name in agent.agents}:
-        return {name: _read(path) for name, path in found.items() if not _is_withdrawn(path)}
+    if found := {name: path for name, path in files.items() if is_for(agent, name)}:
+        live = {name: path for name, path in found.items() if not _is_withdrawn(path)}
+        return {_checked(name, path, agent): _read(path) for name, path in live.items()}
     if files:
         raise unknown(f"agent in {folder}:", next(iter(files)), agent.agents)
     raise BadInput(f"{folder} holds no AGENT.txt for any of: {', '.join(agent.agents)}.")

@@ -2,7 +2,7 @@
 # ruff: noqa: RUF012  (pydantic copies the defaults)
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
@@ -11,6 +11,9 @@ from evalkit.store.records import NoteData
 
 WINNER = "winner"
 """The run's subfolder that holds an `AGENT.txt` for each rewritten agent."""
+
+Futile = Literal["crashing", "unreachable"]
+"""Why a loop stopped at its start. A resume would stop there too."""
 
 
 class Candidate(NoteData):
@@ -90,6 +93,12 @@ class LoopReport(NoteData):
     kept: int = 0
     refused: int = 0
     parting: Divergence | None = None
+    left_out: dict[str, str] = {}
+    """The cases that always end in an error under the start, each with its cause."""
+
+    @property
+    def was_futile(self) -> bool:
+        return self.stopped in get_args(Futile)
 
 
 def candidates(history: History) -> list[Candidate]:

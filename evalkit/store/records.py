@@ -12,7 +12,7 @@ from evalkit.core.verdict import Attempt
 FORMAT = 1
 
 Instructions = dict[str, str]
-"""Instruction texts by the name of their agent."""
+"""Instructions by the name of their agent, and any other texts as `core.targets` names them."""
 
 ExamRole = Literal["main", "compared", "working"]
 """`main` is the run's result, `compared` a child run in MLflow, and `working` only a step."""

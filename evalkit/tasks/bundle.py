@@ -38,7 +38,7 @@ async def perform(settings: Settings) -> Outcome:
     out = asked.out or default_place(settings.runs_dir / "bundles", context.agent.name)
     # Where the user names the place, finding nothing there is an error.
     installed = settings.install.path or any(
-        (install_path.DEFAULT / f"{each}.txt").is_file() for each in context.agent.agents
+        instructions.is_for(context.agent, file.stem) for file in install_path.DEFAULT.glob("*.txt")
     )
     name = settings.instruction or ("installed" if installed else None)
     texts = instructions.resolve(

@@ -75,9 +75,9 @@ async def perform(settings: Settings) -> Outcome:
     if settings.loop:
         from evalkit.tasks.looping import prepare_loop
 
-        prepare_loop(
-            settings, context, settings.loop
-        )  # checks all three splits, and asks for the coach
+        async with context.agent.closing_if_refused():
+            # It checks all three splits, and asks for the coach.
+            await prepare_loop(settings, context, settings.loop)
     cases = prepare.ExamPlan(settings, context).cases
     tell("world", True, f"{context.world.name}, {len(cases)} cases")
     tell("agent", True, context.agent.root_name)

@@ -7,7 +7,9 @@ from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.runner.gate.gate import Gate
 from evalkit.runner.gate.policy import Policy
+from evalkit.runner.instructions import align
 from evalkit.store.outcome import Outcome
+from evalkit.store.records import Instructions
 from evalkit.tasks import prepare
 from evalkit.tasks.launch import launch
 
@@ -24,9 +26,19 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
         )
     context = prepare.build_context(settings, agent=agent, gated=True)
     gate = prepare_gate(settings, context)
-    baseline = prepare.read_instructions(settings, context, "baseline")
-    candidate = prepare.read_instructions(settings, context)
+    sides = [prepare.read_instructions(settings, context, k) for k in ("baseline", "instruction")]
+    async with context.agent.closing_if_refused():
+        baseline, candidate = await align(context.agent, sides, ask_toolsets=not settings.dry_run)
+        return await _launch(settings, context, gate, baseline, candidate)
 
+
+async def _launch(
+    settings: Settings,
+    context: RunContext,
+    gate: Gate,
+    baseline: Instructions,
+    candidate: Instructions,
+) -> Outcome:
     async def work(run: Run) -> Exit:
         decision = await gate.decide(run, baseline, candidate)
         return Exit.worst([decision.code, Exit.DONE if decision.decision == "ship" else Exit.NO])

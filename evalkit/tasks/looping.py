@@ -1,5 +1,8 @@
 """Checks all that `loop=` needs, before anything is spent."""
 
+from pathlib import Path
+
+from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.config.settings import ComponentSpec, Settings
@@ -7,13 +10,19 @@ from evalkit.core.loop import Loop
 from evalkit.runner.context import RunContext
 from evalkit.runner.study.guidance import read_guidance
 from evalkit.runner.study.loop_run import LoopRun
+from evalkit.runner.study.starting_texts import choose_descriptions, choose_instructions
 from evalkit.runner.study.syllabus import gather
+from evalkit.store.folder import RunFolder
+from evalkit.store.records import Instructions
 from evalkit.tasks.calibration.subjects import calibration_warnings
 from evalkit.tasks.gate import prepare_gate
 from evalkit.tasks.prepare import read_instructions
 
 
-def prepare_loop(settings: Settings, context: RunContext, spec: ComponentSpec[Loop]) -> LoopRun:
+async def prepare_loop(
+    settings: Settings, context: RunContext, spec: ComponentSpec[Loop]
+) -> LoopRun:
+    """It may start the servers of the agent's toolsets, which the caller closes."""
     if settings.cases is not None:
         raise BadInput("cases= belongs to a plain exam. Name a loop's cases with loop.cases.")
     if settings.split is not None:
@@ -22,16 +31,33 @@ def prepare_loop(settings: Settings, context: RunContext, spec: ComponentSpec[Lo
     typed = "fail_under" in settings.given
     if typed and settings.fail_under is not None:
         raise BadInput("fail_under= belongs to a plain exam. After a loop, the gate decides.")
-    baseline = read_instructions(settings, context)
-    syllabus = gather(context, spec.options, baseline, settings.seed)
-    guidance = read_guidance(spec.options, baseline, list_tools(context.agent.app))
+    agent, options = context.agent, spec.options
+    given = read_instructions(settings, context)
     gate = prepare_gate(settings, context)
-    loop = spec.part(spec.options)
+    inventory = list_tools(agent.app)
+    if not settings.dry_run:
+        inventory = await inventory.with_toolsets()
+    texts = agent.list_texts(inventory) | given
+    tools = options.list_steering().get("tools") or []
+    if options.agents == [] and not tools:
+        raise BadInput("loop.agents is an empty list. Name an agent, or leave it out for the root.")
+    start = choose_instructions(agent, options.agents, _narrow_to_resume(settings, texts, given))
+    start |= choose_descriptions(agent, tools, inventory, texts)
+    syllabus = gather(context, options, start, settings.seed)
+    guidance = read_guidance(options, texts, start)
+    loop = spec.part(options)
     plan = loop.plan(syllabus)
     coach = context.models.for_role("coach") if loop.coached else None
     warnings = calibration_warnings(
         settings.judge, context.world, context.models, settings.runs_dir
     )
+    baseline = given | start
     return LoopRun(
-        spec.name, spec.options, loop, plan, baseline, syllabus, gate, coach, warnings, guidance
+        spec.name, options, loop, plan, baseline, syllabus, gate, coach, warnings, guidance
     )
+
+
+def _narrow_to_resume(settings: Settings, texts: Instructions, given: Instructions) -> Instructions:
+    """An older loop rewrote an empty instruction, though there was a static one beside it."""
+    stored = RunFolder(Path(settings.resume)).manifest.identity if settings.resume else {}
+    return given if stored.get("instruction") == digest(given) else texts

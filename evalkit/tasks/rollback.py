@@ -53,7 +53,7 @@ def _check_unused(settings: Settings, place: Place, entry: Entry, change: FileCh
     refusal = f"Not rolled back: {path} has no earlier text to return to, and"
     try:
         spec = settings.agent.path or RunFolder(entry.run_dir).manifest.config["agent"]["path"]
-        own = AgentUnderTest(loading.load(spec).app).instructions if spec else {}
+        own = AgentUnderTest(loading.load(spec).app).list_texts() if spec else {}
     except BadInput as error:
         raise BadInput(
             f"{refusal} the agent may need it. {error} "

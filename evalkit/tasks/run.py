@@ -29,10 +29,11 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
     if settings.loop:
         from evalkit.tasks.looping import prepare_loop  # a plain exam does without SciPy
 
-        loop_run = prepare_loop(settings, context, settings.loop)
-        return await launch(
-            settings, context, loop_run.work, loop_run.identity, stages=loop_run.list_stages()
-        )
+        async with context.agent.closing_if_refused():
+            loop = await prepare_loop(settings, context, settings.loop)
+            return await launch(
+                settings, context, loop.work, loop.identity, stages=loop.list_stages()
+            )
     plan = prepare.ExamPlan(settings, context)
 
     async def work(run: Run) -> Exit:

@@ -8,7 +8,8 @@ from evalkit.adk.agents.under_test import AgentUnderTest
 
 
 def digest_instructions(agent: AgentUnderTest) -> dict[str, str]:
-    return {name: digest_instruction(each.instruction) for name, each in agent.agents.items()}
+    own = agent.list_texts() | {name: each.instruction for name, each in agent.agents.items()}
+    return {name: digest_instruction(each) for name, each in own.items()}
 
 
 def digest_instruction(instruction: object) -> str:

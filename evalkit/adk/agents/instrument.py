@@ -12,6 +12,7 @@ from google.adk.workflow import BaseNode
 
 from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit.adk.agents import adk_private, recorder, tree
+from evalkit.adk.agents.texts import plan_rewrite
 from evalkit.adk.agents.toolsets import SharedToolset
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.access import ModelAccess
@@ -21,10 +22,9 @@ from evalkit.adk.tools.cache import ToolCache
 from evalkit.store.records import Instructions
 
 
-def instrument(
-    app: App, models: ModelAccess, own: Instructions, wanted: Instructions, cache: ToolCache | None
-) -> App:
-    """`own` are the instructions that the agents have, and `wanted` those to use instead."""
+def instrument(app: App, models: ModelAccess, wanted: Instructions, cache: ToolCache | None) -> App:
+    """`wanted` are the texts to use in place of the agents' own."""
+    rewrite = plan_rewrite(app, wanted)
     parts = tree.parts(app.root_agent)
     has_code = any(map(_runs_code, parts))
     nests = has_code or any(isinstance(part, AgentTool) for part in parts)
@@ -44,14 +44,11 @@ def instrument(
                 for n, tool in enumerate(agent.tools)
             ],
         }
-        # Names are unique only among siblings, and a namesake keeps its own instruction.
-        if agent.name in wanted and agent.instruction == own.get(agent.name, agent.instruction):
-            fields["instruction"] = wanted[agent.name]
         if nests:
             before, after = agent.before_tool_callback, agent.after_tool_callback
             fields["before_tool_callback"] = [recorder.record_nested_call, *_listed(before)]
             fields["after_tool_callback"] = [recorder.record_nested_result, *_listed(after)]
-        return fields
+        return fields | rewrite(agent)
 
     compaction = app.events_compaction_config  # ADK writes the agent's model into it
     copy = {

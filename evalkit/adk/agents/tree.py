@@ -40,6 +40,15 @@ def parts(root: Any) -> list[Any]:
     return list(found.values())
 
 
+def name_agents(root: Any) -> dict[str, LlmAgent]:
+    """Those that have a model, the root first. Of two with one name, the first."""
+    found: dict[str, LlmAgent] = {}
+    for part in parts(root):
+        if isinstance(part, LlmAgent):
+            found.setdefault(part.name, part)
+    return found
+
+
 def own_model(agent: LlmAgent) -> str | BaseLlm:
     """The agent's model as it was named, by the agent itself or by an ancestor."""
     node: BaseAgent | None = agent

@@ -1,7 +1,8 @@
 """The agent that is examined: the user's own, or a world's."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Self
 
 from google.adk.agents import LlmAgent
@@ -12,12 +13,14 @@ from google.adk.tools.base_toolset import BaseToolset
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.exits import contain_exits
-from evalkit.adk.agents import bundled, loading, tree
+from evalkit.adk.agents import bundled, loading, texts, tree
 from evalkit.adk.agents.instrument import instrument
+from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.cache import ToolCache
 from evalkit.config.settings import AgentOptions
 from evalkit.core.crashes import explain
+from evalkit.core.targets import Target
 from evalkit.core.world import World
 from evalkit.store.records import Instructions
 
@@ -48,12 +51,7 @@ class AgentUnderTest(loading.Loaded):
 
     @property
     def agents(self) -> dict[str, LlmAgent]:
-        """Those that have a model, the root first. Of two with one name, the first."""
-        found: dict[str, LlmAgent] = {}
-        for part in tree.parts(self.app.root_agent):
-            if isinstance(part, LlmAgent):
-                found.setdefault(part.name, part)
-        return found
+        return tree.name_agents(self.app.root_agent)
 
     @property
     def root_model(self) -> str | BaseLlm | None:
@@ -65,11 +63,29 @@ class AgentUnderTest(loading.Loaded):
         found = {name: agent.instruction for name, agent in self.agents.items()}
         return {name: text for name, text in found.items() if isinstance(text, str)}
 
+    def list_texts(self, inventory: Inventory | None = None) -> Instructions:
+        """All that can be rewritten. A toolset's tools count if `inventory` has listed them."""
+        agents, found = self.agents, self.instructions
+        for name, agent in agents.items():
+            if static := texts.read_static(agent.static_instruction):
+                found[Target(name, "static_instruction").name] = static
+        tools = texts.read_descriptions(inventory or list_tools(self.app))
+        return found | {each.name: text for each, text in tools.items() if each.agent in agents}
+
     def instrumented(
         self, models: ModelAccess, instructions: Instructions, cache: ToolCache | None = None
     ) -> App:
         """A copy of the app with these instructions, whose every model is a `ManagedLlm`."""
-        return instrument(self.app, models, self.instructions, instructions, cache)
+        return instrument(self.app, models, instructions, cache)
+
+    @asynccontextmanager
+    async def closing_if_refused(self) -> AsyncIterator[None]:
+        """For checks that may start a toolset's server, before there is a run to close it."""
+        try:
+            yield
+        except BadInput:
+            await self.close()
+            raise
 
     async def close(self) -> None:
         """Closes toolsets and plugins, once, after the last attempt."""

@@ -8,9 +8,9 @@ from pathlib import Path
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_text
 from evalkit._util.options import is_file, looks_like_file
-from evalkit.adk.agents.inventory import Inventory
 from evalkit.core.loop import Loop
 from evalkit.core.passages import find_passage
+from evalkit.core.targets import Target
 from evalkit.store.records import Instructions
 
 MAX_CHARS = 100_000
@@ -33,21 +33,20 @@ class Guidance:
         return {name: text for name, text in texts.items() if text}
 
 
-def read_guidance(options: Loop.Options, baseline: Instructions, inventory: Inventory) -> Guidance:
+def read_guidance(options: Loop.Options, texts: Instructions, start: Instructions) -> Guidance:
+    """`texts` are all that the agent has, and `start` those of them that the loop rewrites."""
     steering = options.list_steering()
     advice = steering.get("advice")
+    keep = _locate(_read_passages(steering.get("keep") or []), texts)
+    tools: dict[str, dict[str, str]] = {}
+    for target in map(Target.parse, texts):
+        if target.kind == "tool":
+            tools.setdefault(target.agent, {})[target.tool] = texts[target.name]
     return Guidance(
         advice="" if advice is None else _read(advice, "loop.advice"),
-        keep=_locate(_read_passages(steering.get("keep") or []), baseline),
-        tools=describe_tools(inventory),
+        keep={name: passages for name, passages in keep.items() if name in start},
+        tools=tools,
     )
-
-
-def describe_tools(inventory: Inventory) -> dict[str, dict[str, str]]:
-    found: dict[str, dict[str, str]] = {}
-    for tool in inventory.tools:
-        found.setdefault(tool.agent, {})[tool.name] = tool.declaration.get("description") or ""
-    return found
 
 
 def _read(value: str, key: str) -> str:
@@ -72,14 +71,14 @@ def _read_passages(values: Sequence[str]) -> list[str]:
     return [passage.strip() for text in texts for passage in re.split(r"\n\s*\n", text)]
 
 
-def _locate(passages: Sequence[str], baseline: Instructions) -> dict[str, list[str]]:
+def _locate(passages: Sequence[str], texts: Instructions) -> dict[str, list[str]]:
     keep: dict[str, list[str]] = {}
     for passage in dict.fromkeys(passages):
-        found = {name: find_passage(passage, text) for name, text in baseline.items()}
+        found = {name: find_passage(passage, text) for name, text in texts.items()}
         if not any(found.values()):
             raise BadInput(
                 f"loop.keep: {passage[:200]!r} is in no text that the loop starts "
-                f"from ({', '.join(baseline)}). Copy the passage from there, word for word."
+                "from. Copy the passage from there, word for word."
             )
         for name, match in found.items():
             if match:

@@ -16,6 +16,7 @@ from evalkit.runner.gate.gate import Gate
 from evalkit.runner.study.coach import RunCoach
 from evalkit.runner.study.guidance import Guidance
 from evalkit.runner.study.sealed import NoCasesLeft, SealedStudy
+from evalkit.runner.study.start_check import FutileLoop
 from evalkit.store import lineage
 from evalkit.store.holdout_usage import has_consulted
 from evalkit.store.lineage import Candidate, LoopReport
@@ -86,10 +87,13 @@ class LoopRun:
     async def _search(self, run: Run) -> Candidate:
         size = self.options.brief_chars
         coach = RunCoach(run, self.coach, self.syllabus.train, size) if self.coach else None
-        study = SealedStudy(run, self.syllabus, self.baseline, coach)
+        study = SealedStudy(run, self.syllabus, self.baseline, coach, self.guidance.keep)
         try:
             ending = await self.loop.improve(study)
             winner = study.close(ending.winner)
+        except FutileLoop as stop:
+            self._report(run, study, stop.stopped, None)
+            raise
         except BaseException:
             self._report(run, study, "incomplete", None)
             raise
@@ -116,6 +120,7 @@ class LoopRun:
             kept=fates.count("kept"),
             refused=fates.count("refused"),
             parting=lineage.find_divergence(candidates),
+            left_out=study.left_out,
         )
         run.note(report)
         return report

@@ -15,6 +15,7 @@ from evalkit.core.verdict import Attempt, Verdict
 from evalkit.reports import loop
 from evalkit.runner.exam import Run
 from evalkit.runner.study import coach_prompt, validation
+from evalkit.runner.study.start_check import StartCheck
 from evalkit.store.lineage import Candidate
 from evalkit.store.records import Exam, Instructions
 
@@ -33,12 +34,18 @@ class _SplitExam:
 
 class SealedStudy:
     def __init__(
-        self, run: Run, syllabus: Syllabus, baseline: Instructions, coach: Coach | None
+        self,
+        run: Run,
+        syllabus: Syllabus,
+        baseline: Instructions,
+        coach: Coach | None,
+        passages: Mapping[str, Sequence[str]],
     ) -> None:
         self.syllabus = syllabus
         self._run = run
         self._baseline = baseline
         self._coach = coach
+        self._passages = passages
         self._splits = {
             "train": {case.id: case for case in syllabus.train},
             "val": {case.id: case for case in syllabus.val},
@@ -47,7 +54,8 @@ class SealedStudy:
         start = dict(syllabus.start.instructions)
         self._candidates = [Candidate(number=0, instructions=start, fate="kept")]
         self._undecided = {0}
-        self._left_out: dict[str, set[str]] = {split: set() for split in self._splits}
+        self._left_out: dict[str, dict[str, str]] = {split: {} for split in self._splits}
+        self._start_check = StartCheck(run, baseline, list(start))
 
     @property
     def coach(self) -> Coach:
@@ -63,6 +71,11 @@ class SealedStudy:
             for entry in self._exams.values()
             for case in entry.asked
         )
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The cases that are set aside, each with its error."""
+        return self._left_out["train"] | self._left_out["val"]
 
     async def examine(self, candidate: Proposal, cases: Sequence[Case]) -> Trial:
         split = self._split_of(cases)
@@ -87,6 +100,9 @@ class SealedStudy:
         if erred := next((each for each in attempts if each.status == "error"), None):
             why = next(v.reasons[0] for v in erred.verdicts.values() if v.status == "error")
             raise Halt(f"The loop is unfinished, as {erred.case.id} ended in an error: {why}")
+        if due and record.number == 0:
+            so_far = self._attempts(exam, split, (name for name in exam.cases if name in asked))
+            await self._start_check.review(so_far, whole=len(so_far) == len(exam.cases))
         return Trial(candidate, [each.model_copy(update={"audit": {}}) for each in attempts])
 
     def propose(
@@ -101,7 +117,8 @@ class SealedStudy:
         if others := instructions.keys() - parent.instructions.keys():
             raise ValueError(f"{', '.join(sorted(others))} is not among loop.agents.")
         texts = parent.instructions | {agent: text.strip() for agent, text in instructions.items()}
-        why = validation.objection(parent.instructions, texts) or objection or self._repeats(texts)
+        invalid = validation.objection(parent.instructions, texts, self._passages)
+        why = invalid or objection or self._repeats(texts)
         number = len(self._candidates)
         sides = f"{parent.number}/{{}}.txt", f"{number}/{{}}.txt"
         child = Candidate(
@@ -144,7 +161,7 @@ class SealedStudy:
         for name in ids:
             attempt = self._run.history.attempt(start, name, 0)
             if attempt and (why := _find_permanent_error(attempt)):
-                self._left_out[split].add(attempt.case.id)
+                self._left_out[split][attempt.case.id] = why
                 terminal.warn(f"The loop leaves out {name}, which always ends in error: {why}")
         if len(self._left_out[split]) == len(self._splits[split]):
             raise NoCasesLeft(f"The loop has no case left in {split}.")

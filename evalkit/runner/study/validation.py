@@ -1,7 +1,10 @@
 """Why a candidate must not be run."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+from evalkit.core.passages import find_passage
+from evalkit.core.targets import Target
 
 # What ADK takes for a template variable. A test holds this to ADK's own behaviour.
 _BRACED = re.compile(r"(?<![${\\])\{+([^{}]*)\}+")
@@ -19,22 +22,32 @@ def placeholders(instruction: str) -> set[str]:
     return found
 
 
-def objection(parent: Mapping[str, str], child: Mapping[str, str]) -> str:
-    """The first reason to refuse the child, or nothing."""
-    for agent, text in child.items():
-        if text == parent[agent]:
-            continue
-        subject = f"the instruction of {agent}" if len(child) > 1 else "it"
-        before, after = placeholders(parent[agent]), placeholders(text)
-        if not text.strip():
-            return f"{subject} is empty"
-        if _BRIEF.search(text):
-            return f"{subject} echoes the coach's brief"
-        if dropped := before - after:
-            return f"{subject} drops the placeholder {', '.join(sorted(dropped))}"
-        if invented := after - before:
-            return f"{subject} invents the placeholder {', '.join(sorted(invented))}"
+def objection(
+    parent: Mapping[str, str], child: Mapping[str, str], keep: Mapping[str, Sequence[str]] = {}
+) -> str:
+    """The first reason to refuse the child, or nothing. `keep` is what each text must hold."""
+    for name, text in child.items():
+        target = Target.parse(name)
+        if text != parent[name] and (fault := _find_fault(target, parent[name], text, keep)):
+            return f"{target.describe() if len(child) > 1 else 'it'} {fault}"
     return "it changes nothing" if same(parent, child) else ""
+
+
+def _find_fault(target: Target, old: str, text: str, keep: Mapping[str, Sequence[str]]) -> str:
+    if not text.strip():
+        return "is empty"
+    if _BRIEF.search(text):
+        return "echoes the coach's brief"
+    for passage in keep.get(target.name, ()):
+        if not find_passage(passage, text):
+            return f"loses or changes a passage of loop.keep: {passage[:200]!r}"
+    # Where ADK fills none, the user's own code may, and a new pair of braces does no harm.
+    before, after = placeholders(old), placeholders(text)
+    if dropped := before - after:
+        return f"drops the placeholder {', '.join(sorted(dropped))}"
+    if target.is_template and (invented := after - before):
+        return f"invents the placeholder {', '.join(sorted(invented))}"
+    return ""
 
 
 def same(first: Mapping[str, str], second: Mapping[str, str]) -> bool:

@@ -81,7 +81,7 @@ def entry_files(summary: str, module: str, preamble: str = "") -> Files:
 
 def instruction_files(agent: AgentSpec, instructions: Instructions) -> Files:
     # A user's unchanged text stays in their code, which may compute it at start-up.
-    own = agent.loaded.instructions if agent.options.path else {}
+    own = agent.loaded.list_texts() if agent.options.path else {}
     return {
         f"{INSTRUCTIONS}/{name}.txt": f"{text}\n".encode()
         for name, text in instructions.items()

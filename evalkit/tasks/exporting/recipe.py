@@ -19,6 +19,7 @@ from evalkit._util import redaction
 from evalkit._util.files import read_text
 from evalkit._util.formats import read_stored
 from evalkit.adk.agents import bundled, loading, tree
+from evalkit.adk.agents.texts import plan_rewrite
 from evalkit.adk.models import credentials
 from evalkit.adk.models.endpoints import Endpoint
 from evalkit.config.models import MODELS, GeminiOptions, ModelOptions, ServerOptions
@@ -74,10 +75,10 @@ class Recipe(BaseModel):
             path.stem: read_text(path, "the instruction").strip()
             for path in (folder / INSTRUCTIONS).glob("*.txt")
         }
+        rewrite = plan_rewrite(app, texts)
 
         def change(agent: LlmAgent) -> dict[str, Any]:
-            instruction = {"instruction": texts.get(agent.name, agent.instruction)}
-            return instruction | (_answered_by(endpoint, agent) if endpoint else {})
+            return rewrite(agent) | (_answered_by(endpoint, agent) if endpoint else {})
 
         # First, because a plugin that answers a callback hides it from those after it.
         plugins = [plugin, *(each for each in app.plugins if each.name != plugin.name)]

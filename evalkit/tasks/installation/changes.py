@@ -7,6 +7,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_text
 from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.core.targets import Target
 from evalkit.store.install_path import Place, check_outside_packages
 from evalkit.store.ledger import Entry, FileChange, Ledger
 from evalkit.tasks.installation.loading_line import name_function
@@ -28,7 +29,7 @@ def install(
                 file=name,
                 before=ledger.keep_current(name),
                 after=_keep_text(ledger, winner.texts[agent]),
-                baseline=_keep_text(ledger, winner.baseline.get(agent, "")),
+                baseline=_keep_baseline(ledger, agent, winner.baseline.get(agent, "")),
                 own=_keep_own(ledger, agent, live, winner.texts[agent]),
             )
             for agent, name in files.items()
@@ -91,11 +92,17 @@ def _keep_text(ledger: Ledger, text: str) -> str | None:
     return ledger.keep(f"{text.strip()}\n".encode()) if text.strip() else None
 
 
+def _keep_baseline(ledger: Ledger, name: str, text: str) -> str | None:
+    """A tool may well have had no description, and a rollback must still leave its file."""
+    may_be_empty = Target.parse(name).kind != "instruction"
+    return _keep_text(ledger, text) or (ledger.keep(b"\n") if may_be_empty else None)
+
+
 def _keep_own(ledger: Ledger, agent: str, live: AgentUnderTest | None, new: str) -> str | None:
     if not (live and live.folder):  # a world's agent loads no file
         return None
-    if agent in live.instructions:
-        own = live.instructions[agent].strip()
+    if agent in (texts := live.list_texts()):
+        own = texts[agent].strip()
         return None if own == new.strip() else ledger.keep(f"{own}\n".encode())
     return ledger.keep(b"") if name_function(agent, live) else None
 

@@ -8,6 +8,7 @@ from evalkit.adk.agents import tree
 from evalkit.adk.agents.digests import digest_instruction, digest_instructions
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.config.settings import Settings
+from evalkit.core.targets import Target
 from evalkit.core.world import World
 from evalkit.runner import instructions
 from evalkit.tasks.installation.winner import Winner
@@ -26,8 +27,9 @@ def object_to(
 ) -> Iterator[str]:
     """Why the gate's decision does not hold for this agent."""
     if changed := _find_edited(winner, agent) or _find_reinstalled(winner, settings, world, agent):
+        texts = [Target.parse(name).describe() for name in changed]
         yield (
-            f"the instruction of {listed(changed, 5)} has changed since the gate measured its "
+            f"{listed(texts, 5)} has changed since the gate measured its "
             "baseline, so the winner was never compared with it. Run the gate again."
         )
     if agent.folder and winner.decision and (models := winner.decision.models):
@@ -50,14 +52,20 @@ def _find_edited(winner: Winner, agent: AgentUnderTest) -> list[str]:
         then = winner.own
     elif winner.decision and winner.baseline_name is None:
         # Older runs have no such note, but this one's baseline was the agent's own texts.
-        then = {name: now[name] for name in now.keys() - agent.instructions} | measured[0]
+        then = {name: now[name] for name in agent.agents.keys() - agent.instructions} | measured[0]
     else:
         return []
     return [
         name
         for name in then | now
-        if name not in now or now[name] not in (side.get(name) for side in (then, *measured))
+        if _was_measured(name, winner)
+        and (name not in now or now[name] not in (side.get(name) for side in (then, *measured)))
     ]
+
+
+def _was_measured(name: str, winner: Winner) -> bool:
+    """Every instruction was. Any other text counts only where the gate was given it."""
+    return Target.parse(name).kind == "instruction" or name in winner.baseline | winner.texts
 
 
 def _find_reinstalled(

@@ -1,18 +1,23 @@
 """`loop.advice` and `loop.keep`."""
 
+from pathlib import Path
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from evalkit import BadInput, Loop
-from evalkit.adk.agents.inventory import Inventory
 from evalkit.config.compose import load
+from evalkit.core.passages import find_passage
 from evalkit.runner.study.guidance import Guidance, read_guidance
+from support.school import candidates
 
 LEGAL = "Refunds of up to 50 euros\nneed no approval."
 BASELINE = {"clerk": f"Be kind. {LEGAL} Open 24/7.", "guard": "Be kind."}
 
 
 def guidance(options):
-    return read_guidance(options, BASELINE, Inventory())
+    return read_guidance(options, BASELINE, BASELINE)
 
 
 def test_advice_and_passages_are_words_or_files_beside_the_project_file(tmp_path, monkeypatch):
@@ -53,3 +58,24 @@ def test_a_loop_with_an_option_of_its_own_by_such_a_name_keeps_it():
         keep: int = 3
 
     assert guidance(Beam(advice="Be brief.")) == Guidance("Be brief.")
+
+
+def test_a_candidate_that_touches_a_passage_is_refused_and_never_run(school, loop):
+    Path("start.txt").write_text(LEGAL)
+    Path("legal.txt").write_text(LEGAL)
+    rewrapped = f"Know everything. {' '.join(LEGAL.split())}"
+    school.coach(rewrapped.replace("50", "500"), rewrapped)
+    ran = school.run(loop, "instruction=start.txt", "loop.keep=legal.txt")
+    assert candidates(ran)[1].why == f"it loses or changes a passage of loop.keep: {LEGAL!r}"
+    assert ran.report["loop"]["winner"] == rewrapped
+    assert not any("500" in each.system for each in school.attempts)
+
+    Path("legal.txt").write_text("need no approval")
+    assert "its loop changed" in school.evalkit(f"resume={ran.folder}").out
+
+
+@given(st.lists(st.text("ab1.(é界", min_size=1), min_size=1), st.sampled_from([" ", "\n", " \t "]))
+def test_a_passage_is_found_however_it_is_wrapped_but_only_in_whole_words(words, space):
+    passage = " ".join(words)
+    assert find_passage(passage, f"Before. {space.join(words)} After.")[0].split() == words
+    assert not find_passage(f"{passage} 5", f"{passage} 50")
