@@ -63,6 +63,8 @@ tools:
   cache: false # keep results with the reply cache, so that cache=replay runs no tool
   confirm: null # approve or reject a request for confirmation; a case's own answer wins
   backend_errors: [] # exceptions that, like evalkit.BackendDown, make the attempt an error
+  threads: null # run plain def tools on this many threads; null is on the event loop, as in ADK
+  timeout: 600 # seconds for one call, after which the attempt is an error
 
 install:
   path: null # where installed instructions live; null is instructions/AGENT.txt
