@@ -6,7 +6,7 @@ import re
 import sys
 from typing import NoReturn
 
-from evalkit._util import quiet
+from evalkit._util import quiet, shutdown
 from evalkit._util.errors import Exit
 from evalkit.reports.mlflow import pool
 
@@ -18,6 +18,7 @@ def main() -> NoReturn:
     if not any(map(_MAY_NOT_TRACK.match, sys.argv[1:])):
         pool.warm_up()
     quiet.hush()
+    shutdown.enforce_deadline()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -31,7 +32,7 @@ def main() -> NoReturn:
     except KeyboardInterrupt:
         code = Exit.INTERRUPTED
     gc.freeze()
-    sys.exit(code)
+    shutdown.leave(code)
 
 
 if __name__ == "__main__":

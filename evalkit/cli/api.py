@@ -7,14 +7,15 @@ import os
 import re
 import threading
 from collections.abc import Coroutine, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from evalkit._util import quiet, terminal
+from evalkit._util import interrupts, quiet, shutdown, terminal
+from evalkit._util.daemon_thread import DaemonThread
 from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit.adk.models import credentials, dotenv_queue
 from evalkit.config import compose
@@ -85,9 +86,7 @@ def evaluate(
         pass
     else:
         return _beside_the_running_loop(work)
-    # With a factory, asyncio leaves the thread's current loop as the caller set it.
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-        return runner.run(work)
+    return interrupts.run(work)
 
 
 async def evaluate_async(
@@ -193,7 +192,7 @@ def _spelt(value: object) -> str:
 
 
 def _beside_the_running_loop(work: Coroutine[Any, Any, Result]) -> Result:
-    """In a thread, for a notebook. An interrupt here cancels the work there, and waits for it."""
+    """In a thread, for a notebook. An interrupt here cancels the work there, and briefly waits."""
     started: Future[asyncio.Task[Result]] = Future()
     caller = threading.get_ident()
 
@@ -202,14 +201,15 @@ def _beside_the_running_loop(work: Coroutine[Any, Any, Result]) -> Result:
         started.set_result(task := asyncio.create_task(work))
         return await task
 
-    with ThreadPoolExecutor(1) as pool:
-        done = pool.submit(asyncio.run, main())
+    with DaemonThread("evalkit") as thread:
+        done = thread.submit(interrupts.run, main())
         try:
             return done.result()
         finally:
             if not done.done():
                 task = started.result()
                 task.get_loop().call_soon_threadsafe(task.cancel)
+                wait([done], timeout=shutdown.DEADLINE)
 
 
 @contextmanager

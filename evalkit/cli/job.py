@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from evalkit._util import terminal
+from evalkit._util import interrupts, terminal
 from evalkit._util.errors import BadInput, Exit, Halt, describe
 from evalkit.config.settings import Settings
 from evalkit.core.crashes import explain_exit
@@ -23,7 +23,7 @@ def run_job(settings: Callable[[], Settings]) -> Outcome:
         except Interrupted as stop:
             return stop.outcome
 
-    return guarded(lambda: asyncio.run(perform(settings())))
+    return guarded(lambda: interrupts.run(perform(settings())))
 
 
 def guarded(work: Callable[[], Outcome]) -> Outcome:

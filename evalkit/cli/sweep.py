@@ -15,6 +15,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig
 
 from evalkit._util import quiet, terminal
+from evalkit._util.daemon_thread import DaemonThread
 from evalkit._util.errors import BadInput, Exit
 from evalkit._util.files import check_writable
 from evalkit.cli.job import run_job
@@ -98,7 +99,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
                 journal.append(Spent(usage=job.report.get("model", {}).get("roles", {})))
             journal.append(End(at=datetime.now(UTC), code=code))
             stored.write_pages(folder, journal.history)
-            problem = writer.finish() if writer else None
+            problem = _finish(writer, wait=code != Exit.INTERRUPTED) if writer else None
     scoreboard.show_jobs([each.row for each in journal.history.read_all(SweepJob)])
     report = stored.json_report(folder, journal.history)
     stored.write_json_report(folder, report)
@@ -106,6 +107,13 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     dispatch.write_reports(settings.report, outcome, [job.suite for job in jobs])
     console.show_footer(folder, journal.history, problem)
     return outcome
+
+
+def _finish(writer: WriterClient, *, wait: bool) -> str | None:
+    """Unless it is waited for, the writer ends its work by itself."""
+    with DaemonThread("evalkit-mlflow") as thread:
+        finished = thread.submit(writer.finish)
+    return finished.result() if wait else None
 
 
 def _report_plans(jobs: list[Job], swept: set[str], report: ReportOptions) -> Outcome:

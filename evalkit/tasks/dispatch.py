@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from evalkit._util import terminal
+from evalkit._util import interrupts, terminal
 from evalkit._util.errors import BadInput, Halt
 from evalkit._util.files import check_writable, write_text
 from evalkit._util.redaction import dumps
@@ -43,7 +43,8 @@ async def perform(settings: Settings, **given: Any) -> Outcome:
             from evalkit.tasks.export import prepare_web_report
 
             web = prepare_web_report(settings, **given)
-        task = import_module(f"evalkit.tasks.{settings.task}")
+        with interrupts.at_once():  # it imports ADK, which takes seconds
+            task = import_module(f"evalkit.tasks.{settings.task}")
         try:
             outcome: Outcome = await task.perform(settings, **given)
         except Interrupted as stop:

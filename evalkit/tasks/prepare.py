@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from evalkit._util import interrupts
 from evalkit.adk.agents.services import Services
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.models import credentials
@@ -20,6 +21,7 @@ from evalkit.store.records import Exam, Instructions
 from evalkit.tasks import selection
 
 
+@interrupts.at_once()
 def build_context(
     settings: Settings,
     agent: object = None,

@@ -12,7 +12,7 @@ from google.adk.runners import Runner
 from google.adk.sessions import Session
 
 from evalkit._util.errors import Halt, ProviderError, describe
-from evalkit._util.stopwatch import Stopwatch, waiting
+from evalkit._util.stopwatch import waiting
 from evalkit._util.values import to_plain
 from evalkit.adk.agents import adk_private
 from evalkit.adk.agents.conversation import Conversation
@@ -22,7 +22,6 @@ from evalkit.adk.agents.toolsets import ToolsetError
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.calls import ToolCalls
-from evalkit.adk.tools.interception import intercept
 from evalkit.adk.tools.pending import PendingCalls
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.core.case import Case, Turn
@@ -42,20 +41,6 @@ async def run_attempt(
     services: Services,
 ) -> Transcript:
     """Needs an `AttemptContext`, and raises only `Halt`. `user` configures a scenario's user."""
-    with Stopwatch() as watch:
-        transcript = await _play(app, case, models, user, policy, services)
-    transcript.waited, transcript.blocked = round(watch.waited, 3), round(watch.blocked, 3)
-    return transcript
-
-
-async def _play(
-    app: App,
-    case: Case,
-    models: ModelAccess,
-    user: dict[str, Any],
-    policy: ToolPolicy,
-    services: Services,
-) -> Transcript:
     context, transcript = attempt_context.current(), Transcript(started=time.time())
     watched = app.model_copy(update={"plugins": [UnknownToolWatcher(), *app.plugins]})
     try:
@@ -68,7 +53,10 @@ async def _play(
     conversation = Conversation(app, runner, session, calls, pending, models.tracker.limits.steps)
     made: CallsById = {}
     try:
-        async with intercept(calls), aclosing(_turns(case, user, models, runner, session)) as turns:
+        async with (
+            calls.answering() as watch,
+            aclosing(_turns(case, user, models, runner, session)) as turns,
+        ):
             async for turn in turns:
                 calls.turn = len(transcript.turns)
                 recorder = TurnRecorder(turn.user, session.id, made)
@@ -91,6 +79,7 @@ async def _play(
         raise context.failure
     if not transcript.turns:
         await _read_state(transcript, runner, session)
+    transcript.waited, transcript.blocked = round(watch.waited, 3), round(watch.blocked, 3)
     transcript.latency = time.time() - transcript.started
     return transcript
 

@@ -46,6 +46,7 @@ class Conversation:
                 recorder.record_reply(parts)
                 fault, crash = await self._send(parts, recorder)
                 recorder.record_withheld(self.calls.withheld)
+                recorder.record_seconds(self.calls.ran)
                 if fault or self.calls.stop or not (parts := self.pending.answer(self.calls.turn)):
                     return fault, crash
         finally:
@@ -64,6 +65,7 @@ class Conversation:
             with contain_exits() as exits:
                 async with aclosing(events):
                     async for event in events:
+                        recorder.record_seconds(self.calls.ran)  # first: a server may reuse ids
                         recorder.record(event)
                         self.pending.record(event)
                         seen += not event.partial

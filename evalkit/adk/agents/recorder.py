@@ -83,16 +83,26 @@ class TurnRecorder:
     def record_withheld(self, withheld: list[tuple[str | None, ToolCall]]) -> None:
         """Marks the calls that did not reach their tool, and adds those that no event told of."""
         for call_id, call in withheld:
-            known = (self._calls.get((nested, call_id)) for nested in (False, True))
-            if found := next((each for each in known if each and each.name == call.name), None):
+            if found := self._find_call(call_id, call.name):
                 found.stubbed = call.stubbed
             else:  # a workflow's tool node, or the agent's own code
                 call.nested, call.started, call.ended = True, time.time(), time.time()
                 self.exchange.tool_calls.append(call)
         withheld.clear()
 
+    def record_seconds(self, ran: list[tuple[str | None, ToolCall]]) -> None:
+        """Notes how long the calls took that really ran."""
+        while ran:
+            call_id, call = ran.pop(0)
+            if found := self._find_call(call_id, call.name):
+                found.seconds = call.seconds
+
     def record_unknown_tool(self, name: str, agent: str) -> None:
         self._fault = f"{agent} called {name}, a tool that it does not have."
+
+    def _find_call(self, call_id: str | None, name: str) -> ToolCall | None:
+        known = (self._calls.get((nested, call_id)) for nested in (False, True))
+        return next((each for each in known if each and each.name == name), None)
 
 
 current_recorder: ContextVar[TurnRecorder] = ContextVar("recorder")

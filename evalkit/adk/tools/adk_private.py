@@ -5,9 +5,10 @@ from __future__ import annotations
 import copy
 import inspect
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-from google.adk.tools import BaseTool, FunctionTool
+from google.adk.tools import BaseTool, FunctionTool, function_tool
 from google.adk.tools.base_toolset import BaseToolset
 from google.genai import types
 
@@ -54,6 +55,13 @@ def get_declaration(tool: BaseTool) -> types.FunctionDeclaration | None:
 
 def may_ask_confirmation(tool: BaseTool | BaseToolset) -> bool:
     return bool(getattr(tool, "_require_confirmation", False))
+
+
+def run_plain_functions_with(
+    runner: Callable[[Callable[..., Any], dict[str, Any]], Awaitable[Any]] | None,
+) -> AbstractContextManager[None]:
+    """Has ADK hand each plain `def`, with its arguments, to `runner`. `None` calls it in place."""
+    return function_tool._use_sync_callable_runner(runner)  # type: ignore[attr-defined]
 
 
 def wrap_node(node: Any) -> BaseTool:

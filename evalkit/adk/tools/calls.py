@@ -2,6 +2,8 @@
 
 import copy
 from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
@@ -12,11 +14,15 @@ from google.genai import types
 from evalkit._util.digest import digest
 from evalkit._util.errors import Halt, describe
 from evalkit._util.redaction import dumps
+from evalkit._util.stopwatch import Stopwatch
 from evalkit._util.values import to_plain
 from evalkit.adk.models.attempt_context import AttemptContext
+from evalkit.adk.tools import live
+from evalkit.adk.tools.adk_private import CONFIRMATION_REPLIES
 from evalkit.adk.tools.cache import Effect, holds_media, list_earlier_calls
-from evalkit.adk.tools.interception import Body
+from evalkit.adk.tools.interception import Body, intercept
 from evalkit.adk.tools.kinds import classify
+from evalkit.adk.tools.live_call import Caller, LiveCall
 from evalkit.adk.tools.outages import find_outage
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.adk.tools.recordings import Recordings
@@ -24,7 +30,7 @@ from evalkit.adk.tools.stand_in import stand_in
 from evalkit.core.alignment import CallRule, align, differences, signature
 from evalkit.core.case import Case
 from evalkit.core.stubs import Stub
-from evalkit.core.transcript import MISSING_STUB, Crash, Stubbed, ToolCall, Transcript
+from evalkit.core.transcript import MISSING_STUB, TOOL_TIMEOUT, Crash, Stubbed, ToolCall, Transcript
 
 
 class StubError(Exception):
@@ -49,6 +55,10 @@ class ToolCalls:
         self.stop: Stop | None = None
         self.withheld: list[tuple[str | None, ToolCall]] = []
         """Calls that did not reach their tool, with their ids, until the recorder takes them."""
+        self.ran: list[tuple[str | None, ToolCall]] = []
+        """Those that did, likewise."""
+        self._live = live.current()
+        self._caller = Caller(case.id, Stopwatch(), self._check_going)
         self._policy = policy
         self._case = case
         self._attempt = attempt
@@ -56,12 +66,17 @@ class ToolCalls:
         self._made: Counter[str] = Counter()
         self._refused: set[str] = set()
 
+    @asynccontextmanager
+    async def answering(self) -> AsyncIterator[Stopwatch]:
+        """Takes every tool call that is made in the block, and times the block."""
+        with self._caller.watch as watch, self._live.serve(self._caller):
+            async with intercept(self):
+                yield watch
+
     async def handle(
         self, tool: BaseTool, args: dict[str, Any], context: ToolContext | None, body: Body
     ) -> Any:
-        if self.stop:  # a call made in parallel with the one that stopped the attempt
-            self._refused.add(tool.name)
-            raise ToolNotRun(self.stop.error)
+        self._check_going(tool.name)
         if (kind := classify(tool)) == "delegating":
             return await body()
         call = ToolCall(name=tool.name, args=to_plain(dict(args)))
@@ -69,15 +84,16 @@ class ToolCalls:
             return await stand_in(tool, args, context, partial(self._answer, call, context, stub))
         if kind == "contained":
             return await body()
+        run = partial(self._run, LiveCall(tool, call, self._caller), context, body)
         cache = self._policy.cache
         key = self._key(call, context) if cache and context else None
         if cache and context and (cache.replay or not self._attempt.fresh):
             if effect := cache.get(key):
                 return await self._withhold(call, context, "cache", partial(effect.repeat, context))
             if self._policy.may_run(tool.name):
-                return await self._run_and_keep(call, context, body, key)
+                return await self._run_and_keep(run, context, key)
         if self._policy.may_run(tool.name):
-            return await self._run(call, body)
+            return await run()
         # After ADK's checks, since a call that is malformed or rejected needs no stub.
         return await stand_in(tool, args, context, partial(self._refuse, call, context))
 
@@ -177,19 +193,41 @@ class ToolCalls:
             )
         )
 
-    async def _run(self, call: ToolCall, body: Body) -> Any:
+    async def _run(self, running: LiveCall, context: ToolContext | None, body: Body) -> Any:
+        call = running.call
         try:
-            return await body()
+            result = await self._live.run(running, body)
         except Exception as error:
             self.note_outage(error, f"tool {call.name}")
             raise
+        finally:
+            self.ran.append((context.function_call_id if context else None, call))
+            if running.overdue:  # whether it was ended, returned late or raised something else
+                self._time_out(call)
+        if running.overdue and self.stop:
+            raise ToolNotRun(self.stop.error)
+        if isinstance(result, dict) and result in CONFIRMATION_REPLIES:
+            call.seconds = None  # ADK answered, and not the tool
+        return result
 
-    async def _run_and_keep(
-        self, call: ToolCall, context: ToolContext, body: Body, key: object
-    ) -> Any:
+    def _time_out(self, call: ToolCall) -> None:
+        error = (
+            f"{signature(call)} did not end within tools.timeout "
+            f"({self._policy.options.timeout:g} s). It may still take effect, or have done so. "
+            "It is not tried again: check before you resume, which runs the case again."
+        )
+        # It replaces any earlier reason, since this one asks the user to act.
+        self.stop = Stop(error, Crash(type=TOOL_TIMEOUT, site=f"tool {call.name}"))
+
+    def _check_going(self, name: str) -> None:
+        if self.stop:  # a call made in parallel with the one that stopped the attempt
+            self._refused.add(name)
+            raise ToolNotRun(self.stop.error)
+
+    async def _run_and_keep(self, run: Body, context: ToolContext, key: object) -> Any:
         result, error = None, None
         try:
-            result = await self._run(call, body)
+            result = await run()
         except Exception as raised:
             error = raised
         if not (self.stop or self._attempt.failure or context.actions.requested_auth_configs):

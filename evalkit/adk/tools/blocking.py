@@ -1,0 +1,140 @@
+"""Sees which tools block the event loop, keeps that from harming other attempts, and says so."""
+
+import asyncio
+import contextvars
+import inspect
+import threading
+import time
+import types
+from collections import Counter
+from collections.abc import Coroutine, Generator
+from typing import Any
+
+from google.adk.tools import BaseTool, FunctionTool
+
+from evalkit._util import terminal
+from evalkit._util.phrases import listed
+from evalkit._util.stopwatch import waiting
+from evalkit.adk.tools.live_call import Caller, LiveCall
+
+SHORTEST = 0.02
+"""Seconds from which holding the loop counts as blocking it."""
+
+LONG = 30
+"""Seconds after which a tool that still holds the loop is named."""
+
+NOTICE_SHARE, NOTICE_SECONDS = 0.25, 2
+"""How much of a run must be blocked, with other attempts waiting, for the run to say so."""
+
+
+class Blocking:
+    def __init__(self, timeout: float) -> None:
+        self.callers: set[Caller] = set()
+        """The attempts under way."""
+        self._timeout = timeout
+        self._started = time.monotonic()
+        self._holder: tuple[LiveCall | None, float] = (None, 0)
+        """The call whose code is running on the loop, and since when."""
+        self._seconds: Counter[str] = Counter()
+        self._mends: dict[str, str] = {}
+        self._behind = False
+        self._turn = asyncio.Lock()
+        self._closed = threading.Event()
+        in_context = contextvars.copy_context().run  # in which `evaluate` silences the terminal
+        threading.Thread(target=self._name_holders, args=(in_context,), daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    async def take_turn(self) -> None:
+        """After a block, lets the loop send and receive what is due before the next tool starts.
+
+        Otherwise a reply would lie unread through a whole row of blocking calls.
+        """
+        if self._behind or self._turn.locked():
+            with waiting():
+                async with self._turn:
+                    if self._behind:
+                        await _wait_until_idle()
+                        self._behind = False
+
+    @types.coroutine
+    def watch(self, call: LiveCall, body: Coroutine[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        """`await body`, timing each stretch between its awaits. An `async def` can block too."""
+        resume: Any = body.send
+        value: object = None
+        while True:
+            outer = self._hand_to(call)
+            try:
+                awaited = resume(value)
+            except StopIteration as done:
+                return done.value
+            finally:
+                self._hand_to(outer)
+            try:
+                resume, value = body.send, (yield awaited)
+            except BaseException as error:
+                resume, value = body.throw, error
+
+    def describe(self) -> str:
+        """Empty unless tools blocked a large share of the run."""
+        blocked, whole = sum(self._seconds.values()), time.monotonic() - self._started
+        if blocked < max(NOTICE_SECONDS, NOTICE_SHARE * whole):
+            return ""
+        names = [name for name, _ in self._seconds.most_common()]
+        return (
+            f"Tools blocked the event loop for {blocked:,.0f} of {whole:,.0f} s "
+            f"({listed(names, 5)}), so attempts took turns. {self._mends[names[0]]}"
+        )
+
+    def _hand_to(self, call: LiveCall | None) -> LiveCall | None:
+        """Gives the call that held the loop until now, as a tool does that calls another."""
+        (holder, since), now = self._holder, time.monotonic()
+        self._holder = (call, now)
+        if holder and now - since >= SHORTEST:
+            holder.held += now - since
+            if others := self.callers - {holder.caller}:
+                self._behind = True
+                self._seconds[holder.tool.name] += now - since
+                self._mends[holder.tool.name] = _advise(holder.tool)
+            for each in others:
+                each.watch.note_block(since, now)
+        return holder
+
+    def _name_holders(self, in_context: Any) -> None:
+        """On a thread, since nothing runs on the loop while it is held."""
+        named: set[str | LiveCall] = set()
+        while not self._closed.wait(min(1, self._timeout / 4)):
+            call, since = self._holder
+            if call is None or call in named:
+                continue
+            if (held := time.monotonic() - since) > self._timeout:
+                named.add(call)
+                # Even from `evaluate`, which could otherwise hang for ever without a word.
+                terminal.warn(
+                    f"{call} has outlasted tools.timeout ({self._timeout:g} s), but holds the "
+                    f"event loop, so it cannot be ended and the exam waits for it. Ctrl-C stops "
+                    f"the run. {_advise(call.tool)}"
+                )
+            elif held > LONG and call.tool.name not in named:
+                named.add(call.tool.name)
+                waits = f"{call} has held the event loop for {LONG} s, and the exam waits for it."
+                in_context(terminal.warn, f"{waits} {_advise(call.tool)}")
+
+
+async def _wait_until_idle() -> None:
+    for _ in range(50):  # a busy loop may never be
+        asked = time.monotonic()
+        await asyncio.sleep(0.002)
+        if time.monotonic() - asked < 0.004:
+            return
+
+
+def _advise(tool: BaseTool) -> str:
+    function = tool.func if isinstance(tool, FunctionTool) else tool.run_async
+    if any(map(inspect.iscoroutinefunction, (function, type(function).__call__))):
+        return (
+            f"{tool.name} is async, so tools.threads cannot move it: pass its blocking part to "
+            "asyncio.to_thread."
+        )
+    return "If your tools are thread-safe, set tools.threads=32."
