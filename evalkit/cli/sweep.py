@@ -72,7 +72,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
         hydra_private.check_sweep(overrides)
     if settings.dry_run:
         planned: list[Job] = []
-        _launch(overrides, layer, None, settings, planned)
+        _launch(overrides, swept, layer, None, settings, planned)
         return _report_plans(planned, swept, settings.report)
     check_writable(settings.runs_dir, "runs_dir", folder=True)
     manifest = new_manifest(
@@ -89,7 +89,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
             writer.wait_until_open()
         code = Exit.INCOMPLETE
         try:
-            _launch(overrides, layer, manifest.id, settings, jobs)
+            _launch(overrides, swept, layer, manifest.id, settings, jobs)
             code = Exit.worst(job.code for job in jobs)
         except KeyboardInterrupt:
             code = Exit.INTERRUPTED
@@ -135,11 +135,18 @@ def _for_ray(arguments: list[str]) -> list[str]:
 
 
 def _launch(
-    overrides: list[str], layer: Layer, sweep_id: str | None, settings: Settings, jobs: list[Job]
+    overrides: list[str],
+    swept: set[str],
+    layer: Layer,
+    sweep_id: str | None,
+    settings: Settings,
+    jobs: list[Job],
 ) -> None:
     """Fills `jobs`. Those run in this process are there even if the sweep is then interrupted."""
     home = (platform.node(), os.getpid())
-    job = partial(_job, layer=layer, sweep_id=sweep_id, whole=settings, finished=jobs, home=home)
+    job = partial(
+        _job, swept=swept, layer=layer, sweep_id=sweep_id, whole=settings, finished=jobs, home=home
+    )
     # Hydra insists on a folder of its own, for files that the run folders make needless.
     parent = None if settings.dry_run else settings.runs_dir
     with tempfile.TemporaryDirectory(dir=parent, prefix=".hydra-") as scratch:
@@ -150,6 +157,7 @@ def _launch(
 
 def _job(
     config: DictConfig,
+    swept: set[str],
     layer: Layer,
     sweep_id: str | None,
     whole: Settings,
@@ -173,9 +181,8 @@ def _job(
             for key in ("json_path", "junit")
             if getattr(own.report, key) == getattr(whole.report, key)
         }
-        return own.model_copy(
-            update={"sweep": sweep_id, "report": own.report.model_copy(update=paths)}
-        )
+        place = {"sweep": sweep_id, "job": _list_varied(overrides, swept) or None}
+        return own.model_copy(update=place | {"report": own.report.model_copy(update=paths)})
 
     terminal.say(f"\nJob {HydraConfig.get().job.num}: {' '.join(overrides)}", "bold blue")
     outcome = run_job(settings)
@@ -186,11 +193,14 @@ def _job(
     return job
 
 
+def _list_varied(overrides: list[str], swept: set[str]) -> str:
+    return " ".join(each for each in overrides if each.partition("=")[0].lstrip("+") in swept)
+
+
 def _summarise(job: Job, swept: set[str]) -> SweepJob:
     report = job.report
-    varied = [each for each in job.overrides if each.partition("=")[0].lstrip("+") in swept]
     row = JobSummary(
-        job=" ".join(varied or job.overrides),
+        job=_list_varied(job.overrides, swept) or " ".join(job.overrides),
         exit_code=int(job.code),
         simulated=report.get("model", {}).get("simulated", False),
         gate=report.get("gate", {}).get("decision"),
