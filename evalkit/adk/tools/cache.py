@@ -18,6 +18,7 @@ from evalkit._util.files import write_text
 from evalkit._util.redaction import redact_json
 from evalkit._util.values import to_plain
 from evalkit.adk.tools import adk_private
+from evalkit.store.attachments import Attachments
 
 _STEERING = ("skip_summarization", "transfer_to_agent", "escalate")
 
@@ -92,8 +93,11 @@ class ToolCache:
 
     def get(self, key: object) -> Effect | None:
         try:
-            return Effect.model_validate_json(self._path(key).read_bytes())
-        except (OSError, ValueError):
+            stored = Attachments(self.folder.parent).restore(
+                json.loads(self._path(key).read_bytes())
+            )
+            return Effect.model_validate_json(json.dumps(stored))  # only JSON gives bytes back
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
 
     def put(self, key: object, effect: Effect) -> None:
@@ -101,7 +105,8 @@ class ToolCache:
         if redact_json(text) != text:  # a secret may not be stored, and masked it is another result
             return
         try:
-            write_text(self._path(key), text + "\n")
+            stored = Attachments(self.folder.parent).extract(json.loads(text))
+            write_text(self._path(key), json.dumps(stored, ensure_ascii=False) + "\n")
         except OSError as error:
             raise Halt(f"Cannot write in {self.folder}: {error.strerror}.") from None
 
