@@ -94,7 +94,7 @@ class LoopReport(NoteData):
     refused: int = 0
     parting: Divergence | None = None
     left_out: dict[str, str] = {}
-    """The cases that always end in an error under the start, each with its cause."""
+    """The cases that always end in an error, each with its cause."""
 
     @property
     def was_futile(self) -> bool:

@@ -95,6 +95,8 @@ class SealedStudy:
                 await self._run.examine(exam, again, instructions)
             if record.number == 0:
                 self._leave_out(exam, split, due)
+            elif record.fate == "kept":
+                self._leave_out(exam, split, due.keys() - self._list_tried_elsewhere(exam, split))
         attempts = self._attempts(exam, split, [case.id for case in cases])
         # To go on without it would be to judge candidates on different cases.
         if erred := next((each for each in attempts if each.status == "error"), None):
@@ -156,10 +158,15 @@ class SealedStudy:
             raise ValueError(f"The loop names candidate {winner.number}, which it never kept.")
         return record
 
-    def _leave_out(self, start: Exam, split: str, ids: Iterable[str]) -> None:
-        """A permanent error that strikes the start as well is no candidate's doing."""
-        for name in ids:
-            attempt = self._run.history.attempt(start, name, 0)
+    def _list_tried_elsewhere(self, exam: Exam, split: str) -> set[str]:
+        others = (each for key, each in self._exams.items() if key[1] == split)
+        return {name for each in others if each.exam is not exam for name in each.asked}
+
+    def _leave_out(self, exam: Exam, split: str, ids: Iterable[str]) -> None:
+        """A permanent error is the case's own if it strikes the start, or a kept candidate that is
+        the first to try the case. To run the start on it as well could overshoot the budget."""
+        for name in sorted(ids):
+            attempt = self._run.history.attempt(exam, name, 0)
             if attempt and (why := _find_permanent_error(attempt)):
                 self._left_out[split][attempt.case.id] = why
                 terminal.warn(f"The loop leaves out {name}, which always ends in error: {why}")
