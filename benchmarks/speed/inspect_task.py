@@ -1,13 +1,19 @@
 """The same exam for Inspect AI: its own tool loop, a trajectory scorer and word overlap."""
 
 import json
+import os
+import time
 from pathlib import Path
 
+import anyio
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.scorer import Score, accuracy, f1, scorer
 from inspect_ai.solver import generate, system_message, use_tools
 from inspect_ai.tool import tool
+
+TOOL_SECONDS = float(os.environ.get("TOOL_SECONDS", "0"))
+THREADS = anyio.CapacityLimiter(64)  # as many as evalkit is given
 
 
 @tool
@@ -18,6 +24,8 @@ def order_status():
         Args:
             order_id: The order's number.
         """
+        if TOOL_SECONDS:
+            await anyio.to_thread.run_sync(time.sleep, TOOL_SECONDS, limiter=THREADS)
         return json.dumps({"order_id": order_id, "status": "shipped"})
 
     return execute

@@ -38,6 +38,10 @@ COMMANDS = {
         *(BIN / "evalkit", "world=evalset", f"world.path={STUBBED}", "agent.path=orders"),
         "tools.live=[]",
     ],
+    "threads": [
+        *(BIN / "evalkit", "world=evalset", f"world.path={EVALSET}", "agent.path=orders"),
+        "tools.threads=64",
+    ],
     "adk eval": [BIN / "adk", "eval", "orders", EVALSET],
     "adk eval x32": [BIN / "adk", "eval", "orders", EVALSET, "--parallelism=32"],
     "Inspect": [
@@ -54,6 +58,8 @@ class Row:
     latency: float
     tools: tuple[str, ...]
     rounds: int = 1
+    tool_seconds: float = 0
+    """For which the agent's tool blocks."""
 
 
 ROWS = {
@@ -62,6 +68,7 @@ ROWS = {
     "2000": Row(2000, 0, ("evalkit", *PEERS, "floor")),
     "20000": Row(20000, 0, ("evalkit",)),
     "stubs": Row(2000, 0, ("stubbed", "evalkit"), rounds=3),
+    "blocking": Row(200, 0, ("threads", *PEERS), tool_seconds=0.5),
 }
 
 # A row, a measure of its first tool over the least of these others, and the most that it may be.
@@ -74,6 +81,8 @@ TARGETS = [
     ("20000", "seconds", [("2000", "evalkit")], 11),
     ("20000", "megabytes", [("2000", "evalkit")], 2),
     ("stubs", "seconds", [("stubs", "evalkit")], 1.1),
+    ("blocking", "seconds", [("blocking", "adk eval")], 0.25),
+    ("blocking", "seconds", [("blocking", "Inspect")], 1),
 ]
 
 
@@ -153,6 +162,7 @@ def timed(command: list[object], folder: Path, url: str = "", code: int = 0) -> 
 
 def measure(row: Row, tools: list[str], folder: Path) -> dict[str, Cost]:
     write_evalset(folder, row.cases)
+    os.environ["TOOL_SECONDS"] = str(row.tool_seconds)
     costs: dict[str, list[Cost]] = {tool: [] for tool in tools}
     with serving(row.latency) as url:
         for _ in range(row.rounds):
@@ -190,7 +200,8 @@ def main() -> int:
             ).items():
                 costs[name, tool] = cost
                 figures = f"{cost.seconds:.1f} | {cost.megabytes:.0f}"
-                print(f"| {row.cases} | {row.latency} s | {tool} | {figures} |", flush=True)
+                blocks = f", tool {row.tool_seconds} s" if row.tool_seconds else ""
+                print(f"| {row.cases} | {row.latency} s{blocks} | {tool} | {figures} |", flush=True)
         for option, code in (("--help", 0), ("wrold=dinner", 2)):
             times = [timed([BIN / "evalkit", option], folder, code=code).seconds for _ in range(5)]
             print(f"| | | evalkit {option} | {statistics.median(times):.1f} | |")
