@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import time
 from contextvars import ContextVar
+from math import inf
 from typing import Self
 
 JUST_BEFORE = 0.1
@@ -54,9 +55,9 @@ class Stopwatch:
         now = self._paused_at or time.monotonic()
         return max(0, now - self._started - self.waited - self.blocked)
 
-    def discard(self) -> None:
-        """Counts all the time so far as a wait, as for a try that failed."""
-        seconds, self._last_block = self.seconds, (0, 0)
+    def discard(self, last: float = inf) -> None:
+        """Counts the time so far, or its `last` seconds, as a wait: say, a try that failed."""
+        seconds, self._last_block = min(last, self.seconds), (0, 0)
         for each in self._list_held_up():
             each.waited += seconds
 

@@ -50,7 +50,7 @@ def suite_of(outcome: Outcome) -> ElementTree.Element:
                 for why in verdict.reasons or [f"scored {verdict.score}"]
             ]
             message = f"Critical case. {reasons[0]}" if is_critical_failure(each) else ""
-            seconds = str(round(each.transcript.latency, 3))
+            seconds = str(round(each.transcript.agent_seconds, 3))
             add(title(each.case.id, each.repeat), each.status, reasons, message, time=seconds)
         for case_id, repeat in skipped:
             add(title(case_id, repeat), "skipped", exam.skipped[case_id], time="0")

@@ -82,7 +82,8 @@ class LiveTools:
             """Neither a wait for a thread nor another call's blocking is this call's fault."""
             return min(watch.seconds, unblocked() + call.held)
 
-        watch, unblocked = Stopwatch(), heartbeat.start_clock()
+        call.watch = watch = Stopwatch()
+        unblocked = heartbeat.start_clock()
         try:
             with watch:
                 async with heartbeat.timeout(self._timeout, read_clock) as call.timeout:

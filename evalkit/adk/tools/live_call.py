@@ -26,6 +26,8 @@ class LiveCall:
     tool: BaseTool
     call: ToolCall
     caller: Caller
+    watch: Stopwatch = field(init=False)
+    """Set as it starts."""
     queued: bool = False
     """It waits for a thread, and has done nothing yet."""
     held: float = 0

@@ -6,6 +6,7 @@ live sessions, and a hung call keeps its thread, and the process, for ever.
 
 import asyncio
 import contextvars
+import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import Any
@@ -39,9 +40,10 @@ class ToolThreads:
             if self._is_interrupted():
                 raise asyncio.CancelledError
             call.queued = False
-            result, error = await self._run_on_thread(
+            result, error, ended = await self._run_on_thread(
                 call, lambda: context.run(_capture, function, args)
             )
+        call.watch.discard(time.monotonic() - ended)  # the loop was busy with other attempts
         for variable, value in context.items():  # a callback may read what the tool has set
             if variable.get(_UNSET) is not value:
                 variable.set(value)
@@ -72,10 +74,10 @@ class ToolThreads:
 
 def _capture(
     function: Callable[..., Any], args: dict[str, Any]
-) -> tuple[Any, BaseException | None]:
-    """An asyncio future would refuse a `StopIteration`, and swap some other exceptions."""
+) -> tuple[Any, BaseException | None, float]:
+    """The result or the error, and when it came. An asyncio future would refuse some errors."""
     try:
         with run_plain_functions_with(None):
-            return function(**args), None
+            return function(**args), None, time.monotonic()
     except BaseException as error:
-        return None, error
+        return None, error, time.monotonic()
