@@ -62,7 +62,7 @@ def is_for(agent: AgentUnderTest, name: str) -> bool:
     return Target.parse(name).agent in agent.agents
 
 
-def has_toolset(agent: AgentUnderTest, target: Target) -> bool:
+def _has_toolset(agent: AgentUnderTest, target: Target) -> bool:
     return any(each.agent == target.agent for each in list_tools(agent.app).toolsets)
 
 
@@ -82,7 +82,7 @@ def _checked(name: str, file: Path, agent: AgentUnderTest) -> str:
     static = agent.agents[target.agent].static_instruction
     if target.kind == "static_instruction" and read_static(static) is None:
         raise BadInput(f"{file} cannot replace {target.describe()}, which holds more than text.")
-    if target.kind == "tool" and name not in agent.list_texts() and not has_toolset(agent, target):
+    if target.kind == "tool" and name not in agent.list_texts() and not _has_toolset(agent, target):
         raise _no_such_tool(name, agent.list_texts())
     return name
 

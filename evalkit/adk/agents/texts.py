@@ -92,9 +92,9 @@ def _describing(texts: Mapping[str, str]) -> Callable[..., Any]:
             copy.deepcopy(t) for t in llm_request.config.tools or ()
         ] or None
         for declared in list_declarations(llm_request):
-            if declared.name in texts and (tool := llm_request.tools_dict.get(declared.name)):
-                text, sent = texts[declared.name], declared.description or ""
-                declared.description = await _declare(tool, text, sent, callback_context)
+            name, sent = declared.name or "", declared.description or ""
+            if name in texts and (tool := llm_request.tools_dict.get(name)):
+                declared.description = await _declare(tool, texts[name], sent, callback_context)
 
     return describe_tools
 

@@ -14,7 +14,7 @@ from evalkit.adk.agents.probe import probe_app
 from evalkit.adk.agents.texts import find_sharers, list_declarations
 from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.core.targets import Target
-from evalkit.core.transcript import ModelCall
+from evalkit.core.transcript import ModelCall, ToolCall
 from evalkit.core.verdict import Attempt
 from evalkit.runner.exam import Run
 from evalkit.runner.study.validation import placeholders
@@ -113,8 +113,8 @@ class StartCheck:
         calls, transcript = self._find_calls(target, attempt), attempt.transcript
         if len({call.instruction for call in calls}) > 1:  # the first call is not like the rest
             return False
-        earlier = [*transcript.model_calls, *transcript.tool_calls]
-        alone = any(each.started < calls[0].started for each in earlier)
+        made: list[ModelCall | ToolCall] = [*transcript.model_calls, *transcript.tool_calls]
+        alone = any(each.started < calls[0].started for each in made)
         case, context = attempt.case, self._run.context
         if alone:  # it may need what the agents before it wrote
             case = case.model_copy(update={"state": transcript.state | case.state})
@@ -142,5 +142,5 @@ def _offered(call: ModelCall) -> set[str]:
 def _lacks_mark(target: Target, request: LlmRequest) -> bool:
     if target.kind == "tool" and all(d.name != target.tool for d in list_declarations(request)):
         return False
-    sent = {"contents": True, "config": {"system_instruction", "tools"}}
-    return _MARK not in str(request.model_dump(include=sent))
+    config = request.config.model_dump(include={"system_instruction", "tools"})
+    return _MARK not in str([config, request.model_dump(include={"contents"})])
