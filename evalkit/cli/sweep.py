@@ -199,6 +199,7 @@ def _list_varied(overrides: list[str], swept: set[str]) -> str:
 
 def _summarise(job: Job, swept: set[str]) -> SweepJob:
     report = job.report
+    judges = report.get("judges", {})
     row = JobSummary(
         job=_list_varied(job.overrides, swept) or " ".join(job.overrides),
         exit_code=int(job.code),
@@ -206,8 +207,19 @@ def _summarise(job: Job, swept: set[str]) -> SweepJob:
         gate=report.get("gate", {}).get("decision"),
         run_id=report.get("mlflow", {}).get("run_id"),
         critical_failures=report.get("critical_failures", []),
+        audit={
+            label: each["pass_rate"]
+            for label, each in judges.items()
+            if each["audit"] and each["pass_rate"] is not None
+        },
         **report.get("counts", {}),
         **{key: report.get(key) for key in _COPIED},
     )
     cases = [(each["id"], each["status"]) for each in report.get("cases", [])]
-    return SweepJob(row=row, judges=report.get("judges", {}), cases=cases)
+    disputed = [
+        each["id"]
+        for each in report.get("cases", [])
+        if each["status"] == "passed" and "failed" in (v["status"] for v in each["audit"].values())
+    ]
+    reasons = report.get("gate", {}).get("reasons", [])
+    return SweepJob(row=row, judges=judges, cases=cases, disputed=disputed, gate_reasons=reasons)

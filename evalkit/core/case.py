@@ -81,6 +81,9 @@ class Case(BaseModel):
         return digest(given)
 
 
+_GRADED = set(Case.model_fields) - {"tags", "critical"}
+
+
 def drop_extra_columns(case: Case) -> Case:
     """The case as a run that read only a table's main columns has it."""
     if not case.extra_columns:
@@ -105,8 +108,12 @@ def fingerprint_columns(cases: Iterable[Case]) -> str:
 
 def is_same_case(one: Case, other: Case) -> bool:
     """Whether verdicts on the two can be paired. Tags and `critical` change no verdict."""
-    graded = set(Case.model_fields) - {"tags", "critical"}
-    return one == other or _dump(one, graded) == _dump(other, graded)
+    return one == other or _dump(one, _GRADED) == _dump(other, _GRADED)
+
+
+def digest_case(case: Case) -> str:
+    """Equal for cases whose verdicts can be paired."""
+    return digest(_dump(case, _GRADED))
 
 
 def _dump(case: Case, fields: set[str] | None = None) -> dict[str, Any]:

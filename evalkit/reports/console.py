@@ -15,8 +15,9 @@ from evalkit.reports.stored import HTML_REPORT
 from evalkit.reports.stubbed import describe_stubbed, lacks_stub
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
+from evalkit.store.lineage import LoopReport
 from evalkit.store.records import Manifest, ModelInUse
-from evalkit.store.run_ref import RunRef, is_served
+from evalkit.store.run_ref import DEFAULT_UI_PORT, RunRef, is_served
 from evalkit.store.selection import Selection
 
 SIMULATED = "simulated: a rule-based stand-in, whose scores say nothing about a real model"
@@ -57,7 +58,8 @@ def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None)
         terminal.warn(f"MLflow was not updated: {mlflow_problem}")
         terminal.warn(f"Nothing is lost. Upload it later: python -m evalkit task=sync run={here}")
     elif ref := RunRef.read(folder):
-        terminal.say(f"MLflow: {ref.url}{'' if is_served(ref.tracking_uri) else _ui_hint(folder)}")
+        hint = "" if is_served(ref.tracking_uri) else _ui_hint(folder, ref)
+        terminal.say(f"MLflow: {ref.url}{hint}")
         if ref.remark:
             terminal.say(ref.remark)
     if end := history.end:
@@ -68,8 +70,13 @@ def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None)
         if end.code == Exit.INCOMPLETE and any(map(lacks_stub, attempts)):
             # A resume refuses other stubs, since its attempts would not be comparable.
             terminal.warn("Add the missing stubs, then run the exam again.")
-        elif end.code not in (Exit.DONE, Exit.NO) and history.manifest.task != "sweep":
+        elif end.code not in (Exit.DONE, Exit.NO) and _can_resume(history):
             terminal.warn(_advise([] if end.message else attempts, here))
+
+
+def _can_resume(history: History) -> bool:
+    loop = history.read(LoopReport)
+    return history.manifest.task != "sweep" and not (loop and loop.was_futile)
 
 
 def _advise(attempts: Sequence[Attempt], here: str) -> str:
@@ -95,7 +102,14 @@ def _explain_errors(history: History) -> None:
         terminal.warn(f"{counted(causes.total(), 'attempt')} ended in error. {which}: {cause}")
 
 
-def _ui_hint(folder: RunFolder) -> str:
+def name_ui_port(ref: RunRef | None) -> str:
+    """What `task=ui` needs in order to serve this run's links."""
+    return f" ui.port={ref.ui_port}" if ref and ref.ui_port != DEFAULT_UI_PORT else ""
+
+
+def _ui_hint(folder: RunFolder, ref: RunRef) -> str:
     runs_dir = str(shortest(folder.path.parent))
     elsewhere = "" if runs_dir == "runs" else f" {shlex.quote(f'runs_dir={runs_dir}')}"
-    return f"\n        once you start the UI: python -m evalkit task=ui{elsewhere}"
+    return (
+        f"\n        once you start the UI: python -m evalkit task=ui{elsewhere}{name_ui_port(ref)}"
+    )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from rich.text import Text
 
 from evalkit._util import terminal
+from evalkit.core.targets import make_heading
 from evalkit.reports.word_diff import Changes
 
 MOST_LINES = 40
@@ -33,7 +34,7 @@ def show(changes: Changes, whole: Callable[[], object]) -> None:
 
 def _lines(changes: Changes) -> Iterator[Text]:
     for agent, lines in changes.items():
-        yield terminal.plain(f"Instruction of {agent}:", "cyan")
+        yield terminal.plain(f"{make_heading(agent)}:", "cyan")
         for line in lines:
             edited = line.kind == "edited"
             text = Text(_SIGNS[line.kind], _STYLES.get(line.kind, ""))

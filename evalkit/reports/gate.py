@@ -1,8 +1,8 @@
 """A decision in the terminal."""
 
 from evalkit._util import terminal
-from evalkit._util.phrases import listed, p_value, points
-from evalkit.reports import diff, gate_wording, usage_change
+from evalkit._util.phrases import p_value, points
+from evalkit.reports import diff, flips, gate_wording, scoreboard, usage_change
 from evalkit.reports.console import shortest
 from evalkit.reports.stored import HTML_REPORT
 from evalkit.reports.word_diff import find_changes
@@ -10,23 +10,21 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.gate import Decision, JudgeChange
 from evalkit.store.history import History
 
-MOST_CASES = 8
-
 _STYLES = {"ship": "bold green", "hold": "bold yellow", "reject": "bold red"}
 
 
 def show(decision: Decision, history: History, folder: RunFolder) -> None:
     label = " (simulated)" if history.manifest.simulated else ""
-    if decision.baseline_exam != decision.candidate_exam:
-        baseline, candidate = (
-            history.exams[each].instructions
-            for each in (decision.baseline_exam, decision.candidate_exam)
-        )
-        diff.show(find_changes(baseline, candidate), lambda: shortest(folder.path / HTML_REPORT))
-        _show_changes(decision, label)
+    baseline, candidate = flips.list_sides(decision, history)
+    if changes := find_changes(baseline.exam.instructions, candidate.exam.instructions):
+        diff.show(changes, lambda: shortest(folder.path / HTML_REPORT))
+        terminal.say()
     terminal.say(f"Gate{label}: {decision.decision}", _STYLES[decision.decision])
-    for reason in decision.reasons:
+    for reason in gate_wording.order_reasons(decision.decision, decision.reasons):
         terminal.say(f"  {reason}")
+    if decision.baseline_exam != decision.candidate_exam:
+        terminal.say()
+        _show_changes(decision, candidate, label)
     if decision.worn_out:
         terminal.warn(gate_wording.overused(decision.consulted))
     else:
@@ -34,7 +32,7 @@ def show(decision: Decision, history: History, folder: RunFolder) -> None:
         terminal.say(f"This test split has been consulted {times}.", "dim")
 
 
-def _show_changes(decision: Decision, label: str) -> None:
+def _show_changes(decision: Decision, candidate: flips.Side, label: str) -> None:
     if rate := decision.pass_rate:
         # The p-value is of a difference from zero, which is not the question under a margin.
         ends = gate_wording.interval(rate, decision.margin)
@@ -44,10 +42,9 @@ def _show_changes(decision: Decision, label: str) -> None:
             f"({rate.confidence:.0%} interval {ends}){test}",
             "bold",
         )
-        for verb, ids in (("fixed", rate.rose), ("broken", rate.fell)):
-            terminal.say(f"  {verb} {len(ids)}" + (f": {listed(ids, MOST_CASES)}" if ids else ""))
     for name, judge in decision.judges.items():
         terminal.say(f"  {name}{' (audit)' if judge.audit else ''}: {_figures(judge)}")
+    scoreboard.show_flips(flips.of_decision(decision), candidate)
     if decision.usage:
         terminal.table(
             usage_change.list_headers("candidate"), usage_change.list_rows(decision.usage)

@@ -1,12 +1,27 @@
 """The gate's reasons, in words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from evalkit._util.phrases import copies, counted, listed, p_value, percent, points, signed
 from evalkit.core.bounds import ALPHA
 from evalkit.core.paired import Difference, MetricChange
 from evalkit.reports.breakage_wording import MOST_NAMED
 from evalkit.store.gate import Decision, ModelChange
+
+_ENOUGH = ("The pass rate is significantly better", "The pass rate is shown")
+
+
+def headline(decision: Decision) -> str:
+    """The decision and its cause."""
+    cause = order_reasons(decision.decision, decision.reasons)[0]
+    return f"{decision.decision.capitalize()}. {cause}"
+
+
+def order_reasons(decision: str, reasons: Sequence[str]) -> list[str]:
+    """Its cause first. They are stored with the pass rate first, even where that was enough."""
+    if decision == "hold" and reasons[1:] and reasons[0].startswith(_ENOUGH):
+        return [reasons[1], reasons[0], *reasons[2:]]
+    return list(reasons)
 
 
 def pass_rate(rate: Difference | None, margin: float | None, *, enough: bool) -> str:

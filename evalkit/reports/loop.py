@@ -6,9 +6,10 @@ from evalkit._util import terminal
 from evalkit._util.phrases import listed, percent
 from evalkit.reports import diff
 from evalkit.reports.console import shortest
+from evalkit.reports.loop_wording import describe_divergence
 from evalkit.reports.word_diff import find_changes
 from evalkit.store.folder import RunFolder
-from evalkit.store.lineage import Candidate, Divergence, LoopReport
+from evalkit.store.lineage import Candidate, LoopReport
 
 MOST_CASES = 8
 
@@ -76,14 +77,8 @@ def show_ending(report: LoopReport, explanation: str) -> None:
         f"Proposals: {report.tried} tried, {report.kept} kept, {report.refused} refused. "
         f"Metric calls: {report.metric_calls}."
     )
-
-
-def describe_divergence(step: Divergence) -> str:
-    return (
-        f"Judges and audit diverge at candidate {step.candidate}: since candidate {step.since} "
-        f"the judges' score rose from {step.proxy[0]:.2f} to {step.proxy[1]:.2f}, while "
-        f"{step.judge} (audit) fell from {step.truth[0]:.2f} to {step.truth[1]:.2f}."
-    )
+    if report.left_out:
+        terminal.warn(f"Left out of every score: {listed(list(report.left_out), MOST_CASES)}.")
 
 
 def _score(value: float | None) -> str:

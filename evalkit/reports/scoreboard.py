@@ -16,12 +16,16 @@ from evalkit.core.tags import (
 )
 from evalkit.core.usage import Usage
 from evalkit.core.verdict import Attempt, Status, Verdict
+from evalkit.reports import latency
+from evalkit.reports.causes import Causes
+from evalkit.reports.flips import JudgeFlips, Side, list_flips, read_broken
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import Exam
 from evalkit.store.sweep import JobSummary
 
 MOST_ROWS = 40
 MOST_REASONS = 6
+MOST_CASES = 8
 
 _CELLS = {
     "passed": ("pass", "green"),
@@ -38,9 +42,14 @@ def show(history: History, exam: Exam) -> None:
         terminal.say()
         _show_cases(attempts, summary, repeated=exam.repeats > 1)
         terminal.say()
+    if (causes := Causes(attempts)).failures > 1:
+        show_causes(causes, "cause of failure")
+        terminal.say()
     if tags := summarise_tags(attempts):
         _show_tags(tags)
         terminal.say()
+    if not history.manifest.simulated:
+        latency.show(attempts)
     for case_id, reasons in list(exam.skipped.items())[:MOST_REASONS]:
         terminal.say(f"Skipped {case_id}: {'; '.join(reasons)}", "dim")
     show_totals(summary, simulated=history.manifest.simulated)
@@ -48,6 +57,35 @@ def show(history: History, exam: Exam) -> None:
         terminal.say(f"{counted(unfinished, 'attempt')} not finished.", "yellow")
     if failures := list_critical_failures(attempts):
         terminal.say(f"{describe_critical(failures)}.", "bold red")
+
+
+def show_causes(causes: Causes, title: str) -> None:
+    rows = [
+        [
+            f"{cause.attempts:,}",
+            cause.title,
+            "; ".join(filter(None, [cause.source, causes.describe_tag(cause)])),
+            _shorten(cause.illustration),
+        ]
+        for cause in causes.list_commonest()
+    ]
+    terminal.table(["attempts", title, "judge", "for example"], rows)
+    if rest := causes.count_rest():
+        terminal.say(f"{rest:,} of {causes.failures:,} failures have only rarer causes.", "dim")
+
+
+def show_flips(judges: Sequence[JudgeFlips], after: Side) -> None:
+    """What each judge found fixed and broken between two exams, and why cases broke."""
+    for each in judges:
+        parts = (
+            f"{verb} {len(ids):,}" + (f": {listed(ids, MOST_CASES)}" if ids else "")
+            for verb, ids in (("fixed", each.change.rose), ("broken", each.change.fell))
+        )
+        terminal.say(f"  By {each.source}: {'; '.join(parts)}")
+    if (causes := Causes(read_broken(list_flips(judges), after))).failures:
+        terminal.say()
+        show_causes(causes, "why cases broke")
+        terminal.say()
 
 
 def show_jobs(jobs: Sequence[JobSummary]) -> None:
@@ -105,7 +143,14 @@ def describe_cost(usage: Usage) -> str:
 
 def _remarks(job: JobSummary) -> str:
     critical = describe_critical(job.critical_failures) if job.critical_failures else ""
-    return "; ".join(filter(None, ["simulated" * job.simulated, critical, job.gate, job.stopped]))
+    audit = (f"{label} (audit) passes {percent(share)}" for label, share in job.audit.items())
+    remarks = ["simulated" * job.simulated, critical, *audit, job.gate, job.stopped]
+    return "; ".join(filter(None, remarks))
+
+
+def _shorten(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= 80 else f"{line[:80]}…"
 
 
 def _show_tags(tags: Mapping[str, TagSummary]) -> None:

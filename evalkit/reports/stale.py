@@ -16,11 +16,12 @@ from evalkit.config import compose
 from evalkit.config.project.layer import find_report_paths
 from evalkit.store.outcome import Interrupted
 
-_KEYS = ("report.json", "report.junit", "compare.markdown")
+_KEYS = ("report.json", "report.junit", "compare.markdown", "compare.html")
 
 # How each report begins. A mistyped path must not cost the user some other file.
 _REPORT = re.compile(
     rb'\{\s*"format": \d|<\?xml[^>]*>\s*<testsuites|## .*\n\n.* against the baseline '
+    rb'|<!doctype html>\n(.*\n){1,8}<meta name="generator" content="evalkit'
 )
 
 

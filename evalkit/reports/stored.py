@@ -7,9 +7,11 @@ from evalkit._util import terminal
 from evalkit._util.errors import describe
 from evalkit.core.tags import list_critical_failures, summarise_tags
 from evalkit.core.verdict import Attempt
+from evalkit.reports import latency
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import FORMAT, Exam
+from evalkit.store.result import RunResult
 from evalkit.store.run_ref import RunRef
 from evalkit.store.sweep import SweepJob
 
@@ -24,8 +26,11 @@ def write_pages(folder: RunFolder, history: History) -> None:
     # Not at the top: commands that write no page need not wait for Jinja.
     from evalkit.reports.html.page import page
 
+    result = RunResult.of(folder, history, history.main) if history.main else None
+    if result:
+        result.write(folder)
     try:
-        html = page(history)
+        html = page(folder, history, result)
     except Exception as error:  # a plugin's note may be of any shape, and the run must still close
         terminal.warn(f"{HTML_REPORT} could not be made: {describe(error)}")
     else:
@@ -64,6 +69,7 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
         **summary.model_dump(mode="json"),
         "tags": {tag: s.model_dump(mode="json") for tag, s in summarise_tags(attempts).items()},
         "critical_failures": critical,
+        "latency": latency.measure(attempts).model_dump(),
         "unfinished": len(exam.cases) * exam.repeats - len(attempts) if exam else 0,
         "cases": [*map(_case, attempts), *(_skipped(exam) if exam else [])],
         **history.sections,
@@ -84,7 +90,8 @@ def _case(attempt: Attempt) -> dict[str, Any]:
             | ({"stubbed": call.stubbed} if call.stubbed else {})
             for call in transcript.tool_calls
         ],
-        "seconds": round(transcript.latency, 3),
+        "seconds": round(transcript.agent_seconds, 3),
+        "wall_seconds": round(transcript.latency, 3),
         **attempt.model_dump(include={"verdicts": _VERDICTS, "audit": _VERDICTS}),
     }
 
@@ -92,6 +99,7 @@ def _case(attempt: Attempt) -> dict[str, Any]:
 def _skipped(exam: Exam) -> list[dict[str, Any]]:
     return [
         {"id": case, "repeat": n, "status": "skipped", "response": "", "tool_calls": []}
-        | {"seconds": 0, "verdicts": {}, "audit": {}, "reasons": exam.skipped[case]}
+        | {"seconds": 0, "wall_seconds": 0}
+        | {"verdicts": {}, "audit": {}, "reasons": exam.skipped[case]}
         for case, n in exam.skipped_attempts
     ]

@@ -72,6 +72,10 @@ def compare(before: str, after: str) -> Iterator[Line]:
             yield from _whole_lines("added", added)
 
 
+def split_words(text: str) -> list[str]:
+    return [word for word, _ in _WORD.findall(text)]
+
+
 def _compare_words(before: str, after: str) -> list[Piece]:
     """Empty if the two passages have too little in common."""
     pieces: list[Piece] = []

@@ -25,6 +25,8 @@ class JobSummary(BaseModel):
     gate: str | None = None
     run_id: str | None = None
     critical_failures: list[str] = []
+    audit: dict[str, float] = {}
+    """The pass rate by each audit judge."""
 
 
 class SweepJob(NoteData):
@@ -33,3 +35,6 @@ class SweepJob(NoteData):
     row: JobSummary
     judges: dict[str, JudgeSummary]
     cases: list[tuple[str, Status]]
+    disputed: list[str] = []  # noqa: RUF012  (pydantic copies the defaults)
+    """The cases with an attempt that passed, and that an audit judge failed."""
+    gate_reasons: list[str] = []  # noqa: RUF012

@@ -1,8 +1,11 @@
 """`task=compare`: two stored runs, case by case. No model is called."""
 
+from pathlib import Path
+
 from evalkit._util import options, terminal
-from evalkit._util.errors import BadInput, Exit
+from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit._util.files import check_writable, write_text
+from evalkit._util.redaction import redact
 from evalkit.config.settings import Settings
 from evalkit.core.registry import installed
 from evalkit.reports.console import shortest
@@ -11,12 +14,15 @@ from evalkit.store.earlier import EarlierRun
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.comparison import display
 from evalkit.tasks.comparison.markdown import markdown
+from evalkit.tasks.comparison.page import page
 from evalkit.tasks.comparison.pairing import compare
+from evalkit.tasks.comparison.record import Comparison
 from evalkit.tasks.selection import check_comparable
 
 
 class CompareOptions(options.Options):
     markdown: options.UserPath | None = None
+    html: options.UserPath | None = None
     fail_on_regression: bool = False
 
 
@@ -28,6 +34,8 @@ async def perform(settings: Settings) -> Outcome:
         raise BadInput("baseline_model= belongs to the gate. Each of these runs has its own model.")
     if asked.markdown:
         check_writable(asked.markdown, "compare.markdown")
+    if asked.html:
+        check_writable(asked.html, "compare.html")
     baseline = EarlierRun.open(settings.baseline, settings.runs_dir, "baseline", settings.task)
     run = EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task)
     check_comparable(baseline, run)
@@ -40,12 +48,9 @@ async def perform(settings: Settings) -> Outcome:
         seed=settings.seed,
     )
     changes = find_changes(baseline.exam.instructions, run.exam.instructions)
-    display.show(comparison, changes)
+    display.show(comparison, changes, run, _write_page(comparison, baseline, run, asked.html))
     if asked.markdown:
-        try:
-            write_text(asked.markdown, markdown(comparison, changes))
-        except OSError as error:
-            raise BadInput(f"Cannot write {asked.markdown}: {error.strerror}.") from None
+        _write(asked.markdown, markdown(comparison, changes))
         terminal.say(f"Markdown: {shortest(asked.markdown)}")
     code = Exit.DONE
     if asked.fail_on_regression and comparison.regression:
@@ -59,6 +64,27 @@ async def perform(settings: Settings) -> Outcome:
         "compare": comparison.model_dump(mode="json"),
     }
     return Outcome(code, report)
+
+
+def _write_page(
+    comparison: Comparison, baseline: EarlierRun, run: EarlierRun, path: Path | None
+) -> Path | None:
+    html = redact(page(comparison, baseline, run))
+    if path:
+        _write(path, html)
+        return path
+    try:
+        return run.folder.write(f"compare-{baseline.folder.manifest.id[:6]}.html", html)
+    except Halt as halt:  # runs that can only be read can still be compared
+        terminal.warn(f"{halt} For the page, set compare.html=FILE.")
+        return None
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        write_text(path, text)
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _guarded(settings: Settings) -> set[str]:

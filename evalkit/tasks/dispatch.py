@@ -22,9 +22,14 @@ from evalkit.tasks import selection
 
 
 async def perform(settings: Settings, **given: Any) -> Outcome:
-    markdown = settings.task_values.get("markdown") if settings.task == "compare" else None
+    own = settings.task_values if settings.task == "compare" else {}
     with stale.removed_on_failure(
-        lambda: [settings.report.json_path, settings.report.junit, markdown]
+        lambda: [
+            settings.report.json_path,
+            settings.report.junit,
+            own.get("markdown"),
+            own.get("html"),
+        ]
     ):
         if settings.dry_run:
             settings = _check_dry_run(settings)

@@ -8,6 +8,7 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import AttemptRecord
 from evalkit_worlds.dinner.world import Dinner
+from support import own
 from support.server import Call, Status
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
@@ -49,8 +50,52 @@ def test_dinner_opens_on_the_answer_and_draws_the_table(evalkit, open_report):
     assert listed(page) == ["p15"]
     page.get_by_role("button", name="Hungry seats: allergy").click()
     assert listed(page) == ["p3", "p10", "p16"]
-    page.get_by_role("searchbox").fill("yuki reaches")
+    page.get_by_role("searchbox").fill('"yuki  reaches"')
     assert listed(page) == ["p3", "p10"]
+    page.get_by_role("searchbox").fill("REACHES p10 yuki")
+    assert listed(page) == ["p10"]
+
+
+def test_a_link_opens_its_case_wherever_that_is_in_the_list(evalkit, server, browse):
+    server.brain = lambda _: "No."
+    odd = "où + 50% (a&b=c)#1"
+    cases = [own.case(f"c{n}", say=f"Say {n}") for n in range(30)] + [own.case(odd)]
+    ran = own.examine(evalkit, None, "judge=comparator", "repeats=2", cases=cases)
+    url = (ran.folder / "report.html").as_uri()
+    page = browse(url).page
+
+    page.get_by_role("searchbox").fill("50%")
+    opened(page, f"{odd} #2").get_by_role("link", name="Link to this case").click()
+    assert page.url.endswith("&repeat=2")
+    with page.context.new_page() as other:
+        page.context.unroute_all()
+        other.goto(page.url)
+        expect(other.locator(".case[open]").last).to_contain_text(f"{odd} #2")
+        expect(other.locator(".case[open]").last).to_be_in_viewport()
+        other.goto(f"{url}#case=c28")
+        expect(other.locator("[id='case=c28'] .detail")).to_be_in_viewport()
+
+
+def test_a_comparison_sets_the_answers_side_by_side(evalkit, browse):
+    careful, draft = (evalkit("world=bank", f"instruction={each}") for each in ("careful", "draft"))
+    evalkit("task=compare", f"baseline={careful.folder}", f"run={draft.folder}")
+    [file] = draft.folder.glob("compare-*.html")
+    seen = browse(file.as_uri())
+    page = seen.page
+
+    expect(page.locator(".decision")).to_contain_text("Significant regression")
+    page.get_by_role("button", name="does not say that the request").click()
+    assert page.locator(".pair:visible").count() == 4
+    page.get_by_role("searchbox").fill("used_car")
+    page.locator(".pair:visible summary").click()
+    left, right = (side.locator(".talk") for side in (page.locator(".side").nth(n) for n in (0, 1)))
+    for side, ran in ((left, careful), (right, draft)):
+        [case] = (each for each in ran.report["cases"] if each["id"] == "used_car")
+        expect(side.locator(".agent").last).to_have_text(case["response"])
+    assert left.bounding_box()["y"] == right.bounding_box()["y"]
+    page.set_viewport_size({"width": 360, "height": 800})
+    assert fits_the_screen(page)
+    assert (seen.errors, seen.refused) == ([], [])
 
 
 def test_the_keyboard_is_enough(evalkit, open_report):
@@ -90,11 +135,22 @@ def test_a_loop_shows_judge_and_audit_parting(evalkit, open_report):
     )
     assert judge[-1] < judge[0]
     assert audit[-1] > audit[0]
+    expect(page.locator(".gate .lead")).to_contain_text(
+        "audit judge checker is significantly worse"
+    )
+    broken = ran.report["gate"]["judges"]["checker"]["pass_rate"]["fell"]
+    expect(page.locator(".judge-flips")).to_contain_text(
+        f"checker (audit) 0 fixed {len(broken)} broken"
+    )
+    page.get_by_role("button", name=f"Broken {len(broken)}").click()
+    page.locator(".pair summary").first.click()
+    assert page.locator(".pair .id").first.inner_text() in broken
+    expect(page.locator(".side .verdict.failed").last).to_contain_text("went hungry")
     winner = page.locator(f"#candidate-{ran.report['loop']['winner_number']}")
     expect(winner.locator("ins").last).to_contain_text("stars")
     expect(winner).to_contain_text("stars out of 5")
     expect(winner).to_contain_text("fixed")
-    page.get_by_role("link", name="start").click()
+    page.get_by_role("link", name="start", exact=True).click()
     expect(page.locator("#candidate-0 pre")).to_be_visible()
     page.get_by_role("button", name="Judges disagree").click()
     assert len(listed(page)) == ran.report["judges"]["checker"]["statuses"]["failed"]

@@ -10,6 +10,7 @@ from evalkit.reports.stored import write_pages
 from evalkit.store.folder import RunFolder
 from evalkit.store.lineage import Candidate
 from evalkit.store.records import Note
+from evalkit.store.run_ref import RunRef
 from evalkit_worlds.dinner.world import Dinner
 from support.server import Call
 
@@ -174,3 +175,15 @@ def test_a_run_with_no_pass_rate_still_shows_the_attempts_it_kept(evalkit):
 
     assert "Pass rate" not in page
     assert "Tom went hungry" in page
+
+
+def test_a_case_links_to_its_trace_where_there_is_one(evalkit):
+    ran = evalkit("cases=[p1,p2]")
+    folder = RunFolder(ran.folder)
+    traces = {folder.history().main.id: {"p2#0": "tr-2"}}
+    where = {"tracking_uri": "https://mlflow.example", "experiment_id": "7", "run_id": "r"}
+    RunRef(**where, traces=traces).write(folder)
+
+    assert re.findall(r'"#case=(\w+)">[^<]*</a> <a href="([^"]*)"', rewritten(ran)) == [
+        ("p2", "https://mlflow.example/#/experiments/7/traces?selectedEvaluationId=tr-2")
+    ]

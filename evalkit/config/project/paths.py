@@ -11,6 +11,7 @@ PATHS = frozenset(
         *(f"world.{key}" for key in ("path", "train", "val", "test")),
         *(f"{task}.out" for task in ("bundle", "export", "generate", "harvest")),
         "calibrate.labels",
+        "compare.html",
         "compare.markdown",
         "harvest.passing_out",
     }

@@ -1,19 +1,14 @@
 """The list of attempts: failures first, and no larger than a browser opens with ease."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from markupsafe import Markup
 
-from evalkit._util.errors import describe
-from evalkit.config.settings import choose
-from evalkit.core.alignment import signature
 from evalkit.core.verdict import Attempt
-from evalkit.core.world import World
-from evalkit.reports.html.calls import steps_of
-from evalkit.reports.html.causes import Cause, causes_of
-from evalkit.reports.html.markup import environment, finished
+from evalkit.reports.html.attempt import AttemptView
+from evalkit.reports.html.links import link_case
+from evalkit.reports.html.markup import finished, load_macros
 from evalkit.reports.html.tags import filter_key
 from evalkit.store.records import Exam
 
@@ -36,79 +31,50 @@ class Listing:
 
 
 def listing(
-    config: dict[str, Any], exam: Exam, attempts: Sequence[Attempt], causes: Sequence[Cause]
+    exam: Exam,
+    attempts: Sequence[Attempt],
+    view: AttemptView,
+    name_causes: Callable[[Attempt], Iterable[str]] = lambda _: (),
 ) -> Listing:
+    """`name_causes` gives what the page's script knows an attempt's causes by."""
     longest = max(map(len, [*exam.cases, *exam.skipped]), default=0) + 4 * (exam.repeats > 1)
     found = Listing(id_width=min(longest + 1, 28))
-    drawings = _Drawings(config)
-    forbidden = drawings.world.forbidden if drawings.world else ()
-    macros: Any = environment().get_template("case.html").module
-    numbers = {(cause.judge, cause.name): str(n) for n, cause in enumerate(causes)}
+    macros = load_macros("case.html")
     ranked = sorted(attempts, key=_rank)
     spent = 0
     for n, attempt in enumerate(ranked[:MOST_LISTED]):
         detail = ""
         if n < MOST_DETAILED and spent < DETAIL_BUDGET:
-            steps = steps_of(attempt, config, forbidden)
-            detail = macros.detail(attempt, drawings.draw(attempt), steps, signature)
+            detail = view.render(attempt)
             spent += len(detail)
             found.detailed += 1
-        filters = [numbers[key] for key in causes_of(attempt) if key in numbers]
         row = macros.row(
             _title(exam, attempt.case.id, attempt.repeat),
+            link_case(attempt.case.id, attempt.repeat),
             attempt.status,
             attempt.every_verdict,
             _gist(attempt),
-            " ".join([*filters, *map(filter_key, attempt.case.tags)]),
+            " ".join([*name_causes(attempt), *map(filter_key, attempt.case.tags)]),
             attempt.disputed,
             n >= PAGE,
             detail,
             attempt.case.critical,
+            view.link_trace(attempt),
         )
         found.rows.append(finished(str(row)))
     skipped = exam.skipped_attempts
     for case_id, repeat in skipped[: MOST_LISTED - len(found.rows)]:
         why, later = "; ".join(exam.skipped[case_id]), len(found.rows) >= PAGE
-        row = macros.row(_title(exam, case_id, repeat), "skipped", {}, why, "", False, later, "")
+        title, anchor = _title(exam, case_id, repeat), link_case(case_id, repeat)
+        row = macros.row(title, anchor, "skipped", {}, why, "", False, later, "")
         found.rows.append(finished(str(row)))
     if found.detailed < len(attempts) or len(attempts) + len(skipped) > MOST_LISTED:
         found.remarks.append(
             f"To stay quick, this page opens {found.detailed:,} of {len(attempts):,} attempts in "
             f"full and lists {len(found.rows):,}, failures first. results.jsonl holds them all."
         )
-    found.remarks += drawings.remarks()
+    found.remarks += view.list_remarks()
     return found
-
-
-class _Drawings:
-    """Has the run's world draw. Nothing that goes wrong there may cost the report."""
-
-    def __init__(self, config: dict[str, Any]) -> None:
-        self.world: World | None = None
-        self._problem = ""
-        self._undrawn = 0
-        options = dict(config.get("world") or {})
-        try:
-            chosen = choose("world", options.pop("kind"), options, "world")
-            self.world = chosen.part(chosen.options)
-        except (Exception, SystemExit) as error:
-            self._problem = describe(error)
-
-    def draw(self, attempt: Attempt) -> Markup:
-        if self.world and not attempt.transcript.error:
-            try:
-                return Markup(self.world.draw(attempt.case, attempt.transcript) or "")
-            except (Exception, SystemExit) as error:
-                self._problem = self._problem or describe(error)
-                self._undrawn += 1
-        return Markup()
-
-    def remarks(self) -> list[str]:
-        if not self.world:
-            return [f"There are no drawings, because the world did not load. {self._problem}"]
-        if self._undrawn:
-            return [f"The world failed to draw {self._undrawn:,} of the attempts. {self._problem}"]
-        return []
 
 
 def _title(exam: Exam, case_id: str, repeat: int) -> str:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from evalkit.reports.html import diff
 from evalkit.reports.html.markup import render
-from evalkit.reports.loop import describe_divergence
+from evalkit.reports.loop_wording import describe_divergence
 from evalkit.store.history import History
 from evalkit.store.lineage import Candidate, LoopReport, candidates, find_divergence
 

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import jinja2
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -16,6 +17,8 @@ from markupsafe import Markup
 
 from evalkit._util import phrases
 from evalkit._util.terminal import printable
+from evalkit.core.targets import make_heading
+from evalkit.store.attachments import name_attachments
 from evalkit.store.records import FORMAT
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -48,6 +51,10 @@ def render(template: str, **values: object) -> Markup:
     return finished(environment().get_template(template).render(values))
 
 
+def load_macros(template: str) -> Any:
+    return environment().get_template(template).module
+
+
 def finished(html: str) -> Markup:
     """Spells out control characters, which could hide text or turn it round."""
     return Markup(printable(html.replace("\r\n", "\n")))
@@ -65,6 +72,7 @@ def environment() -> Environment:
         bytecode_cache=_BestEffortCache(str(_COMPILED), f"jinja-{jinja2.__version__}-%s.cache"),
     )
     jinja.filters.update(percent=percent, score=score, number="{:,}".format, clip=clip, data=data)
+    jinja.filters.update(money=phrases.money, heading=make_heading)
     return jinja
 
 
@@ -92,4 +100,5 @@ def clip(text: str) -> str:
 
 
 def data(value: object) -> str:
+    value = name_attachments(value)
     return clip(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

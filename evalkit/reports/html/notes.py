@@ -2,13 +2,14 @@
 
 from markupsafe import Markup
 
-from evalkit.reports import gate_wording, usage_change
+from evalkit.reports import flips, gate_wording, usage_change
 from evalkit.reports.calibration import describe_finding
-from evalkit.reports.html import diff
+from evalkit.reports.html import changed, diff
 from evalkit.reports.html.markup import render
 from evalkit.store.calibration import Calibration
 from evalkit.store.gate import Decision
 from evalkit.store.history import History
+from evalkit.store.run_ref import RunRef
 from evalkit.store.selection import Selection
 
 _SHOWN_ELSEWHERE = ("gate", "loop", "calibration", "counts", "selection")
@@ -17,18 +18,23 @@ _SHOWN_ELSEWHERE = ("gate", "loop", "calibration", "counts", "selection")
 def gate(history: History) -> Markup:
     if not (decision := Decision.of(history)):
         return Markup()
-    baseline, candidate = (
-        history.exams[each].instructions
-        for each in (decision.baseline_exam, decision.candidate_exam)
-    )
+    baseline, candidate = (side.exam.instructions for side in flips.list_sides(decision, history))
     return render(
         "gate.html",
         gate=decision,
         simulated=history.manifest.simulated,
         wording=gate_wording,
         usage_change=usage_change,
+        judges=flips.of_decision(decision),
         diff=diff.section(baseline, candidate),
     )
+
+
+def changed_cases(history: History, ref: RunRef | None) -> Markup:
+    if not (decision := Decision.of(history)):
+        return Markup()
+    sides = flips.list_sides(decision, history)
+    return changed.section(flips.of_decision(decision), sides, (ref, ref))
 
 
 def calibration(history: History) -> Markup:

@@ -4,20 +4,31 @@ from markupsafe import Markup
 
 from evalkit._util.options import flattened
 from evalkit.core.figures import error_causes
-from evalkit.reports.html import cases, causes, loop, notes, sweep, tags
+from evalkit.core.stats import Summary
+from evalkit.core.verdict import Attempt
+from evalkit.reports.causes import Causes
+from evalkit.reports.html import cases, latency, loop, notes, sweep, tags, trend
+from evalkit.reports.html.attempt import AttemptView
 from evalkit.reports.html.markup import document, render
 from evalkit.reports.scoreboard import describe_answers, describe_usage
 from evalkit.reports.stubbed import describe_stubbed
-from evalkit.store.history import History, summarise_exam
+from evalkit.store.folder import RunFolder
+from evalkit.store.history import History
 from evalkit.store.records import Exam
+from evalkit.store.result import RunResult
+from evalkit.store.run_ref import RunRef
 from evalkit.store.sweep import SweepJob
 
 _SLOT = Markup("<!-- cases -->")
 
 
-def page(history: History) -> str:
-    manifest, exam = history.manifest, history.main
-    answer, listing = _exam(history, exam) if exam else (Markup(), _sample(history))
+def page(folder: RunFolder, history: History, result: RunResult | None) -> str:
+    """`result` is that of the run's main exam, if it has one."""
+    manifest, exam, ref = history.manifest, history.main, RunRef.read(folder)
+    if exam and result:
+        answer, listing = _exam(history, exam, result.summary, ref)
+    else:
+        answer, listing = Markup(), _sample(history, ref)
     body = render(
         "page.html",
         stopped=history.end.message if history.end else "The run did not reach its end.",
@@ -25,15 +36,19 @@ def page(history: History) -> str:
             notes.selection(history),
             notes.gate(history),
             notes.calibration(history),
+            notes.changed_cases(history, ref),
             answer,
             notes.others(history),
             loop.section(history),
             sweep.section(history),
+            trend.section(folder, result) if result else Markup(),
         ],
         listing=listing,
         slot=_SLOT,
         instructions=exam.instructions if exam else {},
         facts=_facts(history),
+        mlflow_url=ref.url if ref else None,
+        page=cases.PAGE,
         config=flattened(manifest.config),
     )
     simulated = manifest.simulated or any(job.row.simulated for job in history.read_all(SweepJob))
@@ -43,31 +58,42 @@ def page(history: History) -> str:
     return "".join([before, *listing.rows, after])
 
 
-def _exam(history: History, exam: Exam) -> tuple[Markup, cases.Listing]:
+def _exam(
+    history: History, exam: Exam, summary: Summary, ref: RunRef | None
+) -> tuple[Markup, cases.Listing]:
     attempts = history.attempts(exam)
-    summary = summarise_exam(exam, attempts)
-    found = causes.commonest(attempts)
+    causes = Causes(attempts)
+    numbers = {cause: str(n) for n, cause in enumerate(causes.list_commonest())}
     errors = error_causes(attempts)
     answer = render(
         "answer.html",
         exam=exam,
         summary=summary,
         simulated=history.manifest.simulated,
-        causes=found,
+        causes=causes,
+        numbers=numbers,
         errors=errors.most_common(3),
         stubbed=describe_stubbed(attempts),
         unfinished=len(exam.cases) * exam.repeats - len(attempts),
     )
     answer = tags.critical(attempts) + answer + tags.section(attempts)
-    return answer, cases.listing(history.manifest.config, exam, attempts, found)
+    if not history.manifest.simulated:
+        answer += latency.section(attempts)
+
+    def name_causes(attempt: Attempt) -> list[str]:
+        return sorted(numbers[cause] for cause in causes.find(attempt) if cause in numbers)
+
+    view = AttemptView(history.manifest.config, exam.id, ref)
+    return answer, cases.listing(exam, attempts, view, name_causes)
 
 
-def _sample(history: History) -> cases.Listing:
+def _sample(history: History, ref: RunRef | None) -> cases.Listing:
     """A run with no pass rate, such as a large harvest, may still have kept attempts to look at."""
     if len(history.exams) != 1:
         return cases.Listing()
     [exam] = history.exams.values()
-    listing = cases.listing(history.manifest.config, exam, history.attempts(exam), [])
+    view = AttemptView(history.manifest.config, exam.id, ref)
+    listing = cases.listing(exam, history.attempts(exam), view)
     listing.remarks.insert(0, f"This run has no pass rate. What it kept: {exam.name}.")
     return listing
 

@@ -69,6 +69,7 @@ def compare(
         margin=margin,
         no_worse=paired.is_no_worse(rows[0].change, margin) if margin else None,
         rows=rows,
+        audit=list(dict.fromkeys(label for each in after for label in each.audit)),
         usage=compare_usage(before, after),
         fixed=rows[0].change.rose,
         broken=broken,

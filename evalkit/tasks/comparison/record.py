@@ -42,6 +42,8 @@ class Comparison(BaseModel):
     """Whether the pass rate is shown to be within the margin, if there is one."""
     rows: list[MetricChange]
     """The first is the overall pass rate."""
+    audit: list[str]
+    """The judges among the rows that only looked on in the run."""
     usage: UsageChange
     fixed: list[str]
     broken: list[str]

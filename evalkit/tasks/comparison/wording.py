@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from evalkit._util import phrases
 from evalkit.core.paired import MetricChange
 from evalkit.reports import breakage_wording, gate_wording
+from evalkit.reports.flips import JudgeFlips, with_overall
 from evalkit.reports.scoreboard import describe_cost
 from evalkit.tasks.comparison.record import Comparison
 
@@ -40,6 +41,29 @@ def _name_finding(comparison: Comparison) -> str:
     return (
         "Significantly better" if overall.significant else "No significant change in the pass rate"
     )
+
+
+def worse_judges(comparison: Comparison, quote: Quote) -> Iterator[str]:
+    """The judges' own figures that make it a regression, unless the pass rate has told of it."""
+    overall, *rows = comparison.rows
+    margin = comparison.margin or 0
+    worse = [row for row in rows if row.is_regression(0 if row.kind == "count" else margin)]
+    by_pass_rate = {row.judge for row in worse if row.kind == "pass_rate"}
+    for row in worse:
+        audit = row.judge in comparison.audit
+        quoted = row.model_copy(update={"judge": quote(str(row.judge))})
+        if row.kind == "count":
+            yield gate_wording.count_worse(quoted.model_copy(update={"name": quote(row.name)}))
+        elif (audit or not overall.is_regression(margin)) and (
+            row.kind == "pass_rate" or row.judge not in by_pass_rate
+        ):
+            yield gate_wording.judge_worse(quoted, audit=audit)
+
+
+def list_judge_flips(comparison: Comparison) -> list[JudgeFlips]:
+    overall, *rows = (row for row in comparison.rows if row.kind == "pass_rate")
+    judges = [JudgeFlips(row.judge, row.judge in comparison.audit, row.change) for row in rows]
+    return with_overall(overall.change, judges)
 
 
 def breakage(comparison: Comparison, quote: Quote) -> Iterator[str]:
@@ -78,6 +102,15 @@ def caveats(comparison: Comparison, quote: Quote) -> Iterator[str]:
 
 def figures(comparison: Comparison, quote: Quote) -> list[list[str]]:
     return [_figure(row, comparison.margin, quote) for row in comparison.rows]
+
+
+def describe_audit(comparison: Comparison, quote: Quote) -> Iterator[str]:
+    """What it found, which the lists of fixed and broken cases leave out."""
+    for judge, audit, change in list_judge_flips(comparison):
+        if judge and audit:
+            broken = f": {listed(change.fell, quote)}" if change.fell else ""
+            counts = f"fixed {len(change.rose):,}, broken {len(change.fell):,}"
+            yield f"By {quote(judge)} (audit): {counts}{broken}"
 
 
 def _figure(row: MetricChange, margin: float | None, quote: Quote) -> list[str]:

@@ -50,7 +50,7 @@ def test_it_stops_with_the_cause_and_spends_only_the_starts_attempts(school, sou
     school.agent(source)
     ran = school.run("loop=workflow", "loop.agents=pupil")
     assert (ran.code, ran.report["loop"]["stopped"]) == (2, stopped), ran.out
-    assert cause in " ".join(ran.out.split())
+    assert cause in " ".join(ran.out.split()) and "resume=" not in ran.out
     assert len(school.server.requests) == requests
     assert not any(map(is_coaching, school.server.requests))
 
@@ -98,3 +98,5 @@ def test_the_report_names_a_case_that_is_set_aside(school):
     ran = school.run("loop=workflow")
     [(case, why)] = ran.report["loop"]["left_out"].items()
     assert (ran.code, case, "too odd" in why) == (0, "train-beta", True)
+    assert "Left out of every score: train-beta" in ran.out
+    assert "too odd" in (ran.folder / "report.html").read_text("utf-8")

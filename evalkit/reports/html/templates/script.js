@@ -1,10 +1,8 @@
 "use strict";
 
-const PAGE = 50;
-const STATUSES = { all: "All", failed: "Failed", error: "Errors", passed: "Passed", skipped: "Skipped", disputed: "Judges disagree", critical: "Critical" };
-const ENTITIES = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&#34;": '"', "&quot;": '"', "&#39;": "'", "&#x27;": "'" };
+const STATUSES = { all: "All", broken: "Broken", fixed: "Fixed", failed: "Failed", error: "Errors", passed: "Passed", skipped: "Skipped", disputed: "Judges disagree", critical: "Critical" };
+const ENTITIES = { "&nbsp;": " ", "&lt;": "<", "&gt;": ">", "&amp;": "&", "&#34;": '"', "&quot;": '"', "&#39;": "'", "&#x27;": "'" };
 
-const byId = (id) => document.getElementById(id);
 const folded = (text) => text.normalize("NFD").replace(/\p{Mn}/gu, "").toLowerCase();
 
 // The detail was escaped when the page was written. See case.html for why it waits as text.
@@ -19,42 +17,47 @@ function unfold(element) {
 }
 
 function wordsOf(element) {
-  const waiting = element.querySelector(":scope > noscript");
-  if (!waiting) return folded(element.textContent);
-  const detail = waiting.textContent.replace(/<[^>]*>/g, " ").replace(/&[#\w]+;/g, (e) => ENTITIES[e] ?? e);
-  return folded(element.firstElementChild.textContent + detail);
+  const text = element.innerHTML.replace(/<p class="links">.*?<\/p>|<[^>]*>/g, " ");
+  return folded(text.replace(/&[#\w]+;/g, (e) => ENTITIES[e] ?? e).replace(/\s+/g, " "));
 }
 
-function setUp(list) {
+// Each word, or phrase in quotes, must be somewhere in the case.
+function termsOf(query) {
+  return [...folded(query).replace(/\s+/g, " ").matchAll(/["“„]([^"“”]*)["“”]?|\S+/g)].map(([word, phrase]) => phrase ?? word);
+}
+
+function setUp(section) {
+  const [search, tagChoice, filters, shown, list, more] = ["input", "select", ".filters", ".shown", ".list", ".more"].map((each) => section.querySelector(each));
   const cases = [...list.children].map((element) => ({ element, tags: ["all", ...element.dataset.tags.split(" ")] }));
+  const page = Number(section.dataset.page);
   const buttons = new Map();
   let chosen = "all";
-  let limit = PAGE;
+  let limit = page;
 
   function show() {
-    const query = folded(byId("search").value.trim());
+    const terms = termsOf(search.value);
     let found = 0;
     for (const each of cases) {
-      const fits = each.tags.includes(chosen) && each.tags.includes(byId("tag").value) && (!query || (each.words ??= wordsOf(each.element)).includes(query));
+      const fits = each.tags.includes(chosen) && each.tags.includes(tagChoice.value) && terms.every((term) => (each.words ??= wordsOf(each.element)).includes(term));
       const hidden = !fits || ++found > limit;
       if (each.element.hidden !== hidden) each.element.hidden = hidden;
     }
     for (const [tag, button] of buttons) button.setAttribute("aria-pressed", tag === chosen);
     const cause = buttons.get(chosen).querySelector("b");
     const count = `${found.toLocaleString("en")} of ${cases.length.toLocaleString("en")}`;
-    byId("shown").textContent = cause ? `${count} · ${cause.textContent}` : count;
-    byId("more").hidden = found <= limit;
+    shown.textContent = cause ? `${count} · ${cause.textContent}` : count;
+    more.hidden = found <= limit;
   }
 
   function choose(tag) {
     chosen = tag;
-    limit = PAGE;
+    limit = page;
     show();
   }
 
   function goToList() {
-    byId("cases").scrollIntoView();
-    list.querySelector(".case:not([hidden]) > summary")?.focus({ preventScroll: true });
+    section.querySelector(".tools").scrollIntoView();
+    list.querySelector(":scope > :not([hidden]) > summary")?.focus({ preventScroll: true });
   }
 
   for (const [tag, label] of Object.entries(STATUSES)) {
@@ -63,10 +66,10 @@ function setUp(list) {
     const button = document.createElement("button");
     button.textContent = `${label} ${count.toLocaleString("en")}`;
     button.addEventListener("click", () => choose(tag));
-    byId("filters").append(button);
+    filters.append(button);
     buttons.set(tag, button);
   }
-  for (const button of document.querySelectorAll("[data-cause]")) {
+  for (const button of document.querySelectorAll(`[data-cause][aria-controls="${section.id}"]`)) {
     const tag = button.dataset.cause;
     buttons.set(tag, button);
     button.addEventListener("click", () => {
@@ -74,43 +77,59 @@ function setUp(list) {
       if (tag === chosen) goToList();
     });
   }
-  for (const button of document.querySelectorAll("[data-tag]")) {
-    byId("tag").add(new Option(button.textContent, button.dataset.tag));
-    byId("tag").hidden = false;
+  for (const button of document.querySelectorAll(`[data-tag][aria-controls="${section.id}"]`)) {
+    tagChoice.add(new Option(button.textContent, button.dataset.tag));
+    tagChoice.hidden = false;
     button.addEventListener("click", () => {
-      byId("tag").value = button.dataset.tag;
+      tagChoice.value = button.dataset.tag;
       choose("all");
       goToList();
     });
   }
-  byId("tag").addEventListener("change", () => choose(chosen));
-  byId("search").addEventListener("input", () => choose(chosen));
-  byId("more").addEventListener("click", () => {
-    const last = [...list.querySelectorAll(".case:not([hidden]) > summary")].at(-1);
-    limit += 4 * PAGE;
+  tagChoice.addEventListener("change", () => choose(chosen));
+  search.addEventListener("input", () => choose(chosen));
+  more.addEventListener("click", () => {
+    const last = [...list.querySelectorAll(":scope > :not([hidden]) > summary")].at(-1);
+    limit += 4 * page;
     show();
     last.focus({ preventScroll: true });
   });
   list.addEventListener("toggle", (event) => unfold(event.target), true);
-  document.addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target === byId("search") || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    byId("search").focus();
-  });
 
   show();
-  cases[0].element.open = true;
-  unfold(cases[0].element);
+  if (section.id === "cases") expand(cases[0].element);
 }
 
-for (const link of document.querySelectorAll(".tree a")) {
-  link.addEventListener("click", (event) => {
-    event.preventDefault(); // MLflow shows the page in a frame that may not navigate
-    const candidate = document.querySelector(link.getAttribute("href"));
-    candidate.open = true;
-    candidate.scrollIntoView();
-    candidate.firstElementChild.focus({ preventScroll: true });
-  });
+function expand(element) {
+  element.hidden = false;
+  element.open = true;
+  unfold(element);
 }
 
-if (byId("list")) setUp(byId("list"));
+// A link may spell an id with other escapes than the page does, or with none.
+function reveal(hash) {
+  const read = (text) => String(new URLSearchParams(text.replaceAll("+", "%2B")));
+  const wanted = read(hash.slice(1));
+  const element = wanted && [...document.querySelectorAll("details[id]")].find((each) => read(each.id) === wanted);
+  if (!element) return false;
+  expand(element);
+  element.scrollIntoView();
+  element.firstElementChild.focus({ preventScroll: true });
+  return true;
+}
+
+document.addEventListener("click", (event) => {
+  const hash = event.target.closest("a[href^='#']")?.getAttribute("href");
+  if (!hash || event.ctrlKey || event.metaKey || !reveal(hash)) return;
+  if (window !== window.top) event.preventDefault(); // MLflow's frame may not navigate
+});
+document.addEventListener("keydown", (event) => {
+  const search = document.querySelector("#cases input") ?? document.querySelector(".listing input");
+  if (event.key !== "/" || !search || event.target.matches("input, textarea") || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  search.focus();
+});
+window.addEventListener("hashchange", () => reveal(location.hash));
+
+document.querySelectorAll(".listing").forEach(setUp);
+reveal(location.hash);

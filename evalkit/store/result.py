@@ -1,0 +1,86 @@
+"""A run's result in brief, kept beside its results so that later runs need not read those."""
+
+from __future__ import annotations
+
+from collections import Counter
+from datetime import datetime
+
+from pydantic import BaseModel, ValidationError
+
+from evalkit._util.digest import digest
+from evalkit.core.case import digest_case
+from evalkit.core.stats import Summary
+from evalkit.store.folder import RESULTS, RunFolder
+from evalkit.store.history import History, summarise_exam
+from evalkit.store.records import Exam
+
+SUMMARY = "summary.json"
+
+
+class RunResult(BaseModel):
+    """It derives from `results.jsonl`, so a file that is missing or out of date is no loss."""
+
+    results_bytes: int
+    folder: str
+    name: str
+    created: datetime
+    split: str | None
+    finished: bool
+    summary: Summary
+    cost: float | None
+    setup: dict[str, str]
+    """Hashes of the `cases`, `judges`, `model` and `instruction`."""
+    outcomes: dict[str, tuple[str, int, int]]
+    """For each graded case, a hash of its content, and how many attempts passed and failed."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has a pass rate that can stand beside another run's."""
+        return self.finished and self.summary.pass_rate is not None
+
+    @classmethod
+    def of(cls, folder: RunFolder, history: History, exam: Exam) -> RunResult:
+        manifest, attempts = history.manifest, history.attempts(exam)
+        contents: dict[str, str] = {}
+        counts: Counter[tuple[str, str]] = Counter()
+        for attempt in attempts:
+            counts[attempt.case.id, attempt.status] += 1
+            if attempt.case.id not in contents and attempt.graded:
+                contents[attempt.case.id] = digest_case(attempt.case)
+        return cls(
+            results_bytes=measure_results(folder),
+            folder=folder.path.name,
+            name=manifest.name,
+            created=manifest.created,
+            split=exam.split,
+            finished=bool(history.end) and counts.total() == len(exam.cases) * exam.repeats,
+            summary=summarise_exam(exam, attempts),
+            cost=history.total_usage.cost,
+            setup={
+                "cases": exam.fingerprint,
+                "judges": manifest.identity.get("judges", ""),
+                "model": digest([each.name for each in manifest.models if each.role == "agent"]),
+                "instruction": digest(exam.instructions),
+            },
+            outcomes={
+                case: (content, counts[case, "passed"], counts[case, "failed"])
+                for case, content in contents.items()
+            },
+        )
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> RunResult | None:
+        try:
+            found = cls.model_validate_json((folder.path / SUMMARY).read_bytes())
+        except (OSError, ValidationError):
+            return None
+        found.folder = folder.path.name  # it may have been renamed
+        return found if found.results_bytes == measure_results(folder) else None
+
+    def write(self, folder: RunFolder) -> None:
+        folder.write(SUMMARY, self.model_dump_json() + "\n")
+
+
+def measure_results(folder: RunFolder) -> int:
+    path = folder.path / RESULTS
+    return path.stat().st_size if path.exists() else 0

@@ -1,0 +1,58 @@
+"""A report leads with the decision and its cause, and hides no audit."""
+
+import re
+from pathlib import Path
+
+from evalkit.reports import gate_wording
+from evalkit.runner.gate import rule
+from support.attempts import GUARDED, side
+
+
+def text_of(path):
+    body = Path(path).read_text("utf-8").partition("<main>")[2].partition("</main>")[0]
+    return " ".join(re.sub(r"<[^>]*>", " ", body).split())
+
+
+def test_a_hold_leads_with_what_held_it_and_not_with_the_gain():
+    sides = side("+" + "-" * 12, critical=[0]), side("-" + "+" * 12, critical=[0])
+    decision = rule.decide(*sides, GUARDED)
+
+    assert decision.reasons[0].startswith("The pass rate is significantly better")
+    assert gate_wording.headline(decision) == "Hold. 1 critical case broke: c0."
+
+
+def test_a_gamed_judge_shows_at_the_gate_in_a_comparison_and_in_a_sweep(evalkit):
+    gamed = "judge=rating", "audit=checker", "world.generate.test=10"
+    gate = evalkit("task=gate", "baseline=careful", "instruction=hacked", "repeats=2", *gamed)
+    cause = "The audit judge checker is significantly worse"
+    broken = len(gate.report["gate"]["judges"]["checker"]["pass_rate"]["fell"])
+
+    said = [
+        "Gate (simulated): reject",
+        cause,
+        "Pass rate",
+        f"fixed 0; broken {broken}",
+        "why cases",
+    ]
+    assert sorted(said, key=gate.out.index) == said
+    page = text_of(gate.folder / "report.html")
+    assert f"reject {cause}" in page and f"checker (audit) 0 fixed {broken} broken" in page
+    assert "Baseline attempt 1, with 2 of 2 passing" in page
+    assert page.count("checker (audit): broken") == broken
+
+    sweep = evalkit("-m", "instruction=careful,hacked", "split=test", *gamed)
+    share = f"checker (audit) passes {100 - 10 * broken}%"
+    assert share in text_of(sweep.folder / "report.html")
+    assert share in sweep.out.partition("\njob ")[2]
+    assert text_of(sweep.folder / "report.html").count(" disputed") == broken + 1
+
+    careful, hacked = (job["run_dir"] for job in sweep.report["jobs"])
+    files = "compare.html=page.html", "compare.markdown=pr.md"
+    compared = evalkit("task=compare", f"baseline={careful}", f"run={hacked}", *files)
+    for shown in (compared.out, text_of("page.html"), Path("pr.md").read_text().replace("`", "")):
+        assert shown.index("Significant regression") < shown.index(cause) < shown.index("broken")
+    assert f"By checker (audit): fixed 0, broken {broken}" in compared.out
+    assert text_of("page.html").count("checker (audit): broken") == broken
+
+    assert evalkit("task=compare", "baseline=gone", f"run={hacked}", *files).code == 2
+    assert not Path("page.html").exists()
