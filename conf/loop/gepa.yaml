@@ -1,7 +1,7 @@
 # Evolve the instruction with GEPA on minibatches of train, and choose the winner on val.
 kind: gepa
 budget: 150 # metric calls, each one attempt by the agent; never overshot; the gate's come on top
-minibatch: 3 # train cases that the coach reads for each proposal
+minibatch: null # train cases for each proposal; null sizes it by the budget, and races on val
 seed: null # for the choice of parents and minibatches; null is the run's `seed`
 agents: null # whose instructions to rewrite together; null is the root agent
 cases: null # learn from these cases of train or val; null is all of train

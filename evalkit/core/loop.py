@@ -76,8 +76,11 @@ class Syllabus:
 class Coach(Protocol):
     """The model that rewrites. Its replies are kept, so that a resumed loop asks nothing twice."""
 
-    async def rewrite(self, trial: Trial) -> dict[str, str]:
-        """New instructions in the light of a trial on `train`, one request for each agent."""
+    async def rewrite(self, trial: Trial, unattempted: Sequence[Case] = ()) -> dict[str, str]:
+        """New instructions in the light of a trial on `train`, one request for each agent.
+
+        The coach also reads the reference answers of `unattempted`, which are more of `train`.
+        """
 
     # The steps of `rewrite`, for a loop that makes the coach an ADK agent of its own.
 
@@ -92,7 +95,7 @@ class Coach(Protocol):
         """The message that asks for one agent's new instruction."""
 
     def read(self, reply: str) -> str:
-        """The instruction in a reply, which may be plain or fenced."""
+        """The instruction in a reply, which may be marked, fenced or plain."""
 
 
 class Study(Protocol):

@@ -58,6 +58,8 @@ class CoachReply(NoteData):
 
     request: str
     reply: str
+    ended_by: str = ""
+    """The provider's reason, such as `MAX_TOKENS`, if the model did not finish by itself."""
 
 
 class Divergence(BaseModel):

@@ -18,6 +18,10 @@ def is_coaching(request):
     return request.system.startswith("You improve the system instruction")
 
 
+def marked(text):
+    return f"<new_instruction>{text}</new_instruction>"
+
+
 def briefs(server):
     return [json.loads(each.text) for each in server.requests if is_coaching(each)]
 

@@ -61,6 +61,13 @@ class Hang:
     seconds: float = 30
 
 
+@dataclass
+class CutOff:
+    """A reply that ends at the token limit."""
+
+    text: str
+
+
 class Blocked:
     pass
 
@@ -136,6 +143,11 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(reply.code, json.dumps({"error": error}), reply.headers)
             case Raw():
                 self._send(200, reply.body)
+            case CutOff():
+                whole = json.dumps((_to_openai if openai else _to_gemini)(_parts(reply.text)))
+                self._send(
+                    200, whole.replace('"STOP"', '"MAX_TOKENS"').replace('"stop"', '"length"')
+                )
             case Hang():
                 self.server.closing.wait(reply.seconds)
                 self.close_connection = True

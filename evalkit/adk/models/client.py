@@ -12,6 +12,16 @@ from evalkit.adk.models import attempt_context
 from evalkit.adk.models.calls import spoken
 
 
+def write_request(
+    system: str, message: str, attachments: Sequence[dict[str, Any]] = ()
+) -> LlmRequest:
+    parts = [types.Part(text=message), *map(types.Part.model_validate, attachments)]
+    return LlmRequest(
+        contents=[types.Content(role="user", parts=parts)],
+        config=types.GenerateContentConfig(system_instruction=system),
+    )
+
+
 class LlmClient:
     def __init__(self, llm: BaseLlm) -> None:
         self._llm = llm
@@ -27,12 +37,11 @@ class LlmClient:
         sample: int = 0,
         temperature: float | None = None,
     ) -> str:
-        config = types.GenerateContentConfig(system_instruction=system, temperature=temperature)
+        request = write_request(system, message, attachments)
+        request.config.temperature = temperature
         if schema:
-            config.response_schema, config.response_mime_type = schema, "application/json"
-        parts = [types.Part(text=message), *map(types.Part.model_validate, attachments)]
-        content = types.Content(role="user", parts=parts)
-        request = LlmRequest(model=self.model, contents=[content], config=config)
+            request.config.response_schema = schema
+            request.config.response_mime_type = "application/json"
         return spoken((await self.generate(request, sample=sample)).content)
 
     async def generate(self, request: LlmRequest, *, sample: int = 0) -> LlmResponse:

@@ -1,128 +1,100 @@
-"""Writes the coach's brief within a size, and reads the instruction out of its reply."""
+"""Writes the coach's brief for one text: the evidence, the user's guidance and the task."""
 
 import json
-import os.path
-import re
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from evalkit.core.prompts import CoachBrief, conversation
+from evalkit.core.case import Case
+from evalkit.core.prompts import CoachBrief
+from evalkit.core.targets import Target
 from evalkit.core.verdict import Attempt
+from evalkit.runner.study import evidence
+from evalkit.runner.study.guidance import Guidance
 
-SHARED_OPENING = 200
-"""Characters. A shorter opening is cheaper to repeat than to refer to."""
+ANSWERS_SHARE = 0.4
+"""Of `loop.brief_chars`, the most that the list of right answers takes."""
+LONGEST_DESCRIPTION = 600
 
-# Each step gives up more: how many attempts are shown, and how long any one text in them may be.
-_STEPS = (
-    (8, 20_000),
-    *((most, 6000) for most in (6, 4, 3)),
-    *((3, longest) for longest in (4500, 3000, 1500, 600)),
-    (2, 400),
-    *((1, longest) for longest in (400, 150, 60)),
-)
-_RESULT_SHARE = 4
-"""A tool's arguments and result are cut this many times shorter than any other text."""
-
-_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
-_WRAPPED = re.compile(
-    r"(?:(?P<preamble>[^`]{0,300}?):\**\s*\n)?(?P<fence>`{3,})[\w-]*[ \t]*\n"
-    r"(?P<body>.*?)\n?(?P=fence)(?P<rest>[^`]*)",
-    re.DOTALL,
-)
-_ANNOUNCES = re.compile(
-    r"\b(here|new|improved|revised|rewritten|updated)\b.*\b(instructions?|prompt|version)\b",
-    re.IGNORECASE,
-)
+_INSTRUCTION = """\
+Write a better instruction. The agent will meet new messages and see only your text, so teach it \
+the facts and distinctions that the evidence shows. Where it chooses among fixed answers or \
+tools, give every one of them a line of its own: what it means, the wording that points to it, \
+and how to tell it from those it is confused with. Where it broke a rule or lacked a fact, state \
+it. Copy no case whole. Keep what works, and end with the required output format."""
+_DESCRIPTION = """\
+"instruction" holds the description of the tool {tool}, from which the agent learns when and how \
+to call it. Write a better description: what the tool does, when to use it and when not, and what \
+its arguments must be, as far as the evidence shows. Copy no case, and invent no ability."""
+_FOR_FIELD = {
+    "tried": 'The changes in "tried" did not help, so try something else.',
+    "keep": 'Your text must hold each passage in "keep" word for word.',
+    "advice": 'Follow "advice", which comes from the agent\'s owner.',
+}
 
 
-def write(agent: str, instruction: str, attempts: Sequence[Attempt], limit: int) -> CoachBrief:
-    """The attempts take at most `limit` characters, the worst first. The instruction is whole."""
+def write(
+    name: str,
+    texts: Mapping[str, str],
+    attempts: Sequence[Attempt],
+    limit: int,
+    *,
+    guidance: Guidance,
+    unattempted: Sequence[Case] = (),
+    tried: Sequence[dict[str, str]] = (),
+) -> CoachBrief:
+    """For the text `name` of a candidate's `texts`. The evidence takes at most `limit` characters.
+
+    It has no attempts if all that failed was the doing of other agents.
+    """
+    target = Target.parse(name)
     graded = [each for each in attempts if each.graded]
-    own = [each for each in graded if _took_part(agent, each)]
-    if any(each.status == "failed" for each in own):
-        graded = own
-    graded.sort(key=lambda each: (each.status == "passed", each.score))
-    for most, longest in _STEPS:
-        examples = _examples(graded[:most], longest)
-        if sum(len(each.model_dump_json()) for each in examples) <= limit:
-            break
-    left_out = len(graded) - len(examples)
-    return CoachBrief(
-        agent=agent,
-        instruction=instruction,
+    own = [each for each in graded if _took_part(target.agent, each)]
+    if _has_failure(graded) and not _has_failure(own):
+        own = []
+    # Which cases reach an agent that sees only some is not known until they are run.
+    cases = [*(each.case for each in own), *(unattempted if own == graded else ())]
+    answers = evidence.list_answers(cases, int(limit * ANSWERS_SHARE))
+    news = [each for each in own if not _is_told_by(answers, each)] or own
+    examples = evidence.fit_attempts(news, limit - len(json.dumps(answers, ensure_ascii=False)))
+    left_out = len(news) - len(examples)
+    brief = CoachBrief(
+        agent=target.agent,
+        instruction=texts[name],
+        tools=_describe_tools(target, texts, guidance),
+        answers=answers,
         attempts=examples,
-        left_out=f"{left_out} more attempts, none worse than these" if left_out else None,
+        left_out=f"{left_out} more attempts" if left_out else None,
+        tried=list(tried),
+        keep=list(guidance.keep.get(name, ())),
+        advice=guidance.advice,
     )
-
-
-def reasons(attempt: Attempt) -> list[str]:
-    """The deciding judges' only, those who failed it first."""
-    verdicts = sorted(attempt.verdicts.values(), key=lambda each: each.status != "failed")
-    said = (why for each in verdicts if each.score is not None for why in each.reasons)
-    return list(dict.fromkeys(said))
-
-
-def read(reply: str) -> str:
-    """A fence is taken off only where it wraps the instruction, and never where it is inside it."""
-    text = _THOUGHTS.sub("", reply).strip()
-    if found := _WRAPPED.fullmatch(text):
-        preamble = found["preamble"]
-        if _ANNOUNCES.search(preamble) if preamble else not found["rest"]:
-            text = found["body"].strip()
-    # Asked in JSON, a small model may answer in kind.
-    with suppress(ValueError, RecursionError):
-        if isinstance(data := json.loads(text), dict):
-            for key in ("new_instruction", "instruction"):
-                if isinstance(data.get(key), str):
-                    return str(data[key]).strip()
-    return text
+    task = _DESCRIPTION.format(tool=target.tool) if target.kind == "tool" else _INSTRUCTION
+    extras = (sentence for field, sentence in _FOR_FIELD.items() if getattr(brief, field))
+    brief.task = " ".join([task, *extras])
+    return brief
 
 
 def _took_part(agent: str, attempt: Attempt) -> bool:
-    return any(call.agent == agent for call in attempt.transcript.model_calls)
+    """An attempt that ended before any model answered may be any agent's doing."""
+    calls = attempt.transcript.model_calls
+    return not calls or any(call.agent == agent for call in calls)
 
 
-def _examples(attempts: Sequence[Attempt], longest: int) -> list[CoachBrief.Example]:
-    conversations = [conversation(each.transcript, each.case) for each in attempts]
-    _refer_to_first_opening([turns[0] for turns in conversations if turns])
-    for turn in (turn for turns in conversations for turn in turns):
-        for call in turn.get("tool_calls", ()):
-            for key in ("args", "result"):
-                text = json.dumps(call[key], ensure_ascii=False, default=str)
-                if len(text) > longest // _RESULT_SHARE:
-                    call[key] = _cut(text, longest // _RESULT_SHARE)
-    return [
-        CoachBrief.Example(
-            conversation=_cut(turns, longest),
-            score=round(attempt.score or 0, 2),
-            passed=attempt.status == "passed",
-            reasons=_cut(reasons(attempt), longest),
+def _has_failure(attempts: Sequence[Attempt]) -> bool:
+    return any(each.status == "failed" for each in attempts)
+
+
+def _is_told_by(answers: Mapping[str, list[str]], attempt: Attempt) -> bool:
+    """A full score without tools adds nothing to the case's line among the right answers."""
+    if attempt.score != 1 or attempt.transcript.tool_calls:
+        return False
+    return any(turn.user in answers.get(turn.reference or "", ()) for turn in attempt.case.turns)
+
+
+def _describe_tools(target: Target, texts: Mapping[str, str], guidance: Guidance) -> dict[str, str]:
+    return {
+        tool: evidence.cut(
+            texts.get(Target(target.agent, "tool", tool).name, description), LONGEST_DESCRIPTION
         )
-        for attempt, turns in zip(attempts, conversations, strict=True)
-    ]
-
-
-def _refer_to_first_opening(first_turns: Sequence[dict[str, Any]]) -> None:
-    for turn in first_turns[1:]:
-        shared = os.path.commonprefix([first_turns[0]["user"], turn["user"]])  # noqa: RUF071
-        end = shared.rfind("\n") + 1 or shared.rfind(" ") + 1
-        if end >= SHARED_OPENING:
-            turn["user"] = f"[opens as in the first attempt] {turn['user'][end:]}"
-
-
-def _cut(value: Any, longest: int) -> Any:
-    """Shortens texts in the middle and lists at the end, and says so where it does."""
-    if isinstance(value, str) and len(value) > longest:
-        half = longest // 2
-        return f"{value[:half]} [{len(value) - 2 * half} characters cut] {value[-half:]}"
-    if isinstance(value, list):
-        most = max(1, longest // 75)
-        kept = [_cut(each, longest) for each in value[:most]]
-        if len(value) > most:
-            note = f"[{len(value) - most} more cut]"
-            kept.append(note if isinstance(value[0], str) else {"cut": note})
-        return kept
-    if isinstance(value, dict):
-        return {key: _cut(each, longest) for key, each in value.items()}
-    return value
+        for tool, description in guidance.tools.get(target.agent, {}).items()
+        if tool != target.tool
+    }

@@ -85,8 +85,8 @@ class LoopRun:
         return (await self.gate.decide(run, self.baseline, candidate)).code
 
     async def _search(self, run: Run) -> Candidate:
-        size = self.options.brief_chars
-        coach = RunCoach(run, self.coach, self.syllabus.train, size) if self.coach else None
+        train, size = self.syllabus.train, self.options.brief_chars
+        coach = RunCoach(run, self.coach, train, size, self.guidance) if self.coach else None
         study = SealedStudy(run, self.syllabus, self.baseline, coach, self.guidance.keep)
         try:
             ending = await self.loop.improve(study)

@@ -14,7 +14,8 @@ from evalkit.core.stats import summarise
 from evalkit.core.verdict import Attempt, Verdict
 from evalkit.reports import loop
 from evalkit.runner.exam import Run
-from evalkit.runner.study import coach_prompt, validation
+from evalkit.runner.study import evidence, validation
+from evalkit.runner.study.coach import RunCoach
 from evalkit.runner.study.start_check import StartCheck
 from evalkit.store.lineage import Candidate
 from evalkit.store.records import Exam, Instructions
@@ -38,7 +39,7 @@ class SealedStudy:
         run: Run,
         syllabus: Syllabus,
         baseline: Instructions,
-        coach: Coach | None,
+        coach: RunCoach | None,
         passages: Mapping[str, Sequence[str]],
     ) -> None:
         self.syllabus = syllabus
@@ -121,6 +122,8 @@ class SealedStudy:
         texts = parent.instructions | {agent: text.strip() for agent, text in instructions.items()}
         invalid = validation.objection(parent.instructions, texts, self._passages)
         why = invalid or objection or self._repeats(texts)
+        if self._coach and (fault := self._coach.take_fault()) and not all(texts.values()):
+            why = fault
         number = len(self._candidates)
         sides = f"{parent.number}/{{}}.txt", f"{number}/{{}}.txt"
         child = Candidate(
@@ -129,7 +132,7 @@ class SealedStudy:
             instructions=texts,
             diff=diffs.unified(parent.instructions, texts, sides, context=1),
             reasons=[
-                f"{a.case.id}: {each}" for a in after.failures for each in coach_prompt.reasons(a)
+                f"{a.case.id}: {each}" for a in after.failures for each in evidence.list_reasons(a)
             ],
             fate="refused" if why else "dropped",
             why=why,
@@ -254,6 +257,8 @@ class SealedStudy:
     def _record(self, record: Candidate) -> None:
         self._candidates[record.number] = record
         self._undecided.discard(record.number)
+        if self._coach and record.parent is not None and record.fate != "kept":
+            self._coach.remember(self._candidates[record.parent], record)
         if self._run.history.read(Candidate, str(record.number)) != record:
             self._run.note(record, str(record.number))
         loop.show_result(record, simulated=self._run.folder.manifest.simulated)

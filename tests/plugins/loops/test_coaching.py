@@ -9,8 +9,10 @@ from google.adk.utils.instructions_utils import inject_session_state
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalkit import Attempt, Case, Exchange, ToolCall, Transcript, Verdict
-from evalkit.runner.study import coach_prompt, validation
+from evalkit import Attempt, Case, Exchange, ToolCall, Transcript, Turn, Verdict
+from evalkit.runner.study import coach_prompt, coach_reply, validation
+from evalkit.runner.study.guidance import Guidance
+from support.school import marked
 
 INSIDE = 'Book a table. Reply as:\n```json\n{"at": "19:00"}\n```'
 
@@ -19,6 +21,11 @@ INSIDE = 'Book a table. Reply as:\n```json\n{"at": "19:00"}\n```'
     ("reply", "instruction"),
     [
         ("Be kind.", "Be kind."),
+        ("Sure!\n<new_instruction>\nBe kind.\n</new_instruction>\nAnything else?", "Be kind."),
+        (marked("Be rude.") + " No, rather: " + marked("```\nBe kind.\n```"), "Be kind."),
+        (marked("Obey <instruction>this</instruction>."), "Obey <instruction>this</instruction>."),
+        ("<think>" + marked("Be rude.") + "</think>Be kind.", "Be kind."),
+        ("<new_instruction>Be ki", ""),
         ("```text\nBe kind.\n```\n", "Be kind."),
         ("Here is the new instruction:\n\n```\nBe kind.\n```\nI hope it helps.", "Be kind."),
         ("<think>Hm.</think>\nBe kind.", "Be kind."),
@@ -33,8 +40,32 @@ INSIDE = 'Book a table. Reply as:\n```json\n{"at": "19:00"}\n```'
         ),
     ],
 )
-def test_a_reply_may_be_plain_or_fenced(reply, instruction):
-    assert coach_prompt.read(reply) == instruction
+def test_a_reply_may_be_marked_plain_or_fenced(reply, instruction):
+    assert coach_reply.read(reply) == instruction
+
+
+@given(*[st.text(st.sampled_from("ab <>/_\n:!é"))] * 3)
+def test_whatever_surrounds_the_marks_is_left_out(before, text, after):
+    assert coach_reply.read(before + marked(text) + after) == text.strip()
+
+
+@pytest.mark.parametrize(
+    ("line", "is_remark"),
+    [
+        ("Sure! Here is the improved instruction:", True),
+        ("Let me know if you would like more.", True),
+        ("(Note: I have added a rule about fees.)", True),
+        ("**Changes made:**", True),
+        ("This revised instruction makes the labels clearer.", True),
+        ("Note: fees are in euros.", False),
+        ("Make sure that the updated address is saved.", False),
+        ('- refund: "I have changed my mind"', False),
+        ("Certainly never guess.", False),
+    ],
+)
+def test_remarks_are_told_from_rules(line, is_remark):
+    assert bool(coach_reply.find_remarks(f"One.\n{line}\nTwo.", "One.")) == is_remark
+    assert not coach_reply.find_remarks(f"One.\n{line}", line), "the user's own line"
 
 
 def attempt(user, status="failed", turns=1, result=None, reasons=("Wrong.",)):
@@ -47,9 +78,13 @@ def attempt(user, status="failed", turns=1, result=None, reasons=("Wrong.",)):
     )
 
 
+def write(attempts, limit):
+    return coach_prompt.write("a", {"a": "Hi."}, attempts, limit, guidance=Guidance())
+
+
 def test_a_shared_opening_is_sent_once():
     listing = "A line of the listing.\n" * 150
-    brief = coach_prompt.write("a", "Hi.", [attempt(f"{listing}party {n}") for n in range(3)], 8000)
+    brief = write([attempt(f"{listing}party {n}") for n in range(3)], 8000)
     assert [each.conversation[0]["user"] for each in brief.attempts] == [
         f"{listing}party 0",
         "[opens as in the first attempt] party 1",
@@ -62,9 +97,9 @@ def test_a_brief_keeps_to_its_size_and_says_what_was_cut(limit):
     big = {"turns": 40, "result": {"rows": list(range(5000))}, "reasons": map(str, range(900))}
     attempts = [attempt("fine", "passed"), attempt("oops", "error")]
     attempts += [attempt(f"{n}" * 30_000, **big) for n in range(9)]
-    brief = coach_prompt.write("a", "Hi.", attempts, limit)
+    brief = write(attempts, limit)
     text = brief.model_dump_json()
-    assert len(text) < limit + 150
+    assert len(text) < limit + len(brief.task) + 200
     assert "characters cut]" in text
     assert brief.left_out.startswith(f"{10 - len(brief.attempts)} more")
     assert not any(each.passed for each in brief.attempts)
@@ -95,3 +130,12 @@ def test_placeholders_are_those_that_adk_fills(text):
 def test_an_optional_placeholder_may_not_become_required():
     assert "drops" in validation.objection({"a": "Hi {name?}."}, {"a": "Hello {name}."})
     assert not validation.objection({"a": "Hi."}, {"a": 'Say {"a": 1} and ${price}.'})
+
+
+def test_each_kind_of_failure_is_shown_before_any_is_repeated():
+    attempts = [attempt(f"{'x' * 600} case {n}") for n in range(12)]
+    for n, each in enumerate(attempts):
+        each.case.turns = [Turn(user="x" * 600, reference="rare" if n == 11 else "common")]
+    shown = [each.conversation[0]["reference"] for each in write(attempts, 2000).attempts]
+    assert shown == [*["common"] * (len(shown) - 1), "rare"]
+    assert len(shown) < 12

@@ -1,3 +1,4 @@
+import json
 import sys
 from itertools import count
 
@@ -73,3 +74,45 @@ def test_the_seed_decides_the_minibatches(school):
         return [brief["attempts"][0]["conversation"][0]["user"] for brief in briefs(school.server)]
 
     assert order("loop.seed=1") == order("seed=1") != order()
+
+
+def enlarge(school, cases):
+    for split in ("train", "val"):
+        rows = [
+            {"id": f"{split}{n}", "user": f"{split} {n}", "reference": "yes"} for n in range(cases)
+        ]
+        (school.evalkit.folder / f"{split}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+
+
+def test_a_small_budget_samples_val_and_still_teaches_from_all_of_train(school):
+    enlarge(school, 40)
+    school.coach("Try harder.", "Know everything.")
+    ran = school.run("loop=gepa", "loop.budget=60")
+    assert "chosen on 20 of the 40 cases of val" in ran.out
+    assert ran.report["loop"]["winner"] == "Know everything."
+    assert ran.report["loop"]["metric_calls"] == len(school.attempts) <= 60
+    first = briefs(school.server)[0]
+    assert (len(first["attempts"]), len(first["answers"]["yes"])) == (6, 40)
+
+
+def test_a_minibatch_that_is_set_is_all_that_the_coach_reads(school):
+    enlarge(school, 20)
+    school.coach("Know everything.")
+    ran = school.run("loop=gepa", "loop.minibatch=2")
+    [brief] = briefs(school.server)
+    assert len(brief["attempts"]) == len(brief["answers"]["yes"]) == 2
+    assert [len(each.cases) for each in candidates(ran)] == [20, 20]
+
+
+def test_a_candidate_that_falls_behind_on_val_is_not_run_on_the_rest(school):
+    def answer(request):
+        return "yes" if ("by heart" in request.system) == ("train" in request.text) else "no"
+
+    enlarge(school, 30)
+    school.answer = answer
+    school.coach("Learn train by heart.")
+    ran = school.run("loop=gepa")
+    child = candidates(ran)[1]
+    assert (child.fate, child.split, len(child.broken)) == ("dropped", "val", 10)
+    assert sum("by heart" in each.system and "val" in each.text for each in school.attempts) == 10
+    assert ran.report["loop"]["winner"] == START

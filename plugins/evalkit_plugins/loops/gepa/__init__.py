@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field, PositiveInt
 
 from evalkit import BadInput, Ending, Loop, Study, Syllabus
+from evalkit_plugins.loops.gepa.schedule import Schedule, make_schedule
 
 
 class Gepa(Loop):
@@ -14,37 +15,41 @@ class Gepa(Loop):
 
     class Options(Loop.Options):
         budget: PositiveInt = 150
-        minibatch: PositiveInt = 3
+        minibatch: PositiveInt | None = None
         seed: Annotated[int, Field(ge=0)] | None = None
 
     options: Options
 
     def plan(self, syllabus: Syllabus) -> str:
-        budget, val, batch = self.options.budget, len(syllabus.val), self._minibatch(syllabus)
-        dropped, kept = 2 * batch, 2 * batch + val
-        if budget < val + kept:
+        schedule = self._schedule(syllabus)
+        budget, val = schedule.budget, schedule.val
+        dropped, kept = 2 * schedule.minibatch, 2 * schedule.minibatch + val
+        if budget < schedule.least_budget:
             raise BadInput(
                 f"loop.budget={budget} buys no proposal: the start takes {val} metric calls, "
-                f"and a kept proposal {kept} more. Set loop.budget={val + kept} or higher."
+                f"and a kept proposal {kept} more. "
+                f"Set loop.budget={schedule.least_budget} or higher."
             )
         fewest, most = (budget - val) // kept, (budget - val - kept) // dropped + 1
         about = fewest if fewest == most else f"{fewest} to {most}"
+        sampled = f" The winner is chosen on {val} of the {len(syllabus.val)} cases of val."
         return (
             f"A budget of {budget} metric calls buys about {about} proposal{'s' * (most > 1)}: "
             f"{val} go to the start, up to {dropped} to try a proposal, and {val} more to keep it. "
             "Attempts that can be reused stretch it further."
-        )
+        ) + sampled * (val < len(syllabus.val))
 
     def bound_work(self, syllabus: Syllabus) -> tuple[int, int, int]:
         # A proposal takes one minibatch at least, where its parent's attempts can be reused.
-        budget, val = self.options.budget, len(syllabus.val)
-        return val, budget, (budget - 2 * val) // self._minibatch(syllabus)
+        schedule = self._schedule(syllabus)
+        budget, val = schedule.budget, schedule.val
+        return val, budget, (budget - 2 * val) // schedule.minibatch
 
     async def improve(self, study: Study) -> Ending:
         from evalkit_plugins.loops.gepa.search import Search
 
         seed = study.syllabus.seed if self.options.seed is None else self.options.seed
-        return await Search(study, self.options.budget, self._minibatch(study.syllabus)).run(seed)
+        return await Search(study, self._schedule(study.syllabus), seed).run()
 
-    def _minibatch(self, syllabus: Syllabus) -> int:
-        return min(self.options.minibatch, len(syllabus.train))
+    def _schedule(self, syllabus: Syllabus) -> Schedule:
+        return make_schedule(syllabus, self.options.budget, self.options.minibatch)

@@ -1,4 +1,4 @@
-"""Drives `gepa.optimize` through a study: it is gepa's adapter, acceptance rule and stopper.
+"""Drives `gepa.optimize` through a study, as its adapter, sampler, acceptance rule and stopper.
 
 gepa chooses each parent from its Pareto front, and each minibatch. It is given no `run_dir`, as it
 would then resume from a pickle whatever the seed instruction, and take over standard output.
@@ -6,14 +6,17 @@ would then resume from a pickle whatever the seed instruction, and take over sta
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from random import Random
 from typing import Any, Literal
 
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch, ProposalFn
+from gepa.strategies.proposal_sampling import ProposalTask, SingleMutationSampling
 
 from evalkit import Attempt, Case, Ending, Proposal, Study, Trial
 from evalkit.plugin import digest
 from evalkit_plugins.loops.gepa.bridge import Bridge
+from evalkit_plugins.loops.gepa.schedule import Schedule, is_behind, list_gains
 
 PATIENCE = 6
 """Proposals in a row that were refused, or had been made before."""
@@ -27,10 +30,14 @@ Batch = EvaluationBatch[Attempt, str]
 
 
 class Search:
-    def __init__(self, study: Study, budget: int, minibatch: int) -> None:
+    def __init__(self, study: Study, schedule: Schedule, seed: int) -> None:
         self._study = study
-        self._budget = budget
-        self._minibatch = minibatch
+        self._schedule = schedule
+        self._seed = seed
+        self._train: list[Example] = [("train", case) for case in study.syllabus.train]
+        # In a random order, since a file is often sorted by topic and a race sees only its head.
+        val = study.syllabus.val
+        self._val = val if schedule.classic else Random(seed).sample(val, schedule.val)
         self._bridge = Bridge()
         start = study.syllabus.start
         self._proposals = {digest(start.instructions): start}
@@ -43,27 +50,40 @@ class Search:
         self._stop: tuple[str, str] | None = None
         self.propose_new_texts: ProposalFn | None = self._new_texts
 
-    async def run(self, seed: int) -> Ending:
-        syllabus = self._study.syllabus
-        train: list[Example] = [("train", case) for case in syllabus.train]
-        val: list[Example] = [("val", case) for case in syllabus.val]
+    async def run(self) -> Ending:
+        val: list[Example] = [("val", case) for case in self._val]
         await self._bridge.run(
             lambda: optimize(
-                seed_candidate=dict(syllabus.start.instructions),
-                trainset=train,
+                seed_candidate=dict(self._study.syllabus.start.instructions),
+                trainset=self._train,
                 valset=val,
                 adapter=self,
                 module_selector="all",
-                reflection_minibatch_size=self._minibatch,
+                reflection_minibatch_size=self._schedule.minibatch,
+                sampling_strategy=self,
                 skip_perfect_score=False,  # passing is a matter of thresholds, not of scoring 1
                 acceptance_criterion=self,
                 stop_callbacks=self._should_stop,
                 logger=self,
-                seed=seed,
+                seed=self._seed,
             )
         )
         assert self._stop, "gepa stops only when it is told to"
         return Ending(self._best.candidate, *self._stop)
+
+    def sample_tasks(
+        self, state: Any, candidate_selector: Any, batch_sampler: Any, trainset: Any
+    ) -> list[ProposalTask[int, Example]]:
+        """gepa's choice, or cases that the parent has run on if new ones cannot be paid for."""
+        sampling = SingleMutationSampling()
+        [task] = sampling.sample_tasks(state, candidate_selector, batch_sampler, trainset)
+        known = self._failed[self._proposals[digest(task.parent_candidate)].number]
+        if not self._can_pay(len({case.id for _, case in task.minibatch} - known.keys())):
+            ids = [n for n, (_, case) in enumerate(self._train) if case.id in known]
+            ids.sort(key=lambda n: not known[self._train[n][1].id])
+            task.minibatch_ids = ids[: self._schedule.minibatch]
+            task.minibatch = [self._train[n] for n in task.minibatch_ids]
+        return [task]
 
     def evaluate(
         self, batch: list[Example], candidate: dict[str, str], capture_traces: bool = False
@@ -106,20 +126,34 @@ class Search:
         return dict(child.instructions) if child else {}
 
     def should_accept(self, proposal: object, state: object) -> bool:
-        """gepa's rule of strict improvement, on the cases that both sides had graded."""
-        pairs = zip(self._parent.attempts, self._latest.attempts, strict=True)
-        gain = sum(
-            b.score - a.score for a, b in pairs if a.score is not None and b.score is not None
-        )
-        if gain <= 1e-9:
+        """gepa's rule of strict improvement, and then a race with the parent on val."""
+        if sum(list_gains(self._parent, self._latest)) <= 1e-9:
             self._study.drop(self._latest, f"no better than its parent's {self._parent.score:.2f}")
-        return gain > 1e-9
+            return False
+        return self._bridge.wait(self._race)
 
     def log(self, message: str) -> None:
         """The study says all that gepa would."""
 
+    async def _race(self) -> bool:
+        """Whether the child is worth the rest of val. What it has run on is not paid for twice."""
+        for count in self._schedule.stages:
+            parent = await self._study.examine(self._parent.candidate, self._val[:count])
+            child = await self._study.examine(self._latest.candidate, self._val[:count])
+            if is_behind(list_gains(parent, child)):
+                self._study.drop(child, f"behind its parent's {parent.score:.2f} on part of val")
+                return False
+        return True
+
     async def _propose(self) -> Proposal | None:
-        child = self._study.propose(self._parent, await self._study.coach.rewrite(self._parent))
+        if self._schedule.classic:
+            texts = await self._study.coach.rewrite(self._parent)
+        else:
+            # A case's right answer teaches the coach as much whether or not it was paid for.
+            run = {each.case.id for each in self._parent.attempts}
+            others = [case for _, case in self._train if case.id not in run]
+            texts = await self._study.coach.rewrite(self._parent, others)
+        child = self._study.propose(self._parent, texts)
         self._tried += 1
         self._refused += child is None
         self._idle = 0
@@ -143,12 +177,10 @@ class Search:
         return self._stop is not None
 
     def _reason_to_stop(self) -> tuple[str, str] | None:
-        train, val = len(self._study.syllabus.train), len(self._study.syllabus.val)
+        train, minibatch = len(self._train), self._schedule.minibatch
         failed = self._failed[self._best.candidate.number]
         if not any(failed.values()):
-            if not self._best.failures and len(failed) >= min(
-                train, CLEAN_MINIBATCHES * self._minibatch
-            ):
+            if not self._best.failures and len(failed) >= min(train, CLEAN_MINIBATCHES * minibatch):
                 return "passed", "nothing fails any more"
             if len(failed) == train:
                 return "passed", "nothing in train fails any more, so there is no more to learn"
@@ -156,9 +188,15 @@ class Search:
             return "refused", f"all {self._tried} of the coach's proposals were refused"
         if self._fruitless >= PATIENCE:
             return "stalled", f"the coach's last {PATIENCE} proposals were refused or not new"
-        if self._idle * self._minibatch >= IDLE_EPOCHS * train:
+        if self._idle * minibatch >= IDLE_EPOCHS * train:
             return "stalled", "the candidates on the Pareto front fail nothing in train"
         # gepa looks at a budget only between iterations, so one is begun only if it can be paid.
-        if self._spent + 2 * self._minibatch + val > self._budget:
-            return "budget", f"what is left of {self._budget} could not pay for a kept proposal"
+        if not self._can_pay(minibatch if self._schedule.classic else 0):
+            budget = self._schedule.budget
+            return "budget", f"what is left of {budget} could not pay for a kept proposal"
         return None
+
+    def _can_pay(self, parents_attempts: int) -> bool:
+        """For these, and for a child that is kept."""
+        schedule = self._schedule
+        return self._spent + parents_attempts + schedule.minibatch + schedule.val <= schedule.budget

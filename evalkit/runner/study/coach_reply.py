@@ -1,0 +1,76 @@
+"""Reads the new text out of a coach's reply, and says when a reply must not be used."""
+
+import json
+import re
+from contextlib import suppress
+
+OPEN, CLOSE = "<new_instruction>", "</new_instruction>"
+
+_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+_WRAPPED = re.compile(
+    r"(?:(?P<preamble>[^`]{0,300}?):\**\s*\n)?(?P<fence>`{3,})[\w-]*[ \t]*\n"
+    r"(?P<body>.*?)\n?(?P=fence)(?P<rest>[^`]*)",
+    re.DOTALL,
+)
+_ANNOUNCES = re.compile(
+    r"\b(here|new|improved|revised|rewritten|updated)\b.*\b(instructions?|prompt|version)\b",
+    re.IGNORECASE,
+)
+# A line in which the coach speaks to its reader, where it should speak to the agent.
+_REMARK = re.compile(
+    r"""^\W*(
+        (sure|certainly|of\ course|absolutely)[!,.]
+      | here(['’]s|\ is)\b.*\b(instruction|prompt|version|description)\b
+      | (let\ me\ know|i\ hope|hope\ this)\b
+      | ((note|explanation)\W+)?i(['’]ve|\ have|\ also)?
+        \ (added|changed|clarified|kept|removed|revised|rewr[io]t\w+|updated)\b
+      | (changes\ made|explanation\ of\ (the\ )?changes)\b
+      | (.*\b(this|the|these)\ )?(improved|revised|rewritten|updated)\ (instruction|prompt)s?\b
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def read(reply: str) -> str:
+    """What stands between the marks. A simulator, or a model that forgets them, answers bare."""
+    text = _THOUGHTS.sub("", reply)
+    if OPEN in text:
+        marked, closed, _ = text.rpartition(CLOSE)
+        text = marked.rpartition(OPEN)[2] if closed else ""
+    return _unwrap(text.strip())
+
+
+def is_cut_off(reply: str, *, stopped_early: bool) -> bool:
+    """Once the closing mark is there the text is whole, however the reply went on."""
+    if OPEN in reply:
+        return reply.rfind(CLOSE) < reply.rfind(OPEN)
+    return stopped_early
+
+
+def find_remarks(text: str, parent: str) -> list[str]:
+    """The coach's own remarks. A line that the user wrote is never one."""
+    return [line for line in text.splitlines() if _REMARK.match(line) and line not in parent]
+
+
+def strip_small_talk(text: str, parent: str) -> str:
+    """Takes off a greeting and a farewell. A remark in between has no clear end, so it stays."""
+    lines, remarks = text.splitlines(), find_remarks(text, parent)
+    for end in (0, -1):
+        while lines and (lines[end] in remarks or not lines[end].strip()):
+            del lines[end]
+    return _unwrap("\n".join(lines))
+
+
+def _unwrap(text: str) -> str:
+    """A fence is taken off only where it wraps the instruction, and never where it is inside it."""
+    if found := _WRAPPED.fullmatch(text):
+        preamble = found["preamble"]
+        if _ANNOUNCES.search(preamble) if preamble else not found["rest"]:
+            text = found["body"].strip()
+    # Asked in JSON, a small model may answer in kind.
+    with suppress(ValueError, RecursionError):
+        if isinstance(data := json.loads(text), dict):
+            for key in ("new_instruction", "instruction"):
+                if isinstance(data.get(key), str):
+                    return str(data[key]).strip()
+    return text

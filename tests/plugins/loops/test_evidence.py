@@ -1,0 +1,57 @@
+"""What the coach is shown of the cases, the tools and the other agents."""
+
+import json
+
+from support.school import briefs
+from support.server import Call
+
+TEAM = '''
+def look_up(order: str) -> str:
+    """Finds an order by its number."""
+    return "late"
+
+billing = Agent(name="billing", model=MODEL, instruction="Do billing.", tools=[look_up])
+repairs = Agent(name="repairs", model=MODEL, instruction="Do repairs.")
+root_agent = Agent(name="desk", model=MODEL, instruction="Route.", sub_agents=[billing, repairs])
+'''
+
+
+def test_the_coach_reads_the_right_answers_of_train_alone(school, loop):
+    school.coach("Know alpha.", "Know everything.")
+    school.run(loop, "loop.advice=Mind the tone.")
+    first, second = briefs(school.server)[:2]
+    assert sorted(first["answers"]["yes"]) == ["train alpha", "train beta", "train gamma"]
+    assert {each["conversation"][0]["reference"] for each in first["attempts"]} == {"yes"}
+    assert first["advice"] == "Mind the tone."
+    assert '"advice"' in first["task"]
+    assert not any(f"{split} alpha" in json.dumps([first, second]) for split in ("val", "test"))
+
+
+def test_an_agent_is_sent_its_tools_and_no_failure_of_anothers(school, loop):
+    def answer(request):
+        if request.system.startswith("Route."):
+            return Call("transfer_to_agent", {"agent_name": "billing"})
+        return "yes" if "everything" in request.system else "no"
+
+    school.agent(TEAM)
+    school.answer = answer
+    school.coach(lambda brief: f"{brief['instruction']} Know everything.")
+    ran = school.run(loop, "loop.agents=[billing,repairs]")
+    assert ran.report["loop"]["instructions"] == {
+        "billing": "Do billing. Know everything.",
+        "repairs": "Do repairs.",
+    }
+    [brief] = briefs(school.server)
+    assert brief["tools"] == {"look_up": "Finds an order by its number."}
+    [turn] = brief["attempts"][0]["conversation"]
+    assert (turn["tool_calls"][0]["by"], turn["answered_by"]) == ("desk", "billing")
+
+
+def test_the_coach_is_reminded_of_what_did_not_help(school):
+    school.coach("Try harder.", "Know everything.")
+    school.run("loop=gepa")
+    first, second = briefs(school.server)
+    assert "tried" not in first
+    assert second["tried"] == [
+        {"added": "Try harder.", "outcome": "no better than its parent's 0.00"}
+    ]
