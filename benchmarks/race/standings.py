@@ -1,0 +1,59 @@
+"""What a run of the race leaves, and the table and targets that follow from all of them."""
+
+from collections import defaultdict
+from statistics import fmean
+
+from pydantic import BaseModel
+from scipy.stats import binomtest
+
+PEERS = ("gepa-150", "adk-150")
+# An entrant, and the points by which its mean must lead that of the better peer.
+TARGETS = {"evalkit-150": 5, "evalkit-60": 0}
+
+
+class Result(BaseModel):
+    task: str
+    entrant: str
+    seed: int
+    winner: str
+    attempts: int
+    """The agent's, during the search."""
+    coach: dict[str, int]
+    """Its calls, and the tokens that it read and wrote."""
+    passed: list[bool]
+    """For each case of test, under the winner."""
+    start_passed: list[bool]
+    gate: str = ""
+
+
+def show_standings(results: list[Result]) -> bool:
+    """Says whether every target is met."""
+    print("| Task | Entrant | Seed | Attempts | Coach calls | Tokens read, written ", end="")
+    print(f"| On `test` (95%) | Fixed, broken | Gate |\n{'|---' * 9}|")
+    scores = defaultdict(list)
+    for task, passed in {each.task: each.start_passed for each in results}.items():
+        print(f"| {task} | the start | | | | | {_rate(passed)} | | |")
+    for each in results:
+        scores[each.entrant].append(100 * fmean(each.passed))
+        pairs = list(zip(each.start_passed, each.passed, strict=True))
+        calls, read, written = (each.coach.get(key, 0) for key in ("calls", "read", "written"))
+        print(
+            f"| {each.task} | {each.entrant} | {each.seed} | {each.attempts} | {calls} "
+            f"| {read:,}, {written:,} | {_rate(each.passed)} "
+            f"| {pairs.count((False, True))}, {pairs.count((True, False))} | {each.gate} |"
+        )
+    means = {entrant: fmean(points) for entrant, points in scores.items()}
+    print()
+    for entrant, mean in means.items():
+        print(f"{entrant}: {mean:.1f}% over {len(scores[entrant])} runs")
+    if not means.keys() >= {*PEERS, *TARGETS}:
+        return False
+    leads = {entrant: means[entrant] - max(means[peer] for peer in PEERS) for entrant in TARGETS}
+    for entrant, lead in leads.items():
+        print(f"{entrant} against the better peer: {lead:+.1f} points, target +{TARGETS[entrant]}")
+    return all(round(lead, 6) >= TARGETS[entrant] for entrant, lead in leads.items())
+
+
+def _rate(passed: list[bool]) -> str:
+    low, high = binomtest(sum(passed), len(passed)).proportion_ci(method="wilson")
+    return f"{fmean(passed):.0%} ({100 * low:.0f} to {100 * high:.0f})"
