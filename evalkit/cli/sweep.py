@@ -3,11 +3,12 @@
 import os
 import platform
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import Element
 
 from hydra.core.hydra_config import HydraConfig
@@ -32,6 +33,9 @@ from evalkit.store.provenance import new_manifest
 from evalkit.store.records import End, Spent, Start
 from evalkit.store.sweep import JobSummary, SweepJob
 from evalkit.tasks import dispatch
+
+if TYPE_CHECKING:
+    from evalkit.cli.cluster.worker import Cluster
 
 _OF_THE_WHOLE = ("name=", "runs_dir", "dry_run", "mlflow.", "report.")
 _COPIED = ("pass_rate", "interval", "score", "stopped", "run_dir")
@@ -63,11 +67,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     layer = Layer.find(arguments, config_dir)
     settings = compose.load([*shared, *filter(is_file_choice, arguments)], config_dir)
     dispatch.check_reports(settings.report)
-    overrides = [
-        *_for_ray(arguments),
-        *layer.for_hydra(arguments),
-        *compose.search_path(config_dir),
-    ]
+    overrides = [*layer.for_hydra(arguments), *compose.search_path(config_dir)]
     with compose.session():
         hydra_private.check_sweep(overrides)
     if settings.dry_run:
@@ -89,7 +89,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
             writer.wait_until_open()
         code = Exit.INCOMPLETE
         try:
-            _launch(overrides, swept, layer, manifest.id, settings, jobs)
+            _launch(overrides, swept, layer, folder, settings, jobs)
             code = Exit.worst(job.code for job in jobs)
         except KeyboardInterrupt:
             code = Exit.INTERRUPTED
@@ -127,32 +127,44 @@ def _report_plans(jobs: list[Job], swept: set[str], report: ReportOptions) -> Ou
     return outcome
 
 
-def _for_ray(arguments: list[str]) -> list[str]:
-    """Hydra's launcher sizes Ray's object store, which Ray refuses when it joins a cluster."""
-    joins = os.environ.get("RAY_ADDRESS") or any(".ray.init.address=" in a for a in arguments)
-    unsized = "++hydra.launcher.ray.init.object_store_memory=null"
-    return [unsized] if joins and "hydra/launcher=ray" in arguments else []
-
-
 def _launch(
     overrides: list[str],
     swept: set[str],
     layer: Layer,
-    sweep_id: str | None,
+    folder: RunFolder | None,
     settings: Settings,
     jobs: list[Job],
 ) -> None:
     """Fills `jobs`. Those run in this process are there even if the sweep is then interrupted."""
-    home = (platform.node(), os.getpid())
+    home, sweep_id = (platform.node(), os.getpid()), folder.manifest.id if folder else None
     job = partial(
         _job, swept=swept, layer=layer, sweep_id=sweep_id, whole=settings, finished=jobs, home=home
     )
-    # Hydra insists on a folder of its own, for files that the run folders make needless.
-    parent = None if settings.dry_run else settings.runs_dir
-    with tempfile.TemporaryDirectory(dir=parent, prefix=".hydra-") as scratch:
+    if "hydra/launcher=ray" not in overrides:
+        jobs[:] = _multirun(overrides, job, settings.runs_dir if folder else None) or jobs
+        return
+    from evalkit.cli.cluster import driver
+
+    with driver.join(overrides, settings, folder) as cluster:
+        if cluster is None:
+            jobs[:] = _multirun(overrides, job)
+            return
+        stopped = True
+        try:
+            _multirun([*overrides, *cluster.overrides], partial(job, cluster=cluster))
+            stopped = False
+        finally:
+            for each, outcome in driver.gather(cluster, settings, interrupted=stopped):
+                jobs.append(Job(each, outcome.code, outcome.report, junit.suite_of(outcome)))
+
+
+def _multirun(
+    overrides: list[str], job: Callable[[DictConfig], Job | None], parent: Path | None = None
+) -> list[Job]:
+    # Hydra insists on a folder of its own, on every node, for files that run folders make needless.
+    with tempfile.TemporaryDirectory(dir=parent, prefix=".hydra-") as scratch, compose.session():
         place = f"hydra.sweep.dir={compose.quoted(scratch)}"
-        with compose.session():
-            jobs[:] = hydra_private.multirun([*overrides, place], job) or jobs
+        return hydra_private.multirun([*overrides, place], job)
 
 
 def _job(
@@ -163,7 +175,9 @@ def _job(
     whole: Settings,
     finished: list[Job],
     home: tuple[str, int],
-) -> Job:
+    cluster: "Cluster | None" = None,
+) -> Job | None:
+    """On a cluster it returns nothing, since the driver has its outcome by then."""
     if home != (platform.node(), os.getpid()):  # a launcher's worker, which no `main` has set up
         quiet.stay_offline()
         quiet.hush()
@@ -184,7 +198,11 @@ def _job(
         place = {"sweep": sweep_id, "job": _list_varied(overrides, swept) or None}
         return own.model_copy(update=place | {"report": own.report.model_copy(update=paths)})
 
-    terminal.say(f"\nJob {HydraConfig.get().job.num}: {' '.join(overrides)}", "bold blue")
+    number = HydraConfig.get().job.num
+    terminal.say(f"\nJob {number}: {' '.join(overrides)}", "bold blue")
+    if cluster:
+        cluster.work(number, overrides, settings)
+        return None
     outcome = run_job(settings)
     job = Job(overrides, outcome.code, outcome.report, junit.suite_of(outcome))
     finished.append(job)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -32,6 +32,8 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.attachments = Attachments(self.path)
+        self.on_append: Callable[[RunFolder], None] | None = None
+        """Called after each line that a journal writes."""
 
     @classmethod
     def create(cls, runs_dir: Path, manifest: Manifest) -> RunFolder:
@@ -96,7 +98,7 @@ class RunFolder:
     @contextmanager
     def journal(self) -> Iterator[Journal]:
         """The right to append results, which one process has at a time."""
-        lock = self._lock()
+        lock = self.lock()
         try:
             lock.acquire(blocking=False)
         except Timeout:
@@ -109,12 +111,13 @@ class RunFolder:
 
     def is_live(self) -> bool:
         try:
-            with self._lock().acquire(blocking=False):
+            with self.lock().acquire(blocking=False):
                 return False
         except Timeout:
             return True
 
-    def _lock(self) -> FileLock:
+    def lock(self) -> FileLock:
+        """Held while the run goes on."""
         return FileLock(self.path / ".running.lock", thread_local=False)
 
 
@@ -123,8 +126,7 @@ class Journal:
 
     def __init__(self, folder: RunFolder) -> None:
         self.history = History(folder.manifest)
-        self._path = folder.path
-        self._attachments = folder.attachments
+        self._folder = folder
         self._size = 0
         self._shared = SharedValues()
         for line, offset in folder.lines(self._shared):
@@ -140,22 +142,24 @@ class Journal:
             for note in self._shared.extract(fields["attempt"]):
                 self.append(note)
         try:
-            raw = _encoded(self._attachments.extract({"type": line.type} | fields))
+            raw = _encoded(self._folder.attachments.extract({"type": line.type} | fields))
         except OSError as error:
-            raise _unwritable(self._path, error) from None
+            raise _unwritable(self._folder.path, error) from None
         # From the stored bytes, so that a report is the same whether made now or rebuilt later,
         # and before they are written, so that a line that cannot be read back never is.
-        stored = _decoded(raw, self._shared, self._attachments)
+        stored = _decoded(raw, self._shared, self._folder.attachments)
         try:
             written = 0
             while written < len(raw):
                 written += self._file.write(raw[written:])
         except OSError as error:
             self._file.truncate(self._size)
-            raise _unwritable(self._path, error) from None
+            raise _unwritable(self._folder.path, error) from None
         self._size += len(raw)
         self._shared.add(stored)
         self.history.add(stored)
+        if self._folder.on_append:
+            self._folder.on_append(self._folder)
 
     def close(self) -> None:
         self._file.close()

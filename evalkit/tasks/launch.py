@@ -7,7 +7,7 @@ from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit._util.files import check_writable
 from evalkit.adk.tools.policy import IDENTITY as TOOL_IDENTITY
-from evalkit.config.settings import ComponentSpec, Settings
+from evalkit.config.settings import ComponentSpec, MlflowOptions, Settings
 from evalkit.core.judge import Judge
 from evalkit.runner.context import RunContext
 from evalkit.runner.estimate.workload import Stage
@@ -15,6 +15,7 @@ from evalkit.runner.execute import Work, execute_run
 from evalkit.runner.tool_notice import review_tools
 from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
+from evalkit.store.placement import PLACEMENT
 from evalkit.store.provenance import new_manifest
 from evalkit.store.records import Manifest
 from evalkit.store.run_ref import keep_ui_port
@@ -36,6 +37,7 @@ async def launch(
 
     `source` is the run whose transcripts the work judges. `stages` tell a dry run of the work.
     """
+    placement = PLACEMENT.get()
     prices = {"price_in", "price_out"}
     choices = [
         each.model_dump(mode="json", exclude=prices, exclude_none=True) if each else {}
@@ -47,8 +49,8 @@ async def launch(
     identity = {
         **identity,
         "model": [choices, [(each.role, each.name) for each in context.models.in_use]],
-        "judges": _identify(settings.judge),
-        "audit": [audit, _identify(settings.audit or [])],
+        "judges": placement.as_on_driver(_identify(settings.judge)),
+        "audit": [audit, placement.as_on_driver(_identify(settings.audit or []))],
         "seed": settings.seed,
         "repeats": settings.repeats,
         **context.tools.identify(context.cases),
@@ -56,7 +58,7 @@ async def launch(
     if settings.gate.sequential:  # to change the test on a resume would be a second chance to ship
         identity[_SEQUENTIAL] = True
     digests = {what: digest(value) for what, value in identity.items()}
-    resumed = RunFolder(Path(settings.resume)) if settings.resume else None
+    resumed = placement.begun or (RunFolder(Path(settings.resume)) if settings.resume else None)
     if resumed:
         _check_unchanged(resumed, digests)
         manifest = resumed.manifest
@@ -75,6 +77,7 @@ async def launch(
             extra_columns=source.extra_columns if source else True,
             guarded=context.judge_set.guarded,
         )
+        manifest = placement.adapt(manifest)
     if settings.dry_run:
         return await plan_run(settings, context, manifest, stages)
     if resumed:
@@ -86,7 +89,9 @@ async def launch(
     notice = await review_tools(context, own_agent=settings.agent.kind != "default")
     folder = resumed or RunFolder.create(settings.runs_dir, manifest)
     keep_ui_port(settings.runs_dir, settings.ui.port)
-    return await execute_run(context, work, folder, settings.mlflow, settings.runs_dir, notice)
+    folder.on_append = placement.on_append
+    mlflow = settings.mlflow if placement.uploads else MlflowOptions(enabled=False)
+    return await execute_run(context, work, folder, mlflow, settings.runs_dir, notice)
 
 
 def _check_unchanged(folder: RunFolder, digests: Mapping[str, str]) -> None:
