@@ -86,7 +86,8 @@ class Causes:
     def add(self, attempt: Attempt) -> None:
         tags = {tag.casefold() for tag in attempt.case.tags}
         self._attempts += 1
-        self._tags.update(tags)
+        if tags:
+            self._tags.update(tags)
         if found := self.find(attempt):
             self._combinations[found] += 1
             for cause in found:
@@ -143,7 +144,8 @@ class Causes:
 
 
 def _read_attempt(attempt: Attempt) -> Iterator[tuple[str, _Finding]]:
-    if attempt.status == "error":
+    failed = {name: v for name, v in attempt.every_verdict.items() if v.status == "failed"}
+    if not failed or attempt.status == "error":
         return
     crash, fault = attempt.transcript.crash, attempt.transcript.fault
     if fault and attempt.status == "failed":
@@ -152,9 +154,8 @@ def _read_attempt(attempt: Attempt) -> Iterator[tuple[str, _Finding]]:
         else:
             yield "", _read_reason(fault)
         return
-    for judge, verdict in attempt.every_verdict.items():
-        if verdict.status == "failed":
-            yield from ((judge, finding) for finding in _read_verdict(verdict))
+    for judge, verdict in failed.items():
+        yield from ((judge, finding) for finding in _read_verdict(verdict))
 
 
 def _read_verdict(verdict: Verdict) -> list[_Finding]:
@@ -173,6 +174,7 @@ def _read_verdict(verdict: Verdict) -> list[_Finding]:
     return list(map(_read_reason, alike))
 
 
+@lru_cache(maxsize=1024)
 def _read_reason(reason: str) -> _Finding:
     if call := _CALL.match(reason):
         return _Finding(f"{_CALL_NAMES.get(call[1], f'{call[1]} call')}: {call[2]}", reason)

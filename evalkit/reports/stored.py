@@ -44,7 +44,8 @@ def write_json_report(folder: RunFolder, report: dict[str, Any]) -> None:
 def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
     manifest, exam, ref = history.manifest, history.main, RunRef.read(folder)
     attempts = history.attempts(exam)
-    summary = summarise_exam(exam, attempts)
+    kept = RunResult.read(folder)  # as a rule just written, and slow to work out for a large exam
+    summary = kept.summary if kept else summarise_exam(exam, attempts)
     jobs = [each.row.model_dump(mode="json") for each in history.read_all(SweepJob)]
     for status in summary.counts:
         summary.counts[status] += sum(job[status] or 0 for job in jobs)

@@ -6,8 +6,10 @@ from contextlib import suppress
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from pydantic import ValidationError
+
 from evalkit._util.errors import BadInput, Halt
-from evalkit.store.folder import RunFolder
+from evalkit.store.folder import MANIFEST, RunFolder
 from evalkit.store.holdout_usage import has_consulted
 from evalkit.store.records import Manifest
 from evalkit.store.result import RunResult, measure_results
@@ -65,9 +67,11 @@ def _list_earlier(folder: RunFolder) -> Iterator[RunFolder]:
 
 def _may_belong(other: RunFolder, folder: RunFolder, own: RunResult) -> bool:
     """As far as its manifest tells."""
+    ours = folder.manifest
     try:
-        theirs, ours = other.manifest, folder.manifest
-    except (BadInput, OSError):
+        # Not `other.manifest`, whose care for a file that someone edited takes ten times as long.
+        theirs = Manifest.model_validate_json((other.path / MANIFEST).read_bytes())
+    except (OSError, ValidationError):
         return False  # it is no run folder, or a damaged one
     if theirs.created >= ours.created or theirs.simulated != ours.simulated:
         return False

@@ -7,9 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalkit._util.redaction import reread_environment
-from evalkit.reports import diff
+from evalkit.reports import diff, loop
 from evalkit.reports.html.diff import page
 from evalkit.reports.word_diff import compare, find_changes
+from evalkit.store.folder import RunFolder
+from evalkit.store.lineage import Candidate
 
 
 def shown(before, after):
@@ -87,3 +89,15 @@ def test_the_gate_and_an_install_show_a_screenful_and_name_the_rest(evalkit):
         assert 1000 < ran.out.count("x ") < 2100
         whole = ran.out.partition("The whole diff is in ")[2].splitlines()[0]
         assert "x " * 8999 in Path(whole).read_text("utf-8")
+
+
+def test_a_loop_keeps_the_diff_of_a_huge_candidate_in_a_file(tmp_path, capsys):
+    parent, child = (
+        Candidate(number=n, instructions={"a": "Be kind." + "\nA rule." * 500 * n}, fate="kept")
+        for n in (0, 1)
+    )
+    loop.show_proposal(child, parent, RunFolder(tmp_path))
+
+    *shown, last = capsys.readouterr().out.splitlines()
+    assert len(shown) < 45 and last.endswith("diffs/candidate-1.txt")
+    assert (tmp_path / "diffs/candidate-1.txt").read_text("utf-8").count("+ A rule.") == 500
