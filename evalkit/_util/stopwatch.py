@@ -12,9 +12,6 @@ from contextvars import ContextVar
 from math import inf
 from typing import Self
 
-JUST_BEFORE = 0.1
-"""Work that ends within so many seconds of a block may have been done during it."""
-
 _current: ContextVar[Stopwatch | None] = ContextVar("stopwatch", default=None)
 
 
@@ -29,8 +26,8 @@ class Stopwatch:
         self._inner: list[Stopwatch] = []
         self._started = time.monotonic()
         self._paused_at: float | None = None
-        self._last_block = (0.0, 0.0)
-        """Its start and end."""
+        self._in_doubt = 0.0
+        """Seconds of blocking since the event loop was last idle."""
 
     def __enter__(self) -> Self:
         self._token = _current.set(self)
@@ -41,10 +38,8 @@ class Stopwatch:
 
     def __exit__(self, *_: object) -> None:
         _current.reset(self._token)
-        start, end = self._last_block
-        if time.monotonic() - end < JUST_BEFORE:
-            for each in self._list_held_up():
-                each.blocked += end - start
+        for each in self._list_held_up() if self._in_doubt else ():
+            each.blocked += self._in_doubt
         if self._outer:
             self._outer._inner.remove(self)
             self._outer._update()
@@ -57,22 +52,28 @@ class Stopwatch:
 
     def discard(self, last: float = inf) -> None:
         """Counts the time so far, or its `last` seconds, as a wait: say, a try that failed."""
-        seconds, self._last_block = min(last, self.seconds), (0, 0)
+        seconds, self._in_doubt = min(last, self.seconds), 0
         for each in self._list_held_up():
             each.waited += seconds
 
-    def note_block(self, start: float, end: float) -> None:
-        """Other work has just held the event loop, between these readings of `time.monotonic`."""
+    def note_block(self, seconds: float) -> None:
+        """Other work has just held the event loop."""
         if self._paused_at:
             return
         for each in self._inner:
-            each.note_block(start, end)
+            each.note_block(seconds)
         if self._inner:
             return
         if self._outer:  # a call, which went on meanwhile unless it was done
-            self._last_block = (start, end)
+            self._in_doubt += seconds
         else:
-            self.waited += end - start
+            self.waited += seconds
+
+    def note_idle(self) -> None:
+        """The event loop has caught up, so a call that is still open did go on meanwhile."""
+        self._in_doubt = 0
+        for each in self._inner:
+            each.note_idle()
 
     def _list_held_up(self) -> list[Stopwatch]:
         """This one, and those around it that have no other work under way."""

@@ -49,15 +49,17 @@ def test_a_wait_stays_in_while_a_parallel_branch_works(clock):
 def test_only_the_block_in_which_a_call_may_have_ended_is_in_doubt(clock):
     def block(seconds):
         clock.now += seconds
-        attempt.note_block(clock.now - seconds, clock.now)
+        attempt.note_block(seconds)
 
     with Stopwatch() as attempt:
         block(7)  # it was ready to go on
         with Stopwatch():
             block(1)
-            clock.now += 1  # no reply had come, so the model worked through that block
+            attempt.note_idle()  # no reply had come, so the model worked through that block
+            clock.now += 1
         with Stopwatch():
             block(3)
+            attempt.note_idle()
             block(2)
     assert (attempt.seconds, attempt.waited, attempt.blocked) == (5, 7, 2)
 

@@ -20,6 +20,9 @@ from evalkit.adk.tools.live_call import Caller, LiveCall
 SHORTEST = 0.02
 """Seconds from which holding the loop counts as blocking it."""
 
+PROBE, MOST_PROBES = 0.005, 50
+"""The seconds of a timer that looks for an idle loop, and how often, as it may never be."""
+
 LONG = 30
 """Seconds after which a tool that still holds the loop is named."""
 
@@ -37,7 +40,9 @@ class Blocking:
         """The call whose code is running on the loop, and since when."""
         self._seconds: Counter[str] = Counter()
         self._mends: dict[str, str] = {}
-        self._behind = False
+        self._caught_up = asyncio.Event()
+        self._caught_up.set()
+        self._probe: asyncio.TimerHandle | None = None
         self._turn = asyncio.Lock()
         self._closed = threading.Event()
         in_context = contextvars.copy_context().run  # in which `evaluate` silences the terminal
@@ -51,12 +56,10 @@ class Blocking:
 
         Otherwise a reply would lie unread through a whole row of blocking calls.
         """
-        if self._behind or self._turn.locked():
+        if self._turn.locked() or not self._caught_up.is_set():
             with waiting():
                 async with self._turn:
-                    if self._behind:
-                        await _wait_until_idle()
-                        self._behind = False
+                    await self._caught_up.wait()
 
     @types.coroutine
     def watch(self, call: LiveCall, body: Coroutine[Any, Any, Any]) -> Generator[Any, Any, Any]:
@@ -94,12 +97,28 @@ class Blocking:
         if holder and now - since >= SHORTEST:
             holder.held += now - since
             if others := self.callers - {holder.caller}:
-                self._behind = True
+                self._caught_up.clear()
+                self._look_for_idle(MOST_PROBES)
                 self._seconds[holder.tool.name] += now - since
                 self._mends[holder.tool.name] = _advise(holder.tool)
             for each in others:
-                each.watch.note_block(since, now)
+                each.watch.note_block(now - since)
         return holder
+
+    def _look_for_idle(self, probes: int) -> None:
+        """The loop has caught up once a short timer is on time."""
+
+        def check() -> None:
+            if probes and time.monotonic() - asked > 1.5 * PROBE:
+                self._look_for_idle(probes - 1)
+                return
+            self._caught_up.set()
+            for each in self.callers:
+                each.watch.note_idle()
+
+        if self._probe:
+            self._probe.cancel()
+        asked, self._probe = time.monotonic(), asyncio.get_running_loop().call_later(PROBE, check)
 
     def _name_holders(self, in_context: Any) -> None:
         """On a thread, since nothing runs on the loop while it is held."""
@@ -120,14 +139,6 @@ class Blocking:
                 named.add(call.tool.name)
                 waits = f"{call} has held the event loop for {LONG} s, and the exam waits for it."
                 in_context(terminal.warn, f"{waits} {_advise(call.tool)}")
-
-
-async def _wait_until_idle() -> None:
-    for _ in range(50):  # a busy loop may never be
-        asked = time.monotonic()
-        await asyncio.sleep(0.002)
-        if time.monotonic() - asked < 0.004:
-            return
 
 
 def _advise(tool: BaseTool) -> str:
