@@ -58,6 +58,7 @@ def start_clock() -> Callable[[], float]:
 async def timeout(seconds: float, clock: Callable[[], float]) -> AsyncIterator[asyncio.Timeout]:
     """`asyncio.timeout`, by a clock that starts at zero and may stand still."""
     loop = asyncio.get_running_loop()
+    timer: asyncio.TimerHandle
 
     def check() -> None:
         nonlocal timer

@@ -202,7 +202,7 @@ def _beside_the_running_loop(work: Coroutine[Any, Any, Result]) -> Result:
         return await task
 
     with DaemonThread("evalkit") as thread:
-        done = thread.submit(interrupts.run, main())
+        done: Future[Result] = thread.submit(interrupts.run, main())
         try:
             return done.result()
         finally:

@@ -61,7 +61,7 @@ def run_plain_functions_with(
     runner: Callable[[Callable[..., Any], dict[str, Any]], Awaitable[Any]] | None,
 ) -> AbstractContextManager[None]:
     """Has ADK hand each plain `def`, with its arguments, to `runner`. `None` calls it in place."""
-    return function_tool._use_sync_callable_runner(runner)  # type: ignore[attr-defined]
+    return function_tool._use_sync_callable_runner(runner)
 
 
 def wrap_node(node: Any) -> BaseTool:

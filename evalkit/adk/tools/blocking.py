@@ -6,7 +6,7 @@ import inspect
 import threading
 import time
 import types
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Coroutine, Generator
 from typing import Any
 
@@ -38,7 +38,7 @@ class Blocking:
         self._started = time.monotonic()
         self._holder: tuple[LiveCall | None, float] = (None, 0)
         """The call whose code is running on the loop, and since when."""
-        self._seconds: Counter[str] = Counter()
+        self._seconds: dict[str, float] = defaultdict(float)
         self._mends: dict[str, str] = {}
         self._caught_up = asyncio.Event()
         self._caught_up.set()
@@ -84,7 +84,7 @@ class Blocking:
         blocked, whole = sum(self._seconds.values()), time.monotonic() - self._started
         if blocked < max(NOTICE_SECONDS, NOTICE_SHARE * whole):
             return ""
-        names = [name for name, _ in self._seconds.most_common()]
+        names = sorted(self._seconds, key=lambda name: -self._seconds[name])
         return (
             f"Tools blocked the event loop for {blocked:,.0f} of {whole:,.0f} s "
             f"({listed(names, 5)}), so attempts took turns. {self._mends[names[0]]}"
@@ -106,10 +106,11 @@ class Blocking:
         return holder
 
     def _look_for_idle(self, probes: int) -> None:
-        """The loop has caught up once a short timer is on time."""
+        """The loop has caught up once a short timer is on time, and it has hardly worked since."""
 
         def check() -> None:
-            if probes and time.monotonic() - asked > 1.5 * PROBE:
+            late, work = time.monotonic() - asked - PROBE, time.thread_time() - worked
+            if probes and (late > PROBE or work > PROBE / 10):
                 self._look_for_idle(probes - 1)
                 return
             self._caught_up.set()
@@ -118,7 +119,8 @@ class Blocking:
 
         if self._probe:
             self._probe.cancel()
-        asked, self._probe = time.monotonic(), asyncio.get_running_loop().call_later(PROBE, check)
+        asked, worked = time.monotonic(), time.thread_time()
+        self._probe = asyncio.get_running_loop().call_later(PROBE, check)
 
     def _name_holders(self, in_context: Any) -> None:
         """On a thread, since nothing runs on the loop while it is held."""
