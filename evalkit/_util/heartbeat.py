@@ -7,6 +7,8 @@ from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 
 INTERVAL = 0.02
+CLEAN_UP = 5
+"""The most seconds that work gets to clean up after its timeout."""
 
 
 class _Heartbeat:
@@ -56,8 +58,13 @@ def start_clock() -> Callable[[], float]:
 
 @asynccontextmanager
 async def timeout(seconds: float, clock: Callable[[], float]) -> AsyncIterator[asyncio.Timeout]:
-    """`asyncio.timeout`, by a clock that starts at zero and may stand still."""
-    loop = asyncio.get_running_loop()
+    """`asyncio.timeout`, by a clock that starts at zero and may stand still.
+
+    Work whose clean-up hangs too is cancelled a second time.
+    """
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task
+    insisted = False
     timer: asyncio.TimerHandle
 
     def check() -> None:
@@ -66,6 +73,11 @@ async def timeout(seconds: float, clock: Callable[[], float]) -> AsyncIterator[a
             timer = loop.call_later(max(left, INTERVAL), check)
         else:
             scope.reschedule(loop.time())
+            timer = loop.call_later(min(seconds, CLEAN_UP), insist)
+
+    def insist() -> None:
+        nonlocal insisted
+        insisted = task.cancel()
 
     async with asyncio.timeout(None) as scope:
         timer = loop.call_later(seconds, check)
@@ -73,3 +85,5 @@ async def timeout(seconds: float, clock: Callable[[], float]) -> AsyncIterator[a
             yield scope
         finally:
             timer.cancel()
+            if insisted:
+                task.uncancel()  # or the scope would take it for someone else's cancellation

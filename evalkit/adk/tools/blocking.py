@@ -8,6 +8,7 @@ import time
 import types
 from collections import defaultdict
 from collections.abc import Coroutine, Generator
+from contextlib import suppress
 from typing import Any
 
 from google.adk.tools import BaseTool, FunctionTool
@@ -66,6 +67,7 @@ class Blocking:
         """`await body`, timing each stretch between its awaits. An `async def` can block too."""
         resume: Any = body.send
         value: object = None
+        timed_out = False
         while True:
             outer = self._hand_to(call)
             try:
@@ -77,7 +79,11 @@ class Blocking:
             try:
                 resume, value = body.send, (yield awaited)
             except BaseException as error:
-                resume, value = body.throw, error
+                if timed_out:  # and has had its chance to clean up
+                    with suppress(RuntimeError):  # it catches everything, and is left behind
+                        body.close()
+                    raise
+                resume, value, timed_out = body.throw, error, call.expired
 
     def describe(self) -> str:
         """Empty unless tools blocked a large share of the run."""

@@ -139,6 +139,13 @@ async def deaf(order: str):
     except asyncio.CancelledError:
         return {"paid": True}
 
+async def clinging(order: str):
+    mark("clinging")
+    try:
+        await asyncio.Future()
+    finally:
+        await asyncio.Future()
+
 def blocking(order: str):
     time.sleep(0.6)
 
@@ -146,14 +153,15 @@ def try_again(tool, args, tool_context, error):
     return {"error": "Try again."}
 
 root_agent = llm(
-    "root", tools=[plain, awaiting, deaf, blocking, refund], on_tool_error_callback=try_again
+    "root", tools=[plain, awaiting, clinging, deaf, blocking, refund],
+    on_tool_error_callback=try_again,
 )
 """
 )
 
 
 def test_a_hung_call_is_an_error_that_is_neither_tried_again_nor_cached(evalkit, server):
-    names = ["awaiting", "deaf", "plain"]
+    names = ["awaiting", "clinging", "deaf", "plain"]
     cases = [tool_case(name, *[step(name, order="A")] * 2) for name in names]
     cases[-1] = tool_case("plain", f"{step('plain', order='A')} & {step('refund', order='A')}")
     cases.append(tool_case("later", step("plain", order="S"), step("refund", order="B")))
