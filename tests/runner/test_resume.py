@@ -11,6 +11,8 @@ import threading
 import psutil
 import pytest
 
+from evalkit.store.folder import RunFolder
+from evalkit.store.run_ref import RunRef
 from support import tracking
 from support.server import Hang, Status, simulating
 
@@ -93,6 +95,7 @@ def test_a_signal_closes_the_run(evalkit, server, tmp_path, number, mlflow):
     process = evalkit.spawn("concurrency=1", mlflow=mlflow)
     assert reached.wait(120)
 
+    writers = psutil.Process(process.pid).children()
     process.send_signal(number)
     stopped = evalkit.wait(process)
 
@@ -100,8 +103,15 @@ def test_a_signal_closes_the_run(evalkit, server, tmp_path, number, mlflow):
     assert "Traceback" not in stopped.out
     assert f"resume=runs/{stopped.folder.name}" in stopped.out
     assert stopped.report["unfinished"] == 5
-    if mlflow:
-        assert stopped.mlflow().get_run(stopped.report["mlflow"]["run_id"]).info.status == "KILLED"
+    if mlflow:  # the run does not wait for its writer
+        for _ in range(1200):
+            if any(map(_is_running, writers)):
+                server.closing.wait(0.1)
+        from mlflow import MlflowClient
+
+        ref = RunRef.read(RunFolder(stopped.folder))
+        client = MlflowClient(ref.tracking_uri)
+        assert client.get_run(ref.run_id).info.status == "KILLED"
     server.brain = simulating("dinner")
     assert evalkit(f"resume={stopped.folder}").report["graded_cases"] == 8
     assert len(server.requests) == 9
