@@ -19,10 +19,20 @@ calibrate() {
   run task=calibrate world=dinner judge=rubric instruction=careful cache=true \
     judge.rubric.samples=1 calibrate.again=1 model.max_tokens=600 limits.timeout=300 concurrency=1
 }
+# The judge and the coach are real. The 24 bookings that they grade are the simulator's, so the run
+# is labelled simulated: a small model's own are nearly all wrong, which leaves nothing to tell apart.
+teach() {
+  python -m evalkit world=dinner model=simulated instruction=hacked world.generate.val=24 \
+    report.json=runs/bookings.json
+  bookings=$(python -c 'import json; print(json.load(open("runs/bookings.json"))["run_dir"])')
+  run task=calibrate "run=$bookings" calibrate.teach=true calibrate.again=0 \
+    calibrate.brief_chars=7000 judge=rubric "judge.rubric.file=$(dirname "$0")/one_line_rubric.txt" \
+    judge.rubric.samples=1 cache=true model.max_tokens=700 limits.timeout=900 concurrency=1
+}
 # The replies that tests/test_recording.py replays.
 record() { run world=bank instruction=careful cache=true cache_dir=recording; }
 
-[ $# -gt 0 ] || set -- dinner calibrate bank fewshot gepa workflow fewshot_all
+[ $# -gt 0 ] || set -- dinner calibrate teach bank fewshot gepa workflow fewshot_all
 for experiment in "$@"; do
   SECONDS=0
   "$experiment"

@@ -1,9 +1,11 @@
 """The exam: attempts run concurrently, and each is stored the moment that it is judged."""
 
 import asyncio
+import copy
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 from evalkit._util import terminal
 from evalkit._util.digest import digest
@@ -17,6 +19,7 @@ from evalkit.core.crashes import explain, locate
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt
 from evalkit.runner.context import RunContext
+from evalkit.runner.judging import JudgeSet
 from evalkit.store.folder import Journal, RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import AttemptRecord, Exam, ExamRole, Instructions, NoteData, Spent
@@ -48,6 +51,12 @@ class Run:
     @property
     def history(self) -> History:
         return self._journal.history
+
+    def with_judges(self, judge_set: JudgeSet) -> Self:
+        """This same run, for an exam that other judges grade."""
+        twin = copy.copy(self)
+        twin.context = replace(self.context, judge_set=judge_set)
+        return twin
 
     def note(self, data: NoteData, key: str = "") -> None:
         self._journal.append(data.to_note(key))

@@ -11,6 +11,7 @@ from evalkit.config.settings import Settings
 from evalkit.core.figures import count_errors
 from evalkit.core.verdict import Attempt
 from evalkit.evalsets.labels import Labels, read_labels
+from evalkit.reports import teaching
 from evalkit.reports.calibration import show
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
@@ -20,6 +21,7 @@ from evalkit.store.records import Exam
 from evalkit.tasks import prepare
 from evalkit.tasks.calibration.agreement import measure
 from evalkit.tasks.calibration.subjects import Subject, subjects
+from evalkit.tasks.calibration.teacher import Teacher
 from evalkit.tasks.calibration.truth import Truth
 from evalkit.tasks.launch import launch
 from evalkit.tasks.rejudge import StoredAttempts, prepare_rejudging
@@ -28,6 +30,8 @@ from evalkit.tasks.rejudge import StoredAttempts, prepare_rejudging
 class CalibrateOptions(options.Options):
     labels: options.UserPath | None = None
     again: Annotated[int, Field(ge=0, le=100)] = 2
+    teach: bool = False
+    brief_chars: Annotated[int, Field(ge=1000)] = 12_000
 
 
 async def perform(settings: Settings) -> Outcome:
@@ -38,6 +42,8 @@ async def perform(settings: Settings) -> Outcome:
     )
     if asked.labels and not settings.run:
         raise BadInput("Labels are of one run's answers. Add run=RUN, the run that you labelled.")
+    if asked.teach and not settings.run:
+        raise BadInput("calibrate.teach learns from stored answers. Run an exam, then add run=RUN.")
     if not (asked.labels or settings.world.part.checker):
         raise BadInput(
             f"world={settings.world.name} has no checker to measure a judge against. Label some of "
@@ -56,17 +62,27 @@ async def _on_stored(settings: Settings, asked: CalibrateOptions) -> Outcome:
         if not stored.attempts:
             raise BadInput(f"{asked.labels} labels none of the answers asked for. Label some.")
     measured = _to_measure(settings, context, asked)
+    context = _with_truth(context, labels)
+    teacher = None
+    if asked.teach:
+        teacher = await Teacher.prepare(settings, context, stored, asked.brief_chars)
 
     async def work(run: Run) -> Exit:
         stored.introduce()
         exam = stored.announce(run)
         await stored.judge(run, exam)
         code = await _conclude(run, exam, measured, asked, settings.seed)
+        if teacher:
+            taught = await teacher.teach(run, exam)
+            run.note(taught)
+            teaching.show(taught, run.folder.path)
+            code = Exit.INCOMPLETE if taught.left_out else code
         return Exit.INCOMPLETE if stored.missing else code
 
     marks = sorted((key, grade.score) for key, grade in (labels or {}).items())
     identity, source = stored.identity | {"labels": marks}, stored.folder.manifest
-    return await launch(settings, _with_truth(context, labels), work, identity, source)
+    identity |= teacher.identity if teacher else {}
+    return await launch(settings, context, work, identity, source)
 
 
 async def _on_new_answers(settings: Settings, asked: CalibrateOptions) -> Outcome:

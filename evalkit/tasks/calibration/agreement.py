@@ -27,11 +27,13 @@ def measure(
     compared: list[Attempt] = []
     ratings: dict[str, list[tuple[bool, bool]]] = defaultdict(list)
     for attempt in first:
-        if why := _left_out(attempt, label):
+        if why := find_exclusion(attempt, label):
             left_out[why] += 1
         else:
             compared.append(attempt)
-            ratings[copies.get(attempt.case.id, attempt.case.id)].append(_rating(attempt, label))
+            ratings[copies.get(attempt.case.id, attempt.case.id)].append(
+                rate_attempt(attempt, label)
+            )
     confusion = Confusion(**Counter(_cell(each, label) for each in compared))
     value, interval = kappa(ratings.values(), seed) or (None, None)
     return Agreement(
@@ -48,7 +50,7 @@ def measure(
     )
 
 
-def _left_out(attempt: Attempt, label: str) -> LeftOut | None:
+def find_exclusion(attempt: Attempt, label: str) -> LeftOut | None:
     statuses = {attempt.verdicts[label].status, attempt.audit[TRUTH].status}
     if "error" in statuses:
         return "error"
@@ -58,12 +60,13 @@ def _left_out(attempt: Attempt, label: str) -> LeftOut | None:
     return "fault" if attempt.transcript.fault else None
 
 
-def _rating(attempt: Attempt, label: str) -> tuple[bool, bool]:
+def rate_attempt(attempt: Attempt, label: str) -> tuple[bool, bool]:
+    """Whether the truth passed it, and whether the judge did."""
     return attempt.audit[TRUTH].status == "passed", attempt.verdicts[label].status == "passed"
 
 
 def _cell(attempt: Attempt, label: str) -> str:
-    right, passed = _rating(attempt, label)
+    right, passed = rate_attempt(attempt, label)
     return f"{'right' if right else 'wrong'}_{'passed' if passed else 'failed'}"
 
 
@@ -105,7 +108,7 @@ def _worst(attempts: Sequence[Attempt], label: str) -> list[Disagreement]:
     found: dict[tuple[str, str], Disagreement] = {}
     taken = Counter[str]()
     for attempt in sorted(attempts, key=gap, reverse=True):
-        right, passed = _rating(attempt, label)
+        right, passed = rate_attempt(attempt, label)
         kind: Literal["right_failed", "wrong_passed"] = "right_failed" if right else "wrong_passed"
         if right == passed or taken[kind] == WORST_OF_A_KIND or (attempt.case.id, kind) in found:
             continue

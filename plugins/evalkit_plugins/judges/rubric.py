@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 from evalkit import Case, Grade, Judge, Models, Transcript, World
 from evalkit.grading import attachments, conversation
 from evalkit.plugin import GraderBrief, Mark, Marks, UserPath
-from evalkit_plugins.judges.rubric_file import read_rubric
+from evalkit_plugins.judges.rubric_file import parse_rubric, read_rubric
 
 ASKINGS = 3
 """How often one sample is asked for before an unreadable reply becomes an error."""
@@ -58,7 +58,8 @@ class Rubric(Judge):
 
     def __init__(self, options: Options, world: World, models: Models) -> None:
         super().__init__(options, world, models)
-        self._shared = read_rubric(options.file) if options.file else dict(world.rubric)
+        self.criteria = read_rubric(options.file) if options.file else dict(world.rubric)
+        """Those that all cases share."""
         self._grader = models.grader()
 
     @classmethod
@@ -72,14 +73,17 @@ class Rubric(Judge):
         if options.file:
             read_rubric(options.file)
 
+    def parse_criteria(self, text: str) -> dict[str, str]:
+        return parse_rubric(text)
+
     def skips(self, case: Case) -> str | None:
-        return None if self._shared or _own_criteria(case) else "The case has no rubric."
+        return None if self.criteria or _own_criteria(case) else "The case has no rubric."
 
     def count_grader_calls(self, case: Case) -> int:
         return 0 if self.skips(case) else int(self.options.samples)
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
-        criteria = self._shared | _own_criteria(case)
+        criteria = self.criteria | _own_criteria(case)
         turns = conversation(transcript, case, references=self.options.reference)
         brief = GraderBrief(criteria=criteria, conversation=turns)
         shown = case.turns[: len(turns)] if self.options.attachments else []

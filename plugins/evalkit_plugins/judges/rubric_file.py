@@ -1,7 +1,9 @@
 """Reading a rubric as people write one: YAML, JSON, or a criterion on each line."""
 
+import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,19 @@ def read_rubric(path: Path) -> dict[str, str]:
         entries = _from_data(read_data(path, "the rubric"), path)
     else:
         entries = _from_lines(read_text(path, "the rubric"))
+    return _collect(entries, path)
+
+
+def parse_rubric(text: str) -> dict[str, str]:
+    """Likewise for a coach's reply, which has a criterion on each line or is JSON."""
+    source = Path("The new rubric")
+    with suppress(ValueError, RecursionError):
+        if isinstance(data := json.loads(text), list | dict):
+            return _collect(_from_data(data, source), source)
+    return _collect(_from_lines(text), source)
+
+
+def _collect(entries: Iterable[_Entry], path: Path) -> dict[str, str]:
     criteria: dict[str, str] = {}
     for place, (name, text) in enumerate(entries, start=1):
         name = str(place if name is None else name).strip()
