@@ -79,6 +79,7 @@ mlflow:
   enabled: true
   experiment: null # null is MLFLOW_EXPERIMENT_NAME, or evalkit
   traces: 500 # a larger exam traces a sample of this size and as many failures; null traces all
+  prompt_schema: null # on Databricks, the CATALOG.SCHEMA that holds the instructions
 
 ui:
   port: null # of task=ui, where null is 5000; links to MLflow keep the port that was last used

@@ -88,6 +88,7 @@ class MlflowOptions(Options):
     enabled: bool = True
     experiment: str | None = None
     traces: Annotated[int, Field(ge=0)] | None = 500
+    prompt_schema: Annotated[str, Field(pattern=r"^[^.]+\.[^.]+$")] | None = None
 
 
 class UiOptions(Options):

@@ -26,12 +26,15 @@ def find_copies(cases: Iterable[Case]) -> dict[str, str]:
     for alike in by_words.values():
         firsts: dict[str, str] = {}
         for case in alike if len(alike) > 1 else ():
-            turns = list(map(_normalise_turn, case.turns))
-            # With `extra_columns`, the question would leave out the stubs that a table gave.
-            plain = case.model_copy(update={"turns": turns, "extra_columns": False})
-            if (first := firsts.setdefault(plain.question, case.id)) != case.id:
+            if (first := firsts.setdefault(_hash_question(case), case.id)) != case.id:
                 copies[case.id] = first
     return copies
+
+
+def outline(case: Case) -> Case:
+    """All of a case that statistics need: its labels, and a hash that only its copies share."""
+    turns = [Turn(user=_hash_question(case))] if case.turns or case.scenario else []
+    return Case(id=case.id, turns=turns, tags=case.tags, critical=case.critical)
 
 
 def fold(values: Mapping[str, float], copies: Copies) -> Mapping[str, float]:
@@ -42,6 +45,12 @@ def fold(values: Mapping[str, float], copies: Copies) -> Mapping[str, float]:
     for case, value in values.items():
         groups[copies.get(case, case)].append(value)
     return {case: fmean(group) for case, group in groups.items()}
+
+
+def _hash_question(case: Case) -> str:
+    turns = list(map(_normalise_turn, case.turns))
+    # With `extra_columns`, the question would leave out the stubs that a table gave.
+    return case.model_copy(update={"turns": turns, "extra_columns": False}).question
 
 
 def _normalise_turn(turn: Turn) -> Turn:

@@ -1,13 +1,23 @@
-"""The only use of what MLflow does not export.
+"""The only use of what MLflow's client does not export.
 
 Its public tracing API records traces as they happen, through a queue that drops them when full.
 Finished traces with ids of our own, which make a second upload harmless, need the client beneath.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from mlflow.entities import Trace
+from mlflow import MlflowClient
+from mlflow.entities import Trace, TraceInfo
+from mlflow.entities.model_registry import PromptVersion
+from mlflow.exceptions import MlflowException
 from mlflow.tracing.client import TracingClient
+from mlflow.tracing.constant import TraceTagKey
+
+from evalkit.store.run_ref import is_databricks
+
+_WHOLE_TAG = "evalkit.trace"
+"""Our id, on a trace whose spans are in a file. A server before 3.0 gives it another."""
 
 
 def preload() -> None:
@@ -16,9 +26,34 @@ def preload() -> None:
     import mlflow.store.tracking.sqlalchemy_store  # noqa: F401
 
 
-def store_traces(uri: str, experiment_id: str, traces: Sequence[Trace]) -> None:
+def start_trace(uri: str, trace: Trace) -> TraceInfo:
+    """Stores all but the spans. In the other order, the two steps take twice as long."""
+    return TracingClient(uri).start_trace(trace.info)
+
+
+def read_trace(uri: str, trace_id: str) -> TraceInfo:
+    return TracingClient(uri).get_trace_info(trace_id)
+
+
+def store_spans(uri: str, experiment_id: str, traces: Sequence[tuple[Trace, TraceInfo]]) -> None:
+    """Completes started traces: in the server's database, or as files where it reads none there."""
     client = TracingClient(uri)
-    # Spans go first: a trace belongs to its run only from the second step on, and is whole by then.
-    client.log_spans(experiment_id, [span for trace in traces for span in trace.data.spans])
-    for trace in traces:
-        client.start_trace(trace.info)
+    if not is_databricks(uri):
+        with suppress(NotImplementedError, MlflowException):
+            client.log_spans(experiment_id, [span for own, _ in traces for span in own.data.spans])
+            if find_own_id(client.get_trace_info(traces[0][1].trace_id)):
+                return
+    for own, started in traces:
+        client._upload_trace_data(started, own.data)
+        client.set_trace_tag(started.trace_id, _WHOLE_TAG, own.info.trace_id)
+
+
+def find_own_id(info: TraceInfo) -> str | None:
+    """Our id for a stored trace. `None` for one that was started and has no spans."""
+    in_database = info.trace_id if TraceTagKey.SPANS_LOCATION in info.tags else None
+    return info.tags.get(_WHOLE_TAG, in_database)
+
+
+def set_prompt_note(client: MlflowClient, prompt: PromptVersion, note: str) -> None:
+    """The public client sets one only as it makes the version."""
+    client._get_registry_client().update_model_version(prompt.name, prompt.version, note)

@@ -11,42 +11,61 @@ from typing import Any, cast
 
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Metric, Param, Run, RunTag, TraceInfo
 from mlflow.entities.model_registry import PromptVersion
 from mlflow.exceptions import MlflowException
 
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput, describe
 from evalkit._util.redaction import redact
+from evalkit.store import mlflow_private
 from evalkit.store.folder import MANIFEST, RunFolder
-from evalkit.store.run_ref import database_file, database_uri, is_served
+from evalkit.store.mlflow_tables_private import ARTIFACTS, relocate_artifacts
+from evalkit.store.run_ref import database_file, database_uri, is_databricks, is_served
 
 ID_TAG = "evalkit.id"
 FOLDER_ARTIFACT = "run"
+LONGEST_PROMPT = 100_000
+LONGEST_NOTE = 4_000
+LONGEST_TAG = 5_000
+"""What every server takes, though newer ones take more."""
+
+_DESCRIPTION_TAG = "mlflow.note.content"
+_OWN_DESCRIPTION_TAG = "evalkit.description"
 
 
 class Store:
-    def __init__(self, uri: str, runs_dir: Path) -> None:
+    def __init__(self, uri: str, runs_dir: Path, prompt_schema: str | None = None) -> None:
         # MLflow's own retries of a server that is down take several minutes.
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
         self.uri = uri
         self.runs_dir = runs_dir.absolute()
+        self._prompt_schema = prompt_schema
+        # Databricks keeps prompts in Unity Catalog.
+        registry = uri.replace("databricks", "databricks-uc", 1) if is_databricks(uri) else uri
         with self._lock():
             if (database := database_file(uri)) and not database.exists():
                 _create_database(database)
-            self.client = MlflowClient(tracking_uri=uri, registry_uri=uri)
+            self.client = MlflowClient(tracking_uri=uri, registry_uri=registry)
+            if database:
+                relocate_artifacts(database, self.runs_dir)
 
     def experiment(self, name: str) -> str:
+        if is_databricks(self.uri) and not name.startswith("/"):
+            raise BadInput(
+                f"Databricks names an experiment by its path, which {name!r} is not. Add "
+                "mlflow.experiment=/Users/YOU/evalkit to the command."
+            )
         with self._lock():
             if found := self.client.get_experiment_by_name(name):
                 if found.lifecycle_stage != "active":
                     raise BadInput(f"Its experiment {name!r} is deleted. Set mlflow.experiment.")
                 return str(found.experiment_id)
             # Left to itself, a database keeps artifacts under whichever folder is the working one.
-            local = not (is_served(self.uri) or self.uri.startswith("databricks"))
-            artifacts = (self.runs_dir / "mlartifacts").as_uri() if local else None
+            local = not (is_served(self.uri) or is_databricks(self.uri))
+            artifacts = (self.runs_dir / ARTIFACTS).as_uri() if local else None
             return self.client.create_experiment(name, artifact_location=artifacts)
 
     def runs_tagged(self, experiment_id: str, tag: str, value: str) -> list[Run]:
@@ -66,8 +85,22 @@ class Store:
         self.client.log_batch(
             run_id,
             params=[Param(_key(key), _text(value)[:6000]) for key, value in params.items()],
-            tags=[RunTag(_key(key), _text(value)[:8000]) for key, value in tags.items()],
+            tags=[RunTag(_key(key), _text(value)[:LONGEST_TAG]) for key, value in tags.items()],
         )
+
+    def replace_tags(self, run_id: str, tags: Mapping[str, object]) -> None:
+        """Sets tags, and deletes those that are `None` or empty."""
+        empty = {key for key, value in tags.items() if value is None or value == ""}
+        if filled := {key: value for key, value in tags.items() if key not in empty}:
+            self.describe(run_id, tags=filled)
+        for key in empty and empty & self.client.get_run(run_id).data.tags.keys():
+            self.client.delete_tag(run_id, key)
+
+    def set_description(self, run_id: str, text: str) -> None:
+        """Leaves alone a description that someone has written or edited in MLflow."""
+        tags, text = self.client.get_run(run_id).data.tags, text[:LONGEST_TAG]
+        if not (old := tags.get(_DESCRIPTION_TAG)) or digest(old) == tags.get(_OWN_DESCRIPTION_TAG):
+            self.describe(run_id, tags={_DESCRIPTION_TAG: text, _OWN_DESCRIPTION_TAG: digest(text)})
 
     def measure(
         self, run_id: str, metrics: Mapping[str, float | None], at_ms: int, step: int = 0
@@ -85,9 +118,13 @@ class Store:
         listing = [{"path": name, "type": "table"} for name in filled]
         self.client.set_tag(run_id, "mlflow.loggedArtifacts", json.dumps(listing))
 
-    def prompt(self, app: str, agent: str, text: str) -> PromptVersion:
-        """The registry's version of this instruction, made if it has none."""
-        name = re.sub(r"[^\w.-]", "_", f"{app}.{agent}", flags=re.ASCII)
+    def prompt(self, app: str, agent: str, text: str, note: str = "") -> PromptVersion:
+        """The registry's version of this instruction, made if it has none. Its first note stays."""
+        name, note = self._name_prompt(app, agent), note[:LONGEST_NOTE]
+        if len(text) > LONGEST_PROMPT:
+            raise BadInput(
+                f"it has {len(text):,} characters, and the registry takes {LONGEST_PROMPT:,}."
+            )
         tag = f"evalkit.text.{digest(text)}"
         with self._lock():
             version: PromptVersion | None = None
@@ -95,18 +132,16 @@ class Store:
                 with suppress(MlflowException):  # deleted by hand, so it is made again
                     version = self.client.get_prompt_version(name, prompt.tags[tag])
             if version is None:
-                version = cast(PromptVersion, self.client.register_prompt(name, text))
+                version = cast(PromptVersion, self.client.register_prompt(name, text, note or None))
                 self.client.set_prompt_tag(name, tag, str(version.version))
+            elif note and not version.commit_message and not is_databricks(self.uri):
+                mlflow_private.set_prompt_note(self.client, version, note)
             return version
 
-    def link_prompts(self, run_id: str, app: str | None, instructions: Mapping[str, str]) -> None:
-        for agent, text in instructions.items():
-            if text:
-                version = self.prompt(app or "agent", agent, text)
-                self.client.link_prompt_version_to_run(run_id, version)
+    def link_prompt(self, run_id: str, app: str, agent: str, text: str, note: str) -> None:
+        self.client.link_prompt_version_to_run(run_id, self.prompt(app, agent, text, note))
 
-    def trace_ids(self, experiment_id: str, run_id: str) -> set[str]:
-        ids: set[str] = set()
+    def list_traces(self, experiment_id: str, run_id: str) -> Iterator[TraceInfo]:
         token = None
         while True:
             page = self.client.search_traces(
@@ -116,9 +151,9 @@ class Store:
                 max_results=500,
                 page_token=token,
             )
-            ids.update(trace.info.trace_id for trace in page)
+            yield from (trace.info for trace in page)
             if not (token := page.token):
-                return ids
+                return
 
     def download(self, run_id: str, key: str) -> RunFolder:
         """A copy of a run's folder, from its artifacts."""
@@ -136,6 +171,16 @@ class Store:
                     f"({describe(error)[:200]}). Give its folder, or set MLFLOW_TRACKING_URI."
                 ) from None
         return RunFolder(target)
+
+    def _name_prompt(self, app: str, agent: str) -> str:
+        if not is_databricks(self.uri):
+            return re.sub(r"[^\w.-]", "_", f"{app}.{agent}", flags=re.ASCII)
+        if not self._prompt_schema:
+            raise BadInput(
+                "Databricks keeps it in a schema. Set mlflow.prompt_schema=CATALOG.SCHEMA."
+            )
+        own = re.sub(r"\W", "_", f"{app}_{agent}", flags=re.ASCII)
+        return f"{self._prompt_schema}.{own}"
 
     @contextmanager
     def _lock(self) -> Iterator[None]:

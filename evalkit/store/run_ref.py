@@ -102,5 +102,9 @@ def _escaped(path: Path) -> str:
     return str(path).replace("%", "%25").replace("?", "%3F")
 
 
+def is_databricks(uri: str) -> bool:
+    return uri.partition(":")[0] == "databricks"
+
+
 def is_served(uri: str) -> bool:
     return uri.startswith(("http://", "https://"))

@@ -44,7 +44,7 @@ async def perform(settings: Settings) -> Outcome:
         "evalkit.simulated": str(entry.simulated).lower(),
     }
     aliases = alias.move(
-        entry.app, winner.texts, settings.runs_dir, enabled=settings.mlflow.enabled, tags=tags
+        entry.app, winner.texts, settings.runs_dir, options=settings.mlflow, tags=tags
     )
     section = {
         "installed": True,

@@ -39,7 +39,7 @@ async def perform(settings: Settings) -> Outcome:
     # The alias is in the store that the install used, wherever this command is run from.
     runs_dir = entry.runs_dir if entry.runs_dir.is_dir() else settings.runs_dir
     aliases = alias.move(
-        entry.app, restored, runs_dir, enabled=settings.mlflow.enabled, withdrawn=withdrawn
+        entry.app, restored, runs_dir, options=settings.mlflow, withdrawn=withdrawn
     )
     files = {change.agent: str(place.folder / change.file) for change in entry.changes}
     return Outcome(report={"rollback": {"files": files, "aliases": aliases}})

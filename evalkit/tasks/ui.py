@@ -8,6 +8,7 @@ import sys
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
+from evalkit.store.mlflow_tables_private import ARTIFACTS, relocate_artifacts
 from evalkit.store.outcome import Outcome
 from evalkit.store.run_ref import (
     DEFAULT_UI_PORT,
@@ -29,12 +30,14 @@ async def perform(settings: Settings) -> Outcome:
         raise BadInput(f"There is no store at {uri} yet. Run an exam first, or set runs_dir.")
     if _is_taken(port):
         raise BadInput(f"Port {port} is in use. Choose another, as in ui.port={port + 1}.")
+    if database:
+        relocate_artifacts(database, settings.runs_dir)
     keep_ui_port(settings.runs_dir, port)
     terminal.say(f"Starting MLflow on {uri} ...")
     server = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)),
         *("--workers", "1", "--no-serve-artifacts"),
-        *("--default-artifact-root", str(settings.runs_dir / "mlartifacts")),
+        *("--default-artifact-root", str(settings.runs_dir / ARTIFACTS)),
         # Through the environment, since a database's address may hold a password.
         env=os.environ
         | {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},

@@ -10,6 +10,17 @@ def traces(client, run_id):
     return client.search_traces(locations=[experiment], run_id=run_id, max_results=500)
 
 
+def children(client, run_id):
+    """Oldest first."""
+    experiment = client.get_run(run_id).info.experiment_id
+    found = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{run_id}'")
+    return sorted(found, key=lambda run: run.info.start_time)
+
+
+def feedback(trace):
+    return [each for each in trace.info.assessments if each.feedback]
+
+
 def table(client, run_id, name="scores.json"):
     with tempfile.TemporaryDirectory() as folder:
         stored = json.loads(

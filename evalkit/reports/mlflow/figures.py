@@ -2,21 +2,29 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from statistics import fmean
+from typing import Any, get_args
 
 from evalkit._util.digest import digest
+from evalkit.core.paired import Difference
+from evalkit.core.stats import Summary
 from evalkit.core.tags import list_critical_failures, summarise_tags
-from evalkit.core.verdict import Attempt
-from evalkit.reports.stubbed import count_sources
+from evalkit.core.verdict import Attempt, Status
+from evalkit.store.calibration import Calibration
+from evalkit.store.gate import Decision
 from evalkit.store.history import History, summarise_exam
 from evalkit.store.records import Exam
+from evalkit.store.sweep import JobSummary
 
 MOST_TAGS = 100
 """That get metrics, each of which is a column in MLflow's list of runs."""
 
 
-def exam_metrics(exam: Exam, attempts: Sequence[Attempt]) -> dict[str, float | None]:
-    summary = summarise_exam(exam, attempts)
+def exam_metrics(
+    exam: Exam, attempts: Sequence[Attempt], summary: Summary | None = None
+) -> dict[str, float | None]:
+    """A caller that has their `summary` saves the time of making it again."""
+    summary = summary or summarise_exam(exam, attempts)
     low, high = summary.interval or (None, None)
     metrics: dict[str, float | None] = {
         "pass_rate": summary.pass_rate,
@@ -26,7 +34,6 @@ def exam_metrics(exam: Exam, attempts: Sequence[Attempt]) -> dict[str, float | N
     }
     metrics |= {str(status): n for status, n in summary.counts.items()}
     metrics |= {f"pass_hat_{k}": p for k, p in summary.pass_hat_k.items() if k > 1}
-    metrics |= {f"stubbed_calls/{what}": n for what, n in count_sources(attempts).items() if what}
     for label, judge in summary.judges.items():
         figures = {"score": judge.score, "pass_rate": judge.pass_rate, **judge.counts}
         metrics |= {f"{label}/{name}": value for name, value in figures.items()}
@@ -41,6 +48,40 @@ def usage_metrics(history: History) -> dict[str, float | None]:
         for role, usage in history.usage.items()
         for name, n in usage.model_dump(exclude={"answered_by", "cost_by_model"}).items()
     }
+
+
+def gate_metrics(decision: Decision) -> dict[str, float | None]:
+    metrics = _change_metrics("gate", decision.pass_rate)
+    if change := decision.pass_rate:
+        metrics |= {"gate/fixed": len(change.rose), "gate/broken": len(change.fell)}
+        metrics["gate/p_value"] = change.p_higher
+    for label, judge in decision.judges.items():
+        for name, each in {"pass_rate": judge.pass_rate, **judge.guarded}.items():
+            metrics |= _change_metrics(f"gate/{label}/{name}", each)
+    return metrics
+
+
+def calibration_metrics(calibration: Calibration) -> dict[str, float | None]:
+    metrics: dict[str, float | None] = {}
+    for label, agreement in calibration.judges.items():
+        low, high = agreement.interval or (None, None)
+        figures = {"kappa": agreement.kappa, "kappa_low": low, "kappa_high": high}
+        figures |= agreement.confusion.model_dump()
+        metrics |= {f"calibration/{label}/{name}": value for name, value in figures.items()}
+    return metrics
+
+
+def sweep_metrics(jobs: Sequence[JobSummary]) -> dict[str, float | None]:
+    """With no interval, since jobs on the same cases are not independent evidence."""
+    if not jobs:
+        return {}
+    metrics: dict[str, float | None] = {
+        status: sum(getattr(job, status) or 0 for job in jobs) for status in get_args(Status)
+    }
+    if rates := [job.pass_rate for job in jobs if job.pass_rate is not None]:
+        metrics["pass_rate"] = fmean(rates)
+        metrics |= {"jobs/lowest_pass_rate": min(rates), "jobs/highest_pass_rate": max(rates)}
+    return metrics
 
 
 def tag_rows(attempts: Sequence[Attempt]) -> list[dict[str, Any]]:
@@ -73,17 +114,26 @@ def score_rows(history: History, exams: Iterable[Exam]) -> list[dict[str, Any]]:
     ]
 
 
+def _change_metrics(prefix: str, change: Difference | None) -> dict[str, float | None]:
+    if change is None:
+        return {}
+    low, high = change.interval
+    figures = {"baseline": change.before, "candidate": change.after}
+    figures |= {"difference": change.difference, "difference_low": low, "difference_high": high}
+    return {f"{prefix}/{name}": value for name, value in figures.items()}
+
+
 def _tag_metrics(attempts: Sequence[Attempt]) -> dict[str, float | None]:
     # Not chosen by pass rate, so that a tag's chart has a point for every run.
     rows = sorted(tag_rows(attempts), key=lambda row: (-row["graded_cases"], row["tag"]))
     return {
-        f"tags/{_metric_name(row['tag'])}/{figure}": row[figure]
+        f"tags/{name_metric(row['tag'])}/{figure}": row[figure]
         for row in rows[:MOST_TAGS]
         for figure in ("pass_rate", "pass_rate_low", "pass_rate_high")
     }
 
 
-def _metric_name(tag: str) -> str:
+def name_metric(tag: str) -> str:
     """In the characters that MLflow allows. A hash keeps C++ apart from C#, in every run alike."""
     tag = tag.casefold()
     name = re.sub(r"[^\w -]", "_", tag)[:60]

@@ -1,16 +1,21 @@
 """A loop's lineage in MLflow: a chart, a table of all proposals, and a run for each kept one."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from evalkit.reports.loop import describe_divergence
-from evalkit.reports.mlflow import figures
+from evalkit.core.verdict import Attempt
+from evalkit.reports.mlflow import description, figures
+from evalkit.reports.mlflow.call_log import CallLog
+from evalkit.reports.mlflow.target import Target
 from evalkit.store.history import History
-from evalkit.store.lineage import Candidate, LoopReport, candidates
-from evalkit.store.mlflow_store import Store
+from evalkit.store.lineage import Candidate, candidates
+
+MOST_TRACES = 50
+"""The size of each kept candidate's sample, since a loop may keep many."""
 
 
-def log_step(store: Store, run_id: str, candidate: Candidate, at_ms: int) -> None:
-    """Its scores as a step of the loop's run, and its diff as a file."""
+def log_step(target: Target, candidate: Candidate, history: History) -> None:
+    """Its scores as a step of the loop's run, and its diff as files."""
     # A dropped candidate may have run on other cases, so it stays off the kept ones' line.
     line = "loop" if candidate.fate == "kept" else "loop/dropped"
     metrics = {
@@ -21,41 +26,45 @@ def log_step(store: Store, run_id: str, candidate: Candidate, at_ms: int) -> Non
         **{f"count/{name}": total for name, total in candidate.counts.items()},
     }
     named = {f"{line}/{name}": value for name, value in metrics.items()}
-    store.measure(run_id, named, at_ms, step=candidate.number)
-    if candidate.diff:
-        name = f"lineage/{candidate.number:03}-{candidate.fate}.diff"
-        store.client.log_text(run_id, candidate.diff + "\n", name)
+    at_ms, measure = _find_time(target, candidate), target.store.measure
+    target.parts.send("the scores", measure, target.run_id, named, at_ms, step=candidate.number)
+    stem = description.name_diff(candidate)
+    target.parts.send("the diffs", _log_diff, target, target.run_id, stem, candidate, history)
 
 
-def log_candidate(
-    store: Store, run_id: str, candidate: Candidate, history: History, at_ms: int
-) -> None:
-    """Makes a child run show a kept candidate, and registers its instructions."""
-    tags: dict[str, object] = {"evalkit.candidate": candidate.number}
-    if candidate.parent is not None:
-        tags["evalkit.candidate.parent"] = candidate.parent
-        store.client.log_text(run_id, candidate.diff + "\n", "change.diff")
+def log_kept(
+    target: Target,
+    candidate: Candidate,
+    history: History,
+    calls: CallLog,
+    attempts: Iterable[Attempt],
+) -> dict[str, str]:
+    """Makes a child run show a kept candidate. Returns the links to its traces."""
+    store, send, number = target.store, target.parts.send, candidate.number
+    run_id = target.open_child(f"candidate-{number}", f"candidate {number}", number + 1)
+    tags = {"evalkit.candidate": number, "evalkit.candidate.parent": candidate.parent}
+    send("the tags", store.replace_tags, run_id, tags)
     if exam := history.exams.get(candidate.exam or ""):
-        tags |= {"evalkit.cases": exam.fingerprint, "evalkit.split": exam.split}
-        attempts = [each for each in history.attempts(exam) if each.case.id in candidate.cases]
+        scored = [each for each in history.attempts(exam) if each.case.id in candidate.cases]
         changes = {"fixed": len(candidate.fixed), "broken": len(candidate.broken)}
-        store.measure(run_id, figures.exam_metrics(exam, attempts) | changes, at_ms)
-        store.tables(run_id, {"scores.json": figures.score_rows(history, [exam])})
-    store.describe(run_id, tags=tags)
-    store.link_prompts(run_id, history.manifest.agent, candidate.instructions)
-    store.client.set_terminated(run_id, "FINISHED", at_ms)
-
-
-def log_totals(store: Store, run_id: str, history: History, at_ms: int) -> None:
-    if report := history.read(LoopReport):
-        totals = report.model_dump(include={"metric_calls", "tried", "kept", "refused"})
-        store.measure(run_id, {f"loop/{name}": n for name, n in totals.items()}, at_ms)
-        tags = {
-            "evalkit.loop.stopped": report.stopped,
-            "evalkit.loop.winner": report.winner_number,
-            "evalkit.loop.parting": report.parting and describe_divergence(report.parting),
-        }
-        store.describe(run_id, tags={key: each for key, each in tags.items() if each is not None})
+        metrics = figures.exam_metrics(exam, scored) | calls.measure(exam, scored) | changes
+        send("the scores", store.measure, run_id, metrics, _find_time(target, candidate))
+    store.client.set_terminated(run_id, "FINISHED", target.started_ms + number + 1)
+    note = description.note_candidate(history, candidate)
+    send("the description", store.set_description, run_id, description.escape(note))
+    send("the diffs", _log_diff, target, run_id, "change", candidate, history)
+    target.link_prompts(run_id, candidate.instructions, note)
+    if exam is None:
+        return {}
+    send("the tables", store.tables, run_id, {"scores.json": figures.score_rows(history, [exam])})
+    target.link_cases(run_id, exam)
+    most = target.options.traces
+    tracer = target.open_exam(run_id, exam, most and min(most, MOST_TRACES))
+    for attempt in attempts:
+        tracer.add(attempt)
+    tracer.drop_replaced()
+    send("the tags", store.replace_tags, run_id, {"evalkit.traces": tracer.remark})
+    return tracer.links
 
 
 def rows(history: History) -> list[dict[str, Any]]:
@@ -75,3 +84,23 @@ def rows(history: History) -> list[dict[str, Any]]:
         }
         for each in candidates(history)
     ]
+
+
+def _find_time(target: Target, candidate: Candidate) -> int:
+    """Lines carry no time, and a repeated upload must give each point the same one."""
+    return target.started_ms + candidate.number
+
+
+def _log_diff(
+    target: Target, run_id: str, stem: str, candidate: Candidate, history: History
+) -> None:
+    """For programs, and as a page, since MLflow's viewer opens no `.diff`."""
+    if not candidate.diff:
+        return
+    from evalkit.reports.html import diff  # only a loop need wait for Jinja
+
+    target.store.client.log_text(run_id, candidate.diff + "\n", f"{stem}.diff")
+    title = f"Candidate {candidate.number} ({candidate.fate}), from candidate {candidate.parent}"
+    if parent := history.read(Candidate, str(candidate.parent)):
+        page = diff.page(title, parent.instructions, candidate.instructions)
+        target.store.client.log_text(run_id, page, f"{stem}.html")

@@ -1,7 +1,7 @@
 """Makes MLflow show what a run folder holds. Doing so twice changes nothing."""
 
-import os
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -9,25 +9,23 @@ from typing import Self
 from filelock import FileLock
 
 from evalkit._util.errors import Exit
-from evalkit._util.options import flattened
 from evalkit._util.redaction import redact
 from evalkit.config.settings import MlflowOptions
+from evalkit.core.copies import outline
 from evalkit.core.transcript import Transcript
-from evalkit.reports.mlflow import figures, lineage
+from evalkit.core.verdict import Attempt
+from evalkit.reports.mlflow import description, figures, lineage, totals
+from evalkit.reports.mlflow.call_log import CallLog
+from evalkit.reports.mlflow.target import Target
 from evalkit.reports.mlflow.tracer import Tracer
 from evalkit.reports.stored import HTML_REPORT, JSON_REPORT
 from evalkit.store.folder import RunFolder
-from evalkit.store.history import History
-from evalkit.store.lineage import Candidate
-from evalkit.store.mlflow_store import FOLDER_ARTIFACT, ID_TAG, Store
+from evalkit.store.history import History, summarise_exam
+from evalkit.store.lineage import Candidate, candidates
+from evalkit.store.mlflow_store import FOLDER_ARTIFACT, Store
 from evalkit.store.records import AttemptRecord, Exam, Note
 from evalkit.store.run_ref import RunRef
-from evalkit.store.selection import Selection
 from evalkit.store.shared_values import SharedValues
-from evalkit.store.sweep import SweepJob
-
-PARENT_TAG = "mlflow.parentRunId"
-SWEEP_TAG = "evalkit.sweep"
 
 _STATUS = {Exit.DONE: "FINISHED", Exit.NO: "FINISHED", Exit.INTERRUPTED: "KILLED"}
 _NO_TRANSCRIPT = Transcript()
@@ -35,24 +33,23 @@ _NO_TRANSCRIPT = Transcript()
 
 class MlflowSync:
     def __init__(self, store: Store, folder: RunFolder, options: MlflowOptions) -> None:
-        self.store = store
-        self.folder = folder
-        self.history = History(folder.manifest)
-        """Without transcripts, which go into traces as they pass."""
-        self._options = options
+        self._store = store
+        self._folder = folder
+        self._history = History(folder.manifest)
+        """With only what the totals need. Cases and transcripts go into traces as they pass."""
+        self._calls = CallLog()
         self._offset = 0
         self._shared = SharedValues()
         self._tracers: dict[str, Tracer] = {}
-        manifest = folder.manifest
-        self.started_ms = int(manifest.created.timestamp() * 1000)
-        name = options.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or "evalkit"
-        self.experiment_id = store.experiment(name)
-        self.run_id = self._open_run(manifest.id, manifest.name)
+        """Of the main and the compared exams, by their ids."""
+        self._candidate_links: dict[str, dict[str, str]] = {}
+        self._places: dict[str, dict[str, int]] = defaultdict(dict)
+        """Where the other exams' attempts are in the file, in case a loop keeps their candidate."""
+        self._target = target = Target(store, folder, options)
         self._ref = RunRef(
-            tracking_uri=redact(store.uri), experiment_id=self.experiment_id, run_id=self.run_id
+            tracking_uri=redact(store.uri), experiment_id=target.experiment_id, run_id=target.run_id
         )
         self._ref.write(folder)
-        self._relate()
 
     @classmethod
     @contextmanager
@@ -62,128 +59,112 @@ class MlflowSync:
             yield cls(store, folder, options)
 
     def catch_up(self) -> None:
-        for line, offset in self.folder.lines(self._shared, self._offset):
-            self._offset = offset
+        for line, offset in self._folder.lines(self._shared, self._offset):
             if isinstance(line, Exam) and line.role != "working":
                 self._open_exam(line)
             elif isinstance(line, AttemptRecord):
-                attempt = line.attempt
-                if tracer := self._tracers.get(line.exam):
-                    tracer.add(attempt)
-                attempt.transcript = _NO_TRANSCRIPT
+                self._take_attempt(line.exam, line.attempt)
             elif isinstance(line, Note) and line.topic == Candidate.topic:
                 self._show_candidate(Candidate.model_validate(line.data))
-            self.history.add(line)
+            self._history.add(line)
+            self._offset = offset
         for tracer in self._tracers.values():
             tracer.flush()
 
     def list_traces(self) -> None:
         """Tells the reports which traces they can link to."""
-        self._ref.traces = {exam: tracer.ids for exam, tracer in self._tracers.items()}
-        self._ref.write(self.folder)
+        links = {tracer.exam.id: tracer.links for tracer in self._list_current()}
+        self._ref.traces = self._candidate_links | links
+        self._ref.write(self._folder)
 
     def close(self) -> None:
-        """Logs the totals. A run with no end and no process was killed."""
-        history, client = self.history, self.store.client
-        end = history.end
+        """Logs the scores and the status, then the rest. A run with no end was killed."""
+        history, store, target = self._history, self._store, self._target
+        end, tracers = history.end, self._list_current()
         ended_ms = int((end.at.timestamp() if end else time.time()) * 1000)
+        results: dict[str, str] = {}
+        for tracer in tracers:
+            attempts = history.attempts(tracer.exam)
+            summary = summarise_exam(tracer.exam, attempts)
+            results[tracer.run_id] = description.describe_exam(tracer.exam, summary)
+            metrics = figures.exam_metrics(tracer.exam, attempts, summary)
+            metrics |= self._calls.measure(tracer.exam, attempts)
+            target.parts.send("the scores", store.measure, tracer.run_id, metrics, ended_ms)
+        totals.log_totals(target, history, ended_ms)
         status = _STATUS.get(end.code, "FAILED") if end else "KILLED"
-        for tracer in self._tracers.values():
-            if tracer.run_id == self.run_id and tracer.exam != history.main:
-                continue  # a resumed loop found another winner
-            tracer.drop_replaced()
-            metrics = figures.exam_metrics(tracer.exam, history.attempts(tracer.exam))
-            self.store.measure(tracer.run_id, metrics, ended_ms)
-            if tracer.remark:
-                self.store.describe(tracer.run_id, tags={"evalkit.traces": tracer.remark})
-                self._ref.remark = tracer.remark
-            if tracer.run_id != self.run_id:
-                rows = figures.score_rows(history, [tracer.exam])
-                self.store.tables(tracer.run_id, {"scores.json": rows})
-                client.set_terminated(tracer.run_id, status, ended_ms)
-        self.store.measure(self.run_id, figures.usage_metrics(history), ended_ms)
-        tables = {
-            "scores.json": figures.score_rows(history, history.exams.values()),
-            "tags.json": figures.tag_rows(history.attempts(history.main)),
-            "jobs.json": [each.row.model_dump() for each in history.read_all(SweepJob)],
-            "lineage.json": lineage.rows(history),
-        }
-        self.store.tables(self.run_id, tables)
-        lineage.log_totals(self.store, self.run_id, history, ended_ms)
-        if selection := history.read(Selection):
-            self.store.describe(self.run_id, tags={"evalkit.selection": selection.describe()})
-        if end and end.message:
-            self.store.describe(self.run_id, tags={"evalkit.stopped": end.message})
-        client.set_terminated(self.run_id, status, ended_ms)
+        for run_id in {target.run_id, *(tracer.run_id for tracer in tracers)}:
+            store.client.set_terminated(run_id, status, ended_ms)
+        totals.log_details(target, history, results.get(target.run_id, ""))
+        for tracer in tracers:
+            self._complete_exam(tracer, results[tracer.run_id])
 
-    def _open_run(self, our_id: str, name: str) -> str:
-        manifest = self.folder.manifest
-        title = f"{name} (simulated)" if manifest.simulated else name
-        run_id = self.store.run(self.experiment_id, our_id, title[:250], self.started_ms)
-        self.store.client.update_run(run_id, status="RUNNING")
-        tags = {
-            "evalkit.task": manifest.task,
-            "evalkit.folder": str(self.folder.path),
-            "evalkit.simulated": manifest.simulated,
-            **{f"evalkit.model.{model.role}": model.name for model in manifest.models},
-            **{f"version.{package}": number for package, number in manifest.versions.items()},
-            **({"mlflow.source.git.commit": manifest.commit} if manifest.commit else {}),
-        }
-        self.store.describe(run_id, params=flattened(manifest.config), tags=tags)
-        return run_id
+    def upload_folder(self) -> None:
+        """The last step. It raises if a part is missing that another upload may mend."""
+        store, target = self._store, self._target
+        for path in sorted(self._folder.path.rglob("*")):
+            if path.is_file() and not path.name.startswith(".") and path.name != JSON_REPORT:
+                # The page goes where people see it, and the rest where `run=ID` can fetch it.
+                inside = path.parent.relative_to(self._folder.path).parts
+                place = None if path.name == HTML_REPORT else "/".join([FOLDER_ARTIFACT, *inside])
+                part = "files of the run folder" if place else "the report"
+                target.parts.send(part, store.client.log_artifact, target.run_id, str(path), place)
+        skipped = target.parts.list_skipped()
+        tags = {"evalkit.skipped": "\n".join(skipped)}
+        target.parts.send("the tags", store.replace_tags, target.run_id, tags)
+        target.parts.raise_if_failed()
+        sampled = [tracer.remark for tracer in self._list_current() if tracer.remark]
+        self._ref.remark = "\n".join([*sampled[-1:], *skipped])
+        self._ref.synced_bytes = self._offset
+        self._ref.write(self._folder)
+
+    def _list_current(self) -> list[Tracer]:
+        """Without that of an earlier winner, where a resumed loop has found another."""
+        main = self._history.main
+        return [t for t in self._tracers.values() if t.exam.role == "compared" or t.exam == main]
 
     def _open_exam(self, exam: Exam) -> None:
         if tracer := self._tracers.get(exam.id):
             tracer.exam = exam
             return
-        manifest = self.folder.manifest
-        tags = {"evalkit.cases": exam.fingerprint, "evalkit.split": exam.split or "all"}
-        run_id = self.run_id
+        target, run_id = self._target, self._target.run_id
         if exam.role == "compared":
-            run_id = self._open_run(f"{manifest.id}-{exam.id}", exam.name)
-            tags[PARENT_TAG] = self.run_id
-        self.store.describe(run_id, tags=tags)
-        self.store.link_prompts(run_id, manifest.agent, exam.instructions)
-        self._tracers[exam.id] = Tracer(
-            self.store,
-            self.experiment_id,
-            run_id,
-            exam,
-            self._options.traces,
-            simulated=manifest.simulated,
-        )
+            place = len(candidates(self._history)) + len(self._tracers) + 1
+            run_id = target.open_child(exam.id, exam.name, place)
+        self._tracers[exam.id] = target.open_exam(run_id, exam, target.options.traces)
+
+    def _take_attempt(self, exam_id: str, attempt: Attempt) -> None:
+        if tracer := self._tracers.get(exam_id):
+            tracer.add(attempt)
+        else:
+            self._places[exam_id][attempt.case.id] = self._offset
+        self._calls.add(exam_id, attempt)
+        attempt.case, attempt.transcript = outline(attempt.case), _NO_TRANSCRIPT
+
+    def _complete_exam(self, tracer: Tracer, result: str) -> None:
+        store, target, exam, run_id = self._store, self._target, tracer.exam, tracer.run_id
+        if run_id != target.run_id:
+            tables = {"scores.json": figures.score_rows(self._history, [exam])}
+            target.parts.send("the tables", store.tables, run_id, tables)
+        target.link_cases(run_id, exam)
+        target.link_prompts(run_id, exam.instructions, description.note_exam(self._history, result))
+        tracer.drop_replaced()
+        target.parts.send("the tags", store.replace_tags, run_id, {"evalkit.traces": tracer.remark})
 
     def _show_candidate(self, candidate: Candidate) -> None:
-        # Lines carry no time, and a repeated upload must give each point the same one.
-        at_ms = self.started_ms + candidate.number
-        lineage.log_step(self.store, self.run_id, candidate, at_ms)
+        lineage.log_step(self._target, candidate, self._history)
         if candidate.fate == "kept":
-            our_id = f"{self.folder.manifest.id}-candidate-{candidate.number}"
-            run_id = self._open_run(our_id, f"candidate {candidate.number}")
-            self.store.describe(run_id, tags={PARENT_TAG: self.run_id})
-            lineage.log_candidate(self.store, run_id, candidate, self.history, at_ms)
+            exam = candidate.exam or ""
+            self._candidate_links[exam] = lineage.log_kept(
+                self._target,
+                candidate,
+                self._history,
+                self._calls,
+                self._reread(exam, candidate.cases),
+            )
 
-    def _relate(self) -> None:
-        """Links a sweep with its jobs, whichever came first, and a run with its source."""
-        manifest, store = self.folder.manifest, self.store
-        tags = {}
-        if manifest.sweep:
-            tags[SWEEP_TAG] = manifest.sweep
-        for tag, our_id in ((PARENT_TAG, manifest.sweep), ("evalkit.source_run", manifest.source)):
-            for run in store.runs_tagged(self.experiment_id, ID_TAG, our_id) if our_id else ():
-                tags[tag] = run.info.run_id
-        if tags:
-            store.describe(self.run_id, tags=tags)
-        if manifest.task == "sweep":
-            for job in store.runs_tagged(self.experiment_id, SWEEP_TAG, manifest.id):
-                store.describe(job.info.run_id, tags={PARENT_TAG: self.run_id})
-
-    def upload_folder(self) -> None:
-        """The page goes where people see it, and the rest where `run=ID` can fetch it."""
-        for path in sorted(self.folder.path.rglob("*")):
-            if path.is_file() and not path.name.startswith(".") and path.name != JSON_REPORT:
-                inside = path.parent.relative_to(self.folder.path.parent).parts[1:]
-                place = None if path.name == HTML_REPORT else "/".join([FOLDER_ARTIFACT, *inside])
-                self.store.client.log_artifact(self.run_id, str(path), place)
-        self._ref.synced_bytes = self._offset
-        self._ref.write(self.folder)
+    def _reread(self, exam_id: str, cases: list[str]) -> Iterator[Attempt]:
+        places = self._places[exam_id]
+        for offset in (places[case] for case in cases if case in places):
+            line, _ = next(self._folder.lines(self._shared, offset))
+            assert isinstance(line, AttemptRecord)
+            yield line.attempt

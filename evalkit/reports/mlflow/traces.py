@@ -1,4 +1,4 @@
-"""An attempt as an MLflow trace: model and tool spans, and each verdict as feedback."""
+"""An attempt as an MLflow trace: model and tool spans, the expectations, and the verdicts."""
 
 import hashlib
 import json
@@ -7,6 +7,7 @@ from typing import Any
 from mlflow.entities import (
     AssessmentError,
     AssessmentSource,
+    Expectation,
     Feedback,
     Span,
     Trace,
@@ -18,6 +19,10 @@ from mlflow.entities import (
 
 from evalkit.core.case import Case
 from evalkit.core.verdict import Attempt, Verdict
+from evalkit.reports.mlflow import expectations
+from evalkit.reports.mlflow.messages import declare_tools, rebuild_chats
+
+_SOURCE = AssessmentSource("CODE", "evalkit")
 
 
 def trace_id(run_id: str, attempt: Attempt) -> str:
@@ -39,16 +44,12 @@ def trace_of(attempt: Attempt, experiment_id: str, run_id: str, *, simulated: bo
     title = f"{case.id} #{attempt.repeat + 1}" if attempt.repeat else case.id
     end = transcript.started + transcript.latency
     spans.add(case.id, "AGENT", (transcript.started, end), inputs, outputs)
-    for turn in transcript.turns:
-        for call in turn.model_calls:
-            usage = _usage(call.input_tokens, call.output_tokens)
-            asked = {"agent": call.agent, "user": turn.user}
-            extra = {"mlflow.chat.tokenUsage": usage, "cached": call.cached}
-            spans.add(call.model, "LLM", (call.started, call.ended), asked, call.text, extra)
-        for tool in turn.tool_calls:
-            times = (tool.started, tool.ended)
-            extra = {"agent": tool.agent, **({"stubbed": tool.stubbed} if tool.stubbed else {})}
-            spans.add(tool.name, "TOOL", times, tool.args, tool.result, extra)
+    _add_model_calls(spans, attempt)
+    for tool in transcript.tool_calls:
+        extra = {"agent": tool.agent} | tool.model_dump(
+            include={"stubbed", "nested"}, exclude_defaults=True
+        )
+        spans.add(tool.name, "TOOL", (tool.started, tool.ended), tool.args, tool.result, extra)
     calls = transcript.model_calls
     total = _usage(sum(c.input_tokens for c in calls), sum(c.output_tokens for c in calls))
     info = TraceInfo(
@@ -72,7 +73,7 @@ def trace_of(attempt: Attempt, experiment_id: str, run_id: str, *, simulated: bo
             **({"simulated": "true"} if simulated else {}),
             **({"stubbed": "true"} if any(call.stubbed for call in transcript.tool_calls) else {}),
         },
-        assessments=_feedback(attempt, own_id),
+        assessments=[*_feedback(attempt, own_id), *_list_expectations(case, own_id)],
     )
     return Trace(info, TraceData(spans.made))
 
@@ -121,6 +122,35 @@ class _Spans:
         self.made.append(Span.from_dict(span))
 
 
+def _add_model_calls(spans: _Spans, attempt: Attempt) -> None:
+    declared: dict[str, object] = {}
+    for chat in rebuild_chats(attempt.case, attempt.transcript):
+        call, tools = chat.call, declare_tools(chat.call)
+        extra: dict[str, object] = {
+            "agent": call.agent,
+            "cached": call.cached,
+            "input": "rebuilt from the transcript",
+            "mlflow.chat.tokenUsage": _usage(call.input_tokens, call.output_tokens),
+            "mlflow.message.format": "openai",
+        }
+        if tools and declared.get(call.agent) != tools:  # they are long, and seldom change
+            extra["mlflow.chat.tools"] = declared[call.agent] = tools
+        inputs = {"messages": chat.messages, "tools": [each["function"]["name"] for each in tools]}
+        outputs = {"choices": [{"index": 0, "message": chat.reply}]}
+        spans.add(call.model, "LLM", (call.started, call.ended), inputs, outputs, extra)
+
+
+def _list_expectations(case: Case, trace_id: str) -> list[Expectation]:
+    return [
+        Expectation(_name_assessment(name), value, _SOURCE, trace_id)
+        for name, value in expectations.name_all(case).items()
+    ]
+
+
+def _name_assessment(name: str) -> str:
+    return name.replace(".", "_")[:250] or "_"
+
+
 def _feedback(attempt: Attempt, trace_id: str) -> list[Any]:
     given = [
         _one(label, verdict, verdict.score, trace_id)
@@ -144,11 +174,11 @@ def _feedback(attempt: Attempt, trace_id: str) -> list[Any]:
 def _one(label: str, verdict: Verdict, value: float | bool | None, trace_id: str) -> Feedback:
     reasons = "\n".join(verdict.reasons)
     return Feedback(
-        name=label.replace(".", "_"),
+        name=_name_assessment(label),
         value=value,
         error=AssessmentError("ERROR", reasons) if verdict.status == "error" else None,
         rationale=reasons or None,
-        source=AssessmentSource("CODE", "evalkit"),
+        source=_SOURCE,
         metadata={"status": verdict.status},
         trace_id=trace_id,
     )

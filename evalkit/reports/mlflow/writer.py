@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from evalkit._util import quiet, redaction
-from evalkit._util.errors import describe
+from evalkit._util.errors import BadInput, Halt, describe
 
 ANSWERS = 3
 POLL_SECONDS = 0.1
@@ -71,8 +71,9 @@ def _serve(
             answer(None)
             due -= 1
     except Exception as error:
+        text = str(error) if isinstance(error, BadInput | Halt) else describe(error)
         for _ in range(due):
-            answer(redaction.redact(" ".join(describe(error).split()))[:300])
+            answer(redaction.redact(" ".join(text.split()))[:300])
 
 
 def _follow(request: dict[str, Any], messages: queue.Queue[Any]) -> Iterator[None]:
@@ -89,8 +90,8 @@ def _follow(request: dict[str, Any], messages: queue.Queue[Any]) -> Iterator[Non
     quiet.stay_offline()
     redaction.reread_environment()
     mlflow.set_tracking_uri(request["uri"])  # the prompt registry ignores its client's own
-    store = Store(request["uri"], Path(request["runs_dir"]))
     folder, options = RunFolder(Path(request["folder"])), MlflowOptions(**request["options"])
+    store = Store(request["uri"], Path(request["runs_dir"]), options.prompt_schema)
     with MlflowSync.open(store, folder, options) as sync:
         yield
         sync.catch_up()

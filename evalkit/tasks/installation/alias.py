@@ -5,6 +5,7 @@ from pathlib import Path
 
 from evalkit._util import terminal
 from evalkit._util.errors import describe
+from evalkit.config.settings import MlflowOptions
 from evalkit.store.run_ref import tracking_uri
 
 ALIAS = "production"
@@ -15,7 +16,7 @@ def move(
     texts: Mapping[str, str],
     runs_dir: Path,
     *,
-    enabled: bool,
+    options: MlflowOptions,
     tags: Mapping[str, str] = {},
     withdrawn: Mapping[str, str] = {},
 ) -> dict[str, int]:
@@ -23,14 +24,14 @@ def move(
 
     `texts` and `withdrawn` are by agent; the second are those that nothing has replaced.
     """
-    if not enabled:
+    if not options.enabled:
         terminal.say(f"MLflow is off, so the alias @{ALIAS} was not moved.", "dim")
         return {}
     moved = {}
     try:
         from evalkit.store.mlflow_store import Store
 
-        store = Store(tracking_uri(runs_dir), runs_dir)
+        store = Store(tracking_uri(runs_dir), runs_dir, options.prompt_schema)
         for agent, text in texts.items():
             prompt = store.prompt(app, agent, text)
             store.client.set_prompt_alias(prompt.name, ALIAS, prompt.version)

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from evalkit.reports.mlflow.figures import exam_metrics
 from evalkit.reports.mlflow.traces import trace_of
 from evalkit.store.folder import RunFolder
 from support.own import write
@@ -56,7 +55,6 @@ def test_the_order_of_answers_and_their_marks_in_reports(evalkit, server):
         span.attributes.get("stubbed") for span in trace.data.spans if span.span_type == "TOOL"
     ]
     assert (spans, trace.info.tags["stubbed"]) == ([mark for _, mark in results(told)], "true")
-    assert exam_metrics(history.main, [attempt])["stubbed_calls/recording"] == 3
 
 
 def test_mock_tool_output_is_served_or_said_to_be_unused(evalkit, server):
