@@ -6,8 +6,9 @@ BIN := .venv/bin
 COMPILE := $(BIN)/python -m compileall -q evalkit plugins worlds
 OLDEST_ADK := 2.10.0
 OLDEST := .venv-oldest-adk
+OLD_MLFLOW := .venv-old-mlflow
 
-.PHONY: demo test test-all test-oldest-adk lint setup cluster-setup
+.PHONY: demo test test-all test-oldest-adk lint setup cluster-setup old-mlflow-setup
 
 demo: $(UV)
 	$(SYNC) --no-dev
@@ -42,6 +43,11 @@ setup: $(UV)
 
 cluster-setup: $(UV)
 	$(SYNC) --group cluster
+
+# Only a server, for a test of `make test-all`. MLflow 2 cannot import SQLAlchemy 2.1.
+old-mlflow-setup: $(UV)
+	$(UV) venv --quiet --allow-existing $(OLD_MLFLOW)
+	$(UV) pip install --quiet --python $(OLD_MLFLOW) 'mlflow==2.22.5' 'sqlalchemy<2.1'
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools
