@@ -42,7 +42,7 @@ async def perform(settings: Settings) -> Outcome:
     comparison = compare(
         baseline,
         run,
-        guarded=_guarded(settings),
+        guarded=list_guarded(settings),
         only=settings.cases if "cases" in settings.given else None,
         margin=settings.margin,
         seed=settings.seed,
@@ -87,7 +87,7 @@ def _write(path: Path, text: str) -> None:
         raise BadInput(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def _guarded(settings: Settings) -> set[str]:
+def list_guarded(settings: Settings) -> set[str]:
     """From the classes, since building a judge could need a key."""
     world = settings.world.part
     judges = [offer.part for offer in installed().offers["judge"].values()]

@@ -3,6 +3,7 @@
 import json
 import sys
 from base64 import b64encode
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -25,6 +26,9 @@ TEMPLATES = Path(__file__).parent / "templates"
 _COMPILED = Path(__file__).parent / "__pycache__"
 _BODY = Markup("<!-- body -->")
 LONGEST_TEXT = 20_000
+
+Wrap = Callable[..., str]
+"""Makes a whole page of a body. It takes the arguments of `document`."""
 
 
 def document(

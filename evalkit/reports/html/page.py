@@ -9,7 +9,7 @@ from evalkit.core.verdict import Attempt
 from evalkit.reports.causes import Causes
 from evalkit.reports.html import cases, latency, loop, notes, sweep, tags, trend
 from evalkit.reports.html.attempt import AttemptView
-from evalkit.reports.html.markup import document, render
+from evalkit.reports.html.markup import Wrap, document, render
 from evalkit.reports.scoreboard import describe_answers, describe_usage
 from evalkit.reports.stubbed import describe_stubbed
 from evalkit.store.folder import RunFolder
@@ -22,7 +22,9 @@ from evalkit.store.sweep import SweepJob
 _SLOT = Markup("<!-- cases -->")
 
 
-def page(folder: RunFolder, history: History, result: RunResult | None) -> str:
+def page(
+    folder: RunFolder, history: History, result: RunResult | None, wrap: Wrap = document
+) -> str:
     """`result` is that of the run's main exam, if it has one."""
     manifest, exam, ref = history.manifest, history.main, RunRef.read(folder)
     if exam and result:
@@ -52,7 +54,7 @@ def page(folder: RunFolder, history: History, result: RunResult | None) -> str:
         config=flattened(manifest.config),
     )
     simulated = manifest.simulated or any(job.row.simulated for job in history.read_all(SweepJob))
-    frame = document(manifest.name, body, simulated=simulated, created=manifest.created)
+    frame = wrap(manifest.name, body, simulated=simulated, created=manifest.created)
     # The rows can be megabytes, so they are copied once and not through each template.
     before, _, after = frame.partition(_SLOT)
     return "".join([before, *listing.rows, after])

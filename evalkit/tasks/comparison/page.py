@@ -5,14 +5,16 @@ from pathlib import PurePath
 from evalkit.reports import usage_change
 from evalkit.reports.flips import Side
 from evalkit.reports.html import changed, diff
-from evalkit.reports.html.markup import document, render
+from evalkit.reports.html.markup import Wrap, document, render
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.run_ref import RunRef
 from evalkit.tasks.comparison import wording
 from evalkit.tasks.comparison.record import Comparison
 
 
-def page(comparison: Comparison, baseline: EarlierRun, run: EarlierRun) -> str:
+def page(
+    comparison: Comparison, baseline: EarlierRun, run: EarlierRun, wrap: Wrap = document
+) -> str:
     judges = wording.list_judge_flips(comparison)
     sides = Side("Baseline", baseline.history, baseline.exam), Side("Run", run.history, run.exam)
     better = comparison.no_worse or comparison.rows[0].significant == "better"
@@ -41,4 +43,4 @@ def page(comparison: Comparison, baseline: EarlierRun, run: EarlierRun) -> str:
         mlflow_url=comparison.mlflow_url,
     )
     title = f"{comparison.run.name} against {comparison.baseline.name}"
-    return document(title, body, simulated=comparison.simulated)
+    return wrap(title, body, simulated=comparison.simulated)
