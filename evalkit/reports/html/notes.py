@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from evalkit.reports import flips, gate_wording, usage_change
 from evalkit.reports.calibration import describe_finding
-from evalkit.reports.html import changed, diff
+from evalkit.reports.html import changed, diff, teaching
 from evalkit.reports.html.markup import render
 from evalkit.store.calibration import Calibration
 from evalkit.store.gate import Decision
@@ -12,7 +12,7 @@ from evalkit.store.history import History
 from evalkit.store.run_ref import RunRef
 from evalkit.store.selection import Selection
 
-_SHOWN_ELSEWHERE = ("gate", "loop", "calibration", "counts", "selection")
+_SHOWN_ELSEWHERE = ("gate", "loop", "calibration", "teaching", "counts", "selection")
 
 
 def gate(history: History) -> Markup:
@@ -40,7 +40,8 @@ def changed_cases(history: History, ref: RunRef | None) -> Markup:
 def calibration(history: History) -> Markup:
     if not (found := history.read(Calibration)):
         return Markup()
-    return render("calibration.html", calibration=found, describe_finding=describe_finding)
+    measured = render("calibration.html", calibration=found, describe_finding=describe_finding)
+    return teaching.section(history) + measured
 
 
 def selection(history: History) -> Markup:
