@@ -6,7 +6,6 @@ from pathlib import Path
 from evalkit._util import terminal
 from evalkit._util.phrases import counted, percent, points
 from evalkit.reports import diff
-from evalkit.reports.console import shortest
 from evalkit.reports.word_diff import Changes, find_changes
 from evalkit.store.teaching import Teaching
 
@@ -95,5 +94,5 @@ def show(teaching: Teaching, folder: Path) -> None:
     if teaching.file:
         terminal.say()
         diff.show(find_rubric_changes(teaching), lambda: "the HTML report")
-        option = shlex.quote(f"judge.rubric.file={shortest(folder / teaching.file)}")
+        option = shlex.quote(f"judge.rubric.file={folder / teaching.file}")
         terminal.say(f"Your rubric is unchanged. To use the new one: {option}")

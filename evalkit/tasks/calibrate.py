@@ -13,6 +13,7 @@ from evalkit.core.verdict import Attempt
 from evalkit.evalsets.labels import Labels, read_labels
 from evalkit.reports import teaching
 from evalkit.reports.calibration import show
+from evalkit.reports.console import shortest
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.store.calibration import Calibration
@@ -21,10 +22,10 @@ from evalkit.store.records import Exam
 from evalkit.tasks import prepare
 from evalkit.tasks.calibration.agreement import measure
 from evalkit.tasks.calibration.subjects import Subject, subjects
-from evalkit.tasks.calibration.teacher import Teacher
 from evalkit.tasks.calibration.truth import Truth
 from evalkit.tasks.launch import launch
 from evalkit.tasks.rejudge import StoredAttempts, prepare_rejudging
+from evalkit.tasks.teaching.teacher import Teacher
 
 
 class CalibrateOptions(options.Options):
@@ -75,7 +76,7 @@ async def _on_stored(settings: Settings, asked: CalibrateOptions) -> Outcome:
         if teacher:
             taught = await teacher.teach(run, exam)
             run.note(taught)
-            teaching.show(taught, run.folder.path)
+            teaching.show(taught, shortest(run.folder.path))
             code = Exit.INCOMPLETE if taught.left_out else code
         return Exit.INCOMPLETE if stored.missing else code
 

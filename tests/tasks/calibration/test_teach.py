@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit import BadInput, Case, Turn
-from evalkit.tasks.calibration.label_split import LabelSplit
+from evalkit.tasks.teaching.label_split import LabelSplit
 from support import own
 from support.server import CutOff, Status
 

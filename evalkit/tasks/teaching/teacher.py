@@ -23,12 +23,12 @@ from evalkit.runner.study.guidance import Guidance
 from evalkit.store.calibration import Agreement
 from evalkit.store.records import Exam
 from evalkit.store.teaching import Finding, Rewrite, Teaching
-from evalkit.tasks.calibration import rubric_brief
 from evalkit.tasks.calibration.agreement import find_exclusion, measure, rate_attempt
-from evalkit.tasks.calibration.label_split import LabelSplit
 from evalkit.tasks.calibration.subjects import subjects
 from evalkit.tasks.calibration.truth import TRUTH
 from evalkit.tasks.rejudge import StoredAttempts
+from evalkit.tasks.teaching import rubric_brief
+from evalkit.tasks.teaching.label_split import LabelSplit
 
 RUBRIC = "rubric"
 """The judge that can be taught."""
