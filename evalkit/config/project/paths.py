@@ -10,10 +10,12 @@ PATHS = frozenset(
     {
         *(f"world.{key}" for key in ("path", "train", "val", "test")),
         *(f"{task}.out" for task in ("bundle", "export", "generate", "harvest")),
+        "ask.file",
         "calibrate.labels",
         "compare.html",
         "compare.markdown",
         "harvest.passing_out",
+        "serve.folder",
     }
 )
 """Those that no schema in reach shows to be paths: a task checks its own section, later."""
