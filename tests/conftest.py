@@ -1,12 +1,14 @@
 import gc
 import os
 import re
+from contextlib import ExitStack
 
 import certifi
 import pytest
 from hypothesis import settings
 
 from evalkit._util import quiet
+from support.browser import chromium, find_chromium, visit
 from support.command import Command
 from support.programs import need
 from support.server import ModelServer
@@ -70,3 +72,18 @@ def server(monkeypatch, one_certificate):
         monkeypatch.setenv("GOOGLE_API_KEY", running.key)
         monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", running.url)
         yield running
+
+
+@pytest.fixture
+def browse():
+    """Opens a URL. Playwright holds the thread's event loop, so run evalkit before calling this."""
+    program = find_chromium()
+    with ExitStack() as stack:
+        browsers = []
+
+        def open_page(url, **options):
+            if not browsers:
+                browsers.append(stack.enter_context(chromium(program)))
+            return stack.enter_context(visit(browsers[0], url, **options))
+
+        yield open_page

@@ -13,12 +13,12 @@ MOST_NAMES = 10
 def show(plan: Plan, title: str) -> None:
     terminal.say()
     terminal.say(title, "bold")
-    terminal.say(f"Attempts: {_describe_attempts(plan)}")
-    terminal.say(f"Model calls: {_describe_calls(plan)}")
-    terminal.say(f"Cost: {_describe_cost(plan)}{' (simulated)' if plan.simulated else ''}")
+    terminal.say(f"Attempts: {describe_attempts(plan)}")
+    terminal.say(f"Model calls: {describe_calls(plan)}")
+    terminal.say(f"Cost: {describe_cost(plan)}{' (simulated)' if plan.simulated else ''}")
     if len(plan.roles) > 1:
         for role, each in plan.roles.items():
-            terminal.say(f"  {role}: {_describe_calls(each)} calls, cost {_describe_cost(each)}")
+            terminal.say(f"  {role}: {describe_calls(each)} calls, cost {describe_cost(each)}")
     if plan.unpriced:
         terminal.say(
             f"No price is known for {listed(plan.unpriced, MOST_NAMES)}. Give that of a million "
@@ -38,7 +38,7 @@ def show_basis(plan: Plan) -> None:
 
 def show_jobs(jobs: Sequence[tuple[JobSummary, Plan | None]]) -> None:
     rows = [
-        [row.job, _describe_attempts(plan), _describe_calls(plan), _describe_cost(plan)]
+        [row.job, describe_attempts(plan), describe_calls(plan), describe_cost(plan)]
         if plan
         else [row.job, "refused", "", ""]
         for row, plan in jobs
@@ -47,17 +47,17 @@ def show_jobs(jobs: Sequence[tuple[JobSummary, Plan | None]]) -> None:
     terminal.table(["job", "attempts", "model calls", "cost"], rows)
 
 
-def _describe_attempts(plan: Plan) -> str:
+def describe_attempts(plan: Plan) -> str:
     fewest, most = plan.fewest_attempts, plan.attempts
     return "unknown" if most is None else _span(f"{fewest:,}", f"{most:,}")
 
 
-def _describe_calls(estimate: Estimate) -> str:
+def describe_calls(estimate: Estimate) -> str:
     calls = estimate.model_calls
     return "unknown" if calls is None else _span(*(f"{each:,}" for each in calls))
 
 
-def _describe_cost(estimate: Estimate) -> str:
+def describe_cost(estimate: Estimate) -> str:
     return "unknown" if estimate.cost is None else _span(*map(money, estimate.cost))
 
 

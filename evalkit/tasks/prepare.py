@@ -31,7 +31,7 @@ def build_context(
 ) -> RunContext:
     """For a run that calls the agent. `gated` says that it ends at the gate."""
     world = settings.world.part(settings.world.options)
-    loaded = _load_agent(settings, world, agent)
+    loaded = load_agent(settings, world, agent)
     credentials.load_dotenv(Path.cwd())
     models = access(settings.models, world, loaded.root_model)
     loaded.instrumented(models, {})  # checks the credentials of every model in the tree
@@ -47,7 +47,7 @@ def build_baseline_context(settings: Settings, context: RunContext) -> RunContex
     agent, models = context.agent, context.models.for_baseline()
     if settings.agent.kind == "default":  # a world builds its agent for the model that will answer
         as_baseline = settings.model_copy(update={"model": settings.baseline_model})
-        agent = _load_agent(as_baseline, context.world)
+        agent = load_agent(as_baseline, context.world)
     agent.instrumented(models, {})
     return replace(context, models=models, under_test=agent)
 
@@ -55,7 +55,7 @@ def build_baseline_context(settings: Settings, context: RunContext) -> RunContex
 def build_judging_context(settings: Settings) -> RunContext:
     """For a run that only judges. The agent is loaded, if there is one, to lend its model."""
     world = settings.world.part(settings.world.options)
-    users_model = _load_agent(settings, world).root_model if settings.agent.path else None
+    users_model = load_agent(settings, world).root_model if settings.agent.path else None
     credentials.load_dotenv(Path.cwd())
     models = ModelAccess(settings.models, world, users_model)
     return RunContext(world, models, JudgeSet.build(settings.judge, settings.audit, world, models))
@@ -98,6 +98,6 @@ def _forbidden(world: World, judge_set: JudgeSet, case: Case) -> set[str]:
     return set(own).union(*(getattr(j.options, "forbidden", None) or () for j in judge_set.judges))
 
 
-def _load_agent(settings: Settings, world: World, given: object = None) -> AgentUnderTest:
+def load_agent(settings: Settings, world: World, given: object = None) -> AgentUnderTest:
     model = getattr(settings.model, "name", settings.default_model)
     return AgentUnderTest.load(settings.agent, world, model, given)

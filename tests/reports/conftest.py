@@ -1,23 +1,4 @@
-from contextlib import ExitStack
-
 import pytest
-
-from support.browser import chromium, find_chromium, visit
-
-
-@pytest.fixture
-def browse():
-    """Opens a URL. Playwright holds the thread's event loop, so run evalkit before calling this."""
-    program = find_chromium()
-    with ExitStack() as stack:
-        browsers = []
-
-        def open_page(url, **options):
-            if not browsers:
-                browsers.append(stack.enter_context(chromium(program)))
-            return stack.enter_context(visit(browsers[0], url, **options))
-
-        yield open_page
 
 
 @pytest.fixture

@@ -63,6 +63,14 @@ def module_at(path: Path) -> ModuleType:
     return module
 
 
+def forget_folder(folder: Path) -> None:
+    """So that the next import reads the folder's code as it is then."""
+    for name in [name for name in sys.modules if "." not in name]:
+        home = _home(name)
+        if home and folder in (home, home.parent) and not _is_taken(name):
+            _forget(name)
+
+
 def location(spec: ModuleSpec | None) -> Path | None:
     """The folder or file that a module comes from."""
     place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)

@@ -1,0 +1,1 @@
+"""The workbench of `task=serve`. Its actions are evalkit commands, and its pages read runs."""

@@ -1,0 +1,68 @@
+"""The arguments of the commands that the workbench runs. No text of a request is ever among them.
+
+A request chooses among what the project has, and what it types is written to a file.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from evalkit.config.compose import quoted
+from evalkit.config.project.file import NAME
+from evalkit.config.settings import Settings, keys_of
+from evalkit.reports.console import shortest
+
+_NEVER = ("task", "serve", "report", "name", "baseline", "install.force")
+_OF_AN_EXAM = ("cases", "tags", "split", "fail_under")
+_OF_A_GATE = ("gate", "margin", "baseline_model")
+_OVER_A_STORED_RUN = ("config", "runs_dir", "mlflow", "limits", "tools.live", "install.path")
+
+
+@dataclass(frozen=True)
+class Commands:
+    overrides: list[str]
+    """Those that the workbench was started with, and that its commands should have too."""
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        implied = f"config={quoted(str(Path(NAME).absolute()))}"
+        return cls([each for each in _drop(settings.overrides, _NEVER) if each != implied])
+
+    def build_plain(self, *own: str) -> list[str]:
+        return self._build([*own, "loop=none"], (*_OF_AN_EXAM, *_OF_A_GATE))
+
+    def build_gated(self, *own: str) -> list[str]:
+        return self._build(list(own), _OF_AN_EXAM)
+
+    def build_on_run(self, *own: str) -> list[str]:
+        """The run brings its config, but where things are kept and what is allowed still hold."""
+        return [*own, *(each for each in self.overrides if _is_under(each, _OVER_A_STORED_RUN))]
+
+    def _build(self, own: list[str], misfits: Iterable[str]) -> list[str]:
+        return [*_drop(self.overrides, {*keys_of(own), *misfits}), *own]
+
+
+def spell(key: str, value: str | Path | list[str]) -> str:
+    """An override whose value Hydra reads as mere text, whatever it holds."""
+    if isinstance(value, list):
+        return f"{key}=[{','.join(map(_quote, value))}]"
+    if isinstance(value, Path):
+        value = str(shortest(value))
+    is_plain = re.fullmatch(r"[\w.-]*/[\w./-]+", value, re.ASCII)
+    return f"{key}={value if is_plain else _quote(value)}"
+
+
+def _quote(text: str) -> str:
+    """OmegaConf would call a function for `${...}`, even within quotes."""
+    return quoted(re.sub(r"(\\*)\$\{", r"\1\1\\${", text))
+
+
+def _drop(overrides: Iterable[str], keys: Iterable[str]) -> list[str]:
+    return [each for each in overrides if not _is_under(each, keys)]
+
+
+def _is_under(override: str, keys: Iterable[str]) -> bool:
+    [own] = keys_of([override])
+    return any(f"{own}.".startswith(f"{key}.") for key in keys)

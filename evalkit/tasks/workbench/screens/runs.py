@@ -1,0 +1,156 @@
+"""Runs: list, open and compare them, and stop, resume, install or roll back one."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query
+from fastapi.responses import HTMLResponse
+from markupsafe import Markup
+
+from evalkit._util.errors import BadInput
+from evalkit.reports.html import loop, notes
+from evalkit.reports.html.page import page
+from evalkit.reports.stored import JSON_REPORT
+from evalkit.store.folder import RunFolder
+from evalkit.store.gate import Decision
+from evalkit.store.install_path import Place
+from evalkit.store.ledger import Ledger
+from evalkit.store.locate import stored_runs
+from evalkit.store.result import RunResult
+from evalkit.store.run_ref import RunRef
+from evalkit.tasks.workbench.commands import spell
+from evalkit.tasks.workbench.comparing import render_comparison
+from evalkit.tasks.workbench.jobs import spell_command
+from evalkit.tasks.workbench.labels import FILE as LABELS
+from evalkit.tasks.workbench.pages import Next, render, respond
+from evalkit.tasks.workbench.progress import Progress
+from evalkit.tasks.workbench.unsealed import UnsealedRun, is_gated
+from evalkit.tasks.workbench.workbench import CurrentWorkbench, Workbench
+
+router = APIRouter()
+
+PAGE = 30
+
+
+@dataclass(frozen=True)
+class _Row:
+    folder: RunFolder
+    report: dict[str, Any]
+    """Empty for a run that has not ended."""
+    ref: RunRef | None
+    comparable: bool
+    labelled: bool
+
+
+@router.get("/runs")
+def show_list(workbench: CurrentWorkbench, skip: Annotated[int, Query(ge=0)] = 0) -> HTMLResponse:
+    folders, damaged, rows = stored_runs(workbench.runs_dir)[::-1], [], []
+    for folder in folders[skip : skip + PAGE]:
+        try:
+            rows += [_read_row(folder)] if folder.manifest.task != "sweep" else []
+        except BadInput as error:
+            damaged.append(str(error))
+    return respond(
+        "runs.html",
+        project=workbench.project,
+        rows=rows,
+        damaged=damaged,
+        newer=max(skip - PAGE, 0) if skip else None,
+        older=skip + PAGE if folders[skip + PAGE :] else None,
+    )
+
+
+@router.get("/runs/{name}/report.html")  # as in the folders, so that links between reports work
+def show(workbench: CurrentWorkbench, name: str) -> HTMLResponse:
+    progress = workbench.follow_run(workbench.find_folder(name))
+    values, run = describe_run(workbench, progress), progress.run
+    if not run or run.is_gated or progress.running:
+        return respond("run.html", screen="runs", **values)
+
+    def wrap(_: str, body: Markup, **__: object) -> str:
+        return render("run.html", screen="runs", **values | {"body": body})
+
+    main = run.history.main
+    result = RunResult.of(run.folder, run.history, main) if main else None
+    return HTMLResponse(page(run.folder, run.history, result, wrap))
+
+
+@router.get("/compare")
+def compare(workbench: CurrentWorkbench, run: Annotated[list[str], Query()] = []) -> HTMLResponse:  # noqa: B006
+    if len(run) != 2:
+        raise BadInput("Tick two runs to compare them.")
+    older, newer = sorted(map(workbench.open_run, run), key=lambda e: e.history.manifest.created)
+    own = ["task=compare", spell("baseline", older.folder.path), spell("run", newer.folder.path)]
+
+    def wrap(title: str, body: Markup, *, simulated: bool) -> str:
+        return render(
+            "compare.html",
+            project=workbench.project,
+            title=title,
+            body=body,
+            simulated=simulated,
+            hidden=max(older.hidden, newer.hidden),
+            command=spell_command(own),
+        )
+
+    return HTMLResponse(render_comparison(workbench, older, newer, wrap))
+
+
+@router.get("/adk")
+def show_adk_web(workbench: CurrentWorkbench) -> HTMLResponse:
+    return respond("adk.html", project=workbench.project)
+
+
+@router.post("/jobs/{job_id}/stop")
+def stop(workbench: CurrentWorkbench, job_id: str) -> Next:
+    workbench.jobs.get(job_id).stop()
+    return Next()
+
+
+@router.post("/runs/{name}/{action}")
+def act(
+    workbench: CurrentWorkbench, name: str, action: Literal["resume", "install", "rollback"]
+) -> Next:
+    """Whether the run may be resumed, installed or rolled back is for the command to say."""
+    path = workbench.find_folder(name).path
+    own = [spell("resume", path)] if action == "resume" else [f"task={action}", spell("run", path)]
+    # The project's file could otherwise overrule the gate for whoever presses the button.
+    forced = action == "install" and workbench.project.settings.install.force
+    own += ["install.force=false"] if forced else []
+    with workbench.jobs.prepare(action) as job:
+        job.start(workbench.commands.build_on_run(*own), run=name)
+    return Next()
+
+
+def describe_run(workbench: Workbench, progress: Progress) -> dict[str, object]:
+    """What run.html shows of a run that is under way, or that ends at the gate."""
+    values = {"project": workbench.project, "progress": progress, "body": Markup()}
+    if not (run := progress.run):
+        return values
+    changes = workbench.jobs.list_all("install", "rollback")
+    return values | {
+        "body": notes.gate(run.history) + loop.section(run.history),
+        "decision": None if progress.running else Decision.of(run.history),
+        "installed": _is_installed(workbench, run),
+        "change": next((job for job in changes if job.record.run == run.name), None),
+        "ref": RunRef.read(run.folder),
+    }
+
+
+def _is_installed(workbench: Workbench, run: UnsealedRun) -> bool:
+    manifest = run.history.manifest
+    stored = manifest.config.get("install", {}).get("path")
+    paths = {stored and Path(stored), workbench.project.settings.install.path}
+    ledgers = (Ledger(Place.at(path).folder) for path in paths)
+    return any(e.run_id == manifest.id for each in ledgers for e in each.active_installs().values())
+
+
+def _read_row(folder: RunFolder) -> _Row:
+    report = {}
+    with suppress(OSError, ValueError):
+        report = json.loads((folder.path / JSON_REPORT).read_bytes())
+    comparable = bool(report.get("cases")) and not is_gated(folder)
+    return _Row(folder, report, RunRef.read(folder), comparable, (folder.path / LABELS).exists())
