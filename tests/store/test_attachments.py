@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import shutil
 
 import pytest
 from hypothesis import given
@@ -42,6 +43,46 @@ def showing(name, size=6000):
 def attempts(folder):
     history = RunFolder(folder).history()
     return history.attempts(history.main)
+
+
+def size_of(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def test_five_repeats_leave_little_more_than_a_copy_in_each_store(evalkit, server):
+    """The bound is that of 100 MB for 30 MB. Users, tools and the model each give a third."""
+    names, size = "abcd", 500_000
+
+    def brain(request):
+        if not request.tool_result:
+            return Call("scan", {"page": f"{request.text}.png"})
+        drawn = {"mimeType": "image/png", "data": encoded(picture(f"drawn {request.text}", size))}
+        return [{"text": "Hello."}, {"inlineData": drawn}]
+
+    server.brain = brain
+    for name in names:
+        (evalkit.folder / f"{name}.png").write_bytes(picture(f"page {name}", size))
+    exam = own.evalset(*(showing(name, size) for name in names))
+    own.write(evalkit.folder, {"exam.evalset.json": exam, "bot/agent.py": AGENT})
+    line = ("world=evalset", "world.path=exam.evalset.json", "agent.path=bot", "repeats=5")
+
+    ran = evalkit(*line, "judge=comparator", "cache=true", "tools.cache=true", mlflow=True)
+
+    assert ran.report["counts"]["passed"] == 20 and ran.report["mlflow"]["run_id"]
+    assert size_of(evalkit.folder / "runs") < 3 * len(names) * size * 100 / 30
+    stored = attempts(ran.folder)
+    results = [each.transcript.tool_calls[0].result["image"] for each in stored]
+    shown = [each.case.turns[0].parts[1]["inline_data"]["data"] for each in stored]
+    assert (results[0], shown[0]) == tuple(encoded(picture(x, size)) for x in ("page a", "a"))
+    assert len(set(map(id, results))) == len(set(map(id, shown))) == len(names)
+
+    server.requests.clear()
+    replayed = evalkit(*line, "judge=comparator", "cache=replay", "tools.cache=true")
+    assert replayed.report["counts"]["passed"] == 20 and not server.requests
+
+    shutil.rmtree(ran.folder)  # as on another machine, which has only MLflow's copy
+    again = evalkit("task=rejudge", f"run={ran.report['mlflow']['run_id']}")
+    assert attempts(again.folder)[0].case == stored[0].case
 
 
 def test_a_moved_run_resumes_and_is_judged_again_with_its_images(evalkit, server):
