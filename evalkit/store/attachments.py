@@ -50,8 +50,8 @@ class Attachments:
             references[reference] = None
             return reference
 
-        data = _replace_files(data, keep)
-        return data | {FOLDER: list(references)} if references else data
+        stored: dict[str, Any] = _replace_files(data, keep)
+        return stored | {FOLDER: list(references)} if references else stored
 
     def restore(self, data: dict[str, Any]) -> dict[str, Any]:
         """Undoes `extract`. Raises `LostAttachment`."""

@@ -7,7 +7,7 @@ from mlflow.entities import Trace
 from evalkit.core.case import Case, Turn
 from evalkit.core.transcript import Exchange, Transcript
 from evalkit.core.verdict import Attempt
-from evalkit.evalsets.mlflow_records import FACT_LEAD
+from evalkit.reports.mlflow.expectations import name_for_scorers
 from evalkit.reports.mlflow.traces import trace_of
 
 
@@ -16,7 +16,7 @@ def build_arguments(case: Case, transcript: Transcript, input_key: str) -> dict[
     return {
         "inputs": _inputs(transcript.turns, input_key),
         "outputs": transcript.response,
-        "expectations": _expectations(case),
+        "expectations": name_for_scorers(case),
         "trace": _trace(case, transcript),
         "session": [_trace_turn(case, transcript, n) for n in range(len(transcript.turns))],
     }
@@ -32,21 +32,6 @@ def _inputs(turns: list[Exchange], key: str) -> dict[str, Any]:
         return {key: messages}
     last = {key: turns[-1].user if turns else ""}
     return last | {"messages": messages} if len(turns) > 1 else last
-
-
-def _expectations(case: Case) -> dict[str, Any]:
-    """Under the names that MLflow's own scorers read, beside the case's facts."""
-    found = {name: fact for name, fact in case.facts.items() if not name.endswith("rubrics")}
-    if case.turns and case.turns[-1].reference:
-        found["expected_response"] = case.turns[-1].reference
-    if case.turns and all(turn.calls is not None for turn in case.turns):
-        calls = [call for turn in case.turns for call in turn.calls or ()]
-        found["expected_tool_calls"] = [{"name": c.name, "arguments": c.args} for c in calls]
-    for rubric in case.facts.get("rubrics") or ():
-        text = rubric["rubric_content"]["text_property"]
-        name = "expected_facts" if text.startswith(FACT_LEAD) else "guidelines"
-        found[name] = [*found.get(name, ()), text.removeprefix(FACT_LEAD)]
-    return found
 
 
 def _trace(case: Case, transcript: Transcript) -> Trace:

@@ -12,6 +12,7 @@ from evalkit._util.values import to_plain
 from evalkit.core.alignment import CallRule
 from evalkit.core.case import Case, Turn
 from evalkit.core.transcript import Exchange, ModelCall, ToolCall, Transcript
+from evalkit.evalsets.cells import to_list
 from evalkit.evalsets.table import read_table
 
 _TOOL_NAME = "gen_ai.tool.name"
@@ -107,6 +108,8 @@ def _read_case(inputs: dict[str, Any], expectations: Mapping[str, Any]) -> Case:
     ours = {k: v for k, v in expectations.items() if k != "expected_retrieved_context"}
     record = {"inputs": inputs, "expectations": to_plain(ours)}
     [case] = read_table([("a row", record)], "MLflow's data").cases
+    if "forbidden" in case.facts:  # as our own traces name them
+        case.forbidden = to_list(case.facts.pop("forbidden"))
     return case
 
 

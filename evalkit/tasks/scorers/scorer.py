@@ -63,7 +63,7 @@ class JudgeScorer(Scorer):
 
     async def _judge(self, row: ScoredRow) -> dict[str, Verdict]:
         world = self._context.world
-        if world.forbidden and row.case.turns[-1].calls is None:
+        if world.forbidden and row.case.turns[-1].calls is None and not row.case.forbidden:
             row.case.forbidden = []  # they are forbidden only beyond the calls that a row expects
         attempt = await self._context.judge_set.judge(world.recognise(row.case), row.transcript)
         for label, verdict in attempt.verdicts.items():

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from evalkit import BadInput, Case, Exchange, ToolCall, Transcript, Turn, mlflow_scorer
-from evalkit.grading import to_scorer_arguments
+from evalkit.grading import Assertions, to_scorer_arguments
 from support import own
 from support.server import Call, Status
 
@@ -109,6 +109,35 @@ def test_the_project_files_judges_grade_a_trace_of_ours(evalkit):
     assert (paid.value, paid.metadata["forbidden_calls"]) == (False, "1")
     assert "quota" in judge("find", error="Out of quota.").error_message
     assert "task=rejudge" in judge("find", turns=2).error_message
+
+
+def test_a_trace_of_ours_is_judged_by_the_expectations_that_it_holds():
+    asserted = Assertions(contains=["late"], max_tokens=10, max_seconds=5)
+    case = Case(id="a", turns=[Turn(user="Hi")], forbidden=["refund"], assertions=asserted)
+    done = Exchange(
+        user="Hi",
+        response="It is late.",
+        tool_calls=[ToolCall(name="refund")],
+        model_calls=[{"model": "m", "input_tokens": 9, "output_tokens": 3}],
+    )
+    trace = to_scorer_arguments(case, Transcript(turns=[done], latency=2))["trace"]
+    root = trace.data.spans[0]
+    wanted = {each.name: each.value for each in trace.search_assessments(type="expectation")}
+
+    given = score(
+        mlflow_scorer(judge=["trajectory", "assertions"]),
+        inputs=root.inputs,
+        outputs=root.outputs,
+        expectations=wanted,
+        trace=trace,
+    )
+
+    assert given["trajectory"].rationale == "Forbidden: refund()"
+    assert given["assertions"].rationale.splitlines() == [
+        "Over max_tokens (12, against 10)",
+        'Present: "late"',
+        "Within max_seconds (2 s, against 5)",
+    ]
 
 
 def test_a_simulated_grader_is_labelled_and_a_judge_that_cannot_work_refused(capsys):
