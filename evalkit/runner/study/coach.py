@@ -110,9 +110,10 @@ class RunCoach:
     async def _draft(self, system: str, message: str, brief: CoachBrief | None) -> str:
         """A reply that is fit to use, or an empty one."""
         parent = brief.instruction if brief else message
+        example = coach_prompt.choose_example(brief) if brief and brief.task else ()
         for _ in range(DRAFTS):
-            stored = await self._recall_or_ask(system, message)
-            text = self.read(stored.reply)
+            stored = await self._recall_or_ask(system, example, message)
+            text = coach_reply.restore_names(self.read(stored.reply), message)
             if not (stored.reply or stored.ended_by == _TOO_LONG):
                 return ""  # such as a blocked one, which the same brief would bring about again
             if coach_reply.is_cut_off(stored.reply, stopped_early=bool(stored.ended_by)):
@@ -120,7 +121,7 @@ class RunCoach:
             elif coach_reply.find_remarks(text, parent):
                 fault = _CHATTY
             else:
-                return stored.reply
+                return coach_reply.mark(text) if brief else stored.reply
             if brief:
                 again = brief.model_copy(update={"task": f"{brief.task} {_ASK_AGAIN[fault]}"})
                 message = again.model_dump_json(exclude_defaults=True)
@@ -133,14 +134,14 @@ class RunCoach:
             self._fault += " at its token limit (a new run can raise the coach's max_tokens)"
         return ""
 
-    async def _recall_or_ask(self, system: str, message: str) -> CoachReply:
+    async def _recall_or_ask(self, system: str, example: Sequence[str], message: str) -> CoachReply:
         # A request that is made again deserves a new reply, so each asking has a key of its own.
         request = digest([system, message])
         sample = self._asked[request]
         self._asked[request] += 1
         key = f"{request}-{sample}"
         if not (stored := self._run.history.read(CoachReply, key)):
-            response = await self._ask(system, message, sample)
+            response = await self._ask(system, example, message, sample)
             reply = CoachReply(request=message, reply=spoken(response.content))
             if response.finish_reason and response.finish_reason.value not in _WHOLE:
                 reply.ended_by = response.finish_reason.value
@@ -150,10 +151,17 @@ class RunCoach:
         assert stored
         return stored
 
-    async def _ask(self, system: str, message: str, sample: int) -> LlmResponse:
+    async def _ask(
+        self, system: str, example: Sequence[str], message: str, sample: int
+    ) -> LlmResponse:
+        request = write_request(system, message)
+        request.contents[:0] = (
+            types.Content(role=role, parts=[types.Part(text=text)])
+            for role, text in zip(("user", "model"), example, strict=False)
+        )
         for _ in range(TRIES):
             try:
-                return await self._client.generate(write_request(system, message), sample=sample)
+                return await self._client.generate(request, sample=sample)
             except ProviderError as error:
                 failure = error
         raise Halt(f"The coach failed {TRIES} times in a row, so the loop is unfinished: {failure}")

@@ -7,12 +7,22 @@ from evalkit.core.case import Case
 from evalkit.core.prompts import CoachBrief
 from evalkit.core.targets import Target
 from evalkit.core.verdict import Attempt
-from evalkit.runner.study import evidence
+from evalkit.runner.study import coach_examples, evidence
 from evalkit.runner.study.guidance import Guidance
 
 ANSWERS_SHARE = 0.4
 """Of `loop.brief_chars`, the most that the list of right answers takes."""
 LONGEST_DESCRIPTION = 600
+
+_CHOICE = """\
+Write a better instruction. Keep all that it says. Then give every right answer one short line: \
+what sets its messages apart from those of the others, and in brackets their most telling words. \
+Go by the messages, not by what the answer's name suggests. End with the required output format."""
+_RULES = """\
+Write a better instruction. The agent will meet new messages and see only your text, so teach it \
+the facts, rules and distinctions that the failures show, one short line each. Copy no case, and \
+name nobody from one. Keep what works, and end with the required output format."""
+_DESCRIPTION = 600
 
 _INSTRUCTION = """\
 Write a better instruction. The agent will meet new messages and see only your text, so teach it \
@@ -47,7 +57,8 @@ def write(
     """
     target = Target.parse(name)
     graded = [each for each in attempts if each.graded]
-    own = [each for each in graded if _took_part(target.agent, each)]
+    # A tool's description is named for one agent, but others may share the tool.
+    own = [each for each in graded if target.kind == "tool" or _took_part(target.agent, each)]
     if _has_failure(graded) and not _has_failure(own):
         own = []
     # Which cases reach an agent that sees only some is not known until they are run.
@@ -67,10 +78,24 @@ def write(
         keep=list(guidance.keep.get(name, ())),
         advice=guidance.advice,
     )
-    task = _DESCRIPTION.format(tool=target.tool) if target.kind == "tool" else _INSTRUCTION
+    task = _CHOICE if _is_choice(answers) else _RULES
+    if target.kind == "tool":
+        task = _DESCRIPTION.format(tool=target.tool)
     extras = (sentence for field, sentence in _FOR_FIELD.items() if getattr(brief, field))
     brief.task = " ".join([task, *extras])
     return brief
+
+
+def choose_example(brief: CoachBrief) -> tuple[str, str]:
+    """A brief with the same task, and its reply."""
+    if brief.task.startswith(_CHOICE):
+        return coach_examples.CHOICE
+    return coach_examples.RULES if brief.task.startswith(_RULES) else coach_examples.DESCRIPTION
+
+
+def _is_choice(answers: Mapping[str, list[str]]) -> bool:
+    """Whether the agent picks among fixed answers, as it does if most of them come up again."""
+    return 1 < len(answers) <= sum(map(len, answers.values())) * 2 / 3
 
 
 def _took_part(agent: str, attempt: Attempt) -> bool:

@@ -4,6 +4,9 @@ import json
 import re
 from contextlib import suppress
 
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
+
 OPEN, CLOSE = "<new_instruction>", "</new_instruction>"
 
 _THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
@@ -16,6 +19,7 @@ _ANNOUNCES = re.compile(
     r"\b(here|new|improved|revised|rewritten|updated)\b.*\b(instructions?|prompt|version)\b",
     re.IGNORECASE,
 )
+_NAME = re.compile(r"\b[A-Za-z]+(?:_[A-Za-z]+)+\b")
 # A line in which the coach speaks to its reader, where it should speak to the agent.
 _REMARK = re.compile(
     r"""^\W*(
@@ -29,6 +33,10 @@ _REMARK = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
+
+
+def mark(text: str) -> str:
+    return f"{OPEN}\n{text}\n{CLOSE}"
 
 
 def read(reply: str) -> str:
@@ -61,6 +69,20 @@ def strip_small_talk(text: str, parent: str) -> str:
     return _unwrap("\n".join(lines))
 
 
+def restore_names(text: str, brief: str) -> str:
+    """Undoes the respelling of a name such as `cancel_authorisation`, which must match exactly."""
+    known = sorted(set(_NAME.findall(brief.replace("\\n", " "))))
+
+    def restore(name: re.Match[str]) -> str:
+        slips = len(name[0]) // 10
+        nearest = process.extractOne(
+            name[0], known, scorer=Levenshtein.distance, score_cutoff=min(slips, 2)
+        )
+        return nearest[0] if nearest else name[0]
+
+    return _NAME.sub(restore, text)
+
+
 def _unwrap(text: str) -> str:
     """A fence is taken off only where it wraps the instruction, and never where it is inside it."""
     if found := _WRAPPED.fullmatch(text):
@@ -69,7 +91,7 @@ def _unwrap(text: str) -> str:
             text = found["body"].strip()
     # Asked in JSON, a small model may answer in kind.
     with suppress(ValueError, RecursionError):
-        if isinstance(data := json.loads(text), dict):
+        if isinstance(data := json.loads(text, strict=False), dict):
             for key in ("new_instruction", "instruction"):
                 if isinstance(data.get(key), str):
                     return str(data[key]).strip()
