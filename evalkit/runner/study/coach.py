@@ -113,7 +113,7 @@ class RunCoach:
         example = coach_prompt.choose_example(brief) if brief and brief.task else ()
         for _ in range(DRAFTS):
             stored = await self._recall_or_ask(system, example, message)
-            text = coach_reply.restore_names(self.read(stored.reply), message)
+            text = coach_reply.restore_names(self.read(stored.reply), parent, message)
             if not (stored.reply or stored.ended_by == _TOO_LONG):
                 return ""  # such as a blocked one, which the same brief would bring about again
             if coach_reply.is_cut_off(stored.reply, stopped_early=bool(stored.ended_by)):

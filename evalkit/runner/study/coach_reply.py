@@ -69,9 +69,10 @@ def strip_small_talk(text: str, parent: str) -> str:
     return _unwrap("\n".join(lines))
 
 
-def restore_names(text: str, brief: str) -> str:
+def restore_names(text: str, parent: str, brief: str) -> str:
     """Undoes the respelling of a name such as `cancel_authorisation`, which must match exactly."""
-    known = sorted(set(_NAME.findall(brief.replace("\\n", " "))))
+    unescaped = re.sub(r"\\[nrt]", " ", brief)  # it is JSON
+    known = sorted(set(_NAME.findall(f"{parent} {unescaped}")))
 
     def restore(name: re.Match[str]) -> str:
         slips = len(name[0]) // 10

@@ -31,6 +31,7 @@ INSIDE = 'Book a table. Reply as:\n```json\n{"at": "19:00"}\n```'
         ("<think>Hm.</think>\nBe kind.", "Be kind."),
         ("<think>Hm, and so", ""),
         ('```json\n{"instruction": "Be kind."}\n```', "Be kind."),
+        (marked('{"agent": "a", "instruction": "Be\nkind."}'), "Be\nkind."),
         (INSIDE, INSIDE),
         (f"{INSIDE}\nBe kind.", f"{INSIDE}\nBe kind."),
         (f"```\n{INSIDE}\n```", INSIDE),
@@ -66,6 +67,14 @@ def test_whatever_surrounds_the_marks_is_left_out(before, text, after):
 def test_remarks_are_told_from_rules(line, is_remark):
     assert bool(coach_reply.find_remarks(f"One.\n{line}\nTwo.", "One.")) == is_remark
     assert not coach_reply.find_remarks(f"One.\n{line}", line), "the user's own line"
+
+
+def test_a_respelt_name_is_restored_and_a_new_one_is_left():
+    parent, brief = "Say\tcard_not_recognised.", json.dumps({"tools": "Use\nlook_up_order"})
+    text = "card_not_recognized, card_not_found, look_up_orders, look_up_order, is_new"
+    assert coach_reply.restore_names(text, parent, brief) == (
+        "card_not_recognised, card_not_found, look_up_order, look_up_order, is_new"
+    )
 
 
 def attempt(user, status="failed", turns=1, result=None, reasons=("Wrong.",)):

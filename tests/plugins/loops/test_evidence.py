@@ -2,7 +2,9 @@
 
 import json
 
-from support.school import briefs
+import pytest
+
+from support.school import briefs, is_coaching
 from support.server import Call
 
 TEAM = '''
@@ -45,6 +47,20 @@ def test_an_agent_is_sent_its_tools_and_no_failure_of_anothers(school, loop):
     assert brief["tools"] == {"look_up": "Finds an order by its number."}
     [turn] = brief["attempts"][0]["conversation"]
     assert (turn["tool_calls"][0]["by"], turn["answered_by"]) == ("desk", "billing")
+
+
+@pytest.mark.parametrize(
+    ("references", "lesson"), [("aaabbb", "every right answer"), ("abcdef", "facts, rules")]
+)
+def test_the_task_and_its_worked_example_follow_the_kind_of_answers(school, references, lesson):
+    rows = [{"user": f"train {n}", "reference": each} for n, each in enumerate(references)]
+    (school.evalkit.folder / "train.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    school.run("loop=workflow", "loop.max_rounds=2")
+    [request] = filter(is_coaching, school.server.requests)
+    example, reply, brief = (each["parts"][0]["text"] for each in request.contents)
+    assert lesson in json.loads(brief)["task"]
+    assert ("answers" in json.loads(example)) == (references == "aaabbb")
+    assert reply.startswith("<new_instruction>")
 
 
 def test_the_coach_is_reminded_of_what_did_not_help(school):
