@@ -56,4 +56,5 @@ def find_own_id(info: TraceInfo) -> str | None:
 
 def set_prompt_note(client: MlflowClient, prompt: PromptVersion, note: str) -> None:
     """The public client sets one only as it makes the version."""
-    client._get_registry_client().update_model_version(prompt.name, prompt.version, note)
+    registry = client._get_registry_client()  # type: ignore[no-untyped-call]
+    registry.update_model_version(prompt.name, prompt.version, note)

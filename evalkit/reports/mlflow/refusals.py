@@ -57,7 +57,7 @@ def _is_refusal(error: Exception) -> bool:
         return isinstance(error, BadInput | NotImplementedError)
     # MLflow takes a status that it has no name for, such as a proxy's 413, for a 500.
     quoted = re.search(r"failed with error code (\d{3})", error.message)
-    status = int(quoted[1]) if quoted else error.get_http_status_code()
+    status = int(quoted[1] if quoted else error.get_http_status_code())  # type: ignore[no-untyped-call]
     return status == 501 or (400 <= status < 500 and status not in _MAY_PASS)
 
 
