@@ -101,7 +101,7 @@ def _kind_of_failure(attempt: Attempt) -> Hashable:
     judges = tuple(name for name, each in attempt.verdicts.items() if each.status == "failed")
     turns = attempt.case.turns
     calls = tuple(call.name for turn in turns for call in turn.calls or ())
-    return judges, calls or tuple(turn.reference for turn in turns)
+    return judges, calls, () if calls else tuple(turn.reference for turn in turns)
 
 
 def _write_examples(attempts: Sequence[Attempt], longest: int) -> list[CoachBrief.Example]:
