@@ -171,6 +171,7 @@ class Settings(Options):
     # Not config keys: how this command came about.
     task_values: dict[str, Any] = Field({}, exclude=True)
     overrides: list[str] = Field([], exclude=True)
+    config_dir: Path | None = Field(None, exclude=True)
     sweep: str | None = Field(None, exclude=True)
     job: str | None = Field(None, exclude=True)
     project: ProjectUse = Field(ProjectUse(), exclude=True)
