@@ -164,7 +164,7 @@ class RunCoach:
                 return await self._client.generate(request, sample=sample)
             except ProviderError as error:
                 failure = error
-        raise Halt(f"The coach failed {TRIES} times in a row, so the loop is unfinished: {failure}")
+        raise Halt(f"The coach failed {TRIES} times in a row, so the run is unfinished: {failure}")
 
 
 def _read_replies_without_task(run: Run) -> dict[tuple[str, str], list[str]]:

@@ -29,7 +29,8 @@ _REMARK = re.compile(
       | ((note|explanation)\W+)?i(['’]ve|\ have|\ also)?
         \ (added|changed|clarified|kept|removed|revised|rewr[io]t\w+|updated)\b
       | (changes\ made|explanation\ of\ (the\ )?changes)\b
-      | (.*\b(this|the|these)\ )?(improved|revised|rewritten|updated)\ (instruction|prompt)s?\b
+      | (.*\b(this|the|these)\ )?(improved|revised|rewritten|updated)
+        \ (instruction|prompt|rubric)s?\b
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
