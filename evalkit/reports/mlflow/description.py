@@ -7,7 +7,7 @@ from evalkit._util.phrases import counted, listed, percent, points
 from evalkit.core.paired import Difference
 from evalkit.core.stats import Summary
 from evalkit.core.tags import list_critical_failures
-from evalkit.reports import gate_wording
+from evalkit.reports import gate_wording, teaching
 from evalkit.reports.calibration import describe_finding
 from evalkit.reports.loop_wording import describe_divergence
 from evalkit.reports.scoreboard import describe_critical, rate
@@ -19,6 +19,7 @@ from evalkit.store.lineage import Candidate, LoopReport, candidates
 from evalkit.store.records import Exam
 from evalkit.store.selection import Selection
 from evalkit.store.sweep import JobSummary, SweepJob
+from evalkit.store.teaching import Teaching
 
 MOST_ITEMS = 10
 MOST_REASONS = 3
@@ -95,6 +96,9 @@ def _describe_outcome(history: History, result: str) -> Iterator[str]:
         yield f"**Gate: {_escape(gate_wording.headline(decision))}**"
         yield _make_list([_escape(each) for each in _list_grounds(decision)])
     elif calibration := history.read(Calibration):
+        if taught := history.read(Teaching):
+            yield f"**{_escape(teaching.write_headline(taught))}**"
+            yield _escape(" ".join(teaching.list_grounds(taught)))
         for label, agreement in calibration.judges.items():
             yield f"**{_escape(label)}** {_escape(describe_finding(calibration, agreement))}"
     elif jobs := history.read_all(SweepJob):

@@ -1,5 +1,6 @@
 """What a whole run amounts to in MLflow: its decision, totals, description and tables."""
 
+from evalkit.reports import teaching
 from evalkit.reports.gate_wording import order_reasons
 from evalkit.reports.loop_wording import describe_divergence
 from evalkit.reports.mlflow import description, figures, lineage
@@ -10,6 +11,7 @@ from evalkit.store.history import History
 from evalkit.store.lineage import LoopReport
 from evalkit.store.selection import Selection
 from evalkit.store.sweep import SweepJob
+from evalkit.store.teaching import Teaching
 
 
 def log_totals(target: Target, history: History, at_ms: int) -> None:
@@ -18,6 +20,8 @@ def log_totals(target: Target, history: History, at_ms: int) -> None:
         metrics |= figures.gate_metrics(decision)
     if calibration := history.read(Calibration):
         metrics |= figures.calibration_metrics(calibration)
+    if taught := history.read(Teaching):
+        metrics |= teaching.list_metrics(taught)
     if loop := history.read(LoopReport):
         totals = loop.model_dump(include={"metric_calls", "tried", "kept", "refused"})
         metrics |= {f"loop/{name}": n for name, n in totals.items()}
@@ -42,6 +46,7 @@ def _list_tags(history: History) -> dict[str, object]:
     """Each is `None` where it does not hold, as it may have before the run was resumed."""
     decision, loop = Decision.of(history), history.read(LoopReport)
     calibration, selection = history.read(Calibration), history.read(Selection)
+    taught = history.read(Teaching)
     findings = calibration.judges.items() if calibration else ()
     return {
         "evalkit.simulated": description.is_simulated(history),
@@ -49,6 +54,7 @@ def _list_tags(history: History) -> dict[str, object]:
         "evalkit.gate.reasons": decision
         and " ".join(order_reasons(decision.decision, decision.reasons)),
         **{f"evalkit.calibration.{label}": agreement.finding for label, agreement in findings},
+        "evalkit.teaching": taught and taught.finding,
         "evalkit.loop.stopped": loop and loop.stopped,
         "evalkit.loop.winner": loop and loop.winner_number,
         "evalkit.loop.parting": loop and loop.parting and describe_divergence(loop.parting),

@@ -81,6 +81,10 @@ def test_a_rubric_learnt_from_one_half_is_measured_on_the_other(evalkit, server,
     assert (teaching["before"]["kappa"], teaching["after"]["kappa"]) == (0, 1)
     assert "On 12 held-out cases, agreement went from 42% to 100%" in " ".join(ran.out.split())
 
+    page = (ran.folder / "report.html").read_text("utf-8")
+    assert "agreement went from 42% to 100%" in page and "&lt;b&gt;nothing" in page
+    assert "<b>nothing" not in page
+
     file = ran.folder / teaching["file"]
     assert yaml.safe_load(file.read_text()) == yaml.safe_load(NEW)
     assert (tmp_path / "rubric.txt").read_text() == OLD
@@ -157,11 +161,23 @@ def test_the_simulator_learns_from_the_dinner_checker(evalkit, tmp_path):
     teach = ("task=calibrate", "calibrate.teach=true", "calibrate.again=0", f"run={exam.folder}")
     assert "Add judge=rubric" in evalkit(*teach, "judge=comparator").out
 
-    ran = evalkit(*teach, "judge=rubric", "judge.rubric.file=rubric.txt", "judge.rubric.samples=1")
+    ran = evalkit(
+        *teach,
+        "judge=rubric",
+        "judge.rubric.file=rubric.txt",
+        "judge.rubric.samples=1",
+        mlflow=True,
+    )
 
     teaching = ran.report["teaching"]
     assert len(teaching["new_rubric"]) == 3 and teaching["agreement"]["difference"] > 0
     assert ran.code == 0 and "New rubric (simulated)" in ran.out
+    client, run_id = ran.mlflow(), ran.report["mlflow"]["run_id"]
+    logged = client.get_run(run_id).data
+    assert logged.metrics["teaching/difference_low"] == teaching["agreement"]["interval"][0]
+    assert logged.tags["evalkit.teaching"] == teaching["finding"]
+    assert "held" in logged.tags["mlflow.note.content"]
+    assert "run/rubric.yaml" in [each.path for each in client.list_artifacts(run_id, "run")]
 
 
 @given(st.lists(st.tuples(st.integers(0, 40), st.booleans()), min_size=25), st.integers(0, 9))
