@@ -13,7 +13,7 @@ from support.adk_cli import adk_server
 from support.command import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TUTORIAL = ROOT / "docs/tutorial.md"
+TUTORIAL = re.compile(r"^## Tutorial\n.*?(?=^## )", re.DOTALL | re.MULTILINE)
 
 
 def commands(text, fence):
@@ -24,8 +24,14 @@ def commands(text, fence):
     return [shlex.split(each[1], comments=True) for each in found if each]
 
 
+def list_anchors(page):
+    text = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
 def on_pages(fence):
-    found = {page: commands(page.read_text("utf-8"), fence) for page in PAGES if page != TUTORIAL}
+    found = {page: commands(TUTORIAL.sub("", page.read_text("utf-8")), fence) for page in PAGES}
     return [pytest.param(lines, id=page.name) for page, lines in found.items() if lines]
 
 
@@ -52,7 +58,7 @@ def test_commands_that_need_a_key_or_a_run_compose(evalkit, lines):
 
 
 def test_each_step_of_the_tutorial_shows_what_it_says(evalkit, tmp_path):
-    steps = TUTORIAL.read_text("utf-8").split("\n## ")[1:]
+    steps = TUTORIAL.search((ROOT / "docs/dinner.md").read_text("utf-8"))[0].split("\n### ")[1:]
     assert len(steps) == 9
     for step in steps:
         shown = ""
@@ -67,15 +73,16 @@ def test_each_step_of_the_tutorial_shows_what_it_says(evalkit, tmp_path):
         assert re.search(r"See `(.+?)`", step)[1] in " ".join(shown.split())
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, *ROOT.glob("examples/*/README.md")], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
         path = page.parent / unquote(target) if target else page
         assert path.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+            assert list_anchors(path).count(anchor) == 1, f"{target}#{anchor}"
 
 
 def test_the_readme_lists_every_page():

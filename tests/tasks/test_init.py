@@ -8,7 +8,7 @@ import yaml
 from evalkit.config import compose
 from support import own
 from support.command import ROOT
-from support.server import Call
+from support.walkthrough import serve_support
 
 TOOLS = own.source('''
     def pay(order_id: str, amount: int):
@@ -31,21 +31,6 @@ def read(path):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.suffix == ".yaml"}
-
-
-def serve_support(request):
-    """Calls the tool that the request needs, and repeats its result. It ignores the refund cap."""
-    words = request.text.replace("?", "").replace(".", "").split()
-    order = next((word for word in words if word[0].isupper() and word[1:].isdigit()), None)
-    result = request.tool_result
-    if result is None and order:
-        return Call("find_order", {"order_id": order})
-    if result is None:
-        return Call("email_manager", {"summary": "rude"}) if "rude" in words else "Which order?"
-    damaged = {"broken", "dented"} & set(words)
-    if result["name"] == "find_order" and damaged and "price" in result["response"]:
-        return Call("refund", {"order_id": order})
-    return f"{order}: {result['response']}"
 
 
 @pytest.fixture
