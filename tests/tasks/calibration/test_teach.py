@@ -55,12 +55,11 @@ class Classroom:
             return self.grade(request)
         return "I promise." if int(request.text[9:-1]) < self._wrong else "Perhaps."
 
-    def teach(self, *replies, options=(), mlflow=False):
+    def teach(self, *replies, options=()):
         self.replies, self.briefs = list(replies), []
         return self._evalkit(
             *("task=calibrate", f"run={self.exam.folder}", "calibrate.labels=labels.csv"),
             *("calibrate.teach=true", "calibrate.again=0", "limits.retries=0", *options),
-            mlflow=mlflow,
         )
 
 
