@@ -1,13 +1,16 @@
 """evalkit, installed as users install it, run from an empty folder outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 
+import httpx
 import pytest
 
+from support import walkthrough
 from support.command import ROOT
 from support.programs import need
 
@@ -34,34 +37,77 @@ def repository(tmp_path_factory):
     return copy
 
 
+class Installed:
+    """evalkit in a folder of its own, beside this environment's other packages."""
+
+    def __init__(self, source, target):
+        run(
+            "uv",
+            "pip",
+            "install",
+            "--python",
+            sys.executable,
+            "--no-deps",
+            "--target",
+            target,
+            source,
+        )
+        self._paths = os.pathsep.join([str(target), sysconfig.get_path("purelib")])
+
+    def start(self, folder, arguments):
+        # With -S no .pth file is read, so the dependencies are found and the checkout is not.
+        return subprocess.Popen(
+            [sys.executable, "-S", "-m", "evalkit", *arguments, "mlflow.enabled=false"],
+            cwd=folder,
+            env=os.environ | {"PYTHONPATH": self._paths, "PYTHONUNBUFFERED": "1"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def __call__(self, folder, arguments):
+        with self.start(folder, arguments) as process:
+            out, _ = process.communicate()
+        return process.returncode, out
+
+
+def check_workbench(evalkit, project):
+    with evalkit.start(project, ["task=serve", "serve.port=0"]) as process:
+        try:
+            link = next(line for line in process.stdout if "?token=" in line).split()[-1]
+            origin = link.partition("/?")[0]
+            with httpx.Client(
+                base_url=origin, follow_redirects=True, timeout=120, trust_env=False
+            ) as browser:
+                first = browser.get(link)
+                assert "no_number" in first.text
+                assets = re.findall(r'"(/static/.*?)"', first.text)
+                assert assets and all(browser.get(each).is_success for each in assets)
+                assert walkthrough.LESSON in browser.get("/edit").text
+                assert "first" in browser.get("/runs").raise_for_status().text
+        finally:
+            process.kill()
+
+
 @pytest.mark.parametrize("way", ["wheel", "git"])
 @pytest.mark.slow
-def test_an_install_runs_the_dinner_exam(repository, tmp_path, way):
+def test_an_install_runs_the_demo_the_walkthrough_and_the_workbench(
+    repository, server, tmp_path, way
+):
     source = f"git+{repository.as_uri()}"
     if way == "wheel":
         run("uv", "build", "--python", sys.executable, "--out-dir", tmp_path / "dist", repository)
         [source] = tmp_path.glob("dist/*.whl")
-    target, empty = tmp_path / "site", tmp_path / "empty"
-    run("uv", "pip", "install", "--python", sys.executable, "--no-deps", "--target", target, source)
+    evalkit, empty = Installed(source, tmp_path / "site"), tmp_path / "empty"
     empty.mkdir()
-    # With -S no .pth file is read, so the dependencies are found and the checkout is not.
-    paths = os.pathsep.join([str(target), sysconfig.get_path("purelib")])
-    python = {"cwd": empty, "env": os.environ | {"PYTHONPATH": paths}}
+    assert (tmp_path / "site/bin/evalkit").exists()
 
-    out = run(
-        sys.executable,
-        "-S",
-        "-m",
-        "evalkit",
-        "judge=checker",
-        "world=dinner",
-        "mlflow.enabled=false",
-        **python,
-    )
-
-    assert "1 passed, 7 failed" in out
+    code, out = evalkit(empty, ["judge=checker", "world=dinner", "model=simulated"])
+    assert code == 0 and "1 passed, 7 failed" in out, out
     assert list(empty.glob("runs/*/report.html"))
-    assert (target / "bin/evalkit").exists()
+
+    server.brain = walkthrough.serve_support
+    check_workbench(evalkit, walkthrough.follow(empty, evalkit))
 
 
 def test_help_and_a_mistyped_option_import_nothing_slow(tmp_path):
