@@ -34,7 +34,7 @@ Sort the library's mail. Reply with one word: lost, renew, reserve.
 - renew: wants more time with an item they have ("keep it", "due tomorrow", "only halfway")
 - reserve: waits for an item they do not have yet ("when it is back in", "waiting list")
 
-Reply with the one word alone, spelt as above. Never explain."""),
+Reply with one word and nothing else. Never explain."""),
 )
 RULES = (
     _brief(

@@ -15,9 +15,10 @@ ANSWERS_SHARE = 0.4
 LONGEST_DESCRIPTION = 600
 
 _CHOICE = """\
-Write a better instruction. Keep all that it says. Then give every right answer one short line: \
-what sets its messages apart from those of the others, and in brackets their most telling words. \
-Go by the messages, not by what the answer's name suggests. End with the required output format."""
+Write a better instruction. Keep its opening word for word. Give every right answer one short \
+line, or improve the line that it has: its exact name with no markup, what sets its messages apart \
+from those of the others, and in brackets their most telling words. Go by the messages, not by \
+what the name suggests. End by repeating the output format that the opening asks for."""
 _RULES = """\
 Write a better instruction. The agent will meet new messages and see only your text, so teach it \
 the facts, rules and distinctions that the failures show, one short line each. Copy no case, and \
