@@ -23,14 +23,6 @@ _RULES = """\
 Write a better instruction. The agent will meet new messages and see only your text, so teach it \
 the facts, rules and distinctions that the failures show, one short line each. Copy no case, and \
 name nobody from one. Keep what works, and end with the required output format."""
-_DESCRIPTION = 600
-
-_INSTRUCTION = """\
-Write a better instruction. The agent will meet new messages and see only your text, so teach it \
-the facts and distinctions that the evidence shows. Where it chooses among fixed answers or \
-tools, give every one of them a line of its own: what it means, the wording that points to it, \
-and how to tell it from those it is confused with. Where it broke a rule or lacked a fact, state \
-it. Copy no case whole. Keep what works, and end with the required output format."""
 _DESCRIPTION = """\
 "instruction" holds the description of the tool {tool}, from which the agent learns when and how \
 to call it. Write a better description: what the tool does, when to use it and when not, and what \
