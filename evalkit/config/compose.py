@@ -34,7 +34,7 @@ def load(overrides: Sequence[str], config_dir: Path | None = None) -> Settings:
     layer = Layer.find(overrides, config_dir)
     with session():
         config = hydra_private.compose([*layer.for_hydra(overrides), *search_path(config_dir)])
-    return settings_of(config, overrides, layer)
+    return settings_of(config, overrides, layer).model_copy(update={"config_dir": config_dir})
 
 
 def settings_of(config: DictConfig, overrides: list[str], layer: Layer) -> Settings:

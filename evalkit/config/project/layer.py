@@ -124,7 +124,8 @@ class Layer:
         tree = _merge(resolve(_merge(tree, _without(values, special))), values)
         notes = list(self.notes)
         if misfits := self._find_misfits(tree):
-            notes.append(f"Left out, as this command has no use for it: {listed(misfits, 10)}.")
+            if tree["task"] != "serve":  # the commands that it starts read the file themselves
+                notes.append(f"Left out, as this command has no use for it: {listed(misfits, 10)}.")
             tree |= dict.fromkeys(misfits)
         tree = inherit(tree)
         earlier = tree.get("resume") or tree.get("run")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from evalkit.config.compose import quoted
+from evalkit.config.compose import load, quoted
 from evalkit.config.project.file import NAME
 from evalkit.config.settings import Settings, keys_of
 from evalkit.reports.console import shortest
@@ -24,11 +24,21 @@ _OVER_A_STORED_RUN = ("config", "runs_dir", "mlflow", "limits", "tools.live", "i
 class Commands:
     overrides: list[str]
     """Those that the workbench was started with, and that its commands should have too."""
+    config_dir: Path | None
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
         implied = f"config={quoted(str(Path(NAME).absolute()))}"
-        return cls([each for each in _drop(settings.overrides, _NEVER) if each != implied])
+        overrides = [each for each in _drop(settings.overrides, _NEVER) if each != implied]
+        return cls(overrides, settings.config_dir)
+
+    @property
+    def flags(self) -> list[str]:
+        return [f"--config-dir={self.config_dir}"] if self.config_dir else []
+
+    def compose(self, arguments: list[str]) -> Settings:
+        """What the command would find."""
+        return load([each for each in arguments if each not in self.flags], self.config_dir)
 
     def build_plain(self, *own: str) -> list[str]:
         return self._build([*own, "loop=none"], (*_OF_AN_EXAM, *_OF_A_GATE))
@@ -38,10 +48,11 @@ class Commands:
 
     def build_on_run(self, *own: str) -> list[str]:
         """The run brings its config, but where things are kept and what is allowed still hold."""
-        return [*own, *(each for each in self.overrides if _is_under(each, _OVER_A_STORED_RUN))]
+        kept = (each for each in self.overrides if _is_under(each, _OVER_A_STORED_RUN))
+        return [*self.flags, *own, *kept]
 
     def _build(self, own: list[str], misfits: Iterable[str]) -> list[str]:
-        return [*_drop(self.overrides, {*keys_of(own), *misfits}), *own]
+        return [*self.flags, *_drop(self.overrides, {*keys_of(own), *misfits}), *own]
 
 
 def spell(key: str, value: str | Path | list[str]) -> str:

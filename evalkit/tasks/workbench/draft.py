@@ -15,6 +15,9 @@ from evalkit.tasks.workbench.jobs import NewJob
 from evalkit.tasks.workbench.project import Project
 from evalkit.tasks.workbench.refusals import Conflict, NotFound
 
+HANDED = "draft"
+"""The folder in which a job has its copy."""
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -53,8 +56,8 @@ class Draft:
             if not text.strip():
                 raise BadInput(f"In the draft, {Target.parse(name).describe()} is empty. Write it.")
             if text != own.get(name) or text != live[name]:
-                job.write(f"draft/{name}.txt", text)
-        return spell("instruction", job.path / "draft")
+                job.write(f"{HANDED}/{name}.txt", text)
+        return spell("instruction", job.path / HANDED)
 
     def _locate(self, name: str) -> Path:
         return self.folder / f"{name}.txt"

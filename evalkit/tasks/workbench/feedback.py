@@ -15,10 +15,11 @@ SOURCE = "evalkit workbench"
 
 
 class Feedback:
-    def __init__(self, runs_dir: Path) -> None:
-        self._runs_dir = runs_dir
+    def __init__(self, runs_dir: Path, *, enabled: bool) -> None:
+        self._runs_dir, self._enabled = runs_dir, enabled
         self._pool = ThreadPoolExecutor(1)  # a reviewer need not wait for MLflow
         self._latest: dict[str, Future[str]] = {}
+        self._trouble = ""
         self._sent: dict[str, str] = {}
         """The version of the label that each trace is known to have."""
 
@@ -26,30 +27,42 @@ class Feedback:
         """Brings MLflow up to date with all of the run's labels."""
         if waiting := self._latest.get(run.name):
             waiting.cancel()
-        self._latest[run.name] = self._pool.submit(self._upload, run)
+        if self._enabled and (ref := RunRef.read(run.folder)):
+            self._latest[run.name] = self._pool.submit(self._upload, run, ref)
 
     def wait(self) -> None:
         wait(list(self._latest.values()))
 
     def describe(self, run: UnsealedRun) -> str:
         """Where the run's labels stand. Sends them if that has failed, or has yet to be done."""
-        latest = self._latest.get(run.name)
-        if latest and not (latest.done() and not latest.cancelled()):
-            return "They are on their way to MLflow."
-        if latest and not latest.exception():
-            return latest.result()
-        self.send(run)
-        if error := latest and latest.exception():
-            return f"MLflow did not take them, and is being asked again: {describe(error)[:300]}"
-        return "They are on their way to MLflow."
+        if run.name not in self._latest:
+            self.send(run)
+        if not (latest := self._latest.get(run.name)):
+            return "MLflow is off, or does not have this run."
+        if not latest.done() or latest.cancelled():
+            return self._trouble or "They are on their way to MLflow."
+        if latest.exception():
+            self.send(run)
+            return self._trouble
+        return latest.result()
 
-    def _upload(self, run: UnsealedRun) -> str:
-        ref, exam, labels = RunRef.read(run.folder), run.history.main, Labels(run.folder)
-        if not (ref and exam):
-            return "This run is not in MLflow."
-        from mlflow import MlflowClient
+    def _upload(self, run: UnsealedRun, ref: RunRef) -> str:
+        try:
+            untraced = self._upload_changes(run, ref)
+        except Exception as error:
+            self._trouble = f"MLflow did not take them, and is asked again: {describe(error)[:300]}"
+            raise
+        self._trouble = ""
+        remark = f" {counted(untraced, 'label')} had no trace to go on." if untraced else ""
+        return f"MLflow has the file, and each trace its label as human feedback.{remark}"
 
-        uri, traces, untraced = tracking_uri(self._runs_dir), ref.traces.get(exam.id, {}), 0
+    def _upload_changes(self, run: UnsealedRun, ref: RunRef) -> int:
+        """Returns the number of labels whose attempt has no trace."""
+        from evalkit.store.mlflow_store import Store
+
+        uri, labels, untraced = tracking_uri(self._runs_dir), Labels(run.folder), 0
+        store = Store(uri, self._runs_dir)  # first, as it shortens the waits for a server
+        traces = ref.traces.get(run.history.main.id, {}) if run.history.main else {}
         for attempt in run.attempts:
             label = labels.get(attempt)
             if not (trace := traces.get(trace_key(attempt))):
@@ -57,11 +70,8 @@ class Feedback:
             elif attempt in labels and self._sent.get(trace) != label.version:
                 _replace_feedback(uri, trace, label)
                 self._sent[trace] = label.version
-        MlflowClient(uri, uri).log_text(
-            ref.run_id, redact(labels.path.read_text()), labels.path.name
-        )
-        remark = f" {counted(untraced, 'label')} had no trace to go on." if untraced else ""
-        return f"MLflow has the file, and each trace its label as human feedback.{remark}"
+        store.client.log_text(ref.run_id, redact(labels.path.read_text("utf-8")), labels.path.name)
+        return untraced
 
 
 def _replace_feedback(uri: str, trace_id: str, label: Label) -> None:

@@ -35,6 +35,8 @@ Kind = Literal["ask", "baseline", "exam", "plan", "improve", "resume", "install"
 _RECORD, _REPORT, _LOCK = "job.json", "outcome.json", ".running.lock"
 _OUTPUT, _ERRORS = "output.txt", "errors.txt"
 _LONGEST_OUTPUT = 20_000
+_AT_ONCE: dict[Kind, int] = {"ask": 4}
+"""An answer is shown while its command is still writing to MLflow, and the next may follow."""
 
 
 class JobRecord(BaseModel):
@@ -151,9 +153,9 @@ class Jobs:
 
     @contextmanager
     def prepare(self, kind: Kind) -> Iterator[NewJob]:
-        """One of a kind runs at a time, so that a double click or a second tab spends nothing."""
+        """Refuses one more of a kind that is running, so that a second tab spends nothing."""
         with FileLock(self._home / f".{kind}.lock"):
-            if (last := self.find_latest(kind)) and last.is_running():
+            if sum(job.is_running() for job in self.list_all(kind)) >= _AT_ONCE.get(kind, 1):
                 raise Conflict(
                     "That is running already, perhaps from another tab. Reload the page to watch "
                     "it or to stop it."

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from pydantic_core import from_json
 from starlette.datastructures import MutableHeaders
+from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
 from evalkit._util.errors import BadInput
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 _SESSIONS = r"/apps/{app}/users/[\w-]+/sessions(/[\w-]+)?"
 _ALLOWED = (
     r"GET /dev-ui/[\w./-]*",
-    r"GET /(list-apps|version|config/telemetry|apps/{app}/app-info)",
+    r"GET /(list-apps|version|apps/{app}/app-info)",
     r"GET /dev/apps/{app}/(build_graph|build_graph_image|debug/trace/(session/)?[\w-]+)",
     r"GET /dev/apps/{app}/(eval[_-]sets|eval[_-]results)",
     r"GET /dev/apps/{app}/users/[\w-]+/sessions/[\w-]+/events/[\w-]+/graph",
@@ -39,6 +40,10 @@ _ALLOWED = (
     rf"(GET|POST|PATCH|DELETE) {_SESSIONS}",
     r"POST /(run|run_sse)",
 )
+
+# Left to ADK, its page would ask at each visit for leave to report to Google.
+_SETTINGS = {"backendUrl": "", "telemetry": False}
+_SETTINGS_PATHS = ("/dev-ui/assets/config/runtime-config.json", "/config/telemetry")
 
 # ADK's page switches its style sheet on with one inline handler, and draws graphs in WebAssembly.
 _HANDLER = b64encode(sha256(b"this.media='all'").digest()).decode()
@@ -60,6 +65,9 @@ class MountedAdkWeb:
                 MutableHeaders(scope=message)["content-security-policy"] = _POLICY
             await send(message)
 
+        if scope.get("method") == "GET" and scope["path"] in _SETTINGS_PATHS:
+            await JSONResponse(_SETTINGS)(scope, receive, send)
+            return
         try:
             project = await asyncio.to_thread(lambda: self._workbench.project)
             if not _is_allowed(scope, project.agent_name):

@@ -12,7 +12,6 @@ from typing import Self
 from evalkit._util.digest import digest
 from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.tools.policy import ToolPolicy
-from evalkit.config import compose
 from evalkit.config.settings import ComponentSpec, Settings
 from evalkit.core.loop import Loop
 from evalkit.core.targets import Target
@@ -48,8 +47,8 @@ class Project:
     @classmethod
     def load(cls, commands: Commands) -> Self:
         """Needs no key, and calls no model."""
-        settings = compose.load(commands.build_plain("task=run"))
-        loop = compose.load(commands.build_gated("task=run")).loop
+        settings = commands.compose(commands.build_plain("task=run"))
+        loop = commands.compose(commands.build_gated("task=run")).loop
         world = settings.world.part(settings.world.options)
         cases, tools = Cases.of(world), ToolPolicy.read(settings)
         agent = load_agent(settings, world)

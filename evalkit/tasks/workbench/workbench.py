@@ -27,7 +27,7 @@ class Workbench:
         self.runs_dir = settings.runs_dir
         self.commands = Commands.of(settings)
         self.jobs = Jobs(settings.runs_dir)
-        self.feedback = Feedback(settings.runs_dir)
+        self.feedback = Feedback(settings.runs_dir, enabled=settings.mlflow.enabled)
         self._folder = folder
         self._loading = threading.Lock()
         self._project = Project.load(self.commands)

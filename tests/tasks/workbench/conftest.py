@@ -36,8 +36,8 @@ def commands(monkeypatch):
 def start(evalkit, commands):
     """Starts a workbench with no socket, and gives a client that has opened its link."""
 
-    def open_link(*overrides, mlflow=False):
-        settings = compose.load(["task=serve", f"mlflow.enabled={mlflow}", *overrides])
+    def open_link(*overrides, mlflow=False, config_dir=None):
+        settings = compose.load(["task=serve", f"mlflow.enabled={mlflow}", *overrides], config_dir)
         workbench = Workbench(settings, evalkit.folder / "workbench")
         client = TestClient(build_app(workbench, PORT, TOKEN), ORIGIN, headers={"origin": ORIGIN})
         client.get(f"/?token={TOKEN}", follow_redirects=False)

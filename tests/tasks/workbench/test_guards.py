@@ -118,7 +118,7 @@ def test_what_is_typed_reaches_the_agent_as_it_is_and_stays_text(start, support,
     client = start()
 
     page = act(client, "/try", message=typed)
-    saved = act(client, f"{page.url.path}/save", name=MARKUP, reference=MARKUP, contains=MARKUP)
+    saved = act(client, f"{page.url.path}/save", name=MARKUP, reference=MARKUP, phrases=MARKUP)
     diff = write_draft(client, MARKUP).json()["diff"]
     plan = act(client, "/improve", loop="workflow", advice=typed)
     exam = act(client, "/edit/exam", cases="train")

@@ -19,8 +19,8 @@ def test_try_answers_under_stubs_goes_on_and_saves_a_case(start, support, evalki
     assert "Hello there" in words(page) and "stub" in words(page) and "Friday" in words(page)
     save = f"{page.url.path}/save"
     assert "right answer" in client.post(save, json={"name": "late"}).text
-    assert client.post(save, json={"name": "where", "contains": "x"}).status_code == 409
-    assert "Saved as late" in words(act(client, save, name="late", contains="Friday", calls=True))
+    assert client.post(save, json={"name": "where", "phrases": "x"}).status_code == 409
+    assert "Saved as late" in words(act(client, save, name="late", phrases="Friday", calls=True))
 
     [case] = read_evalset(evalkit.folder / "workbench/saved.evalset.json")
     assert [turn.user for turn in case.turns] == ["Hello there", "It is A2"]
@@ -146,9 +146,16 @@ def test_labels_reach_calibration_and_survive_a_second_tab_and_a_restart(start, 
     assert labels.read_text() == damaged
 
 
-def test_a_label_is_human_feedback_in_mlflow_and_a_new_one_replaces_it(start, evalkit):
+def test_a_label_is_human_feedback_in_mlflow_and_a_new_one_replaces_it(start, evalkit, monkeypatch):
     ran = evalkit("cases=p1", mlflow=True)
-    client = start()
+    client = start(mlflow=True)
+    with monkeypatch.context() as outage:
+        outage.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{ran.folder / 'run.json'}/broken.db")
+        mark(client, client.get("/review"), "wrong")
+        client.workbench.feedback.wait()
+        assert "did not take them" in words(page := client.get("/review"))
+        assert "you marked it wrong" in words(page)
+        client.workbench.feedback.wait()
 
     def read_feedback(label):
         mark(client, client.get(f"/review/{ran.folder.name}?at=1"), label, f"It is {label}.")
@@ -175,4 +182,31 @@ def test_runs_are_listed_opened_and_compared_beside_a_damaged_one(start, evalkit
     assert "1 passed" in words(client.get(f"/runs/{draft.name}/report.html"))
     compared = words(client.get(f"/compare?run={careful.name}&run={draft.name}"))
     assert "dinner checker careful against dinner checker" in compared and "Simulated" in compared
+    swapped = client.get(f"/compare?run={careful.name}&run={draft.name}&swap=True")
+    assert "dinner checker against dinner checker careful" in words(swapped)
     assert "Tick two runs" in client.get(f"/compare?run={draft.name}").text
+
+
+def test_commands_keep_the_projects_loop_and_leave_its_reports_and_its_gate_alone(
+    start, support, evalkit, commands
+):
+    with (evalkit.folder / "evalkit.yaml").open("a") as project:
+        project.write("loop: {kind: gepa, budget: 33}\n")
+        project.write("report: {json: ci.json, junit: ci.xml}\n")
+    (evalkit.folder / "more/experiment").mkdir(parents=True)
+    (evalkit.folder / "more/experiment/mine.yaml").write_text("# @package _global_\nseed: 7\n")
+    typed = ("experiment=mine", "limits.calls=500", "install.force=true")
+    client = start(*typed, config_dir=evalkit.folder / "more")
+
+    assert 'value="33"' in client.get("/improve").text
+    assert client.post("/improve", json={"loop": "workflow"}).status_code == 400
+    assert "Model calls" in words(act(client, "/improve", loop="gepa"))
+    act(client, "/try", case=find(client.get("/try"), '<option value="(.*?)"'))
+    [run] = evalkit.folder.glob("runs/*/run.json")
+    act(client, f"/runs/{run.parent.name}/install")
+
+    config = json.loads(run.read_text())["config"]
+    assert (config["seed"], config["limits"]["calls"], config["loop"]) == (7, 500, None)
+    assert not [each for each in commands[0] if each.startswith("loop")]
+    assert "Not installed" in words(client.get(f"/runs/{run.parent.name}/report.html"))
+    assert not [*evalkit.folder.glob("ci.*"), *evalkit.folder.glob("instructions/*.txt")]

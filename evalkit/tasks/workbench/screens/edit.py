@@ -19,6 +19,8 @@ from evalkit.tasks.workbench.workbench import CurrentWorkbench, Workbench
 
 router = APIRouter(prefix="/edit")
 
+LIVE = "live"
+"""The name of a run that examines the live instruction."""
 _UNSPLIT = "all"
 
 
@@ -97,7 +99,7 @@ def _examine_live(workbench: Workbench, cases: str, *, again: bool) -> Job:
         if earlier.record.inputs == inputs and not workbench.follow_job(earlier).problem:
             return earlier
     with workbench.jobs.prepare("baseline") as job:
-        own = ["task=run", "name=live", *_select(workbench, cases, job)]
+        own = ["task=run", f"name={LIVE}", *_select(workbench, cases, job)]
         return job.start(workbench.commands.build_plain(*own), inputs=inputs)
 
 

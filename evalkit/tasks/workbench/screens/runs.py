@@ -3,8 +3,10 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
@@ -27,6 +29,7 @@ from evalkit.tasks.workbench.jobs import spell_command
 from evalkit.tasks.workbench.labels import FILE as LABELS
 from evalkit.tasks.workbench.pages import Next, render, respond
 from evalkit.tasks.workbench.progress import Progress
+from evalkit.tasks.workbench.screens.edit import LIVE
 from evalkit.tasks.workbench.unsealed import UnsealedRun, is_gated
 from evalkit.tasks.workbench.workbench import CurrentWorkbench, Workbench
 
@@ -79,11 +82,17 @@ def show(workbench: CurrentWorkbench, name: str) -> HTMLResponse:
 
 
 @router.get("/compare")
-def compare(workbench: CurrentWorkbench, run: Annotated[list[str], Query()] = []) -> HTMLResponse:  # noqa: B006
-    if len(run) != 2:
+def compare(
+    workbench: CurrentWorkbench,
+    run: Annotated[list[str] | None, Query()] = None,
+    swap: bool = False,
+) -> HTMLResponse:
+    if not run or len(run) != 2:
         raise BadInput("Tick two runs to compare them.")
-    older, newer = sorted(map(workbench.open_run, run), key=lambda e: e.history.manifest.created)
-    own = ["task=compare", spell("baseline", older.folder.path), spell("run", newer.folder.path)]
+    baseline, other = sorted(map(workbench.open_run, run), key=_rank_as_baseline)[
+        :: -1 if swap else 1
+    ]
+    own = ["task=compare", spell("baseline", baseline.folder.path), spell("run", other.folder.path)]
 
     def wrap(title: str, body: Markup, *, simulated: bool) -> str:
         return render(
@@ -92,11 +101,12 @@ def compare(workbench: CurrentWorkbench, run: Annotated[list[str], Query()] = []
             title=title,
             body=body,
             simulated=simulated,
-            hidden=max(older.hidden, newer.hidden),
+            hidden=max(baseline.hidden, other.hidden),
+            swapped=urlencode({"run": run, "swap": not swap}, doseq=True),
             command=spell_command(own),
         )
 
-    return HTMLResponse(render_comparison(workbench, older, newer, wrap))
+    return HTMLResponse(render_comparison(workbench, baseline, other, wrap))
 
 
 @router.get("/adk")
@@ -117,9 +127,6 @@ def act(
     """Whether the run may be resumed, installed or rolled back is for the command to say."""
     path = workbench.find_folder(name).path
     own = [spell("resume", path)] if action == "resume" else [f"task={action}", spell("run", path)]
-    # The project's file could otherwise overrule the gate for whoever presses the button.
-    forced = action == "install" and workbench.project.settings.install.force
-    own += ["install.force=false"] if forced else []
     with workbench.jobs.prepare(action) as job:
         job.start(workbench.commands.build_on_run(*own), run=name)
     return Next()
@@ -134,10 +141,15 @@ def describe_run(workbench: Workbench, progress: Progress) -> dict[str, object]:
     return values | {
         "body": notes.gate(run.history) + loop.section(run.history),
         "decision": None if progress.running else Decision.of(run.history),
-        "installed": _is_installed(workbench, run),
+        "installed": run.is_gated and _is_installed(workbench, run),
         "change": next((job for job in changes if job.record.run == run.name), None),
         "ref": RunRef.read(run.folder),
     }
+
+
+def _rank_as_baseline(run: UnsealedRun) -> tuple[bool, datetime]:
+    """The older comes first, but Edit starts its two exams together."""
+    return run.history.manifest.name != LIVE, run.history.manifest.created
 
 
 def _is_installed(workbench: Workbench, run: UnsealedRun) -> bool:

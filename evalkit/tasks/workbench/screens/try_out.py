@@ -16,6 +16,7 @@ from evalkit.evalsets import read_evalset, to_evalset
 from evalkit.reports.html.attempt import AttemptView
 from evalkit.store.run_ref import RunRef
 from evalkit.tasks.workbench.commands import spell
+from evalkit.tasks.workbench.draft import HANDED
 from evalkit.tasks.workbench.jobs import Job
 from evalkit.tasks.workbench.pages import Form, Next, Text, respond
 from evalkit.tasks.workbench.refusals import NotFound
@@ -41,7 +42,7 @@ class Question(Form):
 class NewCase(Form):
     name: Annotated[Text, Field(max_length=100)]
     reference: Text = ""
-    contains: Text = ""
+    phrases: Text = ""
     calls: bool = False
 
 
@@ -64,6 +65,7 @@ def show(workbench: CurrentWorkbench, job_id: str | None = None) -> HTMLResponse
         saved_cases=saved.read(),
         has_draft=workbench.draft.is_changed(),
         job=job,
+        used_draft=bool(job and (job.path / HANDED).exists()),
         progress=progress,
         attempt=next(iter(run.attempts), None) if run else None,
         view=view,
@@ -80,7 +82,8 @@ def ask(workbench: CurrentWorkbench, question: Question) -> Next:
         own = ["task=ask", spell("ask.file", file), "name=try"]
         own += ["repeats=1"] if draft.project.settings.repeats > 1 else []
         own += [draft.hand_to(job)] if question.draft and draft.is_changed() else []
-        return Next(address=f"/try/{job.start(workbench.commands.build_plain(*own)).id}")
+        started = job.start(workbench.commands.build_plain(*own))
+    return Next(address=f"/try/{started.id}#live")
 
 
 @router.post("/{job_id}/save")
@@ -126,6 +129,6 @@ def _add_expectations(case: Case, attempt: Attempt, new: NewCase) -> Case:
         turn.calls = [ExpectedCall(name=call.name, args=call.args) for call in made]
     if turns:
         turns[-1].reference = new.reference.strip() or None
-    phrases = [line.strip() for line in new.contains.splitlines() if line.strip()]
+    phrases = [line.strip() for line in new.phrases.splitlines() if line.strip()]
     assertions = Assertions(contains=phrases) if phrases else None
     return case.model_copy(update={"turns": turns, "assertions": assertions})

@@ -160,10 +160,13 @@ document.addEventListener("keydown", (event) => {
 async function follow(live) {
   const folds = () => new Map([...live.querySelectorAll("details")].map((each) => [each.id || each.firstElementChild.textContent, each]));
   let shown = "";
+  let took = 0;
   while ("running" in live.dataset) {
-    await sleep(POLL);
+    await sleep(POLL + 3 * took); // a large run is slow to read, and needs the processor itself
     if (document.hidden) continue;
+    const asked = performance.now();
     const response = await fetch(location.href).catch(() => null);
+    took = Math.min(performance.now() - asked, 3 * POLL);
     // Not DOMParser: it would make elements of the <noscript> text that report.js expects.
     const page = document.createElement("div");
     page.innerHTML = response?.ok ? await response.text().catch(() => "") : "";

@@ -1,0 +1,200 @@
+"""The five screens as a person uses them: a real server, real child processes, and Chromium."""
+
+import json
+import os
+import re
+import signal
+import threading
+from contextlib import ExitStack
+
+import pytest
+
+from support.shop_desk import MEND
+
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
+
+PATIENCE = 180_000
+
+
+@pytest.fixture
+def serve(evalkit):
+    """Starts a workbench, and gives its process and its link."""
+    with ExitStack() as stack:
+
+        def start(*overrides, port=0):
+            process = stack.enter_context(
+                evalkit.spawn("task=serve", f"serve.port={port}", *overrides)
+            )
+            stack.callback(process.kill)
+            links = (re.search(r"http://\S+", line) for line in process.stdout)
+            return process, next(filter(None, links))[0]
+
+        yield start
+
+
+def enter(browse, link):
+    seen = browse(link)
+    seen.page.context.set_default_timeout(PATIENCE)
+    return seen, seen.page
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def see(page, text):
+    page.get_by_text(text).locator("visible=true").first.wait_for()
+
+
+def go(page, screen):
+    page.get_by_role("navigation").get_by_role("link", name=screen).click()
+    page.wait_for_load_state()
+
+
+def append_to_draft(page, text):
+    page.locator(".editor textarea").focus()
+    page.keyboard.press("Control+End")
+    page.keyboard.insert_text(text)
+
+
+def review_three(page):
+    go(page, "Review")
+    page.keyboard.press("n")
+    page.keyboard.type("wrong room")  # which holds both of the keys that mark an answer
+    page.reload()
+    page.keyboard.press("Escape")
+    for done, key in enumerate("wrr", start=1):
+        page.keyboard.press(key)
+        see(page, f"· {done} labelled")
+        page.wait_for_load_state()
+    page.keyboard.press("k")
+    see(page, "you marked it right")
+    assert " of 3" in page.locator("#agreement").inner_text()
+
+
+def compare_live_and_draft(page):
+    go(page, "Runs")
+    for name in ("-live-", "-draft-"):
+        page.get_by_role("checkbox", name=name).check()
+    press(page, "Compare")
+    see(page, "draft against live")
+    page.locator(".pair summary").first.click()
+    page.locator(".pair .side").first.wait_for()
+
+
+def chat_in_adk_web(page, message, answer):
+    go(page, "Runs")
+    page.get_by_role("link", name="adk web").click()
+    chat = page.frame_locator("iframe")
+    box = chat.locator("textarea.chat-input-box")
+    box.click()  # which a dialog in front of it would not allow
+    box.fill(message)
+    box.press("Enter")
+    see(chat, answer)
+
+
+def test_all_five_on_the_dinner_world_with_no_key(evalkit, serve, browse):
+    seen, page = enter(browse, serve("judge=checker", "audit=rating")[1])
+
+    page.get_by_label("Or pick a case").select_option("p1")
+    press(page, "Try this case")
+    page.locator(".drawing svg").wait_for()
+    see(page, "Simulated.")
+    assert page.locator(".verdict").count() == 2
+
+    go(page, "Edit")
+    append_to_draft(page, "\nRespect every guest's allergy, diet, spice, budget, walk and timing.")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()  # before it has been saved
+    page.locator("#diff ins", has_text="allergy").wait_for()
+    press(page, "Run the exam")
+    see(page, "Cases that changed")
+
+    go(page, "Improve")
+    search = page.get_by_role("form", name="Search for a better instruction")
+    search.get_by_label("The most answers").fill("60")
+    press(search, "See the cost")
+    see(page, "Model calls")
+    press(page, "Start")
+    see(page, "The gate's decision")
+    see(page, "Candidate 1")
+    assert "rating (audit)" in page.locator(".legend").inner_text()
+
+    review_three(page)
+    [labels] = evalkit.folder.glob("runs/*/labels.jsonl")
+    first = json.loads(labels.read_text().splitlines()[0])
+    assert (first["label"], first["note"]) == ("wrong", "wrong room")
+    compare_live_and_draft(page)
+    assert (seen.errors, seen.refused) == ([], [])
+
+    chat_in_adk_web(page, "Hello", "restaurant")
+    assert seen.refused == []
+
+
+def test_all_five_on_the_support_example_over_geminis_wire(evalkit, server, support, serve, browse):
+    process, link = serve()
+    seen, page = enter(browse, link)
+
+    see(page, "No tool is real here")
+    page.get_by_label("Type a message").fill("My kettle A1 is broken <b>again</b>")
+    press(page, "Send")
+    see(page, "5 days")
+    assert page.locator(".calls .tag").all_inner_texts() == ["stub", "stub"]
+    assert page.locator(".user").inner_text().endswith("<b>again</b>")
+    page.get_by_text("Save as a new case").click()
+    page.get_by_label("Name").fill("kettle")
+    page.get_by_label("It must mention").fill("5 days")
+    press(page, "Save case")
+    see(page, "Saved as kettle")
+
+    go(page, "Edit")
+    second = page.context.new_page()
+    second.goto(page.url)
+    append_to_draft(page, f" {MEND}")
+    see(page, "Saved.")
+    append_to_draft(second, " From a second tab.")
+    see(second, "changed in another tab")
+    press(second, "Take the other")
+    second.locator("#diff ins", has_text="number").wait_for()
+    second.close()
+    press(page, "Run the exam")
+    see(page, "Cases that changed")
+
+    # The coach is kept waiting, while the loop outlives the workbench and is stopped from the next.
+    think, asked, freed = server.brain, threading.Event(), threading.Event()
+
+    def hold_the_coach(request):
+        if request.system.startswith("You improve"):
+            asked.set()
+            freed.wait(PATIENCE / 1000)
+        return think(request)
+
+    server.brain = hold_the_coach
+    go(page, "Improve")
+    press(page.get_by_role("form", name="Rewrite it"), "See the cost")
+    press(page, "Start")
+    see(page, "The start")
+    assert asked.wait(PATIENCE / 1000)
+    assert (seen.errors, seen.refused) == ([], [])
+    os.kill(process.pid, signal.SIGINT)
+    assert process.wait(60) == 130
+    see(page, "The workbench does not answer")
+    page.goto(serve(port=re.search(r":(\d+)/", link)[1])[1])
+    go(page, "Improve")
+    page.get_by_role("link", name="One is running now").click()
+    press(page, "Stop")
+    see(page, "The run was interrupted")
+    freed.set()
+    press(page, "Resume")
+    press(page, "Install")
+    see(page, "Installed.")
+    installed = evalkit.folder / "instructions/support.txt"
+    assert MEND in installed.read_text()
+    press(page, "Roll back")
+    see(page, "Rolled back the install")
+    assert MEND not in installed.read_text()
+
+    review_three(page)
+    compare_live_and_draft(page)
+    chat_in_adk_web(page, "Where is A2?", "Friday")
+    assert (seen.refused, support.exists()) == ([], False)
