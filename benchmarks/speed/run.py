@@ -2,7 +2,7 @@
 
     python benchmarks/speed/run.py [ROW ...] [--only TOOL ...]
 
-It prints a Markdown table and each target as a ratio, and exits 1 if one is missed.
+It prints a Markdown table and each target, and exits 1 if one is missed.
 """
 
 import argparse
@@ -72,24 +72,31 @@ ROWS = {
 }
 
 # A row, a measure of its first tool over the least of these others, and the most that it may be.
+# `own_megabytes` is set against all that another tool takes.
 TARGETS = [
     ("8", "seconds", [("8", "adk eval")], 0.5),
     ("8", "seconds", [("8", "Inspect")], 1),
     ("200", "seconds", [("200", tool) for tool in (*PEERS, "adk eval x32")], 0.7),
     ("2000", "seconds", [("2000", tool) for tool in PEERS], 1),
-    ("2000", "seconds", [("2000", "floor")], 1.2),
+    ("2000", "seconds", [("2000", "floor")], 1.1),
+    ("2000", "own_megabytes", [("2000", "Inspect")], 1),
     ("20000", "seconds", [("2000", "evalkit")], 11),
-    ("20000", "megabytes", [("2000", "evalkit")], 2),
+    ("20000", "megabytes", [("2000", "evalkit")], 1.3),
     ("stubs", "seconds", [("stubs", "evalkit")], 1.1),
     ("blocking", "seconds", [("blocking", "adk eval")], 0.25),
     ("blocking", "seconds", [("blocking", "Inspect")], 1),
 ]
+
+MOST_MEGABYTES = {"2000": 396}
+"""For all of evalkit's processes, by row: what the first release took."""
 
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
     megabytes: float
+    own_megabytes: float
+    """Of the first process alone: for evalkit, the exam without the MLflow writer."""
 
 
 def write_evalset(folder: Path, cases: int) -> None:
@@ -138,26 +145,27 @@ def calls_made(url: str) -> int:
 
 
 def timed(command: list[object], folder: Path, url: str = "", code: int = 0) -> Cost:
-    """Wall time, and the peak of resident memory summed over the process and its children."""
+    """Wall time, and the peaks of resident memory: with the process's children, and without."""
     environment = (
         os.environ | OFFLINE | {"GOOGLE_API_KEY": "benchmark-key-0", "NO_GCE_CHECK": "true"}
     )
     environment |= {"GOOGLE_GEMINI_BASE_URL": url, "GOOGLE_BASE_URL": url}
     environment.pop("MLFLOW_TRACKING_URI", None)
-    log, peak, started = folder / "output.txt", 0, time.perf_counter()
+    log, peak, own_peak, started = folder / "output.txt", 0, 0, time.perf_counter()
     with log.open("w") as output:
         line = list(map(str, command))
         process = psutil.Popen(line, cwd=folder, env=environment, stdout=output, stderr=output)
         while process.returncode is None:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(each.memory_info().rss for each in family))
+                sizes = [each.memory_info().rss for each in family]
+                peak, own_peak = max(peak, sum(sizes)), max(own_peak, sizes[0])
             with suppress(psutil.TimeoutExpired):
                 process.wait(0.1)
     seconds = time.perf_counter() - started
     if process.returncode != code or "MLflow was not updated" in log.read_text():
         sys.exit(f"{' '.join(line)} failed:\n{log.read_text()[-3000:]}")
-    return Cost(seconds, peak / 1e6)
+    return Cost(seconds, peak / 1e6, own_peak / 1e6)
 
 
 def measure(row: Row, tools: list[str], folder: Path) -> dict[str, Cost]:
@@ -171,7 +179,11 @@ def measure(row: Row, tools: list[str], folder: Path) -> dict[str, Cost]:
                 if (calls := calls_made(url)) != 2 * row.cases:
                     sys.exit(f"{tool} made {calls} calls for {row.cases} cases.")
     return {
-        tool: Cost(statistics.median(c.seconds for c in found), max(c.megabytes for c in found))
+        tool: Cost(
+            statistics.median(each.seconds for each in found),
+            max(each.megabytes for each in found),
+            max(each.own_megabytes for each in found),
+        )
         for tool, found in costs.items()
     }
 
@@ -192,30 +204,37 @@ def main() -> int:
         # Untimed: fills the disk cache, and makes the MLflow database.
         warm = [tool for tool in ROWS["8"].tools if tool in asked.only]
         measure(Row(8, 0, ()), warm, folder)
-        print("| Cases | Latency | Tool | Seconds | Peak MB |\n|---|---|---|---|---|")
+        print("| Cases | Latency | Tool | Seconds | Peak MB | First process |")
+        print("|---" * 6 + "|")
         for name in asked.rows:
             row = ROWS[name]
             for tool, cost in measure(
                 row, [t for t in row.tools if t in asked.only], folder
             ).items():
                 costs[name, tool] = cost
-                figures = f"{cost.seconds:.1f} | {cost.megabytes:.0f}"
+                figures = f"{cost.seconds:.1f} | {cost.megabytes:.0f} | {cost.own_megabytes:.0f}"
                 blocks = f", tool {row.tool_seconds} s" if row.tool_seconds else ""
                 print(f"| {row.cases} | {row.latency} s{blocks} | {tool} | {figures} |", flush=True)
         for option, code in (("--help", 0), ("wrold=dinner", 2)):
             times = [timed([BIN / "evalkit", option], folder, code=code).seconds for _ in range(5)]
-            print(f"| | | evalkit {option} | {statistics.median(times):.1f} | |")
+            print(f"| | | evalkit {option} | {statistics.median(times):.1f} | | |")
 
     missed = False
     for name, what, others, most in TARGETS:
         own = (name, ROWS[name].tools[0])
         if all(key in costs for key in [own, *others]):
-            best = min(others, key=lambda key: getattr(costs[key], what))
-            ratio = getattr(costs[own], what) / getattr(costs[best], what)
+            theirs = what.removeprefix("own_")
+            best = min(others, key=lambda key: getattr(costs[key], theirs))
+            ratio = getattr(costs[own], what) / getattr(costs[best], theirs)
             missed |= ratio > most
             verdict = "holds" if ratio <= most else "MISSED"
             against = f"{best[1]} on {best[0]} (at most {most})"
             print(f"Row {name}, {what}: {ratio:.2f} x {against}: {verdict}")
+    for name, most in MOST_MEGABYTES.items():
+        if found := costs.get((name, "evalkit")):
+            missed |= found.megabytes > most
+            verdict = "holds" if found.megabytes <= most else "MISSED"
+            print(f"Row {name}, megabytes: {found.megabytes:.0f} (at most {most}): {verdict}")
     return int(missed)
 
 

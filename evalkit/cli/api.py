@@ -9,10 +9,10 @@ import threading
 from collections.abc import Coroutine, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from evalkit._util import interrupts, quiet, shutdown, terminal
 from evalkit._util.daemon_thread import DaemonThread
@@ -22,6 +22,8 @@ from evalkit.config import compose
 from evalkit.config.settings import Settings
 from evalkit.core.verdict import Attempt
 from evalkit.reports import stale
+from evalkit.reports.stored import load_cases
+from evalkit.store.lines import PackedAttempts
 from evalkit.store.outcome import Outcome
 from evalkit.tasks import dispatch
 
@@ -29,13 +31,27 @@ _SERVICES = ("artifact_service", "memory_service", "session_service")
 _WORD = re.compile(r"(?!(?:null|true|false|inf|nan)$)[a-z][\w./-]*", re.IGNORECASE | re.ASCII)
 
 
-@dataclass(frozen=True)
+class _UnpackedWhenRead:
+    """A field that holds a list of attempts, which stay compressed until someone asks for them."""
+
+    def __get__(self, result: object, owner: type) -> list[Attempt]:
+        if result is None:
+            raise AttributeError("attempts")  # which tells `dataclass` that there is no default
+        if isinstance(held := vars(result)["attempts"], PackedAttempts):
+            held = vars(result)["attempts"] = held.unpack()
+        return cast(list[Attempt], held)
+
+    def __set__(self, result: object, attempts: list[Attempt] | PackedAttempts) -> None:
+        vars(result)["attempts"] = attempts
+
+
+@dataclass(frozen=True, repr=False)
 class Result:
     exit_code: int
     """That of the command line: 0 done, 1 the answer is no, 3 incomplete."""
-    report: dict[str, Any] = field(repr=False)
+    report: dict[str, Any]
     """The JSON report."""
-    attempts: list[Attempt] = field(repr=False)
+    attempts: _UnpackedWhenRead = _UnpackedWhenRead()
     """Each with its case, transcript and verdicts. After a loop or a gate, the candidate's."""
 
     @property
@@ -55,6 +71,9 @@ class Result:
     @property
     def run_dir(self) -> Path | None:
         return Path(self.report["run_dir"]) if self.report.get("run_dir") else None
+
+    def __repr__(self) -> str:
+        return f"Result(exit_code={self.exit_code})"
 
     def __bool__(self) -> bool:
         # Or `assert evaluate(...)` could never fail.
@@ -110,8 +129,8 @@ async def evaluate_async(
     if outcome.code == Exit.BAD_INPUT:  # found only on the way, such as a key that is refused
         raise BadInput(outcome.report.get("stopped") or "The set-up is wrong. Try task=doctor.")
     history = outcome.history
-    attempts = history.attempts(history.main) if history else []
-    return Result(int(outcome.code), outcome.report, attempts)
+    attempts: PackedAttempts | list[Attempt] = history.pack(history.main) if history else []
+    return Result(int(outcome.code), load_cases(outcome.report), attempts)
 
 
 def settings_for(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 from xml.etree.ElementTree import Element
 
 from hydra.core.hydra_config import HydraConfig
@@ -49,6 +49,11 @@ class Job:
     code: Exit
     report: dict[str, Any]
     suite: Element
+
+    @classmethod
+    def of(cls, overrides: list[str], outcome: Outcome) -> Self:
+        report = stored.load_cases(outcome.report)
+        return cls(overrides, outcome.code, report, junit.suite_of(outcome))
 
 
 def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
@@ -155,7 +160,7 @@ def _launch(
             stopped = False
         finally:
             for each, outcome in driver.gather(cluster, settings, interrupted=stopped):
-                jobs.append(Job(each, outcome.code, outcome.report, junit.suite_of(outcome)))
+                jobs.append(Job.of(each, outcome))
 
 
 def _multirun(
@@ -204,7 +209,7 @@ def _job(
         cluster.work(number, overrides, settings)
         return None
     outcome = run_job(settings)
-    job = Job(overrides, outcome.code, outcome.report, junit.suite_of(outcome))
+    job = Job.of(overrides, outcome)
     finished.append(job)
     if job.code == Exit.INTERRUPTED:
         raise KeyboardInterrupt

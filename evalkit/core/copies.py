@@ -26,15 +26,9 @@ def find_copies(cases: Iterable[Case]) -> dict[str, str]:
     for alike in by_words.values():
         firsts: dict[str, str] = {}
         for case in alike if len(alike) > 1 else ():
-            if (first := firsts.setdefault(_hash_question(case), case.id)) != case.id:
+            if (first := firsts.setdefault(hash_question(case), case.id)) != case.id:
                 copies[case.id] = first
     return copies
-
-
-def outline(case: Case) -> Case:
-    """All of a case that statistics need: its labels, and a hash that only its copies share."""
-    turns = [Turn(user=_hash_question(case))] if case.turns or case.scenario else []
-    return Case(id=case.id, turns=turns, tags=case.tags, critical=case.critical)
 
 
 def fold(values: Mapping[str, float], copies: Copies) -> Mapping[str, float]:
@@ -47,7 +41,8 @@ def fold(values: Mapping[str, float], copies: Copies) -> Mapping[str, float]:
     return {case: fmean(group) for case, group in groups.items()}
 
 
-def _hash_question(case: Case) -> str:
+def hash_question(case: Case) -> str:
+    """Equal for copies, and for no other cases."""
     turns = list(map(_normalise_turn, case.turns))
     # With `extra_columns`, the question would leave out the stubs that a table gave.
     return case.model_copy(update={"turns": turns, "extra_columns": False}).question

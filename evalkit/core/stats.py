@@ -7,7 +7,8 @@ from statistics import NormalDist, fmean
 
 from pydantic import BaseModel
 
-from evalkit.core.copies import Copies, find_copies, fold
+from evalkit.core.copies import Copies, fold
+from evalkit.core.outline import Outline
 from evalkit.core.verdict import Attempt, Status, Verdict
 
 Z95 = NormalDist().inv_cdf(0.975)
@@ -41,11 +42,16 @@ class Summary(BaseModel):
     judges: dict[str, JudgeSummary]
 
 
-def summarise(attempts: Sequence[Attempt]) -> Summary:
-    outcomes = by_case(attempts, passing)
-    copies = find_copies(each.case for each in attempts)
+def summarise(attempts: Iterable[Attempt]) -> Summary:
+    return summarise_outlines(list(map(Outline.of, attempts)))
+
+
+def summarise_outlines(attempts: Sequence[Outline]) -> Summary:
+    outcomes = _group((each.case, _PASSING.get(each.status)) for each in attempts)
+    copies = _find_copies(attempts)
     rates = fold({case: fmean(each) for case, each in outcomes.items()}, copies).values()
-    labels = dict.fromkeys(label for each in attempts for label in each.every_verdict)
+    scores = _average((each.case, each.score) for each in attempts)
+    labels = dict.fromkeys(verdict.judge for each in attempts for verdict in each.verdicts)
     most = max(map(len, outcomes.values()), default=0)
     return Summary(
         counts=_tally(each.status for each in attempts),
@@ -53,7 +59,7 @@ def summarise(attempts: Sequence[Attempt]) -> Summary:
         folded=len(outcomes) - len(rates),
         pass_rate=_mean(rates),
         interval=wilson(sum(rates), len(rates)),
-        score=_mean(fold(case_means(attempts, lambda each: each.score), copies).values()),
+        score=_mean(fold(scores, copies).values()),
         pass_hat_k={k: _pass_hat(k, outcomes, copies) for k in range(1, most + 1)},
         judges={label: _summarise_judge(label, attempts, copies) for label in labels},
     )
@@ -64,20 +70,10 @@ def passing(judged: Attempt | Verdict | None) -> float | None:
     return _PASSING.get(judged.status) if judged else None
 
 
-def by_case(
-    attempts: Iterable[Attempt], value: Callable[[Attempt], float | None]
-) -> dict[str, list[float]]:
-    found = defaultdict(list)
-    for attempt in attempts:
-        if (number := value(attempt)) is not None:
-            found[attempt.case.id].append(number)
-    return found
-
-
 def case_means(
     attempts: Iterable[Attempt], value: Callable[[Attempt], float | None]
 ) -> dict[str, float]:
-    return {case: sum(each) / len(each) for case, each in by_case(attempts, value).items()}
+    return _average((each.case.id, value(each)) for each in attempts)
 
 
 def wilson(passes: float, cases: int) -> tuple[float, float] | None:
@@ -93,22 +89,40 @@ def wilson(passes: float, cases: int) -> tuple[float, float] | None:
     return max(0.0, centre - half), min(1.0, centre + half)
 
 
-def _summarise_judge(label: str, attempts: Sequence[Attempt], copies: Copies) -> JudgeSummary:
-    def verdict(attempt: Attempt) -> Verdict | None:
-        return attempt.every_verdict.get(label)
+def _group(numbers: Iterable[tuple[str, float | None]]) -> dict[str, list[float]]:
+    found = defaultdict(list)
+    for case, number in numbers:
+        if number is not None:
+            found[case].append(number)
+    return found
 
-    verdicts = list(filter(None, map(verdict, attempts)))
-    rates = fold(case_means(attempts, lambda each: passing(verdict(each))), copies).values()
-    scores = case_means(attempts, lambda each: found.score if (found := verdict(each)) else None)
+
+def _average(numbers: Iterable[tuple[str, float | None]]) -> dict[str, float]:
+    return {case: sum(each) / len(each) for case, each in _group(numbers).items()}
+
+
+def _find_copies(attempts: Iterable[Outline]) -> Copies:
+    firsts: dict[str, str] = {}
+    return {
+        case: first
+        for case, question in {each.case: each.question for each in attempts}.items()
+        if question and (first := firsts.setdefault(question, case)) != case
+    }
+
+
+def _summarise_judge(label: str, attempts: Sequence[Outline], copies: Copies) -> JudgeSummary:
+    verdicts = [(each.case, v) for each in attempts for v in each.verdicts if v.judge == label]
+    rates = fold(_average((case, _PASSING.get(v.status)) for case, v in verdicts), copies).values()
+    scores = _average((case, each.score) for case, each in verdicts)
     counts: Counter[str] = Counter()
-    for each in verdicts:
-        counts.update(each.counts)
+    for _, each in verdicts:
+        counts.update(dict(each.counts))
     return JudgeSummary(
-        audit=any(label in each.audit for each in attempts),
+        audit=any(each.audit for _, each in verdicts),
         score=_mean(fold(scores, copies).values()),
         pass_rate=_mean(rates),
         interval=wilson(sum(rates), len(rates)),
-        statuses=_tally(each.status for each in verdicts),
+        statuses=_tally(each.status for _, each in verdicts),
         counts=dict(sorted(counts.items())),
     )
 

@@ -85,6 +85,8 @@ PERSONAS = ("EXPERT", "NOVICE", "EVALUATOR")
 # What lies under these keys of a part is the user's own.
 _OPAQUE = ("args", "response", "part_metadata")
 
+_BARE = dict(Case(id="", turns=[]))
+
 
 def read_case(case: Record) -> Case:
     case_id = case.name("eval_id")
@@ -100,9 +102,8 @@ def read_case(case: Record) -> Case:
     if any(turn_rubrics := [_rubrics(turn) for turn in invocations]):
         facts["turn_rubrics"] = turn_rubrics
     session = case.child("session_input", SESSION)
-    return Case(
-        id=case_id,
-        turns=list(map(_turn, invocations, read_recorded(invocations))),
+    turns = list(map(_turn, invocations, read_recorded(invocations)))
+    fields = dict(
         state=session.data("state"),
         user_id=_user_id(session),
         events=_earlier_events(session),
@@ -111,6 +112,9 @@ def read_case(case: Record) -> Case:
         session_id=_session_id(session),
         **ours,
     )
+    # Pydantic remembers which fields were given, at half a kilobyte once they are over four.
+    given = {key: value for key, value in fields.items() if value != _BARE[key]}
+    return Case(id=case_id, turns=turns, **given)
 
 
 def read_session(session: Record) -> tuple[str, dict[str, Any]]:
@@ -160,7 +164,8 @@ def _turn(written: Record, recorded: list[RecordedCall]) -> Turn:
     turn.reference = read_reference(written, "final_response")
     if "intermediate_data" in written:
         turn.calls = _calls(written.child("intermediate_data", STEPS))
-    turn.recorded = recorded
+    if recorded:
+        turn.recorded = recorded
     return turn
 
 

@@ -72,7 +72,7 @@ def _read_evalset(data: Any, path: Path) -> list[Case]:
             return _distinct(evalset.children("eval_cases", agents_cli.CASE), agents_cli.read_case)
         if evalset.values.get("eval_set_id"):
             evalset.name("eval_set_id")  # unused here, but ADK would refuse one that is no name
-        return _distinct(evalset.children("eval_cases", adk.CASE), adk.read_case)
+        return _distinct(evalset.take_children("eval_cases", adk.CASE), adk.read_case)
     if data == []:
         return []
     first = _keys(data[0]) if isinstance(data, list) else []

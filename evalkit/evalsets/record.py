@@ -122,6 +122,13 @@ class Record:
     def children(self, key: str, shape: Shape) -> Iterator[Record]:
         return records(self.get(key, list) or [], shape, self.file, self._at(key))
 
+    def take_children(self, key: str, shape: Shape) -> Iterator[Record]:
+        """Like `children`, but lets go of each, so that a large file is not in memory twice."""
+        items = self.get(key, list) or []
+        for n, child in enumerate(self.children(key, shape)):
+            items[n] = None
+            yield child
+
     def error(self, problem: str, key: str | None = None) -> BadInput:
         place = self._at(key) if key else self.place
         return BadInput(

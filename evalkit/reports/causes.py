@@ -9,10 +9,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from evalkit.core.verdict import Attempt, Verdict
 from evalkit.reports.word_diff import split_words
+from evalkit.store.history import History
+from evalkit.store.records import Exam
 
 MOST_SHOWN = 5
 """Of the judges' causes, and as many of the audit's."""
@@ -83,11 +85,20 @@ class Causes:
         for attempt in attempts:
             self.add(attempt)
 
+    @classmethod
+    def of(cls, history: History, exam: Exam) -> Self:
+        """Reads only the attempts that some judge failed."""
+        causes = cls()
+        for each in history.totals(exam).outlines:
+            failed = any(verdict.status == "failed" for verdict in each.verdicts)
+            if failed and (attempt := history.attempt(exam, each.case, each.repeat)):
+                causes.add(attempt)
+            else:
+                causes._count(each.tags)
+        return causes
+
     def add(self, attempt: Attempt) -> None:
-        tags = {tag.casefold() for tag in attempt.case.tags}
-        self._attempts += 1
-        if tags:
-            self._tags.update(tags)
+        tags = self._count(attempt.case.tags)
         if found := self.find(attempt):
             self._combinations[found] += 1
             for cause in found:
@@ -124,6 +135,13 @@ class Causes:
             if n > 1 and share > 0.5 and share >= usual + 0.25:
                 return f"{'all' if n == cause.attempts else f'{n:,}'} tagged {tag}"
         return ""
+
+    def _count(self, written: Iterable[str]) -> set[str]:
+        """Counts an attempt that has these tags, and gives them as they are counted."""
+        self._attempts += 1
+        if tags := {tag.casefold() for tag in written}:
+            self._tags.update(tags)
+        return tags
 
     def _place(self, judge: str, audit: bool, finding: _Finding) -> Cause:
         if known := self._named.get((judge, finding.name)):

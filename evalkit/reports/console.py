@@ -1,18 +1,17 @@
 """A run's first and last lines in the terminal: who answers, and where to look next."""
 
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from evalkit._util import terminal
-from evalkit._util.errors import Exit
+from evalkit._util.errors import ErrorKind, Exit
 from evalkit._util.phrases import counted
-from evalkit.core.error_kinds import PERMANENT, list_kinds
-from evalkit.core.figures import error_causes
-from evalkit.core.verdict import Attempt
+from evalkit.core.error_kinds import PERMANENT
 from evalkit.reports.scoreboard import describe_answers, describe_usage
 from evalkit.reports.stored import HTML_REPORT
-from evalkit.reports.stubbed import describe_stubbed, lacks_stub
+from evalkit.reports.stubbed import describe_stubbed
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
 from evalkit.store.lineage import LoopReport
@@ -44,8 +43,8 @@ def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None)
     if selection := history.read(Selection):
         terminal.say(selection.describe(), "yellow")
     terminal.say()
-    attempts = [each for exam in history.exams.values() for each in history.attempts(exam)]
-    if stubbed := describe_stubbed(attempts):
+    totals = list(map(history.totals, history.exams.values()))
+    if stubbed := describe_stubbed(sum((each.sources for each in totals), Counter())):
         terminal.say(stubbed)
     for role, usage in history.usage.items():
         terminal.say(f"Usage ({role}): {describe_usage(usage)}", "dim")
@@ -66,12 +65,13 @@ def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None)
         if end.message:
             terminal.complain(end.message)
         elif end.code == Exit.INCOMPLETE:
-            _explain_errors(history)
-        if end.code == Exit.INCOMPLETE and any(map(lacks_stub, attempts)):
+            _explain_errors(sum((each.error_causes for each in totals), Counter()))
+        if end.code == Exit.INCOMPLETE and any(each.lacks_stub for each in totals):
             # A resume refuses other stubs, since its attempts would not be comparable.
             terminal.warn("Add the missing stubs, then run the exam again.")
         elif end.code not in (Exit.DONE, Exit.NO) and _can_resume(history):
-            terminal.warn(_advise([] if end.message else attempts, here))
+            kinds = {kind for each in totals for kind in each.error_kinds}
+            terminal.warn(_advise(set() if end.message else kinds, here))
 
 
 def _can_resume(history: History) -> bool:
@@ -79,8 +79,7 @@ def _can_resume(history: History) -> bool:
     return history.manifest.task != "sweep" and not (loop and loop.was_futile)
 
 
-def _advise(attempts: Sequence[Attempt], here: str) -> str:
-    kinds = list_kinds(verdict for each in attempts for verdict in each.every_verdict.values())
+def _advise(kinds: set[ErrorKind | None], here: str) -> str:
     if kinds == {"refused"}:
         return "The same requests would be refused again. Mend or remove those cases."
     if kinds and kinds <= PERMANENT:
@@ -92,11 +91,8 @@ def shortest(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def _explain_errors(history: History) -> None:
+def _explain_errors(causes: Counter[str]) -> None:
     """A gate, a loop or a calibration prints no table of attempts in which the cause would show."""
-    causes = error_causes(
-        each for exam in history.exams.values() for each in history.attempts(exam)
-    )
     for cause, _ in causes.most_common(1):
         which = "The commonest cause" if len(causes) > 1 else "The cause"
         terminal.warn(f"{counted(causes.total(), 'attempt')} ended in error. {which}: {cause}")

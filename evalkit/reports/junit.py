@@ -39,10 +39,10 @@ def suite_of(outcome: Outcome) -> ElementTree.Element:
             said.text = redact("\n".join(reasons))
 
     if history and (exam := history.main):
-        attempts, skipped = history.attempts(exam), exam.skipped_attempts
+        attempts, skipped = history.totals(exam).outlines, exam.skipped_attempts
         repeated = any(each.repeat for each in attempts) or any(n for _, n in skipped)
         title = ("{}[{}]" if repeated else "{}").format
-        for each in attempts:
+        for each in history.stream(exam):
             reasons = [
                 f"{label}: {why}"
                 for label, verdict in each.verdicts.items()

@@ -1,10 +1,7 @@
 """The agent's time by model and tool, as a table for the terminal and for the page."""
 
-from collections.abc import Iterable
-
 from evalkit._util import terminal
-from evalkit.core.latency import Latency, Timing, summarise_latency
-from evalkit.core.verdict import Attempt
+from evalkit.core.latency import Latency, Timing
 
 HEADERS = ["agent's seconds", "median", "95th percentile", "timed"]
 UNTIMED = (
@@ -12,10 +9,6 @@ UNTIMED = (
     "blocking tool."
 )
 MOST_ROWS = 12
-
-
-def measure(attempts: Iterable[Attempt]) -> Latency:
-    return summarise_latency(each.transcript for each in attempts)
 
 
 def list_timings(latency: Latency) -> list[tuple[str, Timing]]:
@@ -35,8 +28,8 @@ def format_row(name: str, timing: Timing) -> list[str]:
     return [name, *figures, f"{timing.timed:,}{out_of}"]
 
 
-def show(attempts: Iterable[Attempt]) -> None:
-    if not (timings := list_timings(measure(attempts))):
+def show(latency: Latency) -> None:
+    if not (timings := list_timings(latency)):
         return
     terminal.table(HEADERS, [format_row(*each) for each in timings[:MOST_ROWS]])
     if hidden := len(timings[MOST_ROWS:]):

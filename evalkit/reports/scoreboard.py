@@ -8,18 +8,13 @@ from rich.text import Text
 from evalkit._util import terminal
 from evalkit._util.phrases import copies, counted, listed, money, percent
 from evalkit.core.stats import JudgeSummary, Summary
-from evalkit.core.tags import (
-    TagSummary,
-    is_critical_failure,
-    list_critical_failures,
-    summarise_tags,
-)
+from evalkit.core.tags import TagSummary
 from evalkit.core.usage import Usage
 from evalkit.core.verdict import Attempt, Status, Verdict
 from evalkit.reports import latency
 from evalkit.reports.causes import Causes
 from evalkit.reports.flips import JudgeFlips, Side, list_flips, read_broken
-from evalkit.store.history import History, summarise_exam
+from evalkit.store.history import History
 from evalkit.store.records import Exam
 from evalkit.store.sweep import JobSummary
 
@@ -36,26 +31,26 @@ _CELLS = {
 
 
 def show(history: History, exam: Exam) -> None:
-    attempts = history.attempts(exam)
-    summary = summarise_exam(exam, attempts)
+    totals = history.totals(exam)
+    attempts, summary = totals.outlines, totals.summary
     if attempts:
         terminal.say()
-        _show_cases(attempts, summary, repeated=exam.repeats > 1)
+        _show_cases(history, exam)
         terminal.say()
-    if (causes := Causes(attempts)).failures > 1:
+    if (causes := Causes.of(history, exam)).failures > 1:
         show_causes(causes, "cause of failure")
         terminal.say()
-    if tags := summarise_tags(attempts):
+    if tags := totals.tags:
         _show_tags(tags)
         terminal.say()
     if not history.manifest.simulated:
-        latency.show(attempts)
+        latency.show(totals.latency)
     for case_id, reasons in list(exam.skipped.items())[:MOST_REASONS]:
         terminal.say(f"Skipped {case_id}: {'; '.join(reasons)}", "dim")
     show_totals(summary, simulated=history.manifest.simulated)
     if unfinished := len(exam.cases) * exam.repeats - len(attempts):
         terminal.say(f"{counted(unfinished, 'attempt')} not finished.", "yellow")
-    if failures := list_critical_failures(attempts):
+    if failures := totals.critical_failures:
         terminal.say(f"{describe_critical(failures)}.", "bold red")
 
 
@@ -164,11 +159,13 @@ def _show_tags(tags: Mapping[str, TagSummary]) -> None:
         terminal.say(f"The JSON report has {counted(hidden, 'more tag')}.", "dim")
 
 
-def _show_cases(attempts: list[Attempt], summary: Summary, *, repeated: bool) -> None:
-    shown = attempts
+def _show_cases(history: History, exam: Exam) -> None:
+    totals, repeated = history.totals(exam), exam.repeats > 1
+    attempts, summary = totals.outlines, totals.summary
+    chosen = attempts
     if len(attempts) > MOST_ROWS:
-        shown = [each for each in attempts if each.status != "passed" or each.disputed]
-        shown = sorted(shown, key=is_critical_failure, reverse=True)[:MOST_ROWS]
+        chosen = [each for each in attempts if each.status != "passed" or each.disputed]
+        chosen = sorted(chosen, key=lambda each: not each.is_critical_failure)[:MOST_ROWS]
     labels = list(summary.judges)
     rows = [
         [
@@ -177,12 +174,12 @@ def _show_cases(attempts: list[Attempt], summary: Summary, *, repeated: bool) ->
             *(_cell(each.every_verdict.get(label)) for label in labels),
             _why(each),
         ]
-        for each in shown
+        for each in history.expand(exam, chosen)
     ]
     headers = [f"{name} (audit)" if summary.judges[name].audit else name for name in labels]
     if rows:
         terminal.table(["case", *headers, "why"], rows)
-    if hidden := len(attempts) - len(shown):
+    if hidden := len(attempts) - len(chosen):
         terminal.say(f"The report has the other {hidden:,}.", "dim")
 
 

@@ -1,15 +1,15 @@
 """The reports kept in a run folder. They derive from its history alone."""
 
 import json
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from evalkit._util import terminal
 from evalkit._util.errors import describe
-from evalkit.core.tags import list_critical_failures, summarise_tags
 from evalkit.core.verdict import Attempt
-from evalkit.reports import latency
 from evalkit.store.folder import RunFolder
-from evalkit.store.history import History, summarise_exam
+from evalkit.store.history import History
 from evalkit.store.records import FORMAT, Exam
 from evalkit.store.result import RunResult
 from evalkit.store.run_ref import RunRef
@@ -21,16 +21,28 @@ HTML_REPORT = "report.html"
 _VERDICTS = {"__all__": {"status", "score", "reasons", "counts"}}
 
 
+@dataclass(frozen=True)
+class _Cases:
+    """The JSON report's `cases`, which are read from the run folder each time they are wanted."""
+
+    history: History
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        if exam := self.history.main:
+            yield from map(_case, self.history.stream(exam))
+            yield from _skipped(exam)
+
+
 def write_pages(folder: RunFolder, history: History) -> None:
     """The reports that MLflow keeps a copy of."""
     # Not at the top: commands that write no page need not wait for Jinja.
-    from evalkit.reports.html.page import page
+    from evalkit.reports.html.page import list_pieces
 
     result = RunResult.of(folder, history, history.main) if history.main else None
     if result:
         result.write(folder)
     try:
-        html = page(folder, history, result)
+        html = list_pieces(folder, history, result)
     except Exception as error:  # a plugin's note may be of any shape, and the run must still close
         terminal.warn(f"{HTML_REPORT} could not be made: {describe(error)}")
     else:
@@ -38,18 +50,23 @@ def write_pages(folder: RunFolder, history: History) -> None:
 
 
 def write_json_report(folder: RunFolder, report: dict[str, Any]) -> None:
-    folder.write(JSON_REPORT, json.dumps(report, ensure_ascii=False) + "\n")
+    folder.write(JSON_REPORT, _spell(report))
+
+
+def load_cases(report: dict[str, Any]) -> dict[str, Any]:
+    """Any task's report as plain data, which no longer needs its run folder."""
+    return {key: list(each) if isinstance(each, _Cases) else each for key, each in report.items()}
 
 
 def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
+    """Its cases stay on disk until `write_json_report` or `load_cases` reads them."""
     manifest, exam, ref = history.manifest, history.main, RunRef.read(folder)
-    attempts = history.attempts(exam)
-    kept = RunResult.read(folder)  # as a rule just written, and slow to work out for a large exam
-    summary = kept.summary if kept else summarise_exam(exam, attempts)
+    totals = history.totals(exam)
+    summary = totals.summary.model_copy(deep=True)
     jobs = [each.row.model_dump(mode="json") for each in history.read_all(SweepJob)]
     for status in summary.counts:
         summary.counts[status] += sum(job[status] or 0 for job in jobs)
-    critical = list_critical_failures(attempts)
+    critical = list(totals.critical_failures)
     critical += dict.fromkeys(case for job in jobs for case in job["critical_failures"])
     return {
         "format": FORMAT,
@@ -68,14 +85,29 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
             "run_id": ref.run_id if ref else None,
         },
         **summary.model_dump(mode="json"),
-        "tags": {tag: s.model_dump(mode="json") for tag, s in summarise_tags(attempts).items()},
+        "tags": {tag: s.model_dump(mode="json") for tag, s in totals.tags.items()},
         "critical_failures": critical,
-        "latency": latency.measure(attempts).model_dump(),
-        "unfinished": len(exam.cases) * exam.repeats - len(attempts) if exam else 0,
-        "cases": [*map(_case, attempts), *(_skipped(exam) if exam else [])],
+        "latency": totals.latency.model_dump(),
+        "unfinished": len(exam.cases) * exam.repeats - len(totals.outlines) if exam else 0,
+        "cases": _Cases(history),
         **history.sections,
         **({"jobs": jobs} if manifest.task == "sweep" else {}),
     }
+
+
+def _spell(report: dict[str, Any]) -> Iterator[str]:
+    """The report as JSON, a case at a time."""
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    yield "{"
+    for n, (key, value) in enumerate(report.items()):
+        yield f"{', ' if n else ''}{encode(key)}: "
+        if isinstance(value, _Cases):
+            yield "["
+            yield from ((", " if m else "") + encode(case) for m, case in enumerate(value))
+            yield "]"
+        else:
+            yield encode(value)
+    yield "}\n"
 
 
 def _case(attempt: Attempt) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.core import error_kinds
 from evalkit.core.case import Case, drop_extra_columns, fingerprint
 from evalkit.core.crashes import explain, locate
+from evalkit.core.figures import has_error
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt
 from evalkit.runner.context import RunContext
@@ -46,7 +47,7 @@ class Run:
         self._journal = journal
         self._alone = asyncio.Lock()
         self._resumed: dict[tuple[str, str, int], Attempt | None] = {}
-        """For each attempt made so far, what the folder held of it when this command began."""
+        """For each attempt that ended in error, what the folder held when this command began."""
 
     @property
     def history(self) -> History:
@@ -101,11 +102,17 @@ class Run:
     async def examine(
         self, exam: Exam, cases: Sequence[Case], instructions: Instructions, *, fresh: bool = False
     ) -> list[Attempt]:
+        """Like `run_cases`, for a caller that needs the whole attempts."""
+        await self.run_cases(exam, cases, instructions, fresh=fresh)
+        return self.history.attempts(exam)
+
+    async def run_cases(
+        self, exam: Exam, cases: Sequence[Case], instructions: Instructions, *, fresh: bool = False
+    ) -> None:
         """Runs the attempts of an announced exam. `fresh` keeps the reply cache out of it."""
         answer = self.prepare_agent(instructions)
         jobs = [Job(exam, case, n, answer) for case in cases for n in range(exam.repeats)]
         await self.run_jobs(exam.name, jobs, fresh=fresh)
-        return self.history.attempts(exam)
 
     async def judge(
         self,
@@ -161,7 +168,8 @@ class Run:
                 else:
                     transcript = await answer(case, repeat)
                 judged = await self.context.judge_set.judge(case, transcript, repeat)
-            error_kinds.classify(judged, current.failure, self._resumed.setdefault(key, stored))
+            if has_error(judged):
+                error_kinds.classify(judged, current.failure, self._resumed.setdefault(key, stored))
             self.book_usage()
             self._journal.append(AttemptRecord(exam=exam.id, attempt=judged))
             advance()
@@ -205,4 +213,4 @@ class Run:
 
 
 def _settled(attempt: Attempt | None) -> bool:
-    return bool(attempt and all(v.status != "error" for v in attempt.every_verdict.values()))
+    return bool(attempt and not has_error(attempt))

@@ -3,29 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import TypeAdapter
-from pydantic_core import from_json
 
 from evalkit._util.errors import BadInput, Halt
-from evalkit._util.files import write_text
+from evalkit._util.files import write_pieces
 from evalkit._util.formats import read_stored
-from evalkit._util.redaction import dumps, redact, redact_json
-from evalkit.store.attachments import FOLDER, SHORTEST, Attachments, LostAttachment
+from evalkit._util.redaction import redact, redact_json
+from evalkit.store.attachments import Attachments, LostAttachment
 from evalkit.store.history import History
+from evalkit.store.lines import Place, ResultsFile, encode
 from evalkit.store.records import AttemptRecord, Manifest, Record
 from evalkit.store.shared_values import MissingValue, SharedValues
 
 MANIFEST = "run.json"
 RESULTS = "results.jsonl"
-
-_RECORD: TypeAdapter[Record] = TypeAdapter(Record)
 
 
 class RunFolder:
@@ -50,24 +46,25 @@ class RunFolder:
 
     def history(self) -> History:
         history = History(self.manifest)
-        for line, _ in self.lines(SharedValues()):
-            history.add(line)
+        for line, place in self.lines(SharedValues()):
+            history.add(line, place)
         return history
 
-    def lines(self, shared: SharedValues, offset: int = 0) -> Iterator[tuple[Record, int]]:
-        """Each whole line from a byte offset on, with the offset that follows it.
+    def lines(self, shared: SharedValues, offset: int = 0) -> Iterator[tuple[Record, Place]]:
+        """Each whole line from a byte offset on, with its place.
 
         `shared` holds the values of the lines before that offset, and gains those that follow.
         """
         if not (path := self.path / RESULTS).exists():
             return
+        results = ResultsFile(path, shared, self.attachments)
         with path.open("rb") as file:
             file.seek(offset)
             for raw in file:
                 if not raw.endswith(b"\n"):
                     return  # still being written, or cut short by a crash
                 try:
-                    line = _decoded(raw, shared, self.attachments)
+                    line = results.decode(raw)
                     shared.add(line)
                 except MissingValue as key:
                     raise BadInput(
@@ -83,14 +80,14 @@ class RunFolder:
                     raise BadInput(
                         f"{path} is damaged at byte {offset}. Delete that line and resume the run."
                     ) from None
+                yield line, Place(results, offset, offset + len(raw))
                 offset += len(raw)
-                yield line, offset
 
-    def write(self, name: str, text: str) -> Path:
-        """Keeps a file beside the results."""
+    def write(self, name: str, text: str | Iterable[str]) -> Path:
+        """Keeps a file beside the results. Pieces are masked one by one, so none may cut a text."""
         mask = redact_json if name.endswith(".json") else redact
         try:
-            write_text(self.path / name, mask(text))
+            write_pieces(self.path / name, map(mask, [text] if isinstance(text, str) else text))
         except OSError as error:
             raise _unwritable(self.path, error) from None
         return self.path / name
@@ -129,10 +126,11 @@ class Journal:
         self._folder = folder
         self._size = 0
         self._shared = SharedValues()
-        for line, offset in folder.lines(self._shared):
-            self.history.add(line)
-            self._size = offset
-        self._file = (folder.path / RESULTS).open("ab", buffering=0)
+        self._results = ResultsFile(folder.path / RESULTS, self._shared, folder.attachments)
+        for line, place in folder.lines(self._shared):
+            self.history.add(line, place)
+            self._size = place.end
+        self._file = self._results.path.open("ab", buffering=0)
         self._file.truncate(self._size)  # drops a half-written last line
 
     def append(self, line: Record) -> None:
@@ -142,12 +140,12 @@ class Journal:
             for note in self._shared.extract(fields["attempt"]):
                 self.append(note)
         try:
-            raw = _encoded(self._folder.attachments.extract({"type": line.type} | fields))
+            raw = encode(self._folder.attachments.extract({"type": line.type} | fields))
         except OSError as error:
             raise _unwritable(self._folder.path, error) from None
         # From the stored bytes, so that a report is the same whether made now or rebuilt later,
         # and before they are written, so that a line that cannot be read back never is.
-        stored = _decoded(raw, self._shared, self._folder.attachments)
+        stored = self._results.decode(raw)
         try:
             written = 0
             while written < len(raw):
@@ -155,27 +153,15 @@ class Journal:
         except OSError as error:
             self._file.truncate(self._size)
             raise _unwritable(self._folder.path, error) from None
-        self._size += len(raw)
+        place = Place(self._results, self._size, self._size + len(raw))
+        self._size = place.end
         self._shared.add(stored)
-        self.history.add(stored)
+        self.history.add(stored, place)
         if self._folder.on_append:
             self._folder.on_append(self._folder)
 
     def close(self) -> None:
         self._file.close()
-
-
-def _encoded(data: dict[str, Any]) -> bytes:
-    return dumps(data, separators=(",", ":")).encode(errors="replace") + b"\n"
-
-
-def _decoded(raw: bytes, shared: SharedValues, attachments: Attachments) -> Record:
-    data = from_json(raw)
-    if FOLDER in data or len(raw) > SHORTEST:
-        data = attachments.restore(data)
-    if data["type"] == "result":
-        shared.restore(data["attempt"])
-    return _RECORD.validate_python(data)
 
 
 def _unwritable(path: Path, error: OSError) -> Halt:

@@ -1,13 +1,15 @@
-"""The lines of a run folder, folded into what they amount to."""
+"""The lines of a run folder, folded into what they amount to. Attempts stay on disk."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from evalkit._util.redaction import redact
-from evalkit.core.stats import Summary, summarise
+from evalkit.core.outline import Outline
+from evalkit.core.totals import Totals
 from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
+from evalkit.store.lines import PackedAttempts, Place
 from evalkit.store.records import (
     AttemptRecord,
     End,
@@ -30,13 +32,16 @@ class History:
         self.usage: dict[Role, Usage] = defaultdict(Usage)
         self.end: End | None = None
         """`None` while the run goes on, and after it was killed."""
-        self._attempts: dict[str, dict[tuple[str, int], Attempt]] = defaultdict(dict)
+        self._attempts: dict[str, dict[tuple[str, int], Place | Attempt]] = defaultdict(dict)
+        self._totals: dict[str, tuple[Exam, Totals]] = {}
         self._notes: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
 
-    def add(self, line: Record) -> None:
+    def add(self, line: Record, place: Place | None = None) -> None:
+        """An attempt is kept in memory only if its line has no `place` in a file."""
         match line:
             case AttemptRecord(exam=exam, attempt=attempt):
-                self._attempts[exam][attempt.case.id, attempt.repeat] = attempt
+                self._attempts[exam][attempt.case.id, attempt.repeat] = place or attempt
+                self._totals.pop(exam, None)
             case Spent():
                 for role, usage in line.usage.items():
                     self.usage[role] += usage
@@ -59,16 +64,36 @@ class History:
     def total_usage(self) -> Usage:
         return sum(self.usage.values(), Usage())
 
+    def holds(self, exam: Exam, case_id: str, repeat: int) -> bool:
+        return self._find(exam, case_id, repeat) is not None
+
     def attempt(self, exam: Exam, case_id: str, repeat: int) -> Attempt | None:
-        stored = self._attempts[exam.id]
-        return stored.get((case_id, repeat)) or stored.get((redact(case_id), repeat))
+        found = self._find(exam, case_id, repeat)
+        return _load(found) if found else None
+
+    def stream(self, exam: Exam | None) -> Iterator[Attempt]:
+        """The exam's attempts so far, in the order of its cases, each read when its turn comes."""
+        return map(_load, self._find_all(exam))
 
     def attempts(self, exam: Exam | None) -> list[Attempt]:
-        """The exam's attempts so far, in the order of its cases."""
+        """All of `stream` at once, at about 20 kB each."""
+        return list(self.stream(exam))
+
+    def expand(self, exam: Exam, outlines: Iterable[Outline]) -> Iterator[Attempt]:
+        """The whole attempts behind some of those in `totals`."""
+        return (_load(self._attempts[exam.id][each.case, each.repeat]) for each in outlines)
+
+    def pack(self, exam: Exam | None) -> PackedAttempts:
+        """For a history that was read from a run folder."""
+        return PackedAttempts(each for each in self._find_all(exam) if isinstance(each, Place))
+
+    def totals(self, exam: Exam | None) -> Totals:
+        """Worked out once for all reports, so none may change them."""
         if exam is None:
-            return []
-        found = (self.attempt(exam, case, n) for case in exam.cases for n in range(exam.repeats))
-        return [attempt for attempt in found if attempt]
+            return Totals([])
+        if exam.id not in self._totals or self._totals[exam.id][0] != exam:
+            self._totals[exam.id] = exam, Totals(self.stream(exam), len(exam.skipped_attempts))
+        return self._totals[exam.id][1]
 
     def read(self, kind: type[T], key: str = "") -> T | None:
         data = self._notes.get(kind.topic, {}).get(key)
@@ -83,10 +108,15 @@ class History:
         """The notes that have no key, by topic."""
         return {topic: notes[""] for topic, notes in self._notes.items() if "" in notes}
 
+    def _find(self, exam: Exam, case_id: str, repeat: int) -> Place | Attempt | None:
+        stored = self._attempts[exam.id]
+        return stored.get((case_id, repeat)) or stored.get((redact(case_id), repeat))
 
-def summarise_exam(exam: Exam | None, attempts: Sequence[Attempt]) -> Summary:
-    """Also counts the attempts that were never made, because every judge skips their case."""
-    summary = summarise(attempts)
-    if exam:
-        summary.counts["skipped"] += len(exam.skipped_attempts)
-    return summary
+    def _find_all(self, exam: Exam | None) -> Iterator[Place | Attempt]:
+        if exam:
+            found = (self._find(exam, case, n) for case in exam.cases for n in range(exam.repeats))
+            yield from filter(None, found)
+
+
+def _load(found: Place | Attempt) -> Attempt:
+    return found.file.decode_attempt(found.read()) if isinstance(found, Place) else found

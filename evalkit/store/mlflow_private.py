@@ -4,13 +4,17 @@ Its public tracing API records traces as they happen, through a queue that drops
 Finished traces with ids of our own, which make a second upload harmless, need the client beneath.
 """
 
+import importlib
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Trace, TraceInfo
 from mlflow.entities.model_registry import PromptVersion
 from mlflow.exceptions import MlflowException
+from mlflow.store.artifact import hdfs_artifact_repo
+from mlflow.store.artifact.artifact_repository_registry import _artifact_repository_registry
 from mlflow.tracing.client import TracingClient
 from mlflow.tracing.constant import TraceTagKey
 
@@ -24,6 +28,16 @@ def preload() -> None:
     """Imports what the first run would otherwise wait for."""
     import mlflow.store.model_registry.sqlalchemy_store
     import mlflow.store.tracking.sqlalchemy_store  # noqa: F401
+
+
+def defer_hdfs() -> None:
+    """For MLflow that was imported without pyarrow: artifacts on HDFS load it when they need it."""
+
+    def open_repository(*arguments: Any, **keywords: Any) -> Any:
+        return importlib.reload(hdfs_artifact_repo).HdfsArtifactRepository(*arguments, **keywords)
+
+    for scheme in ("hdfs", "viewfs"):
+        _artifact_repository_registry.register(scheme, open_repository)
 
 
 def start_trace(uri: str, trace: Trace) -> TraceInfo:

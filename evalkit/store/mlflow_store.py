@@ -1,10 +1,11 @@
 """An MLflow store, with find-or-create operations so that any upload can be done again."""
 
+import io
 import json
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
@@ -109,12 +110,18 @@ class Store:
         batch = [Metric(_key(k), v, at_ms, step) for k, v in metrics.items() if v is not None]
         self.client.log_batch(run_id, metrics=batch)
 
-    def tables(self, run_id: str, tables: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
+    def tables(self, run_id: str, tables: Mapping[str, Iterable[Mapping[str, Any]]]) -> None:
         """Stores tables by file name. Unlike `log_table`, it replaces and needs no pandas."""
-        filled = {name: rows for name, rows in tables.items() if rows}
-        for name, rows in filled.items():
-            table = {"columns": list(rows[0]), "data": [list(row.values()) for row in rows]}
-            self.client.log_text(run_id, json.dumps(table), name)
+        filled = []
+        for name, rows in tables.items():
+            if first := next(rest := iter(rows), None):
+                head = json.dumps({"columns": list(first), "data": [list(first.values())]})
+                text = io.StringIO()  # as objects, the rows would take several times the memory
+                text.write(head.removesuffix("]}"))
+                text.writelines(f", {json.dumps(list(row.values()))}" for row in rest)
+                text.write("]}")
+                self.client.log_text(run_id, text.getvalue(), name)
+                filled.append(name)
         listing = [{"path": name, "type": "table"} for name in filled]
         self.client.set_tag(run_id, "mlflow.loggedArtifacts", json.dumps(listing))
 

@@ -12,7 +12,7 @@ from evalkit.store.history import History
 class Outcome:
     code: Exit = Exit.DONE
     report: dict[str, Any] = field(default_factory=dict)
-    """The JSON report."""
+    """The JSON report. That of a run is plain data only after `reports.stored.load_cases`."""
     history: History | None = None
     """Of the run that the task made, if it made one."""
 

@@ -8,10 +8,9 @@ from datetime import datetime
 from pydantic import BaseModel, ValidationError
 
 from evalkit._util.digest import digest
-from evalkit.core.case import digest_case
 from evalkit.core.stats import Summary
 from evalkit.store.folder import RESULTS, RunFolder
-from evalkit.store.history import History, summarise_exam
+from evalkit.store.history import History
 from evalkit.store.records import Exam
 
 SUMMARY = "summary.json"
@@ -40,13 +39,8 @@ class RunResult(BaseModel):
 
     @classmethod
     def of(cls, folder: RunFolder, history: History, exam: Exam) -> RunResult:
-        manifest, attempts = history.manifest, history.attempts(exam)
-        contents: dict[str, str] = {}
-        counts: Counter[tuple[str, str]] = Counter()
-        for attempt in attempts:
-            counts[attempt.case.id, attempt.status] += 1
-            if attempt.case.id not in contents and attempt.graded:
-                contents[attempt.case.id] = digest_case(attempt.case)
+        manifest, totals = history.manifest, history.totals(exam)
+        counts = Counter((each.case, each.status) for each in totals.outlines)
         return cls(
             results_bytes=measure_results(folder),
             folder=folder.path.name,
@@ -54,7 +48,7 @@ class RunResult(BaseModel):
             created=manifest.created,
             split=exam.split,
             finished=bool(history.end) and counts.total() == len(exam.cases) * exam.repeats,
-            summary=summarise_exam(exam, attempts),
+            summary=totals.summary,
             cost=history.total_usage.cost,
             setup={
                 "cases": exam.fingerprint,
@@ -64,7 +58,7 @@ class RunResult(BaseModel):
             },
             outcomes={
                 case: (content, counts[case, "passed"], counts[case, "failed"])
-                for case, content in contents.items()
+                for case, content in totals.contents.items()
             },
         )
 

@@ -15,6 +15,7 @@ from evalkit.core.crashes import explain_exit
 from evalkit.core.functions import make_importable
 from evalkit.reports import junit, stale
 from evalkit.reports.console import shortest
+from evalkit.reports.stored import load_cases
 from evalkit.store.outcome import Interrupted, Outcome
 from evalkit.store.records import FORMAT
 from evalkit.store.run_ref import keep_ui_port
@@ -110,7 +111,7 @@ def write_reports(
     """A sweep gives the JUnit `suites` of its jobs."""
     try:
         if options.json_path:
-            text = dumps({"format": FORMAT} | outcome.report, indent=2)
+            text = dumps({"format": FORMAT} | load_cases(outcome.report), indent=2)
             write_text(options.json_path, text + "\n")
         if options.junit:
             write_text(options.junit, junit.document(suites or [junit.suite_of(outcome)]))

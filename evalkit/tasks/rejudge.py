@@ -114,10 +114,10 @@ async def perform(settings: Settings) -> Outcome:
         exam = stored.announce(run)
         warn_of_skipped(exam, stored.cases)
         try:
-            attempts = await stored.judge(run, exam)
+            await stored.judge(run, exam)
         finally:
             scoreboard.show(run.history, exam)
-        return exit_code(attempts, settings.fail_under, stored.missing)
+        return exit_code(run.history.totals(exam), settings.fail_under, stored.missing)
 
     return await launch(settings, context, work, stored.identity, stored.folder.manifest)
 

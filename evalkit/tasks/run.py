@@ -5,9 +5,7 @@ from evalkit._util.errors import BadInput, Exit
 from evalkit._util.phrases import listed
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
-from evalkit.core.stats import summarise
-from evalkit.core.tags import list_critical_failures
-from evalkit.core.verdict import Attempt
+from evalkit.core.totals import Totals
 from evalkit.reports import scoreboard
 from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.exam import Run
@@ -40,10 +38,10 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
         exam = plan.announce(run)
         warn_of_skipped(exam, plan.cases)
         try:
-            attempts = await run.examine(exam, plan.cases, plan.instructions)
+            await run.run_cases(exam, plan.cases, plan.instructions)
         finally:
             scoreboard.show(run.history, exam)
-        return exit_code(attempts, settings.fail_under)
+        return exit_code(run.history.totals(exam), settings.fail_under)
 
     stage = Stage.of_exam(context, plan.cases, plan.instructions, settings.repeats)
     return await launch(settings, context, work, plan.identity, stages=[stage])
@@ -54,11 +52,11 @@ def warn_of_skipped(exam: Exam, cases: list[Case]) -> None:
         terminal.warn(f"Critical, but skipped by every judge: {listed(names, 20)}.")
 
 
-def exit_code(attempts: list[Attempt], fail_under: float | None, missing: int = 0) -> Exit:
+def exit_code(totals: Totals, fail_under: float | None, missing: int = 0) -> Exit:
     """`missing` counts the attempts that had no answer to judge."""
-    if list_critical_failures(attempts):
+    if totals.critical_failures:
         return Exit.NO  # even beside errors: finishing the run could not change this answer
-    summary = summarise(attempts)
+    summary = totals.summary
     if missing or summary.counts["error"] or summary.pass_rate is None:
         return Exit.INCOMPLETE
     return Exit.NO if fail_under and summary.pass_rate < fail_under - 1e-9 else Exit.DONE

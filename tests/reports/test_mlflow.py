@@ -333,6 +333,21 @@ def test_the_key_is_nowhere_even_when_the_provider_echoes_it(tracked, server, st
     assert [path for path in files if server.key.encode() in path.read_bytes()] == []
 
 
+def test_artifacts_on_hdfs_get_the_pyarrow_that_the_writer_began_without(monkeypatch):
+    from mlflow.store.artifact import artifact_repository_registry as registry
+    from mlflow.store.artifact import hdfs_artifact_repo
+
+    from evalkit.store.mlflow_private import defer_hdfs
+
+    known = registry._artifact_repository_registry
+    monkeypatch.setattr(known, "_registry", dict(known._registry))
+    monkeypatch.delattr(hdfs_artifact_repo, "HadoopFileSystem")
+    defer_hdfs()
+
+    assert registry.get_artifact_repository("hdfs://localhost/runs").path == "/runs"
+    assert hdfs_artifact_repo.HadoopFileSystem
+
+
 def test_a_database_whose_making_was_cut_short_is_made_again(tmp_path, monkeypatch):
     from evalkit.store.mlflow_store import Store
 

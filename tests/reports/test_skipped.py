@@ -20,4 +20,4 @@ def test_skips_are_counted_by_attempt_in_every_view(evalkit, server):
     suite = ElementTree.parse(evalkit.folder / "junit.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("skipped")) == ("6", "3")
     history = RunFolder(ran.folder).history()
-    assert exam_metrics(history.main, history.attempts(history.main))["skipped"] == 3
+    assert exam_metrics(history.totals(history.main))["skipped"] == 3

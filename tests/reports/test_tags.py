@@ -9,10 +9,10 @@ from scipy.stats import binomtest
 
 from evalkit import evaluate
 from evalkit.core.case import Case
+from evalkit.core.totals import Totals
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt, Verdict
 from evalkit.reports.mlflow.figures import exam_metrics
-from evalkit.store.records import Exam
 from support import own, tracking
 from support.tagged import MARKUP, answer, examine, tagged
 
@@ -59,8 +59,7 @@ def test_any_tag_has_its_own_metric_that_mlflow_accepts(tags):
     from mlflow.utils.validation import _validate_metric_name
 
     case, verdicts = Case(id="a", turns=[], tags=tags), {"judge": Verdict(status="passed", score=1)}
-    exam = Exam(id="exam", name="exam", fingerprint="", cases=["a"])
-    metrics = exam_metrics(exam, [Attempt(case=case, transcript=Transcript(), verdicts=verdicts)])
+    metrics = exam_metrics(Totals([Attempt(case=case, transcript=Transcript(), verdicts=verdicts)]))
 
     assert sum(name.startswith("tags/") for name in metrics) == 3 * len(tags)
     for name in metrics:

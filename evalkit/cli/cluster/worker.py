@@ -17,6 +17,7 @@ from evalkit.cli.cluster import files
 from evalkit.cli.cluster.collector import JobRecord
 from evalkit.cli.job import guarded, run_job
 from evalkit.config.settings import ReportOptions, Settings, read
+from evalkit.reports.stored import load_cases
 from evalkit.store.folder import MANIFEST, RunFolder
 from evalkit.store.outcome import Outcome
 from evalkit.store.placement import PLACEMENT, Placement, move_paths
@@ -66,9 +67,10 @@ class Cluster:
         with tempfile.TemporaryDirectory(prefix="evalkit-", ignore_cleanup_errors=True) as scratch:
             job = _Job(self, number, record, Path(scratch).resolve())
             outcome = guarded(lambda: job.run(settings))
+            report = load_cases(outcome.report)  # while its run folder is there
         if outcome.code == Exit.INTERRUPTED:
             os._exit(outcome.code)  # the node is being shut down, so Ray is to find the job another
-        self.call("end", number, record.starts, outcome.code, outcome.report)
+        self.call("end", number, record.starts, outcome.code, report)
 
 
 class _Job:

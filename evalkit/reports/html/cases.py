@@ -1,15 +1,17 @@
 """The list of attempts: failures first, and no larger than a browser opens with ease."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
+from evalkit.core.outline import Outline
 from evalkit.core.verdict import Attempt
 from evalkit.reports.html.attempt import AttemptView
 from evalkit.reports.html.links import link_case
 from evalkit.reports.html.markup import finished, load_macros
 from evalkit.reports.html.tags import filter_key
+from evalkit.store.history import History
 from evalkit.store.records import Exam
 
 MOST_LISTED = 10_000
@@ -31,8 +33,8 @@ class Listing:
 
 
 def listing(
+    history: History,
     exam: Exam,
-    attempts: Sequence[Attempt],
     view: AttemptView,
     name_causes: Callable[[Attempt], Iterable[str]] = lambda _: (),
 ) -> Listing:
@@ -40,9 +42,10 @@ def listing(
     longest = max(map(len, [*exam.cases, *exam.skipped]), default=0) + 4 * (exam.repeats > 1)
     found = Listing(id_width=min(longest + 1, 28))
     macros = load_macros("case.html")
+    attempts = history.totals(exam).outlines
     ranked = sorted(attempts, key=_rank)
     spent = 0
-    for n, attempt in enumerate(ranked[:MOST_LISTED]):
+    for n, attempt in enumerate(history.expand(exam, ranked[:MOST_LISTED])):
         detail = ""
         if n < MOST_DETAILED and spent < DETAIL_BUDGET:
             detail = view.render(attempt)
@@ -81,10 +84,10 @@ def _title(exam: Exam, case_id: str, repeat: int) -> str:
     return f"{case_id} #{repeat + 1}" if exam.repeats > 1 else case_id
 
 
-def _rank(attempt: Attempt) -> tuple[int, bool, bool]:
+def _rank(attempt: Outline) -> tuple[int, bool, bool]:
     """Critical cases lead their status, but for the passes that the audit objects to."""
     status = attempt.status
-    return _ORDER[status], status == "passed" and not attempt.disputed, not attempt.case.critical
+    return _ORDER[status], status == "passed" and not attempt.disputed, not attempt.critical
 
 
 def _gist(attempt: Attempt) -> str:

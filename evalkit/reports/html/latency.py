@@ -1,16 +1,14 @@
 """The agent's time, by model and tool."""
 
-from collections.abc import Sequence
-
 from markupsafe import Markup
 
-from evalkit.core.verdict import Attempt
+from evalkit.core.latency import Latency
 from evalkit.reports import latency
 from evalkit.reports.html.markup import render
 
 
-def section(attempts: Sequence[Attempt]) -> Markup:
-    if not (timings := latency.list_timings(latency.measure(attempts))):
+def section(measured: Latency) -> Markup:
+    if not (timings := latency.list_timings(measured)):
         return Markup()
     return render(
         "latency.html",

@@ -3,7 +3,6 @@
 from markupsafe import Markup
 
 from evalkit._util.options import flattened
-from evalkit.core.figures import error_causes
 from evalkit.core.stats import Summary
 from evalkit.core.verdict import Attempt
 from evalkit.reports.causes import Causes
@@ -26,6 +25,13 @@ def page(
     folder: RunFolder, history: History, result: RunResult | None, wrap: Wrap = document
 ) -> str:
     """`result` is that of the run's main exam, if it has one."""
+    return "".join(list_pieces(folder, history, result, wrap))
+
+
+def list_pieces(
+    folder: RunFolder, history: History, result: RunResult | None, wrap: Wrap = document
+) -> list[str]:
+    """The page, in pieces that can be written one by one."""
     manifest, exam, ref = history.manifest, history.main, RunRef.read(folder)
     if exam and result:
         answer, listing = _exam(history, exam, result.summary, ref)
@@ -55,18 +61,16 @@ def page(
     )
     simulated = manifest.simulated or any(job.row.simulated for job in history.read_all(SweepJob))
     frame = wrap(manifest.name, body, simulated=simulated, created=manifest.created)
-    # The rows can be megabytes, so they are copied once and not through each template.
+    # The rows can be megabytes, so they are not copied through each template.
     before, _, after = frame.partition(_SLOT)
-    return "".join([before, *listing.rows, after])
+    return [before, *listing.rows, after]
 
 
 def _exam(
     history: History, exam: Exam, summary: Summary, ref: RunRef | None
 ) -> tuple[Markup, cases.Listing]:
-    attempts = history.attempts(exam)
-    causes = Causes(attempts)
+    totals, causes = history.totals(exam), Causes.of(history, exam)
     numbers = {cause: str(n) for n, cause in enumerate(causes.list_commonest())}
-    errors = error_causes(attempts)
     answer = render(
         "answer.html",
         exam=exam,
@@ -74,19 +78,19 @@ def _exam(
         simulated=history.manifest.simulated,
         causes=causes,
         numbers=numbers,
-        errors=errors.most_common(3),
-        stubbed=describe_stubbed(attempts),
-        unfinished=len(exam.cases) * exam.repeats - len(attempts),
+        errors=totals.error_causes.most_common(3),
+        stubbed=describe_stubbed(totals.sources),
+        unfinished=len(exam.cases) * exam.repeats - len(totals.outlines),
     )
-    answer = tags.critical(attempts) + answer + tags.section(attempts)
+    answer = tags.critical(totals.critical_failures) + answer + tags.section(totals.tags)
     if not history.manifest.simulated:
-        answer += latency.section(attempts)
+        answer += latency.section(totals.latency)
 
     def name_causes(attempt: Attempt) -> list[str]:
         return sorted(numbers[cause] for cause in causes.find(attempt) if cause in numbers)
 
     view = AttemptView(history.manifest.config, exam.id, ref)
-    return answer, cases.listing(exam, attempts, view, name_causes)
+    return answer, cases.listing(history, exam, view, name_causes)
 
 
 def _sample(history: History, ref: RunRef | None) -> cases.Listing:
@@ -95,7 +99,7 @@ def _sample(history: History, ref: RunRef | None) -> cases.Listing:
         return cases.Listing()
     [exam] = history.exams.values()
     view = AttemptView(history.manifest.config, exam.id, ref)
-    listing = cases.listing(exam, history.attempts(exam), view)
+    listing = cases.listing(history, exam, view)
     listing.remarks.insert(0, f"This run has no pass rate. What it kept: {exam.name}.")
     return listing
 

@@ -1,24 +1,22 @@
 """The critical cases that failed, and the pass rate of each tag."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
 
 from evalkit._util.digest import digest
-from evalkit.core.tags import list_critical_failures, summarise_tags
-from evalkit.core.verdict import Attempt
+from evalkit.core.tags import TagSummary
 from evalkit.reports.html.markup import render
 
 MOST_TAGS = 200
 
 
-def critical(attempts: Sequence[Attempt]) -> Markup:
-    failures = list_critical_failures(attempts)
+def critical(failures: Sequence[str]) -> Markup:
     return render("critical.html", failures=failures) if failures else Markup()
 
 
-def section(attempts: Sequence[Attempt]) -> Markup:
-    if not (tags := list(summarise_tags(attempts).items())):
+def section(summaries: Mapping[str, TagSummary]) -> Markup:
+    if not (tags := list(summaries.items())):
         return Markup()
     more = len(tags) > MOST_TAGS
     return render("tags.html", tags=tags[:MOST_TAGS], more_tags=more, filter_key=filter_key)

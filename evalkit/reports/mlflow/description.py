@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from evalkit._util.phrases import counted, listed, percent, points
 from evalkit.core.paired import Difference
 from evalkit.core.stats import Summary
-from evalkit.core.tags import list_critical_failures
 from evalkit.reports import gate_wording, teaching
 from evalkit.reports.calibration import describe_finding
 from evalkit.reports.loop_wording import describe_divergence
@@ -106,7 +105,7 @@ def _describe_outcome(history: History, result: str) -> Iterator[str]:
         yield _make_list([_describe_job(job.row) for job in jobs])
     elif result:
         yield f"**{_escape(result)}**"
-        if critical := list_critical_failures(history.attempts(history.main)):
+        if critical := history.totals(history.main).critical_failures:
             yield _escape(describe_critical(critical))
 
 

@@ -1,18 +1,17 @@
 """A run's metrics and its table of scores, as MLflow is given them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any, get_args
 
 from evalkit._util.digest import digest
 from evalkit.core.paired import Difference
-from evalkit.core.stats import Summary
-from evalkit.core.tags import list_critical_failures, summarise_tags
-from evalkit.core.verdict import Attempt, Status
+from evalkit.core.totals import Totals
+from evalkit.core.verdict import Status
 from evalkit.store.calibration import Calibration
 from evalkit.store.gate import Decision
-from evalkit.store.history import History, summarise_exam
+from evalkit.store.history import History
 from evalkit.store.records import Exam
 from evalkit.store.sweep import JobSummary
 
@@ -20,11 +19,8 @@ MOST_TAGS = 100
 """That get metrics, each of which is a column in MLflow's list of runs."""
 
 
-def exam_metrics(
-    exam: Exam, attempts: Sequence[Attempt], summary: Summary | None = None
-) -> dict[str, float | None]:
-    """A caller that has their `summary` saves the time of making it again."""
-    summary = summary or summarise_exam(exam, attempts)
+def exam_metrics(totals: Totals) -> dict[str, float | None]:
+    summary = totals.summary
     low, high = summary.interval or (None, None)
     metrics: dict[str, float | None] = {
         "pass_rate": summary.pass_rate,
@@ -37,9 +33,9 @@ def exam_metrics(
     for label, judge in summary.judges.items():
         figures = {"score": judge.score, "pass_rate": judge.pass_rate, **judge.counts}
         metrics |= {f"{label}/{name}": value for name, value in figures.items()}
-    if any(each.case.critical for each in attempts):
-        metrics["critical_failures"] = len(list_critical_failures(attempts))
-    return metrics | _tag_metrics(attempts)
+    if any(each.critical for each in totals.outlines):
+        metrics["critical_failures"] = len(totals.critical_failures)
+    return metrics | _tag_metrics(totals) | _call_metrics(totals)
 
 
 def usage_metrics(history: History) -> dict[str, float | None]:
@@ -84,10 +80,10 @@ def sweep_metrics(jobs: Sequence[JobSummary]) -> dict[str, float | None]:
     return metrics
 
 
-def tag_rows(attempts: Sequence[Attempt]) -> list[dict[str, Any]]:
+def tag_rows(totals: Totals) -> list[dict[str, Any]]:
     """A row for every tag, as it was written."""
     rows = []
-    for tag, summary in summarise_tags(attempts).items():
+    for tag, summary in totals.tags.items():
         low, high = summary.interval or (None, None)
         rates = {"pass_rate": summary.pass_rate, "pass_rate_low": low, "pass_rate_high": high}
         counts = {str(status): n for status, n in summary.counts.items()}
@@ -95,9 +91,9 @@ def tag_rows(attempts: Sequence[Attempt]) -> list[dict[str, Any]]:
     return rows
 
 
-def score_rows(history: History, exams: Iterable[Exam]) -> list[dict[str, Any]]:
+def score_rows(history: History, exams: Iterable[Exam]) -> Iterator[dict[str, Any]]:
     """A row for every verdict."""
-    return [
+    return (
         {
             "case": attempt.case.id,
             "repeat": attempt.repeat,
@@ -109,9 +105,9 @@ def score_rows(history: History, exams: Iterable[Exam]) -> list[dict[str, Any]]:
             "exam": exam.name,
         }
         for exam in exams
-        for attempt in history.attempts(exam)
+        for attempt in history.stream(exam)
         for label, verdict in attempt.every_verdict.items()
-    ]
+    )
 
 
 def _change_metrics(prefix: str, change: Difference | None) -> dict[str, float | None]:
@@ -123,9 +119,24 @@ def _change_metrics(prefix: str, change: Difference | None) -> dict[str, float |
     return {f"{prefix}/{name}": value for name, value in figures.items()}
 
 
-def _tag_metrics(attempts: Sequence[Attempt]) -> dict[str, float | None]:
+def _call_metrics(totals: Totals) -> dict[str, float | None]:
+    """How long the agent's calls took, and how many were answered without their tool."""
+    latency = totals.latency
+    timings = {"attempt": latency.attempt}
+    for kind, by_name in (("model", latency.models), ("tool", latency.tools)):
+        for name, each in by_name.items():  # a model's name keeps its dots
+            plain = re.fullmatch(r"\w[\w.-]{0,59}", name)
+            timings[f"{kind}/{name if plain else name_metric(name)}"] = each
+    return {
+        f"latency/{name}/{figure}": getattr(each, figure)
+        for name, each in timings.items()
+        for figure in ("median", "p95")
+    } | {f"stubbed_calls/{source}": n for source, n in totals.sources.items() if source}
+
+
+def _tag_metrics(totals: Totals) -> dict[str, float | None]:
     # Not chosen by pass rate, so that a tag's chart has a point for every run.
-    rows = sorted(tag_rows(attempts), key=lambda row: (-row["graded_cases"], row["tag"]))
+    rows = sorted(tag_rows(totals), key=lambda row: (-row["graded_cases"], row["tag"]))
     return {
         f"tags/{name_metric(row['tag'])}/{figure}": row[figure]
         for row in rows[:MOST_TAGS]

@@ -1,11 +1,9 @@
 """A loop's lineage in MLflow: a chart, a table of all proposals, and a run for each kept one."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from evalkit.core.verdict import Attempt
+from evalkit.core.totals import Totals
 from evalkit.reports.mlflow import description, figures
-from evalkit.reports.mlflow.call_log import CallLog
 from evalkit.reports.mlflow.target import Target
 from evalkit.store.history import History
 from evalkit.store.lineage import Candidate, candidates
@@ -32,22 +30,16 @@ def log_step(target: Target, candidate: Candidate, history: History) -> None:
     target.parts.send("the diffs", _log_diff, target, target.run_id, stem, candidate, history)
 
 
-def log_kept(
-    target: Target,
-    candidate: Candidate,
-    history: History,
-    calls: CallLog,
-    attempts: Iterable[Attempt],
-) -> dict[str, str]:
+def log_kept(target: Target, candidate: Candidate, history: History) -> dict[str, str]:
     """Makes a child run show a kept candidate. Returns the links to its traces."""
     store, send, number = target.store, target.parts.send, candidate.number
     run_id = target.open_child(f"candidate-{number}", f"candidate {number}", number + 1)
     tags = {"evalkit.candidate": number, "evalkit.candidate.parent": candidate.parent}
     send("the tags", store.replace_tags, run_id, tags)
     if exam := history.exams.get(candidate.exam or ""):
-        scored = [each for each in history.attempts(exam) if each.case.id in candidate.cases]
+        scored = (each for each in history.stream(exam) if each.case.id in candidate.cases)
         changes = {"fixed": len(candidate.fixed), "broken": len(candidate.broken)}
-        metrics = figures.exam_metrics(exam, scored) | calls.measure(exam, scored) | changes
+        metrics = figures.exam_metrics(Totals(scored, len(exam.skipped_attempts))) | changes
         send("the scores", store.measure, run_id, metrics, _find_time(target, candidate))
     store.client.set_terminated(run_id, "FINISHED", target.started_ms + number + 1)
     note = description.note_candidate(history, candidate)
@@ -60,8 +52,9 @@ def log_kept(
     target.link_cases(run_id, exam)
     most = target.options.traces
     tracer = target.open_exam(run_id, exam, most and min(most, MOST_TRACES))
-    for attempt in attempts:
-        tracer.add(attempt)
+    for case in candidate.cases:
+        if attempt := history.attempt(exam, case, 0):
+            tracer.add(attempt)
     tracer.drop_replaced()
     send("the tags", store.replace_tags, run_id, {"evalkit.traces": tracer.remark})
     return tracer.links

@@ -1,7 +1,6 @@
 """Makes MLflow show what a run folder holds. Doing so twice changes nothing."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -11,16 +10,12 @@ from filelock import FileLock
 from evalkit._util.errors import Exit
 from evalkit._util.redaction import redact
 from evalkit.config.settings import MlflowOptions
-from evalkit.core.copies import outline
-from evalkit.core.transcript import Transcript
-from evalkit.core.verdict import Attempt
 from evalkit.reports.mlflow import description, figures, lineage, totals
-from evalkit.reports.mlflow.call_log import CallLog
 from evalkit.reports.mlflow.target import Target
 from evalkit.reports.mlflow.tracer import Tracer
 from evalkit.reports.stored import HTML_REPORT, JSON_REPORT
 from evalkit.store.folder import RunFolder
-from evalkit.store.history import History, summarise_exam
+from evalkit.store.history import History
 from evalkit.store.lineage import Candidate, candidates
 from evalkit.store.mlflow_store import FOLDER_ARTIFACT, Store
 from evalkit.store.records import AttemptRecord, Exam, Note
@@ -28,7 +23,6 @@ from evalkit.store.run_ref import RunRef
 from evalkit.store.shared_values import SharedValues
 
 _STATUS = {Exit.DONE: "FINISHED", Exit.NO: "FINISHED", Exit.INTERRUPTED: "KILLED"}
-_NO_TRANSCRIPT = Transcript()
 
 
 class MlflowSync:
@@ -36,15 +30,11 @@ class MlflowSync:
         self._store = store
         self._folder = folder
         self._history = History(folder.manifest)
-        """With only what the totals need. Cases and transcripts go into traces as they pass."""
-        self._calls = CallLog()
         self._offset = 0
         self._shared = SharedValues()
         self._tracers: dict[str, Tracer] = {}
         """Of the main and the compared exams, by their ids."""
         self._candidate_links: dict[str, dict[str, str]] = {}
-        self._places: dict[str, dict[str, int]] = defaultdict(dict)
-        """Where the other exams' attempts are in the file, in case a loop keeps their candidate."""
         self._target = target = Target(store, folder, options)
         self._ref = RunRef(
             tracking_uri=redact(store.uri), experiment_id=target.experiment_id, run_id=target.run_id
@@ -59,15 +49,15 @@ class MlflowSync:
             yield cls(store, folder, options)
 
     def catch_up(self) -> None:
-        for line, offset in self._folder.lines(self._shared, self._offset):
+        for line, place in self._folder.lines(self._shared, self._offset):
             if isinstance(line, Exam) and line.role != "working":
                 self._open_exam(line)
-            elif isinstance(line, AttemptRecord):
-                self._take_attempt(line.exam, line.attempt)
+            elif isinstance(line, AttemptRecord) and line.exam in self._tracers:
+                self._tracers[line.exam].add(line.attempt)
             elif isinstance(line, Note) and line.topic == Candidate.topic:
                 self._show_candidate(Candidate.model_validate(line.data))
-            self._history.add(line)
-            self._offset = offset
+            self._history.add(line, place)
+            self._offset = place.end
         for tracer in self._tracers.values():
             tracer.flush()
 
@@ -84,11 +74,9 @@ class MlflowSync:
         ended_ms = int((end.at.timestamp() if end else time.time()) * 1000)
         results: dict[str, str] = {}
         for tracer in tracers:
-            attempts = history.attempts(tracer.exam)
-            summary = summarise_exam(tracer.exam, attempts)
-            results[tracer.run_id] = description.describe_exam(tracer.exam, summary)
-            metrics = figures.exam_metrics(tracer.exam, attempts, summary)
-            metrics |= self._calls.measure(tracer.exam, attempts)
+            found = history.totals(tracer.exam)
+            results[tracer.run_id] = description.describe_exam(tracer.exam, found.summary)
+            metrics = figures.exam_metrics(found)
             target.parts.send("the scores", store.measure, tracer.run_id, metrics, ended_ms)
         totals.log_totals(target, history, ended_ms)
         status = _STATUS.get(end.code, "FAILED") if end else "KILLED"
@@ -132,14 +120,6 @@ class MlflowSync:
             run_id = target.open_child(exam.id, exam.name, place)
         self._tracers[exam.id] = target.open_exam(run_id, exam, target.options.traces)
 
-    def _take_attempt(self, exam_id: str, attempt: Attempt) -> None:
-        if tracer := self._tracers.get(exam_id):
-            tracer.add(attempt)
-        else:
-            self._places[exam_id][attempt.case.id] = self._offset
-        self._calls.add(exam_id, attempt)
-        attempt.case, attempt.transcript = outline(attempt.case), _NO_TRANSCRIPT
-
     def _complete_exam(self, tracer: Tracer, result: str) -> None:
         store, target, exam, run_id = self._store, self._target, tracer.exam, tracer.run_id
         if run_id != target.run_id:
@@ -154,17 +134,4 @@ class MlflowSync:
         lineage.log_step(self._target, candidate, self._history)
         if candidate.fate == "kept":
             exam = candidate.exam or ""
-            self._candidate_links[exam] = lineage.log_kept(
-                self._target,
-                candidate,
-                self._history,
-                self._calls,
-                self._reread(exam, candidate.cases),
-            )
-
-    def _reread(self, exam_id: str, cases: list[str]) -> Iterator[Attempt]:
-        places = self._places[exam_id]
-        for offset in (places[case] for case in cases if case in places):
-            line, _ = next(self._folder.lines(self._shared, offset))
-            assert isinstance(line, AttemptRecord)
-            yield line.attempt
+            self._candidate_links[exam] = lineage.log_kept(self._target, candidate, self._history)

@@ -1,5 +1,8 @@
 """What a whole run amounts to in MLflow: its decision, totals, description and tables."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from evalkit.reports import teaching
 from evalkit.reports.gate_wording import order_reasons
 from evalkit.reports.loop_wording import describe_divergence
@@ -33,9 +36,9 @@ def log_totals(target: Target, history: History, at_ms: int) -> None:
 def log_details(target: Target, history: History, result: str) -> None:
     """`result` is that of the main exam, in words."""
     target.parts.send("the description", _describe, target, history, result)
-    tables = {
+    tables: dict[str, Iterable[dict[str, Any]]] = {
         "scores.json": figures.score_rows(history, history.exams.values()),
-        "tags.json": figures.tag_rows(history.attempts(history.main)),
+        "tags.json": figures.tag_rows(history.totals(history.main)),
         "jobs.json": [each.row.model_dump() for each in history.read_all(SweepJob)],
         "lineage.json": lineage.rows(history),
     }

@@ -23,7 +23,6 @@ from evalkit.runner.gate.policy import Policy
 from evalkit.runner.gate.schedule import Schedule
 from evalkit.store import holdout_usage, own_instructions
 from evalkit.store.gate import Decision, ModelChange
-from evalkit.store.history import summarise_exam
 from evalkit.store.own_instructions import OwnInstructions
 from evalkit.store.records import Exam, ExamRole, Instructions
 
@@ -147,7 +146,7 @@ class Gate:
             f"{self.attempts // 2} attempts."
         )
         attempts = await run.examine(exam, self._cases, instructions, fresh=True)
-        summary = summarise_exam(exam, attempts)
+        summary = run.history.totals(exam).summary
         scoreboard.show_totals(summary, simulated=run.folder.manifest.simulated)
         policy = Policy(is_permanent=is_permanent)
         decision = rule.decide(attempts, attempts, self._judge_set.guarded, self._seed, policy)

@@ -68,7 +68,7 @@ class SealedStudy:
     def metric_calls(self) -> int:
         history = self._run.history
         return sum(
-            history.attempt(entry.exam, case, 0) is not None
+            history.holds(entry.exam, case, 0)
             for entry in self._exams.values()
             for case in entry.asked
         )
@@ -89,11 +89,11 @@ class SealedStudy:
         exam, asked = self._exams[key].exam, self._exams[key].asked
         if due := {case.id: self._splits[split][case.id] for case in cases if case.id not in asked}:
             asked.update(due)
-            await self._run.examine(exam, list(due.values()), instructions)
+            await self._run.run_cases(exam, list(due.values()), instructions)
             done = self._attempts(exam, split, (name for name in exam.cases if name in asked))
             # A judge's error gets a second chance, which costs the agent no attempt.
             if again := [a.case for a in done if a.status == "error" and not a.transcript.error]:
-                await self._run.examine(exam, again, instructions)
+                await self._run.run_cases(exam, again, instructions)
             if record.number == 0:
                 self._leave_out(exam, split, due)
             elif record.fate == "kept":

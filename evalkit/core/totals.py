@@ -1,0 +1,51 @@
+"""All that reports say of an exam as a whole, from one pass over its attempts."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from evalkit._util.adk_private import FRAMEWORK_CALLS
+from evalkit._util.errors import ErrorKind
+from evalkit.core.case import digest_case
+from evalkit.core.error_kinds import list_kinds
+from evalkit.core.figures import error_causes
+from evalkit.core.latency import Times
+from evalkit.core.outline import Outline
+from evalkit.core.stats import summarise_outlines
+from evalkit.core.tags import summarise_tags
+from evalkit.core.transcript import MISSING_STUB, Stubbed
+from evalkit.core.verdict import Attempt
+
+
+class Totals:
+    """It keeps no attempt. `skipped` counts those never made, as every judge skips their case."""
+
+    def __init__(self, attempts: Iterable[Attempt], skipped: int = 0) -> None:
+        self.outlines: list[Outline] = []
+        self.contents: dict[str, str] = {}
+        """A hash of each graded case, by its id."""
+        self.sources: Counter[Stubbed | None] = Counter()
+        """What answered the tool calls. `None` is the tool itself."""
+        self.lacks_stub = False
+        self.error_causes: Counter[str] = Counter()
+        self.error_kinds: set[ErrorKind | None] = set()
+        times = Times()
+        for attempt in attempts:
+            self._add(attempt)
+            times.add(attempt.transcript)
+        self.latency = times.summarise()
+        self.summary = summarise_outlines(self.outlines)
+        self.summary.counts["skipped"] += skipped
+        self.tags = summarise_tags(self.outlines)
+        failures = (each.case for each in self.outlines if each.is_critical_failure)
+        self.critical_failures = list(dict.fromkeys(failures))
+
+    def _add(self, attempt: Attempt) -> None:
+        self.outlines.append(Outline.of(attempt))
+        if attempt.case.id not in self.contents and attempt.graded:
+            self.contents[attempt.case.id] = digest_case(attempt.case)
+        calls, crash = attempt.transcript.tool_calls, attempt.transcript.crash
+        self.sources.update(call.stubbed for call in calls if call.name not in FRAMEWORK_CALLS)
+        self.lacks_stub |= bool(crash and crash.type == MISSING_STUB)
+        if kinds := list_kinds(attempt.every_verdict.values()):
+            self.error_kinds |= kinds
+            self.error_causes.update(error_causes([attempt]))
