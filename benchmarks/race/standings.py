@@ -15,7 +15,8 @@ class Result(BaseModel):
     task: str
     entrant: str
     seed: int
-    winner: str
+    models: dict[str, str]
+    """The names of the agent's and the coach's."""
     attempts: int
     """The agent's, during the search."""
     coach: dict[str, int]
@@ -46,8 +47,9 @@ def show_standings(results: list[Result]) -> bool:
     print()
     for entrant, mean in means.items():
         print(f"{entrant}: {mean:.1f}% over {len(scores[entrant])} runs")
-    if not means.keys() >= {*PEERS, *TARGETS}:
-        return False
+    tasks = {(each.entrant, each.task) for each in results}
+    if len(tasks) < len({*PEERS, *TARGETS}) * len({task for _, task in tasks}) or not tasks:
+        return False  # a mean over other tasks than its rival's says nothing
     leads = {entrant: means[entrant] - max(means[peer] for peer in PEERS) for entrant in TARGETS}
     for entrant, lead in leads.items():
         print(f"{entrant} against the better peer: {lead:+.1f} points, target +{TARGETS[entrant]}")

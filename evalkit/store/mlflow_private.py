@@ -37,7 +37,7 @@ def defer_hdfs() -> None:
         return importlib.reload(hdfs_artifact_repo).HdfsArtifactRepository(*arguments, **keywords)
 
     for scheme in ("hdfs", "viewfs"):
-        _artifact_repository_registry.register(scheme, open_repository)
+        _artifact_repository_registry.register(scheme, open_repository)  # type: ignore[no-untyped-call]
 
 
 def start_trace(uri: str, trace: Trace) -> TraceInfo:
