@@ -78,7 +78,9 @@ def test_killed_ten_times_an_exam_ends_with_each_attempt_once(evalkit, server, t
     assert run.info.status == "FINISHED"
     traces = tracking.traces(client, run_id)
     assert sorted(tracking.sitting(each)[0] for each in traces) == sorted(ran.statuses)
-    assert {len(each.info.assessments) for each in traces} == {2}
+    for trace in traces:
+        names = [each.name for each in trace.info.assessments]
+        assert len(names) == len(set(names)) == 4  # two of the judge's, and two expectations
     assert len(tracking.table(client, run_id)) == 150
 
 

@@ -69,7 +69,7 @@ def test_an_outage_stops_the_run_rather_than_failing_every_case_in_turn(evalkit,
 def test_rpm_spaces_the_calls(evalkit):
     ran = evalkit("cases=[p1,p2,p3,p10]", "limits.rpm=300")
 
-    assert max(case["seconds"] for case in ran.report["cases"]) >= 0.5
+    assert max(case["wall_seconds"] for case in ran.report["cases"]) >= 0.5
 
 
 class Crowd:

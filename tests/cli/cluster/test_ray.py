@@ -74,7 +74,8 @@ def test_mlflow_has_each_job_once_and_whole(seen, sweep):
     """Workers feed a server themselves. The driver uploads a retried job, and to a database."""
     children, jobs = seen[sweep]["mlflow"], seen[sweep]["report"]["jobs"]
     assert jobs and set(children) == {job["run_id"] for job in jobs}
-    assert seen[sweep]["out"].count("Uploaded") == 1
+    # Ray may give the third job to the dead node before it notices, and then retries that too.
+    assert seen[sweep]["out"].count("Uploaded") in (1, 2)
     for child in children.values():
         assert {"run/run.json", "run/results.jsonl"} <= set(child["folder"])
         figures = [child[name] for name in ("status", "passed", "traces", "scores")]

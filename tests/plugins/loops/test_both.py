@@ -174,4 +174,5 @@ def test_the_coach_reads_graded_scores_and_reasons(school, loop):
     example = briefs(school.server)[0]["attempts"][0]
     assert 0 < example["score"] < 1
     assert example["reasons"]
-    assert all(len(each.contents) == 1 for each in school.server.requests if is_coaching(each))
+    # The worked example with its reply, and the brief: no earlier proposal's conversation.
+    assert {len(each.contents) for each in school.server.requests if is_coaching(each)} == {3}
