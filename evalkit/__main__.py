@@ -6,7 +6,7 @@ import re
 import sys
 from typing import NoReturn
 
-from evalkit._util import quiet, shutdown
+from evalkit._util import garbage, quiet, shutdown
 from evalkit._util.errors import Exit
 from evalkit.reports.mlflow import pool
 
@@ -22,16 +22,14 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # ADK's imports make a million objects that live for ever. By default Python would scan them
-    # over and over, and once more on its way out.
-    gc.set_threshold(50_000, 20, 20)
+    garbage.collect_rarely()
     try:
         from evalkit.cli.command import command
 
         code = command(sys.argv[1:])
     except KeyboardInterrupt:
         code = Exit.INTERRUPTED
-    gc.freeze()
+    gc.freeze()  # or Python would scan everything once more on its way out
     shutdown.leave(code)
 
 

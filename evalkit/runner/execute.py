@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from evalkit._util import shutdown, terminal
+from evalkit._util import garbage, shutdown, terminal
 from evalkit._util.errors import Exit, Halt, describe
 from evalkit.adk.tools.live import LiveTools, open_live_tools
 from evalkit.config.settings import MlflowOptions
@@ -40,6 +40,7 @@ async def execute_run(
     if context.under_test and context.under_test.reset:
         terminal.say("Attempts run one at a time, because reset_data() resets what they share.")
     with (
+        garbage.collecting_promptly(),
         folder.journal() as journal,
         open_live_tools(context.tools.options) as tools,
         shutdown.under_deadline(lambda: _describe_forced_end(folder, tools)),

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from evalkit._util.errors import BadInput, Halt
 from evalkit._util.files import write_pieces
-from evalkit._util.formats import read_stored
+from evalkit._util.formats import read_run_file
 from evalkit._util.redaction import redact, redact_json
 from evalkit.store.attachments import Attachments, LostAttachment
 from evalkit.store.history import History
@@ -42,7 +42,7 @@ class RunFolder:
     @cached_property
     def manifest(self) -> Manifest:
         refusal = f"{self.path} is no run folder: its {MANIFEST} is not ours."
-        return read_stored(self.path / MANIFEST, Manifest, "the run's manifest", refusal=refusal)
+        return read_run_file(self.path / MANIFEST, Manifest, "the run's manifest", refusal=refusal)
 
     def history(self) -> History:
         history = History(self.manifest)

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from evalkit._util.formats import read_stored
+from evalkit._util.formats import read_run_file
 from evalkit.store.folder import RunFolder
 from evalkit.store.records import FORMAT
 
@@ -24,4 +24,4 @@ def read_live_tools(folder: RunFolder) -> list[str] | None:
     if not (path := folder.path / FILE).exists():
         return None
     refusal = f"{path} is damaged. Delete it, and give tools.live on the command line."
-    return read_stored(path, _LiveTools, "the run's tools.live", refusal=refusal).live
+    return read_run_file(path, _LiveTools, "the run's tools.live", refusal=refusal).live

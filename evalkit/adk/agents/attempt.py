@@ -10,6 +10,7 @@ from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.runners import Runner
 from google.adk.sessions import Session
+from google.adk.sessions.base_session_service import GetSessionConfig
 
 from evalkit._util.errors import Halt, ProviderError, describe
 from evalkit._util.stopwatch import waiting
@@ -26,6 +27,8 @@ from evalkit.adk.tools.pending import PendingCalls
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.core.case import Case, Turn
 from evalkit.core.transcript import Crash, Transcript
+
+_NO_EVENTS = GetSessionConfig(num_recent_events=0)
 
 
 class _UserFailed(Exception):
@@ -114,16 +117,18 @@ async def _turns(
 
 async def _read_state(transcript: Transcript, runner: Runner, session: Session) -> None:
     try:
-        transcript.state = to_plain((await _stored(runner, session)).state)
+        transcript.state = to_plain((await _stored(runner, session, _NO_EVENTS)).state)
     except Exception as error:  # ADK copies the session, and would fail so on the next message
         if not (transcript.fault or transcript.error):
             transcript.fault = f"The agent left a session that ADK cannot read: {describe(error)}"
             transcript.crash = Crash(type=type(error).__name__, site="session")
 
 
-async def _stored(runner: Runner, session: Session) -> Session:
+async def _stored(
+    runner: Runner, session: Session, config: GetSessionConfig | None = None
+) -> Session:
     """The session as it is now. The service hands out copies."""
     found = await runner.session_service.get_session(
-        app_name=session.app_name, user_id=session.user_id, session_id=session.id
+        app_name=session.app_name, user_id=session.user_id, session_id=session.id, config=config
     )
     return found or session
