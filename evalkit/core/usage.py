@@ -1,6 +1,5 @@
 """What the models of a run used: calls, tokens and money, by role."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
@@ -30,8 +29,10 @@ class Usage(BaseModel):
         by_model = dict(self.cost_by_model)
         for model, cost in other.cost_by_model.items():
             by_model[model] = add_costs([by_model.get(model, 0), cost])
-        answered_by = Counter(self.answered_by) + Counter(other.answered_by)
-        counts = {name: n + getattr(other, name) for name, n in self if isinstance(n, int)}
+        answered_by = dict(self.answered_by)
+        for model, n in other.answered_by.items():
+            answered_by[model] = answered_by.get(model, 0) + n
+        counts = {k: n + getattr(other, k) for k, n in vars(self).items() if isinstance(n, int)}
         cost = add_costs(costs) if costs else None
         return Usage(**counts, cost=cost, cost_by_model=by_model, answered_by=answered_by)
 

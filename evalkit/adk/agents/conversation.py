@@ -8,6 +8,7 @@ from google.adk.agents.invocation_context import LlmCallsLimitExceededError
 from google.adk.apps import App
 from google.adk.runners import Runner
 from google.adk.sessions import Session
+from google.adk.telemetry.context import TelemetryConfig
 from google.genai import types
 
 from evalkit._util.exits import contain_exits
@@ -58,7 +59,8 @@ class Conversation:
             user_id=self.session.user_id,
             session_id=self.session.id,
             new_message=types.Content(role="user", parts=parts),
-            run_config=RunConfig(max_llm_calls=self.steps),
+            # Without one, ADK reads its telemetry settings from the environment at every step.
+            run_config=RunConfig(max_llm_calls=self.steps, telemetry=TelemetryConfig()),
         )
         seen, most = 0, self.steps * EVENTS_PER_STEP
         try:

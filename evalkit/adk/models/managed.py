@@ -22,6 +22,7 @@ from evalkit.adk.models.mismatch import lacks_feature
 from evalkit.adk.models.origin import Origin
 from evalkit.adk.models.pacing import Pacer
 from evalkit.adk.models.pricing import Pricer
+from evalkit.adk.models.request_copy import copy_request
 from evalkit.adk.models.unsendable import check_tool_results
 from evalkit.adk.models.usage_tracker import UsageTracker
 from evalkit.core.transcript import ModelCall
@@ -169,8 +170,8 @@ class ManagedLlm(BaseLlm):
         """Counts an answered call, and gives its cost."""
         cost, answered = self._price(asked, reply), reply[-1].model_version or asked
         by_model = {} if cost is None and self.endpoint.simulated else {answered: cost}
-        booked = Usage(calls=1, cost=cost, cost_by_model=by_model)
-        self.tracker.count(self.origin.role, _tokens(reply) + booked)
+        booked = {"calls": 1, "cost": cost, "cost_by_model": by_model}
+        self.tracker.count(self.origin.role, _tokens(reply).model_copy(update=booked))
         if self.tracker.limits.cost and None in by_model.values():
             uncounted = f"{answered} does not say how many tokens it used. Use limits.calls."
             priced = self.pricer.find(asked, answered)
@@ -188,13 +189,7 @@ class ManagedLlm(BaseLlm):
         self.tracker.halt = self.tracker.halt or halt
 
     def _prepare(self, request: LlmRequest) -> LlmRequest:
-        """A copy for one try. Clients edit what they send: context caching takes out the
-        instruction, the tools and the history, which a retry would then go without."""
-        options = request.config.http_options
-        # Tools and HTTP clients may hold locks, which cannot be copied, so these are shared.
-        live: list[object] = [request.tools_dict, request.live_connect_config]
-        live += [each for name, each in options or () if "client" in name]
-        sent = copy.deepcopy(request, {id(each): each for each in live})
+        sent = copy_request(request)
         if not (self.origin.role == "agent" and self.endpoint.as_shipped):
             for change in adapt_config(sent.config, self.endpoint.llm):
                 self.warn(change)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 from evalkit import Case, Grade, Judge, Models, World
 from evalkit_plugins.judges.criteria.file import Metric
@@ -47,8 +47,8 @@ class MetricJudge(Judge):
         """What those files ask for that is not applied, for the user to be told once."""
 
     def covers(self, case: Case) -> bool:
-        assert isinstance(self.world, HasCriteria)
-        return self.world.criteria_file(case) in self.files
+        # No `isinstance`, which is slow for a protocol and would be paid for each case.
+        return cast(HasCriteria, self.world).criteria_file(case) in self.files
 
     def skips(self, case: Case) -> str | None:
         return self.lacks(case) if self.covers(case) else "The case's criteria do not ask for it."
