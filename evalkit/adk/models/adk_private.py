@@ -1,6 +1,7 @@
 """What this package takes from ADK without a promise. tests/adk fails when it moves."""
 
 import inspect
+from contextlib import suppress
 from typing import Any
 
 from google.adk.models import BaseLlm, Gemini
@@ -19,6 +20,18 @@ def reads_gemini_credentials(llm: Gemini) -> bool:
     if is_a(llm, "ApigeeLlm"):
         return vars(llm)["_api_type"] == "genai" and not vars(llm)["_isvertexai"]
     return inspect.getattr_static(llm, "api_client") is vars(Gemini)["api_client"]
+
+
+async def skip_proxy_lookups(llm: Gemini) -> None:
+    """Stops aiohttp from looking for a proxy and a `.netrc` before each call.
+
+    It does so on the event loop's pool of threads, which takes a tenth of an exam's time, and
+    where a call waits behind every tool that uses `asyncio.to_thread`.
+    """
+    with suppress(AttributeError):  # another google-genai is only slower
+        client = llm.api_client._api_client
+        if client._use_aiohttp():
+            (await client._get_aiohttp_session())._trust_env = False
 
 
 def fallbacks(llm: BaseLlm) -> list[str | BaseLlm]:

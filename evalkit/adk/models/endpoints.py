@@ -3,6 +3,9 @@
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from urllib.request import getproxies
 
 from google.adk.models import BaseLlm, Gemini, LLMRegistry, LlmRequest
 from google.genai import types
@@ -21,6 +24,7 @@ class Endpoint:
     """The server, where it is not the provider's usual one."""
     credentials: str = ""
     close: Callable[[], Awaitable[None]] | None = None
+    before_call: Callable[[], Awaitable[None]] | None = None
 
     @property
     def simulated(self) -> bool:
@@ -88,8 +92,17 @@ def adopt(model: str | BaseLlm, options: ModelOptions, *, replay: bool) -> Endpo
     async def close() -> None:
         await llm.api_client.aio.aclose()
 
-    ours = llm is not model
-    return Endpoint(llm, options, address, credentials.for_gemini(), close if ours else None)
+    found = credentials.for_gemini()
+    if llm is model:  # the user's own, which may be in use elsewhere
+        return Endpoint(llm, options, address, found)
+    before_call = None if _has_proxy_or_netrc() else partial(adk_private.skip_proxy_lookups, llm)
+    return Endpoint(llm, options, address, found, close, before_call)
+
+
+def _has_proxy_or_netrc() -> bool:
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111  # `Path.home` raises where there is none
+    has_netrc = "NETRC" in os.environ or any(home.glob("[._]netrc"))
+    return has_netrc or bool(getproxies().keys() - {"no"})
 
 
 def _named(name: str, options: ModelOptions) -> BaseLlm:

@@ -218,6 +218,8 @@ class ManagedLlm(BaseLlm):
             raise ProviderError(fault.message + tried, kind=fault.kind)
 
     async def _send(self, request: LlmRequest) -> list[LlmResponse]:
+        if self.endpoint.before_call:
+            await self.endpoint.before_call()
         reply = [each async for each in self.endpoint.llm.generate_content_async(request)]
         if not reply or _is_hollow(reply[-1]):
             raise EmptyReply("the reply held no candidate")
