@@ -1,12 +1,12 @@
 """An MLflow store, with find-or-create operations so that any upload can be done again."""
 
-import io
 import json
 import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,6 +18,7 @@ from mlflow.exceptions import MlflowException
 
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput, describe
+from evalkit._util.files import write_pieces
 from evalkit._util.redaction import redact
 from evalkit.store import mlflow_private
 from evalkit.store.folder import MANIFEST, RunFolder
@@ -116,11 +117,11 @@ class Store:
         for name, rows in tables.items():
             if first := next(rest := iter(rows), None):
                 head = json.dumps({"columns": list(first), "data": [list(first.values())]})
-                text = io.StringIO()  # as objects, the rows would take several times the memory
-                text.write(head.removesuffix("]}"))
-                text.writelines(f", {json.dumps(list(row.values()))}" for row in rest)
-                text.write("]}")
-                self.client.log_text(run_id, text.getvalue(), name)
+                others = (f", {json.dumps(list(row.values()))}" for row in rest)
+                with tempfile.TemporaryDirectory() as scratch:  # so that no row stays in memory
+                    path = Path(scratch) / name
+                    write_pieces(path, chain([head.removesuffix("]}")], others, ["]}"]))
+                    self.client.log_artifact(run_id, str(path))
                 filled.append(name)
         listing = [{"path": name, "type": "table"} for name in filled]
         self.client.set_tag(run_id, "mlflow.loggedArtifacts", json.dumps(listing))
