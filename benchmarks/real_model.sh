@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
 # The experiments of docs/results.md, against an OpenAI-compatible server of yours.
 # Usage: real_model.sh BASE_URL MODEL [EXPERIMENT ...]
+# COACH="BASE_URL MODEL" names another model for the coach.
 # The tickets experiments need the example plugin: uv pip install --no-deps examples/tickets
 set -uo pipefail
 model=(model=openai "model.base_url=$1" "model.name=$2" model.max_tokens=300)
 shift 2
+if [ -n "${COACH:-}" ]; then
+  model+=(coach=openai "coach.base_url=${COACH%% *}" "coach.name=${COACH#* }" coach.max_tokens=900)
+fi
 
 run() { python -m evalkit "${model[@]}" "$@"; }
 

@@ -1,7 +1,7 @@
 """How long the agent took: for an attempt, and for a call of each of its models and tools."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import ceil
 from statistics import median
 
@@ -31,25 +31,18 @@ class Latency(BaseModel):
     """Of the calls that really ran."""
 
 
-class Times:
-    """Is given each transcript once, and keeps only its seconds."""
-
-    def __init__(self) -> None:
-        self._attempts: list[float | None] = []
-        self._models: dict[str, list[float | None]] = defaultdict(list)
-        self._tools: dict[str, list[float | None]] = defaultdict(list)
-
-    def add(self, transcript: Transcript) -> None:
-        self._attempts.append(time_attempt(transcript))
+def summarise_latency(transcripts: Iterable[Transcript]) -> Latency:
+    attempts = []
+    models: dict[str, list[float | None]] = defaultdict(list)
+    tools: dict[str, list[float | None]] = defaultdict(list)
+    for transcript in transcripts:
+        attempts.append(time_attempt(transcript))
         for reply in transcript.model_calls:
-            self._models[reply.model].append(_time_reply(reply))
+            models[reply.model].append(_time_reply(reply))
         for call in transcript.tool_calls:
             if call.seconds is not None:
-                self._tools[call.name].append(call.seconds)
-
-    def summarise(self) -> Latency:
-        models, tools = _by_name(self._models), _by_name(self._tools)
-        return Latency(attempt=_summarise(self._attempts), models=models, tools=tools)
+                tools[call.name].append(call.seconds)
+    return Latency(attempt=_summarise(attempts), models=_by_name(models), tools=_by_name(tools))
 
 
 def time_attempt(transcript: Transcript) -> float | None:

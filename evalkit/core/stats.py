@@ -1,7 +1,7 @@
 """What a set of attempts amounts to. The case is the unit: its repeats and copies are averaged."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from math import comb, sqrt
 from statistics import NormalDist, fmean
 
@@ -47,21 +47,23 @@ def summarise(attempts: Iterable[Attempt]) -> Summary:
 
 
 def summarise_outlines(attempts: Sequence[Outline]) -> Summary:
-    outcomes = _group((each.case, _PASSING.get(each.status)) for each in attempts)
     copies = _find_copies(attempts)
-    rates = fold({case: fmean(each) for case, each in outcomes.items()}, copies).values()
-    scores = _average((each.case, each.score) for each in attempts)
     labels = dict.fromkeys(verdict.judge for each in attempts for verdict in each.verdicts)
-    most = max(map(len, outcomes.values()), default=0)
+    judges = {label: _summarise_judge(label, attempts, copies) for label in labels}
+    score = _mean(fold(_average((each.case, each.score) for each in attempts), copies).values())
+    graded = Counter(each.case for each in attempts if each.status in _PASSING)
+    passed = Counter(each.case for each in attempts if each.status == "passed")
+    rates = fold({case: passed[case] / n for case, n in graded.items()}, copies).values()
+    most = max(graded.values(), default=0)
     return Summary(
         counts=_tally(each.status for each in attempts),
         graded_cases=len(rates),
-        folded=len(outcomes) - len(rates),
+        folded=len(graded) - len(rates),
         pass_rate=_mean(rates),
         interval=wilson(sum(rates), len(rates)),
-        score=_mean(fold(scores, copies).values()),
-        pass_hat_k={k: _pass_hat(k, outcomes, copies) for k in range(1, most + 1)},
-        judges={label: _summarise_judge(label, attempts, copies) for label in labels},
+        score=score,
+        pass_hat_k={k: _pass_hat(k, passed, graded, copies) for k in range(1, most + 1)},
+        judges=judges,
     )
 
 
@@ -89,16 +91,16 @@ def wilson(passes: float, cases: int) -> tuple[float, float] | None:
     return max(0.0, centre - half), min(1.0, centre + half)
 
 
-def _group(numbers: Iterable[tuple[str, float | None]]) -> dict[str, list[float]]:
-    found = defaultdict(list)
+def _average(numbers: Iterable[tuple[str, float | None]]) -> dict[str, float]:
+    sums: dict[str, float] = {}
+    counts: Counter[str] = Counter()
     for case, number in numbers:
         if number is not None:
-            found[case].append(number)
-    return found
-
-
-def _average(numbers: Iterable[tuple[str, float | None]]) -> dict[str, float]:
-    return {case: sum(each) / len(each) for case, each in _group(numbers).items()}
+            sums[case] = sums.get(case, 0) + number
+            counts[case] += 1
+    for case, n in counts.items():
+        sums[case] /= n
+    return sums
 
 
 def _find_copies(attempts: Iterable[Outline]) -> Copies:
@@ -127,10 +129,8 @@ def _summarise_judge(label: str, attempts: Sequence[Outline], copies: Copies) ->
     )
 
 
-def _pass_hat(k: int, outcomes: Mapping[str, list[float]], copies: Copies) -> float:
-    chances = {
-        c: comb(int(sum(n)), k) / comb(len(n), k) for c, n in outcomes.items() if len(n) >= k
-    }
+def _pass_hat(k: int, passed: Counter[str], graded: Counter[str], copies: Copies) -> float:
+    chances = {case: comb(passed[case], k) / comb(n, k) for case, n in graded.items() if n >= k}
     return fmean(fold(chances, copies).values())
 
 

@@ -8,7 +8,7 @@ from evalkit._util.errors import ErrorKind
 from evalkit.core.case import digest_case
 from evalkit.core.error_kinds import list_kinds
 from evalkit.core.figures import error_causes
-from evalkit.core.latency import Times
+from evalkit.core.latency import summarise_latency
 from evalkit.core.outline import Outline
 from evalkit.core.stats import summarise_outlines
 from evalkit.core.tags import summarise_tags
@@ -28,18 +28,14 @@ class Totals:
         self.lacks_stub = False
         self.error_causes: Counter[str] = Counter()
         self.error_kinds: set[ErrorKind | None] = set()
-        times = Times()
-        for attempt in attempts:
-            self._add(attempt)
-            times.add(attempt.transcript)
-        self.latency = times.summarise()
+        self.latency = summarise_latency(self._add(each).transcript for each in attempts)
         self.summary = summarise_outlines(self.outlines)
         self.summary.counts["skipped"] += skipped
         self.tags = summarise_tags(self.outlines)
         failures = (each.case for each in self.outlines if each.is_critical_failure)
         self.critical_failures = list(dict.fromkeys(failures))
 
-    def _add(self, attempt: Attempt) -> None:
+    def _add(self, attempt: Attempt) -> Attempt:
         self.outlines.append(Outline.of(attempt))
         if attempt.case.id not in self.contents and attempt.graded:
             self.contents[attempt.case.id] = digest_case(attempt.case)
@@ -49,3 +45,4 @@ class Totals:
         if kinds := list_kinds(attempt.every_verdict.values()):
             self.error_kinds |= kinds
             self.error_causes.update(error_causes([attempt]))
+        return attempt

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalkit._util import terminal
-from evalkit._util.errors import describe
+from evalkit._util.errors import Halt, describe
 from evalkit.core.verdict import Attempt
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
@@ -42,11 +42,11 @@ def write_pages(folder: RunFolder, history: History) -> None:
     if result:
         result.write(folder)
     try:
-        html = list_pieces(folder, history, result)
+        folder.write(HTML_REPORT, list_pieces(folder, history, result))
+    except Halt:
+        raise
     except Exception as error:  # a plugin's note may be of any shape, and the run must still close
         terminal.warn(f"{HTML_REPORT} could not be made: {describe(error)}")
-    else:
-        folder.write(HTML_REPORT, html)
 
 
 def write_json_report(folder: RunFolder, report: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ import pytest
 
 from evalkit._util import stopwatch
 from evalkit._util.stopwatch import Stopwatch, waiting
-from evalkit.core.latency import Times
+from evalkit.core.latency import summarise_latency
 from evalkit.core.transcript import Exchange, ModelCall, ToolCall, Transcript
 
 
@@ -16,13 +16,6 @@ def clock(monkeypatch):
     clock = SimpleNamespace(now=100.0)
     monkeypatch.setattr(stopwatch, "time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock
-
-
-def summarise_latency(transcripts):
-    times = Times()
-    for each in transcripts:
-        times.add(each)
-    return times.summarise()
 
 
 def branch(make):

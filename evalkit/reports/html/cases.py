@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import chain, islice, starmap
 
 from markupsafe import Markup
 
@@ -26,8 +27,9 @@ _ORDER = {"failed": 0, "error": 1, "passed": 2, "skipped": 3}
 
 @dataclass
 class Listing:
-    rows: list[Markup] = field(default_factory=list)
-    detailed: int = 0
+    rows: Iterable[Markup] = ()
+    """To be read once. Those without detail are made only then, so that they take no memory."""
+    count: int = 0
     id_width: int = 0
     remarks: list[str] = field(default_factory=list)
 
@@ -40,17 +42,13 @@ def listing(
 ) -> Listing:
     """`name_causes` gives what the page's script knows an attempt's causes by."""
     longest = max(map(len, [*exam.cases, *exam.skipped]), default=0) + 4 * (exam.repeats > 1)
-    found = Listing(id_width=min(longest + 1, 28))
     macros = load_macros("case.html")
     attempts = history.totals(exam).outlines
-    ranked = sorted(attempts, key=_rank)
-    spent = 0
-    for n, attempt in enumerate(history.expand(exam, ranked[:MOST_LISTED])):
-        detail = ""
-        if n < MOST_DETAILED and spent < DETAIL_BUDGET:
-            detail = view.render(attempt)
-            spent += len(detail)
-            found.detailed += 1
+    skipped = exam.skipped_attempts
+    listed = min(len(attempts) + len(skipped), MOST_LISTED)
+    ranked = enumerate(history.expand(exam, sorted(attempts, key=_rank)[:listed]))
+
+    def render_row(n: int, attempt: Attempt, detail: str = "") -> Markup:
         row = macros.row(
             _title(exam, attempt.case.id, attempt.repeat),
             link_case(attempt.case.id, attempt.repeat),
@@ -64,17 +62,33 @@ def listing(
             attempt.case.critical,
             view.link_trace(attempt),
         )
-        found.rows.append(finished(str(row)))
-    skipped = exam.skipped_attempts
-    for case_id, repeat in skipped[: MOST_LISTED - len(found.rows)]:
-        why, later = "; ".join(exam.skipped[case_id]), len(found.rows) >= PAGE
+        return finished(str(row))
+
+    def render_skipped(n: int, case_id: str, repeat: int) -> Markup:
         title, anchor = _title(exam, case_id, repeat), link_case(case_id, repeat)
-        row = macros.row(title, anchor, "skipped", {}, why, "", False, later, "")
-        found.rows.append(finished(str(row)))
-    if found.detailed < len(attempts) or len(attempts) + len(skipped) > MOST_LISTED:
+        why = "; ".join(exam.skipped[case_id])
+        return finished(
+            str(macros.row(title, anchor, "skipped", {}, why, "", False, n >= PAGE, ""))
+        )
+
+    detailed, spent = [], 0
+    for n, attempt in islice(ranked, MOST_DETAILED):
+        detailed.append(render_row(n, attempt, detail := view.render(attempt)))
+        if (spent := spent + len(detail)) >= DETAIL_BUDGET:
+            break
+    rows = chain(
+        detailed,
+        starmap(render_row, ranked),
+        (
+            render_skipped(n, *each)
+            for n, each in zip(range(len(attempts), listed), skipped, strict=False)
+        ),
+    )
+    found = Listing(rows, listed, id_width=min(longest + 1, 28))
+    if len(detailed) < len(attempts) or len(attempts) + len(skipped) > listed:
         found.remarks.append(
-            f"To stay quick, this page opens {found.detailed:,} of {len(attempts):,} attempts in "
-            f"full and lists {len(found.rows):,}, failures first. results.jsonl holds them all."
+            f"To stay quick, this page opens {len(detailed):,} of {len(attempts):,} attempts in "
+            f"full and lists {listed:,}, failures first. results.jsonl holds them all."
         )
     found.remarks += view.list_remarks()
     return found

@@ -1,5 +1,8 @@
 """The whole page: the answer first, then whatever else the run holds, then its cases."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 from markupsafe import Markup
 
 from evalkit._util.options import flattened
@@ -30,7 +33,7 @@ def page(
 
 def list_pieces(
     folder: RunFolder, history: History, result: RunResult | None, wrap: Wrap = document
-) -> list[str]:
+) -> Iterator[str]:
     """The page, in pieces that can be written one by one."""
     manifest, exam, ref = history.manifest, history.main, RunRef.read(folder)
     if exam and result:
@@ -63,7 +66,7 @@ def list_pieces(
     frame = wrap(manifest.name, body, simulated=simulated, created=manifest.created)
     # The rows can be megabytes, so they are not copied through each template.
     before, _, after = frame.partition(_SLOT)
-    return [before, *listing.rows, after]
+    return chain([before], listing.rows, [after])
 
 
 def _exam(

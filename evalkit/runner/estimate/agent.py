@@ -88,13 +88,14 @@ class AgentEstimator:
         added = rates.TOKENS_REWRITTEN if self.stage.rewritten else 0
         costs = [[self._reprice(each, extra, unpriced) for each in samples] for extra in (0, added)]
         least, most = ([cost or 0 for cost in each] for each in costs)
-        runs = len({each.history.manifest.id for each in samples})
+        runs = counted(len({each.history.manifest.id for each in samples}), "earlier run")
+        where = ", in the loop's search" if self.stage.role == "working" else ""
         return Estimate(
             model_calls=rates.round_out((low, high)),
             cost=None if unpriced else (scale(least)[0], scale(most)[1]),
             unpriced=unpriced,
             basis=[
-                f"The agent: {counted(len(samples), 'attempt')} in {counted(runs, 'earlier run')}"
+                f"The agent{where}: {counted(len(samples), 'attempt')} in {runs}"
                 f"{'' if same_cases else ', mostly at other cases'}"
                 f"{'' if same_models else ', on another model'}."
             ],
