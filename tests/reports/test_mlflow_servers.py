@@ -99,7 +99,7 @@ def test_a_refused_part_is_named_and_only_a_failed_one_asks_for_a_sync(
     assert (run.info.status, run.data.metrics["failed"]) == ("FINISHED", 1)
 
     with pytest.raises(Halt, match="it lacks the tables"):
-        upload(MlflowClient, "log_text", 500)
+        upload(Store, "tables", 500)
     assert RunRef.read(folder).synced_bytes is None
     run = store.client.get_run(ref.run_id)
     assert (run.info.status, len(tracking.traces(store.client, ref.run_id))) == ("FINISHED", 1)
