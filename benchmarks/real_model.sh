@@ -31,7 +31,7 @@ teach() {
   bookings=$(python -c 'import json; print(json.load(open("runs/bookings.json"))["run_dir"])')
   run task=calibrate "run=$bookings" calibrate.teach=true calibrate.again=0 \
     calibrate.brief_chars=7000 judge=rubric "judge.rubric.file=$(dirname "$0")/one_line_rubric.txt" \
-    judge.rubric.samples=1 cache=true model.max_tokens=700 limits.timeout=900 concurrency=1
+    judge.rubric.samples=1 cache=true model.max_tokens=700 limits.timeout=3000 concurrency=1
 }
 # The replies that tests/test_recording.py replays.
 record() { run world=bank instruction=careful cache=true cache_dir=recording; }
