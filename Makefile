@@ -29,7 +29,7 @@ test-oldest-adk: $(UV)
 	echo 'google-adk==$(OLDEST_ADK)' | $(UV) pip compile --quiet --python $(OLDEST) \
 		- pyproject.toml --group dev -o $(OLDEST)/requirements.txt
 	$(UV) pip install --quiet --python $(OLDEST) --exact -r $(OLDEST)/requirements.txt -e .
-	PYTHONDONTWRITEBYTECODE= $(OLDEST)/bin/pytest -q -m oldest_adk $(TEST_FLAGS)
+	PYTHONDONTWRITEBYTECODE= $(OLDEST)/bin/pytest -q --slow -m oldest_adk $(TEST_FLAGS)
 
 lint: setup
 	$(BIN)/ruff check .
