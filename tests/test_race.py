@@ -49,3 +49,23 @@ def test_every_entrant_finishes_and_a_second_call_spends_nothing(server, tmp_pat
     assert (first.returncode, race("large").stdout) == (1, first.stdout)
     assert "Give --results another folder" in race("other").stderr
     assert len(server.requests) == asked
+
+
+@pytest.mark.slow
+def test_each_run_is_shown_beside_the_start_that_it_measured(tmp_path):
+    (tmp_path / "parcels.csv").write_text("split,prompt,reference\n")
+    run = {"task": "parcels", "seed": 1, "attempts": 9, "coach": {}, "passed": [True] * 4}
+    for entrant, right in (("evalkit-150", 1), ("gepa-150", 2)):
+        start = [n < right for n in range(4)]
+        own = {"entrant": entrant, "start_passed": start, "models": {"agent": "a", "coach": "c"}}
+        (tmp_path / f"parcels-{entrant}-seed1.json").write_text(json.dumps(run | own))
+    command = [sys.executable, RACE, "parcels.csv", "--out=out", "--results=.", "--only", "none"]
+    command += ["--agent", "unused", "a", "--coach", "unused", "c"]
+
+    shown = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    rows = [line.split(" | ") for line in shown.stdout.splitlines() if "| parcels" in line]
+    assert [(row[1], row[6][:3], row[8]) for row in rows] == [
+        ("evalkit-150", "25%", "3, 0"),
+        ("gepa-150", "50%", "2, 0"),
+    ]

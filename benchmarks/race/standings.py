@@ -30,17 +30,16 @@ class Result(BaseModel):
 def show_standings(results: list[Result]) -> bool:
     """Says whether every target is met."""
     print("| Task | Entrant | Seed | Attempts | Coach calls | Tokens read, written ", end="")
-    print(f"| On `test` (95%) | Fixed, broken | Gate |\n{'|---' * 9}|")
+    # Each run has its own start, since another processor answers a few cases differently.
+    print(f"| The start | The winner | Fixed, broken | Gate |\n{'|---' * 10}|")
     scores = defaultdict(list)
-    for task, passed in {each.task: each.start_passed for each in results}.items():
-        print(f"| {task} | the start | | | | | {_rate(passed)} | | |")
     for each in results:
         scores[each.entrant].append(100 * fmean(each.passed))
         pairs = list(zip(each.start_passed, each.passed, strict=True))
         calls, read, written = (each.coach.get(key, 0) for key in ("calls", "read", "written"))
         print(
             f"| {each.task} | {each.entrant} | {each.seed} | {each.attempts} | {calls} "
-            f"| {read:,}, {written:,} | {_rate(each.passed)} "
+            f"| {read:,}, {written:,} | {_rate(each.start_passed)} | {_rate(each.passed)} "
             f"| {pairs.count((False, True))}, {pairs.count((True, False))} | {each.gate} |"
         )
     means = {entrant: fmean(points) for entrant, points in scores.items()}
