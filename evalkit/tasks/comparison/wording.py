@@ -23,7 +23,11 @@ def headline(comparison: Comparison) -> str:
     change = comparison.rows[0].change
     label = " (simulated)" if comparison.simulated else ""
     cases = phrases.counted(change.cases, "paired case")
-    return f"{_name_finding(comparison)}{label}: {gate_wording.rates(change)} passing, on {cases}"
+    rates = f"{gate_wording.rates(change)} passing, on {cases}"
+    if comparison.regression and not comparison.rows[0].is_regression(comparison.margin or 0):
+        # The pass rate may even have risen, so it must not read as the evidence.
+        return f"{_name_finding(comparison)}{label}. Overall: {rates}"
+    return f"{_name_finding(comparison)}{label}: {rates}"
 
 
 def _name_finding(comparison: Comparison) -> str:
