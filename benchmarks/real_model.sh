@@ -13,6 +13,7 @@ fi
 run() { python -m evalkit "${model[@]}" "$@"; }
 
 bank() { run task=gate world=bank 'judge=[trajectory,checker]' baseline=draft instruction=careful; }
+bank_loop() { run world=bank instruction=draft loop=gepa concurrency=4 limits.timeout=3000; }
 fewshot() { run world=tickets loop=fewshot; }
 fewshot_all() { run world=tickets loop=fewshot loop.shots=16; }
 gepa() { run world=tickets loop=gepa loop.budget=100; }
@@ -36,7 +37,7 @@ teach() {
 # The replies that tests/test_recording.py replays.
 record() { run world=bank instruction=careful cache=true cache_dir=recording; }
 
-[ $# -gt 0 ] || set -- dinner calibrate teach bank fewshot gepa workflow fewshot_all
+[ $# -gt 0 ] || set -- dinner calibrate teach bank bank_loop fewshot gepa workflow fewshot_all
 for experiment in "$@"; do
   SECONDS=0
   "$experiment"
