@@ -114,6 +114,8 @@ class RunCoach:
         for _ in range(DRAFTS):
             stored = await self._recall_or_ask(system, example, message)
             text = coach_reply.restore_names(self.read(stored.reply), parent, message)
+            if brief and coach_prompt.keeps_opening(brief):
+                text = coach_reply.restore_opening(text, parent, brief.answers)
             if not (stored.reply or stored.ended_by == _TOO_LONG):
                 return ""  # such as a blocked one, which the same brief would bring about again
             if coach_reply.is_cut_off(stored.reply, stopped_early=bool(stored.ended_by)):

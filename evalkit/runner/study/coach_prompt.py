@@ -86,6 +86,11 @@ def choose_example(brief: CoachBrief) -> tuple[str, str]:
     return coach_examples.RULES if brief.task.startswith(_RULES) else coach_examples.DESCRIPTION
 
 
+def keeps_opening(brief: CoachBrief) -> bool:
+    """Advice may ask for another opening, as "Write in French" does."""
+    return brief.task.startswith(_CHOICE) and not brief.advice
+
+
 def _is_choice(answers: Mapping[str, list[str]]) -> bool:
     """Whether the agent picks among fixed answers, as it does if most of them come up again."""
     return 1 < len(answers) <= sum(map(len, answers.values())) * 2 / 3

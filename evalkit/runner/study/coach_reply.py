@@ -2,9 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
-from rapidfuzz import process
+from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Levenshtein
 
 OPEN, CLOSE = "<new_instruction>", "</new_instruction>"
@@ -83,6 +84,21 @@ def restore_names(text: str, parent: str, brief: str) -> str:
         return nearest[0] if nearest else name[0]
 
     return _NAME.sub(restore, text)
+
+
+def restore_opening(text: str, parent: str, answers: Iterable[str]) -> str:
+    """Undoes the rewording of a first line that the coach was asked to keep.
+
+    That line often holds the output format, and a paraphrase loses words like "and nothing else".
+    """
+    opening = parent.strip().partition("\n\n")[0]
+    first, _, rest = text.partition("\n")
+    if "\n" in opening or opening in text or not rest:
+        return text
+    # A line that says much more, or adds a missing answer, is a mend and no mere rewording.
+    if len(first) > 1.5 * len(opening) or any(a in first and a not in opening for a in answers):
+        return text
+    return f"{opening}\n{rest}" if fuzz.partial_ratio(first, opening) >= 70 else text
 
 
 def _unwrap(text: str) -> str:
