@@ -13,6 +13,7 @@ import yaml
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
+from evalkit._util.yaml_loader import Loader
 
 MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 100
@@ -61,20 +62,6 @@ def unfenced(text: str) -> str:
     return fenced[1] + fenced[2] if fenced else text
 
 
-class _YamlWithoutRepeats(yaml.SafeLoader):
-    """PyYAML keeps the last of two equal keys, and so would lose the first in silence."""
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node = super().compose_mapping_node(anchor)
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise ValueError(f"line {key.start_mark.line + 1} repeats {key.value!r}")
-                seen.add(key.value)
-        return node
-
-
 def read_data(path: Path, what: str) -> Any:
     """A user's JSON file, or YAML where its name ends so."""
     text = unfenced(read_text(path, what))
@@ -88,7 +75,7 @@ def read_data(path: Path, what: str) -> Any:
 def parse_yaml(text: str, path: Path) -> Any:
     try:
         _check_aliases(text, path)
-        return _shallow(yaml.load(text, _YamlWithoutRepeats), str(path))
+        return _shallow(yaml.load(text, Loader), str(path))
     except (yaml.YAMLError, ValueError) as error:
         raise BadInput(f"{path}: not valid YAML ({' '.join(str(error).split())}).") from None
     except RecursionError:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from evalkit._util.errors import BadInput, suggest
 from evalkit._util.files import is_comment
+from evalkit._util.yaml_loader import as_data, spells
 
 Confirm = Literal["approve", "reject"]
 
@@ -23,6 +24,20 @@ class Stub(BaseModel):
     raises: str | None = None
     state: dict[str, Any] = {}
     """What the body would have written to the session's state."""
+
+    def fits(self, args: Mapping[str, Any]) -> bool:
+        return all(key in args and _fits(value, args[key]) for key, value in self.when.items())
+
+
+def _fits(wanted: Any, given: Any) -> bool:
+    """As JSON compares, but a `12.50` or a `yes` that was kept as text fits what it spells too."""
+    if isinstance(wanted, dict) and isinstance(given, dict):
+        return wanted.keys() == given.keys() and all(_fits(wanted[k], given[k]) for k in wanted)
+    if isinstance(wanted, list) and isinstance(given, list):
+        return len(wanted) == len(given) and all(map(_fits, wanted, given))
+    if isinstance(wanted, str) and not isinstance(given, str):
+        return spells(wanted, given)
+    return isinstance(wanted, bool) == isinstance(given, bool) and bool(wanted == given)
 
 
 Stubs = dict[str, list[Stub]]
@@ -105,8 +120,9 @@ def _read_stub(written: object, what: str) -> Stub:
     for key in ("when", "state"):
         if not isinstance(fields.get(key, {}), Mapping):
             raise BadInput(f"{key!r} in {what} must be an object of names and values.")
+    # A model reads 1.10 as it was typed, while tools compute with the state.
+    fields = {key: as_data(value, numbers=key == "state") for key, value in fields.items()}
     try:
-        # YAML reads 2026-01-31 as a date, where a model sends and reads text.
         return Stub(**json.loads(json.dumps(fields, default=str, allow_nan=False)))
     except (TypeError, ValueError, RecursionError) as error:
         raise BadInput(f"{what} holds something that JSON cannot: {error}.") from None

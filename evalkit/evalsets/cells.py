@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from evalkit._util.errors import BadInput
 from evalkit._util.files import parse_json
+from evalkit._util.yaml_loader import as_data
 
 
 class Cell(NamedTuple):
@@ -41,8 +42,8 @@ def to_text(value: object) -> str:
     if is_blank(value):
         return ""
     if isinstance(value, str):
-        return value.strip()
-    return json.dumps(value, ensure_ascii=False) if _is_json(value) else str(value)
+        return str(value).strip()
+    return json.dumps(as_data(value), ensure_ascii=False) if _is_json(value) else str(value)
 
 
 def _is_json(value: object) -> bool:
@@ -54,7 +55,7 @@ def to_data(value: object, where: str) -> Any:
     if is_blank(value):
         return None
     if not isinstance(value, str):
-        return value
+        return as_data(value)
     try:
         return parse_json(value, where)
     except BadInput:

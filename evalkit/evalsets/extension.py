@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from evalkit._util.errors import BadInput, suggest
 from evalkit._util.options import validated
+from evalkit._util.yaml_loader import as_data
 from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case, Match
 from evalkit.core.stubs import Artifact, Confirm, Stubs, read_stubs, write_stubs
@@ -78,8 +79,9 @@ def _read_tags(ours: Record) -> list[str]:
 
 def _read_assertions(ours: Record) -> Assertions | None:
     written = ours.child("assert", ASSERT)
+    schema = {"json_schema": as_data(written.values.get("json_schema"))}
     try:
-        assertions = validated(Assertions, written.values)
+        assertions = validated(Assertions, written.values | schema)
     except BadInput as problem:
         raise written.error(str(problem)) from None
     return assertions if assertions.model_dump(exclude_defaults=True) else None

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from evalkit._util.errors import BadInput, suggest
 from evalkit._util.files import is_comment
+from evalkit._util.yaml_loader import as_data, as_flag
 
 T = TypeVar("T")
 
@@ -66,7 +67,7 @@ class Record:
         return key in self.values
 
     def get(self, key: str, kind: type[T]) -> T | None:
-        value = self.values.get(key)
+        value: Any = as_flag(self.values.get(key)) if kind is bool else self.values.get(key)
         if value is None or isinstance(value, kind):
             return value
         raise self.error(f"expected {_KINDS[kind]}, found {kind_of(value)}.", key)
@@ -99,7 +100,7 @@ class Record:
 
     def data(self, key: str) -> dict[str, Any]:
         """An object of the user's own, such as arguments or state. Its keys keep their case."""
-        data: dict[str, Any] = uncommented(self.get(key, dict) or {})
+        data: dict[str, Any] = as_data(uncommented(self.get(key, dict) or {}))
         return data
 
     def unread(self) -> dict[str, Any]:

@@ -27,7 +27,7 @@ from evalkit.adk.tools.outages import find_outage
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.adk.tools.recordings import Recordings
 from evalkit.adk.tools.stand_in import stand_in
-from evalkit.core.alignment import CallRule, align, differences, signature
+from evalkit.core.alignment import CallRule, align, signature
 from evalkit.core.case import Case
 from evalkit.core.stubs import Stub
 from evalkit.core.transcript import MISSING_STUB, TOOL_TIMEOUT, Crash, Stubbed, ToolCall, Transcript
@@ -123,7 +123,7 @@ class ToolCalls:
         """A case's own stubs come first, then what it has recorded, then the run's stubs."""
 
         def first(stubs: list[Stub]) -> Stub | None:
-            return next((each for each in stubs if not differences(each.when, call.args)), None)
+            return next((each for each in stubs if each.fits(call.args)), None)
 
         if own := first(self._case.tools.get(call.name, [])):
             return own

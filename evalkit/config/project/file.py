@@ -12,6 +12,7 @@ import yaml
 from evalkit._util.errors import BadInput
 from evalkit._util.files import parse_yaml, read_text, unfenced
 from evalkit._util.options import absolute
+from evalkit._util.yaml_loader import Loader
 from evalkit.config import hydra_private
 
 NAME = "evalkit.yaml"
@@ -56,7 +57,7 @@ def find_path(overrides: Sequence[str]) -> Path | None:
 class Written:
     line: int
     text: str | None
-    """A scalar as it was typed, before YAML made `1.10` a number or `no` false."""
+    """A scalar as it was typed, which tells a blank from `null`."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class ProjectFile:
         if not isinstance(data, dict | None):
             raise BadInput(f"{path} must hold lines of the form `key: value`, as in `repeats: 3`.")
         written: dict[Place, Written] = {}
-        for count, (place, each) in enumerate(_walk(yaml.compose(text, yaml.SafeLoader), ())):
+        for count, (place, each) in enumerate(_walk(yaml.compose(text, Loader), ())):
             if count == MAX_VALUES:
                 raise BadInput(f"{path} is over the limit of {MAX_VALUES:,} values. Use fewer.")
             written[place] = each

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 
 from evalkit._util.errors import BadInput, suggest, unknown
+from evalkit._util.yaml_loader import as_data, as_flag
 from evalkit.config import groups
 from evalkit.config.models import MODELS, ModelOptions
 from evalkit.config.project import paths
@@ -74,7 +76,8 @@ class _Reader:
                 self.found.values[key] = self._read_value(value, self.fields[key], place)
         elif task_keys := groups.task_sections().get(key):
             self.found.of_tasks.add(key)
-            self.found.values[key] = self._read_keys(value, dict.fromkeys(task_keys, Any), place)
+            fields = dict.fromkeys(task_keys, str | float)  # the task's own schema comes later
+            self.found.values[key] = self._read_keys(value, fields, place)
         else:
             raise self._unknown(place, [*self.fields, *groups.task_sections(), "evalset"])
 
@@ -172,14 +175,13 @@ class _Reader:
             return {str(k): self._read_value(v, Any, (*place, str(k))) for k, v in value.items()}
         if isinstance(value, list):
             return [self._read_value(each, annotation, (*place, n)) for n, each in enumerate(value)]
-        if value is None:
-            return None
-        is_text = bool(types) and types <= {str, Path, list}
-        if not is_text and isinstance(value, bool | int | float):
+        if not (types and types <= {str, Path, list}):
+            value = as_data(as_flag(value) if bool in types else value, numbers=str not in types)
+        elif value is not None:  # such as the case 12
+            value = json.dumps(value) if isinstance(value, bool) else str(value)
+        if not isinstance(value, str):
             return value
-        if not isinstance(value, str):  # such as the case 1.10, the word no, or a date
-            written = self.file.written.get(place)
-            value = written.text if written and written.text is not None else str(value)
+        value = str(value)  # OmegaConf takes no subclass
         if Path in types and str not in types:
             return paths.anchor(value, self.file.path.parent)
         return paths.anchor_if_path(_dotted(place), value, self.file.path.parent)

@@ -126,7 +126,7 @@ def test_a_forbidden_tool_that_is_expected_lacks_only_its_stub(evalkit, server):
         ("find: {status: late}", [], "unknown key 'status'"),
         ("find: {when: {order: A}}", [], "needs either 'returns' or 'raises'"),
         ("find: [{returns: 1}, {returns: 2}]", [], "would never be used"),
-        ("find: {returns: .nan}", [], "something that JSON cannot"),
+        ("find: {returns: !!float .nan}", [], "something that JSON cannot"),
         ("- find", [], "expected stubs by tool name"),
         ("", ["tools.live=[fnd]"], "tools.live names the tool 'fnd'"),
         ("", ["tools.stubs=gone.yaml"], "gone.yaml"),
