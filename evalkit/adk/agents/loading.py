@@ -35,6 +35,8 @@ class Loaded:
     """Called before each attempt, which must then run alone."""
     release: Callable[[], Awaitable[None]] | None = None
     """Frees what `get_agent_async` acquired."""
+    source: Path | None = None
+    """The Python or YAML file that it was found in."""
 
 
 def load(spec: str) -> Loaded:
@@ -142,7 +144,8 @@ def _from_modules(
             if inspect.iscoroutinefunction(agent):
                 agent, release = _built(agent)
             app = as_app(agent, folder.name if folder else None, f"{name} in {module.__name__}")
-            return Loaded(app, folder, reset, release)
+            source = Path(module.__file__).resolve() if module.__file__ else None
+            return Loaded(app, folder, reset, release, source)
     if attribute:
         names = [k for k, v in vars(modules[-1]).items() if isinstance(v, App | BaseNode)]
         hint = suggest(attribute, names)
@@ -163,7 +166,7 @@ def _from_config(path: Path) -> Loaded:
 
     check_yaml(path.parent.rglob("*.y*ml"))  # its sub-agents have files of their own
     importing.module_at(path.parent)  # the config names its tools as FOLDER.module.function
-    return Loaded(as_app(from_config(str(path)), path.parent.name), path.parent)
+    return Loaded(as_app(from_config(str(path)), path.parent.name), path.parent, source=path)
 
 
 def _built(factory: Callable[[], Any]) -> tuple[Any, Callable[[], Awaitable[None]]]:

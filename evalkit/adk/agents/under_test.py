@@ -35,7 +35,7 @@ class AgentUnderTest(loading.Loaded):
             return cls(loading.as_app(given))
         if options.path:
             found = loading.load(options.path)
-            return cls(found.app, found.folder, found.reset, found.release)
+            return cls(found.app, found.folder, found.reset, found.release, found.source)
         if options.kind != "default" or (agent := bundled.build_agent(world, model)) is None:
             raise BadInput(f"world={world.name} needs an agent. Set agent.path to its folder.")
         return cls(loading.as_app(agent, world.name))
