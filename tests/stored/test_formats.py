@@ -1,7 +1,7 @@
 """What earlier releases stored still opens, whole.
 
 Each archive holds an exam, a loop and a harvest as a release wrote them, with their paths made
-relative. Never change one: a new format gets an archive of its own.
+relative. Never change one: each release gets its own, from `write_archives.py`.
 """
 
 import json

@@ -9,7 +9,9 @@ import pytest
 from evalkit.reports.stored import write_pages
 from evalkit.store.locate import stored_runs
 
-ARCHIVES = [Path(__file__).with_name(name) for name in ("format-1.zip", "project-1.zip")]
+HERE = Path(__file__).parent
+FORMATS = sorted(HERE.glob("format-*.zip"))
+ARCHIVES = [*FORMATS, HERE / "project-1.zip"]
 
 
 def rebuild_pages():
@@ -35,8 +37,9 @@ def test_every_run_has_its_cases_causes_and_decision(evalkit, archive):
     assert gates
 
 
-def test_a_stored_run_joins_the_trend_and_is_compared(evalkit):
-    shutil.unpack_archive(ARCHIVES[0], evalkit.folder)
+@pytest.mark.parametrize("archive", FORMATS, ids=lambda path: path.stem)
+def test_a_stored_run_joins_the_trend_and_is_compared(evalkit, archive):
+    shutil.unpack_archive(archive, evalkit.folder)
     ran = evalkit("run=runs/exam", "instruction=careful")
     compared = evalkit("task=compare", "baseline=runs/exam", f"run={ran.folder}", "compare.html=c")
 

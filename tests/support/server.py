@@ -100,8 +100,8 @@ def simulating(world, seed=0):
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, brain=lambda request: "Hello."):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, brain=lambda request: "Hello.", port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.brain = brain
         self.key = f"loopback-key-{uuid.uuid4().hex}"
         self.requests = []
