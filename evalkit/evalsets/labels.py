@@ -9,6 +9,7 @@ from typing import Any
 from evalkit._util.errors import BadInput, suggest
 from evalkit._util.files import is_comment, read_data, read_text, unfenced
 from evalkit.core.verdict import Grade
+from evalkit.evalsets import parquet
 from evalkit.evalsets.columns import Columns
 from evalkit.evalsets.rows import TableRow, by_role, csv_rows, jsonl_rows, object_rows, sheet_rows
 from evalkit.evalsets.workbook import is_workbook, read_sheet
@@ -60,10 +61,12 @@ def read_labels(path: Path, cases: Collection[str], repeats: int) -> Labels:
 
 
 def _rows(path: Path) -> Iterator[TableRow]:
-    """Of a CSV, JSON or JSONL file, or of a workbook's first sheet."""
+    """Of a CSV, JSON, JSONL or Parquet file, or of a workbook's first sheet."""
     suffix, file = path.suffix.lower(), str(path)
     if is_workbook(path):
         return sheet_rows(read_sheet(path)[1], file, _COLUMNS)
+    if suffix in parquet.SUFFIXES:
+        return object_rows(parquet.read_rows(path), file)
     text = unfenced(read_text(path, _WHAT))
     one_to_a_line = re.match(r"\s*\{.*\}\s*\n\s*\{", text)
     if suffix in (".jsonl", ".ndjson") or one_to_a_line:

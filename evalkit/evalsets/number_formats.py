@@ -3,10 +3,11 @@
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
+from fractions import Fraction
 from functools import lru_cache
 
 _TOKEN = re.compile(
-    r'"[^"]*"|[\\_*].|\[[^\]]*\]|general|am/pm|e[+-]0+|y+|m+|d+|h+|s+(?:\.0+)?|.',
+    r'"[^"]*"|[\\_*].|\[[^\]]*\]|general|am/pm|a/p|上午/下午|e[+-]0+|a{3,}|b+|e+|g+|y+|m+|d+|h+|s+(?:\.0+)?|.',
     re.IGNORECASE | re.DOTALL,
 )
 _DIGITS = ("0", "#", "?")
@@ -16,10 +17,23 @@ _WIDE = Context(prec=1000, rounding=ROUND_HALF_UP)
 _SYSTEM_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
 _OTHER_LANGUAGE = re.compile(r"\[\$-(?!\w*09\]|F[48]00\]|en\b|x-sys)", re.IGNORECASE)
 _DAY_ZERO = datetime(1899, 12, 31)
+_HALF_DAYS = {"am/pm": ("AM", "PM"), "a/p": ("A", "P"), "上午/下午": ("上午", "下午")}
+_FRACTION = re.compile(r"#\\? (\?+)/\1")
+
+# By the language in a format: each era's first day and its names, newest first.
+_ERAS = {
+    r"\[\$-(411|ja-JP)\]": [
+        (datetime(2019, 5, 1), ("R", "令", "令和")),
+        (datetime(1989, 1, 8), ("H", "平", "平成")),
+        (datetime(1926, 12, 25), ("S", "昭", "昭和")),
+        (datetime(1912, 7, 30), ("T", "大", "大正")),
+    ],
+    r"\[\$-(404|zh-TW)\]": [(datetime(1912, 1, 1), ("", "民國", "中華民國"))],
+}
 
 
 class UnknownFormat(Exception):
-    """The format has a part that is not applied here, such as a fraction or a condition."""
+    """The format has a part that is not applied here, such as a condition."""
 
 
 def format_value(value: object, code: str) -> str:
@@ -39,7 +53,7 @@ def _split_sections(code: str) -> list[list[str]]:
     for token in _TOKEN.findall(code):
         if token == ";":
             sections.append([])
-        elif token.startswith(("[<", "[>", "[=")):
+        elif token.startswith(("[<", "[>", "[=", "[DBNum", "[NatNum")):
             raise UnknownFormat
         else:
             sections[-1].append(token)
@@ -60,9 +74,11 @@ def _format_number(number: Decimal, code: str) -> str:
     has_own = index < len(sections) and "@" not in sections[index]
     tokens = sections[index if has_own else 0]
     sign, number = "-" if number < 0 and not has_own else "", abs(number)
-    if not number.is_finite() or "/" in tokens:
+    if not number.is_finite():
         raise UnknownFormat
-    if not any(token in _DIGITS for token in tokens):
+    if "/" in tokens:
+        shown = [_format_fraction(number, "".join(tokens))]
+    elif not any(token in _DIGITS for token in tokens):
         plain = f"{number:f}"
         shown = [
             plain if token.lower() in ("general", "@") else _literal(token) for token in tokens
@@ -71,6 +87,13 @@ def _format_number(number: Decimal, code: str) -> str:
         shown = _fill_digits(number * 100 ** tokens.count("%"), tokens)
     text = "".join(shown).strip()
     return sign + text if re.search("[1-9]", text) else text
+
+
+def _format_fraction(number: Decimal, code: str) -> str:
+    if not (found := _FRACTION.fullmatch(code)):
+        raise UnknownFormat
+    whole, part = divmod(Fraction(number).limit_denominator(10 ** len(found[1]) - 1), 1)
+    return f"{whole or ''} {part}" if part else str(whole)
 
 
 def _fill_digits(number: Decimal, tokens: list[str]) -> list[str]:
@@ -86,10 +109,8 @@ def _fill_digits(number: Decimal, tokens: list[str]) -> list[str]:
             grouped |= n < slots[-1]
             number /= 1 if n < slots[-1] else 1000  # a comma after the digits counts in thousands
         elif token.lower().startswith(("e+", "e-")):
-            if len(whole_slots) != 1:
-                raise UnknownFormat
-            digits, exponent = f"{float(number):.{len(part_slots)}e}".split("e")
-            number, shown[n] = Decimal(digits), f"{token[0]}{int(exponent):+0{len(token) - 1}}"
+            number, exponent = _split_exponent(number, len(whole_slots), len(part_slots))
+            shown[n] = f"{token[0]}{exponent:+0{len(token) - 1}}"
     rounded = _WIDE.quantize(number, Decimal(10) ** -len(part_slots))
     whole, _, part = f"{rounded:f}".partition(".")
     part = part.rstrip("0").ljust(sum(tokens[n] == "0" for n in part_slots), "0")
@@ -105,6 +126,16 @@ def _fill_digits(number: Decimal, tokens: list[str]) -> list[str]:
     return shown
 
 
+def _split_exponent(number: Decimal, step: int, decimals: int) -> tuple[Decimal, int]:
+    """The exponent is a multiple of the places before the point: ##0.0E+0 counts in thousands."""
+    if not step:
+        raise UnknownFormat
+    exponent = number.adjusted() // step * step if number else 0
+    if _WIDE.quantize(number.scaleb(-exponent), Decimal(10) ** -decimals) >= 10**step:
+        exponent += step
+    return number.scaleb(-exponent), exponent
+
+
 def _format_moment(value: date | time | timedelta, code: str) -> str:
     tokens = _split_sections(code)[0]
     if isinstance(value, timedelta):
@@ -115,17 +146,35 @@ def _format_moment(value: date | time | timedelta, code: str) -> str:
         moment = value if isinstance(value, datetime) else datetime.combine(value, time())
     kinds = [token.lower() for token in tokens]
     if kinds == ["general"]:
-        return str(value)
+        return str(value).removesuffix(" 00:00:00")
+    if any(re.fullmatch("a{3,}|b+", kind) for kind in kinds):  # a local weekday, a Buddhist year
+        raise UnknownFormat
     if moment < _DAY_ZERO or (_OTHER_LANGUAGE.search(code) and re.search("mmm|ddd", code, re.I)):
         raise UnknownFormat
     units = [n for n, kind in enumerate(kinds) if re.fullmatch(r"\[?([ymdhs])\1*(\]|\.0+)?", kind)]
     letters = "".join(kinds[n].lstrip("[")[0] for n in units)
-    shown = [moment.strftime("%p") if t.lower() == "am/pm" else _literal(t) for t in tokens]
+    shown = [_literal(token) for token in tokens]
+    for n, kind in enumerate(kinds):
+        if kind in _HALF_DAYS:
+            shown[n] = _HALF_DAYS[kind][moment.hour >= 12]
+        elif re.fullmatch("e+|g+", kind):
+            shown[n] = _format_era(moment, kind, code)
+    twelve = not _HALF_DAYS.keys().isdisjoint(kinds)
     for place, n in enumerate(units):
         # An m means minutes after an hour or before a second, and otherwise the month.
         minutes = letters[:place].endswith("h") or letters[place + 1 :].startswith("s")
-        shown[n] = _format_unit(moment, kinds[n], minutes=minutes, twelve="am/pm" in kinds)
+        shown[n] = _format_unit(moment, kinds[n], minutes=minutes, twelve=twelve)
     return "".join(shown).strip()
+
+
+def _format_era(moment: datetime, unit: str, code: str) -> str:
+    """The era's name for g, and the year in that era for e."""
+    for language, eras in _ERAS.items():
+        for start, names in eras if re.search(language, code) else ():
+            if moment >= start:
+                year = f"{moment.year - start.year + 1:0{min(len(unit), 2)}}"
+                return year if unit[0] == "e" else names[min(len(unit), 3) - 1]
+    raise UnknownFormat
 
 
 def _format_unit(moment: datetime, unit: str, *, minutes: bool, twelve: bool) -> str:

@@ -8,7 +8,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_data, read_text, unfenced
 from evalkit.core.case import Case
-from evalkit.evalsets import adk, agents_cli, legacy, rows, workbook
+from evalkit.evalsets import adk, agents_cli, legacy, parquet, rows, workbook
 from evalkit.evalsets.columns import CASE_COLUMNS
 from evalkit.evalsets.record import Record, kind_of, records, snake
 from evalkit.evalsets.table import Contents, read_table
@@ -40,6 +40,8 @@ def read_file(path: Path, sheet: str | None = None) -> Contents:
         title, grid = workbook.read_sheet(path, sheet, "world.sheet")
         file = f"{file}, sheet {title!r}"
         return read_table(rows.sheet_rows(grid, file, CASE_COLUMNS), file)
+    if suffix in parquet.SUFFIXES:
+        return read_table(rows.object_rows(parquet.read_rows(path), file), file)
     if suffix in _CSV + _JSONL:
         text = unfenced(read_text(path, "the table"))
         if suffix in _CSV:

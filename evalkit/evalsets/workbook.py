@@ -4,13 +4,14 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, suggest
 from evalkit._util.files import MAX_BYTES
+from evalkit.evalsets import builtin_formats
 from evalkit.evalsets.cells import Unreadable
 from evalkit.evalsets.number_formats import UnknownFormat, format_value
 
@@ -18,6 +19,8 @@ SUFFIXES = (".xlsx", ".xlsm")
 MAX_CELLS = 2_000_000
 
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+_STYLES = "xl/styles.xml"
+_FIRST_CUSTOM_FORMAT = 164
 
 Grid = dict[int, list[str]]
 """The rows that hold anything, by their number in the sheet."""
@@ -61,7 +64,8 @@ def _read_sheet(file: IO[bytes], path: Path, name: str | None, key: str | None) 
         parts = {each.name: link.target for each, link in reader.parser.find_sheets()}
         xml = archive.read(parts[sheet.title])
         _check_size(xml.count(b"<c "), path)  # at once, since parsing so many takes a minute
-        grid = _read_cells(sheet, path)
+        styles = archive.read(_STYLES) if _STYLES in archive.namelist() else b""
+        grid = _read_cells(sheet, path, builtin_formats.list_formats(styles))
         if re.search(rb"[<:](f|mergeCell)\b", xml):
             _apply_markup(io.BytesIO(xml), grid, path)
     return sheet.title, grid
@@ -83,13 +87,13 @@ def _choose_sheet(sheets: list[Any], path: Path, name: str | None, key: str | No
     return first
 
 
-def _read_cells(sheet: Any, path: Path) -> Grid:
+def _read_cells(sheet: Any, path: Path, builtin: dict[int, str]) -> Grid:
     sheet.reset_dimensions()  # some programs state a size that leaves rows out
     grid, count = {}, 0
     for number, row in enumerate(sheet.iter_rows(), start=1):
         count += len(row) or 1
         _check_size(count, path)
-        if any(cells := [_show_cell(cell) for cell in row]):
+        if any(cells := [_show_cell(cell, builtin) for cell in row]):
             grid[number] = cells
     return grid
 
@@ -102,7 +106,7 @@ def _check_size(cells: int, path: Path) -> None:
         )
 
 
-def _show_cell(cell: Any) -> str:
+def _show_cell(cell: Any, builtin: dict[int, str]) -> str:
     if cell.value is None:
         return ""
     if cell.data_type == "e":
@@ -110,14 +114,27 @@ def _show_cell(cell: Any) -> str:
     if isinstance(cell.value, str):
         text = cell.value.replace("_x000D_", "\r")  # as Excel stores a carriage return
         return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    number = cell.style_array.numFmtId
+    code = builtin.get(number) if number < _FIRST_CUSTOM_FORMAT else cell.number_format or "General"
+    with suppress(UnknownFormat):
+        if code:
+            is_date = number in builtin_formats.EAST_ASIAN and type(cell.value) in (int, float)
+            return format_value(_as_date(cell) if is_date else cell.value, code)
+    return Unreadable(
+        str(cell.value),
+        f"{cell.coordinate} has the number format {code or number!r}, which evalkit cannot "
+        "apply. Enter it as text, or save the sheet as CSV.",
+    )
+
+
+def _as_date(cell: Any) -> object:
+    """openpyxl leaves a date as its count of days where it does not know the format."""
+    from openpyxl.utils.datetime import from_excel
+
     try:
-        return format_value(cell.value, cell.number_format or "General")
-    except UnknownFormat:
-        return Unreadable(
-            str(cell.value),
-            f"{cell.coordinate} has the number format {cell.number_format!r}, which evalkit "
-            "cannot apply. Enter it as text, or save the sheet as CSV.",
-        )
+        return from_excel(cell.value, cell.parent.parent.epoch)
+    except (OverflowError, ValueError):
+        raise UnknownFormat from None
 
 
 def _apply_markup(xml: IO[bytes], grid: Grid, path: Path) -> None:

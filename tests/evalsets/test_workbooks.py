@@ -1,5 +1,6 @@
 """A workbook's cells are read as the person who keeps it sees them."""
 
+import re
 import zipfile
 from datetime import date, datetime, time, timedelta
 
@@ -7,6 +8,7 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.styles import Font
 
 from evalkit import BadInput
 from evalkit.evalsets import read_cases, workbook
@@ -33,6 +35,12 @@ SHOWN = [
     (1234567, "#,##0.00\\ [$€-407]", "1,234,567.00 €"),
     (1234567, '0.0,,"M"', "1.2M"),
     (12345, "0.00E+00", "1.23E+04"),
+    (99999, "0.00E+00", "1.00E+05"),
+    (12345, "##0.0E+0", "12.3E+3"),
+    (0.5, "# ?/?", "1/2"),
+    (-3.14159, "# ??/??", "-3 14/99"),
+    (2, "# ?/?", "2"),
+    (MOMENT, '[$-411]ggge"年"m"月"d"日"', "令和8年3月4日"),
     (date(2026, 3, 4), "mm-dd-yy", "2026-03-04"),
     (MOMENT, "dd/mm/yyyy", "04/03/2026"),
     (MOMENT, "[$-F800]dddd\\,\\ mmmm\\ d\\,\\ yyyy", "Wednesday, March 4, 2026"),
@@ -75,6 +83,50 @@ def test_values_are_the_text_that_their_format_shows(path):
         made["Cases"].cell(row, 2).number_format = code
     made.save(path)
     assert [case.turns[0].reference for case in read_cases(path)] == [text for *_, text in SHOWN]
+
+
+def save_builtin(path, value, number, charset=None):
+    made = book(Cases=[["prompt", "reference"], ["Hi", value]])
+    made["Cases"]["B2"].font = Font(charset=charset)
+    made["Cases"]["B2"]._style.numFmtId = number
+    made.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("value", "number", "charset", "text"),
+    [
+        (1234.5, 44, None, "$1,234.50"),
+        (-1234.5, 44, None, "$(1,234.50)"),
+        (0.001, 47, None, "01:26.4"),
+        (46022, 31, 128, "2025年12月31日"),
+        (46022, 57, 128, "R7.12.31"),
+        (43585, 58, 128, "平成31年4月30日"),
+        (46022, 31, 129, "2025년 12월 31일"),
+        (46022, 30, 129, "12-31-25"),
+        (46022, 57, 134, "2025年12月"),
+        (0.625, 55, 134, "下午3时00分"),
+        (46022, 27, 136, "114/12/31"),
+        (46022, 31, None, "2025-12-31"),
+        (0.625, 32, None, "15:00:00"),
+    ],
+)
+def test_a_format_that_the_file_names_only_by_its_id(path, value, number, charset, text):
+    assert read_cases(save_builtin(path, value, number, charset))[0].turns[0].reference == text
+
+
+@pytest.mark.parametrize("charset", [None, 128, 129, 134, 136])
+def test_no_east_asian_date_is_read_as_its_count_of_days(path, charset):
+    for number in (*range(27, 37), *range(50, 59)):
+        (case,) = read_cases(save_builtin(path, 46022.5, number, charset))
+        assert "12" in case.turns[0].reference
+        assert not re.search("46022|[a-z]", case.turns[0].reference)
+
+
+@pytest.mark.parametrize(("value", "number"), [(46022, 71), (1e12, 31)])
+def test_a_built_in_format_that_cannot_be_applied_is_refused(path, value, number):
+    with pytest.raises(BadInput, match="B2 has the number format"):
+        read_cases(save_builtin(path, value, number))
 
 
 @given(st.integers(-(10**12), 10**12))
@@ -133,14 +185,14 @@ def test_the_first_visible_sheet_or_a_named_one(path, evalkit):
     ("rows", "message"),
     [
         ([["prompt", "contains"], ["Hi", "#REF!"]], "row 2: B2 shows #REF!"),
-        ([["prompt", "reference"], ["Hi", 0.5]], r"row 2: B2 has the number format '# \?/\?'"),
+        ([["prompt", "reference"], ["Hi", 0.5]], r"row 2: B2 has the number format '# \?/8'"),
         ([["prompt", "must"], ["prompt", "say"]], "row 2: this is a second header"),
         ([["Hi", "Hello"]], "row 1: expected a 'prompt'"),
     ],
 )
 def test_refusals_name_the_sheet_and_the_cell(path, rows, message):
     made = book(Cases=rows)
-    made["Cases"]["B2"].number_format = "# ?/?"
+    made["Cases"]["B2"].number_format = "# ?/8"
     made.save(path)
     with pytest.raises(BadInput, match=rf"exam\.xlsx, sheet 'Cases', {message}"):
         read_cases(path)

@@ -20,7 +20,7 @@ MAX_BYTES = 16 * 2**20
 
 _ADKS = (".evalset.json", ".test.json")
 _EVALSETS = (*_ADKS, "-dataset.json")
-_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xlsm")
+_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".parquet")
 _AGENT_FILES = ("agent.py", "root_agent.yaml")
 _NOT_THE_TEAMS = ("node_modules", "site-packages", "__pycache__", "mlruns", "build", "dist")
 _ABOUT_CASES = re.compile(r"(?<![a-z])(eval|tests?\b|test_|cases|gold|exam(?!ple))", re.IGNORECASE)

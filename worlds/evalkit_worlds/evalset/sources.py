@@ -19,6 +19,7 @@ _KINDS = (
     (".csv", ".tsv", ".jsonl", ".ndjson"),
     ("-dataset.json",),
     WORKBOOKS,
+    (".parquet",),
 )
 
 
