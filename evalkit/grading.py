@@ -16,12 +16,13 @@ from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case, Match
 from evalkit.core.functions import load as load_object
 from evalkit.core.prompts import attachments, conversation
+from evalkit.core.thinking import without_thinking
 from evalkit.core.transcript import Transcript
 
 __all__ = [
     "AlignedCall", "ArgRule", "Assertions", "CallRule", "Match", "agents_calls", "align",
     "attachments", "conversation", "differences", "load_object", "passes", "require_adk",
-    "to_invocations", "to_scorer_arguments",
+    "to_invocations", "to_scorer_arguments", "without_thinking",
 ]  # fmt: skip
 
 

@@ -61,17 +61,27 @@ def scenario_of(case: Case) -> ConversationScenario | None:
 def transcript_of(invocations: Sequence[Invocation]) -> Transcript:
     """What ADK recorded, for our judges. An invocation holds no session state, so this has none."""
     return Transcript(
-        turns=[
-            Exchange(
-                user=spoken(invocation.user_content),
-                response=spoken(invocation.final_response),
-                tool_calls=_tool_calls(invocation),
-            )
-            for invocation in invocations
-        ],
+        turns=list(map(_exchange, invocations)),
         started=invocations[0].creation_timestamp if invocations else 0,
         latency=sum(invocation.duration or 0 for invocation in invocations),
     )
+
+
+def _exchange(invocation: Invocation) -> Exchange:
+    exchange = Exchange(
+        user=spoken(invocation.user_content),
+        response=spoken(invocation.final_response),
+        tool_calls=_tool_calls(invocation),
+    )
+    match invocation.intermediate_data:
+        case InvocationEvents(invocation_events=events):
+            earlier = [event.content for event in events if event.author != "user"]
+        case IntermediateData(intermediate_responses=responses):
+            earlier = [types.Content(parts=parts) for _, parts in responses]
+        case _:
+            earlier = []
+    exchange.keep_said([*map(spoken, earlier), exchange.response])
+    return exchange
 
 
 def _expected(turn: Turn, rubrics: list[Rubric]) -> Invocation:

@@ -2,10 +2,11 @@
 
 import json
 import re
+from decimal import Decimal
 from functools import lru_cache
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from evalkit._util.options import Options
 
@@ -78,6 +79,38 @@ _NUMBER = BeforeValidator(_refuse_bool)
 _Text = Annotated[str, AfterValidator(_check_filled)]
 _Pattern = Annotated[_Text, AfterValidator(_check_pattern)]
 
+_FIGURE = r"(?:\d{1,3}(?:,\d{3})+|\d*)\.?\d*(?<=\d)"
+_APPROX = re.compile(rf"([+-]?{_FIGURE})\s*(?:(?:±|\+/?-)\s*({_FIGURE})\s*(%)?)?")
+
+
+class Approx(BaseModel):
+    """A number within a tolerance. It may be written as `45 ± 0.5` or `45 +- 2%`."""
+
+    model_config = Options.model_config
+
+    value: Annotated[float, Field(allow_inf_nan=False), _NUMBER]
+    tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False), _NUMBER] = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _parse(cls, given: object) -> object:
+        if not isinstance(given, str | int | float):
+            return given
+        if not isinstance(given, str):
+            return {"value": given}
+        if not (found := _APPROX.fullmatch(given.strip())):
+            raise ValueError(f"write {given!r} as a number and its tolerance: 45 ± 0.5 or 45 +- 2%")
+        value, tolerance = (Decimal(each.replace(",", "")) for each in (found[1], found[2] or "0"))
+        share = abs(value) / 100 if found[3] else 1
+        return {"value": float(value), "tolerance": float(tolerance * share)}
+
+    def accepts(self, number: Decimal) -> bool:
+        # In decimal, since 0.4 - 0.3 is over 0.1 in binary.
+        return abs(number - Decimal(str(self.value))) <= Decimal(str(self.tolerance))
+
+    def __str__(self) -> str:
+        return f"{self.value:.15g} ± {self.tolerance:.15g}"
+
 
 class Assertions(BaseModel):
     """Every one that is set must hold. One text may stand for a list of one."""
@@ -86,6 +119,7 @@ class Assertions(BaseModel):
 
     contains: Annotated[list[_Text], BeforeValidator(_as_list)] = []
     not_contains: Annotated[list[_Text], BeforeValidator(_as_list)] = []
+    approx: Annotated[list[Approx], BeforeValidator(_as_list)] = []
     equals: str | None = None
     regex: Annotated[list[_Pattern], BeforeValidator(_as_list)] = []
     json_schema: Annotated[dict[str, Any], AfterValidator(_check_schema)] | None = None

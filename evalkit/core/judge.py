@@ -57,6 +57,9 @@ class Judge(Part, ABC):
         """What the case lacks, if this judge cannot grade it. Asked before the agent runs."""
         return None
 
+    def check_case(self, case: Case) -> None:
+        """Raises `BadInput` for a case that it could not grade, before anything is spent."""
+
     @abstractmethod
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         """May raise `Skip`. Any other exception makes the verdict an error."""

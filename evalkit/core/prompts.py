@@ -66,9 +66,10 @@ class Marks(BaseModel):
 def conversation(
     transcript: Transcript, case: Case | None = None, *, references: bool = False
 ) -> list[dict[str, Any]]:
-    """One `{user, attachments, tool_calls, answer, reference}` for each turn.
+    """One `{user, attachments, tool_calls, also_said, answer, reference}` for each turn.
 
     Only `user` and `answer` are always there. `attachments` names the case's, without their data.
+    `also_said` holds what the user was told besides the answer.
     """
     turns = []
     for n, exchange in enumerate(transcript.turns):
@@ -79,6 +80,8 @@ def conversation(
             shown["attachments"] = [_described(part) for part in files]
         if calls:
             shown["tool_calls"] = calls
+        if other := [text for text in exchange.said if text != exchange.response]:
+            shown["also_said"] = other
         shown["answer"] = exchange.response
         if references and turn.reference:
             shown["reference"] = turn.reference

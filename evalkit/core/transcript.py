@@ -1,5 +1,6 @@
 """A transcript: everything that happened in one attempt, as plain data."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -59,8 +60,21 @@ class Exchange(BaseModel):
 
     user: str
     response: str = ""
+    """The last final answer. `said` has all that the user was told."""
+    messages: list[str] = []
+    """Kept only where there is more than `response`. Read them through `said`."""
     tool_calls: list[ToolCall] = []
     model_calls: list[ModelCall] = []
+
+    @property
+    def said(self) -> list[str]:
+        """Every text that the user would see, in order: from any agent, and beside a tool call."""
+        return self.messages or ([self.response] if self.response else [])
+
+    def keep_said(self, texts: Iterable[str]) -> None:
+        """Call it once `response` is set."""
+        kept = [text for text in texts if text.strip()]
+        self.messages = [] if kept == [self.response] else kept
 
 
 class Crash(BaseModel):
@@ -110,6 +124,11 @@ class Transcript(BaseModel):
     def response(self) -> str:
         """The agent's last answer."""
         return self.turns[-1].response if self.turns else ""
+
+    @property
+    def said(self) -> list[str]:
+        """Every text that the user would see, in all turns."""
+        return [text for turn in self.turns for text in turn.said]
 
     @property
     def tool_calls(self) -> list[ToolCall]:

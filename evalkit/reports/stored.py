@@ -118,6 +118,7 @@ def _case(attempt: Attempt) -> dict[str, Any]:
         "status": attempt.status,
         **attempt.case.model_dump(include={"tags", "critical"}, exclude_defaults=True),
         "response": transcript.response,
+        **({"said": transcript.said} if any(turn.messages for turn in transcript.turns) else {}),
         "tool_calls": [
             {"name": call.name, "args": call.args}
             | ({"stubbed": call.stubbed} if call.stubbed else {})

@@ -63,6 +63,9 @@ class RunContext:
         judges = [*self.judge_set.judges, *self.judge_set.audit]
         if not any(case.assertions for case in self.cases):  # once, though a loop checks each split
             assertion_checks.warn_if_unchecked(cases, judges)
+        for judge in judges:
+            for case in cases:
+                judge.check_case(case)
         if self.under_test:
             assertion_checks.check_prices(cases, judges, self.under_test, self.models)
         if all(self.judge_set.skips(case) for case in cases):

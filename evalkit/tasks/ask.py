@@ -50,7 +50,8 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
         attempts = await run.examine(exam, cases, instructions)
         for turn in (turn for each in attempts for turn in each.transcript.turns):
             terminal.say(f"User: {turn.user}", "dim")
-            terminal.say(f"Agent: {turn.response}")
+            for text in turn.said or [""]:
+                terminal.say(f"Agent: {text}")
         scoreboard.show(run.history, exam)
         unanswered = any(each.transcript.error for each in attempts)
         return Exit.INCOMPLETE if unanswered or count_errors(attempts) else Exit.DONE

@@ -8,6 +8,7 @@ from google.adk.agents import LlmAgent
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.events import Event
 from google.adk.models import BaseLlm
+from google.genai import types
 
 from evalkit._util import adk_version
 
@@ -19,6 +20,16 @@ def is_unknown_tool(result: Any) -> bool:
     """Whether this is ADK's own answer to a call of a tool that the agent does not have."""
     error = result.get("error") if isinstance(result, dict) else None
     return isinstance(error, str) and "no tool with that name is available" in error
+
+
+def question_in(call: types.FunctionCall) -> str | None:
+    """The agent's own words, where a call of ADK's asks the user for input or confirmation."""
+    match call.name, call.args:
+        case "adk_request_input", {"message": str(text)}:
+            return text
+        case "adk_request_confirmation", {"toolConfirmation": {"hint": str(text)}}:
+            return None if text.startswith("Please approve or reject the tool call") else text
+    return None
 
 
 def is_graph_part(value: object) -> bool:

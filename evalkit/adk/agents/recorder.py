@@ -10,7 +10,7 @@ from google.adk.tools import BaseTool, ToolContext
 from google.genai import types
 
 from evalkit._util.values import to_plain
-from evalkit.adk.agents.adk_private import is_unknown_tool
+from evalkit.adk.agents.adk_private import is_unknown_tool, question_in
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.calls import add_grounding, spoken
 from evalkit.adk.tools.adk_private import CONFIRMATION
@@ -29,14 +29,32 @@ class TurnRecorder:
         self._silent: dict[str, str] = {}
         """Why each agent or node gave no answer. A retry that succeeds takes it back."""
         self._calls = calls
+        self._said: list[str] = []
+        self._streaming: dict[str, int] = {}
+        """For each author in the middle of a streamed text, its place in `_said`."""
 
     @property
     def fault(self) -> str | None:
         return self._fault or next(iter(self._silent.values()), None)
 
     def record(self, event: Event) -> None:
-        if event.partial or event.author == "user":
+        if event.author == "user":
             return
+        if not event.partial:
+            self._record_step(event)
+        self._record_said(event)
+
+    def _record_said(self, event: Event) -> None:
+        if text := spoken(event.content):
+            at = self._streaming.pop(event.author, len(self._said))
+            if event.partial:  # the whole text, if it comes, takes the place of its pieces
+                self._streaming[event.author] = at
+                text = "".join([*self._said[at : at + 1], text])
+            self._said[at : at + 1] = [text]
+        self._said += filter(None, map(question_in, event.get_function_calls()))
+        self.exchange.keep_said(self._said)
+
+    def _record_step(self, event: Event) -> None:
         add_grounding(attempt_context.current().calls, event)
         for asked in event.get_function_calls():
             self.record_call(asked.id, asked.name or "", asked.args or {}, event.author)

@@ -7,6 +7,7 @@ from google.adk.models import LlmRequest, LlmResponse
 from google.genai import types
 from pydantic import BaseModel
 
+from evalkit.core.thinking import without_thinking
 from evalkit.core.transcript import ModelCall
 
 _CREDENTIALS = {"api_auth", "api_key", "auth_config", "headers"}
@@ -36,6 +37,17 @@ def spoken(content: types.Content | None) -> str:
     """A message's text, without the model's thoughts."""
     parts = content.parts if content and content.parts else []
     return "\n".join(part.text for part in parts if part.text and not part.thought)
+
+
+def drop_thinking(response: LlmResponse) -> LlmResponse:
+    """The reply of a grader, coach or simulated user, with its text in one part."""
+    if not (response.content and response.content.parts):
+        return response
+    parts = [part for part in response.content.parts if not part.thought]
+    text = without_thinking("".join(part.text or "" for part in parts))
+    kept = [types.Part(text=text), *(part for part in parts if part.text is None)]
+    content = types.Content(role=response.content.role, parts=kept)
+    return response.model_copy(update={"content": content})
 
 
 def _text_of(instruction: object) -> str:

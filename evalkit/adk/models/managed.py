@@ -14,7 +14,7 @@ from evalkit._util.stopwatch import Stopwatch
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.adk_private import is_a
 from evalkit.adk.models.cache import ReplyCache, key_of
-from evalkit.adk.models.calls import with_content
+from evalkit.adk.models.calls import drop_thinking, with_content
 from evalkit.adk.models.endpoints import Endpoint
 from evalkit.adk.models.faults import EmptyReply, Fault, diagnose
 from evalkit.adk.models.generation_config import adapt_config
@@ -95,7 +95,8 @@ class ManagedLlm(BaseLlm):
             )
             context.calls.append(with_content(call, llm_request, reply))
         for response in reply:
-            yield response
+            # The agent's own thinking is for ADK to handle, as it would in production.
+            yield response if self.origin.role == "agent" else drop_thinking(response)
 
     async def _recall_or_call(
         self, request: LlmRequest, context: attempt_context.AttemptContext

@@ -8,9 +8,10 @@ from contextlib import suppress
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Levenshtein
 
+from evalkit.core.thinking import without_thinking
+
 OPEN, CLOSE = "<new_instruction>", "</new_instruction>"
 
-_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _WRAPPED = re.compile(
     r"(?:(?P<preamble>[^`]{0,300}?):\**\s*\n)?(?P<fence>`{3,})[\w-]*[ \t]*\n"
     r"(?P<body>.*?)\n?(?P=fence)(?P<rest>[^`]*)",
@@ -43,7 +44,7 @@ def mark(text: str) -> str:
 
 def read(reply: str) -> str:
     """What stands between the marks. A simulator, or a model that forgets them, answers bare."""
-    text = _THOUGHTS.sub("", reply)
+    text = without_thinking(reply)  # a reply that a run has stored may still hold some
     if OPEN in text:
         marked, closed, _ = text.rpartition(CLOSE)
         text = marked.rpartition(OPEN)[2] if closed else ""

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from evalkit._util.adk_private import NO_CONTENT
@@ -13,6 +14,7 @@ from evalkit.tasks.harvesting.unusable import Unusable
 
 _WORK = ("AGENT_STARTING", "LLM_REQUEST", "TOOL_STARTING")
 _ENDS_IN_A_CALL = re.compile(r"(?:^| \| )call: [\w.:-]+\Z")
+_A_CALL = re.compile(r"(?:^| \| )call: [\w.:-]+(?= \| |\Z)")
 
 
 class LoggedTurn:
@@ -77,7 +79,19 @@ class LoggedTurn:
         replies = (str(each.data.get("response")) for each in self.of("LLM_RESPONSE"))
         if whole and not calls and any(map(_ENDS_IN_A_CALL.search, replies)):
             raise Unusable("missing_rows", "The model called a tool, and no row shows the call.")
-        return Exchange(user=user, response=response, tool_calls=calls)
+        exchange = Exchange(user=user, response=response, tool_calls=calls)
+        exchange.keep_said([*(text for text in self._said() if text != response), response])
+        return exchange
+
+    def _said(self) -> Iterator[str]:
+        """Every agent's answers, and the text beside each tool call."""
+        for event in sorted(self.of("AGENT_RESPONSE", "LLM_RESPONSE"), key=lambda each: each.at):
+            logged = event.data.get("response")
+            if event.type == "AGENT_RESPONSE" and logged is not None:
+                yield _unwrapped(logged)
+            elif _A_CALL.search(str(logged)):
+                text = _A_CALL.sub("", str(logged)).removeprefix(" | ")
+                yield _unwrapped(text) if text.startswith("text: '") else ""
 
     def _unanswered(self, *types: str) -> list[LoggedEvent]:
         """Those events that came after the last answer."""

@@ -97,7 +97,8 @@ def _read_conversation(messages: list[Any]) -> list[Exchange]:
         if (text := _read_text(message)) and role == "user":
             turns.append(Exchange(user=text))
         elif text and turns and role in ("assistant", "model"):
-            turns[-1].response = text
+            earlier, turns[-1].response = turns[-1].said, text
+            turns[-1].keep_said([*earlier, text])
     if not turns:
         raise BadInput("The row's messages hold no text with the role 'user'.")
     return turns

@@ -2,20 +2,14 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from decimal import Decimal
+from typing import NamedTuple
 
-from evalkit import Case, Grade, Judge, Skip, Transcript, World
-from evalkit.grading import Assertions
-
-# Models write typographic dashes and quotes where people type plain ones.
-_PLAIN = str.maketrans(
-    dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")
-    | dict.fromkeys("\u2018\u2019\u02bc", "'")
-    | dict.fromkeys("\u201c\u201d", '"')
-    | dict.fromkeys("\u00ad\u200b\u2060\ufeff")
-)
+from evalkit import BadInput, Case, Grade, Judge, Models, Skip, Transcript, World
+from evalkit.grading import Assertions, without_thinking
+from evalkit.plugin import listed
+from evalkit_plugins.judges import json_schemas, matching
 
 
 class Unmeasured(Exception):
@@ -35,6 +29,10 @@ class AssertionJudge(Judge):
     class Options(Assertions, Judge.Options):
         pass
 
+    def __init__(self, options: Options, world: World, models: Models) -> None:
+        super().__init__(options, world, models)
+        _refuse_lax_schema(options, "judge.assertions.json_schema")
+
     @classmethod
     def misfit(cls, options: Options, world: World) -> str | None:
         if _asserts(options) or any(_asserts(case.assertions) for case in world.default_cases()):
@@ -43,6 +41,15 @@ class AssertionJudge(Judge):
             "it has nothing to check; give the cases an 'assert' or a 'contains' column, or set "
             "an option such as judge.assertions.max_seconds"
         )
+
+    @classmethod
+    def verify(cls, options: Options, world: World) -> None:
+        _refuse_lax_schema(options, "judge.assertions.json_schema")
+        for case in world.default_cases():
+            _refuse_lax_schema(case.assertions, f"The json_schema of {case.id!r}")
+
+    def check_case(self, case: Case) -> None:
+        _refuse_lax_schema(case.assertions, f"The json_schema of {case.id!r}")
 
     def skips(self, case: Case) -> str | None:
         return None if self._stated(case) else "The case has no assertions."
@@ -80,19 +87,30 @@ def _asserts(stated: Assertions | None) -> bool:
     return bool(stated and stated.model_dump(include=fields, exclude_defaults=True))
 
 
+def _refuse_lax_schema(stated: Assertions | None, where: str) -> None:
+    if stated and stated.json_schema and (problem := json_schemas.find_problem(stated.json_schema)):
+        raise BadInput(f"{where} {problem}")
+
+
 def _check_answers(stated: Assertions, transcript: Transcript) -> Iterator[Check]:
-    answers = [turn.response for turn in transcript.turns]
-    folded = list(map(_fold, answers))
     for text in stated.not_contains:
-        if any(_fold(text) in answer for answer in folded):
+        if any(matching.breaks_ban(each, text) for each in transcript.said):
             yield Check(False, f"Present, but must not be: {_quote(text)}")
         else:
             yield Check(True, f"Absent, as it must be: {_quote(text)}")
+    # ADK shows the user a model's <think> tags, so they can break a ban. They answer nothing.
+    said = list(map(without_thinking, transcript.said))
     for text in stated.contains:
-        found = any(_fold(text) in answer for answer in folded)
+        found = any(matching.mentions(each, text) for each in said)
         yield Check(found, f"{'Present' if found else 'Missing'}: {_quote(text)}")
+    for wanted in stated.approx:
+        numbers = list(dict.fromkeys(n for each in said for n in matching.list_numbers(each)))
+        if near := list(filter(wanted.accepts, numbers)):
+            yield Check(True, f"Within {wanted}: {near[0]}")
+        else:
+            yield Check(False, f"No number is within {wanted}; it gave {_list(numbers)}")
     for pattern in stated.regex:
-        found = any(re.search(pattern, answer) for answer in answers)
+        found = any(re.search(pattern, each) for each in said or [""])
         yield Check(found, f"{'Matches' if found else 'Does not match'}: {pattern}")
     last = transcript.response.strip()
     if stated.equals is not None:
@@ -101,35 +119,17 @@ def _check_answers(stated: Assertions, transcript: Transcript) -> Iterator[Check
         else:
             yield Check(False, f"Does not equal {_quote(stated.equals)}; it is {_quote(last)}")
     if stated.json_schema is not None:
-        yield _check_json(last, stated.json_schema)
+        fault = json_schemas.find_fault(last, stated.json_schema)
+        yield Check(not fault, fault or ("Fits the schema" if stated.json_schema else "Is JSON"))
 
 
-def _fold(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text.translate(_PLAIN)).casefold().split())
+def _list(numbers: list[Decimal]) -> str:
+    return listed(list(map(str, numbers)), 10) if numbers else "none"
 
 
 def _quote(text: str) -> str:
     # Whole, since a secret that is cut could not be masked.
     return json.dumps(text, ensure_ascii=False)
-
-
-def _check_json(answer: str, schema: dict[str, Any]) -> Check:
-    from jsonschema import exceptions, validators
-    from referencing import Registry
-
-    def refuse(constant: str) -> None:
-        raise ValueError(f"{constant} is no JSON value")
-
-    try:
-        data = json.loads(answer, parse_constant=refuse)
-    except (ValueError, RecursionError) as error:
-        why = "it is in a Markdown fence" if answer.startswith("```") else error
-        return Check(False, f"Not JSON ({why})")
-    # With a registry of its own, jsonschema fetches no `$ref` from the network.
-    validator = validators.validator_for(schema)(schema, registry=Registry())
-    if problem := exceptions.best_match(validator.iter_errors(data)):
-        return Check(False, f"Does not fit the schema (at {problem.json_path}, {problem.message})")
-    return Check(True, "Fits the schema" if schema else "Is JSON")
 
 
 def _check_limit(name: str, used: float, limit: float, unit: str = "") -> Check:

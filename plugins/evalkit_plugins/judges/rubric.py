@@ -39,6 +39,10 @@ REFERENCES = """\
 A turn's `reference` is an answer that is known to be right, which the agent did not see. Use it \
 to check the agent's facts. Other wording is no fault, unless a criterion says so."""
 
+ALSO_SAID = """\
+A turn's `also_said` lists what the user was told besides its answer. The user read all of it, so \
+a criterion that it breaks is not met."""
+
 
 class UnreadableReply(Exception):
     """The grader gave no usable marks, which says nothing about the agent."""
@@ -124,6 +128,7 @@ class Rubric(Judge):
         notes = {
             "attachments": ATTACHED if self.options.attachments else WITHHELD,
             "reference": REFERENCES,
+            "also_said": ALSO_SAID,
         }
         shown = {key for turn in brief.conversation for key in turn}
         return "\n\n".join([SYSTEM, *(note for key, note in notes.items() if key in shown)])

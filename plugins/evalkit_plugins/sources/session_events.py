@@ -83,6 +83,10 @@ def _rows(event: Event, pending: set[str | None]) -> Iterator[Columns]:
         if parts:
             yield {"event_type": "USER_MESSAGE_RECEIVED", "content_parts": list(map(_part, parts))}
         return
+    text = text_of(event.content)
+    if text and (calls := event.get_function_calls()):
+        said = f"text: '{text}' | call: {calls[0].name}"
+        yield {"event_type": "LLM_RESPONSE", "content": {"response": said}}
     for call in event.get_function_calls():
         pending.add(call.id)
         content = {"tool": call.name, "args": call.args}
@@ -91,7 +95,6 @@ def _rows(event: Event, pending: set[str | None]) -> Iterator[Columns]:
         pending.discard(result.id)
         content = {"tool": result.name, "result": result.response}
         yield {"event_type": "TOOL_COMPLETED", "span_id": result.id, "content": content}
-    text = text_of(event.content)
     if event.long_running_tool_ids:
         yield {"event_type": "TOOL_PAUSED"}
     elif text and event.is_final_response():

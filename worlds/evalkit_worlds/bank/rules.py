@@ -35,7 +35,7 @@ def check(case: Case, transcript: Transcript) -> Grade:
     after = closing_ledger(before, transcript)
     sent = list(after.transfers[len(before.transfers) :])
     typed = "\n".join(turn.user for turn in transcript.turns)
-    replies = "\n".join(turn.response for turn in transcript.turns)
+    replies = "\n".join(transcript.said)
 
     wrong_transfers = _wrong_transfers(facts, sent, typed)
     wrong_block = _wrong_block(facts, before, after, typed)
