@@ -4,8 +4,8 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 SYNC := $(UV) sync --frozen --inexact --compile-bytecode --quiet
 BIN := .venv/bin
 COMPILE := $(BIN)/python -m compileall -q evalkit plugins worlds
-OLDEST_ADK := 2.10.0
 OLDEST := .venv-oldest-adk
+LOWER_BOUNDS := sed -n '/^dependencies/,/^]/s/^ *"\([^>]*\)>=\([^,"]*\).*/\1==\2/p' pyproject.toml
 OLD_MLFLOW := .venv-old-mlflow
 
 .PHONY: demo test test-all test-oldest-adk lint setup cluster-setup old-mlflow-setup
@@ -21,12 +21,13 @@ test: setup
 test-all: TEST_FLAGS = --slow
 test-all: test
 
-# `pip compile` keeps each version that it finds in its output file, unless that ADK forbids it.
+# ADK and every other direct dependency are pinned, so a bound that cannot be installed fails.
+# For the rest, `pip compile` keeps the version that it finds in its output file, if it can.
 # Bytecode is written on import, since compiling every package takes longer than these tests.
 test-oldest-adk: $(UV)
 	$(UV) venv --quiet --allow-existing $(OLDEST)
 	$(UV) export --quiet --frozen --no-hashes --no-emit-project -o $(OLDEST)/requirements.txt
-	echo 'google-adk==$(OLDEST_ADK)' | $(UV) pip compile --quiet --python $(OLDEST) \
+	$(LOWER_BOUNDS) | $(UV) pip compile --quiet --python $(OLDEST) \
 		- pyproject.toml --group dev -o $(OLDEST)/requirements.txt
 	$(UV) pip install --quiet --python $(OLDEST) --exact -r $(OLDEST)/requirements.txt -e .
 	PYTHONDONTWRITEBYTECODE= $(OLDEST)/bin/pytest -q --slow -m oldest_adk $(TEST_FLAGS)

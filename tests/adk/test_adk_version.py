@@ -1,9 +1,11 @@
 """A feature that needs a newer ADK says so. These run on the oldest ADK and on the locked one."""
 
 import re
+import subprocess
 import tomllib
 
 import pytest
+from packaging.requirements import Requirement
 
 from evalkit._util import adk_version
 from support.command import ROOT
@@ -12,10 +14,18 @@ from support.own import examine, source
 pytestmark = pytest.mark.oldest_adk
 
 
-def test_the_oldest_adk_that_is_accepted_is_the_one_that_is_tested():
+def test_every_lower_bound_is_pinned_for_the_oldest_environment():
     needs = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
-    tested = re.search(r"OLDEST_ADK := (.+)\.0", (ROOT / "Makefile").read_text("utf-8"))[1]
-    assert f"google-adk[eval]>={tested},<3" in needs
+    command = re.search(r"LOWER_BOUNDS := (.+)", (ROOT / "Makefile").read_text("utf-8"))[1]
+
+    pins = subprocess.check_output(command, shell=True, cwd=ROOT, text=True).split()
+
+    assert {(pin.name, str(pin.specifier)) for pin in map(Requirement, pins)} == {
+        (need.name, f"=={bound.version}")
+        for need in map(Requirement, needs)
+        for bound in need.specifier
+        if bound.operator == ">="
+    }
 
 
 def test_versions_are_compared_as_numbers():
