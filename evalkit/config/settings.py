@@ -112,6 +112,17 @@ class ModelSettings:
     cache_folder: Path
     seed: int
     dry_run: bool
+    job: str | None
+
+    def compares_temperature(self, key: str) -> bool:
+        """Whether a sweep varies this group's temperature, or a gate's sides differ in it alone."""
+        if f"{key}.temperature" in keys_of((self.job or "").split()):
+            return True
+        baseline, model = self.baseline_model, self.model
+        if key not in ("model", "baseline_model") or baseline is None or baseline == model:
+            return False
+        before, after = (each.model_dump(exclude={"temperature"}) for each in (baseline, model))
+        return before == after
 
 
 @dataclass(frozen=True)

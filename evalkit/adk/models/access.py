@@ -15,6 +15,7 @@ from evalkit.adk.models import credentials, endpoints
 from evalkit.adk.models.cache import ReplyCache
 from evalkit.adk.models.client import LlmClient
 from evalkit.adk.models.endpoints import Endpoint
+from evalkit.adk.models.generation_config import takes
 from evalkit.adk.models.managed import ManagedLlm
 from evalkit.adk.models.origin import Origin
 from evalkit.adk.models.pacing import Pacer
@@ -162,9 +163,21 @@ class ModelAccess:
             raise BadInput(f"limits.cost cannot be kept. {pricer.explain(unpriced[0])}")
         return pricer
 
+    def _check_temperature(self, endpoint: Endpoint, key: str) -> None:
+        """Refuses to compare temperatures that have no effect, since chance would pass for one."""
+        value = getattr(endpoint.options, "temperature", None)
+        if value is None or not self._settings.compares_temperature(key):
+            return
+        if not takes(endpoint.llm, "temperature", value):
+            raise BadInput(
+                f"{key}.temperature={value:g} has no effect on {endpoint.llm.model}, so there is "
+                "nothing to compare. Drop it, or name a model that takes a temperature."
+            )
+
     def _manage(
         self, origin: Origin, endpoint: Endpoint, key: str, swapped: bool = False
     ) -> ManagedLlm:
+        self._check_temperature(endpoint, key)
         name = endpoint.llm.model
         use = ModelInUse(
             role=origin.role,

@@ -17,7 +17,7 @@ from evalkit.adk.models.cache import ReplyCache, key_of
 from evalkit.adk.models.calls import drop_thinking, with_content
 from evalkit.adk.models.endpoints import Endpoint
 from evalkit.adk.models.faults import EmptyReply, Fault, diagnose
-from evalkit.adk.models.generation_config import adapt_config
+from evalkit.adk.models.generation_config import adapt_config, list_ignored
 from evalkit.adk.models.mismatch import lacks_feature
 from evalkit.adk.models.origin import Origin
 from evalkit.adk.models.pacing import Pacer
@@ -191,9 +191,12 @@ class ManagedLlm(BaseLlm):
 
     def _prepare(self, request: LlmRequest) -> LlmRequest:
         sent = copy_request(request)
-        if not (self.origin.role == "agent" and self.endpoint.as_shipped):
-            for change in adapt_config(sent.config, self.endpoint.llm):
-                self.warn(change)
+        if self.origin.role == "agent" and self.endpoint.as_shipped:
+            remarks = list_ignored(sent.config, self._asked(sent))
+        else:
+            remarks = adapt_config(sent.config, self.endpoint.llm)
+        for remark in remarks:
+            self.warn(remark)
         return sent
 
     def _diagnose(self, error: Exception, model: str) -> Fault | Halt:

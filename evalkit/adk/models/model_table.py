@@ -1,62 +1,50 @@
-"""What LiteLLM's bundled table says of a model. It is read as a file, since the import is slow."""
+"""Hosted models' list prices, from the table that genai-prices bundles. Nothing is downloaded."""
 
-import json
-import re
-from functools import cache
-from importlib.metadata import distribution
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
-_FILE = "litellm/model_prices_and_context_window_backup.json"
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
-_LONG_PROMPT = re.compile(r"input_cost_per_token_above_(\d+)k_tokens")
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, ModelPrice
 
-Row = dict[str, Any]
-"""Empty for a model that is not listed."""
+_PROVIDERS = {"azure_ai": "azure", "fireworks_ai": "fireworks"}
+"""LiteLLM's names that the table does not know."""
 
 
-def find_prices(provider: str, model: str) -> Row:
-    """The row with this provider's prices for the model.
+def find_prices(provider: str | None, model: str) -> ModelInfo | None:
+    """The model as this provider lists it, or with no provider, as its maker does.
 
     The table has zeros for models that are paid for in some other way, which are no price.
     """
-    found: Row = _table().get(f"{provider}/{model}") or _table().get(model, {})
-    # Some providers have several names, as in `vertex_ai-anthropic_models` and `bedrock_converse`.
-    listed = str(found.get("litellm_provider")).startswith(provider)
-    return found if listed and all(rates(found, 0)) else {}
+    from genai_prices import Usage, calc_price
+
+    try:
+        found = calc_price(Usage(), model, provider_id=_PROVIDERS.get(provider or "", provider))
+    except LookupError:
+        return None
+    return found.model if all(rates(found.model, 0)) else None
 
 
-def rates(row: Row, input_tokens: int) -> tuple[float, float]:
+def rates(listed: ModelInfo, input_tokens: int) -> tuple[float, float]:
     """The prices of a token in and of a token out, which may be higher for a long prompt."""
-    for tier in row.get("tiered_pricing", ()):
-        if input_tokens >= tier.get("range", [0])[0]:
-            row = row | tier
-    steps = [int(match[1]) for match in map(_LONG_PROMPT.fullmatch, row) if match]
-    step = max((each for each in steps if input_tokens > each * 1000), default=None)
-    rate_in, rate_out = (
-        row.get(f"{key}_above_{step}k_tokens") or row.get(key) or 0
-        for key in ("input_cost_per_token", "output_cost_per_token")
-    )
-    return rate_in, rate_out
+    prices = _in_force(listed)
+    return _rate(prices, "input_mtok", input_tokens), _rate(prices, "output_mtok", input_tokens)
 
 
-def cached_share(row: Row) -> float:
+def cached_share(listed: ModelInfo, input_tokens: int) -> float:
     """The price of cached input as a share of other input's: 1 where no discount is listed."""
-    cached, full = row.get("cache_read_input_token_cost"), row.get("input_cost_per_token")
-    return cached / full if cached and full else 1
+    prices = _in_force(listed)
+    cached = _rate(prices, "cache_read_mtok", input_tokens)
+    return cached / _rate(prices, "input_mtok", input_tokens) if cached else 1
 
 
-def takes_minimal_thinking(model: str) -> bool:
-    """Not assumed of a model that is newer than the table, since the latest refuse it."""
-    row = find_row(model) if "flash" in model else {}
-    return bool(row) and row.get("supports_minimal_reasoning_effort") is not False
+def _in_force(listed: ModelInfo) -> ModelPrice:
+    """Asked for each call, since a price may change in the middle of a run."""
+    return listed.get_prices(datetime.now(UTC))
 
 
-def find_row(model: str) -> Row:
-    return _table().get(model) or _table().get(model.rpartition("/")[2], {})
+def _rate(prices: ModelPrice, key: str, input_tokens: int) -> float:
+    from genai_prices.types import calc_unit_price
 
-
-@cache
-def _table() -> dict[str, Row]:
-    path = distribution("litellm").locate_file(_FILE)
-    return dict(json.loads(Path(str(path)).read_bytes()))
+    return float(calc_unit_price(getattr(prices, key), 1, input_tokens, per=1_000_000))

@@ -1,18 +1,24 @@
-"""What a call costs: at the user's own prices, or else at those that LiteLLM's table lists."""
+"""What a call costs: at the user's own prices, or else at the list prices of the moment."""
+
+from __future__ import annotations
 
 import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from google.adk.models import BaseLlm, Gemini, LLMRegistry
 
-from evalkit.adk.models import adk_private, credentials, model_table
+from evalkit.adk.models import adk_private, model_table
 from evalkit.adk.models.adk_private import is_a
 from evalkit.adk.models.endpoints import Endpoint
 from evalkit.config.models import Prices
 from evalkit.core.usage import Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo
 
 _OWN_HOSTS = {"openai": "api.openai.com", "anthropic": "api.anthropic.com"}
 
@@ -25,20 +31,23 @@ class Price:
     """That of one model. Either half may be given, and the other is then the table's."""
 
     given: Prices
-    listed: model_table.Row
-    cached_share: float
+    listed: ModelInfo | None
+    """Where both halves are given, it only tells the discount for cached input."""
 
     @property
     def is_free(self) -> bool:
         return self.given.price_in == self.given.price_out == 0
 
     def cost(self, used: Usage) -> float:
-        listed = model_table.rates(self.listed, used.input_tokens)
+        listed, cached_share = (0.0, 0.0), 1.0
+        if self.listed:
+            listed = model_table.rates(self.listed, used.input_tokens)
+            cached_share = model_table.cached_share(self.listed, used.input_tokens)
         rate_in, rate_out = (
             table if own is None else own / 1e6
             for own, table in zip((self.given.price_in, self.given.price_out), listed, strict=True)
         )
-        billed_in = used.input_tokens - used.cached_tokens * (1 - self.cached_share)
+        billed_in = used.input_tokens - used.cached_tokens * (1 - cached_share)
         return billed_in * rate_in + used.output_tokens * rate_out
 
 
@@ -91,7 +100,7 @@ class Pricer:
         listed = _find_listing(client, self._endpoint.address, asked, answered)
         if not listed and None in (given.price_in, given.price_out):
             return None
-        return Price(given, listed, model_table.cached_share(listed or model_table.find_row(asked)))
+        return Price(given, listed or model_table.find_prices(None, _bare(asked)))
 
 
 def _clients(llm: BaseLlm) -> list[BaseLlm]:
@@ -102,21 +111,20 @@ def _clients(llm: BaseLlm) -> list[BaseLlm]:
     return [client for each in fallbacks for client in _clients(each)] or [llm]
 
 
-def _find_listing(llm: BaseLlm, address: str, asked: str, answered: str) -> model_table.Row:
-    """The table's row, if the model is served by the provider whose prices the row holds."""
+def _find_listing(llm: BaseLlm, address: str, asked: str, answered: str) -> ModelInfo | None:
+    """The table's entry, if the model is served by the provider whose prices it holds."""
     if isinstance(llm, Gemini):
         # Only Google serves Gemini, so another address is a gateway to it, unless the reply names
         # some other model. A tuned model has an endpoint, and prices of its own.
         if "/endpoints/" in asked or not _bare(answered).startswith("gemini"):
-            return {}
-        hosts = ("vertex_ai", "gemini") if credentials.vertex_switch() else ("gemini", "vertex_ai")
-        rows = (model_table.find_prices(h, _bare(n)) for n in (answered, asked) for h in hosts)
-        return next(filter(None, rows), {})
-    provider = _find_provider(llm, asked)
-    if not provider or _is_redirected(llm, provider, address):
-        return {}
-    names = (each.removeprefix(f"{provider}/") for each in (answered, asked))
-    return next(filter(None, (model_table.find_prices(provider, name) for name in names)), {})
+            return None
+        provider, names = "google", [_bare(answered), _bare(asked)]
+    else:
+        provider = _find_provider(llm, asked)
+        if not provider or _is_redirected(llm, provider, address):
+            return None
+        names = [each.removeprefix(f"{provider}/") for each in (answered, asked)]
+    return next(filter(None, (model_table.find_prices(provider, name) for name in names)), None)
 
 
 def _find_provider(llm: BaseLlm, model: str) -> str:
@@ -124,8 +132,7 @@ def _find_provider(llm: BaseLlm, model: str) -> str:
     if is_a(llm, "LiteLlm"):
         named = adk_private.litellm_arguments(llm).get("custom_llm_provider")
         prefix, slash, _ = model.partition("/")
-        listed = model_table.find_row(model).get("litellm_provider", "")
-        return str(named or (prefix if slash else listed))
+        return str(named or (prefix if slash else _ask_litellm(model)))
     classes = {
         "Claude": "vertex_ai",
         "AnthropicLlm": "anthropic",
@@ -134,6 +141,16 @@ def _find_provider(llm: BaseLlm, model: str) -> str:
         "OpenAILlm": "openai",
     }
     return next((provider for name, provider in classes.items() if is_a(llm, name)), "")
+
+
+def _ask_litellm(model: str) -> str:
+    """The provider to which LiteLLM sends a name that has no prefix."""
+    import litellm
+
+    try:
+        return litellm.get_llm_provider(model)[1]
+    except litellm.exceptions.BadRequestError:
+        return ""
 
 
 def _is_redirected(llm: BaseLlm, provider: str, address: str) -> bool:

@@ -22,6 +22,7 @@ from evalkit.adk.agents import bundled, loading, tree
 from evalkit.adk.agents.texts import plan_rewrite
 from evalkit.adk.models import credentials
 from evalkit.adk.models.endpoints import Endpoint
+from evalkit.adk.models.generation_config import adapt_config
 from evalkit.config.models import MODELS, GeminiOptions, ModelOptions, ServerOptions
 from evalkit.core.world import World
 
@@ -119,4 +120,5 @@ def _answered_by(endpoint: Endpoint, agent: LlmAgent) -> dict[str, Any]:
         config.thinking_config = None
     request = LlmRequest(config=config)
     endpoint.adapt(request)
+    adapt_config(request.config, endpoint.llm)
     return {"model": endpoint.llm, "generate_content_config": request.config}

@@ -1,9 +1,11 @@
 """Settings suit the model, a model that cannot serve is named, and tokens are priced rightly."""
 
 import json
+import re
 
 import pytest
 
+from evalkit.adk.models.generation_config import ignores_sampling, takes_minimal_thinking
 from support.own import examine, source
 from support.server import Raw, Status
 
@@ -28,6 +30,7 @@ def test_thinking_is_asked_for_as_the_model_takes_it(evalkit, server, model, opt
     assert ran.out.count(f"{model} does not take {option}") == 1
 
 
+@pytest.mark.oldest_adk
 @pytest.mark.parametrize(
     ("kind", "name", "temperature"),
     [
@@ -35,6 +38,7 @@ def test_thinking_is_asked_for_as_the_model_takes_it(evalkit, server, model, opt
         ("litellm", "openai/gpt-4o", 0),
         ("openai", "gpt-5-mini", None),
         ("openai", "qwen3", 0),
+        ("openai", "gemini-3.8-flash", None),
     ],
 )
 def test_no_refused_temperature_and_no_cap_unasked(
@@ -48,6 +52,63 @@ def test_no_refused_temperature_and_no_cap_unasked(
     assert request.body.get("temperature") == temperature
     assert ("does not take temperature=0" in ran.out) == (temperature is None)
     assert not {"max_tokens", "max_completion_tokens"} & set(request.body)
+
+
+@pytest.mark.parametrize(
+    ("name", "sent"),
+    [
+        ("gemini-3.8-flash", None),
+        ("gemini-3.5-flash-lite", None),
+        ("gemini-3.10-pro", None),
+        ("gemini-4-flash", None),
+        ("gemini-3.5-flash", 0.2),
+    ],
+)
+def test_a_temperature_that_gemini_would_ignore_is_not_sent(evalkit, server, name, sent):
+    ran = evalkit("cases=[p1,p2]", "model=gemini", f"model.name={name}", "model.temperature=0.2")
+
+    assert server.requests[0].body.get("generationConfig", {}).get("temperature") == sent
+    assert ran.out.count(f"{name} does not take temperature=0.2") == (sent is None)
+
+
+def test_an_agents_own_settings_are_sent_as_they_ship_and_named_as_ignored(evalkit, server):
+    agent = """
+        config = {"temperature": 0, "top_k": 1}
+        root_agent = Agent(name="root", model="gemini-3.8-flash", generate_content_config=config)
+    """
+
+    ran = examine(evalkit, {"bot/agent.py": source(agent)})
+
+    assert server.requests[0].body["generationConfig"] == {"temperature": 0, "topK": 1}
+    assert "ignores temperature=0" in ran.out and "ignores top_k=1" in ran.out
+
+
+@pytest.mark.parametrize(
+    "comparison",
+    [
+        ("-m", ONE, "model.temperature=0,1"),
+        ("task=gate", "world.generate.test=2", "baseline_model=gemini", "model.temperature=0"),
+    ],
+)
+def test_temperatures_are_compared_only_where_they_have_an_effect(evalkit, server, comparison):
+    ran = evalkit(*comparison, "model=gemini")
+    assert (ran.code, server.requests) == (2, [])
+    assert "model.temperature=0 has no effect on gemini-3.8-flash" in ran.out
+
+    assert evalkit(*comparison, "model=gemini", "default_model=gemini-3.5-flash").code < 2
+    assert server.requests
+
+
+def test_litellm_agrees_on_what_each_gemini_takes():
+    import litellm
+
+    chat = {k: row for k, row in litellm.model_cost.items() if row.get("mode") == "chat"}
+    flashes = {k: row for k, row in chat.items() if re.match(r"gemini-[3-9].*-flash", k)}
+    assert flashes
+    for name, row in flashes.items():
+        assert ignores_sampling(name) == (row.get("supports_sampling_params") is False), name
+        minimal = row.get("supports_minimal_reasoning_effort") is not False
+        assert takes_minimal_thinking(name) == minimal, name
 
 
 def test_a_cap_that_is_asked_for_is_sent(evalkit, server):

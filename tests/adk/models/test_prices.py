@@ -1,7 +1,10 @@
 """Each call is priced as the model that answered it, and `limits.cost` holds a run to a sum."""
 
 import json
+from datetime import datetime
+from types import SimpleNamespace
 
+import genai_prices
 import pytest
 from google.adk.models import BaseLlm, Gemini
 from google.adk.models.lite_llm import LiteLlm
@@ -15,7 +18,7 @@ from evalkit.core.usage import Usage
 from support.own import case, examine, source, transcripts, write
 from support.server import Raw
 
-FLASH, PRO = "gemini-2.5-flash", "gemini-2.5-pro"
+FLASH, PRO = "gemini-2.5-flash", "gemini-3.1-pro-preview"
 TWO_MODELS = """
     second = Agent(name="second", model="{}")
     root_agent = SequentialAgent(name="root", sub_agents=[llm("first"), second])
@@ -27,13 +30,19 @@ ROUTED = """
 """
 
 
-def listed(key, tokens_in=100, tokens_out=10, tier=""):
-    """The table's price, by default for a reply of the loopback server's."""
-    row = model_table.find_row(key)
-    return (
-        tokens_in * row[f"input_cost_per_token{tier}"]
-        + tokens_out * row[f"output_cost_per_token{tier}"]
-    )
+def listed(model, tokens_in=100, tokens_out=10):
+    """By the library's own sum, and by default for a reply of the loopback server's."""
+    used = genai_prices.Usage(input_tokens=tokens_in, output_tokens=tokens_out)
+    return float(genai_prices.calc_price(used, model).total_price)
+
+
+@pytest.fixture
+def set_clock(monkeypatch):
+    def set_to(moment):
+        now = SimpleNamespace(now=lambda zone: datetime.fromisoformat(moment).replace(tzinfo=zone))
+        monkeypatch.setattr(model_table, "datetime", now)
+
+    return set_to
 
 
 def agent(body, model):
@@ -50,6 +59,7 @@ def find(llm, answered="", **given):
     return Pricer(endpoint, {}, "model").find(llm.model, answered)
 
 
+@pytest.mark.oldest_adk
 def test_each_model_has_its_own_price_and_a_replay_keeps_the_attempts_cost(evalkit, server):
     ran = examine(evalkit, agent(TWO_MODELS, PRO), "cache=true")
     again = examine(evalkit, agent(TWO_MODELS, PRO), "cache=replay")
@@ -60,6 +70,25 @@ def test_each_model_has_its_own_price_and_a_replay_keeps_the_attempts_cost(evalk
         {FLASH: listed(FLASH), PRO: listed(PRO)}
     )
     assert (again.report["model"]["calls"], transcripts(again)[0].cost) == (0, both)
+
+
+def test_a_price_changes_on_its_date_even_within_a_run(set_clock):
+    price = find(Gemini(model="gemini-3.8-flash"))
+    used = (Usage(input_tokens=10**6), Usage(output_tokens=10**6))
+
+    set_clock("2026-12-31 23:59")
+    assert list(map(price.cost, used)) == pytest.approx([0.75, 3.75])
+    set_clock("2027-01-01 00:00")
+    assert list(map(price.cost, used)) == pytest.approx([1.5, 7.5])
+
+
+def test_the_cap_counts_at_the_price_of_the_day(evalkit, server, set_clock):
+    cases = [case(f"c{n}", f"Question {n}") for n in range(6)]
+    capped = ("model=gemini", "model.name=gemini-3.8-flash", "limits.cost=0.00044", "concurrency=1")
+
+    for day, calls in (("2026-12-31", 4), ("2027-01-02", 2)):
+        set_clock(day)
+        assert examine(evalkit, None, *capped, cases=cases).report["model"]["calls"] == calls
 
 
 def test_a_routed_call_is_priced_as_the_model_that_it_went_to(evalkit, server):
@@ -114,17 +143,23 @@ class Homemade(BaseLlm):
         yield
 
 
+@pytest.mark.oldest_adk
 def test_the_table_serves_only_the_provider_that_it_lists(monkeypatch):
     local = "http://127.0.0.1:9/v1"
     assert find(LiteLlm("gpt-4o"))
     assert find(LiteLlm("openai/gpt-4o", api_base="https://api.openai.com/v1"))
     assert find(LiteLlm("azure/gpt-4o", api_base=local))
     assert find(LiteLlm("anthropic/claude-sonnet-4-5"))
+    assert find(LiteLlm("vertex_ai/claude-sonnet-4-5@20250929"))
+    assert find(LiteLlm("bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0"))
+    assert find(LiteLlm("fireworks_ai/accounts/fireworks/models/gpt-oss-120b"))
+    assert find(LiteLlm("azure_ai/gpt-4o", api_base=local))
     assert find(Gemini(model=f"projects/p/locations/l/publishers/google/models/{PRO}"))
     for llm in (
         LiteLlm("openai/gpt-4o", api_base=local),
         LiteLlm("hosted_vllm/gpt-4o"),
         LiteLlm("ollama/llama3"),
+        LiteLlm("nobody-knows-me"),
         LiteLlm(f"openai/{PRO}"),
         Gemini(model="projects/p/locations/l/endpoints/1"),
         Homemade(model="gpt-4o"),
@@ -138,7 +173,8 @@ def test_the_table_serves_only_the_provider_that_it_lists(monkeypatch):
 def test_long_prompts_the_reply_s_own_name_and_half_a_price():
     long, short = Usage(input_tokens=300_000, output_tokens=10), Usage(input_tokens=100)
 
-    dearer = listed(PRO, 300_000, tier="_above_200k_tokens")
+    dearer = listed(PRO, 300_000)
+    assert dearer > 3 * listed(PRO, 100_000)
     assert find(Gemini(model=PRO)).cost(long) == pytest.approx(dearer)
     alias = find(Gemini(model="gemini-flash-latest"), answered=PRO)
     assert alias.cost(short) == pytest.approx(listed(PRO, 100, 0))
