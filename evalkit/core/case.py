@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from evalkit._util.digest import digest
 from evalkit.core.assertions import Assertions
+from evalkit.core.normalise import normalise
 from evalkit.core.stubs import Artifact, Confirm, RecordedCall, Stubs
 
 Split = Literal["train", "val", "test"]
@@ -14,12 +15,9 @@ SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
 Match = Literal["EXACT", "IN_ORDER", "ANY_ORDER"]
 
-_FROM_EXTRA_COLUMNS = {"tags", "critical", "assertions", "facts", "tools", "confirm"}
-
-# Left out wherever cases are compared. Runs that were stored without them are of the same cases.
+# No part of a case's content. A run that uses recorded responses hashes them apart.
 _INCIDENTAL: dict[str, Any] = {
     "session_id": True,
-    "extra_columns": True,
     "turns": {"__all__": {"recorded"}},
     "artifacts": {"__all__": {"path"}},
 }
@@ -68,53 +66,51 @@ class Case(BaseModel):
     """The answer to a tool's request for confirmation. `None` leaves it to the run."""
     artifacts: dict[str, Artifact] = {}
     session_id: str | None = None
-    extra_columns: bool = False
-    """Whether a table's row set its tags, assertions, facts or the like."""
 
     @property
     def question(self) -> str:
-        """What the agent is given. Two cases that share it are the same case under two ids."""
-        said = [turn.parts or " ".join(turn.user.casefold().split()) for turn in self.turns]
-        given = [said, self.state, self.scenario, *self.events]
-        if (self.tools or self.confirm or self.artifacts) and not self.extra_columns:
-            given.append(_dump(self, {"tools", "confirm", "artifacts"}))
-        return digest(given)
+        """Equal for the same question: the same words in the same setting, whatever is expected.
+
+        Letter case, spacing and punctuation make no difference. Such cases give each other away,
+        and are one piece of evidence.
+        """
+        said = [_normalise_turn(turn) for turn in self.turns]
+        scenario = {key: _normalise_text(value) for key, value in (self.scenario or {}).items()}
+        recorded = [call.model_dump(mode="json") for turn in self.turns for call in turn.recorded]
+        return digest([said, scenario, recorded, dump_content(self, _SETTING)])
+
+    @property
+    def grading_key(self) -> str:
+        """Equal for the same graded case: the same question, user and expectations.
+
+        Such cases count as one in a pass rate, and their verdicts can be paired between runs.
+        """
+        turns = [
+            turn.model_dump(mode="json", exclude=_SAID, exclude_defaults=True)
+            for turn in self.turns
+        ]
+        return digest([self.question, turns, dump_content(self, _EXPECTED)])
 
 
-_GRADED = set(Case.model_fields) - {"tags", "critical"}
-
-
-def drop_extra_columns(case: Case) -> Case:
-    """The case as a run that read only a table's main columns has it."""
-    if not case.extra_columns:
-        return case
-    dropped = {*_FROM_EXTRA_COLUMNS, "extra_columns"}
-    return Case(**{name: value for name, value in case if name not in dropped})
+_SAID = {"user", "parts", "recorded"}
+_SETTING = {"state", "events", "tools", "confirm", "artifacts"}
+_EXPECTED = set(Case.model_fields) - {*_SETTING, "turns", "scenario", "id", "tags", "critical"}
 
 
 def fingerprint(cases: Iterable[Case]) -> str:
-    """Equal for the same cases in any order. Unset fields stay out, so new ones change nothing.
-
-    So do a table's extra columns, which the fingerprints in stored runs never covered.
-    """
-    return digest(sorted(digest(_dump(drop_extra_columns(case))) for case in cases))
+    """Of an exam's content, letter for letter, in any order of cases. Stored runs hold it."""
+    return digest(sorted(digest(dump_content(case)) for case in cases))
 
 
-def fingerprint_columns(cases: Iterable[Case]) -> str:
-    """Of what `fingerprint` leaves out: a table's extra columns."""
-    rows = (case for case in cases if case.extra_columns)
-    return digest(sorted(digest(_dump(case, {"id", *_FROM_EXTRA_COLUMNS})) for case in rows))
-
-
-def is_same_case(one: Case, other: Case) -> bool:
-    """Whether verdicts on the two can be paired. Tags and `critical` change no verdict."""
-    return one == other or _dump(one, _GRADED) == _dump(other, _GRADED)
-
-
-def digest_case(case: Case) -> str:
-    """Equal for cases whose verdicts can be paired."""
-    return digest(_dump(case, _GRADED))
-
-
-def _dump(case: Case, fields: set[str] | None = None) -> dict[str, Any]:
+def dump_content(case: Case, fields: set[str] | None = None) -> dict[str, Any]:
+    """Unset fields stay out, so that a new field changes no hash."""
     return case.model_dump(mode="json", include=fields, exclude=_INCIDENTAL, exclude_defaults=True)
+
+
+def _normalise_turn(turn: Turn) -> list[dict[str, Any]]:
+    parts = turn.parts or [{"text": turn.user}]
+    return [part | {"text": _normalise_text(part.get("text"))} for part in parts]
+
+
+def _normalise_text(value: object) -> object:
+    return normalise(value) if isinstance(value, str) else value

@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import NamedTuple, Self
 
-from evalkit.core.copies import hash_question
 from evalkit.core.verdict import Attempt, Status
 
 
@@ -18,8 +17,8 @@ class VerdictOutline(NamedTuple):
 class Outline(NamedTuple):
     case: str
     repeat: int
-    question: str | None
-    """A hash that only copies of the case share. `None` where it asks nothing."""
+    grading_key: str | None
+    """`Case.grading_key`, or `None` where the case asks nothing."""
     tags: tuple[str, ...]
     critical: bool
     status: Status
@@ -39,7 +38,7 @@ class Outline(NamedTuple):
         return cls(
             case=case.id,
             repeat=attempt.repeat,
-            question=hash_question(case) if case.turns or case.scenario else None,
+            grading_key=case.grading_key if case.turns or case.scenario else None,
             tags=tuple(case.tags),
             critical=case.critical,
             status=attempt.status,

@@ -7,7 +7,7 @@ from statistics import NormalDist, fmean
 
 from pydantic import BaseModel
 
-from evalkit.core.copies import Copies, fold
+from evalkit.core.copies import Copies, fold, match_keys
 from evalkit.core.outline import Outline
 from evalkit.core.verdict import Attempt, Status, Verdict
 
@@ -47,7 +47,7 @@ def summarise(attempts: Iterable[Attempt]) -> Summary:
 
 
 def summarise_outlines(attempts: Sequence[Outline]) -> Summary:
-    copies = _find_copies(attempts)
+    copies = match_keys({a.case: a.grading_key for a in attempts if a.grading_key})
     labels = dict.fromkeys(verdict.judge for each in attempts for verdict in each.verdicts)
     judges = {label: _summarise_judge(label, attempts, copies) for label in labels}
     score = _mean(fold(_average((each.case, each.score) for each in attempts), copies).values())
@@ -101,15 +101,6 @@ def _average(numbers: Iterable[tuple[str, float | None]]) -> dict[str, float]:
     for case, n in counts.items():
         sums[case] /= n
     return sums
-
-
-def _find_copies(attempts: Iterable[Outline]) -> Copies:
-    firsts: dict[str, str] = {}
-    return {
-        case: first
-        for case, question in {each.case: each.question for each in attempts}.items()
-        if question and (first := firsts.setdefault(question, case)) != case
-    }
 
 
 def _summarise_judge(label: str, attempts: Sequence[Outline], copies: Copies) -> JudgeSummary:

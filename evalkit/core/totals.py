@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from evalkit._util.adk_private import FRAMEWORK_CALLS
 from evalkit._util.errors import ErrorKind
-from evalkit.core.case import digest_case
 from evalkit.core.error_kinds import list_kinds
 from evalkit.core.figures import error_causes
 from evalkit.core.latency import summarise_latency
@@ -22,7 +21,9 @@ class Totals:
     def __init__(self, attempts: Iterable[Attempt], skipped: int = 0) -> None:
         self.outlines: list[Outline] = []
         self.contents: dict[str, str] = {}
-        """A hash of each graded case, by its id."""
+        """`Case.grading_key` of each case that has a verdict, by its id."""
+        self.questions: dict[str, str] = {}
+        """`Case.question` of every case, by its id."""
         self.sources: Counter[Stubbed | None] = Counter()
         """What answered the tool calls. `None` is the tool itself."""
         self.lacks_stub = False
@@ -36,9 +37,12 @@ class Totals:
         self.critical_failures = list(dict.fromkeys(failures))
 
     def _add(self, attempt: Attempt) -> Attempt:
-        self.outlines.append(Outline.of(attempt))
-        if attempt.case.id not in self.contents and attempt.graded:
-            self.contents[attempt.case.id] = digest_case(attempt.case)
+        case, outline = attempt.case, Outline.of(attempt)
+        self.outlines.append(outline)
+        if case.id not in self.questions:
+            self.questions[case.id] = case.question
+        if attempt.graded:
+            self.contents[case.id] = outline.grading_key or case.grading_key
         calls, crash = attempt.transcript.tool_calls, attempt.transcript.crash
         self.sources.update(call.stubbed for call in calls if call.name not in FRAMEWORK_CALLS)
         self.lacks_stub |= bool(crash and crash.type == MISSING_STUB)

@@ -7,6 +7,7 @@ from evalkit.core.case import Case
 from evalkit.evalsets import adk
 from evalkit.evalsets.extension import read_extension
 from evalkit.evalsets.record import Record, Shape, snake, uncommented
+from evalkit.store.upgrade import hash_as_typed
 
 CASE = Shape(
     (
@@ -62,7 +63,7 @@ def read_case(case: Record) -> Case:
     fields |= _read_scenario(case) if "user_scenario" in case else _read_conversation(case)
     read = Case(id="", **fields)
     # By what is asked and expected, so that adding or sorting cases moves none to another split.
-    unnamed = f"case-{digest([read.question, [turn.reference for turn in read.turns]])[:8]}"
+    unnamed = f"case-{digest([hash_as_typed(read), [turn.reference for turn in read.turns]])[:8]}"
     read.id = case.name("eval_case_id") if "eval_case_id" in case else unnamed
     return read
 

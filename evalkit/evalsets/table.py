@@ -135,7 +135,6 @@ def _read_case(cells: list[Cell], where: str) -> Case:
         id=to_text(main["id"].value) if "id" in main else "",
         turns=[legacy.read_turn(row)],
         state=row.data("initial_state"),
-        extra_columns=bool(extras),
         **extras,
     )
 

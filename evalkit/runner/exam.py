@@ -14,7 +14,7 @@ from evalkit._util.exits import contain_exits
 from evalkit.adk.agents.attempt import run_attempt
 from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.core import error_kinds
-from evalkit.core.case import Case, drop_extra_columns, fingerprint
+from evalkit.core.case import Case, fingerprint
 from evalkit.core.crashes import explain, locate
 from evalkit.core.figures import has_error
 from evalkit.core.transcript import Transcript
@@ -24,6 +24,7 @@ from evalkit.runner.judging import JudgeSet
 from evalkit.store.folder import Journal, RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import AttemptRecord, Exam, ExamRole, Instructions, NoteData, Spent
+from evalkit.store.upgrade import keep_main_columns
 
 Answer = Callable[[Case, int], Awaitable[Transcript]]
 """Gives the transcript of a case's nth attempt."""
@@ -48,6 +49,8 @@ class Run:
         self._alone = asyncio.Lock()
         self._resumed: dict[tuple[str, str, int], Attempt | None] = {}
         """For each attempt that ended in error, what the folder held when this command began."""
+        self._main_columns_only: set[str] = set()
+        """The ids of the exams that the first release began on a table."""
 
     @property
     def history(self) -> History:
@@ -80,7 +83,7 @@ class Run:
         skipped = {case.id: why for case in cases if (why := self.context.judge_set.skips(case))}
         mark = fingerprint(cases)
         exam = Exam(
-            id=digest([name, instructions, mark]),
+            id=self._find_begun(name, cases, instructions) or digest([name, instructions, mark]),
             name=name,
             role=role,
             split=split,
@@ -92,6 +95,17 @@ class Run:
         )
         self._journal.append(exam)
         return exam
+
+    def _find_begun(self, name: str, cases: Sequence[Case], texts: Instructions) -> str | None:
+        """The id that an earlier release gave this exam, if the cases are a table's rows."""
+        if (case_format := self.folder.manifest.case_format) > 2:
+            return None
+        begun = digest([name, texts, fingerprint(map(keep_main_columns, cases))])
+        if begun not in self.history.exams:
+            return None
+        if case_format == 1:
+            self._main_columns_only.add(begun)
+        return begun
 
     def store(self, exam: Exam, attempts: Sequence[Attempt]) -> None:
         """Records an exam whose attempts were judged elsewhere."""
@@ -151,8 +165,12 @@ class Run:
 
     async def run_jobs(self, title: str, jobs: Sequence[Job], *, fresh: bool = False) -> None:
         """Has the agent make these attempts, which may be of several exams, in this order."""
-        if not self.folder.manifest.extra_columns:  # so that all its attempts are of like cases
-            jobs = [job._replace(case=drop_extra_columns(job.case)) for job in jobs]
+        jobs = [  # so that all of an exam's attempts are of like cases
+            job._replace(case=keep_main_columns(job.case))
+            if job.exam.id in self._main_columns_only
+            else job
+            for job in jobs
+        ]
         await self._complete(title, jobs, fresh)
 
     async def _complete(self, title: str, jobs: Sequence[Job], fresh: bool) -> None:

@@ -14,6 +14,7 @@ from evalkit.core.case import Case
 from evalkit.store.folder import RunFolder
 from evalkit.store.locate import stored_runs
 from evalkit.store.records import FORMAT
+from evalkit.store.upgrade import hash_as_typed, keep_main_columns
 
 CONSULTED = "consulted.json"
 
@@ -39,8 +40,7 @@ def has_consulted(folder: RunFolder) -> bool:
 
 
 def count_others(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> int:
-    # A plain exam is known by its stored cases, which are masked.
-    questions = {case.question: redact_model(case).question for case in cases}
+    questions = {case.question: _list_hashes(case) for case in cases}
     own = folder.manifest
     run_ids = set()
     for other in stored_runs(runs_dir):
@@ -48,11 +48,17 @@ def count_others(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> in
             manifest, seen = other.manifest, _seen(other)
         except (BadInput, OSError, ValidationError):
             continue  # another run's damaged folder is no reason to stop this one
-        shared = sum(not seen.isdisjoint(forms) for forms in questions.items())
+        shared = sum(not seen.isdisjoint(forms) for forms in questions.values())
         # What the simulator made of the cases gives nothing away about a real model.
         if 2 * shared > len(questions) and manifest.simulated == own.simulated:
             run_ids.add(manifest.id)
     return len(run_ids - {own.id})
+
+
+def _list_hashes(case: Case) -> set[str]:
+    """Stored cases are masked, and an earlier release's gate kept a hash of its own."""
+    earlier = map(hash_as_typed, (case, keep_main_columns(case)))
+    return {case.question, redact_model(case).question, *earlier}
 
 
 def _seen(folder: RunFolder) -> set[str]:

@@ -3,13 +3,14 @@
 from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from evalkit._util.errors import Exit
 from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
 
 FORMAT = 1
+CASE_FORMAT = 3
 
 Instructions = dict[str, str]
 """Instructions by the name of their agent, and any other texts as `core.targets` names them."""
@@ -50,10 +51,16 @@ class Manifest(BaseModel):
     """What sets it apart from that sweep's other jobs, as in `seed=1`."""
     source: str | None = None
     """The id of the run whose transcripts this one judges."""
-    extra_columns: bool = False
-    """Whether its cases hold their tables' extra columns, which the first release did not read."""
+    case_format: int = 1
+    """How its cases were read and hashed, as `store.upgrade` explains."""
     guarded: dict[str, list[str]] | None = None
     """The counts that its judges guard, by their labels. The first release kept no record."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, stored: Any) -> Any:
+        is_second = isinstance(stored, dict) and stored.get("extra_columns")
+        return stored | {"case_format": 2} if is_second else stored
 
     @property
     def simulated(self) -> bool:

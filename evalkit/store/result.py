@@ -31,6 +31,8 @@ class RunResult(BaseModel):
     """Hashes of the `cases`, `judges`, `model` and `instruction`."""
     outcomes: dict[str, tuple[str, int, int]]
     """For each graded case, a hash of its content, and how many attempts passed and failed."""
+    questions: list[str]
+    """Hashes of what its cases ask."""
 
     @property
     def is_whole(self) -> bool:
@@ -60,6 +62,7 @@ class RunResult(BaseModel):
                 case: (content, counts[case, "passed"], counts[case, "failed"])
                 for case, content in totals.contents.items()
             },
+            questions=sorted(set(totals.questions.values())),
         )
 
     @classmethod

@@ -11,7 +11,7 @@ from evalkit.runner.instructions import align
 from evalkit.store.outcome import Outcome
 from evalkit.store.records import Instructions
 from evalkit.tasks import prepare
-from evalkit.tasks.launch import launch
+from evalkit.tasks.launch import identify_cases, launch
 
 
 async def perform(settings: Settings, agent: object = None) -> Outcome:
@@ -44,8 +44,7 @@ async def _launch(
         return Exit.worst([decision.code, Exit.DONE if decision.decision == "ship" else Exit.NO])
 
     identity = {
-        "cases": gate.fingerprint,
-        "extra columns": gate.columns_fingerprint,
+        **identify_cases(settings, gate.cases),
         "baseline": baseline,
         "instruction": candidate,
     }

@@ -8,16 +8,18 @@ from evalkit._util.errors import BadInput
 from evalkit._util.files import check_writable
 from evalkit.adk.tools.policy import IDENTITY as TOOL_IDENTITY
 from evalkit.config.settings import ComponentSpec, MlflowOptions, Settings
+from evalkit.core.case import Case
 from evalkit.core.judge import Judge
 from evalkit.runner.context import RunContext
 from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.execute import Work, execute_run
 from evalkit.runner.tool_notice import review_tools
+from evalkit.store import upgrade
 from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
 from evalkit.store.placement import PLACEMENT
 from evalkit.store.provenance import new_manifest
-from evalkit.store.records import Manifest
+from evalkit.store.records import CASE_FORMAT, Manifest
 from evalkit.store.run_ref import keep_ui_port
 from evalkit.store.selection import FAILED_ONLY
 from evalkit.tasks.dry_run import plan_run
@@ -74,7 +76,7 @@ async def launch(
             sweep=settings.sweep,
             job=settings.job,
             source=source.id if source else None,
-            extra_columns=source.extra_columns if source else True,
+            case_format=source.case_format if source else CASE_FORMAT,
             guarded=context.judge_set.guarded,
         )
         manifest = placement.adapt(manifest)
@@ -92,6 +94,12 @@ async def launch(
     folder.on_append = placement.on_append
     mlflow = settings.mlflow if placement.uploads else MlflowOptions(enabled=False)
     return await execute_run(context, work, folder, mlflow, settings.runs_dir, notice)
+
+
+def identify_cases(settings: Settings, *splits: Sequence[Case]) -> dict[str, object]:
+    """The cases' part of the `identity` that `launch` takes."""
+    resumed = RunFolder(Path(settings.resume)).manifest if settings.resume else None
+    return upgrade.identify_cases(splits, resumed)
 
 
 def _check_unchanged(folder: RunFolder, digests: Mapping[str, str]) -> None:

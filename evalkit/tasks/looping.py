@@ -16,6 +16,7 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.records import Instructions
 from evalkit.tasks.calibration.subjects import calibration_warnings
 from evalkit.tasks.gate import prepare_gate
+from evalkit.tasks.launch import identify_cases
 from evalkit.tasks.prepare import read_instructions
 
 
@@ -52,8 +53,9 @@ async def prepare_loop(
         settings.judge, context.world, context.models, settings.runs_dir
     )
     baseline = given | start
+    cases = identify_cases(settings, syllabus.train, syllabus.val, gate.cases)
     return LoopRun(
-        spec.name, options, loop, plan, baseline, syllabus, gate, coach, warnings, guidance
+        spec.name, options, loop, plan, baseline, syllabus, gate, coach, warnings, guidance, cases
     )
 
 

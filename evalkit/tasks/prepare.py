@@ -11,7 +11,7 @@ from evalkit.adk.models import credentials
 from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import Settings
-from evalkit.core.case import Case, fingerprint, fingerprint_columns
+from evalkit.core.case import Case
 from evalkit.core.world import World
 from evalkit.runner import instructions
 from evalkit.runner.context import RunContext
@@ -19,6 +19,7 @@ from evalkit.runner.exam import Run
 from evalkit.runner.judging import JudgeSet
 from evalkit.store.records import Exam, Instructions
 from evalkit.tasks import selection
+from evalkit.tasks.launch import identify_cases
 
 
 @interrupts.at_once()
@@ -76,11 +77,7 @@ class ExamPlan:
         self.cases, self._selection = selection.select(settings, context.world)
         context.check_cases(self.cases)
         self.instructions = read_instructions(settings, context)
-        self.identity = {
-            "cases": fingerprint(self.cases),
-            "extra columns": fingerprint_columns(self.cases),
-            "instruction": self.instructions,
-        }
+        self.identity = identify_cases(settings, self.cases) | {"instruction": self.instructions}
         self._split = settings.split or ("val" if context.world.declares_splits else None)
         self._repeats = settings.repeats
 

@@ -56,7 +56,6 @@ def test_other_questions(one, other):
         {"state": {"tier": "gold"}},
         {"events": [{"author": "user"}]},
         {"tools": {"refund": [{"raises": "declined"}]}},
-        {"tools": {"refund": [{"returns": 1}]}, "extra_columns": True},
         {"artifacts": {"bill.pdf": {"path": "bill.pdf", "sha256": "0a"}}},
         {"confirm": "reject"},
         {"scenario": {"starting_prompt": "Hi"}},

@@ -6,7 +6,7 @@ import pytest
 from google.adk.evaluation.eval_set import EvalSet
 
 from evalkit import BadInput
-from evalkit.core.case import fingerprint, is_same_case
+from evalkit.core.case import fingerprint
 from evalkit.evalsets import read_cases, to_evalset
 
 ASSERT = {
@@ -135,12 +135,13 @@ def test_only_what_decides_a_verdict_makes_another_case(read, tmp_path):
     steps = [{"tool_uses": [find(1)], "tool_responses": [found("late")]}]
     recorded = read(steps=steps, session_input={"session_id": "s1"})
     assert fingerprint([plain]) == fingerprint([recorded])
-    assert is_same_case(plain, recorded)
+    assert read().grading_key == read(session_input={"session_id": "s1"}).grading_key
+    assert plain.question != recorded.question
 
-    assert is_same_case(read(), read({"tags": ["a"], "critical": True}))
+    assert read().grading_key == read({"tags": ["a"], "critical": True}).grading_key
     one, other = read({"assert": {"contains": "a"}}), read({"assert": {"contains": "b"}})
     assert fingerprint([one]) != fingerprint([other])
-    assert not is_same_case(one, other)
+    assert one.grading_key != other.grading_key
     assert one.question == other.question != read({"confirm": "reject"}).question
 
     for name, content in {"a": "same", "b": "same", "c": "other"}.items():

@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalkit import BadInput, ExpectedCall
-from evalkit.core.case import drop_extra_columns, fingerprint, fingerprint_columns
 from evalkit.evalsets import read_cases
 
 SHEET = """\
@@ -42,16 +41,8 @@ def test_a_support_teams_sheet(read, capsys):
     assert late.assertions.contains == ["sorry", "5-7 days", "refund"]
     assert late.assertions.not_contains == ["guarantee", "promise"]
     assert late.facts == {"order_id": "007"}
-    assert [drop_extra_columns(late), hi] == read("question\nLate?\nHi\n")
+    assert [hi] == read("question\nHi\n")
     assert not capsys.readouterr().err
-
-
-def test_extra_columns_have_a_fingerprint_of_their_own(read):
-    plain, whole = read("question\nLate?\nHi\n"), read(SHEET)
-    edited = read(SHEET.replace("sorry", "apologies"))
-    assert fingerprint(plain) == fingerprint(whole) == fingerprint(edited)
-    assert len({*map(fingerprint_columns, (plain, whole, edited))}) == 3
-    assert read("prompt,confirm\nHi,reject\n")[0].question == plain[1].question
 
 
 @pytest.mark.parametrize(

@@ -44,11 +44,6 @@ def attempts(run):
     return [line["attempt"] for line in lines if line["type"] == "result"]
 
 
-def stored_exam(run):
-    lines = map(json.loads, Path(f"runs/{run}/results.jsonl").read_bytes().splitlines())
-    return next((line["id"], line["fingerprint"]) for line in lines if line["type"] == "exam")
-
-
 @pytest.mark.oldest_adk
 def test_an_exam_on_a_table_with_extra_columns_resumes(evalkit, server):
     server.brain = desk
@@ -67,7 +62,6 @@ def test_a_stored_run_pairs_with_a_new_run_of_its_table(evalkit, server):
     assert ran.code == 0, ran.out
     assert ran.report["compare"]["rows"][0]["change"]["cases"] == 6
     assert attempts(new.folder.name)[0]["case"]["tags"]
-    assert stored_exam(new.folder.name) == stored_exam("table")
 
     rejudged = evalkit("task=rejudge", "run=runs/table", "judge=comparator")
     ran = evalkit("task=compare", f"baseline={rejudged.folder}", f"run={new.folder}")
@@ -83,7 +77,7 @@ def test_between_new_runs_an_edit_to_an_assertion_is_a_change(evalkit, server):
     edited = table.read_text().replace("delivery,sorry", "delivery,late").replace("billing", "fees")
     table.write_text(edited.replace("Hello,yes,,", "Hello,yes,,hi"))
     refused = evalkit(f"resume={before.folder}")
-    assert (refused.code, "its extra columns changed" in refused.out) == (2, True)
+    assert (refused.code, "its cases changed" in refused.out) == (2, True)
     ran = evalkit("task=compare", f"baseline={before.folder}", f"run={evalkit(*TABLE).folder}")
     assert ran.report["compare"]["unpaired"]["changed"] == ["q0", "q6"]
 

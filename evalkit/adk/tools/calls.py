@@ -31,6 +31,7 @@ from evalkit.core.alignment import CallRule, align, signature
 from evalkit.core.case import Case
 from evalkit.core.stubs import Stub
 from evalkit.core.transcript import MISSING_STUB, TOOL_TIMEOUT, Crash, Stubbed, ToolCall, Transcript
+from evalkit.store.upgrade import hash_as_typed, keep_main_columns
 
 
 class StubError(Exception):
@@ -86,9 +87,9 @@ class ToolCalls:
             return await body()
         run = partial(self._run, LiveCall(tool, call, self._caller), context, body)
         cache = self._policy.cache
-        key = self._key(call, context) if cache and context else None
+        key = self._key(call, context) if cache and context else []
         if cache and context and (cache.replay or not self._attempt.fresh):
-            if effect := cache.get(key):
+            if effect := cache.get(key) or self._replay_row(key):
                 return await self._withhold(call, context, "cache", partial(effect.repeat, context))
             if self._policy.may_run(tool.name):
                 return await self._run_and_keep(run, context, key)
@@ -243,10 +244,15 @@ class ToolCalls:
             raise error
         return result
 
-    def _key(self, call: ToolCall, context: ToolContext) -> object:
+    def _replay_row(self, key: list[object]) -> Effect | None:
+        """Earlier releases left a table's stubs and confirmation out of a row's key."""
+        cache, row = self._policy.cache, keep_main_columns(self._case)
+        return cache.get([hash_as_typed(row), *key[1:]]) if cache and cache.replay else None
+
+    def _key(self, call: ToolCall, context: ToolContext) -> list[object]:
         answer = context.tool_confirmation
         key = [
-            *(self._case.question, self._case.user_id, self._attempt.repeat, self.turn),
+            *(hash_as_typed(self._case), self._case.user_id, self._attempt.repeat, self.turn),
             *(context.agent_name, call.name, call.args, list_earlier_calls(context)),
             answer and to_plain([answer.confirmed, answer.payload]),
         ]

@@ -7,7 +7,7 @@ from pathlib import Path
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents.digests import digest_instructions
-from evalkit.core.case import Case, fingerprint, fingerprint_columns
+from evalkit.core.case import Case
 from evalkit.core.error_kinds import is_permanent
 from evalkit.core.usage_change import compare_usage
 from evalkit.core.verdict import Attempt
@@ -51,12 +51,10 @@ class Gate:
         self._context, self._judge_set, self._policy = context, context.judge_set, policy
         self._other = other
         self._repeats, self._seed, self._runs_dir = repeats, seed, runs_dir
-        self._cases = splits.cases_of(context.world, "test")
-        _check_sealed(context.world, self._cases)
-        context.check_cases(self._cases, "the test cases")
-        self.fingerprint = fingerprint(self._cases)
-        self.columns_fingerprint = fingerprint_columns(self._cases)
-        self._gradable = [case for case in self._cases if not context.judge_set.skips(case)]
+        self.cases = splits.cases_of(context.world, "test")
+        _check_sealed(context.world, self.cases)
+        context.check_cases(self.cases, "the test cases")
+        self._gradable = [case for case in self.cases if not context.judge_set.skips(case)]
         self.attempts = 2 * len(self._gradable) * repeats
         """Of both sides together. Half as many if the candidate turns out to be the baseline."""
 
@@ -80,7 +78,7 @@ class Gate:
     async def decide(self, run: Run, baseline: Instructions, candidate: Instructions) -> Decision:
         """Examines both afresh, shows the decision and keeps it in the run."""
         # Before the first attempt, because a gate that is stopped half way has still looked.
-        consulted = holdout_usage.consult(run.folder, self._runs_dir, self._cases)
+        consulted = holdout_usage.consult(run.folder, self._runs_dir, self.cases)
         own = OwnInstructions(digests=digest_instructions(self._context.agent))
         run.note(own, own_instructions.KEY)
         terminal.say()
@@ -102,7 +100,7 @@ class Gate:
             candidate_exam=exam.id,
         )
         terminal.say()
-        consulted = holdout_usage.count_others(run.folder, self._runs_dir, self._cases)
+        consulted = holdout_usage.count_others(run.folder, self._runs_dir, self.cases)
         return _conclude(run, decision, consulted)
 
     async def _compare(self, run: Run, baseline: Instructions, candidate: Instructions) -> Decision:
@@ -145,7 +143,7 @@ class Gate:
             f"The gate examines the one instruction afresh on {len(exam.cases)} test cases: "
             f"{self.attempts // 2} attempts."
         )
-        attempts = await run.examine(exam, self._cases, instructions, fresh=True)
+        attempts = await run.examine(exam, self.cases, instructions, fresh=True)
         summary = run.history.totals(exam).summary
         scoreboard.show_totals(summary, simulated=run.folder.manifest.simulated)
         policy = Policy(is_permanent=is_permanent)
@@ -166,7 +164,7 @@ class Gate:
 
     def _announce(self, run: Run, name: str, instructions: Instructions, role: ExamRole) -> Exam:
         return run.announce(
-            name, self._cases, instructions, role=role, split="test", repeats=self._repeats
+            name, self.cases, instructions, role=role, split="test", repeats=self._repeats
         )
 
     def _name_models(self) -> ModelChange | None:

@@ -6,7 +6,6 @@ from google.adk.models import BaseLlm
 
 from evalkit._util import terminal
 from evalkit._util.errors import Exit
-from evalkit.core.case import fingerprint, fingerprint_columns
 from evalkit.core.loop import Loop, Syllabus
 from evalkit.reports import loop
 from evalkit.reports.console import shortest
@@ -36,16 +35,15 @@ class LoopRun:
     coach: BaseLlm | None
     warnings: list[str]
     guidance: Guidance
+    cases_identity: dict[str, object]
 
     @property
     def identity(self) -> dict[str, object]:
         """What a resume must find unchanged, since it replays the loop."""
-        open_cases = (self.syllabus.train, self.syllabus.val)
         # What steers the loop counts by its texts, and `loop.tools` shows in the baseline.
         options = self.options.model_dump(mode="json", exclude=set(self.options.list_steering()))
         return {
-            "cases": [*map(fingerprint, open_cases), self.gate.fingerprint],
-            "extra columns": [*map(fingerprint_columns, open_cases), self.gate.columns_fingerprint],
+            **self.cases_identity,
             "instruction": self.baseline,
             "loop": [self.name, options | self.guidance.identity],
         }

@@ -8,13 +8,14 @@ from evalkit._util import diffs
 from evalkit._util.errors import BadInput, unknown
 from evalkit._util.redaction import redact_model
 from evalkit.core import breakage, figures, paired
-from evalkit.core.case import Case, drop_extra_columns, is_same_case
+from evalkit.core.case import Case
 from evalkit.core.stats import case_means, passing
 from evalkit.core.usage_change import compare_usage
 from evalkit.core.verdict import Attempt
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.records import Manifest
 from evalkit.store.run_ref import RunRef
+from evalkit.store.upgrade import list_first_readings
 from evalkit.tasks.comparison.changes import config_differences
 from evalkit.tasks.comparison.record import Comparison, RunFacts, Unpaired
 
@@ -40,9 +41,11 @@ def compare(
                 raise unknown("case", name, known)
         baseline, run = _narrowed(baseline, only), _narrowed(run, only)
     old, new = ({each.case.id: each.case for each in side.attempts} for side in (baseline, run))
-    if not (baseline.folder.manifest.extra_columns and run.folder.manifest.extra_columns):
-        old, new = ({n: drop_extra_columns(c) for n, c in side.items()} for side in (old, new))
-    same = {name for name, case in old.items() if name in new and _is_same(case, new[name])}
+    same = {
+        name
+        for name in old.keys() & new.keys()
+        if _hash_for(run, old[name]) & _hash_for(baseline, new[name])
+    }
     before, after = ([a for a in side.attempts if a.case.id in same] for side in (baseline, run))
     graded = case_means(before, passing).keys() & case_means(after, passing).keys()
     changed = [name for name in old if name in new and name not in same]
@@ -89,9 +92,11 @@ def compare(
     )
 
 
-def _is_same(old: Case, new: Case) -> bool:
+def _hash_for(other: EarlierRun, case: Case) -> set[str]:
+    """`Case.grading_key` of each form in which the other run could hold this case."""
+    forms = list_first_readings(case) if other.folder.manifest.case_format == 1 else [case]
     # One run may have masked a secret that the other did not know of.
-    return is_same_case(old, new) or is_same_case(redact_model(old), redact_model(new))
+    return {redact_model(each).grading_key for each in forms}
 
 
 def _have_same_judges(old: Manifest, new: Manifest) -> bool:

@@ -95,3 +95,13 @@ def test_results_are_kept_only_when_asked_and_a_replay_without_them_says_what_ru
     for _ in range(2):
         sit(evalkit, server, shop, cases, "cache=true", "tools.cache=true")
     assert marks(evalkit) == ["find A"]
+
+
+def test_a_row_recorded_without_its_stubs_in_the_key_replays(evalkit, server):
+    body = 'def total():\n    mark("total")\n    return 7\nroot_agent = llm("root", tools=[total])'
+    keys = ("tools.cache=true", "tools.live=[total]")
+    sit(evalkit, server, body, [tool_case("a", step("total"))], *keys, "cache=true")
+    assert marks(evalkit) == ["total"]
+    row = tool_case("a", step("total"), confirm="approve")
+    again = sit(evalkit, server, body, [row], *keys, "cache=replay")
+    assert (again.statuses, marks(evalkit)) == ({"a": "passed"}, [])
