@@ -57,7 +57,7 @@ limits:
   steps: 50 # model calls in one turn; an agent that needs more has failed
 
 tools:
-  live: null # the tools that may really run when no stub answers; [] is none, null is all
+  live: null # what may really run when no stub answers: all, or names such as [find_*]; null and [] are none
   stubs: null # a file of stubs for all cases; a case's own come first
   recorded: false # answer from the evalset's own tool responses and mock_tool_output
   cache: false # keep results with the reply cache, so that cache=replay runs no tool

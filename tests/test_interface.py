@@ -52,7 +52,7 @@ def test_an_audit_is_recorded_and_decides_nothing(evalkit):
 
 @pytest.mark.parametrize(("floor", "code"), [(0.125, 0), (0.13, 1)])
 def test_fail_under(evalkit, floor, code):
-    assert evalkit(f"fail_under={floor}").code == code
+    assert evalkit("world=dinner", f"fail_under={floor}").code == code
 
 
 def test_a_gate_that_says_no_is_red_in_junit(evalkit, tmp_path):

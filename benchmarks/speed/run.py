@@ -33,14 +33,17 @@ STUBBED = "orders/stubbed.evalset.json"
 
 PEERS = ("adk eval", "Inspect")
 COMMANDS = {
-    "evalkit": [BIN / "evalkit", "world=evalset", f"world.path={EVALSET}", "agent.path=orders"],
+    "evalkit": [
+        *(BIN / "evalkit", "world=evalset", f"world.path={EVALSET}", "agent.path=orders"),
+        "tools.live=all",
+    ],
     "stubbed": [
         *(BIN / "evalkit", "world=evalset", f"world.path={STUBBED}", "agent.path=orders"),
         "tools.live=[]",
     ],
     "threads": [
         *(BIN / "evalkit", "world=evalset", f"world.path={EVALSET}", "agent.path=orders"),
-        "tools.threads=64",
+        *("tools.live=all", "tools.threads=64"),
     ],
     "adk eval": [BIN / "adk", "eval", "orders", EVALSET],
     "adk eval x32": [BIN / "adk", "eval", "orders", EVALSET, "--parallelism=32"],

@@ -32,7 +32,7 @@ Try
   python -m evalkit world=bank judge=trajectory judge.trajectory.match=EXACT repeats=4
   python -m evalkit world=dinner judge=checker loop=gepa loop.budget=150
   python -m evalkit -m world=dinner judge=checker,rating instruction=draft,careful,hacked
-  python -m evalkit world=evalset world.path=shop/orders.evalset.json agent.path=shop
+  python -m evalkit world=evalset world.path=orders.evalset.json agent.path=shop tools.live=all
   python -m evalkit task=gate world=dinner baseline=draft instruction=careful
 
 Flags

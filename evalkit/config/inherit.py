@@ -6,6 +6,7 @@ from typing import Any
 from evalkit._util.errors import BadInput
 from evalkit._util.options import absolute
 from evalkit.config import hydra_private
+from evalkit.config.live_tools import allowed_by_both, read_patterns
 from evalkit.config.models import FIRST_DEFAULT_MODEL
 from evalkit.config.settings import keys_of
 from evalkit.store.live_tools import read_live_tools
@@ -52,9 +53,10 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
         merged["default_model"] = stored.get("default_model", FIRST_DEFAULT_MODEL)
     if "runs_dir" not in given and folder.path.parent.name != "downloads":
         merged["runs_dir"] = str(folder.path.parent)
-    for live in (read_live_tools(folder), tree["tools"]["live"]):
+    # An earlier run never lets a tool run that today's config does not.
+    for live in (read_live_tools(folder), read_patterns(tree["tools"]["live"])):
         if live is not None:
-            both = allowed_by_both(live, merged["tools"]["live"])
+            both = allowed_by_both(live, read_patterns(merged["tools"]["live"]))
             merged["tools"] = merged["tools"] | {"live": both}
     # Groups first, so that their options are laid over the new choice.
     for dotted in sorted(given, key=len):
@@ -68,12 +70,6 @@ def _list_keys(override: str) -> set[str]:
     if keys == {"tools"} and isinstance(section := hydra_private.parse(override).value(), dict):
         return {f"tools.{name}" for name in section}
     return keys
-
-
-def allowed_by_both(live: Any, stored: Any) -> Any:
-    """An earlier run never lets a tool run that today's config does not."""
-    names = live if isinstance(live, list) else [live]
-    return [name for name in names if stored is None or name in stored]
 
 
 def _take(merged: dict[str, Any], tree: dict[str, Any], path: list[str]) -> None:

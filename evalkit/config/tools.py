@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from evalkit._util.options import Names, Options, UserPath
+from evalkit.config.live_tools import ALL
 from evalkit.core.stubs import Confirm
 
 
@@ -12,7 +13,7 @@ class ToolOptions(Options):
     stubs: UserPath | None = None
     recorded: bool = False
     live: Names | None = None
-    """`None` lets every tool run."""
+    """Patterns. `None` is unset, as it is in the runs of releases where that let every tool run."""
     cache: bool = False
     confirm: Confirm | None = None
     backend_errors: Names = []  # noqa: RUF012
@@ -20,3 +21,10 @@ class ToolOptions(Options):
     threads: Annotated[int, Field(gt=0, strict=True)] | None = None
     """`None` runs plain functions on the event loop, as ADK does."""
     timeout: Annotated[float, Field(gt=0, strict=True)] = 600
+
+    @field_validator("live", mode="before")
+    @classmethod
+    def _read_all(cls, value: object) -> object:
+        if isinstance(value, bool):
+            raise ValueError("Write all, or [] for none, or a list of names")
+        return [ALL] if value == "all" else value

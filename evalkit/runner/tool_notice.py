@@ -1,4 +1,4 @@
-"""Before the first attempt: checks the names in stubs, and says which tools may really run."""
+"""Before the first attempt: checks the tools and their stubs, and says which may really run."""
 
 import difflib
 from collections.abc import Sequence
@@ -8,22 +8,23 @@ from evalkit._util.phrases import listed
 from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.tools.adk_private import INPUT_REQUEST
 from evalkit.adk.tools.policy import ToolPolicy
+from evalkit.config.live_tools import ALL, matches
 from evalkit.core.case import Case
 from evalkit.runner.context import RunContext
-
-MOST_NAMES = 40
+from evalkit.runner.tool_guard import MOST_NAMES, check_allowed
 
 
 async def review_tools(context: RunContext, *, own_agent: bool) -> list[str]:
-    """Raises `BadInput` for a name that is no tool's. Gives the lines to show at the start."""
+    """Raises `BadInput` as `check_tools` does. Gives the lines to show at the start."""
     if context.under_test is None:
         return []
     policy, cases, inventory = context.tools, context.cases, list_tools(context.agent.app)
-    asks = inventory.toolsets and _find_unknown(inventory, policy, cases) and not policy.replays
+    in_doubt = policy.live is None or _find_unknown(inventory, policy, cases)
+    asks = inventory.toolsets and in_doubt and not policy.replays
     if asks:
         inventory = await inventory.with_toolsets()
     try:
-        warnings = check_names(inventory, policy, cases)
+        warnings = check_tools(inventory, policy, cases)
     except BadInput:
         if asks:
             await context.agent.close()
@@ -31,32 +32,41 @@ async def review_tools(context: RunContext, *, own_agent: bool) -> list[str]:
     return (describe_tools(inventory, policy, cases) if own_agent else []) + warnings
 
 
+def check_tools(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case]) -> list[str]:
+    """Refuses a name that is no tool's, and tools that nobody has decided about. Gives warnings."""
+    warnings = _check_names(inventory, policy, cases)
+    check_allowed(inventory, policy, cases)
+    return warnings
+
+
 def list_live_tools(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case]) -> list[str]:
-    """The names of the tools that may really run, then a phrase for each toolset not yet asked."""
-    if policy.options.live is not None:
-        return [name for name in policy.options.live if policy.may_run(name, cases)]
+    """The names of what may really run, then what stands for tools that are not yet known."""
+    live = policy.live or []
     names = [name for name in inventory.ordinary if policy.may_run(name, cases)]
-    toolsets = [f"every tool of {each}" for each in inventory.toolsets if not policy.replays]
-    return names + list(dict.fromkeys(toolsets))
+    names += filter(policy.lists_as_live, inventory.unstubbable)
+    if ALL in live:
+        names += [f"every tool of {each}" for each in inventory.toolsets if not policy.replays]
+    elif inventory.open_ended:
+        known = {*inventory.ordinary, *inventory.unstubbable}
+        names += [each for each in live if each not in known and policy.may_run(each, cases)]
+    return list(dict.fromkeys(names))
 
 
 def describe_tools(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case]) -> list[str]:
     """Nothing for an agent that has no tool and nothing else to act with."""
     options, lines = policy.options, []
     live = list_live_tools(inventory, policy, cases)
-    unrestricted = options.live is None and not policy.replays
-    if unrestricted and inventory.runs_code:
+    if ALL in (policy.live or ()) and not policy.replays and inventory.runs_code:
         live.append("those of any agent that is started at run time")
     if live:
         stubbed = policy.stubs or options.recorded or any(case.tools for case in cases)
         lines.append(
             f"Tools that may really run{' where no stub answers' if stubbed else ''}: "
-            f"{listed(live, MOST_NAMES)}. To stop that, set 'tools.live=[]' and give stubs."
+            f"{listed(live, MOST_NAMES)}."
         )
-    elif not unrestricted:
-        lines.append("No tool may really run.")
-    elif inventory.ordinary:
-        lines.append("Stubs answer every known tool. Set 'tools.live=[]' to stop any other.")
+    elif options.live == [] or policy.replays or inventory.ordinary or inventory.toolsets:
+        known = "known " if options.live and not policy.replays else ""
+        lines.append(f"No {known}tool may really run.")
     if inventory.beyond_reach:
         lines.append(
             "These act without a tool call, so no setting stops them: "
@@ -77,13 +87,19 @@ def _find_unknown(
     inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case]
 ) -> dict[str, str]:
     """Each name in a stub or in `tools.live` that is no listed tool's, with where it stands."""
-    known = {INPUT_REQUEST, *(tool.name for tool in inventory.tools)}
-    named = dict.fromkeys(policy.options.live or (), "tools.live") | _find_stubs(policy, cases)
-    return {name: place for name, place in named.items() if name not in known}
+    tools = [tool.name for tool in inventory.tools]
+    known, may_be_live = {INPUT_REQUEST, *tools}, [*tools, *inventory.unstubbable]
+    unknown = {
+        pattern: "tools.live"
+        for pattern in policy.live or ()
+        if pattern != ALL and not any(matches(name, [pattern]) for name in may_be_live)
+    }
+    stubs = _find_stubs(policy, cases)
+    return unknown | {name: place for name, place in stubs.items() if name not in known}
 
 
-def check_names(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case]) -> list[str]:
-    """A misspelt stub would let its tool run. Gives warnings where a name may yet prove right."""
+def _check_names(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case]) -> list[str]:
+    """A misspelt stub would let a live tool run. Warns where a name may yet prove right."""
     stubs, warnings = _find_stubs(policy, cases), []
     for tool in inventory.tools:
         if tool.kind == "delegating" and tool.name in stubs and tool.name not in inventory.ordinary:

@@ -9,7 +9,8 @@ from evalkit._util.errors import BadInput, Halt
 from evalkit._util.files import check_writable, write_text
 from evalkit._util.redaction import dumps
 from evalkit.adk.models import credentials
-from evalkit.config.project.nearby import check_unread_files
+from evalkit.config.project.file import NAME
+from evalkit.config.project.nearby import find_unread_file
 from evalkit.config.settings import ProjectUse, ReportOptions, Settings
 from evalkit.core.crashes import explain_exit
 from evalkit.core.functions import make_importable
@@ -20,6 +21,14 @@ from evalkit.store.outcome import Interrupted, Outcome
 from evalkit.store.records import FORMAT
 from evalkit.store.run_ref import keep_ui_port
 from evalkit.tasks import selection
+
+_CHOOSE_A_WORLD = {"world", "experiment", "run", "resume"}
+_CHOOSE_NO_EXAM = {"config", "report", "mlflow", "runs_dir", "fail_under"}
+_START = """\
+To start:
+  python -m evalkit task=init agent.path=my_agent   # set up an exam of your own agent
+  python -m evalkit judge=checker world=dinner      # try the bundled example, which needs no key
+  python -m evalkit --help"""
 
 
 async def perform(settings: Settings, **given: Any) -> Outcome:
@@ -37,10 +46,7 @@ async def perform(settings: Settings, **given: Any) -> Outcome:
         check_reports(settings.report)
         selection.check_keys(settings)
         _enter_project(settings.project)
-        own_agent = bool(given or settings.agent.path)
-        if settings.task == "traffic" or (own_agent and _calls_agent(settings)):
-            check_unread_files(settings)
-        _warn_of_default_world(settings, own_agent=own_agent)
+        _check_chosen(settings)
         credentials.forget_dotenv()
         if settings.task in ("compare", "sync"):  # they give links to runs that are there already
             keep_ui_port(settings.runs_dir, settings.ui.port)
@@ -72,10 +78,6 @@ def _enter_project(project: ProjectUse) -> None:
         terminal.warn(note)
 
 
-def _calls_agent(settings: Settings) -> bool:
-    return settings.task in ("run", "gate") or (settings.task == "calibrate" and not settings.run)
-
-
 def _check_dry_run(settings: Settings) -> Settings:
     if settings.task not in ("run", "gate"):
         raise BadInput(
@@ -87,15 +89,21 @@ def _check_dry_run(settings: Settings) -> Settings:
     return settings.model_copy(update={"report": report})
 
 
-def _warn_of_default_world(settings: Settings, *, own_agent: bool) -> None:
-    choosers = {"world", "experiment", "run", "resume"}
-    keys = settings.given | settings.project.sections
-    chosen = any(key.partition(".")[0] in choosers for key in keys)
-    if own_agent and not chosen and settings.task in ("run", "gate"):
-        terminal.warn(
-            f"No cases were named, so your agent gets those of the bundled {settings.world.name} "
-            "example, and its scores say little. Name your own with world=evalset "
-            f"world.path=FILE, or add world={settings.world.name} if you meant this."
+def _check_chosen(settings: Settings) -> None:
+    """The default world is a demo. Nobody is given it in place of their own cases, or of none."""
+    chosen = {key.partition(".")[0] for key in settings.given | settings.project.sections}
+    if settings.task == "run" and chosen <= _CHOOSE_NO_EXAM:
+        unread = find_unread_file(settings)
+        advice = f"To use the one nearby, add {f'config={unread}'!r}.\n" if unread else ""
+        raise BadInput(
+            f"No {NAME} in this folder names an exam, so nothing was run.\n{advice}{_START}"
+        )
+    examines = settings.task in ("run", "gate", "calibrate")
+    if examines and settings.agent.kind != "default" and not chosen & _CHOOSE_A_WORLD:
+        raise BadInput(
+            "No cases were named for your agent. Add world=evalset world.path=FILE, or have "
+            "task=init find them. To give it the cases of the bundled example, add "
+            f"world={settings.world.name}."
         )
 
 

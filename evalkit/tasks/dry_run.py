@@ -31,7 +31,7 @@ async def plan_run(
     try:
         # Toolsets are named and not asked, since asking one starts its server.
         inventory = list_tools(context.agent.app)
-        warnings = tool_notice.check_names(inventory, context.tools, context.cases)
+        warnings = tool_notice.check_tools(inventory, context.tools, context.cases)
         if settings.resume:
             history = RunFolder(Path(settings.resume)).history()
             stages = [stage.left_after(history) for stage in stages]

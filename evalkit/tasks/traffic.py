@@ -11,6 +11,7 @@ from evalkit._util import options, terminal
 from evalkit._util.errors import BadInput, Exit
 from evalkit._util.phrases import counted
 from evalkit.adk.models import credentials
+from evalkit.config.live_tools import ALL
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.evalsets import splits
@@ -36,10 +37,10 @@ async def perform(settings: Settings) -> Outcome:
             "The test split is sealed: sent as traffic, it could be harvested and trained on. "
             "Drop split=test."
         )
-    if settings.tools.live is not None:
+    if ALL not in (settings.tools.live or ()):
         raise BadInput(
-            "Traffic goes to a running agent, whose tools really run whatever tools.live says. "
-            "If that is what you want, add tools.live=null."
+            "Traffic goes to a running agent, where no stub applies and every tool really runs. "
+            "If that is what you want, add tools.live=all."
         )
     world = settings.world.part(settings.world.options)
     split = settings.split or "train"

@@ -124,5 +124,5 @@ def test_the_aliases_of_a_config_are_held_to_the_limit(evalkit):
 
 def test_the_aliases_of_a_yaml_agent_are_held_to_the_limit(evalkit):
     write(evalkit.folder, {"bot/root_agent.yaml": chain("{x: 1}", "{<<: [%s]}")})
-    ran = evalkit("agent.path=bot")
+    ran = evalkit("world=dinner", "agent.path=bot")
     assert (ran.code, "root_agent.yaml: its aliases" in ran.out) == (2, True)

@@ -18,7 +18,12 @@ AGENT = """
 
     root_agent = llm("{}", tools=[pay])
 """
-ARGUMENTS = ("mlflow.enabled=false", "world=evalset", "world.path=exam.evalset.json")
+ARGUMENTS = (
+    "mlflow.enabled=false",
+    "tools.live=all",
+    "world=evalset",
+    "world.path=exam.evalset.json",
+)
 
 
 @pytest.fixture(autouse=True)

@@ -128,7 +128,8 @@ def test_the_caller_is_left_in_peace(server, capsys):
 def test_an_ordinary_agent_prints_nothing_and_imports_little_of_adk(server, folder):
     write(folder, {"bot/agent.py": source("def f(): ...\nroot_agent = llm('a', tools=[f])")})
     script = (
-        f"import evalkit, sys; evalkit.evaluate('bot', {OFF!r}, evalset={EXAM!r})\n"
+        f"import evalkit, sys; evalkit.evaluate('bot', {OFF!r}, 'tools.live=all', "
+        f"evalset={EXAM!r})\n"
         "print([m for m in ('google.adk.evaluation', 'google.adk.cli') if m in sys.modules])"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

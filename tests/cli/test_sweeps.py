@@ -45,7 +45,7 @@ def test_each_agent_gets_the_key_of_its_own_dotenv(evalkit, server, tmp_path, mo
             "root_agent = LlmAgent(name='host', model='gemini-2.5-flash')"
         )
 
-    evalkit("-m", "cases=p1", "agent.path=first,second")
+    evalkit("-m", "world=dinner", "cases=p1", "agent.path=first,second")
 
     assert [r.headers["x-goog-api-key"] for r in server.requests] == ["first-key-1", "second-key-1"]
 

@@ -42,7 +42,7 @@ from evalkit.core.registry import installed
         (["model=openai", "model.name=x"], "model.base_url"),
         (["model=openai", "model.name=x", "model.base_url=localhost:1"], "must be a URL"),
         (["resume=nowhere"], "neither a run folder nor"),
-        (["runs_dir=taken/runs"], "Set runs_dir to a writable place"),
+        (["world=dinner", "runs_dir=taken/runs"], "Set runs_dir to a writable place"),
         (["report.junit=taken/out.xml"], "Set report.junit to a writable place"),
         (["seed=${nothing}"], "nothing"),
         (["world=null"], "Choose from: bank"),
@@ -79,7 +79,7 @@ def test_missing_credentials(evalkit, arguments):
 def test_vertex_without_a_project(evalkit, monkeypatch):
     monkeypatch.setenv("GOOGLE_GENAI_USE_ENTERPRISE", "true")
 
-    ran = evalkit()
+    ran = evalkit("world=dinner")
 
     assert ran.code == 2
     assert "GOOGLE_CLOUD_PROJECT" in ran.out

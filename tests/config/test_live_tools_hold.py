@@ -33,19 +33,20 @@ def test_from_another_folder_the_files_tools_do_not_run(team, monkeypatch, start
         return evaluate(team / "bot", mlflow={"enabled": False}, **exam, **more)
 
     monkeypatch.chdir(team / start)
-    with pytest.raises(BadInput, match=r"evalkit\.yaml sets tools\.live"):
+    with pytest.raises(BadInput, match=r"config=.*team/evalkit\.yaml"):
         examine()
     assert examine(config=team / "evalkit.yaml").counts["error"] == 1
     assert not Path("ran.log").exists()
-    assert examine(tools={"live": None}).ok
+    assert examine(tools={"live": "all"}).ok
     assert Path("ran.log").read_text() == "refund A\n"
 
 
-def test_a_sweep_is_refused_too_unless_it_declines_the_file(evalkit, team):
+def test_a_sweep_is_refused_too_unless_it_allows_the_tools(evalkit, team):
     exam = ("world=evalset", "world.path=team/exam.evalset.json", "agent.path=team/bot")
     sweep = ("-m", *exam, "judge=trajectory", "seed=1,2")
     assert (evalkit(*sweep).code, marks(evalkit)) == (2, [])
-    assert (evalkit(*sweep, "config=null").code, marks(evalkit)) == (0, ["refund A"] * 2)
+    assert (evalkit(*sweep, "config=null").code, marks(evalkit)) == (2, [])
+    assert (evalkit(*sweep, "tools.live=all").code, marks(evalkit)) == (0, ["refund A"] * 2)
 
 
 def test_what_a_resume_stopped_stays_stopped(evalkit, server):
@@ -62,4 +63,4 @@ def test_what_a_resume_stopped_stays_stopped(evalkit, server):
         earlier = f"{key}={cut_short.folder}"
         tools = compose.load([earlier, "tools={confirm:reject}"]).tools
         assert (tools.live, tools.confirm) == (["find"], "reject")
-        assert compose.load([earlier, "tools={live:null}"]).tools.live is None
+        assert compose.load([earlier, "tools={live:all}"]).tools.live == ["*"]

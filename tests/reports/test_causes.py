@@ -119,7 +119,9 @@ def test_the_support_example_with_an_agent_that_only_offers_discounts(evalkit, s
     shutil.copytree(ROOT / "examples/support", evalkit.folder / "support")
     server.brain = lambda _: "Have 10% off your order by Friday."
     table = "world.path=support/evals/support.csv"
-    ran = evalkit("world=evalset", table, "agent.path=support", "judge=assertions")
+    ran = evalkit(
+        "world=evalset", table, "agent.path=support", "tools.live=all", "judge=assertions"
+    )
 
     lines = [
         " ".join(line.split()) for line in ran.out.partition("cause of failure")[2].split("\n")

@@ -99,7 +99,7 @@ def test_a_comparison_sets_the_answers_side_by_side(evalkit, browse):
 
 
 def test_the_keyboard_is_enough(evalkit, open_report):
-    page = open_report(evalkit().folder)
+    page = open_report(evalkit("world=dinner").folder)
 
     page.keyboard.type("/p16")
     for _ in range(4):  # three filters, then the case

@@ -122,7 +122,9 @@ def test_a_stored_trace_names_attachments_and_holds_none(evalkit, server):
     agent = f"def draw(): return {{'png': {image!r}}}\nroot_agent = llm('root', tools=[draw])"
     own.write(evalkit.folder, {"e.json": own.evalset(case), "bot/agent.py": own.source(agent)})
 
-    ran = evalkit("world=evalset", "world.path=e.json", "agent.path=bot", mlflow=True)
+    ran = evalkit(
+        "world=evalset", "world.path=e.json", "agent.path=bot", "tools.live=all", mlflow=True
+    )
 
     [trace] = tracking.traces(ran.mlflow(), ran.report["mlflow"]["run_id"])
     _, asked, _, drawn = model_spans(trace)[1].inputs["messages"]

@@ -90,7 +90,7 @@ def surplus_call(evalkit, server):
     )
     replies = iter([Call("look", {"item": "a"}), Call("look", {"item": "b"}), "Done."])
     server.brain = lambda _: next(replies)
-    return ["world=evalset", "world.path=one.test.json", "agent.path=twice"]
+    return ["world=evalset", "world.path=one.test.json", "agent.path=twice", "tools.live=all"]
 
 
 @pytest.mark.parametrize("judge", ["trajectory", "criteria"])
@@ -126,7 +126,7 @@ def test_control_characters_are_spelt_out_and_long_answers_cut(evalkit, server):
 def test_the_size_is_bounded_and_the_page_says_so(evalkit, monkeypatch):
     monkeypatch.setattr(cases, "DETAIL_BUDGET", 1)
     monkeypatch.setattr(cases, "MOST_LISTED", 5)
-    page = html(evalkit())
+    page = html(evalkit("world=dinner"))
 
     assert "opens 1 of 8 attempts in full and lists 5" in page
     assert (page.count('class="detail"'), page.count('class="case"')) == (1, 5)

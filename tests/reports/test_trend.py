@@ -56,7 +56,7 @@ def test_simulated_sealed_and_unrelated_runs_stay_out(evalkit, request):
     train = evalkit("name=nightly", small)
     assert earlier(train) == []
     assert earlier(evalkit("split=test", small)) == [gate.folder.name]
-    assert earlier(evalkit()) == [train.folder.name]
+    assert earlier(evalkit("world=dinner")) == [train.folder.name]
 
     request.getfixturevalue("server").brain = lambda _: "No idea."
     real = evalkit("name=nightly", small)

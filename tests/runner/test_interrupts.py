@@ -38,7 +38,13 @@ async def pay_later(how: str):
 
 root_agent = llm("root", tools=[find, pay, pay_later])
 """
-EXAM = ("world=evalset", "world.path=exam.json", "agent.path=bot", "judge=trajectory")
+EXAM = (
+    "world=evalset",
+    "world.path=exam.json",
+    "agent.path=bot",
+    "tools.live=all",
+    "judge=trajectory",
+)
 
 
 @pytest.fixture

@@ -134,7 +134,7 @@ def test_a_full_disk_stops_cleanly(evalkit, tmp_path):
 
 
 def test_a_reader_that_goes_away_does_not_end_the_run(evalkit, tmp_path):
-    process = evalkit.spawn()
+    process = evalkit.spawn("world=dinner")
     process.stdout.close()
 
     assert process.wait(120) == 0

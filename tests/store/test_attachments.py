@@ -64,7 +64,13 @@ def test_five_repeats_leave_little_more_than_a_copy_in_each_store(evalkit, serve
         (evalkit.folder / f"{name}.png").write_bytes(picture(f"page {name}", size))
     exam = own.evalset(*(showing(name, size) for name in names))
     own.write(evalkit.folder, {"exam.evalset.json": exam, "bot/agent.py": AGENT})
-    line = ("world=evalset", "world.path=exam.evalset.json", "agent.path=bot", "repeats=5")
+    line = (
+        "world=evalset",
+        "world.path=exam.evalset.json",
+        "agent.path=bot",
+        "tools.live=all",
+        "repeats=5",
+    )
 
     ran = evalkit(*line, "judge=comparator", "cache=true", "tools.cache=true", mlflow=True)
 

@@ -40,8 +40,13 @@ def evalset(*cases):
     return {"eval_set_id": "exam", "eval_cases": list(cases)}
 
 
-def examine(evalkit, files=None, *arguments, path="bot", cases=None):
-    """Runs the command line on these files, laid over a plain agent and a one-case evalset."""
+def examine(evalkit, files=None, *arguments, path="bot", cases=None, live="all"):
+    """Runs the command line on these files, laid over a plain agent and a one-case evalset.
+
+    `live` is `tools.live` unless the arguments give it. `None` leaves it unset.
+    """
+    if live and not any(str(each).startswith("tools.live=") for each in arguments):
+        arguments = (f"tools.live={live}", *arguments)
     exam = {"exam.evalset.json": evalset(*([case()] if cases is None else cases))}
     write(evalkit.folder, exam | {"bot/agent.py": source()} | (files or {}))
     return evalkit(

@@ -76,7 +76,13 @@ class School:
     @property
     def arguments(self):
         where = [f"world.{split}={split}.jsonl" for split in SPLITS]
-        return ("world=evalset", *where, f"agent.path={self.home}", "judge=comparator")
+        return (
+            "world=evalset",
+            *where,
+            f"agent.path={self.home}",
+            "tools.live=all",
+            "judge=comparator",
+        )
 
     def run(self, *arguments, **options):
         return self.evalkit(*self.arguments, *arguments, **options)

@@ -106,11 +106,11 @@ def tool_case(name, *steps, calls=(), recorded=(), then=(), **ours):
     return {"eval_id": name, "conversation": [turn, *later], "evalkit": ours}
 
 
-def sit(evalkit, server, body, cases, *arguments, files=None):
+def sit(evalkit, server, body, cases, *arguments, files=None, live="all"):
     if server:
         server.brain = obey
     files = {"bot/agent.py": source(TOOLS + body), "server.py": MCP_SERVER} | (files or {})
-    return examine(evalkit, files, "judge=trajectory", *arguments, cases=cases)
+    return examine(evalkit, files, "judge=trajectory", *arguments, cases=cases, live=live)
 
 
 def marks(evalkit):

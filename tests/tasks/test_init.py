@@ -81,7 +81,7 @@ def test_only_the_command_line_lets_the_examples_tools_run(evalkit, server, supp
     assert "Kept evals/tools.yaml" in evalkit("task=init").out
     live = ("cases=damaged", "tools.stubs=null", "tools.cache=true")
 
-    recorded = evalkit(*live, "tools.live=null", "cache=true")
+    recorded = evalkit(*live, "tools.live=all", "cache=true")
     assert recorded.code == 0, recorded.out
     assert "Its tools.live: [] does not hold: every tool may really run." in recorded.out
     assert marker.read_text("utf-8") == "find_order A1\nrefund A1\n"
@@ -202,8 +202,7 @@ def test_nothing_drops_the_files_tools_live_in_silence(evalkit):
     ):
         assert compose.load(line).tools.live == []
     for line in (
-        ["tools.live=null"],
-        ["~tools"],
+        ["tools.live=all"],
         ["tools.live=pay"],
         ["config=null"],
         ["world=bank"],
@@ -211,8 +210,6 @@ def test_nothing_drops_the_files_tools_live_in_silence(evalkit):
         settings = compose.load(line)
         assert settings.tools.live != []
         assert any("tools" in note or "not read" in note for note in settings.project.notes)
-    own.write(evalkit.folder, {"evalkit.yaml": project.replace("[]", "\n    # - pay")})
-    assert "line 4: tools.live is blank" in evalkit().out
 
 
 def test_a_bundled_worlds_run_resumes_in_a_teams_folder(evalkit):

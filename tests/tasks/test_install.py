@@ -132,7 +132,7 @@ def test_each_rewritten_agent_gets_a_file(evalkit, server):
     rows = (json.dumps({"prompt": f"Question {n}", "reference": "yes"}) for n in range(5))
     Path("test.jsonl").write_text("\n".join(rows))
     agent = f"agent.path={ROOT / 'examples/helpdesk'}"
-    exam = ("world=evalset", "world.test=test.jsonl", agent, "judge=comparator")
+    exam = ("world=evalset", "world.test=test.jsonl", agent, "tools.live=all", "judge=comparator")
 
     def instructions(*arguments):
         return RunFolder(evalkit(*exam, *arguments).folder).history().main.instructions

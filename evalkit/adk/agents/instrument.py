@@ -11,7 +11,7 @@ from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import BaseNode
 
 from evalkit._util.errors import BadInput, Exit, Halt
-from evalkit.adk.agents import adk_private, recorder, tree
+from evalkit.adk.agents import adk_private, recorder, tree, unstubbable
 from evalkit.adk.agents.texts import plan_rewrite
 from evalkit.adk.agents.toolsets import SharedToolset
 from evalkit.adk.models import attempt_context
@@ -44,6 +44,8 @@ def instrument(app: App, models: ModelAccess, wanted: Instructions, cache: ToolC
                 for n, tool in enumerate(agent.tools)
             ],
         }
+        if unstubbable.executes_code(agent):
+            fields["code_executor"] = unstubbable.guard_executor(agent)
         if nests:
             before, after = agent.before_tool_callback, agent.after_tool_callback
             fields["before_tool_callback"] = [recorder.record_nested_call, *_listed(before)]
@@ -52,11 +54,24 @@ def instrument(app: App, models: ModelAccess, wanted: Instructions, cache: ToolC
 
     compaction = app.events_compaction_config  # ADK writes the agent's model into it
     copy = {
-        "root_agent": tree.copied(app.root_agent, change),
+        "root_agent": _copy(app.root_agent, change),
         "plugins": [_DynamicAgents(change), *app.plugins] if has_code else app.plugins,
         "events_compaction_config": compaction and compaction.model_copy(),
     }
     return App(**{name: getattr(app, name) for name in App.model_fields} | copy)
+
+
+def _copy(root: Any, change: tree.Change) -> Any:
+    twin = tree.copied(root, change)
+    for remote in filter(_is_unguarded, tree.parts(twin)):
+        own = _listed(remote.before_agent_callback)
+        remote.before_agent_callback = [*own, unstubbable.check_remote]
+    return twin
+
+
+def _is_unguarded(part: Any) -> bool:
+    guard = unstubbable.check_remote
+    return unstubbable.is_remote(part) and guard not in _listed(part.before_agent_callback)
 
 
 class _DynamicAgents(BasePlugin):
@@ -69,9 +84,11 @@ class _DynamicAgents(BasePlugin):
     async def before_agent_callback(
         self, *, agent: BaseAgent, callback_context: CallbackContext
     ) -> None:
+        if _is_unguarded(agent):
+            unstubbable.check_remote(callback_context)
         if isinstance(agent, LlmAgent) and not is_managed(agent.model):
             try:
-                adk_private.replace_agent(callback_context, tree.copied(agent, self._change))
+                adk_private.replace_agent(callback_context, _copy(agent, self._change))
             except BadInput as error:  # its model could not be checked earlier
                 attempt_context.current().failure = Halt(str(error), Exit.BAD_INPUT)
                 raise

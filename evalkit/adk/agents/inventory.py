@@ -15,6 +15,7 @@ from google.adk.workflow import BaseNode, FunctionNode
 from evalkit._util.errors import describe
 from evalkit._util.exits import contain_exits
 from evalkit.adk.agents import tree
+from evalkit.adk.agents.unstubbable import executes_code, is_remote, list_unstubbable
 from evalkit.adk.tools import adk_private
 from evalkit.adk.tools.kinds import Kind, classify, is_from_adk
 
@@ -59,6 +60,8 @@ class Inventory:
     """Whether the tree holds code that may start agents of its own choosing."""
     open_ended: bool = False
     """Whether more tools may turn up at run time, also from a toolset, a callback or a plugin."""
+    unstubbable: dict[str, str] = field(default_factory=dict)
+    """A phrase for each code executor and remote agent, by its name in `tools.live`."""
 
     @property
     def ordinary(self) -> dict[str, ListedTool]:
@@ -99,12 +102,13 @@ def list_tools(app: App) -> Inventory:
             beyond.append(f"{tool.name}, which the provider runs")
     code = [phrase for part in parts if id(part) not in as_tools and (phrase := _name_code(part))]
     for agent in (part for part in parts if isinstance(part, LlmAgent)):
-        if agent.code_executor:
-            beyond.append(f"the code executor of {agent.name}")
+        if agent.code_executor and not executes_code(agent):
+            beyond.append(f"the code that the provider executes for {agent.name}")
     fields = (each for part in parts if isinstance(part, BaseAgent) for each in vars(part).items())
     callbacks = any(value for name, value in fields if name.endswith("_callback"))
     open_ended = bool(code or toolsets or callbacks or app.plugins)
-    return Inventory(tools, toolsets, list(dict.fromkeys(beyond + code)), bool(code), open_ended)
+    beyond = list(dict.fromkeys(beyond + code))
+    return Inventory(tools, toolsets, beyond, bool(code), open_ended, list_unstubbable(parts))
 
 
 def _find_tools(parts: list[Any]) -> Iterator[tuple[str, Any]]:
@@ -133,10 +137,8 @@ def _describe(tool: BaseTool, owner: str) -> ListedTool:
 def _name_code(part: object) -> str | None:
     if isinstance(part, FunctionNode):
         return f"the function node {part.name}"
-    if not isinstance(part, BaseNode):
+    if not isinstance(part, BaseNode) or is_remote(part):
         return None
-    if any(kind.__name__ in adk_private.REMOTE_AGENTS for kind in type(part).__mro__):
-        return f"the remote agent {part.name}, with all its tools"
     if isinstance(part, BaseAgent):
         plain = type(part) in (LlmAgent, SequentialAgent, ParallelAgent, LoopAgent)
         return None if plain else f"the code of the agent {part.name}"

@@ -110,6 +110,11 @@ class ToolCalls:
                 )
             )
 
+    def check_live(self, name: str) -> None:
+        self._check_going(name)
+        if not self._policy.lists_as_live(name):
+            self._halt(Stop(f"{name} was not run. No stub can stand for it: add it to tools.live."))
+
     def answer_waiting(self, call: types.FunctionCall) -> dict[str, Any] | None:
         """A stub's result, as the client's answer to a call at which the agent has paused."""
         asked = ToolCall(name=call.name or "", args=to_plain(call.args or {}), stubbed="stub")

@@ -28,6 +28,9 @@ class Handler(Protocol):
     def check_stray(self, tool: BaseTool) -> None:
         """Raises unless the tool may run for a call that could be any attempt's."""
 
+    def check_live(self, name: str) -> None:
+        """Raises unless `tools.live` allows this, for which no stub can stand."""
+
 
 _handler: ContextVar[Handler | None] = ContextVar("tool_handler", default=None)
 _running: ContextVar[tuple[BaseTool, object] | None] = ContextVar("running_tool", default=None)
@@ -46,6 +49,13 @@ async def intercept(handler: Handler) -> AsyncIterator[None]:
     finally:
         del _threads[handler]
         _handler.reset(token)
+
+
+def check_live(name: str) -> None:
+    """For what acts without a tool call. Outside an attempt nothing may."""
+    if not (handler := _handler.get()):
+        raise RuntimeError(f"{name} was not run: its thread belongs to no attempt.")
+    handler.check_live(name)
 
 
 def _look_up(tool: BaseTool, name: str) -> Any:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from evalkit._util.errors import BackendDown, BadInput
 from evalkit._util.files import read_data
 from evalkit.adk.tools.cache import ToolCache
 from evalkit.adk.tools.outages import Errors, resolve_errors
+from evalkit.config.live_tools import ALL, matches
+from evalkit.config.project.nearby import find_unread_file
 from evalkit.config.settings import Settings
 from evalkit.config.tools import ToolOptions
 from evalkit.core.case import Case
@@ -23,20 +26,34 @@ class ToolPolicy:
     cache: ToolCache | None = None
     outages: Errors = (BackendDown,)
     forbidden: Callable[[Case], Collection[str]] = lambda case: case.forbidden or ()
+    live: list[str] | None = None
+    """The patterns of what may really run. `None` allows nothing: the user has yet to choose."""
+    unread_file: Path | None = None
+    """A project file that may hold that choice."""
 
     @classmethod
     def read(cls, settings: Settings) -> ToolPolicy:
         options, cache = settings.tools, None
         if options.cache and settings.cache:
             cache = ToolCache(settings.cache_folder, replay=settings.cache == "replay")
-        return cls(options, _read_file(options), cache, resolve_errors(options.backend_errors))
+        live = options.live
+        if live is None and settings.agent.kind == "default":  # a world's own agent
+            live = [ALL]
+        return cls(
+            options,
+            _read_file(options),
+            cache,
+            resolve_errors(options.backend_errors),
+            live=live,
+            unread_file=find_unread_file(settings) if live is None else None,
+        )
 
     @property
     def replays(self) -> bool:
         return bool(self.cache and self.cache.replay)
 
     def lists_as_live(self, name: str) -> bool:
-        return self.options.live is None or name in self.options.live
+        return matches(name, self.live or ())
 
     def may_run(self, name: str, cases: Iterable[Case] = ()) -> bool:
         """Whether an ordinary tool's body could run in any of these cases, or in any at all."""

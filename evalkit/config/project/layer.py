@@ -16,7 +16,7 @@ from typing import Any
 from evalkit._util.errors import BadInput
 from evalkit._util.options import BadValue, absolute, flattened
 from evalkit._util.phrases import listed
-from evalkit.config.inherit import allowed_by_both
+from evalkit.config.live_tools import ALL, allowed_by_both, read_patterns
 from evalkit.config.project import paths
 from evalkit.config.project.command_line import list_commands
 from evalkit.config.project.file import NAME, ProjectFile, find_path, is_file_choice
@@ -97,7 +97,7 @@ class Layer:
         choices = {key: each for key, each in whole.choices.items() if key not in dropped}
         kept = Sections(choices, _without(whole.values, {*dropped, *command}), whole.of_tasks)
         live = whole.values.get("tools", {}).get("live")
-        return cls(file, kept, frozenset(command), notes, _as_names(live), names_agent)
+        return cls(file, kept, frozenset(command), notes, read_patterns(live), names_agent)
 
     def for_hydra(self, overrides: Iterable[str]) -> list[str]:
         choices = [f"{group}={choice}" for group, choice in self.kept.choices.items()]
@@ -177,7 +177,7 @@ class Layer:
 
     def _add_to_inherited(self, tree: Tree, late: Tree, earlier: Path) -> Tree:
         """Fills what the earlier run left unset. A tool may run only if both let it."""
-        stored = _as_names(tree.get("tools", {}).get("live"))
+        stored = read_patterns(tree.get("tools", {}).get("live"))
         if not tree.get("resume"):
             settled = [key for key, value in flattened(tree).items() if value]
             tree = _merge(tree, _without(late, [*settled, "tools.live"]))
@@ -188,14 +188,12 @@ class Layer:
         return _merge(tree, {"tools": {"live": allowed_by_both(self.live, stored)}})
 
     def _compare_live(self, tree: Tree) -> list[str]:
-        live = _as_names((tree.get("tools") or {}).get("live"))
-        if self.live is None or live == self.live or (live is None and self._leaves_tools_out()):
+        live = read_patterns((tree.get("tools") or {}).get("live"))
+        if self.live is None or live is None or live == self.live:
             return []
-        now = "every tool" if live is None else listed(live, 20) or "no tool"
-        return [f"Its tools.live: [{listed(self.live, 20)}] does not hold: {now} may really run."]
-
-    def _leaves_tools_out(self) -> bool:
-        return "tools" not in self.kept.values and not self.given & {"tools", "tools.live"}
+        own = "all" if ALL in self.live else f"[{listed(self.live, 20)}]"
+        now = "every tool" if ALL in live else listed(live, 20) or "no tool"
+        return [f"Its tools.live: {own} does not hold: {now} may really run."]
 
 
 def find_report_paths(overrides: Sequence[str], keys: Iterable[str]) -> list[str]:
@@ -227,10 +225,6 @@ def _runs_demo_agent(tree: Tree) -> bool:
 
 def _is_special(value: object) -> bool:
     return "${" in repr(value) or "???" in repr(value)
-
-
-def _as_names(value: object) -> list[str] | None:
-    return None if value is None else list(map(str, value if isinstance(value, list) else [value]))
 
 
 def _without(values: Tree, keys: Collection[str], prefix: str = "") -> Tree:

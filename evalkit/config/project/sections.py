@@ -187,13 +187,8 @@ class _Reader:
         return paths.anchor_if_path(_dotted(place), value, self.file.path.parent)
 
     def _refuse_special(self, place: Place) -> None:
-        key, written = _dotted(place), self.file.written.get(place)
-        if key in _REFUSED:
+        if (key := _dotted(place)) in _REFUSED:
             raise self.file.error(place, _REFUSED[key])
-        if key == "tools.live" and written and written.text == "":
-            raise self.file.error(
-                place, "tools.live is blank. Write [] to let no tool run, or null to let all run."
-            )
 
     def _unknown(self, place: Place, valid: Iterable[str]) -> BadInput:
         key, last = _dotted(place), str(place[-1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from evalkit.config.live_tools import ALL
 from evalkit.config.tools import ToolOptions
 from evalkit.core.case import Case
 
@@ -9,7 +10,7 @@ from evalkit.core.case import Case
 def describe_caveats(options: ToolOptions, cases: Sequence[Case]) -> str:
     """Empty where the export loses nothing."""
     safeguards = {
-        "tools.live": options.live is not None,
+        "tools.live": options.live is not None and ALL not in options.live,
         "tools.stubs": options.stubs,
         "tools.recorded": options.recorded,
         "tools.cache": options.cache,

@@ -20,6 +20,7 @@ from evalkit._util.errors import BadInput
 from evalkit._util.redaction import redact
 from evalkit.adk.models import credentials
 from evalkit.adk.models.access import ModelAccess
+from evalkit.runner.tool_guard import check_allowed
 from evalkit.tasks.prepare import load_agent
 from evalkit.tasks.workbench.guard import POLICY, read_body, refuse, replay
 from evalkit.tasks.workbench.project import Project
@@ -74,11 +75,14 @@ class MountedAdkWeb:
                 raise NotFound("The workbench has no such page. Of adk web, it has only the chat.")
             body = await read_body(receive) or b""
             _check_no_file(body)
+            runs_agent = scope["path"].startswith("/run")
+            if runs_agent:
+                check_allowed(project.inventory, project.tools, [])
             web = await self._get_web(project)
         except BadInput as error:
             await refuse(scope, redact(str(error)), get_status(error))(scope, receive, send)
             return
-        if scope["path"].startswith("/run"):
+        if runs_agent:
             await web.serve_turn(project.tools, scope, replay(body, receive), send_with_policy)
         else:
             await web.serve(scope, replay(body, receive), send_with_policy)

@@ -162,7 +162,9 @@ def test_the_callers_loop_survives_an_exit_and_keeps_its_task_factory(evalkit, s
 
     async def main():
         asyncio.get_running_loop().set_task_factory(factory)
-        result = await evaluate_async("bot", "mlflow.enabled=false", evalset="e.evalset.json")
+        result = await evaluate_async(
+            "bot", "tools.live=all", "mlflow.enabled=false", evalset="e.evalset.json"
+        )
         return result.counts["failed"], asyncio.get_running_loop().get_task_factory()
 
     assert asyncio.run(main()) == (1, factory)

@@ -31,7 +31,7 @@ def knowing(cases):
 def test_an_example_can_pass_its_evalset(evalkit, server, name, size):
     folder = ROOT / "examples" / name
     server.brain = knowing(Evalset(Evalset.Options(path=folder)).default_cases())
-    ran = evalkit("world=evalset", f"world.path={folder}", f"agent.path={folder}")
+    ran = evalkit("world=evalset", f"world.path={folder}", f"agent.path={folder}", "tools.live=all")
     assert (ran.code, ran.report["counts"]["passed"]) == (0, size), ran.out
 
 
@@ -57,7 +57,7 @@ def test_gepa_rewrites_the_helpdesks_specialists(evalkit, server):
         return turn.reference if request.tool_result else work
 
     server.brain = brain
-    own = ("world=evalset", f"world.path={folder}", f"agent.path={folder}")
+    own = ("world=evalset", f"world.path={folder}", f"agent.path={folder}", "tools.live=all")
     ran = evalkit(*own, "loop=gepa", "loop.agents=[billing,technical]")
 
     assert (ran.code, ran.report["gate"]["decision"]) == (0, "ship"), ran.out

@@ -63,6 +63,7 @@ def test_evaluate_takes_adks_services_and_leaves_a_named_session_as_it_was(evalk
     named["session_input"], new["session_input"] = place | {"session_id": "fixed"}, place
     write(evalkit.folder, {"bot/agent.py": source(TOOLS + READER), "e.json": evalset(named, new)})
     keys = {"evalset": "e.json", "judge": "trajectory", "repeats": 2, "mlflow": {"enabled": False}}
+    keys["tools"] = {"live": "all"}
     result = evaluate(
         "bot", artifact_service=artifacts, memory_service=memory, session_service=sessions, **keys
     )

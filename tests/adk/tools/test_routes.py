@@ -186,15 +186,14 @@ root_agent = Workflow(name="root", edges=[("START", clerk, coder, searcher, orde
     cases = [tool_case("a", tools={"find": {"returns": 1}})]
     out = flat(sit(evalkit, server, body, cases).out)
     assert (
-        "Tools that may really run where no stub answers: refund, every tool of Till of the agent "
-        "clerk, those of any agent that is started at run time. To stop that, set 'tools.live=[]'"
+        "Tools that may really run where no stub answers: refund, coder.code_executor, every tool "
+        "of Till of the agent clerk, those of any agent that is started at run time."
     ) in out
     assert "A request to confirm refund stays unanswered" in out
     out = flat(sit(evalkit, server, body, cases, "tools.live=[]").out)
     assert "No tool may really run." in out
     assert (
-        "no setting stops them: google_search, which the provider runs, the code executor of "
-        "coder, the function node order."
+        "no setting stops them: google_search, which the provider runs, the function node order."
     ) in out
 
 

@@ -239,4 +239,4 @@ def test_an_export_says_what_adk_will_not_apply(evalkit, server):
 def test_traffic_is_refused_while_tools_may_not_run(evalkit, server):
     keys = ("task=traffic", f"traffic.url={server.url}", "tools.live=[]")
     ran = sit(evalkit, server, SHOP, [tool_case("a")], *keys)
-    assert (ran.code, "add tools.live=null" in flat(ran.out)) == (2, True)
+    assert (ran.code, "add tools.live=all" in flat(ran.out)) == (2, True)

@@ -110,7 +110,8 @@ def test_a_winner_is_gated_exported_and_replayed_and_an_edit_since_is_noticed(sh
     out = Path("out").absolute()
     shop.forget()
     exported = Recipe.read(out).app(out, BasePlugin("none"))
-    assert evaluate(exported, "mlflow.enabled=false", evalset="test.jsonl").report["pass_rate"] == 1
+    keys = ("mlflow.enabled=false", "tools.live=all")
+    assert evaluate(exported, *keys, evalset="test.jsonl").report["pass_rate"] == 1
 
     shop.write("instruction='Answer.', tools=[find, refund]", "refund.__doc__ = 'Ask first.'")
     refused = shop.evalkit("task=install", f"run={gate.folder}")

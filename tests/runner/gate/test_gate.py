@@ -114,6 +114,7 @@ def test_a_users_agent_needs_only_a_test_split(evalkit, server, tmp_path):
         "world=evalset",
         "world.test=test.jsonl",
         f"agent.path={ROOT / 'examples/shop'}",
+        "tools.live=all",
         "judge=comparator",
         "instruction=new.txt",
     )

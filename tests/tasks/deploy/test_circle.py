@@ -16,7 +16,9 @@ def test_production_failures_teach_an_instruction_that_ships(evalkit, server, tm
 
     with adk_server("api_server", bundle["out"], tmp_path / "server.log") as url:
         crowd = ["world.generate.train=24", "world.generate.seed=7"]
-        traffic = evalkit("task=traffic", f"traffic.url={url}", "traffic.rate=200", *crowd)
+        traffic = evalkit(
+            "task=traffic", "tools.live=all", f"traffic.url={url}", "traffic.rate=200", *crowd
+        )
     assert traffic.code == 0, traffic.out
     assert traffic.report["traffic"]["completed"] == len(server.requests) == 24
 

@@ -74,7 +74,9 @@ def remote(monkeypatch):
 
 @pytest.fixture
 def send(evalkit, remote):
-    return lambda *more: evalkit("task=traffic", "world=bank", f"traffic.url={remote.url}", *more)
+    return lambda *more: evalkit(
+        "task=traffic", "tools.live=all", "world=bank", f"traffic.url={remote.url}", *more
+    )
 
 
 def test_each_training_case_is_one_session_with_its_state_and_turns(send, remote):
@@ -144,7 +146,13 @@ def test_agent_engine_gets_the_requests_that_googles_client_makes(evalkit, remot
     import agentplatform
 
     case = next(case for case in TRAIN if len(case.turns) == 1)
-    ran = evalkit("task=traffic", "world=bank", f"traffic.resource={RESOURCE}", f"cases={case.id}")
+    ran = evalkit(
+        "task=traffic",
+        "tools.live=all",
+        "world=bank",
+        f"traffic.resource={RESOURCE}",
+        f"cases={case.id}",
+    )
     assert ran.code == 0, ran.out
     ours, remote.posts = remote.posts, []
     user, session = (ours[1][1]["input"][key] for key in ("user_id", "session_id"))
@@ -169,6 +177,8 @@ def test_agent_engine_gets_the_requests_that_googles_client_makes(evalkit, remot
 def test_an_error_at_the_end_of_a_stream_is_a_failure(evalkit, remote):
     remote.answer = lambda body: (200, [ANSWER, {"code": 498, "message": "Quota."}])
 
-    ran = evalkit("task=traffic", "world=bank", f"traffic.resource={RESOURCE}", FAST)
+    ran = evalkit(
+        "task=traffic", "tools.live=all", "world=bank", f"traffic.resource={RESOURCE}", FAST
+    )
 
     assert ran.code == 3 and ran.report["traffic"]["failed"] == len(TRAIN)

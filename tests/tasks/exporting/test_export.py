@@ -104,7 +104,7 @@ def test_adk_web_serves_a_saved_run(evalkit, server, shop, tmp_path, monkeypatch
 
         # The exported agent also talks there, with no key.
         target = [f"traffic.url={url}", "traffic.app=bank", "traffic.rate=1000"]
-        sent = evalkit("task=traffic", "world=bank", *target)
+        sent = evalkit("task=traffic", "tools.live=all", "world=bank", *target)
         assert sent.report["traffic"]["completed"] == 20, sent.out
 
 
@@ -186,7 +186,7 @@ def test_a_worlds_run_is_saved_in_an_export_made_for_it(evalkit, tmp_path):
 
 @pytest.mark.oldest_adk
 def test_an_earlier_run_is_saved_once_in_the_users_own_folder(evalkit, server, shop):
-    run = evalkit("world=evalset", "world.path=shop", "agent.path=shop")
+    run = evalkit("world=evalset", "world.path=shop", "agent.path=shop", "tools.live=all")
 
     for _ in range(2):
         assert evalkit("task=export", f"run={run.folder}").code == 0
@@ -198,7 +198,13 @@ def test_an_earlier_run_is_saved_once_in_the_users_own_folder(evalkit, server, s
 def test_a_history_that_cannot_be_written_is_refused_before_spending(evalkit, server, shop):
     (shop / ".adk").write_text("in the way")
 
-    ran = evalkit("world=evalset", "world.path=shop", "agent.path=shop", "report.adk_web=true")
+    ran = evalkit(
+        "world=evalset",
+        "world.path=shop",
+        "agent.path=shop",
+        "tools.live=all",
+        "report.adk_web=true",
+    )
 
     assert ran.code == 2 and "report.adk_web" in ran.out
     assert not server.requests

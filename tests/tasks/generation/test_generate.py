@@ -76,7 +76,7 @@ def test_drafts_of_each_kind_are_written_and_can_be_examined(evalkit, server, ge
     marks = json.dumps({"marks": [{"id": "rubric_1", "reason": "It does.", "met": True}]})
     server.brain = lambda request: marks if "criteria" in request.system else "Hello."
     advised = re.search(r"examine with: (.*)", ran.out)[1].replace("'", "").split()
-    examined = evalkit("agent.path=bot", *server.as_openai, *advised)
+    examined = evalkit("agent.path=bot", "tools.live=[]", *server.as_openai, *advised)
 
     assert list(examined.statuses.values()) == ["passed"] * 12
     assert not (evalkit.folder / "paid").exists()

@@ -124,6 +124,7 @@ def test_built_in_scorers_work_from_a_project_file_in_another_folder(evalkit, se
     project = {
         "world": {"kind": "evalset", "path": "exam.evalset.json"},
         "agent": {"path": "bot"},
+        "tools": {"live": "all"},
         "judge": {"mlflow": {"scorer": scorers}},
     }
     files = {"bot/agent.py": AGENT, "checks.py": BUILT_IN, "evalkit.yaml": project}

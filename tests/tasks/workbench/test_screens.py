@@ -172,7 +172,7 @@ def test_a_label_is_human_feedback_in_mlflow_and_a_new_one_replaces_it(start, ev
 
 
 def test_runs_are_listed_opened_and_compared_beside_a_damaged_one(start, evalkit):
-    draft, careful = evalkit().folder, evalkit("instruction=careful").folder
+    draft, careful = evalkit("world=dinner").folder, evalkit("instruction=careful").folder
     (evalkit.folder / "runs/damaged").mkdir()
     (evalkit.folder / "runs/damaged/run.json").write_text("{")
     client = start()
