@@ -14,7 +14,8 @@ from support.adk_cli import adk_eval, eval_history
 from support.server import Call, simulating
 
 ARCHIVES = sorted(Path(__file__).parent.glob("project-*.zip"))
-TABLE = ("world=evalset", "world.path=orders.csv", "agent.path=desk", "judge=comparator")
+LIVE = "tools.live=all"
+TABLE = ("world=evalset", "world.path=orders.csv", "agent.path=desk", "judge=comparator", LIVE)
 RECORDED_AT = "http://127.0.0.1:8089"
 """Part of every cache key. A replay never connects to it."""
 
@@ -48,11 +49,20 @@ def attempts(run):
 def test_an_exam_on_a_table_with_extra_columns_resumes(evalkit, server):
     server.brain = desk
     done = len(attempts("table-cut"))
-    ran = evalkit("resume=runs/table-cut", "limits.calls=null")
+    ran = evalkit("resume=runs/table-cut", "limits.calls=null", LIVE)
     assert ran.statuses == stored_statuses("table")
     assert 0 < done < 6
     assert len(server.requests) == 2 * (6 - done)
     assert [each["case"] for each in attempts("table-cut") if "tags" in each["case"]] == []
+
+
+@pytest.mark.parametrize(
+    "line", ["resume=runs/table-cut", "run=runs/table", "resume=runs/gepa-cut"]
+)
+def test_a_run_of_the_days_when_every_tool_ran_does_not_run_them_unasked(evalkit, server, line):
+    ran = evalkit(line, "limits.calls=null")
+    assert (ran.code, server.requests) == (2, [])
+    assert "'tools.live=[find_order]'" in ran.out
 
 
 def test_a_stored_run_pairs_with_a_new_run_of_its_table(evalkit, server):
@@ -86,7 +96,7 @@ def test_between_new_runs_an_edit_to_an_assertion_is_a_change(evalkit, server):
 def test_a_loop_cut_short_resumes_and_reuses_its_attempts(evalkit, server, run):
     server.brain = desk
     before = attempts(run)
-    ran = evalkit(f"resume=runs/{run}", "limits.calls=null")
+    ran = evalkit(f"resume=runs/{run}", "limits.calls=null", LIVE)
     assert ran.report["pass_rate"] == 1, ran.out
     assert attempts(run)[: len(before)] == before
     asked = {(request.system.split("\n")[0], request.text) for request in server.requests}
