@@ -3,8 +3,21 @@
 import html
 import re
 
+from starlette.testclient import TestClient
+
 PORT, TOKEN = 8700, "the-token-of-this-start"
 ORIGIN = f"http://127.0.0.1:{PORT}"
+ROOT = f"/{TOKEN}"
+
+
+class Client(TestClient):
+    """Takes a route's path, a path as a page gives it, or a whole URL."""
+
+    def __init__(self, app):
+        super().__init__(app, ORIGIN + ROOT, headers={"origin": ORIGIN})
+
+    def request(self, method, url, **options):
+        return super().request(method, str(url).removeprefix(ROOT), **options)
 
 
 def act(client, address, **body):

@@ -1,12 +1,15 @@
 """What every request must pass before any route sees it, the mounted ones and websockets too."""
 
 from secrets import compare_digest
+from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
+
+from evalkit.tasks.workbench.site_root import ROOT
 
 HOST = "127.0.0.1"
 MAX_BODY = 2**20
@@ -21,7 +24,7 @@ POLICY = (
 _HEADERS = {
     "content-security-policy": POLICY.format(scripts=""),
     "x-content-type-options": "nosniff",
-    "referrer-policy": "same-origin",
+    "referrer-policy": "same-origin",  # the address holds the token
     "cross-origin-resource-policy": "same-origin",
     "cache-control": "no-store",
 }
@@ -31,7 +34,7 @@ class Guard:
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app, self._token = app, token
         self._hosts = (f"{HOST}:{port}", f"localhost:{port}")
-        self._cookie = f"evalkit-{port}"  # a browser shares its cookies among a host's ports
+        self._root = f"/{token}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -39,6 +42,8 @@ class Guard:
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
+                if "location" in headers:
+                    headers["location"] = self._put_under_root(headers["location"])
             await send(message)
 
         app = self._app
@@ -47,11 +52,14 @@ class Guard:
             if why := self._find_objection(connection):
                 app = refuse(scope, why)
             elif self._is_printed_link(connection):
-                app = self._sign_in()
-            elif scope["type"] == "http":
-                if (body := await read_body(receive)) is None:
-                    app = refuse(scope, "That is over the limit of 1 MB. Shorten it.", 413)
-                receive = replay(body or b"", receive)
+                app = RedirectResponse("/", 303)
+            else:
+                ROOT.set(self._root)  # each request has a context of its own
+                scope = {**scope, "path": scope["path"].removeprefix(self._root) or "/"}
+                if scope["type"] == "http":
+                    if (body := await read_body(receive)) is None:
+                        app = refuse(scope, "That is over the limit of 1 MB. Shorten it.", 413)
+                    receive = replay(body or b"", receive)
         await app(scope, receive, send_with_headers)
 
     def _find_objection(self, connection: HTTPConnection) -> str | None:
@@ -61,8 +69,8 @@ class Guard:
         only_reads = connection.scope.get("method") in ("GET", "HEAD")
         if origin != f"http://{host}" and (origin or not only_reads):
             return "The workbench takes requests only from its own pages."
-        cookie = connection.cookies.get(self._cookie)
-        if not (self._is_token(cookie) or self._is_printed_link(connection)):
+        first = connection.scope["path"][1:].partition("/")[0]
+        if not (self._is_token(first) or self._is_printed_link(connection)):
             return (
                 "Open the link that the workbench printed when it started. "
                 "Each start has a new one."
@@ -76,11 +84,10 @@ class Guard:
     def _is_token(self, given: str | None) -> bool:
         return compare_digest((given or "").encode(), self._token.encode())
 
-    def _sign_in(self) -> Response:
-        """Moves the token out of the address bar, to where no script can read it."""
-        response = RedirectResponse("/", 303)
-        response.set_cookie(self._cookie, self._token, httponly=True, samesite="lax")
-        return response
+    def _put_under_root(self, location: str) -> str:
+        """A redirect leads to a path of the workbench, and never takes the token elsewhere."""
+        parts = urlsplit(location)
+        return parts._replace(scheme="", netloc="", path=self._root + parts.path).geturl()
 
 
 def refuse(scope: Scope, why: str, status: int = 403) -> ASGIApp:

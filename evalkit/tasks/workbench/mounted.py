@@ -25,6 +25,7 @@ from evalkit.tasks.prepare import load_agent
 from evalkit.tasks.workbench.guard import POLICY, read_body, refuse, replay
 from evalkit.tasks.workbench.project import Project
 from evalkit.tasks.workbench.refusals import NotFound, get_status
+from evalkit.tasks.workbench.site_root import get_root
 from evalkit.tasks.workbench.workbench import Workbench
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ _ALLOWED = (
 )
 
 # Left to ADK, its page would ask at each visit for leave to report to Google.
-_SETTINGS = {"backendUrl": "", "telemetry": False}
+_SETTINGS = {"telemetry": False}
 _SETTINGS_PATHS = ("/dev-ui/assets/config/runtime-config.json", "/config/telemetry")
 
 # ADK's page switches its style sheet on with one inline handler, and draws graphs in WebAssembly.
@@ -67,7 +68,7 @@ class MountedAdkWeb:
             await send(message)
 
         if scope.get("method") == "GET" and scope["path"] in _SETTINGS_PATHS:
-            await JSONResponse(_SETTINGS)(scope, receive, send)
+            await JSONResponse(_SETTINGS | {"backendUrl": get_root()})(scope, receive, send)
             return
         try:
             project = await asyncio.to_thread(lambda: self._workbench.project)

@@ -12,6 +12,7 @@ from evalkit._util.digest import digest
 from evalkit._util.phrases import counted
 from evalkit.reports.console import shortest
 from evalkit.reports.html import markup
+from evalkit.tasks.workbench.site_root import get_root
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _STATIC = Path(__file__).parent / "static"
@@ -55,4 +56,5 @@ def respond(template: str, **values: object) -> HTMLResponse:
 def _make_environment() -> Environment:
     jinja = markup.environment().overlay(loader=FileSystemLoader([_TEMPLATES, markup.TEMPLATES]))
     jinja.filters = jinja.filters | {"counted": counted, "digest": digest, "shortest": shortest}
+    jinja.globals = jinja.globals | {"root": get_root}
     return jinja

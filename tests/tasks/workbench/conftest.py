@@ -4,7 +4,6 @@ from io import TextIOWrapper
 from types import SimpleNamespace
 
 import pytest
-from starlette.testclient import TestClient
 
 from evalkit.cli.command import command
 from evalkit.config import compose
@@ -12,7 +11,7 @@ from evalkit.tasks.workbench import jobs
 from evalkit.tasks.workbench.app import build_app
 from evalkit.tasks.workbench.workbench import Workbench
 from support.shop_desk import copy_support
-from support.workbench import ORIGIN, PORT, TOKEN
+from support.workbench import PORT, TOKEN, Client
 
 
 @pytest.fixture
@@ -39,8 +38,7 @@ def start(evalkit, commands):
     def open_link(*overrides, mlflow=False, config_dir=None):
         settings = compose.load(["task=serve", f"mlflow.enabled={mlflow}", *overrides], config_dir)
         workbench = Workbench(settings, evalkit.folder / "workbench")
-        client = TestClient(build_app(workbench, PORT, TOKEN), ORIGIN, headers={"origin": ORIGIN})
-        client.get(f"/?token={TOKEN}", follow_redirects=False)
+        client = Client(build_app(workbench, PORT, TOKEN))
         client.workbench = workbench
         return client
 

@@ -12,7 +12,7 @@ from evalkit.config import compose
 from evalkit.tasks.workbench.commands import spell
 from evalkit.tasks.workbench.guard import MAX_BODY
 from evalkit.tasks.workbench.screens import edit, improve, review, runs, try_out
-from support.workbench import ORIGIN, PORT, TOKEN, act, find, mark, words, write_draft
+from support.workbench import ORIGIN, PORT, ROOT, TOKEN, act, find, mark, words, write_draft
 
 ROUTES = [
     (method, re.sub(r"\{\w+\}", "x", route.path))
@@ -28,14 +28,12 @@ STRANGERS = [
     ({"origin": "https://elsewhere.example"}, "its own pages"),
     ({"origin": OTHER_PORT}, "its own pages"),
     ({"origin": "null"}, "its own pages"),
-    ({"cookie": ""}, "Open the link"),
-    ({"cookie": f"evalkit-{PORT}={TOKEN}x"}, "Open the link"),
 ]
-LIVE = f"ws://127.0.0.1:{PORT}/run_live?app_name=dinner&user_id=u&session_id=s"
+LIVE = f"ws://127.0.0.1:{PORT}{ROOT}/run_live?app_name=dinner&user_id=u&session_id=s"
 MARKUP = "<img src=x onerror=alert(1)></textarea></noscript>"
 
 
-def test_every_route_checks_host_origin_and_token(start, commands):
+def test_every_route_checks_host_and_origin(start, commands):
     client = start()
 
     for headers, why in STRANGERS:
@@ -54,17 +52,48 @@ def test_every_route_checks_host_origin_and_token(start, commands):
     assert commands == []
 
 
-def test_the_link_trades_its_token_for_a_cookie_that_no_script_reads(start):
+def test_every_route_needs_the_token(start, commands):
     client = start()
-    client.cookies.clear()
+
+    for root in ("", "/", "/é", f"{ROOT}x", ROOT[:-1], f"/x{ROOT}"):
+        for method, path in ROUTES:
+            answer = client.request(method, ORIGIN + root + path)
+            assert (answer.status_code, "Open the link" in answer.text) == (403, True), root + path
+            assert TOKEN not in f"{answer.text} {answer.headers}"
+    with (
+        pytest.raises(WebSocketDisconnect) as closed,
+        client.websocket_connect(LIVE.replace(ROOT, "")),
+    ):
+        pass
+    assert ("Open the link" in closed.value.reason, commands) == (True, [])
+
+
+def test_every_link_and_redirect_keeps_the_token(start):
+    client = start()
+    act(client, "/try", case="p1")
+    act(client, "/edit/exam", cases="train")
+    waiting, seen = {ROOT, f"{ROOT}/runs/"}, set()
+
+    while waiting:
+        seen.add(path := waiting.pop())
+        page = client.get(ORIGIN + path)
+        assert page.status_code != 403, path
+        links = re.findall(r'(?:href|src|action)="(/[^"#]*)', page.text)
+        waiting |= {each for each in links if each != f"{ROOT}/dev-ui/"} - seen
+
+    assert {f"{ROOT}/adk", f"{ROOT}/static/workbench.js"} < seen
+    assert not client.cookies
+
+
+def test_the_link_opens_the_workbench_and_sets_no_cookie(start):
+    client = start()
 
     for wrong in ("/?token=guess", "/?token=é", "/?token=", f"/try?token={TOKEN}"):
-        assert client.get(wrong).status_code == 403
-    opened = client.get(f"/?token={TOKEN}")
+        assert client.get(ORIGIN + wrong).status_code == 403
+    opened = client.get(f"{ORIGIN}/?token={TOKEN}")
 
-    assert opened.url == f"{ORIGIN}/try"
-    assert re.search("HttpOnly.*SameSite=lax", opened.history[0].headers["set-cookie"])
-    assert TOKEN not in opened.text
+    assert (opened.url, list(client.cookies)) == (f"{ORIGIN}{ROOT}/try", [])
+    assert opened.headers["referrer-policy"] == "same-origin"
     policy = opened.headers["content-security-policy"]
     assert policy.startswith("default-src 'none'; script-src 'self';")
     assert "frame-ancestors 'self'" in policy
@@ -123,7 +152,7 @@ def test_what_is_typed_reaches_the_agent_as_it_is_and_stays_text(start, support,
     plan = act(client, "/improve", loop="workflow", advice=typed)
     exam = act(client, "/edit/exam", cases="train")
     marked = client.get(mark(client, client.get("/review"), "wrong", MARKUP).url.path + "?at=1")
-    run = client.get(find(exam, 'href="(/runs/.*?)"'))
+    run = client.get(find(exam, 'href="([^"]*/runs/.*?)"'))
 
     assert server.requests[0].text == typed
     assert not [each for line in commands for each in line if re.search("HOME|img|live=null", each)]
@@ -140,6 +169,7 @@ def test_a_name_of_the_projects_is_never_read_as_more_than_text(pieces):
     assert compose.load([spell("cases", [name, "null"])]).cases == [name, "null"]
 
 
+@pytest.mark.oldest_adk
 def test_adk_web_chats_under_the_stubs_and_does_nothing_else(start, support, evalkit):
     client, session = start(), "/apps/support/users/user/sessions"
 

@@ -6,6 +6,7 @@ import re
 import signal
 import threading
 from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -198,3 +199,51 @@ def test_all_five_on_the_support_example_over_geminis_wire(evalkit, server, supp
     compare_live_and_draft(page)
     chat_in_adk_web(page, "Where is A2?", "Friday")
     assert (seen.refused, support.exists()) == ([], False)
+
+
+@pytest.fixture
+def neighbour():
+    """Another server on 127.0.0.1: its address, and the headers of each request that it got."""
+    heard = []
+
+    class Listener(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(self.headers)
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Listener) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", heard
+        server.shutdown()
+
+
+def test_another_server_on_loopback_gets_no_cookie_and_no_address(serve, browse, neighbour):
+    (address, heard), link = neighbour, serve("world=dinner")[1]
+    _, page = enter(browse, link)
+    see(page, "Or pick a case")
+    page.route(f"{address}/**", lambda route: route.continue_())
+
+    page.evaluate("address => location.assign(address)", f"{address}/try")
+    page.wait_for_url(f"{address}/try")
+
+    assert heard and page.evaluate("document.referrer") == ""
+    for headers in heard:
+        assert not {"cookie", "referer", "authorization"} & set(map(str.lower, headers))
+
+
+def test_what_was_typed_outlives_a_restart(serve, browse):
+    process, link = serve("world=dinner")
+    _, page = enter(browse, link)
+    go(page, "Edit")
+    process.kill()
+    process.wait()
+    append_to_draft(page, " Typed meanwhile.")
+    see(page, "open its new link in this tab")
+
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(serve("world=dinner", port=re.search(r":(\d+)/", link)[1])[1])
+    go(page, "Edit")
+
+    page.locator("#diff ins", has_text="meanwhile").wait_for()

@@ -15,7 +15,7 @@ def test_try_answers_under_stubs_goes_on_and_saves_a_case(start, support, evalki
 
     first = act(client, "/try", message="Hello there")
     assert "Which order?" in words(first) and "not graded" in words(first)
-    page = act(client, "/try", message="It is A2", after=first.url.path.removeprefix("/try/"))
+    page = act(client, "/try", message="It is A2", after=first.url.path.rpartition("/")[2])
     assert "Hello there" in words(page) and "stub" in words(page) and "Friday" in words(page)
     save = f"{page.url.path}/save"
     assert "right answer" in client.post(save, json={"name": "late"}).text

@@ -1,6 +1,7 @@
 // Whatever is put into the page as HTML here was rendered, and so escaped, by the server.
 
-const OFFLINE = "The workbench does not answer. What you typed is still here. Start it again, and open its new link in another tab.";
+const OFFLINE = "The workbench does not answer. What you typed is kept. Start it again, and open its new link in this tab.";
+const ROOT = new URL("..", import.meta.url).pathname.slice(0, -1); // the secret that starts every path
 const POLL = 1000;
 const PAUSE = 300;
 const RETRY = 3000;
@@ -9,7 +10,7 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 async function post(address, body) {
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(address, request).catch(() => { throw new Error(OFFLINE); });
+  const response = await fetch(ROOT + address, request).catch(() => { throw new Error(OFFLINE); });
   if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
   return response.json();
 }
@@ -118,7 +119,7 @@ function readForm(form, submitter) {
 }
 
 function go(address) {
-  const next = new URL(address ?? location.href, location.href);
+  const next = new URL(address ? ROOT + address : location.href, location.href);
   if (next.pathname + next.search !== location.pathname + location.search) return location.assign(next);
   history.replaceState(null, "", next);
   location.reload();
