@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 
 import httpx
 import pytest
@@ -13,6 +14,8 @@ import pytest
 from support import walkthrough
 from support.command import ROOT
 from support.programs import need
+
+REQUIREMENT = re.search(r"`(\S+ @ git\+URL)`", (ROOT / "docs/ci.md").read_text("utf-8"))[1]
 
 
 def run(*line, **options):
@@ -41,17 +44,8 @@ class Installed:
     """evalkit in a folder of its own, beside this environment's other packages."""
 
     def __init__(self, source, target):
-        run(
-            "uv",
-            "pip",
-            "install",
-            "--python",
-            sys.executable,
-            "--no-deps",
-            "--target",
-            target,
-            source,
-        )
+        install = ("uv", "pip", "install", "--python", sys.executable, "--no-deps")
+        run(*install, "--target", target, source)
         self._paths = os.pathsep.join([str(target), sysconfig.get_path("purelib")])
 
     def start(self, folder, arguments):
@@ -75,13 +69,13 @@ def check_workbench(evalkit, project):
     with evalkit.start(project, ["task=serve", "serve.port=0"]) as process:
         try:
             link = next(line for line in process.stdout if "?token=" in line).split()[-1]
-            origin = link.partition("/?")[0]
+            origin, _, token = link.partition("/?token=")
             with httpx.Client(
-                base_url=origin, follow_redirects=True, timeout=120, trust_env=False
+                base_url=f"{origin}/{token}", follow_redirects=True, timeout=120, trust_env=False
             ) as browser:
                 first = browser.get(link)
                 assert "no_number" in first.text
-                assets = re.findall(r'"(/static/.*?)"', first.text)
+                assets = re.findall(r'(/static/.*?)"', first.text)
                 assert assets and all(browser.get(each).is_success for each in assets)
                 assert walkthrough.LESSON in browser.get("/edit").text
                 assert "first" in browser.get("/runs").raise_for_status().text
@@ -94,7 +88,7 @@ def check_workbench(evalkit, project):
 def test_an_install_runs_the_demo_the_walkthrough_and_the_workbench(
     repository, server, tmp_path, way
 ):
-    source = f"git+{repository.as_uri()}"
+    source = REQUIREMENT.replace("URL", repository.as_uri())
     if way == "wheel":
         run("uv", "build", "--python", sys.executable, "--out-dir", tmp_path / "dist", repository)
         [source] = tmp_path.glob("dist/*.whl")
@@ -108,6 +102,22 @@ def test_an_install_runs_the_demo_the_walkthrough_and_the_workbench(
 
     server.brain = walkthrough.serve_support
     check_workbench(evalkit, walkthrough.follow(empty, evalkit))
+
+
+@pytest.mark.slow
+def test_pip_installs_the_manuals_requirement_as_the_workflow_does(repository, tmp_path):
+    line = REQUIREMENT.replace("URL", f"file://localhost{repository}")
+    (tmp_path / "requirements.txt").write_text(f"{line}\n")
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+
+    run(tmp_path / "venv/bin/pip", "install", "--no-deps", "-r", tmp_path / "requirements.txt")
+
+    assert (tmp_path / "venv/bin/evalkit").exists()
+
+
+def test_the_manuals_requirement_names_this_distribution():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert REQUIREMENT.split()[0] == project["name"]
 
 
 def test_help_and_a_mistyped_option_import_nothing_slow(tmp_path):
@@ -126,6 +136,7 @@ def test_help_and_a_mistyped_option_import_nothing_slow(tmp_path):
         "mlflow",
         "numpy",
         "duckdb",
+        "genai_prices",
         "gepa",
         "litellm",
     }

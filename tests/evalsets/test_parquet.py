@@ -23,6 +23,7 @@ ROWS = [
 ]
 
 
+@pytest.mark.oldest_adk
 def test_a_frame_reads_the_same_from_parquet_as_from_jsonl(tmp_path):
     path, frame = tmp_path / "kind=a" / "exam[1].parquet", pd.DataFrame(ROWS, index=[7, 3, 5])
     path.parent.mkdir()

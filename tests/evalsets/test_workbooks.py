@@ -77,6 +77,7 @@ def rewrite(path, old, new):
             archive.writestr(name, content)
 
 
+@pytest.mark.oldest_adk
 def test_values_are_the_text_that_their_format_shows(path):
     made = book(Cases=[["prompt", "reference"], *(["Hi", value] for value, _, _ in SHOWN)])
     for row, (_, code, _) in enumerate(SHOWN, start=2):

@@ -29,6 +29,7 @@ def packed(folder):
         {".git/info/exclude": "*.csv\n", ".gitignore": "!e.csv\n"},
     ],
 )
+@pytest.mark.oldest_adk
 def test_it_packs_what_git_would_add(tmp_path, ignores):
     need(shutil.which("git"), "needs git")
     subprocess.run(["git", "init", "-q", tmp_path], check=True)

@@ -41,6 +41,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.oldest_adk
 def test_every_form_of_export_reads_alike(harvest, evening, form):
     harvest(evening)
     FORMS[form](evening, Path("export"))

@@ -45,6 +45,7 @@ def digits(size):
 
 
 @pytest.mark.parametrize(("kind", "value"), EVERY)
+@pytest.mark.oldest_adk
 def test_it_is_replaced_and_nothing_around_it(kind, value):
     stand_in = replaced(value)
     assert compact(stand_in) != compact(value)
