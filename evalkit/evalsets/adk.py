@@ -11,7 +11,11 @@ from evalkit.evalsets.extension import read_extension
 from evalkit.evalsets.record import Record, Shape, snake, uncommented
 from evalkit.evalsets.recorded import read_recorded
 
-EVALSET = Shape(("eval_set_id", "eval_cases"), open=True)
+EVALSET = Shape(
+    ("eval_set_id", "eval_cases"),
+    open=True,
+    expectations_go="State it in each case, or put criteria in test_config.json beside the file.",
+)
 CASE = Shape(
     (
         "eval_id",
@@ -25,12 +29,17 @@ CASE = Shape(
     open=True,
     mistakes=dict.fromkeys(("final_state", "expected_final_state"), "final_session_state"),
     calls_go="a turn's 'intermediate_data'",
+    expectations_go=(
+        "A reference goes in a turn's 'final_response', and criteria in 'rubrics'. 'assert', "
+        "'forbidden', 'critical' and your own 'facts' go under 'evalkit'."
+    ),
 )
 SESSION = Shape(
     ("user_id", "state", "events"),
     unused=("app_name", "session_id"),
     open=True,
     mistakes=dict.fromkeys(("initial_state", "session_state"), "state"),
+    expectations_go="The state to end in goes in the case's 'final_session_state'.",
 )
 TURN = Shape(
     ("user_content", "final_response", "intermediate_data", "rubrics"),

@@ -19,6 +19,7 @@ CASE = Shape(
     open=True,
     mistakes=dict.fromkeys(("expected", "expected_response", "final_response"), "reference"),
     calls_go="an ADK evalset or a table",
+    expectations_go="'assert', 'forbidden', 'critical' and your own 'facts' go under 'evalkit'.",
 )
 REFERENCE = Shape(("response",))
 AGENT_DATA = Shape(("turns",), unused=("agents",))

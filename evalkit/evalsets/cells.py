@@ -50,6 +50,25 @@ def _is_json(value: object) -> bool:
     return isinstance(value, dict | list | int | float)
 
 
+def to_prompt(value: object, what: str) -> object:
+    """Text, which Inspect and MLflow may wrap as a list of one message."""
+    match value:
+        case [{"role": "user", "content": str(text)}]:
+            return text
+        case [{"role": "user", "content": [{"type": "text", "text": str(text)}]}]:
+            return text
+        case [*messages] if any(
+            isinstance(m, dict) and m.get("role") == "system" for m in messages
+        ):
+            raise BadInput(f"{what} has a system message, and the agent has its own. Remove it.")
+        case list() | dict():
+            raise BadInput(
+                f"expected {what} as text, or as one message of the user's that is only text. For "
+                "several turns, use an evalset."
+            )
+    return value
+
+
 def to_data(value: object, where: str) -> Any:
     """JSON, or the Python notation in which pandas saves a list or a dict. `None` if blank."""
     if is_blank(value):
@@ -72,12 +91,18 @@ def _python_to_json(text: str) -> str | None:
     return None
 
 
-def to_list(value: object, separators: str = ";\n") -> list[str]:
-    """The items of a list, of a list written in the cell, or of text between separators."""
+def find_list(value: object) -> list[Any] | None:
+    """The list that the cell is, or that is written in it with quotes."""
     if isinstance(value, str) and re.fullmatch(r"""\[\s*(["'].*["']\s*)?\]""", value, re.DOTALL):
         with suppress(BadInput):
             value = to_data(value, "")
-    items = value if isinstance(value, list) else re.split(f"[{separators}]", to_text(value))
+    return value if isinstance(value, list) else None
+
+
+def to_list(value: object, separators: str = ";\n") -> list[str]:
+    """The items of a list, of a list written in the cell, or of text between separators."""
+    if (items := find_list(value)) is None:
+        items = re.split(f"[{separators}]", to_text(value))
     if isinstance(value, dict) or any(isinstance(item, dict | list) for item in items):
         raise BadInput("expected text, or a list of texts.")
     return [text for text in map(to_text, items) if text]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from evalkit._util.errors import BadInput
 from evalkit.evalsets.record import snake
+from evalkit.evalsets.vocabulary import find_role
 
 # Each role has clear names, and vague ones that count only where no clear one is present:
 # beside `reference`, a column called `response` holds some model's earlier answer.
@@ -19,22 +20,27 @@ _NAMES = {
     ),
     "reference": (
         "reference reference_answer reference_response ground_truth expected expected_answer "
-        "expected_output expected_response expected_result correct_answer gold_answer",
+        "expected_output expected_response expected_result correct_answer gold_answer "
+        "golden_answer",
         "answer response output target ideal gold completion final_response",
     ),
     "id": ("id eval_id case_id test_id", "case name"),
     "expected_tool_use": (
         "expected_tool_use expected_tool_calls reference_trajectory",
-        "expected_tools",
+        "expected_tool expected_call expected_tool_call tools_expected required_tool must_call "
+        "should_call",
     ),
     "initial_state": ("initial_state session_state", ""),
 }
 
 PROMPTFOO = re.compile(
-    r"__(expected|(prefix|suffix|description|providerOutput|metric|threshold|metadata|config)\b)",
+    r"__(exp|(prefix|suffix|description|providerOutput|metric|threshold|metadata|config)\b)",
     re.IGNORECASE,
 )
 """The headings that promptfoo reserves."""
+
+FACT = re.compile(r"facts?\s*[:.]\s*(?=\D)", re.IGNORECASE)
+"""Starts the heading of a column that is a fact whatever its name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +80,7 @@ PROMPT_COLUMN = Columns({"prompt": _NAMES["prompt"]}, required=("prompt",))
 @functools.lru_cache(maxsize=256)
 def find_columns(headings: tuple[str, ...], columns: Columns) -> dict[str, int]:
     """The position of the best heading for each role. Other columns are the user's own."""
-    names = ["" if PROMPTFOO.match(heading) else bare_heading(heading) for heading in headings]
+    names = ["" if _is_set_apart(heading) else bare_heading(heading) for heading in headings]
     roles = columns.spellings
     found: dict[str, int] = {}
     for (role, rank), n in sorted(
@@ -92,7 +98,8 @@ def find_columns(headings: tuple[str, ...], columns: Columns) -> dict[str, int]:
     settled = {role for role, n in found.items() if roles[names[n]][1] == 0} | {"id"}
     wanted = [name for name, (role, rank) in roles.items() if rank == 0 and role not in settled]
     for heading, name in zip(headings, names, strict=True) if columns.strict else ():
-        if name not in roles and (near := difflib.get_close_matches(name, wanted, 1, 0.82)):
+        is_known = name in roles or find_role(name)
+        if not is_known and (near := difflib.get_close_matches(name, wanted, 1, 0.82)):
             raise BadInput(f"unknown column {heading!r}. Did you mean {near[0]!r}?")
     for role in columns.required:
         if role not in found:
@@ -100,6 +107,11 @@ def find_columns(headings: tuple[str, ...], columns: Columns) -> dict[str, int]:
             seen = ", ".join(map(repr, headings[:8])) or "none"
             raise BadInput(f"expected a {role!r} (or {others}), found {seen}.")
     return found
+
+
+def _is_set_apart(heading: str) -> bool:
+    """Whether it is a note's, a fact's or promptfoo's. `_id` is what MongoDB calls an id."""
+    return (heading.startswith("_") and heading != "_id") or bool(FACT.match(heading))
 
 
 def _refuse_other_tables(names: set[str]) -> None:
@@ -114,5 +126,9 @@ def _refuse_other_tables(names: set[str]) -> None:
 
 def bare_heading(heading: str) -> str:
     """A heading without its case, spacing, marks such as * and notes in brackets."""
-    text = re.sub(r"\(.*?\)|\[.*?\]", "", unicodedata.normalize("NFKC", heading))
-    return "_".join(re.findall(r"[^\W_]+", snake(text)))
+    return whole_heading(re.sub(r"\(.*?\)|\[.*?\]", "", unicodedata.normalize("NFKC", heading)))
+
+
+def whole_heading(heading: str) -> str:
+    """Likewise, with the words in brackets."""
+    return "_".join(re.findall(r"[^\W_]+", snake(unicodedata.normalize("NFKC", heading))))

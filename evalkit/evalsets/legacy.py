@@ -13,13 +13,22 @@ _STARTS = ("initial_session", "initial_state")
 _ANSWERS = ("answer", "expected", "expected_answer", "expected_output", "expected_response")
 _TOOLS = ("expected_tools", "expected_tool_calls", "tool_calls", "tool_use", "tool_uses")
 
-GROUP = Shape(("name", "data", *_STARTS), open=True, calls_go="a turn's 'expected_tool_use'")
+_ONLY = "This format of ADK's has only a turn's 'reference' and 'expected_tool_use'."
+
+GROUP = Shape(
+    ("name", "data", *_STARTS),
+    open=True,
+    calls_go="a turn's 'expected_tool_use'",
+    expectations_go=f"{_ONLY} For more, use an evalset.",
+)
 TURN = Shape(
     ("query", "reference", "expected_tool_use", *_STARTS),
+    unused=("expected_intermediate_agent_responses",),  # which ADK writes and never checks
     open=True,
     mistakes=dict.fromkeys((*_ANSWERS, "ground_truth", "final_response"), "reference")
     | dict.fromkeys(_TOOLS, "expected_tool_use"),
     calls_go="'expected_tool_use'",
+    expectations_go=f"{_ONLY} If each item is a case of a table, rename 'query' to 'prompt'.",
 )
 CALL = Shape(
     ("tool_name", "tool_input"),

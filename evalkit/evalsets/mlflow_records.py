@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from evalkit._util.errors import BadInput
-from evalkit.evalsets.cells import Cell, is_blank, to_data, to_text
-from evalkit.evalsets.columns import CASE_COLUMNS, PROMPT_COLUMN, find_columns
-from evalkit.evalsets.extra_columns import as_fact, classify
+from evalkit.evalsets.cells import Cell, is_blank, to_data, to_prompt, to_text
+from evalkit.evalsets.columns import CASE_COLUMNS, FACT, PROMPT_COLUMN, find_columns
+from evalkit.evalsets.extra_columns import as_fact, classify, find_role
+from evalkit.evalsets.vocabulary import find_misspelt
 
 FACT_LEAD = "The answer states or implies this: "
 """Makes a rubric of one of `expected_facts`."""
@@ -36,6 +37,17 @@ def read_record(record: Mapping[str, Any]) -> list[Cell]:
     return cells
 
 
+def keep_others_as_facts(expectations: Mapping[str, Any]) -> dict[str, Any]:
+    """For a row of `mlflow.genai.evaluate`, where other scorers read expectations of their own."""
+
+    def is_ours(name: str) -> bool:
+        role = CASE_COLUMNS.role_of(name) or find_role(name)
+        known = role not in ("facts", "unknown", "prompt") or name == "expected_facts"
+        return known or bool(FACT.match(name) or find_misspelt(name))
+
+    return {name if is_ours(name) else f"fact:{name}": each for name, each in expectations.items()}
+
+
 def _unpack(value: object) -> Any:
     """A CSV file holds an object as its text."""
     with suppress(BadInput):
@@ -48,23 +60,11 @@ def _read_inputs(inputs: dict[str, Any]) -> list[Cell]:
     names = tuple(map(str, inputs))
     asked = names[0 if len(names) == 1 else find_columns(names, PROMPT_COLUMN)["prompt"]]
     return [
-        Cell(f"inputs.{name}", "prompt", _read_message(name, value))
+        Cell(f"inputs.{name}", "prompt", to_prompt(value, f"MLflow's inputs.{name}"))
         if name == asked
         else as_fact(f"inputs.{name}", value, name)
         for name, value in zip(names, inputs.values(), strict=True)
     ]
-
-
-def _read_message(name: str, value: object) -> object:
-    match value:
-        case [{"role": "user", "content": str(text)}]:
-            return text
-        case list() | dict():
-            raise BadInput(
-                f"MLflow's inputs.{name} is neither text nor one message of the user's. For a "
-                "conversation, use an evalset."
-            )
-    return value
 
 
 def _read_expectation(name: str, value: object) -> Cell:
@@ -72,7 +72,10 @@ def _read_expectation(name: str, value: object) -> Cell:
     if name == "expected_retrieved_context" and value:
         raise BadInput(f"MLflow's {name!r} has no meaning here. Remove it.")
     if name not in ("guidelines", "expected_facts"):
-        return _read_other(heading, name, value)
+        cell = _read_other(heading, name, value)
+        # Whatever its name, it is an expectation here.
+        is_lost = cell.role == "facts" and not FACT.match(name)
+        return cell._replace(role="unknown") if is_lost else cell
     items = [] if is_blank(value) else value if isinstance(value, list) else [value]
     if not all(isinstance(item, str) for item in items):
         raise BadInput(f"expected MLflow's {name!r} as a list of texts.")

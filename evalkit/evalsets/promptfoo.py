@@ -1,13 +1,15 @@
 """promptfoo's tests: its `__expected` and other reserved columns, and its `vars` and `assert`."""
 
+import csv
+import io
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from evalkit._util.errors import BadInput
-from evalkit.evalsets.cells import Cell, is_blank, to_list, to_number, to_text
+from evalkit.evalsets.cells import Cell, find_list, is_blank, to_list, to_number, to_text
 from evalkit.evalsets.columns import CASE_COLUMNS
-from evalkit.evalsets.extra_columns import as_fact, classify
+from evalkit.evalsets.extra_columns import as_fact, find_role
 
 # The types that a cell may name before a colon. Any other text is an answer to equal.
 _TYPES = """
@@ -71,9 +73,9 @@ def read_column(heading: str, value: object) -> list[Cell]:
 
 def _read_metadata(heading: str, name: str, value: object) -> Cell:
     """Metadata may tag a case or make it critical, and asserts nothing."""
-    cell = classify(name, value)
-    is_label = cell.role in ("tags", "critical")
-    return cell._replace(heading=heading) if is_label else as_fact(heading, value, name)
+    role = find_role(name)
+    is_label = role in ("tags", "critical")
+    return Cell(heading, role, value) if is_label else as_fact(heading, value, name)
 
 
 def _read_object(assertion: object) -> list[Cell]:
@@ -97,14 +99,21 @@ def _translate(heading: str, kind: str, value: object, threshold: object) -> Ite
         case "equals" if not isinstance(value, dict | list):
             yield Cell(heading, "reference", text)
             role, read = "equals", text
+        case "contains" | "not-contains" | "starts-with" | "regex" if isinstance(
+            value, list | dict
+        ):
+            raise BadInput(
+                f"promptfoo's {kind!r} takes one text. For a list, use contains-all or "
+                "not-contains-any."
+            )
         case "contains":
             role, read = "contains", [text]
         case "not-contains":
             role, read = "not_contains", [text]
         case "contains-all":
-            role, read = "contains", to_list(value, ",")
+            role, read = "contains", _split(kind, value)
         case "not-contains-any":
-            role, read = "not_contains", to_list(value, ",")
+            role, read = "not_contains", _split(kind, value)
         case "starts-with":
             role, read = "regex", [rf"\A{re.escape(text)}"]
         case "regex":
@@ -123,9 +132,24 @@ def _translate(heading: str, kind: str, value: object, threshold: object) -> Ite
                 f"promptfoo's assertion {kind!r} has no meaning here. Those that are read are "
                 f"{_READ}. For others, write a checker function."
             )
-    if is_blank(value) and kind not in ("is-json", "latency", "cost"):
+    if (is_blank(value) or not read) and kind not in ("is-json", "latency", "cost"):
         raise BadInput(f"promptfoo's {kind!r} needs a value, as in '{kind}: text'.")
     yield Cell(heading, role, read)
+
+
+def _split(kind: str, value: object) -> list[str]:
+    """At commas, except in double quotes, where a quote is doubled or follows a backslash."""
+    if isinstance(value, dict) or find_list(value) is not None:
+        return to_list(value)
+    text = io.StringIO(to_text(value).replace('\\"', '""'))
+    try:
+        rows = list(csv.reader(text, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise BadInput(
+            f"promptfoo's {kind!r} has a quoted item that does not end at a comma. Write it as in "
+            f'{kind}: "2,500", salary'
+        ) from None
+    return to_list([item for row in rows for item in row])
 
 
 def _refuse_references(value: object) -> None:

@@ -67,9 +67,8 @@ def _read_evalset(data: Any, path: Path) -> list[Case]:
     if "eval_cases" in _keys(data) or "eval_set_id" in _keys(data):
         evalset = Record(data, adk.EVALSET, file)
         written = evalset.need("eval_cases", list)
-        for key in ("tags", "critical", "assert"):
-            if any(isinstance(case, dict) and case.get(key) for case in written):
-                terminal.warn(f"{file}: a case's {key!r} has no effect. Put it under 'evalkit'.")
+        if any(isinstance(case, dict) and case.get("tags") for case in written):
+            terminal.warn(f"{file}: a case's 'tags' has no effect. Put it under 'evalkit'.")
         if agents_cli.is_dataset(written):
             return _distinct(evalset.children("eval_cases", agents_cli.CASE), agents_cli.read_case)
         if evalset.values.get("eval_set_id"):

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from evalkit._util.errors import BadInput, suggest
 from evalkit._util.files import is_comment
 from evalkit._util.yaml_loader import as_data, as_flag
+from evalkit.evalsets.vocabulary import names_calls, reads_as_expectation
 
 T = TypeVar("T")
 
@@ -26,11 +27,8 @@ _KINDS: dict[type, str] = {
     type(None): "null",
 }
 
-_OF_CALLS = re.compile(
-    r"(expected|reference|gold|golden|correct|ideal)_(\w+_)?"
-    r"(tool|call|function|arg|argument|param|parameter|trajectory)s?(_\w+)?"
-    r"|(tool_)?(args|arguments)|tool_(input|params|parameters)|input_parameters"
-)
+# A turn's and a case's own keys, which the other would take for an extra.
+_MISPLACED = ("final_response", "intermediate_data", "tool_uses")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +44,8 @@ class Shape:
     """Names that people give to one of `keys`, and that no spelling check would catch."""
     calls_go: str = ""
     """Where expected calls belong, if an unknown key that is named like them is to be refused."""
+    expectations_go: str = ""
+    """Likewise for any other expectation."""
 
 
 class Record:
@@ -62,6 +62,12 @@ class Record:
         self.values: dict[str, Any] = {name: value[key] for name, key in names.items()}
         self._spelt = names
         self._written = value
+        for key in _find_expectations(shape, tuple(value)) if shape.expectations_go else ():
+            if value[key] not in (None, "", [], {}):
+                raise self.error(
+                    f"unknown key {key!r}, which reads like an expectation and would not be "
+                    f"checked. {shape.expectations_go} If it is a note, rename it '_{key}'."
+                )
 
     def __contains__(self, key: str) -> bool:
         return key in self.values
@@ -153,11 +159,6 @@ def snake(key: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", key).lower()
 
 
-def names_calls(name: str) -> bool:
-    """Whether a key or heading in snake case reads as expected tool calls or their arguments."""
-    return bool(_OF_CALLS.fullmatch(name))
-
-
 # A file repeats a few sets of keys thousands of times, so each set is checked once.
 @functools.lru_cache(maxsize=1024)
 def _names(shape: Shape, keys: tuple[object, ...]) -> dict[str, str]:
@@ -186,6 +187,22 @@ def _names(shape: Shape, keys: tuple[object, ...]) -> dict[str, str]:
                 f"arguments go in {shape.calls_go}. If it is a note, rename it '_{key}'."
             )
     return names
+
+
+@functools.lru_cache(maxsize=1024)
+def _find_expectations(shape: Shape, keys: tuple[object, ...]) -> list[str]:
+    """The keys that are not read, and seem to state what the agent should do."""
+    names = {
+        key: re.sub(r"\W+", "_", snake(key))
+        for key in keys
+        if isinstance(key, str) and not is_comment(key)
+    }
+    return [
+        key
+        for key, name in names.items()
+        if snake(key) not in (*shape.keys, *shape.unused)
+        and (name in _MISPLACED or reads_as_expectation(name))
+    ]
 
 
 def uncommented(value: Any) -> Any:

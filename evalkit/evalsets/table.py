@@ -1,22 +1,22 @@
 """A table as an exam: one case of one turn to a row."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from evalkit._util import terminal
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case
 from evalkit.evalsets import extra_columns, legacy, mlflow_records, promptfoo
-from evalkit.evalsets.cells import Cell, Unreadable, is_blank, to_data, to_list, to_text
+from evalkit.evalsets.cells import Cell, Unreadable, is_blank, to_data, to_prompt, to_text
 from evalkit.evalsets.columns import CASE_COLUMNS, PROMPTFOO, bare_heading, find_columns
 from evalkit.evalsets.record import Record, snake
 from evalkit.evalsets.rows import TableRow
+from evalkit.evalsets.vocabulary import CHECKED
 
 _MEANINGS = {
     "prompt": "the user's message",
@@ -26,6 +26,9 @@ _MEANINGS = {
     "initial_state": "the initial state",
     "stubs": "the tools' stubs",
     "confirm": "the answer to a confirmation",
+    "forbidden": "the tools that may not be called",
+    "match": "how the expected calls are matched",
+    "final_state": "the final state",
     "rubrics": "rubrics, for judge=rubric",
     "index": "not read: pandas' index",
     "note": "not read: a note",
@@ -53,7 +56,6 @@ def read_table(rows: Iterable[TableRow], file: str) -> Contents:
     for place, written in rows:
         with _placing(f"{file}, {place}"):
             table[place] = _read_cells(written)
-    _demote_lookalikes(table, file)
     cases, places, unnamed = [], dict[str, str](), Counter[str]()
     for place, cells in table.items():
         case = _read_case(cells, f"{file}, {place}")
@@ -66,7 +68,7 @@ def read_table(rows: Iterable[TableRow], file: str) -> Contents:
                 f"{file}, {place}: the id {case.id!r} is also at {places[case.id]}. Rename one."
             )
         cases.append(case)
-    return Contents(cases, _describe_columns(table, file))
+    return Contents(cases, _describe_columns(table))
 
 
 @contextmanager
@@ -93,27 +95,33 @@ def _read_cells(written: dict[str, Any]) -> list[Cell]:
             raise BadInput(value.problem)
         else:
             cells.append(extra_columns.classify(heading, value))
+    _check_neighbours(cells)
     return cells + more
 
 
-def _demote_lookalikes(table: dict[str, list[Cell]], file: str) -> None:
-    """Makes facts of a column that only shares a name with ours, as `critical` of high and low."""
-    misfits: dict[str, str | None] = {}
-    for cell in (cell for cells in table.values() for cell in cells):
-        if misfits.get(cell.heading, "unseen") and not extra_columns.says_nothing(cell):
-            misfits[cell.heading] = extra_columns.find_misfit(cell)
-    for heading, why in misfits.items():
-        if why is None:
-            continue
-        terminal.warn(
-            f"{file}: no cell of the column {heading!r} fits that name, so it only reaches judges "
-            f"in facts. In the last: {why}"
+def _check_neighbours(cells: list[Cell]) -> None:
+    """Refuses what only the rest of the row shows to be unchecked."""
+    for before, cell in pairwise(cells):
+        is_stray = cell.heading.startswith("Unnamed: ") and cell.role == "facts"
+        if is_stray and before.role in CHECKED and not is_blank(cell.value):
+            raise BadInput(
+                f"{cell.value!r:.60} is in a column with no heading, after {before.heading!r}, and "
+                "would not be checked. Give that column a heading, or '_' if it holds notes."
+            )
+    roles = {cell.role for cell in cells}
+    for cell in cells:
+        if cell.role == "match" and "expected_tool_use" not in roles and not is_blank(cell.value):
+            raise BadInput(
+                f"the column {cell.heading!r} says how expected calls are matched, and there are "
+                f"none. For an exact answer, use 'equals'. Or rename it 'fact:{cell.heading}'."
+            )
+    if {"input", "target"} <= {cell.heading for cell in cells} and any(
+        cell.heading == "choices" and not is_blank(cell.value) for cell in cells
+    ):
+        raise BadInput(
+            "the agent would not see Inspect's 'choices'. Write them into the 'input', and remove "
+            "that key."
         )
-        for cells in table.values():
-            cells[:] = [
-                extra_columns.as_fact(heading, cell.value) if cell.heading == heading else cell
-                for cell in cells
-            ]
 
 
 def _read_case(cells: list[Cell], where: str) -> Case:
@@ -143,13 +151,16 @@ def _as_legacy_turn(main: dict[str, Cell], where: str) -> dict[str, Any]:
     values = {role: cell.value for role, cell in main.items()}
     if "prompt" not in values:
         raise BadInput(f"{where}: the prompt is empty. Fill it in, or delete the row.")
-    if isinstance(values["prompt"], dict | list):
-        raise BadInput(f"{where}: expected the prompt as text. For several turns, use an evalset.")
-    if isinstance(values.get("reference"), list):
-        raise BadInput(f"{where}: expected one reference, found a list. Keep one, as text.")
+    with _placing(where):
+        prompt = to_prompt(values["prompt"], "the prompt")
+    match values.get("reference"):
+        case [str(only)]:  # as Inspect may write its target
+            values["reference"] = only
+        case list():
+            raise BadInput(f"{where}: expected one reference, found a list. Keep one, as text.")
     calls = main.get("expected_tool_use")
     return {
-        "query": to_text(values["prompt"]),
+        "query": to_text(prompt),
         "reference": to_text(values.get("reference")),
         "expected_tool_use": calls and _read_calls(calls, where),
         "initial_state": to_data(
@@ -160,10 +171,16 @@ def _as_legacy_turn(main: dict[str, Cell], where: str) -> dict[str, Any]:
 
 def _read_calls(cell: Cell, where: str) -> object:
     """In the keys of ADK's older format."""
-    only_names = isinstance(cell.value, str) and re.fullmatch(r"[\w.\s,;-]+", cell.value)
-    if only_names and bare_heading(cell.heading).endswith("tools"):
-        calls = to_list(cell.value, ",;\n")
-    else:
+    calls = None
+    if isinstance(cell.value, str) and not bare_heading(cell.heading).endswith("tool_use"):
+        if cell.value.casefold() in extra_columns.NOTHING:
+            raise BadInput(
+                f"{where}: {cell.value!r} under {cell.heading!r} could mean no call, or any. Write "
+                "[] to expect none, or leave the cell empty to check none."
+            )
+        if not cell.value.lstrip().startswith(("[", "{")):
+            calls = extra_columns.to_tool_names(cell.value)
+    if calls is None:
         calls = to_data(cell.value, f"{where}, in the expected_tool_use cell")
     return list(map(_rename_keys, calls)) if isinstance(calls, list) else calls
 
@@ -185,18 +202,14 @@ def _id_from(prompt: str) -> str:
     return "-".join([*letters.split()[:4], digest(text)[:6]])
 
 
-def _describe_columns(table: dict[str, list[Cell]], file: str) -> dict[str, str]:
-    """Also warns, once, of each column of facts that looks meant to be checked."""
+def _describe_columns(table: dict[str, list[Cell]]) -> dict[str, str]:
     meanings = defaultdict[str, dict[str, None]](dict)
-    for place, cells in table.items():
+    for cells in table.values():
         for heading, role, value, key in cells:
             if is_blank(value) and heading.startswith("Unnamed: "):
                 continue
-            is_new = heading not in meanings
-            if is_new and role == "facts" and (doubt := extra_columns.doubt(heading)):
-                terminal.warn(f"{file}, {place}: {doubt}")
             found = meanings[heading]
-            if not is_blank(value):
+            if not is_blank(value) and role != "unknown":
                 found[f"facts[{key!r}]" if role == "facts" else _MEANINGS.get(role, role)] = None
     return {
         heading: "; ".join(each) or "nothing: it is empty" for heading, each in meanings.items()

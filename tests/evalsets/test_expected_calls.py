@@ -72,7 +72,6 @@ def test_calls_in_the_wrong_place_are_refused(tmp_path, data, key):
 
 
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
-def test_a_column_of_arguments_is_named_as_unchecked(tmp_path, capsys, form):
-    read(tmp_path, form, [FIND], **{"Expected args": ARGS, "tool": "find", "team": "cards"})
-    (said,) = capsys.readouterr().err.splitlines()
-    assert "the column 'Expected args' is not checked" in said
+def test_a_column_of_arguments_is_refused(tmp_path, form):
+    with pytest.raises(BadInput, match=r"'Expected args' reads like .* 'expected_tool_use'"):
+        read(tmp_path, form, [FIND], **{"Expected args": ARGS, "team": "cards"})

@@ -12,6 +12,7 @@ from evalkit.evalsets import read_cases, to_evalset
 ASSERT = {
     "contains": ["5-7 days"],
     "not_contains": ["guarantee"],
+    "approx": [{"value": 45, "tolerance": 0.5}],
     "equals": "Yes",
     "regex": [r"\d+"],
     "json_schema": {},
@@ -89,9 +90,9 @@ def test_refusals_name_the_place_and_the_cause(read, ours, message):
         read(ours)
 
 
-def test_a_key_of_ours_outside_evalkit_is_named(read, capsys):
-    assert not read(critical=True).critical
-    assert "'critical' has no effect. Put it under 'evalkit'" in capsys.readouterr().err
+def test_tags_outside_evalkit_are_named(read, capsys):
+    assert not read(tags=["a"]).tags
+    assert "'tags' has no effect. Put it under 'evalkit'" in capsys.readouterr().err
 
 
 def find(order, **more):

@@ -6,8 +6,6 @@ import json
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from evalkit import BadInput, ExpectedCall
 from evalkit.evalsets import read_cases
@@ -86,36 +84,20 @@ def test_json_rows_keep_their_types(read):
 
 
 def test_no_cell_is_lost_to_its_heading(read):
-    text = "prompt,response,reference,note,note,,Price (€),Price ($),rubrics\nHi,a,b,c,d,e,f,g,h\n"
-    (case,) = read(text)
+    header = "prompt,response,reference,note,note,,Price (€),Price ($),fact:rubrics"
+    (case,) = read(f"{header}\nHi,a,b,c,d,e,f,g,h\n")
     assert case.turns[0].reference == "b"
     assert "".join(case.facts.values()) == "acdefgh"
     assert "rubrics" not in case.facts
-
-
-def test_a_column_that_only_looks_like_ours_is_a_fact_and_says_so(read, capsys):
-    cases = read("prompt,critical,must mentoin\nHi,high,a\nHo,low,b\n")
-    assert (cases[0].critical, cases[0].facts) == (False, {"critical": "high", "must_mentoin": "a"})
-    critical, misspelt = capsys.readouterr().err.splitlines()
-    assert "no cell of the column 'critical' fits that name" in critical
-    assert "Write yes or no" in critical
-    assert "Did you mean 'must_mention'?" in misspelt
-
-
-@pytest.mark.parametrize(
-    ("heading", "cell"),
-    [("max_seconds", "5s"), ("json_schema", "order.json"), ("stubs", "ticket stubs")],
-)
-def test_a_table_that_the_first_release_read_still_reads(read, capsys, heading, cell):
-    (case,) = read(f"prompt,{heading}\nHi,{cell}\n")
-    assert (case.facts, case.assertions) == ({heading: cell}, None)
-    assert f"no cell of the column {heading!r} fits that name" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("prompt,critical\nHi,yes\nHo,yse\n", "line 3: .*'critical', cannot read 'yse'. Write yes"),
+        ("prompt,critical\nHi,high\nHo,low\n", "line 2: .*cannot read 'high'.*'fact:critical'"),
+        ("prompt,max_seconds\nHi,5s\n", "line 2: .*expected a number, found '5s'"),
+        ("prompt,json_schema\nHi,order.json\n", "line 2: .*'json_schema'.*not valid JSON"),
         ("prompt,regex\nHi,(a\n", "line 2: .*not a regular expression"),
         ("prompt,max_seconds\nHi,soon\nHo,2\n", "line 2: .*expected a number, found 'soon'"),
         ("prompt,max_seconds\nHi,nan\n", "line 2: max_seconds cannot be nan"),
@@ -141,17 +123,6 @@ def test_a_frame_reads_the_same_however_pandas_saved_it(read):
     assert read(pd.read_csv(io.StringIO(frame.to_csv())).to_csv()) == cases
     assert read(frame.to_json(orient="records", lines=True), "jsonl") == cases
     assert read(frame.to_json(orient="records"), "json") == cases
-
-
-phrase = st.text("aé語 ,|\"'#", min_size=1).map(str.strip).filter(bool)
-
-
-@settings(max_examples=40)
-@given(st.lists(phrase, min_size=1, max_size=3, unique=True), st.sampled_from([";", " ; ", "\n"]))
-def test_any_phrases_read_back(tmp_path_factory, phrases, separator):
-    path = tmp_path_factory.getbasetemp() / "phrases.csv"
-    path.write_bytes(as_csv(["prompt", "contains"], ["Hi", separator.join(phrases)]).encode())
-    assert read_cases(path)[0].assertions.contains == phrases
 
 
 def test_verify_says_what_each_column_became(evalkit, tmp_path):

@@ -45,6 +45,8 @@ def rubrics(case):
         ("icontains-all:a, b", {"contains": ["a", "b"]}, None),
         ("not-icontains: sorry", {"not_contains": ["sorry"]}, None),
         ("not-contains-any: a,b", {"not_contains": ["a", "b"]}, None),
+        ('not-contains-any:"2,500",salary', {"not_contains": ["2,500", "salary"]}, None),
+        (r'contains-all: "a \"b\", c", "d""e"', {"contains": ['a "b", c', 'd"e']}, None),
         ("starts-with: 1.", {"regex": [r"\A1\."]}, None),
         (r"regex: \d+", {"regex": [r"\d+"]}, None),
         ("is-json", {"json_schema": {}}, None),
@@ -92,6 +94,9 @@ def test_promptfoos_table_and_its_list_of_tests_agree(read):
         ({"__expected": "latency: 100"}, "'latency' needs a threshold"),
         ({"__expected": "file://check.py"}, "fill in 'file://'"),
         ({"__expected": "contains: {{city}}"}, "fill in '{{city}}'"),
+        ({"__expected": 'not-contains-any: "a,b'}, "item that does not end at a comma"),
+        ({"__expected": "not-contains-any: ,"}, "needs a value"),
+        ({"__expcted": "contains: a"}, "'__expcted'"),
         ({"__threshold": "0.5"}, "'__threshold'"),
         ({"__prefix": "Be brief."}, "'__prefix'"),
     ],
@@ -106,6 +111,7 @@ def test_what_only_promptfoo_can_do_is_refused_by_name(read, cells, named):
     [
         ({"options": {"transform": "x"}}, "'options'"),
         ({"assert": [{"type": "contains", "value": "a", "weight": 0}]}, "'weight'"),
+        ({"assert": [{"type": "not-contains", "value": ["a", "b"]}]}, "'not-contains' takes one"),
         ({"assert": {"type": "contains"}}, "'assert'"),
     ],
 )
@@ -126,13 +132,20 @@ def test_deepevals_goldens(read):
     assert named.turns[0].calls == [ExpectedCall(name="find"), ExpectedCall(name="refund")]
 
 
+@pytest.mark.parametrize("said", ["Where?", [{"type": "text", "text": "Where?"}]])
+@pytest.mark.parametrize("target", ["Here", ["Here"]])
+def test_inspects_sample_of_one_message(read, said, target):
+    sample = {"input": [{"role": "user", "content": said}], "target": target, "metadata": {"n": 1}}
+    assert read(sample, "jsonl")[0].turns == [Turn(user="Where?", reference="Here")]
+
+
 def test_mlflows_records(read):
     expectations = {
         "expected_response": "Yes",
         "expected_tool_calls": [{"name": "find", "arguments": FIND.args}],
         "guidelines": "Is kind; is short",
         "expected_facts": ["It is late"],
-        "tone": "calm",
+        "fact:tone": "calm",
     }
     record = {"inputs": {"tier": "gold", "question": "Late?"}, "outputs": "No"}
     record |= {"expectations": expectations, "tags": {"team": "cards"}}
@@ -161,6 +174,11 @@ def test_a_row_with_its_own_prompt_is_no_other_tools(read, key):
         ({"scenario": "Haggle", "expected_outcome": "A deal"}, "DeepEval's conversational"),
         ({"trace": "{}", "expectations": "{}"}, "MLflow's traces"),
         ({"inputs": {"messages": [{}, {}]}}, "MLflow's inputs.messages"),
+        ({"inputs": {"q": "Hi"}, "expectations": {"tone": "calm"}}, "rename it 'fact:tone'"),
+        ({"input": [{"role": "system"}, {"role": "user"}]}, "has a system message"),
+        ({"input": [{"role": "user", "content": "Hi"}] * 2}, "For several turns"),
+        ({"input": "Which?", "choices": ["tea", "milk"], "target": "A"}, "Inspect's 'choices'"),
+        ({"input": "Hi", "metadata": {"must_not_say": "no"}}, "'must_not_say' under 'metadata'"),
         ({"inputs": {"a": 1, "b": 2}}, "expected a 'prompt'.*found 'a', 'b'"),
         (
             {"inputs": {"q": "Hi"}, "expectations": {"expected_retrieved_context": [{}]}},

@@ -12,7 +12,7 @@ from evalkit._util.values import to_plain
 from evalkit.core.alignment import CallRule
 from evalkit.core.case import Case, Turn
 from evalkit.core.transcript import Exchange, ModelCall, ToolCall, Transcript
-from evalkit.evalsets.cells import to_list
+from evalkit.evalsets.mlflow_records import keep_others_as_facts
 from evalkit.evalsets.table import read_table
 
 _TOOL_NAME = "gen_ai.tool.name"
@@ -107,10 +107,8 @@ def _read_conversation(messages: list[Any]) -> list[Exchange]:
 def _read_case(inputs: dict[str, Any], expectations: Mapping[str, Any]) -> Case:
     # That one is for MLflow's scorers of retrieval, which may stand beside ours.
     ours = {k: v for k, v in expectations.items() if k != "expected_retrieved_context"}
-    record = {"inputs": inputs, "expectations": to_plain(ours)}
+    record = {"inputs": inputs, "expectations": keep_others_as_facts(to_plain(ours))}
     [case] = read_table([("a row", record)], "MLflow's data").cases
-    if "forbidden" in case.facts:  # as our own traces name them
-        case.forbidden = to_list(case.facts.pop("forbidden"))
     return case
 
 
