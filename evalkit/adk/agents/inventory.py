@@ -90,24 +90,29 @@ def list_tools(app: App) -> Inventory:
     parts = tree.parts(app.root_agent)
     tools, toolsets, beyond = [], [], []
     as_tools: set[int] = set()
+    bodies: set[int] = set()
     for owner, given in _find_tools(parts):
         if isinstance(given, BaseToolset):
             toolsets.append(UnlistedToolset(given, owner))
             continue
         tool = _as_tool(given)
         as_tools |= {id(given), id(getattr(tool, "node", None))}
+        if classify(tool) == "ordinary":  # a workflow's nodes are then the tool's body
+            bodies |= set(map(id, tree.parts(given)))
         if type(tool).run_async is not BaseTool.run_async or classify(tool) == "contained":
             tools.append(_describe(tool, owner))
         elif is_from_adk(type(tool)):
             beyond.append(f"{tool.name}, which the provider runs")
-    code = [phrase for part in parts if id(part) not in as_tools and (phrase := _name_code(part))]
+    code = {
+        id(each): what for each in parts if id(each) not in as_tools and (what := _name_code(each))
+    }
     for agent in (part for part in parts if isinstance(part, LlmAgent)):
         if agent.code_executor and not executes_code(agent):
             beyond.append(f"the code that the provider executes for {agent.name}")
     fields = (each for part in parts if isinstance(part, BaseAgent) for each in vars(part).items())
     callbacks = any(value for name, value in fields if name.endswith("_callback"))
     open_ended = bool(code or toolsets or callbacks or app.plugins)
-    beyond = list(dict.fromkeys(beyond + code))
+    beyond = list(dict.fromkeys(beyond + [code[each] for each in code if each not in bodies]))
     return Inventory(tools, toolsets, beyond, bool(code), open_ended, list_unstubbable(parts))
 
 

@@ -14,6 +14,7 @@ from evalkit.adk.agents.adk_private import is_unknown_tool, question_in
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.calls import add_grounding, spoken
 from evalkit.adk.tools.adk_private import CONFIRMATION
+from evalkit.adk.tools.nodes import find_tool
 from evalkit.core.transcript import Exchange, ToolCall
 
 CallsById = dict[tuple[bool, str | None], ToolCall]
@@ -26,8 +27,10 @@ class TurnRecorder:
         self.exchange = Exchange(user=user)
         self.session_id = session_id
         self._fault: str | None = None
-        self._silent: dict[str, str] = {}
-        """Why each agent or node gave no answer. A retry that succeeds takes it back."""
+        self._silent: dict[str, Event] = {}
+        """The error of each agent or node that gave no answer. A retry that succeeds ends it."""
+        self._raised: set[str | None] = set()
+        """The ids of the tool calls that raised."""
         self._calls = calls
         self._said: list[str] = []
         self._streaming: dict[str, int] = {}
@@ -35,7 +38,14 @@ class TurnRecorder:
 
     @property
     def fault(self) -> str | None:
-        return self._fault or next(iter(self._silent.values()), None)
+        # A tool that ADK runs as a node also reports its exception as an event, though the agent
+        # may handle it. If the agent does not, it crashes.
+        errors = (
+            each
+            for each in self._silent.values()
+            if not any(find_tool(each, call_id) for call_id in self._raised)
+        )
+        return self._fault or next(map(_describe_silence, errors), None)
 
     def record(self, event: Event) -> None:
         if event.author == "user":
@@ -66,9 +76,7 @@ class TurnRecorder:
         if final:
             self.exchange.response = spoken(event.content)
         if event.error_code and not (final and self.exchange.response):
-            code = getattr(event.error_code, "value", event.error_code)
-            detail = f": {event.error_message}" if event.error_message else ""
-            self._silent[_speaker(event)] = f"The model gave no answer ({code}{detail})."
+            self._silent[_speaker(event)] = event
         elif self._silent and (final or event.output is not None):
             self._silent.pop(_speaker(event), None)
 
@@ -115,6 +123,9 @@ class TurnRecorder:
             if found := self._find_call(call_id, call.name):
                 found.seconds = call.seconds
 
+    def record_raised(self, call_id: str | None) -> None:
+        self._raised.add(call_id)
+
     def record_unknown_tool(self, name: str, agent: str) -> None:
         self._fault = f"{agent} called {name}, a tool that it does not have."
 
@@ -146,7 +157,7 @@ def record_nested_result(
 
 
 class UnknownToolWatcher(BasePlugin):
-    """Sees a call of a tool that the agent lacks, before a plugin or a callback can answer it."""
+    """Sees a call of a tool that the agent lacks, or that raises, before a callback answers it."""
 
     def __init__(self) -> None:
         super().__init__(name="evalkit_unknown_tools")
@@ -165,12 +176,20 @@ class UnknownToolWatcher(BasePlugin):
         error: BaseException,
     ) -> None:
         _note_if_unknown(tool, tool_context)
+        if recorder := current_recorder.get(None):
+            recorder.record_raised(tool_context.function_call_id)
 
 
 def _note_if_unknown(tool: BaseTool, tool_context: ToolContext) -> None:
     # ADK hands callbacks a bare `BaseTool`, which cannot run, in place of one that it cannot find.
     if type(tool) is BaseTool and (recorder := current_recorder.get(None)):
         recorder.record_unknown_tool(tool.name, tool_context.agent_name)
+
+
+def _describe_silence(event: Event) -> str:
+    code = getattr(event.error_code, "value", event.error_code)
+    detail = f": {event.error_message}" if event.error_message else ""
+    return f"The model gave no answer ({code}{detail})."
 
 
 def _speaker(event: Event) -> str:

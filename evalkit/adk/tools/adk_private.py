@@ -8,8 +8,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-from google.adk.tools import BaseTool, FunctionTool, function_tool
+from google.adk.tools import BaseTool, FunctionTool, ToolContext, function_tool
 from google.adk.tools.base_toolset import BaseToolset
+from google.adk.workflow import FunctionNode
+from google.adk.workflow._errors import NodeInterruptedError
 from google.genai import types
 
 if TYPE_CHECKING:
@@ -19,6 +21,9 @@ CONFIRMATION = "adk_request_confirmation"
 INPUT_REQUEST = "adk_request_input"
 NODE_CONFIRMATION_ID = "wf_tool_confirmation:"
 """A workflow's tool node asks for confirmation by a request for input, whose id begins so."""
+
+NodePaused = NodeInterruptedError
+"""Leaves a tool whose node waits for the user. It is no `Exception`."""
 
 CONFIRMATION_REPLIES = (
     {"error": "This tool call requires confirmation, please approve or reject."},
@@ -54,7 +59,8 @@ def get_declaration(tool: BaseTool) -> types.FunctionDeclaration | None:
 
 
 def may_ask_confirmation(tool: BaseTool | BaseToolset) -> bool:
-    return bool(getattr(tool, "_require_confirmation", False))
+    of_node = getattr(get_function_node(tool), "require_confirmation", False)
+    return bool(of_node or getattr(tool, "_require_confirmation", False))
 
 
 def run_plain_functions_with(
@@ -69,6 +75,29 @@ def wrap_node(node: Any) -> BaseTool:
     from google.adk.tools._node_tool import NodeTool
 
     return NodeTool(node=node)
+
+
+def get_function_node(tool: BaseTool | BaseToolset) -> FunctionNode | None:
+    """The node, if this is the tool that ADK has made of a `FunctionNode`."""
+    node = getattr(tool, "node", None)
+    is_node_tool = type(tool).__module__ == "google.adk.tools._node_tool"
+    return node if is_node_tool and isinstance(node, FunctionNode) else None
+
+
+async def run_as_tool(node: Any, name: str, args: dict[str, Any], context: ToolContext) -> Any:
+    """Runs a node of evalkit's own, as ADK runs that of the tool with this name."""
+    from google.adk.tools._node_tool import NodeTool
+
+    # Through the class, since the call is intercepted already.
+    return await NodeTool.run_async(NodeTool(node, name), args=args, tool_context=context)
+
+
+def read_node_parameters(node: FunctionNode) -> list[inspect.Parameter]:
+    """With their types resolved, and the context among them."""
+    return [
+        each.replace(annotation=node._type_hints.get(name, each.empty))
+        for name, each in node._sig.parameters.items()
+    ]
 
 
 def read_parameters(tool: FunctionTool) -> list[inspect.Parameter] | None:

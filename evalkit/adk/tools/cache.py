@@ -18,6 +18,7 @@ from evalkit._util.files import write_text
 from evalkit._util.redaction import redact_json
 from evalkit._util.values import to_plain
 from evalkit.adk.tools import adk_private
+from evalkit.adk.tools.nodes import NodeRun
 from evalkit.store.attachments import Attachments
 
 _STEERING = ("skip_summarization", "transfer_to_agent", "escalate")
@@ -52,6 +53,7 @@ class Effect(BaseModel):
     state: dict[str, Any] = {}
     steering: dict[str, Any] = {}
     artifacts: dict[str, types.Part] = {}
+    node: NodeRun | None = None
     confirmation: dict[str, Any] | None = None
     """The hint and payload, where the body itself asked for confirmation."""
 
@@ -69,10 +71,13 @@ class Effect(BaseModel):
             state=to_plain(actions.state_delta),
             steering={name: value for name in _STEERING if (value := getattr(actions, name))},
             artifacts={name: part for name, part in saved.items() if part},
+            node=await NodeRun.observe(context),
             confirmation=asked and to_plain({"hint": asked.hint, "payload": asked.payload}),
         )
 
     async def repeat(self, context: ToolContext) -> Any:
+        if self.node:
+            await self.node.repeat(context)
         context.state.update(self.state)
         for name in self.steering.keys() & _STEERING:
             setattr(context.actions, name, self.steering[name])

@@ -17,8 +17,8 @@ from evalkit._util.redaction import dumps
 from evalkit._util.stopwatch import Stopwatch
 from evalkit._util.values import to_plain
 from evalkit.adk.models.attempt_context import AttemptContext
-from evalkit.adk.tools import live
-from evalkit.adk.tools.adk_private import CONFIRMATION_REPLIES
+from evalkit.adk.tools import live, nodes
+from evalkit.adk.tools.adk_private import CONFIRMATION_REPLIES, NodePaused
 from evalkit.adk.tools.cache import Effect, holds_media, list_earlier_calls
 from evalkit.adk.tools.interception import Body, intercept
 from evalkit.adk.tools.kinds import classify
@@ -231,11 +231,15 @@ class ToolCalls:
             raise ToolNotRun(self.stop.error)
 
     async def _run_and_keep(self, run: Body, context: ToolContext, key: object) -> Any:
-        result, error = None, None
+        result, error, paused = None, None, None
         try:
             result = await run()
         except Exception as raised:
             error = raised
+        except NodePaused as pause:
+            if not nodes.waits_for_input(context):
+                raise
+            paused = pause
         if not (self.stop or self._attempt.failure or context.actions.requested_auth_configs):
             assert self._policy.cache
             if not holds_media(result):
@@ -245,8 +249,8 @@ class ToolCalls:
                     self._policy.cache.put(key, effect)
                 except Halt as halt:
                     self._attempt.failure = halt
-        if error:
-            raise error
+        if leaving := error or paused:
+            raise leaving
         return result
 
     def _replay_row(self, key: list[object]) -> Effect | None:
@@ -260,6 +264,7 @@ class ToolCalls:
             *(hash_as_typed(self._case), self._case.user_id, self._attempt.repeat, self.turn),
             *(context.agent_name, call.name, call.args, list_earlier_calls(context)),
             answer and to_plain([answer.confirmed, answer.payload]),
+            *nodes.list_answers(context),
         ]
         self._made[mark := digest(key)] += 1
         return [*key, self._made[mark]]

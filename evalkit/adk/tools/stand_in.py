@@ -1,13 +1,15 @@
 """Gives an answer in place of a tool's body, after the checks that ADK makes before that body.
 
-The checks are made by a new `FunctionTool` that has never seen the real function, so that no
-change in ADK can make them run it.
+The checks are made by a new `FunctionTool` or node that has never seen the real function, so that
+no change in ADK can make them run it.
 """
 
 import inspect
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from google.adk.tools import BaseTool, FunctionTool, ToolContext
+from google.adk.workflow import FunctionNode
 
 from evalkit.adk.tools import adk_private
 from evalkit.adk.tools.interception import Body
@@ -18,6 +20,8 @@ async def stand_in(
 ) -> Any:
     if context is None:
         return await answer()
+    if node := adk_private.get_function_node(tool):
+        return await adk_private.run_as_tool(_make_node(node, answer), tool.name, args, context)
 
     async def confirm_and_answer() -> Any:
         if await tool.check_require_confirmation(args, context):
@@ -44,6 +48,25 @@ def _is_plainly_valid(args: dict[str, Any], parameters: list[inspect.Parameter])
 def _make_tool(
     name: str, parameters: list[inspect.Parameter], answer: Body, *, confirm: bool = False
 ) -> FunctionTool:
+    return FunctionTool(_make_function(name, parameters, answer), require_confirmation=confirm)
+
+
+def _make_node(node: FunctionNode, answer: Body) -> FunctionNode:
+    confirm = getattr(node, "require_confirmation", False)  # which older ADKs lack
+    twin = FunctionNode(
+        func=_make_function(node.name, adk_private.read_node_parameters(node), answer),
+        name=node.name,
+        parameter_binding="node_input",
+        rerun_on_resume=node.rerun_on_resume,
+        **({"require_confirmation": confirm} if confirm else {}),
+    )
+    twin.input_schema = node.input_schema
+    return twin
+
+
+def _make_function(
+    name: str, parameters: list[inspect.Parameter], answer: Body
+) -> Callable[..., Awaitable[Any]]:
     async def function(*_: object, **__: object) -> Any:
         return await answer()
 
@@ -52,7 +75,7 @@ def _make_tool(
         each.name: each.annotation for each in parameters if each.annotation is not each.empty
     }
     vars(function)["__signature__"] = inspect.Signature(parameters)
-    return FunctionTool(function, require_confirmation=confirm)
+    return function
 
 
 async def _run(tool: FunctionTool, args: dict[str, Any], context: ToolContext) -> Any:
