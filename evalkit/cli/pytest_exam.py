@@ -15,6 +15,7 @@ from evalkit.config.settings import Settings
 from evalkit.core.tags import is_critical_failure
 from evalkit.core.verdict import Attempt, Status, worst
 from evalkit.tasks.selection import check_keys, select
+from evalkit.tasks.worlds import build_world
 
 
 class ExamResults(BaseModel):
@@ -51,7 +52,7 @@ def case_ids(mark: pytest.Mark) -> list[str]:
     settings = _settings(mark)
     if settings.task != "run" or settings.loop or settings.dry_run:
         raise BadInput("The marker runs a plain exam. For the rest, call evalkit.evaluate.")
-    world = settings.world.part(settings.world.options)
+    world = build_world(settings)
     check_keys(settings)
     cases, _ = select(settings, world)
     return [case.id for case in cases]

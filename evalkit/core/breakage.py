@@ -17,13 +17,14 @@ class NewCrash(BaseModel):
 
 
 def find_broken_critical(before: Sequence[Attempt], after: Sequence[Attempt]) -> list[str]:
-    """The critical cases that pass less often than they did."""
+    """The critical cases that pass less often than they did.
+
+    Only a failure before excuses one after: an attempt with no verdict may have been a pass.
+    """
     critical = {each.case.id for each in (*before, *after) if each.case.critical}
-    old, new = (
-        case_means((each for each in side if each.case.id in critical), passing)
-        for side in (before, after)
-    )
-    return [case for case, rate in new.items() if rate < old.get(case, 0)]
+    old = case_means((a for a in before if a.case.id in critical), lambda a: a.status != "failed")
+    new = case_means((a for a in after if a.case.id in critical), passing)
+    return [case for case, rate in new.items() if rate < old.get(case, 1)]
 
 
 def find_new_crashes(before: Sequence[Attempt], after: Sequence[Attempt]) -> list[NewCrash]:

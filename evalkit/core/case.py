@@ -68,6 +68,12 @@ class Case(BaseModel):
     session_id: str | None = None
 
     @property
+    def words(self) -> str:
+        """All that the user says, without letter case, spacing and punctuation."""
+        scripted = (each for each in (self.scenario or {}).values() if isinstance(each, str))
+        return " ".join(map(normalise, [*(turn.user for turn in self.turns), *scripted]))
+
+    @property
     def question(self) -> str:
         """Equal for the same question: the same words in the same setting, whatever is expected.
 
@@ -95,6 +101,11 @@ class Case(BaseModel):
 _SAID = {"user", "parts", "recorded"}
 _SETTING = {"state", "events", "tools", "confirm", "artifacts"}
 _EXPECTED = set(Case.model_fields) - {*_SETTING, "turns", "scenario", "id", "tags", "critical"}
+
+
+def drop_recorded(case: Case) -> Case:
+    turns = [turn.model_copy(update={"recorded": []}) for turn in case.turns]
+    return case.model_copy(update={"turns": turns})
 
 
 def fingerprint(cases: Iterable[Case]) -> str:

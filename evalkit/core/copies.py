@@ -13,7 +13,10 @@ Copies = Mapping[str, str]
 def find_copies(cases: Iterable[Case]) -> dict[str, str]:
     """The cases that ask an earlier one's question, and so are no further evidence."""
     asking = {case.id: case for case in cases if case.turns or case.scenario}
-    return match_keys({name: case.question for name, case in asking.items()})
+    # Words are much quicker to compare than questions, and few cases share theirs.
+    alike = match_keys({name: case.words for name, case in asking.items()})
+    likely = {*alike, *alike.values()}
+    return match_keys({name: case.question for name, case in asking.items() if name in likely})
 
 
 def match_keys(keys: Mapping[str, str]) -> dict[str, str]:

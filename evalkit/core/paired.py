@@ -39,6 +39,15 @@ class Difference(BaseModel):
     rose: list[str]
     fell: list[str]
 
+    @classmethod
+    def of_no_cases(cls) -> "Difference":
+        means = {"before": 0, "after": 0, "difference": 0}
+        return cls(cases=0, **means, interval=(-1, 1), p_higher=1, p_lower=1, rose=[], fell=[])
+
+    def __bool__(self) -> bool:
+        """Over no cases there is no figure to show."""
+        return self.cases > 0
+
 
 class MetricChange(Metric):
     change: Difference

@@ -56,6 +56,10 @@ class World(Part, ABC):
     declares_splits: bool = True
     """False for a plain list of cases, which is split only when a loop or a gate asks."""
 
+    recall_splits: Callable[[Sequence[Case]], Mapping[str, Split]] | None = None
+    """Set by evalkit, for a world that deals its own splits: where earlier runs had these cases,
+    by `Case.question`."""
+
     def __init__(self, options: Any) -> None:
         self.options = options
 

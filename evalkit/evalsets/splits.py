@@ -1,7 +1,7 @@
 """The cases of a split, and those that `split=` and `cases=` select."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -13,6 +13,8 @@ from evalkit.core.case import SPLITS, Case, Split
 from evalkit.core.world import World
 from evalkit.evalsets import read_evalset
 from evalkit.evalsets.overlap import find_leaks
+from evalkit.store.folder import RunFolder
+from evalkit.store.split_record import SplitRecord
 
 _MOST_NAMED = 5
 
@@ -42,6 +44,12 @@ def available(world: World, wanted: Iterable[Split]) -> dict[Split, list[Case]]:
         with suppress(BadInput):
             found[split] = world.cases(split)
     return {split: cases for split, cases in found.items() if cases}
+
+
+def record_use(world: World, folder: RunFolder, used: Collection[Split]) -> None:
+    """Keeps in the run's folder that it uses these unsealed splits, and what all of them hold."""
+    found = {s: cases_of(world, s) if s in used else c for s, c in available(world, SPLITS).items()}
+    SplitRecord.of(folder, found, used).write(folder)
 
 
 def select(world: World, split: Split | None, ids: list[str] | None) -> list[Case]:

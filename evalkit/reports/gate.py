@@ -30,6 +30,8 @@ def show(decision: Decision, history: History, folder: RunFolder) -> None:
     else:
         times = "once" if decision.consulted == 1 else f"{decision.consulted} times"
         terminal.say(f"This test split has been consulted {times}.", "dim")
+    if decision.shown:
+        terminal.say(gate_wording.shown(decision.shown))
 
 
 def _show_changes(decision: Decision, candidate: flips.Side, label: str) -> None:

@@ -10,6 +10,12 @@ from evalkit.store.gate import Decision, ModelChange
 
 _ENOUGH = ("The pass rate is significantly better", "The pass rate is shown")
 
+_LEAKS = {
+    "question": "the candidate's new text quotes the question",
+    "answer": "the candidate's new text quotes an answer that no other case has",
+    "trained": "the question is or has been in train or val",
+}
+
 
 def headline(decision: Decision) -> str:
     """The decision and its cause."""
@@ -27,6 +33,8 @@ def order_reasons(decision: str, reasons: Sequence[str]) -> list[str]:
 def pass_rate(rate: Difference | None, margin: float | None, *, enough: bool) -> str:
     if rate is None:
         return "No case was graded on both sides."
+    if not rate.cases:
+        return "No test case is left as evidence."
     seen = f"{rates(rate)} on {counted(rate.cases, 'case')}"
     if margin:
         worst = points(rate.interval[0], apart_from=-margin)
@@ -40,6 +48,13 @@ def pass_rate(rate: Difference | None, margin: float | None, *, enough: bool) ->
 def no_worse(margin: float, *, shown: bool) -> str:
     size = f"{100 * margin:g} point{'' if margin == 0.01 else 's'}"
     return f"{'' if shown else 'not '}shown to be no worse by more than {size}"
+
+
+def folded_fall(fall: float) -> str:
+    return (
+        f"The exam's own pass rate changed by {points(-fall)} points: the cases that broke share "
+        "questions, and the gate's test counts each question once."
+    )
 
 
 def pass_rate_worse(rate: Difference) -> str:
@@ -86,6 +101,11 @@ def notes(decision: Decision) -> Iterator[str]:
     """What was done with the cases, whatever the decision."""
     if decision.left_out:
         yield f"Left out, for an error that the baseline always meets: {_erred(decision.left_out)}"
+    if decision.left_out.keys() & set(decision.broken_critical):
+        yield "A critical case must pass where the baseline has no verdict on it."
+    for leak, why in _LEAKS.items():
+        if cases := [case for case, each in decision.leaked.items() if each == leak]:
+            yield f"Left out, as {why}: {listed(cases, MOST_NAMED)}."
     if failed := decision.counted_as_failed:
         yield f"Counted as failed, for an error that only the candidate meets: {_erred(failed)}"
     if decision.pass_rate and decision.pass_rate.folded:
@@ -115,6 +135,13 @@ def overused(consulted: int) -> str:
         f"This test split is overused: it has been consulted {consulted} times, and among so many "
         f"tries a rewrite that is no better ships by luck up to {1 - (1 - ALPHA) ** consulted:.0%} "
         "of the time. Replace it with new cases."
+    )
+
+
+def shown(runs: int) -> str:
+    return (
+        f"{counted(runs, 'other run')} showed how test cases went. They are fair evidence only if "
+        "the candidate was not written from that."
     )
 
 

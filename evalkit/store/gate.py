@@ -12,6 +12,10 @@ from evalkit.core.usage_change import UsageChange
 from evalkit.store.history import History
 from evalkit.store.records import NoteData
 
+Leak = Literal["question", "answer", "trained"]
+"""Why a test case is no evidence: the candidate quotes its question or its own answer, or the
+question has been one of `train` or `val`."""
+
 
 class JudgeChange(BaseModel):
     """A figure is `None` where the judge graded no case on both sides."""
@@ -57,10 +61,14 @@ class Decision(NoteData):
     too_many_left_out: bool = False
     counted_as_failed: dict[str, str] = {}
     """Likewise, on the candidate's side alone."""
+    leaked: dict[str, Leak] = {}
+    """The cases left out as no evidence. Critical ones are still run, and can break."""
     cases_needed: int | None = None
     """About how many test cases would settle a `hold`, where more cases would."""
     consulted: int = 1
-    """How many runs have looked at this test split, this one included if it did."""
+    """How many gates have looked at this test split, this one included if it did."""
+    shown: int = 0
+    """How many other runs have shown how some of its cases went."""
     worn_out: bool = False
     baseline_exam: str = ""
     candidate_exam: str = ""

@@ -1,19 +1,21 @@
-"""How often a test split has been consulted, counted from the run folders.
+"""How often a test split has been used, counted from the run folders.
 
 Each run writes only in its own folder, so processes share no counter and a resume counts once.
 """
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from evalkit._util.errors import BadInput
+from evalkit._util.errors import BadInput, Halt
 from evalkit._util.redaction import redact_model
 from evalkit.core.case import Case
 from evalkit.store.folder import RunFolder
 from evalkit.store.locate import stored_runs
 from evalkit.store.records import FORMAT
+from evalkit.store.result import RunResult
 from evalkit.store.upgrade import hash_as_typed, keep_main_columns
 
 CONSULTED = "consulted.json"
@@ -28,31 +30,43 @@ class Consultation(BaseModel):
     """Hashes of what the cases ask, so that adding or renaming a case resets no count."""
 
 
-def consult(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> int:
-    """Records this run, and counts it with the others that have seen most of these cases."""
+class Uses(NamedTuple):
+    looks: int
+    """Gates that began on most of the split. Each is a chance to ship by luck."""
+    shown: int
+    """Other runs that show how any of its cases went."""
+
+
+def consult(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> Uses:
+    """Records this run's look, and counts it with the others."""
     seen = Consultation(questions=sorted({case.question for case in cases}))
     folder.write(CONSULTED, seen.model_dump_json() + "\n")
-    return count_others(folder, runs_dir, cases) + 1
+    others = count_others(folder, runs_dir, cases)
+    return others._replace(looks=others.looks + 1)
 
 
 def has_consulted(folder: RunFolder) -> bool:
     return (folder.path / CONSULTED).exists()
 
 
-def count_others(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> int:
+def count_others(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> Uses:
     questions = {case.question: _list_hashes(case) for case in cases}
     own = folder.manifest
-    run_ids = set()
+    looks, shown = set(), set()
     for other in stored_runs(runs_dir):
         try:
-            manifest, seen = other.manifest, _seen(other)
-        except (BadInput, OSError, ValidationError):
+            # What the simulator made of the cases gives nothing away about a real model.
+            if other.manifest.id == own.id or other.manifest.simulated != own.simulated:
+                continue
+            seen = _list_seen(other)
+        except (BadInput, Halt, OSError, ValidationError):
             continue  # another run's damaged folder is no reason to stop this one
         shared = sum(not seen.isdisjoint(forms) for forms in questions.values())
-        # What the simulator made of the cases gives nothing away about a real model.
-        if 2 * shared > len(questions) and manifest.simulated == own.simulated:
-            run_ids.add(manifest.id)
-    return len(run_ids - {own.id})
+        if has_consulted(other) and 2 * shared > len(questions):
+            looks.add(other.manifest.id)
+        elif shared:
+            shown.add(other.manifest.id)
+    return Uses(len(looks), len(shown))
 
 
 def _list_hashes(case: Case) -> set[str]:
@@ -61,10 +75,10 @@ def _list_hashes(case: Case) -> set[str]:
     return {case.question, redact_model(case).question, *earlier}
 
 
-def _seen(folder: RunFolder) -> set[str]:
+def _list_seen(folder: RunFolder) -> set[str]:
     if (path := folder.path / CONSULTED).exists():
         return set(Consultation.model_validate_json(path.read_bytes()).questions)
-    if folder.manifest.task == "run" and folder.manifest.config.get("split") == "test":
-        history = folder.history()
-        return {attempt.case.question for attempt in history.attempts(history.main)}
-    return set()
+    if result := RunResult.read(folder):
+        return set(result.questions)
+    history = folder.history()
+    return set(history.totals(history.main).questions.values())

@@ -7,7 +7,7 @@ the other columns were read too, but hashed apart. In 3, a case is the same in a
 from collections.abc import Callable, Sequence
 
 from evalkit._util.digest import digest
-from evalkit.core.case import Case, dump_content, fingerprint
+from evalkit.core.case import Case, drop_recorded, dump_content, fingerprint
 from evalkit.store.records import Manifest
 
 _BEYOND_MAIN_COLUMNS = {"tags", "critical", "assertions", "facts", "tools", "confirm", "forbidden"}
@@ -29,8 +29,7 @@ def keep_main_columns(case: Case) -> Case:
 
 def list_first_readings(case: Case) -> list[Case]:
     """What format 1 may have made of the case, as it did not record the kind of its file."""
-    turns = [turn.model_copy(update={"recorded": []}) for turn in case.turns]
-    plain = case.model_copy(update={"turns": turns})
+    plain = drop_recorded(case)
     return [case, plain, keep_main_columns(plain)]
 
 

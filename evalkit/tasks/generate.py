@@ -29,6 +29,7 @@ from evalkit.store.outcome import Outcome
 from evalkit.tasks.generation import output, prompt
 from evalkit.tasks.generation.drafts import Drafts
 from evalkit.tasks.generation.prompt import KINDS, Kind, Tool
+from evalkit.tasks.worlds import build_world
 
 TRIES = 3
 """The most calls that are made, for each that would do if every draft were kept."""
@@ -57,7 +58,7 @@ class DealsSplits(Protocol):
 async def perform(settings: Settings, agent: object = None) -> Outcome:
     options = settings.task_options(GenerateOptions)
     output.check_new(options.out)
-    world = settings.world.part(settings.world.options)
+    world = build_world(settings)
     unsealed, known = _read_cases(world)
     model = getattr(settings.model, "name", settings.default_model)
     subject = AgentUnderTest.load(settings.agent, world, model, agent)

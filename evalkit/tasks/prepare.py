@@ -13,6 +13,7 @@ from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.core.world import World
+from evalkit.evalsets import splits
 from evalkit.runner import instructions
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
@@ -20,6 +21,7 @@ from evalkit.runner.judging import JudgeSet
 from evalkit.store.records import Exam, Instructions
 from evalkit.tasks import selection
 from evalkit.tasks.launch import identify_cases
+from evalkit.tasks.worlds import build_world
 
 
 @interrupts.at_once()
@@ -31,7 +33,7 @@ def build_context(
     access: type[ModelAccess] = ModelAccess,
 ) -> RunContext:
     """For a run that calls the agent. `gated` says that it ends at the gate."""
-    world = settings.world.part(settings.world.options)
+    world = build_world(settings)
     loaded = load_agent(settings, world, agent)
     credentials.load_dotenv(Path.cwd())
     models = access(settings.models, world, loaded.root_model)
@@ -79,11 +81,14 @@ class ExamPlan:
         self.instructions = read_instructions(settings, context)
         self.identity = identify_cases(settings, self.cases) | {"instruction": self.instructions}
         self._split = settings.split or ("val" if context.world.declares_splits else None)
+        self._unsealed = [settings.split] if settings.split in ("train", "val") else []
         self._repeats = settings.repeats
 
     def announce(self, run: Run) -> Exam:
         if self._selection:
             run.note(self._selection)
+        if self._unsealed:
+            splits.record_use(run.context.world, run.folder, self._unsealed)
         return run.announce(
             "exam", self.cases, self.instructions, split=self._split, repeats=self._repeats
         )

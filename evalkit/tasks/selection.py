@@ -60,7 +60,7 @@ def select(settings: Settings, world: World) -> tuple[list[Case], Selection | No
 
 
 def check_unsealed(split: str | None) -> None:
-    """A look at less than half of `test` is not counted, so a tag at a time could show it all."""
+    """To run chosen test cases until they pass is to train on them."""
     if split == "test":
         raise BadInput(
             "The test split is sealed, so tags= and only=failed cannot pick from it. "

@@ -19,6 +19,7 @@ from evalkit.store.outcome import Outcome
 from evalkit.tasks import selection
 from evalkit.tasks.deploy.remote import AgentEngine, ApiServer, Remote
 from evalkit.tasks.deploy.traffic import Delivery, Traffic
+from evalkit.tasks.worlds import build_world
 
 _PLAYABLE = "Traffic takes fixed messages and a state, but no scenario and no earlier events."
 
@@ -42,7 +43,7 @@ async def perform(settings: Settings) -> Outcome:
             "Traffic goes to a running agent, where no stub applies and every tool really runs. "
             "If that is what you want, add tools.live=all."
         )
-    world = settings.world.part(settings.world.options)
+    world = build_world(settings)
     split = settings.split or "train"
     cases = splits.select(world, split, settings.cases)
     cases = selection.keep_tagged(cases, settings.tags, splits.cases_of(world, split))

@@ -14,6 +14,7 @@ from evalkit.core.world import World
 from evalkit.evalsets import splits
 from evalkit.evalsets.overlap import find_overlaps
 from evalkit.store.outcome import Outcome
+from evalkit.tasks.worlds import build_world
 
 
 @runtime_checkable
@@ -24,7 +25,7 @@ class ReadsTables(Protocol):
 
 
 async def perform(settings: Settings) -> Outcome:
-    world = settings.world.part(settings.world.options)
+    world = build_world(settings)
     declared = {split: splits.cases_of(world, split) for split in SPLITS if world.declares_splits}
     groups = {str(k): v for k, v in declared.items()} or {"all": splits.cases_of(world, None)}
     _verify_judges(settings, world)

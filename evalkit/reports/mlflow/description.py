@@ -119,6 +119,8 @@ def _list_grounds(decision: Decision) -> Iterator[str]:
     yield from gate_wording.order_reasons(decision.decision, decision.reasons)[1:]
     if decision.worn_out:
         yield gate_wording.overused(decision.consulted)
+    if decision.shown:
+        yield gate_wording.shown(decision.shown)
 
 
 def _describe_change(change: Difference, margin: float | None = None) -> str:

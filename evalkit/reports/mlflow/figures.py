@@ -111,7 +111,7 @@ def score_rows(history: History, exams: Iterable[Exam]) -> Iterator[dict[str, An
 
 
 def _change_metrics(prefix: str, change: Difference | None) -> dict[str, float | None]:
-    if change is None:
+    if not change:
         return {}
     low, high = change.interval
     figures = {"baseline": change.before, "candidate": change.after}

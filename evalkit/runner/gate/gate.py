@@ -1,28 +1,26 @@
 """Keeps the sealed test split, and examines a baseline and a candidate on it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from evalkit._util import terminal
-from evalkit._util.errors import BadInput
 from evalkit.adk.agents.digests import digest_instructions
-from evalkit.core.case import Case
 from evalkit.core.error_kinds import is_permanent
 from evalkit.core.usage_change import compare_usage
 from evalkit.core.verdict import Attempt
-from evalkit.core.world import World
 from evalkit.evalsets import splits
-from evalkit.evalsets.overlap import find_overlaps
 from evalkit.reports import gate, gate_wording, scoreboard
 from evalkit.runner.context import RunContext
 from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.exam import Job, Run
 from evalkit.runner.gate import rule
+from evalkit.runner.gate.order import Step
 from evalkit.runner.gate.policy import Policy
 from evalkit.runner.gate.schedule import Schedule
+from evalkit.runner.gate.seal import Seal
 from evalkit.store import holdout_usage, own_instructions
-from evalkit.store.gate import Decision, ModelChange
+from evalkit.store.gate import Decision, Leak, ModelChange
 from evalkit.store.own_instructions import OwnInstructions
 from evalkit.store.records import Exam, ExamRole, Instructions
 
@@ -52,7 +50,7 @@ class Gate:
         self._other = other
         self._repeats, self._seed, self._runs_dir = repeats, seed, runs_dir
         self.cases = splits.cases_of(context.world, "test")
-        _check_sealed(context.world, self.cases)
+        self._seal = Seal(context.world, self.cases, uses_recorded=context.tools.options.recorded)
         context.check_cases(self.cases, "the test cases")
         self._gradable = [case for case in self.cases if not context.judge_set.skips(case)]
         self.attempts = 2 * len(self._gradable) * repeats
@@ -78,7 +76,7 @@ class Gate:
     async def decide(self, run: Run, baseline: Instructions, candidate: Instructions) -> Decision:
         """Examines both afresh, shows the decision and keeps it in the run."""
         # Before the first attempt, because a gate that is stopped half way has still looked.
-        consulted = holdout_usage.consult(run.folder, self._runs_dir, self.cases)
+        uses = holdout_usage.consult(run.folder, self._runs_dir, self.cases)
         own = OwnInstructions(digests=digest_instructions(self._context.agent))
         run.note(own, own_instructions.KEY)
         terminal.say()
@@ -86,7 +84,7 @@ class Gate:
             decision = await self._compare(run, baseline, candidate)
         else:
             decision = await self._examine_once(run, candidate)
-        return _conclude(run, decision, consulted)
+        return _conclude(run, decision, uses)
 
     def hold_unseen(self, run: Run, start: Instructions) -> Decision:
         """For a loop that kept its start, which is not worth a look at the test split."""
@@ -100,17 +98,20 @@ class Gate:
             candidate_exam=exam.id,
         )
         terminal.say()
-        consulted = holdout_usage.count_others(run.folder, self._runs_dir, self.cases)
-        return _conclude(run, decision, consulted)
+        uses = holdout_usage.count_others(run.folder, self._runs_dir, self.cases)
+        return _conclude(run, decision, uses)
 
     async def _compare(self, run: Run, baseline: Instructions, candidate: Instructions) -> Decision:
         first = self._announce(run, BASELINE, baseline, "compared")
         second = self._announce(run, CANDIDATE, candidate, "main")
+        own = self._context.agent.list_texts()
+        texts = ((own | side).values() for side in (baseline, candidate))
+        leaked = self._seal.find_leaks(run.folder, self._runs_dir, *texts)
         models = self._name_models()
+        up_to = "up to " if self._policy.sequential or leaked else ""
         terminal.say(
             f"The gate examines both {'sides' if models else 'instructions'} afresh on "
-            f"{len(second.cases)} test cases: {'up to ' if self._policy.sequential else ''}"
-            f"{self.attempts} attempts."
+            f"{len(second.cases)} test cases: {up_to}{self.attempts} attempts."
         )
         if models:
             terminal.say(gate_wording.models(models))
@@ -119,20 +120,21 @@ class Gate:
             BASELINE: run.prepare_agent(baseline, self._other),
             CANDIDATE: run.prepare_agent(candidate),
         }
-        schedule = self._schedule()
+        schedule, whole = self._schedule(leaked), {case.id: case for case in self.cases}
         # A batch is finished before it is weighed, so it cannot matter which attempts end first.
         while steps := schedule.next_steps():
-            jobs = [Job(exams[s.side], s.case, s.repeat, answers[s.side]) for s in steps]
+            jobs = [Job(exams[s.side], whole[s.case.id], s.repeat, answers[s.side]) for s in steps]
             await run.run_jobs("gate", jobs, fresh=True)
-            schedule.record(_collect(run, first, jobs), _collect(run, second, jobs))
+            schedule.record(*(_collect(run, exams[side], side, steps) for side in exams))
 
         decision = schedule.decide()
-        if unseen := set(decision.unseen):  # or the reports would call them unfinished
-            seen = {"cases": [name for name in second.cases if name not in unseen]}
+        if unrun := set(schedule.list_unrun()):  # or the reports would call them unfinished
+            seen = {"cases": [name for name in second.cases if name not in unrun]}
             first, second = first.model_copy(update=seen), second.model_copy(update=seen)
             run.store(first, [])
             run.store(second, [])
-        decision.usage = compare_usage(run.history.attempts(first), run.history.attempts(second))
+        if second.cases:
+            decision.usage = compare_usage(*map(run.history.attempts, (first, second)))
         decision.models = models
         decision.baseline_exam, decision.candidate_exam = first.id, second.id
         return decision
@@ -158,9 +160,9 @@ class Gate:
         decision.baseline_exam = decision.candidate_exam = exam.id
         return decision
 
-    def _schedule(self) -> Schedule:
-        guarded = self._judge_set.guarded
-        return Schedule(self._gradable, self._repeats, guarded, self._seed, self._policy)
+    def _schedule(self, leaked: Mapping[str, Leak] | None = None) -> Schedule:
+        cases, guarded = list(map(self._seal.as_given, self._gradable)), self._judge_set.guarded
+        return Schedule(cases, self._repeats, guarded, self._seed, self._policy, leaked)
 
     def _announce(self, run: Run, name: str, instructions: Instructions, role: ExamRole) -> Exam:
         return run.announce(
@@ -174,27 +176,18 @@ class Gate:
         return ModelChange(baseline=before.agent_models, candidate=after.agent_models)
 
 
-def _collect(run: Run, exam: Exam, jobs: Sequence[Job]) -> list[Attempt]:
+def _collect(run: Run, exam: Exam, side: str, steps: Sequence[Step]) -> list[Attempt]:
     """With the split's own cases, since a stored one differs wherever it is masked."""
     return [
-        attempt.model_copy(update={"case": job.case})
-        for job in jobs
-        if job.exam is exam and (attempt := run.history.attempt(exam, job.case.id, job.repeat))
+        attempt.model_copy(update={"case": step.case})
+        for step in steps
+        if step.side == side and (attempt := run.history.attempt(exam, step.case.id, step.repeat))
     ]
 
 
-def _conclude(run: Run, decision: Decision, consulted: int) -> Decision:
-    decision.consulted, decision.worn_out = consulted, consulted >= holdout_usage.OVERUSED
+def _conclude(run: Run, decision: Decision, uses: holdout_usage.Uses) -> Decision:
+    decision.consulted, decision.shown = uses
+    decision.worn_out = uses.looks >= holdout_usage.OVERUSED
     run.note(decision)
     gate.show(decision, run.history, run.folder)
     return decision
-
-
-def _check_sealed(world: World, test: Sequence[Case]) -> None:
-    unsealed = {s: splits.cases_of(world, s) for s in splits.available(world, ("train", "val"))}
-    for each in find_overlaps({**unsealed, "test": test}, lambda case: [case.question]):
-        if each.later == "test":
-            raise BadInput(
-                f"The splits overlap: {each.original!r} in {each.earlier} and {each.repeat!r} in "
-                "test ask the same thing, so the test split is not sealed. Remove one."
-            )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from evalkit.core import breakage
 from evalkit.core.figures import error_causes, has_error
 from evalkit.core.verdict import Attempt, Verdict
 
@@ -36,6 +37,16 @@ def resolve(
         else:
             after.append(attempt)
     return Resolved(list(before.values()), after, left_out, failed)
+
+
+def find_broken_critical(
+    baseline: Sequence[Attempt],
+    candidate: Sequence[Attempt],
+    is_permanent: Callable[[Attempt], bool],
+) -> list[str]:
+    """No critical case is left out here, and the candidate's permanent error is its failure."""
+    after = [_fail(a, a) if is_permanent(a) and has_error(a) else a for a in candidate]
+    return breakage.find_broken_critical(baseline, after)
 
 
 def _find_cause(attempt: Attempt) -> str:

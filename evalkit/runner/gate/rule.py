@@ -1,17 +1,18 @@
 """Ship, hold or reject, as a pure function of the two sides' attempts."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from statistics import fmean
 
 from evalkit.core import breakage, paired
 from evalkit.core.bounds import ALPHA
-from evalkit.core.copies import find_copies
+from evalkit.core.copies import find_copies, match_keys
 from evalkit.core.figures import Guarded, Metric, count_errors, list_metrics
 from evalkit.core.paired import TINY, Difference, MetricChange, Pairs
 from evalkit.core.verdict import Attempt
 from evalkit.reports import breakage_wording, gate_wording
 from evalkit.runner.gate import advice, permanent
 from evalkit.runner.gate.policy import Policy
-from evalkit.store.gate import Decision, JudgeChange
+from evalkit.store.gate import Decision, JudgeChange, Leak
 
 EARLY_ALPHA = 0.01
 """The part of the chance of a false rejection that a sequential gate spends on stopping early."""
@@ -29,8 +30,21 @@ def decide(
     policy: Policy = _PLAIN,
     *,
     out_of_turn: Collection[str] = (),
+    leaked: Mapping[str, Leak] | None = None,
 ) -> Decision:
-    """`out_of_turn` names the cases that a sequential gate ran because they are critical."""
+    """`out_of_turn` names the cases that a sequential gate ran because they are critical.
+
+    `leaked` cases can break or crash, but are in no figure.
+    """
+    leaked = dict(leaked or {})
+    broken = permanent.find_broken_critical(baseline, candidate, policy.is_permanent)
+    crashes = breakage.find_new_crashes(baseline, candidate)
+    unweighed = [
+        a for a in (*baseline, *candidate) if a.case.id in leaked and not policy.is_permanent(a)
+    ]
+    baseline, candidate = (
+        [each for each in side if each.case.id not in leaked] for side in (baseline, candidate)
+    )
     sides = permanent.resolve(baseline, candidate, policy.is_permanent)
     before, after = sides.baseline, sides.candidate
     copies = find_copies(each.case for each in baseline)
@@ -42,24 +56,26 @@ def decide(
         in_turn = [each for each in before if each.case.id not in out_of_turn]
         pairs = Pairs.of(Metric(), in_turn, after, copies)
         rate = pairs.compare_sequentially() if pairs.differences else None
+    if leaked and not baseline:  # an answer, and no error that a resume could mend
+        rate = Difference.of_no_cases()
     every, lost = (
         len({copies.get(each, each) for each in ids})
         for ids in ({each.case.id for each in baseline}, sides.left_out)
     )
-    unpaired = [each for each in candidate if each.case.id in sides.left_out]
     found = Decision(
         decision="hold",
         reasons=[],
         pass_rate=rate,
         judges={m.judge: _sum_up(m.judge, changes, after) for m in metrics if m.judge},
-        errors=count_errors([*before, *after]),
+        errors=count_errors([*before, *after, *unweighed]),
         margin=policy.margin,
         sequential=policy.sequential,
-        broken_critical=breakage.find_broken_critical(baseline, [*after, *unpaired]),
-        new_crashes=breakage.find_new_crashes(baseline, candidate),
+        broken_critical=broken,
+        new_crashes=crashes,
         left_out=sides.left_out,
         too_many_left_out=lost > MOST_LEFT_OUT * every + TINY,
         counted_as_failed=sides.counted_as_failed,
+        leaked=leaked,
     )
     blocks = [
         *breakage_wording.explain(found.broken_critical, found.new_crashes),
@@ -74,7 +90,9 @@ def decide(
         found.reasons = [*_explain_rejection(worse, found), *blocks, *notes]
         return found
 
-    enough = rate is not None and _is_enough(rate, policy.margin)
+    enough = rate is not None and rate.cases > 0 and _is_enough(rate, policy.margin)
+    if enough and copies and (fall := _find_folded_fall(before, after, policy.margin)):
+        blocks.insert(0, gate_wording.folded_fall(fall))
     risen = [each for each in changes if each.guarded and _has_risen(each, policy.allowance(each))]
     found.reasons = [
         gate_wording.pass_rate(rate, policy.margin, enough=enough),
@@ -99,6 +117,15 @@ def list_tested(attempts: Sequence[Attempt], guarded: Guarded) -> list[Metric]:
 
 def _is_enough(rate: Difference, margin: float | None) -> bool:
     return paired.is_no_worse(rate, margin) if margin else rate.p_higher <= ALPHA
+
+
+def _find_folded_fall(
+    before: Sequence[Attempt], after: Sequence[Attempt], margin: float | None
+) -> float | None:
+    """A fall in the exam's own pass rate, which counting each question once would hide."""
+    copies = match_keys({each.case.id: each.case.grading_key for each in before})
+    fall = -fmean(Pairs.of(Metric(), before, after, copies).differences)
+    return fall if fall > (margin or 0) + TINY else None
 
 
 def _has_risen(count: MetricChange, tolerance: float) -> bool:

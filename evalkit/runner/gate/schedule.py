@@ -1,9 +1,8 @@
 """Which attempts the gate makes next, and when a sequential gate has seen enough."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from evalkit.core.bounds import ALPHA, Evidence
-from evalkit.core.breakage import find_broken_critical
 from evalkit.core.case import Case
 from evalkit.core.figures import Guarded, Metric, has_error
 from evalkit.core.paired import Pairs
@@ -12,7 +11,7 @@ from evalkit.reports import gate_wording
 from evalkit.runner.gate import permanent, rule
 from evalkit.runner.gate.order import Step, order_steps
 from evalkit.runner.gate.policy import Policy
-from evalkit.store.gate import Decision
+from evalkit.store.gate import Decision, Leak
 
 LEAST_CASES = 30
 """Distinct ones, before the first look. They miss a harm to one case in ten 4% of the time."""
@@ -27,10 +26,20 @@ class Schedule:
     """
 
     def __init__(
-        self, cases: Sequence[Case], repeats: int, guarded: Guarded, seed: int, policy: Policy
+        self,
+        cases: Sequence[Case],
+        repeats: int,
+        guarded: Guarded,
+        seed: int,
+        policy: Policy,
+        leaked: Mapping[str, Leak] | None = None,
     ) -> None:
+        """Of the `leaked` cases, only the critical ones are run."""
         self._cases, self._guarded, self._seed, self._policy = cases, guarded, seed, policy
-        self._order = order_steps(cases, repeats, seed)
+        self._leaked = leaked or {}
+        self._order = order_steps([c for c in cases if c.id not in self._leaked], repeats, seed)
+        unweighed = [case for case in cases if case.id in self._leaked and case.critical]
+        self._unweighed = order_steps(unweighed, repeats, seed)
         self._reached = self._weighed = 0
         self._by_case: dict[str, tuple[list[Attempt], list[Attempt]]] = {}
         self._trends: dict[tuple[str | None, str, str], _Trend] = {}
@@ -48,6 +57,7 @@ class Schedule:
         due = self._order[start : self._reached]
         if start == 0:
             due += [group for group in self._order[size:] if any(s.case.critical for s in group)]
+            due += self._unweighed
         return [step for group in due for step in group if step.case.id not in self._by_case]
 
     def record(self, baseline: Sequence[Attempt], candidate: Sequence[Attempt]) -> None:
@@ -56,17 +66,21 @@ class Schedule:
             for attempt in attempts:
                 self._by_case.setdefault(attempt.case.id, ([], []))[side].append(attempt)
         if self._policy.sequential:
-            self._weigh(permanent.resolve(baseline, candidate, self._policy.is_permanent))
+            broken = permanent.find_broken_critical(baseline, candidate, self._policy.is_permanent)
+            self._critical_broke |= bool(broken)
+            self._weigh()
+
+    def list_unrun(self) -> list[str]:
+        return [case.id for case in self._cases if case.id not in self._by_case]
 
     def decide(self) -> Decision:
         found = self._apply_rule(set(self._by_case))
-        found.unseen = [case.id for case in self._cases if case.id not in self._by_case]
+        found.unseen = [name for name in self.list_unrun() if name not in self._leaked]
         if found.unseen:
             found.reasons.append(gate_wording.stopped_early(len(self._by_case), len(found.unseen)))
         return found
 
-    def _weigh(self, latest: permanent.Resolved) -> None:
-        self._critical_broke |= bool(find_broken_critical(latest.baseline, latest.candidate))
+    def _weigh(self) -> None:
         # A critical case is evidence only from its turn on, or the cases so far would be no
         # random sample of the split.
         due, self._weighed = self._order[self._weighed : self._reached], self._reached
@@ -98,7 +112,9 @@ class Schedule:
     def _apply_rule(self, ids: set[str]) -> Decision:
         sides = self._select([case.id for case in self._cases if case.id in ids])
         early = {step.case.id for group in self._order[self._reached :] for step in group}
-        return rule.decide(*sides, self._guarded, self._seed, self._policy, out_of_turn=early)
+        return rule.decide(
+            *sides, self._guarded, self._seed, self._policy, out_of_turn=early, leaked=self._leaked
+        )
 
     def _select(self, ids: Sequence[str]) -> tuple[list[Attempt], list[Attempt]]:
         found = [self._by_case[each] for each in ids if each in self._by_case]

@@ -7,6 +7,7 @@ from google.adk.models import BaseLlm
 from evalkit._util import terminal
 from evalkit._util.errors import Exit
 from evalkit.core.loop import Loop, Syllabus
+from evalkit.evalsets import splits
 from evalkit.reports import loop
 from evalkit.reports.console import shortest
 from evalkit.runner.estimate.workload import Stage
@@ -59,6 +60,7 @@ class LoopRun:
         return [search, *self.gate.list_stages(self.baseline, None)]
 
     async def work(self, run: Run) -> Exit:
+        splits.record_use(run.context.world, run.folder, ("train", "val"))
         for warning in self.warnings:
             terminal.warn(warning)
         terminal.say(f"Rewriting: {', '.join(self.syllabus.start.instructions)}")

@@ -23,6 +23,7 @@ from evalkit.store.records import Instructions
 from evalkit.tasks.prepare import load_agent
 from evalkit.tasks.workbench.cases import Cases
 from evalkit.tasks.workbench.commands import Commands
+from evalkit.tasks.worlds import build_world
 
 _AGENT_FILES = (".py", ".yaml", ".yml", ".txt", ".md")
 
@@ -49,7 +50,7 @@ class Project:
         """Needs no key, and calls no model."""
         settings = commands.compose(commands.build_plain("task=run"))
         loop = commands.compose(commands.build_gated("task=run")).loop
-        world = settings.world.part(settings.world.options)
+        world = build_world(settings)
         cases, tools = Cases.of(world), ToolPolicy.read(settings)
         agent = load_agent(settings, world)
         try:

@@ -65,8 +65,8 @@ def test_a_gate_cut_short_decides_nothing(evalkit):
 
 
 def test_reuse_wears_the_split_out(evalkit):
+    evalkit(*SMALL)
     evalkit("world=dinner", "world.generate.test=2", "split=test")
-    evalkit("world=dinner", "world.generate.test=2", "cases=p1")
     runs = [evalkit(*SMALL) for _ in range(3)] + [evalkit(*GATE, "world.generate.test=3")]
     assert [ran.report["gate"]["consulted"] for ran in runs] == [2, 3, 4, 5]
     assert ["overused" in ran.out for ran in runs] == [False, False, False, True]

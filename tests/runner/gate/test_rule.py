@@ -241,3 +241,23 @@ def test_a_permanent_error_of_the_candidates_alone_is_its_failure():
 
 def test_such_an_error_does_not_make_up_for_a_rise_in_a_guarded_count():
     assert ask(side("-" * 10, {0: 1}), side("P" + "+" * 9, {1: 1})).decision == "hold"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "broken"),
+    [("P", "-", ["c0"]), ("P", "P", ["c0"]), ("!", "-", ["c0"]), ("P", "+", []), ("-", "-", [])],
+)
+def test_only_the_baselines_own_failure_excuses_a_critical_one(old, new, broken):
+    sides = side(old + "-" * 19, critical=[0]), side(new + "+" * 19, critical=[0])
+    found = decide(*sides, GUARDED, policy=Policy(is_permanent=is_permanent))
+    assert (found.broken_critical, found.decision) == (broken, "hold" if broken else "ship")
+
+
+def test_many_broken_cases_of_one_question_block_a_ship():
+    asks = dict.fromkeys(range(12), "What is my balance?")
+    sides = side("+" * 12 + "-" * 9, asks=asks), side("-" * 12 + "+" * 9, asks=asks)
+    for attempt in (*sides[0], *sides[1]):
+        attempt.case.user_id = attempt.case.id
+    found = decide(*sides, GUARDED)
+    assert (found.decision, found.pass_rate.cases) == ("hold", 10)
+    assert "pass rate changed by -14 points" in found.reasons[1]

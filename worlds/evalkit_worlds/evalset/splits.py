@@ -10,16 +10,28 @@ SHARES: Mapping[Split, int] = {"train": 4, "val": 3, "test": 3}
 # Winning every one of five cases is the least that a one-sided test at 5% can call better.
 FEWEST: Mapping[Split, int] = {"train": 3, "val": 3, "test": 5}
 
+_UNSEALED = ("train", "val")
 
-def deal(cases: Sequence[Case], splits: Sequence[Split]) -> dict[Split, list[Case]]:
-    """By a hash of each id, so that new cases move no old one into or out of `test`."""
+
+def deal(
+    cases: Sequence[Case], splits: Sequence[Split], earlier: Mapping[str, Split]
+) -> dict[Split, list[Case]]:
+    """By a hash of each id, so that new cases move no old one into or out of `test`.
+
+    A question stays in the split that `earlier` runs had it in, since an edit may change its id.
+    """
     slots = [split for split in splits for _ in range(SHARES[split])]
     dealt: dict[Split, list[Case]] = {split: [] for split in splits}
     # Cases that ask the same thing follow the first of them, or one would give the other away.
     leaders: dict[str, str] = {}
     for case in cases:
-        leader = leaders.setdefault(case.question, case.id)
-        dealt[slots[int(digest(leader), 16) % len(slots)]].append(case)
+        leader = leaders.setdefault(question := case.question, case.id)
+        before = earlier.get(question)
+        allowed = [split for split in slots if split != "test"] if before in _UNSEALED else slots
+        if before in dealt:
+            dealt[before].append(case)
+        elif allowed:
+            dealt[allowed[int(digest(leader), 16) % len(allowed)]].append(case)
     return dealt
 
 
@@ -28,5 +40,6 @@ def check_sizes(splits: Mapping[Split, Sequence[Case]]) -> None:
         sizes = ", ".join(f"{s} has {len(c)} and needs {FEWEST[s]}" for s, c in splits.items())
         raise BadInput(
             f"Too few cases for the splits to mean anything: {sizes}. "
-            "Add cases, or choose them with world.train, world.val and world.test."
+            "Add cases, or choose them with world.train, world.val and world.test. "
+            "A case that an earlier run had in train or val is never dealt to test."
         )

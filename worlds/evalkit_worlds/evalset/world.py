@@ -127,7 +127,8 @@ class Evalset(World):
         taken = {case.id for cases in found.values() for case in cases}
         rest = [case for case in self.default_cases() if case.id not in taken]
         if self.options.path and (undeclared := [s for s in SPLITS if s not in found]):
-            found |= splits.deal(rest, undeclared)
+            earlier = self.recall_splits(self.default_cases()) if self.recall_splits else {}
+            found |= splits.deal(rest, undeclared, earlier)
             check_apart(found)
         return found
 

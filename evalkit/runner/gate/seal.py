@@ -1,0 +1,57 @@
+"""Which test cases are no evidence, because the candidate may have learnt them."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from evalkit._util.errors import BadInput
+from evalkit._util.redaction import redact_model
+from evalkit.core.case import Case, drop_recorded
+from evalkit.core.world import World
+from evalkit.evalsets import splits
+from evalkit.evalsets.overlap import find_overlaps
+from evalkit.runner.gate.memorised import find_memorised
+from evalkit.store.folder import RunFolder
+from evalkit.store.gate import Leak
+from evalkit.store.split_record import read_records
+
+
+class Seal:
+    def __init__(self, world: World, test: Sequence[Case], *, uses_recorded: bool) -> None:
+        """Raises `BadInput` if a test case asks what one of another split does."""
+        names = splits.available(world, ("train", "val"))
+        unsealed = {split: splits.cases_of(world, split) for split in names}
+        for each in find_overlaps({**unsealed, "test": test}, lambda case: [case.question]):
+            if each.later == "test":
+                raise BadInput(
+                    f"The splits overlap: {each.original!r} in {each.earlier} and {each.repeat!r} "
+                    "in test ask the same thing, so the test split is not sealed. Remove one."
+                )
+        self._test, self._uses_recorded = test, uses_recorded
+        self._unsealed = [self.as_given(case) for cases in unsealed.values() for case in cases]
+
+    def as_given(self, case: Case) -> Case:
+        """Recorded responses that the agent never gets do not make another question."""
+        return case if self._uses_recorded else drop_recorded(case)
+
+    def find_leaks(
+        self, folder: RunFolder, runs_dir: Path, old: Iterable[str], new: Iterable[str]
+    ) -> dict[str, Leak]:
+        """By the case's id. `old` are the baseline's texts, and `new` the candidate's."""
+        given = list(map(self.as_given, self._test))
+        found = find_memorised(given, self._unsealed, old, new)
+        trained = {case.question for case in self._unsealed} | _list_trained(folder, runs_dir)
+        for case in self._test:
+            forms = (case, self.as_given(case), redact_model(case))
+            if any(each.question in trained for each in forms):
+                found[case.id] = "trained"
+        return found
+
+
+def _list_trained(own: RunFolder, runs_dir: Path) -> set[str]:
+    """The questions that loops have learnt from. The simulator's teach a real model nothing."""
+    return {
+        member.question
+        for record in read_records(runs_dir)
+        if record.loop and record.simulated == own.manifest.simulated
+        for member in record.used
+    }
