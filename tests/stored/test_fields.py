@@ -36,8 +36,11 @@ def test_every_stored_field_is_read(archive, tmp_path):
     assert folders
     for folder in folders:
         manifest = json.loads((folder.path / MANIFEST).read_bytes())
+        assert folder.manifest.case_format == 1 + manifest.pop("extra_columns", False)
         assert list_losses(manifest, folder.manifest.model_dump(mode="json")) == []
         lines = map(json.loads, (folder.path / RESULTS).read_bytes().splitlines())
         for stored, (read, _) in zip(lines, folder.lines(SharedValues()), strict=True):
             stored.pop("attachments", None)  # the list of the line's references
+            # It told only that a case came from a table, which no longer makes a difference.
+            stored.get("attempt", {}).get("case", {}).pop("extra_columns", None)
             assert list_losses(stored, read.model_dump(mode="json")) == [], folder.path.name
