@@ -33,6 +33,9 @@ _NAMES = {
     "initial_state": ("initial_state session_state", ""),
 }
 
+HEADER_WITHIN = 30
+"""The rows that are searched for a header."""
+
 PROMPTFOO = re.compile(
     r"__(exp|(prefix|suffix|description|providerOutput|metric|threshold|metadata|config)\b)",
     re.IGNORECASE,

@@ -33,6 +33,7 @@ _WRITE = {
 }
 
 NOTHING = ("", "-", "\u2013", "\u2014", "n/a")
+_SHEET_ERRORS = ("#REF!", "#N/A", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#ERROR!")
 
 # In brackets after a heading, these would make it another check, or change its unit.
 _QUALIFIER = re.compile(
@@ -138,6 +139,8 @@ def read_extras(cells: Iterable[Cell]) -> dict[str, Any]:
             if cell.value in ([], {}):
                 continue
             raise BadInput(_explain_unknown(cell.heading))
+        if cell.role in vocabulary.CHECKED and cell.value in _SHEET_ERRORS:
+            raise BadInput(f"the column {cell.heading!r} shows {cell.value}. Mend its formula.")
         try:
             value = _read_cell(cell)
         except BadInput as problem:

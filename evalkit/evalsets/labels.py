@@ -61,10 +61,10 @@ def read_labels(path: Path, cases: Collection[str], repeats: int) -> Labels:
 
 
 def _rows(path: Path) -> Iterator[TableRow]:
-    """Of a CSV, JSON, JSONL or Parquet file, or of a workbook's first sheet."""
+    """Of a CSV, JSON, JSONL or Parquet file, or of a workbook."""
     suffix, file = path.suffix.lower(), str(path)
     if is_workbook(path):
-        return sheet_rows(read_sheet(path)[1], file, _COLUMNS)
+        return sheet_rows(read_sheet(path, columns=_COLUMNS)[1], file, _COLUMNS)
     if suffix in parquet.SUFFIXES:
         return object_rows(parquet.read_rows(path), file)
     text = unfenced(read_text(path, _WHAT))

@@ -9,7 +9,7 @@ from typing import Any
 
 from evalkit._util.errors import BadInput
 from evalkit._util.files import MAX_BYTES, is_comment, parse_json
-from evalkit.evalsets.columns import PROMPTFOO, Columns, find_columns
+from evalkit.evalsets.columns import HEADER_WITHIN, PROMPTFOO, Columns, find_columns
 from evalkit.evalsets.record import kind_of
 from evalkit.evalsets.workbook import Grid
 
@@ -18,7 +18,6 @@ TableRow = tuple[str, dict[str, Any]]
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
-_HEADER_WITHIN = 30
 
 
 def by_role(cells: dict[str, Any], columns: Columns, where: str) -> dict[str, Any]:
@@ -79,7 +78,7 @@ def sheet_rows(grid: Grid, file: str, columns: Columns) -> Iterator[TableRow]:
     if not grid:
         return
     numbers, width = sorted(grid), max(map(len, grid.values()))
-    fitting = [n for n in numbers[:_HEADER_WITHIN] if columns.are_in(grid[n])]
+    fitting = [n for n in numbers[:HEADER_WITHIN] if columns.are_in(grid[n])]
     # A lone cell is a title, such as "Questions", or else the only column.
     start = next((n for n in fitting if sum(map(bool, grid[n])) > 1), (fitting or numbers)[0])
     header = _pad(grid[start], width)
@@ -128,7 +127,7 @@ def _is_filler(
 def _find_header(lines: list[str], file: str, columns: Columns) -> tuple[int, str]:
     """The header's index and the delimiter. Titles, notes and Excel's `sep=` may come first."""
     lone = None
-    for n, line in enumerate(lines[:_HEADER_WITHIN]):
+    for n, line in enumerate(lines[:HEADER_WITHIN]):
         for delimiter in [each for each in _DELIMITERS if each in line] or [_NO_DELIMITER]:
             cells = [cell for cell in line.split(delimiter) if cell.strip()]
             if columns.are_in(cells):
@@ -140,7 +139,7 @@ def _find_header(lines: list[str], file: str, columns: Columns) -> tuple[int, st
     n, line = next((n, line) for n, line in enumerate(lines) if line.strip())
     headings = tuple(cell.strip()[:40] for cell in re.split(f"[{_DELIMITERS}]", line))
     _find(headings, columns, f"{file}, line {n + 1}")
-    raise BadInput(f"{file}: expected a header in the first {_HEADER_WITHIN} lines.")
+    raise BadInput(f"{file}: expected a header in the first {HEADER_WITHIN} lines.")
 
 
 def _split(

@@ -149,10 +149,9 @@ def _read_case(cells: list[Cell], where: str) -> Case:
 
 def _as_legacy_turn(main: dict[str, Cell], where: str) -> dict[str, Any]:
     values = {role: cell.value for role, cell in main.items()}
-    if "prompt" not in values:
-        raise BadInput(f"{where}: the prompt is empty. Fill it in, or delete the row.")
     with _placing(where):
-        prompt = to_prompt(values["prompt"], "the prompt")
+        if is_blank(prompt := to_prompt(values.get("prompt"), "the prompt")):
+            raise BadInput("the prompt is empty. Fill it in, or delete the row.")
     match values.get("reference"):
         case [str(only)]:  # as Inspect may write its target
             values["reference"] = only

@@ -3,16 +3,20 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, suggest
 from evalkit._util.files import MAX_BYTES
+from evalkit._util.phrases import listed
 from evalkit.evalsets import builtin_formats
 from evalkit.evalsets.cells import Unreadable
+from evalkit.evalsets.columns import CASE_COLUMNS, HEADER_WITHIN, Columns
 from evalkit.evalsets.number_formats import UnknownFormat, format_value
 
 SUFFIXES = (".xlsx", ".xlsm")
@@ -33,12 +37,15 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES
 
 
-def read_sheet(path: Path, name: str | None = None, key: str | None = None) -> tuple[str, Grid]:
-    """The named sheet or the first visible one, with its name. `key` is the option to name it."""
+def read_sheet(
+    path: Path, name: str | None = None, key: str | None = None, columns: Columns = CASE_COLUMNS
+) -> tuple[str, Grid]:
+    """The named sheet, or the visible one with these columns. `key` is the option for it."""
+    choose = partial(_choose_sheet, path=path, name=name, key=key, columns=columns)
     try:
         with path.open("rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of features that openpyxl would lose if it saved
-            return _read_sheet(file, path, name, key)
+            return _read_sheet(file, path, choose)
     except BadInput:
         raise
     except Exception as error:  # a damaged archive fails in zipfile, zlib, XML or openpyxl
@@ -50,7 +57,9 @@ def read_sheet(path: Path, name: str | None = None, key: str | None = None) -> t
         ) from None
 
 
-def _read_sheet(file: IO[bytes], path: Path, name: str | None, key: str | None) -> tuple[str, Grid]:
+def _read_sheet(
+    file: IO[bytes], path: Path, choose: Callable[[list[Any]], Any]
+) -> tuple[str, Grid]:
     from openpyxl.reader.excel import ExcelReader  # late, since it loads numpy
 
     reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
@@ -60,7 +69,7 @@ def _read_sheet(file: IO[bytes], path: Path, name: str | None, key: str | None) 
                 f"{path} unpacks to over the limit of {MAX_BYTES // 2**20} MB. Split it up."
             )
         reader.read()
-        sheet = _choose_sheet(reader.wb.worksheets, path, name, key)
+        sheet = choose(reader.wb.worksheets)
         parts = {each.name: link.target for each, link in reader.parser.find_sheets()}
         xml = archive.read(parts[sheet.title])
         _check_size(xml.count(b"<c "), path)  # at once, since parsing so many takes a minute
@@ -71,20 +80,35 @@ def _read_sheet(file: IO[bytes], path: Path, name: str | None, key: str | None) 
     return sheet.title, grid
 
 
-def _choose_sheet(sheets: list[Any], path: Path, name: str | None, key: str | None) -> Any:
+def _choose_sheet(
+    sheets: list[Any], path: Path, name: str | None, key: str | None, columns: Columns
+) -> Any:
     if name is not None:
         for sheet in sheets:
             if sheet.title.strip().casefold() == name.strip().casefold():
                 return sheet
         titles = [sheet.title for sheet in sheets]
         raise BadInput(f"{path} has no sheet {name!r}. {suggest(name, titles)}")
-    first, *others = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
-    if unread := [repr(sheet.title) for sheet in others if any(map(any, sheet.values))]:
-        choice = f" Choose with {key}." if key else ""
-        terminal.warn(
-            f"{path}: reading the sheet {first.title!r}, not {', '.join(unread)}.{choice}"
+    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
+    fitting = [sheet for sheet in visible if _has_header(sheet, columns)]
+    if len(fitting) > 1:
+        choice = f"Choose one with {key}, hide" if key else "Hide"
+        names = listed([repr(sheet.title) for sheet in fitting], 10)
+        raise BadInput(
+            f"{path} has a table in each of the sheets {names}, and only one is read. {choice} "
+            "the others, or move all rows to one."
         )
-    return first
+    chosen = (fitting or visible)[0]
+    # Such a sheet may hold cases under a heading that is not known.
+    if unread := [repr(s.title) for s in visible if s is not chosen and any(map(any, s.values))]:
+        terminal.warn(f"{path}: reading the sheet {chosen.title!r}, not {', '.join(unread)}.")
+    return chosen
+
+
+def _has_header(sheet: Any, columns: Columns) -> bool:
+    sheet.reset_dimensions()  # some programs state a size that leaves rows out
+    rows = islice(sheet.values, HEADER_WITHIN)
+    return any(columns.are_in(cell for cell in row if isinstance(cell, str)) for row in rows)
 
 
 def _read_cells(sheet: Any, path: Path, builtin: dict[int, str]) -> Grid:

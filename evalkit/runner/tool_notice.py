@@ -20,6 +20,7 @@ async def review_tools(context: RunContext, *, own_agent: bool) -> list[str]:
         return []
     policy, cases, inventory = context.tools, context.cases, list_tools(context.agent.app)
     in_doubt = policy.live is None or _find_unknown(inventory, policy, cases)
+    in_doubt = in_doubt or _find_unknown_bans(inventory, cases)
     asks = inventory.toolsets and in_doubt and not policy.replays
     if asks:
         inventory = await inventory.with_toolsets()
@@ -34,7 +35,7 @@ async def review_tools(context: RunContext, *, own_agent: bool) -> list[str]:
 
 def check_tools(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case]) -> list[str]:
     """Refuses a name that is no tool's, and tools that nobody has decided about. Gives warnings."""
-    warnings = _check_names(inventory, policy, cases)
+    warnings = _check_names(inventory, policy, cases) + _check_bans(inventory, cases)
     check_allowed(inventory, policy, cases)
     return warnings
 
@@ -117,6 +118,28 @@ def _check_names(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case]
             )
         if not policy.replays:
             warnings.append(f"{place} names {name!r}, which is not among the tools known so far.")
+    return warnings
+
+
+def _find_unknown_bans(inventory: Inventory, cases: Sequence[Case]) -> dict[str, str]:
+    """Each forbidden name that is no listed tool's, with the first case that has it."""
+    known = {"transfer_to_agent", INPUT_REQUEST, *(tool.name for tool in inventory.tools)}
+    bans = {name: case.id for case in reversed(cases) for name in case.forbidden or ()}
+    return {name: case for name, case in bans.items() if name not in known}
+
+
+def _check_bans(inventory: Inventory, cases: Sequence[Case]) -> list[str]:
+    """To forbid a misspelt tool, or a word, could never fail a case."""
+    tools, warnings = [tool.name for tool in inventory.tools], []
+    for name, case in _find_unknown_bans(inventory, cases).items():
+        misspelt = difflib.get_close_matches(name.lower(), map(str.lower, tools), cutoff=0.85)
+        if not inventory.open_ended or (misspelt and not inventory.toolsets):
+            raise BadInput(
+                f"The case {case!r} forbids the tool {name!r}, which the agent does not have. "
+                "Correct or remove the name. What may not be said goes under 'must not mention' "
+                f"or 'not_contains'. {suggest(name, tools)}".rstrip()
+            )
+        warnings.append(f"The case {case!r} forbids {name!r}, which is no tool known so far.")
     return warnings
 
 

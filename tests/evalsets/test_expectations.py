@@ -12,6 +12,7 @@ from evalkit import BadInput, ExpectedCall
 from evalkit.evalsets import read_cases
 from evalkit.evalsets.phrases import to_phrases
 from support.own import case, evalset
+from support.tools import sit, step, tool_case
 
 
 @pytest.fixture
@@ -86,6 +87,22 @@ def test_a_number_and_its_tolerance_as_an_object(read, cell):
 def test_a_forbidden_column_is_the_evalsets_field(read, heading, cell, tools):
     found = read({heading: cell})
     assert (found.forbidden, found.facts) == (tools, {})
+
+
+@pytest.mark.parametrize(
+    ("name", "callback", "code"),
+    [
+        ("refund", None, 1),
+        ("discount", None, 2),
+        ("Refund", "lambda callback_context: None", 2),
+        ("added_later", "lambda callback_context: None", 0),
+    ],
+)
+def test_what_is_forbidden_must_be_a_tool_of_the_agents(evalkit, server, name, callback, code):
+    body = f"root_agent = llm('root', tools=[refund], before_agent_callback={callback})"
+    cases = [tool_case("a", step("refund", order="A"), forbidden=[name])]
+    ran = sit(evalkit, server, body, cases, "tools.live=all", "judge.trajectory.match=ANY_ORDER")
+    assert (ran.code, f"forbids the tool '{name}'" in ran.out) == (code, code == 2), ran.out
 
 
 def test_calls_their_match_and_the_final_state(read):
@@ -188,6 +205,7 @@ def test_no_letter_of_a_cell_is_lost(cell):
         ({"must not mention": "a", "": "b"}, "'b' is in a column with no heading"),
         ({"expected tools": "-"}, "could mean no call, or any"),
         ({"expected": "a", "match": "exact"}, "For an exact answer, use 'equals'"),
+        ({"must not mention": "#REF!"}, "shows #REF!"),
         ({"approx": "forty"}, "a number and its tolerance"),
     ],
 )

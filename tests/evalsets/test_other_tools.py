@@ -177,6 +177,7 @@ def test_a_row_with_its_own_prompt_is_no_other_tools(read, key):
         ({"inputs": {"q": "Hi"}, "expectations": {"tone": "calm"}}, "rename it 'fact:tone'"),
         ({"input": [{"role": "system"}, {"role": "user"}]}, "has a system message"),
         ({"input": [{"role": "user", "content": "Hi"}] * 2}, "For several turns"),
+        ({"input": [{"role": "user", "content": " "}]}, "the prompt is empty"),
         ({"input": "Which?", "choices": ["tea", "milk"], "target": "A"}, "Inspect's 'choices'"),
         ({"input": "Hi", "metadata": {"must_not_say": "no"}}, "'must_not_say' under 'metadata'"),
         ({"inputs": {"a": 1, "b": 2}}, "expected a 'prompt'.*found 'a', 'b'"),

@@ -164,7 +164,12 @@ def test_a_formula_is_its_saved_result(path):
     assert (case.turns[0].reference, case.assertions) == ("42", None)
 
 
-def test_the_first_visible_sheet_or_a_named_one(path, evalkit):
+def test_a_sheet_of_notes_before_the_cases_is_passed_over(path):
+    book(About=[["Exported on Monday"]], Cases=[["prompt"], ["Hi"]]).save(path)
+    assert [case.turns[0].user for case in read_cases(path)] == ["Hi"]
+
+
+def test_of_several_sheets_of_cases_one_must_be_named(path, evalkit):
     sheets = {name: [["prompt"], *[["Hi"]] * n] for n, name in enumerate(["Old", "A", "B"], 1)}
     made = book(**sheets, Blank=[])
     made["Old"].sheet_state, made.active = "hidden", 2
@@ -172,8 +177,8 @@ def test_the_first_visible_sheet_or_a_named_one(path, evalkit):
     path.with_name("~$exam.xlsx").write_text("a lock")
     verify = ("task=verify", "world=evalset", "world.path=.")
     ran = evalkit(*verify)
-    assert ran.report["exam"]["cases"] == 2
-    assert "reading the sheet 'A', not 'B'. Choose with world.sheet." in ran.out
+    assert ran.code == 2
+    assert "sheets 'A', 'B', and only one is read. Choose one with world.sheet" in ran.out
     assert evalkit(*verify, "world.sheet=b").report["exam"]["cases"] == 3
     assert (
         "has no sheet 'Bland'. Did you mean 'Blank'?" in evalkit(*verify, "world.sheet=Bland").out
