@@ -61,6 +61,7 @@ tools:
   stubs: null # a file of stubs for all cases; a case's own come first
   recorded: false # answer from the evalset's own tool responses and mock_tool_output
   cache: false # keep results with the reply cache, so that cache=replay runs no tool
+  keep_personal_data: false # true caches what live tools return as it is, with no pseudonyms
   confirm: null # approve or reject a request for confirmation; a case's own answer wins
   backend_errors: [] # exceptions that, like evalkit.BackendDown, make the attempt an error
   threads: null # run plain def tools on this many threads; null is on the event loop, as in ADK

@@ -55,7 +55,7 @@ def find_references(source: bytes) -> References:
                 found.imports.add(paths.spell(name))
             case ast.Call() if target := _find_written(node):
                 found.written.add(paths.read(target))
-    joins = [node for node in nodes if _list_pieces(node)]
+    joins = [node for node in nodes if isinstance(node, ast.expr) and _list_pieces(node)]
     inner = {piece for node in joins for piece in _list_pieces(node)}
     found.paths = {paths.read(node) for node in joins if node not in inner} - {""}
     return found
@@ -124,7 +124,8 @@ def _list_pieces(node: ast.AST) -> list[ast.expr]:
     if owner and name in ("glob", "rglob", "joinpath"):
         return [owner, *[ast.Constant("**")] * (name == "rglob"), *node.args]
     if name in _KEEPS_PATH:
-        return [each for each in node.args[:1] or [owner] if each and _list_pieces(each)]
+        path = node.args[0] if node.args else owner
+        return [path] if path and _list_pieces(path) else []
     return node.args[:1] if name in ("open", "glob", "with_name") else node.args * (name in _JOINS)
 
 

@@ -51,6 +51,10 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
     if key == "resume":
         merged["run"] = stored.get("run")
         merged["default_model"] = stored.get("default_model", FIRST_DEFAULT_MODEL)
+    elif stored and _is_plain_exam(tree) and _is_plain_exam(folder.manifest.config):
+        # A cap that the earlier run lacked stays, so that a repeat never lifts today's.
+        limits = {name: each for name, each in stored["limits"].items() if each is not None}
+        merged |= {"fail_under": stored["fail_under"], "limits": tree["limits"] | limits}
     if "runs_dir" not in given and folder.path.parent.name != "downloads":
         merged["runs_dir"] = str(folder.path.parent)
     # An earlier run never lets a tool run that today's config does not.
@@ -62,6 +66,11 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
     for dotted in sorted(given, key=len):
         _take(merged, tree, dotted.split("."))
     return merged | {key: str(folder.path)}
+
+
+def _is_plain_exam(config: dict[str, Any]) -> bool:
+    loop = (config.get("loop") or {}).get("kind", "none")
+    return config["task"] in ("run", "rejudge") and loop == "none"
 
 
 def _list_keys(override: str) -> set[str]:

@@ -15,6 +15,7 @@ class ToolOptions(Options):
     live: Names | None = None
     """Patterns. `None` is unset, as it is in the runs of releases where that let every tool run."""
     cache: bool = False
+    keep_personal_data: bool = False
     confirm: Confirm | None = None
     backend_errors: Names = []  # noqa: RUF012
     # Strict, or `true` would be read as 1.

@@ -16,6 +16,7 @@ from evalkit.core.case import Case
 from evalkit.core.world import World
 from evalkit.runner import assertion_checks
 from evalkit.runner.judging import JudgeSet
+from evalkit.store.agent_version import AgentVersion
 
 
 class NothingToGrade(BadInput):
@@ -43,6 +44,8 @@ class RunContext:
     """`None` where stored transcripts are judged and no agent is called."""
     tools: ToolPolicy = field(default_factory=ToolPolicy)
     services: Services = field(default_factory=Services)
+    version: AgentVersion | None = None
+    """That of `under_test`."""
     cases: list[Case] = field(default_factory=list)
     """All that the agent may be given in this run: those that `check_cases` has seen."""
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 from evalkit._util.errors import Exit
 from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
+from evalkit.store.agent_version import AgentVersion
 
 FORMAT = 1
 CASE_FORMAT = 3
@@ -41,6 +42,8 @@ class Manifest(BaseModel):
     models: list[ModelInUse] = []
     agent: str | None = None
     """The world's name for its own agent, else that of the user's app."""
+    agent_version: AgentVersion | None = None
+    """Of the agent that gave its answers. The first two releases kept none."""
     identity: dict[str, str] = {}
     """Hashes of what may not change when the run is resumed."""
     versions: dict[str, str] = {}

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from evalkit._util import terminal
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit._util.files import check_writable
+from evalkit._util.phrases import listed
 from evalkit.adk.tools.policy import IDENTITY as TOOL_IDENTITY
 from evalkit.config.settings import ComponentSpec, MlflowOptions, Settings
 from evalkit.core.case import Case
@@ -15,6 +17,7 @@ from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.execute import Work, execute_run
 from evalkit.runner.tool_notice import review_tools
 from evalkit.store import upgrade
+from evalkit.store.agent_version import UNVERSIONED, AgentVersion
 from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
 from evalkit.store.placement import PLACEMENT
@@ -62,7 +65,7 @@ async def launch(
     digests = {what: digest(value) for what, value in identity.items()}
     resumed = placement.begun or (RunFolder(Path(settings.resume)) if settings.resume else None)
     if resumed:
-        _check_unchanged(resumed, digests)
+        _check_unchanged(resumed, digests, context.version)
         manifest = resumed.manifest
     else:
         manifest = new_manifest(
@@ -72,6 +75,7 @@ async def launch(
             overrides=settings.overrides,
             models=context.models.in_use,
             agent=context.under_test.name if context.under_test else None,
+            agent_version=source.agent_version if source else context.version,
             identity=digests,
             sweep=settings.sweep,
             job=settings.job,
@@ -102,13 +106,21 @@ def identify_cases(settings: Settings, *splits: Sequence[Case]) -> dict[str, obj
     return upgrade.identify_cases(splits, resumed)
 
 
-def _check_unchanged(folder: RunFolder, digests: Mapping[str, str]) -> None:
+def _check_unchanged(
+    folder: RunFolder, digests: Mapping[str, str], version: AgentVersion | None
+) -> None:
     stored = dict.fromkeys([*TOOL_IDENTITY, _SEQUENTIAL]) | folder.manifest.identity
-    if changed := [what for what, old in stored.items() if digests.get(what) != old]:
+    changed = [what for what, old in stored.items() if digests.get(what) != old]
+    then = folder.manifest.agent_version
+    edits = then.list_changes(version) if then and version else []
+    if changed or edits:
+        named = f" Changed in the agent: {listed(edits, 10)}." if edits else ""
         raise BadInput(
-            f"Cannot resume {folder.path}: its {' and '.join(changed)} changed, so old and new "
-            "attempts would not be comparable. Undo the change, or start a new run."
+            f"Cannot resume {folder.path}: its {' and '.join(changed) or 'agent'} changed, so old "
+            f"and new attempts would not be comparable.{named} Undo the change, or start a new run."
         )
+    if version and not then:
+        terminal.warn(f"{UNVERSIONED}, other than in its instruction, model and stubs.")
 
 
 def _identify(judges: list[ComponentSpec[Judge]]) -> list[object]:

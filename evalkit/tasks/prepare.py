@@ -7,9 +7,10 @@ from pathlib import Path
 from evalkit._util import interrupts
 from evalkit.adk.agents.services import Services
 from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.adk.agents.version import read_version
 from evalkit.adk.models import credentials
 from evalkit.adk.models.access import ModelAccess
-from evalkit.adk.tools.policy import ToolPolicy
+from evalkit.adk.tools.policy import ToolPolicy, read_stub_file
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.core.world import World
@@ -18,6 +19,7 @@ from evalkit.runner import instructions
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.runner.judging import JudgeSet
+from evalkit.store.agent_version import AgentVersion
 from evalkit.store.records import Exam, Instructions
 from evalkit.tasks import selection
 from evalkit.tasks.launch import identify_cases
@@ -39,8 +41,16 @@ def build_context(
     models = access(settings.models, world, loaded.root_model)
     loaded.instrumented(models, {})  # checks the credentials of every model in the tree
     judge_set = JudgeSet.build(settings.judge, settings.audit, world, models, gated=gated)
-    tools = replace(ToolPolicy.read(settings), forbidden=partial(_forbidden, world, judge_set))
-    return RunContext(world, models, judge_set, loaded, tools, Services(**settings.services))
+    tools, version = read_tools(settings, loaded)
+    tools = replace(tools, forbidden=partial(_forbidden, world, judge_set))
+    services = Services(**settings.services)
+    return RunContext(world, models, judge_set, loaded, tools, services, version)
+
+
+def read_tools(settings: Settings, agent: AgentUnderTest) -> tuple[ToolPolicy, AgentVersion]:
+    """The rules for the agent's tool calls, and the version that their results belong to."""
+    version = read_version(agent, read_stub_file(settings.tools), settings)
+    return ToolPolicy.read(settings, version), version
 
 
 def build_baseline_context(settings: Settings, context: RunContext) -> RunContext | None:

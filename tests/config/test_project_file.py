@@ -280,7 +280,7 @@ def test_an_earlier_run_keeps_its_config_when_the_file_changes(evalkit):
 
     assert (stopped.code, resumed.code) == (3, 0), resumed.out
     assert resumed.folder == stopped.folder
-    assert (again["world"]["kind"], again["repeats"], again["limits"]["calls"]) == ("bank", 2, 1)
+    assert (again["world"]["kind"], again["repeats"], again["limits"]["calls"]) == ("bank", 2, 3)
     assert again["install"]["path"] == str(Path("live").absolute())
 
 

@@ -122,3 +122,45 @@ def test_an_agent_that_cannot_be_loaded_is_installed_with_a_warning(evalkit, pro
     ran = evalkit("task=install", run)
     assert (ran.code, project.start().strip()) == (0, WINNER)
     assert "was not checked" in ran.out
+
+
+TOOL = "def price(item: str):\n    'Gives the price.'\n    return 40\n"
+WITH_TOOL = f"instruction={START!r}, tools=[price]"
+
+
+@pytest.mark.parametrize(
+    ("before", "named"),
+    [
+        (TOOL.replace("40", "999"), "agent.py"),
+        (TOOL.replace("Gives the", "Guesses a"), "the description of pupil's tool price"),
+        (TOOL.replace("item: str", "item: int"), "the declaration of price"),
+        (f"{TOOL}MODEL = 'gemini-2.5-pro'", "from gemini-2.5-flash to gemini-2.5-pro"),
+        (f"{TOOL}raise ImportError", "agent.py"),
+    ],
+)
+def test_another_version_of_the_agent_is_not_installed_into(evalkit, project, before, named):
+    project.write(WITH_TOOL, TOOL)
+    run = project.gate("tools.live=[]")
+    project.write(WITH_TOOL, before)
+    refused = evalkit("task=install", run)
+    assert (refused.code, Path("instructions").exists()) == (1, False)
+    assert named in refused.out
+    project.write(WITH_TOOL, TOOL)
+    assert evalkit("task=install", run).code == 0
+
+
+def test_a_winner_is_not_installed_with_other_stubs(evalkit, project):
+    project.write(WITH_TOOL, TOOL)
+    Path("stubs.yaml").write_text("price: {returns: 40}")
+    run = project.gate("tools.stubs=stubs.yaml")
+    Path("stubs.yaml").write_text("price: {returns: 41}")
+    assert "the stubs of price" in evalkit("task=install", run).report["install"]["reason"]
+
+
+def test_a_winner_on_another_model_is_installed_once_the_agent_is_on_it(evalkit, project):
+    run = project.gate("model=gemini", "model.name=gemini-2.5-pro")
+    assert "measured on gemini-2.5-pro" in evalkit("task=install", run).report["install"]["reason"]
+    source = project.home / "agent.py"
+    source.write_text(source.read_text().replace("2.5-flash", "2.5-pro"))
+    project.forget()
+    assert evalkit("task=install", run).code == 0

@@ -28,21 +28,30 @@ def phone(real: str) -> str:
     digits = compact(real)
     # No 0 or 1, with which many countries let no exchange begin.
     tail = [str(2 + n % 8) for n in _draws(digits[-PHONE_TAIL:])]
-    return _laid_out(real, digits[:-PHONE_TAIL] + "".join(tail[:PHONE_TAIL]))
+    return laid_out(real, digits[:-PHONE_TAIL] + "".join(tail[:PHONE_TAIL]))
 
 
 def card(real: str) -> str:
     digits = compact(real)
     body = digits[:2] + _redrawn(digits)[2:-1]
     options = (body + last for last in string.digits)
-    return _laid_out(real, _alike(digits, options, passes_luhn))
+    return laid_out(real, _alike(digits, options, passes_luhn))
+
+
+def card_with_its_ending(real: str) -> str:
+    """With the last four digits, which an agent's code may show in place of the number."""
+    digits = compact(real)
+    # One byte of the number, or whoever knows the bank could work the rest out from the ending.
+    start = digits[:2] + "".join(str(n % 10) for n in _draws(_seed(digits)[:1].hex()))
+    options = (start[: len(digits) - 5] + each + digits[-4:] for each in string.digits)
+    return laid_out(real, _alike(digits, options, passes_luhn))
 
 
 def iban(real: str) -> str:
     code = compact(real)
     account = _redrawn(code)[4:]
     options = (f"{code[:2]}{check:02}{account}" for check in range(98, 1, -1))
-    return _laid_out(real, _alike(code, options, passes_mod_97))
+    return laid_out(real, _alike(code, options, passes_mod_97))
 
 
 def passes_luhn(digits: str) -> bool:
@@ -74,7 +83,7 @@ def _redrawn(code: str) -> str:
     return "".join(kind[n % len(kind)] for kind, n in zip(kinds, _draws(code), strict=False))
 
 
-def _laid_out(real: str, code: str) -> str:
+def laid_out(real: str, code: str) -> str:
     new = iter(code)
     return "".join(
         (next(new).lower() if each.islower() else next(new)) if each.isalnum() else each

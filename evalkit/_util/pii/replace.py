@@ -128,6 +128,18 @@ def masked(data: T) -> T:
     return _Replacer(lambda kind, _: f"<{kind}>", lambda _: True).apply(data)
 
 
+def find(data: object) -> list[tuple[str, str]]:
+    """The kind and the text of each such value."""
+    found: dict[tuple[str, str], None] = {}
+
+    def note(kind: str, real: str) -> str:
+        found[kind, real] = None
+        return real
+
+    _Replacer(note, is_phone_number).apply(data)
+    return list(found)
+
+
 class _Replacer:
     def __init__(self, replace: Callable[[str, str], str], is_phone: Callable[[str], bool]) -> None:
         self._replace = replace

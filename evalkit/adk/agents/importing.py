@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import site
 import sys
+from collections.abc import Iterable
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -69,6 +70,15 @@ def forget_folder(folder: Path) -> None:
         home = _home(name)
         if home and folder in (home, home.parent) and not _is_taken(name):
             _forget(name)
+
+
+def forget_files(files: Iterable[Path]) -> None:
+    """The same for the packages that hold these, wherever they are."""
+    wanted = set(map(str, files))
+    for name, module in list(sys.modules.items()):
+        top = name.partition(".")[0]
+        if getattr(module, "__dict__", {}).get("__file__") in wanted and not _is_taken(top):
+            _forget(top)
 
 
 def location(spec: ModuleSpec | None) -> Path | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from evalkit._util.errors import Halt, ProviderError
+from evalkit._util.pii.stand_ins import StandIns
 from evalkit.core.transcript import ModelCall
 
 
@@ -20,6 +21,8 @@ class AttemptContext:
     again: bool = False
     """A judge could not use the replies that it had, so new ones replace them in the cache."""
     calls: list[ModelCall] = field(default_factory=list)
+    stand_ins: StandIns = field(default_factory=StandIns)
+    """The personal data that the cache may not hold."""
     failure: ProviderError | Halt | None = None
     """Kept here because ADK, or an agent's callback, may swallow the exception."""
 

@@ -13,7 +13,7 @@ from evalkit._util.errors import CapReached, Exit, Halt, ProviderError
 from evalkit._util.stopwatch import Stopwatch
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.adk_private import is_a
-from evalkit.adk.models.cache import ReplyCache, key_of
+from evalkit.adk.models.cache import CacheEntry, ReplyCache
 from evalkit.adk.models.calls import drop_thinking, with_content
 from evalkit.adk.models.endpoints import Endpoint
 from evalkit.adk.models.faults import EmptyReply, Fault, diagnose
@@ -104,8 +104,9 @@ class ManagedLlm(BaseLlm):
         """The reply, its cost, and whether it came from the cache."""
         if self.cache is None or context.fresh:
             return *await self._call(request), False
-        key = key_of(request, self.endpoint, context.repeat, context.sample)
-        if (self.cache.replay or not context.again) and (reply := self.cache.get(key)):
+        reads = self.origin.role not in ("agent", "user")
+        entry = CacheEntry(self.cache, request, self.endpoint, context, reads_transcripts=reads)
+        if (self.cache.replay or not context.again) and (reply := entry.get()):
             self.tracker.count(self.origin.role, Usage(reused=1))
             return reply, self._price(self._asked(request), reply), True
         if self.cache.replay:
@@ -114,7 +115,7 @@ class ManagedLlm(BaseLlm):
             )
         reply, cost = await self._call(request)
         try:
-            self.cache.put(key, reply)
+            entry.put(reply)
         except OSError as error:
             self.tracker.halt = Halt(f"Cannot write in {self.cache.folder}: {error.strerror}.")
         return reply, cost, False

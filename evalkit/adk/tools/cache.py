@@ -5,23 +5,31 @@ from __future__ import annotations
 import hashlib
 import json
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from google.adk.tools import BaseTool, ToolContext
 from google.adk.tools.base_toolset import BaseToolset
 from google.genai import types
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
+from evalkit._util import terminal
 from evalkit._util.errors import Halt
 from evalkit._util.files import write_text
+from evalkit._util.pii.stand_ins import StandIns
 from evalkit._util.redaction import redact_json
 from evalkit._util.values import to_plain
 from evalkit.adk.tools import adk_private
 from evalkit.adk.tools.nodes import NodeRun
+from evalkit.adk.tools.recorded_versions import RecordedVersions
+from evalkit.core.case import Case
+from evalkit.store.agent_version import UNVERSIONED, AgentVersion
 from evalkit.store.attachments import Attachments
 
 _STEERING = ("skip_summarization", "transfer_to_agent", "escalate")
+_ORIGINALS = TypeAdapter(dict[str, str])
 
 
 class Raised(BaseModel):
@@ -56,6 +64,8 @@ class Effect(BaseModel):
     node: NodeRun | None = None
     confirmation: dict[str, Any] | None = None
     """The hint and payload, where the body itself asked for confirmation."""
+    pseudonyms: list[str] = []
+    """Those that stand in for personal data in the rest."""
 
     @classmethod
     async def observe(cls, context: ToolContext, result: Any, error: Exception | None) -> Effect:
@@ -75,6 +85,10 @@ class Effect(BaseModel):
             confirmation=asked and to_plain({"hint": asked.hint, "payload": asked.payload}),
         )
 
+    def change(self, swap: Callable[[Any], Any]) -> Effect:
+        data = self.model_dump(mode="json", exclude_defaults=True, exclude={"pseudonyms"})
+        return Effect.model_validate_json(json.dumps(swap(data)))
+
     async def repeat(self, context: ToolContext) -> Any:
         if self.node:
             await self.node.repeat(context)
@@ -91,29 +105,54 @@ class Effect(BaseModel):
 
 
 class ToolCache:
-    def __init__(self, folder: Path, *, replay: bool) -> None:
+    """A call's entry belongs to one version of the agent, and holds no personal data."""
+
+    def __init__(
+        self, folder: Path, version: AgentVersion, originals: Path, *, replay: bool
+    ) -> None:
+        """`originals` gets the real values behind the pseudonyms, and is never committed."""
         self.folder = folder / "tools"
         self.replay = replay
+        self.versions = RecordedVersions(self.folder, version)
+        self._originals = originals
         self._listings: dict[str, dict[str, Any]] = {}
+        self._said: set[str] = set()
 
-    def get(self, key: object) -> Effect | None:
-        try:
-            stored = Attachments(self.folder.parent).restore(
-                json.loads(self._path(key).read_bytes())
-            )
-            return Effect.model_validate_json(json.dumps(stored))  # only JSON gives bytes back
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    def get(self, key: object, stand_ins: StandIns, case: Case, *, live: bool) -> Effect | None:
+        """`live` says that some tool may really run in this attempt."""
+        key = [self.versions.id, key]
+        if (effect := self._read(key)) is None:
+            if live and (changes := self.versions.changes):
+                self._say_once(f"Tools run again. Changed since they were recorded: {changes}.")
             return None
+        if not effect.pseudonyms:
+            return effect
+        if not self.replay:  # a replay must go as it would on any other machine
+            originals = self._read_originals(key)
+            if live and not originals.keys() >= set(effect.pseudonyms):
+                return None  # or a later live call would be given a made-up card or address
+            stand_ins.add(originals)
+        stand_ins.expect(effect.pseudonyms)
+        stand_ins.recognise(case.model_dump(mode="json"))
+        return effect.change(stand_ins.restore)
 
-    def put(self, key: object, effect: Effect) -> None:
-        text = effect.model_dump_json(exclude_defaults=True)
-        if redact_json(text) != text:  # a secret may not be stored, and masked it is another result
-            return
-        try:
-            stored = Attachments(self.folder.parent).extract(json.loads(text))
-            write_text(self._path(key), json.dumps(stored, ensure_ascii=False) + "\n")
-        except OSError as error:
-            raise Halt(f"Cannot write in {self.folder}: {error.strerror}.") from None
+    def get_unversioned(self, key: object) -> Effect | None:
+        """An earlier release's entry, unless this agent has been recorded again since."""
+        if self.versions.earlier or (effect := self._read(key)) is None:
+            return None
+        self._say_once(f"{self.folder}: {UNVERSIONED}. Record it again with cache=true.")
+        return effect
+
+    def put(self, key: object, effect: Effect, stand_ins: StandIns) -> None:
+        key = [self.versions.id, key]
+        if originals := stand_ins.list_in(effect.model_dump(mode="json")):
+            effect = effect.change(stand_ins.hide)
+            effect.pseudonyms = sorted(originals)
+        with self._writing():
+            self.versions.keep()
+            if self._write(key, effect) and originals:
+                write_text(self._originals / ".gitignore", "*\n")
+                write_text(self._originals / self._path(key).name, json.dumps(originals) + "\n")
 
     def keep_listing(self, place: str, tools: list[BaseTool]) -> None:
         """Keeps what an MCP server offers, so that a replay need not start it or log in to it."""
@@ -126,29 +165,65 @@ class ToolCache:
         }
         if new:
             known |= new
-            self.put(["listing", place], Effect(result=list(known.values())))
+            with self._writing():
+                self._write(["listing", place], Effect(result=list(known.values())))
 
     def recall_toolset(self, place: str, toolset: BaseToolset) -> BaseToolset | None:
         """In a replay, an MCP toolset that offers what it offered when it was recorded."""
-        if not (self.replay and (kept := self.get(["listing", place]))):
+        if not (self.replay and (kept := self._read(["listing", place]))):
             return None
         from mcp.types import Tool
 
         return adk_private.with_mcp_listing(toolset, list(map(Tool.model_validate, kept.result)))
+
+    def _read(self, key: object) -> Effect | None:
+        try:
+            stored = Attachments(self.folder.parent).restore(
+                json.loads(self._path(key).read_bytes())
+            )
+            return Effect.model_validate_json(json.dumps(stored))  # only JSON gives bytes back
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            return None
+
+    def _read_originals(self, key: object) -> dict[str, str]:
+        try:
+            return _ORIGINALS.validate_json((self._originals / self._path(key).name).read_bytes())
+        except (OSError, ValueError):
+            return {}
+
+    def _write(self, key: object, effect: Effect) -> bool:
+        text = effect.model_dump_json(exclude_defaults=True)
+        if redact_json(text) != text:  # a secret may not be stored, and masked it is another result
+            return False
+        stored = Attachments(self.folder.parent).extract(json.loads(text))
+        write_text(self._path(key), json.dumps(stored, ensure_ascii=False) + "\n")
+        return True
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise Halt(f"Cannot write in {self.folder}: {error.strerror}.") from None
+
+    def _say_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            terminal.warn(text)
 
     def _path(self, key: object) -> Path:
         name = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
         return self.folder / name[:2] / f"{name}.json"
 
 
-def list_earlier_calls(context: ToolContext) -> list[str]:
+def list_earlier_calls(context: ToolContext, stand_ins: StandIns) -> list[str]:
     """The calls that led to this one, since a balance differs before and after a transfer.
 
     Sorted, and without those of parallel branches, whose timing differs from run to run.
     """
     branch = f"{context.branch or ''}."
     return sorted(
-        json.dumps([call.name, to_plain(call.args)], sort_keys=True)
+        json.dumps([call.name, stand_ins.hide_in_key(to_plain(call.args))], sort_keys=True)
         for event in context.session.events
         if not event.branch or branch.startswith(f"{event.branch}.")
         for call in event.get_function_calls()

@@ -19,7 +19,7 @@ from evalkit._util.values import to_plain
 from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.adk.tools import live, nodes
 from evalkit.adk.tools.adk_private import CONFIRMATION_REPLIES, NodePaused
-from evalkit.adk.tools.cache import Effect, holds_media, list_earlier_calls
+from evalkit.adk.tools.cache import Effect, ToolCache, holds_media, list_earlier_calls
 from evalkit.adk.tools.interception import Body, intercept
 from evalkit.adk.tools.kinds import classify
 from evalkit.adk.tools.live_call import Caller, LiveCall
@@ -29,7 +29,7 @@ from evalkit.adk.tools.recordings import Recordings
 from evalkit.adk.tools.stand_in import stand_in
 from evalkit.core.alignment import CallRule, align, signature
 from evalkit.core.case import Case
-from evalkit.core.stubs import Stub
+from evalkit.core.stubs import Stub, write_stubs
 from evalkit.core.transcript import MISSING_STUB, TOOL_TIMEOUT, Crash, Stubbed, ToolCall, Transcript
 from evalkit.store.upgrade import hash_as_typed, keep_main_columns
 
@@ -66,6 +66,10 @@ class ToolCalls:
         self._recordings = Recordings(case) if policy.options.recorded else None
         self._made: Counter[str] = Counter()
         self._refused: set[str] = set()
+        if policy.hides_personal_data:
+            said = [[turn.user, turn.parts] for turn in case.turns]
+            stubs = [write_stubs(each) for each in (case.tools, policy.stubs)]
+            attempt.stand_ins.note_given([said, case.state, case.events, case.scenario, stubs])
 
     @asynccontextmanager
     async def answering(self) -> AsyncIterator[Stopwatch]:
@@ -89,7 +93,7 @@ class ToolCalls:
         cache = self._policy.cache
         key = self._key(call, context) if cache and context else []
         if cache and context and (cache.replay or not self._attempt.fresh):
-            if effect := cache.get(key) or self._replay_row(key):
+            if effect := self._recall(cache, key, tool.name):
                 return await self._withhold(call, context, "cache", partial(effect.repeat, context))
             if self._policy.may_run(tool.name):
                 return await self._run_and_keep(run, context, key)
@@ -124,6 +128,15 @@ class ToolCalls:
         self.withheld.append((call.id, asked))
         result = copy.deepcopy(stub.returns)
         return result if isinstance(result, dict) else {"result": result}
+
+    def _recall(self, cache: ToolCache, key: list[object], name: str) -> Effect | None:
+        any_live = bool(self._policy.live) and not cache.replay
+        effect = cache.get(key, self._attempt.stand_ins, self._case, live=any_live)
+        if effect or self._policy.may_run(name):
+            return effect
+        # Earlier releases left a table's stubs and confirmation out of a row's key.
+        of_row = [hash_as_typed(keep_main_columns(self._case)), *key[1:]]
+        return cache.get_unversioned(key) or cache.get_unversioned(of_row)
 
     def _find_stub(self, call: ToolCall, *, recorded: bool = False) -> Stub | None:
         """A case's own stubs come first, then what it has recorded, then the run's stubs."""
@@ -182,6 +195,14 @@ class ToolCalls:
         self._note(call, context)
         self._refused.add(call.name)
         cache, file = self._policy.cache, self._policy.options.stubs
+        if cache and (changes := cache.versions.changes):
+            self._halt(
+                Stop(
+                    f"{signature(call)} was not run: {cache.folder} is of another version of the "
+                    f"agent. Changed since: {changes}. Record it again with cache=true, and "
+                    f"{call.name} in tools.live."
+                )
+            )
         if cache and cache.replay and self._policy.lists_as_live(call.name):
             self._halt(
                 Stop(
@@ -203,7 +224,9 @@ class ToolCalls:
         call = running.call
         try:
             result = await self._live.run(running, body)
+            self._learn_personal_data(result, context)
         except Exception as error:
+            self._learn_personal_data(str(error), context)
             self.note_outage(error, f"tool {call.name}")
             raise
         finally:
@@ -215,6 +238,12 @@ class ToolCalls:
         if isinstance(result, dict) and result in CONFIRMATION_REPLIES:
             call.seconds = None  # ADK answered, and not the tool
         return result
+
+    def _learn_personal_data(self, result: object, context: ToolContext | None) -> None:
+        """Also without `tools.cache`, since the model's cached replies may repeat it."""
+        if self._policy.hides_personal_data:
+            state = context.actions.state_delta if context else {}
+            self._attempt.stand_ins.learn(to_plain([result, state]))
 
     def _time_out(self, call: ToolCall) -> None:
         error = (
@@ -245,26 +274,24 @@ class ToolCalls:
             if not holds_media(result):
                 effect = await Effect.observe(context, result, error)
                 result = effect.result  # as a replay will give it, so that the requests are equal
+                if effect.artifacts or effect.confirmation or effect.node:
+                    self._learn_personal_data(effect, None)
                 try:
-                    self._policy.cache.put(key, effect)
+                    self._policy.cache.put(key, effect, self._attempt.stand_ins)
                 except Halt as halt:
                     self._attempt.failure = halt
         if leaving := error or paused:
             raise leaving
         return result
 
-    def _replay_row(self, key: list[object]) -> Effect | None:
-        """Earlier releases left a table's stubs and confirmation out of a row's key."""
-        cache, row = self._policy.cache, keep_main_columns(self._case)
-        return cache.get([hash_as_typed(row), *key[1:]]) if cache and cache.replay else None
-
     def _key(self, call: ToolCall, context: ToolContext) -> list[object]:
-        answer = context.tool_confirmation
+        answer, stand_ins = context.tool_confirmation, self._attempt.stand_ins
         key = [
             *(hash_as_typed(self._case), self._case.user_id, self._attempt.repeat, self.turn),
-            *(context.agent_name, call.name, call.args, list_earlier_calls(context)),
+            *(context.agent_name, call.name, stand_ins.hide_in_key(call.args)),
+            list_earlier_calls(context, stand_ins),
             answer and to_plain([answer.confirmed, answer.payload]),
-            *nodes.list_answers(context),
+            *stand_ins.hide_in_key(nodes.list_answers(context)),
         ]
         self._made[mark := digest(key)] += 1
         return [*key, self._made[mark]]

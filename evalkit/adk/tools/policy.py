@@ -17,6 +17,7 @@ from evalkit.config.settings import Settings
 from evalkit.config.tools import ToolOptions
 from evalkit.core.case import Case
 from evalkit.core.stubs import Stub, Stubs, read_stubs, write_stubs
+from evalkit.store.agent_version import AgentVersion
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class ToolPolicy:
     stubs: Stubs = field(default_factory=dict)
     cache: ToolCache | None = None
     outages: Errors = (BackendDown,)
+    hides_personal_data: bool = False
+    """Whether what live tools return must be kept out of a cache."""
     forbidden: Callable[[Case], Collection[str]] = lambda case: case.forbidden or ()
     live: list[str] | None = None
     """The patterns of what may really run. `None` allows nothing: the user has yet to choose."""
@@ -32,18 +35,20 @@ class ToolPolicy:
     """A project file that may hold that choice."""
 
     @classmethod
-    def read(cls, settings: Settings) -> ToolPolicy:
+    def read(cls, settings: Settings, version: AgentVersion) -> ToolPolicy:
         options, cache = settings.tools, None
         if options.cache and settings.cache:
-            cache = ToolCache(settings.cache_folder, replay=settings.cache == "replay")
+            originals, replay = settings.runs_dir / "personal", settings.cache == "replay"
+            cache = ToolCache(settings.cache_folder, version, originals, replay=replay)
         live = options.live
         if live is None and settings.agent.kind == "default":  # a world's own agent
             live = [ALL]
         return cls(
             options,
-            _read_file(options),
+            read_stub_file(options),
             cache,
             resolve_errors(options.backend_errors),
+            hides_personal_data=bool(settings.cache) and not options.keep_personal_data,
             live=live,
             unread_file=find_unread_file(settings) if live is None else None,
         )
@@ -87,7 +92,7 @@ def _answers_all(stubs: list[Stub] | None) -> bool:
     return any(not stub.when for stub in stubs or ())
 
 
-def _read_file(options: ToolOptions) -> Stubs:
+def read_stub_file(options: ToolOptions) -> Stubs:
     if options.stubs is None:
         return {}
     written = read_data(options.stubs, "the stub file (tools.stubs)")

@@ -13,6 +13,11 @@ def config_differences(before: Manifest, after: Manifest) -> dict[str, tuple[Any
     return dict(_differences(_conditions(before), _conditions(after), ""))
 
 
+def list_agent_changes(before: Manifest, after: Manifest) -> list[str] | None:
+    old, new = before.agent_version, after.agent_version
+    return old.list_changes(new) if old and new else None
+
+
 def _conditions(manifest: Manifest) -> dict[str, Any]:
     """The config, and what it does not show: whom `model=auto` chose, and the code's versions."""
     config = {key: value for key, value in manifest.config.items() if key not in _BOOKKEEPING}

@@ -16,7 +16,7 @@ from evalkit.store.earlier import EarlierRun
 from evalkit.store.records import Manifest
 from evalkit.store.run_ref import RunRef
 from evalkit.store.upgrade import list_first_readings
-from evalkit.tasks.comparison.changes import config_differences
+from evalkit.tasks.comparison.changes import config_differences, list_agent_changes
 from evalkit.tasks.comparison.record import Comparison, RunFacts, Unpaired
 
 
@@ -84,6 +84,7 @@ def compare(
             ungraded=sorted((in_old & in_new) - graded - set(changed)),
         ),
         same_judges=_have_same_judges(baseline.folder.manifest, run.folder.manifest),
+        agent_changes=list_agent_changes(baseline.folder.manifest, run.folder.manifest),
         instruction_diff=diffs.unified(
             baseline.exam.instructions, run.exam.instructions, ("baseline/{}", "run/{}")
         ),

@@ -51,6 +51,8 @@ class Comparison(BaseModel):
     """Why each broken case fails now."""
     unpaired: Unpaired
     same_judges: bool
+    agent_changes: list[str] | None
+    """What differs in the agents' versions. `None` if a run has no version."""
     instruction_diff: str
     config: dict[str, tuple[Any, Any]]
     mlflow_url: str | None

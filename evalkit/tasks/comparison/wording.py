@@ -8,6 +8,7 @@ from evalkit.core.paired import MetricChange
 from evalkit.reports import breakage_wording, gate_wording
 from evalkit.reports.flips import JudgeFlips, with_overall
 from evalkit.reports.scoreboard import describe_cost
+from evalkit.store.agent_version import UNVERSIONED
 from evalkit.tasks.comparison.record import Comparison
 
 Quote = Callable[[str], str]
@@ -102,6 +103,10 @@ def caveats(comparison: Comparison, quote: Quote) -> Iterator[str]:
         yield phrases.copies(folded)
     if not comparison.same_judges:
         yield "The judges or their options differ, so a difference may be theirs, not the agent's."
+    if comparison.agent_changes is None:
+        yield f"{UNVERSIONED}."
+    elif comparison.agent_changes:
+        yield f"Changed in the agent: {listed(comparison.agent_changes, quote)}."
 
 
 def figures(comparison: Comparison, quote: Quote) -> list[list[str]]:

@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator
 
+from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.phrases import listed
-from evalkit.adk.agents import tree
 from evalkit.adk.agents.digests import digest_instruction, digest_instructions
 from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.adk.agents.version import list_edited_files, read_version
+from evalkit.adk.tools.policy import read_stub_file
 from evalkit.config.settings import Settings
 from evalkit.core.targets import Target
 from evalkit.core.world import World
 from evalkit.runner import instructions
+from evalkit.store.agent_version import UNVERSIONED, AgentVersion
+from evalkit.store.install_path import Place
 from evalkit.tasks.installation.winner import Winner
+from evalkit.tasks.prepare import load_agent
 
 
 def load(settings: Settings) -> tuple[World, AgentUnderTest]:
@@ -19,7 +24,7 @@ def load(settings: Settings) -> tuple[World, AgentUnderTest]:
     if settings.agent.kind != "default" and not settings.agent.path:
         raise BadInput("It was handed over in Python. Name it with agent.path.")
     world = settings.world.part(settings.world.options)
-    return world, AgentUnderTest.load(settings.agent, world, settings.default_model)
+    return world, load_agent(settings, world)
 
 
 def object_to(
@@ -32,14 +37,67 @@ def object_to(
             f"{listed(texts, 5)} has changed since the gate measured its "
             "baseline, so the winner was never compared with it. Run the gate again."
         )
-    if agent.folder and winner.decision and (models := winner.decision.models):
-        owns = (tree.own_model(each) for each in agent.agents.values())
-        names = {each if isinstance(each, str) else each.model for each in owns}
-        if others := sorted(n for n in names if _bare(n) not in map(_bare, models.candidate)):
-            yield (
-                f"the winner was measured on {', '.join(models.candidate)}, but the agent is on "
-                f"{', '.join(others)}. Change the model in its code, then install again."
-            )
+    now = read_version(agent, read_stub_file(settings.tools), settings)
+    measured = _list_measured_models(winner)
+    others = sorted({n for n in now.models.values() if _bare(n) not in map(_bare, measured)})
+    if agent.folder and measured and others:
+        yield (
+            f"the winner was measured on {', '.join(measured)}, but the agent is on "
+            f"{', '.join(others)}. Change the model in its code, or run the gate on that one."
+        )
+    if winner.version is None:
+        terminal.warn(f"{UNVERSIONED}, other than in its instructions.")
+    elif changed := _find_changes(winner, winner.version, now, Place.at(settings.install.path)):
+        yield _explain(changed)
+
+
+def object_to_files(winner: Winner, why_not_loaded: BadInput) -> Iterator[str]:
+    """For an agent that cannot be loaded, as when it reads the file that is yet to be installed."""
+    if winner.version and (changed := list_edited_files(winner.version)):
+        yield _explain(changed)
+    else:
+        but = "Other than in its files, whether" if winner.version else "Whether"
+        terminal.warn(
+            f"{but} the agent has changed since the gate was not checked. {why_not_loaded}"
+        )
+
+
+def _explain(changed: list[str]) -> str:
+    return (
+        f"the gate measured another version of the agent. Changed since: {listed(changed, 5)}. "
+        "Undo that, or run the gate again."
+    )
+
+
+def _list_measured_models(winner: Winner) -> list[str]:
+    """Empty where the gate ran the agent on the models that its code names."""
+    if winner.decision and winner.decision.models:
+        return winner.decision.models.candidate
+    manifest = winner.run.manifest
+    if manifest.config["model"]["kind"] == "auto":
+        return []
+    return list(dict.fromkeys(each.name for each in manifest.models if each.role == "agent"))
+
+
+def _find_changes(winner: Winner, then: AgentVersion, now: AgentVersion, place: Place) -> list[str]:
+    """Without those that shipping the winner makes: its texts, their loading, and its model."""
+    measured = [_bare(name) for name in _list_measured_models(winner)]
+    names = {*then.texts, *winner.texts}
+    installed = {(place.folder / (place.file or f"{name}.txt")).resolve() for name in names}
+
+    def as_shipped(version: AgentVersion) -> AgentVersion:
+        code = {n: each.code for n, each in version.on_disk.items()}
+        files = {
+            name: code.get(name, digest)
+            for name, digest in version.files.items()
+            if name not in code or version.on_disk[name].path not in installed
+        }
+        # `_find_edited` answers for the texts that were measured.
+        texts = {n: each for n, each in version.texts.items() if not _was_measured(n, winner)}
+        models = {n: each for n, each in version.models.items() if _bare(each) not in measured}
+        return version.model_copy(update={"files": files, "texts": texts, "models": models})
+
+    return as_shipped(then).list_changes(as_shipped(now))
 
 
 def _find_edited(winner: Winner, agent: AgentUnderTest) -> list[str]:

@@ -7,6 +7,7 @@ from evalkit._util.errors import BadInput
 from evalkit._util.redaction import MASK
 from evalkit.runner.gate.gate import BASELINE
 from evalkit.store import own_instructions
+from evalkit.store.agent_version import AgentVersion
 from evalkit.store.folder import RunFolder
 from evalkit.store.gate import Decision
 from evalkit.store.own_instructions import OwnInstructions
@@ -50,6 +51,10 @@ class Winner:
                 )
         own = history.read(OwnInstructions, own_instructions.KEY)
         return cls(run, texts, baseline, decision, own.digests if own else None)
+
+    @property
+    def version(self) -> AgentVersion | None:
+        return self.run.manifest.agent_version
 
     @property
     def baseline_name(self) -> str | None:

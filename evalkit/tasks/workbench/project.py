@@ -2,15 +2,18 @@
 
 import asyncio
 import os.path
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from evalkit._util.digest import digest
 from evalkit.adk.agents.inventory import Inventory, list_tools
+from evalkit.adk.agents.own_files import list_own_files
+from evalkit.adk.agents.version import list_exam_paths
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import ComponentSpec, Settings
 from evalkit.core.loop import Loop
@@ -18,14 +21,13 @@ from evalkit.core.targets import Target
 from evalkit.core.world import World
 from evalkit.runner import instructions
 from evalkit.runner.tool_notice import list_live_tools
+from evalkit.store.agent_version import AgentVersion
 from evalkit.store.install_path import Place
 from evalkit.store.records import Instructions
-from evalkit.tasks.prepare import load_agent
+from evalkit.tasks.prepare import load_agent, read_tools
 from evalkit.tasks.workbench.cases import Cases
 from evalkit.tasks.workbench.commands import Commands
 from evalkit.tasks.worlds import build_world
-
-_AGENT_FILES = (".py", ".yaml", ".yml", ".txt", ".md")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,9 @@ class Project:
     cases: Cases
     agent_name: str
     agent_folder: Path | None
+    version: AgentVersion
+    list_agent_files: Callable[[], dict[str, Path]]
+    """As they are now, since a folder of prompts may gain one."""
     own: Instructions
     """The texts in the agent's code."""
     live: Instructions
@@ -51,9 +56,10 @@ class Project:
         settings = commands.compose(commands.build_plain("task=run"))
         loop = commands.compose(commands.build_gated("task=run")).loop
         world = build_world(settings)
-        cases, tools = Cases.of(world), ToolPolicy.read(settings)
+        cases = Cases.of(world)
         agent = load_agent(settings, world)
         try:
+            tools, version = read_tools(settings, agent)
             own, inventory = agent.list_texts(), list_tools(agent.app)
             given = instructions.resolve(
                 settings.instruction, "instruction", world, agent, settings.install.path
@@ -64,7 +70,18 @@ class Project:
         texts = {name: text for name, text in own.items() if Target.parse(name).kind != "tool"}
         live = {name: text for name, text in (texts | given).items() if text.strip()}
         return cls(
-            settings, loop, world, cases, agent.name, agent.folder, own, live, inventory, tools
+            settings=settings,
+            loop=loop,
+            world=world,
+            cases=cases,
+            agent_name=agent.name,
+            agent_folder=agent.folder,
+            version=version,
+            list_agent_files=partial(list_own_files, agent, list_exam_paths(settings)),
+            own=own,
+            live=live,
+            inventory=inventory,
+            tools=tools,
         )
 
     def list_real_tools(self) -> list[str]:
@@ -73,14 +90,13 @@ class Project:
 
     def stamp_sources(self) -> str:
         """Changes when a file that the project was read from does."""
-        stamps = []
-        for path in self._list_sources():
-            with suppress(OSError):
-                stat = path.stat()
-                stamps.append((str(path), stat.st_mtime_ns, stat.st_size))
-        return digest(sorted(stamps))
+        return _stamp([*self._list_exam_files(), *self.list_agent_files().values()])
 
-    def _list_sources(self) -> Iterator[Path]:
+    def stamp_exam(self) -> str:
+        """Changes with the agent's version, and with the config, the cases and the judges."""
+        return digest([self.version.id, _stamp(self._list_exam_files())])
+
+    def _list_exam_files(self) -> Iterator[Path]:
         settings = self.settings
         named = [settings.project.path, settings.tools.stubs, settings.instruction]
         named.append(Place.at(settings.install.path).path)
@@ -89,5 +105,12 @@ class Project:
         for path in (Path(each) for each in named if each):
             # Not `Path.is_dir`, which raises on an option that is a long text.
             yield from path.rglob("*") if os.path.isdir(path) else [path]  # noqa: PTH112
-        beside_agent = self.agent_folder.iterdir() if self.agent_folder else ()
-        yield from (path for path in beside_agent if path.suffix in _AGENT_FILES)
+
+
+def _stamp(paths: Iterable[Path]) -> str:
+    stamps = []
+    for path in paths:
+        with suppress(OSError):
+            stat = path.stat()
+            stamps.append((str(path), stat.st_mtime_ns, stat.st_size))
+    return digest(sorted(stamps))

@@ -40,6 +40,7 @@ class Workbench:
             if self._project.stamp_sources() != self._stamp:
                 if self._project.agent_folder:
                     importing.forget_folder(self._project.agent_folder)
+                importing.forget_files(each.path for each in self._project.version.on_disk.values())
                 self._project = Project.load(self.commands)
                 self._stamp = self._project.stamp_sources()
             return self._project
@@ -54,7 +55,7 @@ class Workbench:
 
     def stamp_inputs(self) -> str:
         """Changes whenever the same command could mean another run."""
-        return digest([self.commands.overrides, self.project.stamp_sources()])
+        return digest([self.commands.overrides, self.project.stamp_exam()])
 
     def find_folder(self, name: str) -> RunFolder:
         """By looking through them, so that no request's text becomes a path."""

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.priced import recording_without_version
 from support.tools import MCP_TOOLSET, by_case, marks, results, sit, step, tool_case
 
 BANK = """
@@ -100,7 +101,8 @@ def test_results_are_kept_only_when_asked_and_a_replay_without_them_says_what_ru
 def test_a_row_recorded_without_its_stubs_in_the_key_replays(evalkit, server):
     body = 'def total():\n    mark("total")\n    return 7\nroot_agent = llm("root", tools=[total])'
     keys = ("tools.cache=true", "tools.live=[total]")
-    sit(evalkit, server, body, [tool_case("a", step("total"))], *keys, "cache=true")
+    with recording_without_version():
+        sit(evalkit, server, body, [tool_case("a", step("total"))], *keys, "cache=true")
     assert marks(evalkit) == ["total"]
     row = tool_case("a", step("total"), confirm="approve")
     again = sit(evalkit, server, body, [row], *keys, "cache=replay")

@@ -1,0 +1,173 @@
+"""Works out an agent's version. Resume, tool recordings, the workbench and install all ask here."""
+
+import ast
+import re
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+from evalkit._util import python_source
+from evalkit._util.digest import digest
+from evalkit._util.values import to_plain
+from evalkit.adk.agents import tree
+from evalkit.adk.agents.digests import digest_instruction, digest_instructions
+from evalkit.adk.agents.inventory import list_tools
+from evalkit.adk.agents.own_files import list_code, list_own_files
+from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.config.settings import Settings
+from evalkit.core.stubs import Stubs, write_stubs
+from evalkit.store.agent_version import AgentVersion, OwnFile
+
+_EXAM_CALLS = {"evalkit.evaluate", "evalkit.evaluate_async", "pytest.mark.evalkit"}
+_PATH_IMPORT = b"from pathlib import Path"
+_LAYOUT = re.compile(rb"(?m)^\s*\n|(?<=[(,])\s+|,?\s*(?=\))")
+"""Blank lines, and what a formatter changes in a call that has grown longer."""
+
+_imported: dict[Path, tuple[object, bytes]] = {}
+"""For each source file, the spec of its module, and what it held when that was first seen."""
+
+
+def read_version(agent: AgentUnderTest, stubs: Stubs, settings: Settings) -> AgentVersion:
+    """Starts no toolset and calls no model. It is right only just after the agent was loaded."""
+    models: dict[str, str] = {}
+    generation: dict[str, str] = {}
+    for name, each in agent.agents.items():
+        model = tree.own_model(each)
+        models[name] = model if isinstance(model, str) else model.model
+        if config := each.generate_content_config:
+            asked = config.model_dump(exclude_none=True, exclude={"http_options", "labels"})
+            generation |= {name: digest(to_plain(asked))} if asked else {}
+    paths = list_own_files(agent, list_exam_paths(settings))
+    sources = {path: _read(path) for path in paths.values()}
+    outdated = _find_outdated(sources)
+    files, on_disk = _digest_loose_functions(agent), {}
+    for name, path in paths.items():
+        source = sources[path] + outdated.get(path, b"")
+        files[name] = _digest_bytes(source)
+        on_disk[name] = OwnFile(path=path, code=_digest_code(path, source, models.values()))
+    return AgentVersion(
+        agent=agent.root_name,
+        files=files,
+        texts=digest_instructions(agent),
+        models=models,
+        generation=generation,
+        tools=_digest_declarations(agent),
+        stubs={name: digest(each) for name, each in write_stubs(stubs).items()},
+        on_disk=on_disk,
+    )
+
+
+def list_edited_files(version: AgentVersion) -> list[str]:
+    """For an agent that cannot be loaded: the files whose code is no longer that version's."""
+    models = version.models.values()
+    return [
+        name
+        for name, file in version.on_disk.items()
+        if _digest_code(file.path, _read(file.path), models) != file.code
+    ]
+
+
+def list_exam_paths(settings: Settings) -> list[Path]:
+    """The config, cases, stubs and results, which may lie among the agent's files."""
+    named: list[object] = [settings.runs_dir, settings.cache_folder, settings.project.path]
+    named += [settings.tools.stubs, settings.prices]
+    judges = (*settings.judge, *(settings.audit or ()))
+    for options in (settings.world.options, *(each.options for each in judges)):
+        named += [value for _, value in options]
+    paths = (Path(each) for each in named if isinstance(each, str | Path))
+    return [each for each in paths if each.is_absolute()]
+
+
+def _read(path: Path) -> bytes:
+    """With the line ends that any checkout has, and without a script's own calls of an exam."""
+    try:
+        source = path.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    except OSError:
+        return b"\0"
+    if path.suffix != ".py" or b"evalkit" not in source:
+        return source
+    calls = (each for each in ast.walk(python_source.parse(source)) if isinstance(each, ast.Call))
+    names = _EXAM_CALLS | _list_imported_calls(python_source.parse(source))
+    return python_source.cut(source, [each for each in calls if ast.unparse(each.func) in names])
+
+
+def _list_imported_calls(code: ast.Module) -> set[str]:
+    imports = (each for each in code.body if isinstance(each, ast.ImportFrom))
+    names = (name for each in imports if each.module == "evalkit" for name in each.names)
+    return {each.asname or each.name for each in names if f"evalkit.{each.name}" in _EXAM_CALLS}
+
+
+def _find_outdated(sources: dict[Path, bytes]) -> dict[Path, bytes]:
+    """What a long-lived process still runs of the files that were edited after it imported them.
+
+    Its results must not pass for those of the code on disk.
+    """
+    names = {str(path): path for path in sources if path.suffix == ".py"}
+    outdated = {}
+    for module in list(sys.modules.values()) if names else ():
+        held = getattr(module, "__dict__", {})
+        if (path := names.get(held.get("__file__", ""))) and (spec := held.get("__spec__")):
+            if path not in _imported or _imported[path][0] is not spec:
+                _imported[path] = (spec, sources[path])
+            if _imported[path][1] != sources[path]:
+                outdated[path] = _imported[path][1]
+    return outdated
+
+
+def _digest_loose_functions(agent: AgentUnderTest) -> dict[str, str]:
+    """Those that have no file, as in a notebook."""
+    return {
+        f"the function {each.__qualname__}": digest_instruction(each)
+        for each in list_code(agent)
+        if isinstance(each, FunctionType) and "__file__" not in each.__globals__
+    }
+
+
+def _digest_code(path: Path, source: bytes, models: Collection[str]) -> str:
+    """The same once the file loads an installed text, or names the model that the gate passed."""
+    if path.suffix == ".py":
+        if b"instruction" in source or b"__doc__" in source:
+            source = python_source.cut(source, _find_texts(python_source.parse(source)))
+        source = _LAYOUT.sub(b"", source.replace(_PATH_IMPORT, b""))
+    for name in sorted(models, key=len, reverse=True):
+        source = source.replace(name.encode(), b"")
+    return _digest_bytes(source)
+
+
+def _find_texts(node: ast.AST) -> Iterator[ast.expr | ast.stmt]:
+    """Not inside functions, whose agents may be made during an attempt and so are in no version."""
+    match node:
+        case ast.keyword(arg="instruction" | "static_instruction", value=value):
+            yield value
+        case ast.Assign(targets=[ast.Attribute(attr="__doc__")]):
+            yield node
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.Lambda():
+            pass
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from _find_texts(child)
+
+
+def _digest_bytes(source: bytes) -> str:
+    return digest(source.decode("latin-1"))
+
+
+def _digest_declarations(agent: AgentUnderTest) -> dict[str, str]:
+    """Their parameters. The descriptions are among the texts."""
+    found: dict[str, list[Any]] = {}
+    for each in list_tools(agent.app).tools:
+        with suppress(Exception):  # a tool that ADK cannot declare fails in the attempts
+            declared = each.declaration
+            schema = declared.get("parameters_json_schema") or declared.get("parameters")
+            found.setdefault(each.name, []).append([each.agent, _in_order(schema)])
+    return {name: digest(each) for name, each in found.items()}
+
+
+def _in_order(schema: Any) -> Any:
+    """A list of choices that was made from a set has another order in each process."""
+    if isinstance(schema, dict):
+        return {key: _in_order(value) for key, value in schema.items()}
+    return sorted(map(_in_order, schema), key=digest) if isinstance(schema, list) else schema

@@ -1,0 +1,61 @@
+"""An agent's version: all of the agent that a result depends on, as a run keeps it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from evalkit._util.digest import digest
+from evalkit.core.targets import Target
+
+UNVERSIONED = "An earlier release kept no version of the agent, so changes could not be checked"
+
+
+class OwnFile(BaseModel):
+    """What `task=install` needs to know of one of the agent's files."""
+
+    path: Path
+    code: str
+    """A digest without the agent's instructions and its models' names, which an install changes."""
+
+
+class AgentVersion(BaseModel):
+    """Digests by name, except that `models` holds the models' names."""
+
+    agent: str = ""
+    """The name of the root agent."""
+    files: dict[str, str] = {}
+    texts: dict[str, str] = {}
+    """Instructions and tools' descriptions, as `core.targets` names them."""
+    models: dict[str, str] = {}
+    generation: dict[str, str] = {}
+    """Each agent's `generate_content_config`."""
+    tools: dict[str, str] = {}
+    stubs: dict[str, str] = {}
+    on_disk: dict[str, OwnFile] = {}
+    """No part of the version, which is the same in every checkout."""
+
+    @property
+    def id(self) -> str:
+        return digest(self.model_dump(exclude={"on_disk"}, exclude_defaults=True))
+
+    def list_changes(self, now: Self) -> list[str]:
+        """Phrases for what differs, as in "tools/price.py" and "the stub of refund"."""
+        models = (
+            f"the model of {name} (from {self.models[name]} to {now.models[name]})"
+            for name in _differing(self.models, now.models)
+            if name in self.models and name in now.models  # else its instruction tells of it
+        )
+        return [
+            *models,
+            *_differing(self.files, now.files),
+            *(Target.parse(name).describe() for name in _differing(self.texts, now.texts)),
+            *(f"the settings of {n}'s model" for n in _differing(self.generation, now.generation)),
+            *(f"the declaration of {name}" for name in _differing(self.tools, now.tools)),
+            *(f"the stubs of {name}" for name in _differing(self.stubs, now.stubs)),
+        ]
+
+
+def _differing(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
+    return (name for name in old | new if old.get(name) != new.get(name))
