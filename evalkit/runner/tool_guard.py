@@ -41,10 +41,12 @@ def check_allowed(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case
     lines.append(_offer("tools.live=[]", "none runs, and each call's error gives the stub to add"))
     if names:
         spelt = ",".join(map(_spell, names))
-        lines.append(_offer(f"tools.live=[{spelt}]", "keep those that are safe; * is any text"))
+        lines.append(_offer(f"tools.live=[{spelt}]", "these really run: drop any that is not safe"))
     lines.append(_offer("tools.live=all", "every tool really runs, as in `adk eval`"))
     if recorded.intersection(tools):
-        lines.append(_offer("tools.recorded=true", "answer from the responses in the cases"))
+        enough = recorded.issuperset(names) and not unlisted
+        use = "tools.recorded=true" if enough else "tools={recorded:true,live:[]}"
+        lines.append(_offer(use, "answer from the responses in the cases"))
     if tools:
         lines += _offer_stubs(tools, policy)
     raise BadInput("\n".join(lines))

@@ -7,6 +7,7 @@ from evalkit._util import options, terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import check_writable
 from evalkit._util.phrases import counted
+from evalkit.adk.agents.inventory import list_tools
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.evalsets import splits
@@ -98,7 +99,8 @@ def _export(
     config.pop(settings.task, None)
     simulated = any(each.simulated for each in context.models.in_use if each.role == "agent")
     agent = AgentSpec(context.agent, settings.agent, settings.world, settings.model, settings.seed)
-    caveats = describe_caveats(settings.tools, [case for each in sets.values() for case in each])
+    cases = [case for each in sets.values() for case in each]
+    caveats = describe_caveats(context.tools, list_tools(context.agent.app), cases)
     export(
         agent,
         out,

@@ -2,8 +2,18 @@
 
 import html
 import re
+import subprocess
+from contextlib import redirect_stderr, redirect_stdout
+from io import TextIOWrapper
+from types import SimpleNamespace
 
 from starlette.testclient import TestClient
+
+from evalkit.cli.command import command
+from evalkit.config import compose
+from evalkit.tasks.workbench import jobs
+from evalkit.tasks.workbench.app import build_app
+from evalkit.tasks.workbench.workbench import Workbench
 
 PORT, TOKEN = 8700, "the-token-of-this-start"
 ORIGIN = f"http://127.0.0.1:{PORT}"
@@ -18,6 +28,31 @@ class Client(TestClient):
 
     def request(self, method, url, **options):
         return super().request(method, str(url).removeprefix(ROOT), **options)
+
+
+def open_workbench(folder, *overrides, mlflow=False, config_dir=None):
+    """Starts a workbench with no socket, and gives a client that has opened its link."""
+    settings = compose.load(["task=serve", f"mlflow.enabled={mlflow}", *overrides], config_dir)
+    workbench = Workbench(settings, folder / "workbench")
+    client = Client(build_app(workbench, PORT, TOKEN))
+    client.workbench = workbench
+    return client
+
+
+def run_commands_here(monkeypatch):
+    """Runs the workbench's commands in this process, each to its end, and lists their arguments."""
+    ran = []
+
+    def run_here(line, stdout, stderr, **_):
+        ran.append(line[3:])
+        out, err = (TextIOWrapper(each, "utf-8", write_through=True) for each in (stdout, stderr))
+        with redirect_stdout(out), redirect_stderr(err):
+            command(line[3:])
+        return SimpleNamespace(pid=0, wait=lambda: None)
+
+    stand_in = SimpleNamespace(Popen=run_here, DEVNULL=subprocess.DEVNULL)
+    monkeypatch.setattr(jobs, "subprocess", stand_in)
+    return ran
 
 
 def act(client, address, **body):

@@ -203,11 +203,13 @@ class ToolCalls:
                     f"{call.name} in tools.live."
                 )
             )
-        if cache and cache.replay and self._policy.lists_as_live(call.name):
+        unset = self._policy.live is None
+        if cache and cache.replay and (unset or self._policy.lists_as_live(call.name)):
             self._halt(
                 Stop(
                     f"{signature(call)} was not run: {cache.folder} holds no result of it. Record "
-                    "it with cache=true. A result that holds a secret or media needs a stub."
+                    "it with cache=true and tools.live. A result that holds a secret or media "
+                    "needs a stub."
                 )
             )
         place = file.name if file else "a tools.stubs file"

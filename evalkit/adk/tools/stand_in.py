@@ -53,12 +53,13 @@ def _make_tool(
 
 def _make_node(node: FunctionNode, answer: Body) -> FunctionNode:
     confirm = getattr(node, "require_confirmation", False)  # which older ADKs lack
+    newer: dict[str, Any] = {"require_confirmation": confirm} if confirm else {}
     twin = FunctionNode(
         func=_make_function(node.name, adk_private.read_node_parameters(node), answer),
         name=node.name,
         parameter_binding="node_input",
         rerun_on_resume=node.rerun_on_resume,
-        **({"require_confirmation": confirm} if confirm else {}),
+        **newer,
     )
     twin.input_schema = node.input_schema
     return twin

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
+from evalkit.adk.agents.inventory import Inventory
+from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.live_tools import ALL
-from evalkit.config.tools import ToolOptions
 from evalkit.core.case import Case
 
 
-def describe_caveats(options: ToolOptions, cases: Sequence[Case]) -> str:
+def describe_caveats(policy: ToolPolicy, inventory: Inventory, cases: Sequence[Case]) -> str:
     """Empty where the export loses nothing."""
+    options, has_tools = policy.options, inventory.ordinary or inventory.toolsets
+    held_back = ALL not in (policy.live or ()) and (has_tools or inventory.unstubbable)
     safeguards = {
-        "tools.live": options.live is not None and ALL not in options.live,
+        "tools.live": held_back,
         "tools.stubs": options.stubs,
         "tools.recorded": options.recorded,
         "tools.cache": options.cache,
