@@ -26,7 +26,7 @@ async def perform(settings: Settings) -> Outcome:
     try:
         world, agent = live.load(settings)
     except BadInput as error:
-        objections += live.object_to_files(winner, error)
+        objections += live.object_to_files(winner, settings, error)
     else:
         objections += live.object_to(winner, settings, world, agent)
         await agent.close()

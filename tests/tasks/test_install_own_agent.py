@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from evalkit import evaluate
 from evalkit.adk.agents import loading
 from support.school import START, School
 
@@ -164,3 +165,13 @@ def test_a_winner_on_another_model_is_installed_once_the_agent_is_on_it(evalkit,
     source.write_text(source.read_text().replace("2.5-flash", "2.5-pro"))
     project.forget()
     assert evalkit("task=install", run).code == 0
+
+
+def test_an_agent_that_was_handed_over_is_checked_by_its_files(evalkit, project):
+    given = loading.load(str(project.home)).app
+    arguments = [each for each in project.arguments if not each.startswith("agent.path")]
+    gate = evaluate(given, *arguments, "task=gate", "instruction=new.txt", "mlflow.enabled=false")
+    run, source = f"run={gate.run_dir}", project.home / "agent.py"
+    assert evalkit("task=install", run).code == 0
+    source.write_text(source.read_text().replace(START, "Never quote prices."))
+    assert "agent.py" in evalkit("task=install", run).report["install"]["reason"]

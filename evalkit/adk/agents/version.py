@@ -60,14 +60,16 @@ def read_version(agent: AgentUnderTest, stubs: Stubs, settings: Settings) -> Age
     )
 
 
-def list_edited_files(version: AgentVersion) -> list[str]:
-    """For an agent that cannot be loaded: the files whose code is no longer that version's."""
-    models = version.models.values()
-    return [
-        name
-        for name, file in version.on_disk.items()
-        if _digest_code(file.path, _read(file.path), models) != file.code
-    ]
+def list_edited_files(version: AgentVersion, *, only_code: bool) -> list[str]:
+    """For an agent that cannot be loaded. `only_code` passes over how it gets its instructions."""
+
+    def is_edited(name: str, file: OwnFile) -> bool:
+        source = _read(file.path)
+        if only_code:
+            return _digest_code(file.path, source, version.models.values()) != file.code
+        return _digest_bytes(source) != version.files[name]
+
+    return [name for name, file in version.on_disk.items() if is_edited(name, file)]
 
 
 def list_exam_paths(settings: Settings) -> list[Path]:

@@ -51,10 +51,11 @@ def object_to(
         yield _explain(changed)
 
 
-def object_to_files(winner: Winner, why_not_loaded: BadInput) -> Iterator[str]:
+def object_to_files(winner: Winner, settings: Settings, why_not_loaded: BadInput) -> Iterator[str]:
     """For an agent that cannot be loaded, as when it reads the file that is yet to be installed."""
-    if winner.version and (changed := list_edited_files(winner.version)):
-        yield _explain(changed)
+    only_code = bool(settings.agent.path)
+    if winner.version and (changed := list_edited_files(winner.version, only_code=only_code)):
+        yield f"{_explain(changed)} The agent itself could not be checked. {why_not_loaded}"
     else:
         but = "Other than in its files, whether" if winner.version else "Whether"
         terminal.warn(
