@@ -1,12 +1,16 @@
 """`task=bundle`: the agent with its installed instruction, as a folder to deploy."""
 
+import glob
 import os
 import shlex
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
 from evalkit._util import options, terminal
+from evalkit._util.errors import BadInput
+from evalkit.adk.agents.version import list_exam_paths
 from evalkit.config.settings import Settings
 from evalkit.reports.console import shortest
 from evalkit.runner import instructions
@@ -14,6 +18,7 @@ from evalkit.store import install_path
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.deploy.bundle import bundle
 from evalkit.tasks.deploy.command import choose_model_location, deploy_command, deploy_warnings
+from evalkit.tasks.deploy.packing import UNUSED, Packing
 from evalkit.tasks.deploy.serving import ROWS
 from evalkit.tasks.export import prepare_folder
 from evalkit.tasks.exporting.folder import AgentSpec, default_place
@@ -29,6 +34,7 @@ class BundleOptions(options.Options):
     model_location: CloudName | None = None
     dataset: Annotated[str, Field(pattern=r"^\w+$")] = "agent_analytics"
     location: CloudName = "US"
+    include: options.Names = Field(default_factory=list)
 
 
 async def perform(settings: Settings) -> Outcome:
@@ -46,7 +52,9 @@ async def perform(settings: Settings) -> Outcome:
     )
     location = asked.model_location or choose_model_location(agent, asked.region)
     config = {"dataset": asked.dataset, "location": asked.location, "model_location": location}
-    left_out = bundle(agent, out, texts, config, settings.runs_dir)
+    packing = _plan_packing(settings, asked.include, context.agent.folder, out)
+    bundle(agent, out, texts, config, packing)
+    left_out = packing.left_out if settings.agent.path else {}
 
     here, command = shortest(out), deploy_command(shortest(out), asked.project, asked.region)
     terminal.say(f"Bundled {context.agent.root_name} in {here}.")
@@ -57,6 +65,8 @@ async def perform(settings: Settings) -> Outcome:
         terminal.say("Model: Gemini where the bundle finds credentials, and else simulated")
     for path, why in left_out.items():
         terminal.say(f"Left out: {shortest(path)} ({why})", "yellow")
+    if UNUSED in left_out.values():
+        terminal.say("If the agent needs one of those that it does not name, set bundle.include.")
     terminal.say(f"\nTo serve it here, with its rows in {here / ROWS}:")
     stay_local = f"EVALKIT_ROWS={shlex.quote(str(here / ROWS))} "
     serve = shlex.join(["adk", "api_server", str(here)])
@@ -75,3 +85,25 @@ async def perform(settings: Settings) -> Outcome:
         "left_out": {str(path): why for path, why in left_out.items()},
     }
     return Outcome(report={"bundle": report})
+
+
+def _plan_packing(settings: Settings, include: list[str], home: Path | None, out: Path) -> Packing:
+    exam = (each.resolve() for each in list_exam_paths(settings))
+    return Packing(
+        avoid=[out.resolve(), settings.runs_dir.resolve()],
+        # `world.path` may be the agent's own folder, for the evalsets in it.
+        exam=[each for each in exam if not (home and home.is_relative_to(each))],
+        included=[path for pattern in include for path in _find_included(pattern, home)],
+    )
+
+
+def _find_included(pattern: str, home: Path | None) -> list[Path]:
+    if home:
+        names = glob.glob(pattern, root_dir=home, recursive=True)  # noqa: PTH207  # takes any text
+        paths = [Path(os.path.normpath(home / name)) for name in names]
+        if paths and all(each.is_relative_to(home) for each in paths):
+            return paths
+    raise BadInput(
+        f"bundle.include: {pattern} is not in the agent's folder. "
+        "Give a path or a pattern that starts from there, such as data/*.json."
+    )

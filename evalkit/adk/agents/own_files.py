@@ -33,15 +33,17 @@ _UNRELATED = (
 """Not found by searching a folder, though they count where the code names them."""
 
 
-def list_own_files(agent: Loaded, avoid: Collection[Path] = ()) -> dict[str, Path]:
+def list_own_files(
+    agent: Loaded, avoid: Collection[Path] = (), *, data: bool = False
+) -> dict[str, Path]:
     """By a name that is the same in every checkout, such as `tools/price.py`.
 
     The name of one outside the agent's folder is `../` and its path as Python imports it. `avoid`
     are the exam's files and folders, such as cases and runs. Data that a tool reads, as from a
-    JSON file or a database, is not listed.
+    JSON file or a database, is listed only with `data`.
     """
     source = agent.source or _find_source(agent)
-    search = _Search(source.parent if source else None, avoid)
+    search = _Search(source.parent if source else None, avoid, data)
     if source:
         search.add(source, source.parent)
         search.add(source.parent / "__init__.py", source.parent)
@@ -85,8 +87,9 @@ def _find_source(agent: Loaded) -> Path | None:
 
 
 class _Search:
-    def __init__(self, folder: Path | None, avoid: Collection[Path]) -> None:
+    def __init__(self, folder: Path | None, avoid: Collection[Path], data: bool) -> None:
         self._folder = folder
+        self._data = data
         places = (each.resolve() for each in avoid)
         self._avoid = [each for each in places if not (folder and folder.is_relative_to(each))]
         self._roots: dict[Path, Path] = {}
@@ -125,7 +128,7 @@ class _Search:
             found = [each for each in self._walk(start, depth) if fnmatch(each.name, name)]
         for path in found:
             runs = path.suffix == ".py" and pattern.endswith(".py")  # such as an MCP server
-            if (runs or _is_prompt(path)) and not self._is_avoided(path):
+            if (runs or self._data or _is_prompt(path)) and not self._is_avoided(path):
                 self.add(path, root)
         return bool(found)
 

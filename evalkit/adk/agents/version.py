@@ -79,6 +79,9 @@ def list_exam_paths(settings: Settings) -> list[Path]:
     judges = (*settings.judge, *(settings.audit or ()))
     for options in (settings.world.options, *(each.options for each in judges)):
         named += [value for _, value in options]
+    for _, value in settings.world.options:
+        if isinstance(value, str):  # ids may follow a file's name, as in `cases.csv:a,b`
+            named += [value[:end] for end, char in enumerate(value) if char == ":"]
     paths = (Path(each) for each in named if isinstance(each, str | Path))
     return [each for each in paths if each.is_absolute()]
 

@@ -148,7 +148,7 @@ def _ask_litellm(model: str) -> str:
     import litellm
 
     try:
-        return litellm.get_llm_provider(model)[1]
+        return str(litellm.get_llm_provider(model)[1])
     except litellm.exceptions.BadRequestError:
         return ""
 

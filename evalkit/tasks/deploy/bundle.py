@@ -1,5 +1,6 @@
 """An agent as a folder that stands alone, for `adk deploy agent_engine` or `adk api_server`."""
 
+from collections.abc import Collection
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from google.adk.models import LLMRegistry
 
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents import loading, tree
+from evalkit.adk.agents.own_files import list_own_files
 from evalkit.store.records import Instructions
 from evalkit.tasks.deploy import serving
 from evalkit.tasks.deploy.imports import Needs
@@ -26,11 +28,10 @@ def bundle(
     out: Path,
     instructions: Instructions,
     config: dict[str, Any],
-    runs_dir: Path,
-) -> dict[Path, str]:
-    """Writes the folder, and says which of the agent's files it left out, and why."""
+    packing: Packing,
+) -> None:
+    """Writes the folder. `packing` then says which of the agent's files were left out, and why."""
     folder.check_place(out, "bundle")
-    packing = Packing(avoid=[out.resolve(), runs_dir.resolve()])
     try:
         target, sources, needs = _gather(agent, packing)
         files = {place: checked(path.read_bytes(), path) for place, path in sources.items()}
@@ -56,7 +57,6 @@ def bundle(
         config=config,
     )
     folder.write(out, recipe, files)
-    return packing.left_out if agent.options.path else {}
 
 
 def _gather(
@@ -67,11 +67,12 @@ def _gather(
     source, attribute = loading.split(spec or "")
     path = Path(source).expanduser().resolve()
     target: str | WorldSpec
+    used = list_own_files(agent.loaded, packing.avoid, data=True).values() if spec else None
     if spec and home and path.exists():
         # A lone file may lie among anything at all, so only what it imports goes with it.
         whole = path == home or loading.is_agent_folder(home)
         needs = Needs(provided=home if whole else None)
-        own = packing.files_of(home) if whole else [path]
+        own = packing.files_of(home, used) if whole else [path]
         sources = {f"{SOURCE}/{each.relative_to(home.parent).as_posix()}": each for each in own}
         target = f"./{SOURCE}/{path.relative_to(home.parent).as_posix()}"
         target += f":{attribute}" if attribute else ""
@@ -82,20 +83,23 @@ def _gather(
         target = spec or agent.world_spec
         module = source if spec else agent.world.part.__module__
         needs, sources = Needs(), {}
-        _add_package(module, needs, packing)
+        _add_package(module, needs, packing, used)
+    packing.note_outside(set(used or ()) - {*sources.values(), *needs.sources.values()})
     needs.add(serving.__name__)
     for module in _model_modules(agent):
         needs.add(module)
     return target, sources | {f"{VENDOR}/{k}": v for k, v in needs.sources.items()}, needs
 
 
-def _add_package(module: str, needs: Needs, packing: Packing) -> None:
+def _add_package(
+    module: str, needs: Needs, packing: Packing, used: Collection[Path] | None
+) -> None:
     """A module with what it imports, and the data files of its package."""
     needs.add(module)
     spec = find_spec(module)
     if spec and spec.parent and spec.origin and module not in needs.imported:
         home = Path(spec.origin).parent
-        for file in packing.files_of(home):
+        for file in packing.files_of(home, used):
             if file.suffix != ".py":
                 place = Path(*spec.parent.split("."), file.relative_to(home))
                 needs.sources[place.as_posix()] = file

@@ -1,17 +1,22 @@
-"""Which of a folder's files may be shipped: no secret, no exam, and nothing that is ignored."""
+"""Which of a folder's files may be shipped: what the agent needs, if it is no secret or exam."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 
 from evalkit._util.errors import BadInput
 from evalkit._util.redaction import redact, secrets_in
+from evalkit.store.folder import MANIFEST, RESULTS
 from evalkit.tasks.deploy.ignoring import IGNORE_FILES, IgnoreRules
 from evalkit.tasks.exporting.recipe import INSTRUCTIONS, RECIPE
 
+UNUSED = "the agent's code does not name it"
+
 _CLUTTER = ("__pycache__", "*.pyc", "node_modules", ".git", ".adk", ".*_cache", *IGNORE_FILES)
-_EXAMS = ("*.evalset.json", "*.test.json", "test_config.json")
+_EXAMS = ("*.evalset.json", "*.test.json", "test_config.json", "mlflow.db", "mlartifacts")
+_RECORDED = tuple(f"{under}??/{'[0-9a-f]' * 64}.json" for under in ("", "tools/"))
 _KEY_FILES = (
     *("env", "env.*", "*.env", "*.env.*"),
     *("*.pem", "*.key", "*.p12", "*.pfx", "id_rsa*", "*secret*", "*credential*"),
@@ -30,24 +35,52 @@ _PLACEHOLDER = re.compile(r":(\$?\{[^{}]*\}|%(\(\w+\))?s|<[\w-]+>)@")
 class Packing:
     avoid: list[Path]
     """evalkit's own output, which may lie inside the agent's folder."""
+    exam: Collection[Path] = ()
+    """The files and folders that the config names as its cases, stubs and so on."""
+    included: Collection[Path] = ()
+    """Those that the user wants shipped, though they seem unused or part of the exam."""
     left_out: dict[Path, str] = field(default_factory=dict)
 
-    def files_of(self, folder: Path) -> list[Path]:
-        return self._walk(folder, IgnoreRules.above(folder))
+    def files_of(self, folder: Path, used: Collection[Path] | None = None) -> list[Path]:
+        """`used` are the files that the agent imports or names. `None` stands for all."""
+        wanted = None if used is None else {each for path in used for each in (path, *path.parents)}
+        return self._walk(folder, IgnoreRules.above(folder), wanted)
 
-    def _walk(self, folder: Path, rules: IgnoreRules) -> list[Path]:
+    def note_outside(self, unshipped: Collection[Path]) -> None:
+        """Of the files that the agent names, lists those that no walk has come across."""
+        for path in sorted(unshipped):
+            if not any(map(path.is_relative_to, self.left_out)) and not _matches(path, _CLUTTER):
+                self.left_out[path] = "not in the agent's folder; move it there"
+
+    def _walk(self, folder: Path, rules: IgnoreRules, wanted: set[Path] | None) -> list[Path]:
         rules = IgnoreRules() if folder.name == INSTRUCTIONS else rules.inside(folder)
         files = []
         for path in sorted(folder.iterdir()):
             if _matches(path, _CLUTTER) or path in self.avoid or (path / "pyvenv.cfg").exists():
                 continue
-            if why := _why_left_out(path, rules):
+            if why := self._why_unneeded(path, wanted) or _why_unfit(path, rules):
                 self.left_out[path] = why
             elif path.is_dir():
-                files += self._walk(path, rules)
+                files += self._walk(path, rules, None if path.name == INSTRUCTIONS else wanted)
             else:
                 files.append(path)
         return files
+
+    def _why_unneeded(self, path: Path, wanted: set[Path] | None) -> str | None:
+        if path.name.startswith("."):
+            return "hidden"
+        if (path / RECIPE).exists() or all((path / name).exists() for name in (MANIFEST, RESULTS)):
+            return "written by evalkit"
+        # A recording's folder is often named on a command line alone.
+        if any(next(path.glob(pattern), None) for pattern in _RECORDED):
+            return "a recording"
+        if any(path.is_relative_to(each) or each.is_relative_to(path) for each in self.included):
+            return None
+        if path in (wanted or ()) and (path.is_dir() or path.suffix == ".py"):
+            return None  # the agent cannot start without its code, wherever that lies
+        if any(map(path.is_relative_to, self.exam)) or _matches(path, _EXAMS):
+            return "an exam"
+        return None if wanted is None or path in wanted or path.name == INSTRUCTIONS else UNUSED
 
 
 def checked(content: bytes, source: Path | str) -> bytes:
@@ -60,13 +93,7 @@ def checked(content: bytes, source: Path | str) -> bytes:
     return content
 
 
-def _why_left_out(path: Path, rules: IgnoreRules) -> str | None:
-    if path.name.startswith("."):
-        return "hidden"
-    if _matches(path, _EXAMS):
-        return "an exam"
-    if (path / RECIPE).exists():
-        return "written by evalkit"
+def _why_unfit(path: Path, rules: IgnoreRules) -> str | None:
     # Installed instructions are often ignored by git, and the agent reads them as it starts.
     if rules.ignores(path) and path.name != INSTRUCTIONS:
         return "ignored"

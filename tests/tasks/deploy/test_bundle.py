@@ -35,6 +35,12 @@ def shop(tmp_path):
     return shutil.copytree(ROOT / "examples" / "shop", tmp_path / "shop", ignore=bytecode)
 
 
+def add_module(agent, name, code):
+    (agent / f"{name}.py").write_text(code)
+    with (agent / "agent.py").open("a") as source:
+        source.write(f"from . import {name}\n")
+
+
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in files}
@@ -115,8 +121,9 @@ def test_no_secret_and_no_ignore_file_is_copied(evalkit, shop, tmp_path):
     for name, text in planted.items():
         (shop / name).parent.mkdir(exist_ok=True)
         (shop / name).write_text(text)
+    named = ",".join(planted)
 
-    ran = evalkit("task=bundle", "agent.path=shop", "bundle.out=live")
+    ran = evalkit("task=bundle", "agent.path=shop", "bundle.out=live", f"bundle.include=[{named}]")
 
     assert contents(tmp_path / "live" / "source" / "shop").keys() == {
         *("__init__.py", "agent.py", "prices.csv", "instructions/shop.txt", "paging.conf", "db.py")
@@ -126,7 +133,7 @@ def test_no_secret_and_no_ignore_file_is_copied(evalkit, shop, tmp_path):
 
 
 def test_a_key_in_the_code_stops_the_bundle(evalkit, shop, tmp_path):
-    (shop / "settings.py").write_text(f"KEY = {KEY!r}")
+    add_module(shop, "settings", f"KEY = {KEY!r}")
 
     ran = evalkit("task=bundle", "agent.path=shop", "bundle.out=live")
 
@@ -135,7 +142,7 @@ def test_a_key_in_the_code_stops_the_bundle(evalkit, shop, tmp_path):
 
 
 def test_requirements_are_the_imported_ones_and_the_agents_own(evalkit, shop, tmp_path):
-    (shop / "extras.py").write_text("import jinja2, rich.text\nfrom google.cloud import bigquery\n")
+    add_module(shop, "extras", "import jinja2, rich.text\nfrom google.cloud import bigquery\n")
     own = "google-adk[mcp]==1.0  # old\nevalkit\nrich>=13 \\\n  --hash=sha256:00\nleftpad\n"
     (shop / "requirements.txt").write_text(own)
 
@@ -162,6 +169,8 @@ def test_the_chosen_model_is_the_one_that_is_served(evalkit, tmp_path):
     assert pro.model.model == "gemini-2.5-pro"
     config = pro.generate_content_config
     assert (config.temperature, config.thinking_config) == (0.5, None)
+    default = served("model=gemini", "model.temperature=0.5")
+    assert default.generate_content_config.temperature is None
     local = served("model=openai", "model.name=tiny", "model.base_url=http://127.0.0.1:9/v1")
     assert local.model.model == "tiny"
     assert "openai==" in (tmp_path / "meal" / "requirements.txt").read_text()
