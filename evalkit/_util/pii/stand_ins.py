@@ -124,7 +124,7 @@ def _swap(data: T, table: dict[str, str]) -> T:
             value = pattern.sub(partial(_respell, new), value)
         return value
 
-    return walk(data) if swaps else data  # type: ignore[no-any-return]
+    return walk(data) if swaps else data
 
 
 def _respell(new: str, old: re.Match[str]) -> str:
