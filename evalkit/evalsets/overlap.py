@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
-from evalkit.core.case import Case, Split, Turn
+from evalkit.core.case import Case, Split, Turn, drop_recorded
 from evalkit.core.judge import Skip
 from evalkit.core.world import World
 
@@ -57,7 +57,8 @@ def find_leaks(world: World, extra: Sequence[Case], held_out: Splits) -> dict[st
     telling = {key for case in held for key in _recognised_facts(world, case)}
 
     def keys(case: Case) -> list[str]:
-        given = case.model_dump(mode="json", include={"turns", "state", "scenario", "events"})
+        fields = {"turns", "state", "scenario", "events"}
+        given = drop_recorded(case).model_dump(mode="json", include=fields)
         question = Case(id=case.id, **masked(given)).question  # whoever's address is in it
         facts = case.facts | _recognised_facts(world, case)
         subject = {key: _unordered(facts[key]) for key in telling & facts.keys()}

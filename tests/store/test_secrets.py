@@ -60,7 +60,7 @@ def test_a_url_with_a_password_in_every_case(evalkit, server, tmp_path, loop):
     ran = evalkit(f"resume={stopped.folder}", "limits.calls=500")
 
     assert stopped.code == 3 and ran.report["loop"]["winner"] == "Know everything."
-    assert (ran.report["gate"]["decision"], ran.report["gate"]["consulted"]) == ("ship", 2)
+    assert (ran.report["gate"]["decision"], ran.report["gate"]["shown"]) == ("ship", 1)
     compared = evalkit("task=compare", f"run={ran.folder}", f"baseline={exam.folder}")
     assert {f"test-{word}" for word in WORDS} <= set(compared.report["compare"]["fixed"])
     assert "me:[redacted]@" in json.dumps(briefs(server))

@@ -21,7 +21,7 @@ from evalkit._util.files import (
     write_text,
 )
 from evalkit._util.redaction import dumps, redact_model
-from evalkit.core.case import Case
+from evalkit.core.case import Case, drop_recorded
 from evalkit.evalsets import adk, to_evalset
 from evalkit.evalsets.record import Record, snake
 
@@ -40,7 +40,8 @@ class HarvestedCase:
     @property
     def keys(self) -> set[str]:
         """A case that shares any of them is the same case."""
-        return {self.case.id, self.case.question, redact_model(self.case).question}
+        asked = drop_recorded(self.case)  # a tool may answer one question differently each day
+        return {asked.id, asked.question, redact_model(asked).question}
 
 
 class HarvestFile:
@@ -98,7 +99,8 @@ class HarvestFile:
                 if isinstance(provenance := entry.get("harvest"), dict):
                     yield str(provenance.get("conversation"))
             with suppress(BadInput):  # a case that evalkit cannot read is kept all the same
-                yield adk.read_case(Record(entry, adk.CASE, str(self.path))).question
+                case = adk.read_case(Record(entry, adk.CASE, str(self.path)))
+                yield drop_recorded(case).question
 
     def _entry(self, new: HarvestedCase) -> str:
         [entry] = to_evalset(new.provenance.get("app", self._set_id), [new.case])["eval_cases"]

@@ -44,6 +44,8 @@ def test_a_sample_of_passes_is_kept_and_replays_with_no_tool(evalkit, server, ha
     again = harvest(rows[::-1], *JUDGE, "harvest.passing=2").tally["regression"]
     assert (again["added"], again["known"]) == (0, 2)
     assert harvest(rows, *JUDGE, "harvest.passing=50").tally["regression"]["added"] == 4
+    later = chat("B", session="later")
+    assert harvest(later, *JUDGE, "harvest.passing=50").tally["regression"]["added"] == 0
 
     write(evalkit.folder, {"bot/agent.py": AGENT})
     server.brain = lambda request: (
