@@ -41,7 +41,12 @@ def test_adk_eval_gives_exported_worlds_our_verdicts(evalkit, server, shop, tmp_
 
     server.brain = brain
     (tmp_path / "own_judges.py").write_text(JUDGES)
-    own = ["world=evalset", "world.path=shop/orders.evalset.json", "agent.path=shop"]
+    own = [
+        "world=evalset",
+        "world.path=shop/orders.evalset.json",
+        "agent.path=shop",
+        "tools.live=all",
+    ]
     exams = {
         "dinner": ["world=dinner", "model=simulated", "judge=[checker,rating,rubric]"],
         "bank": ["world=bank", "model=simulated"],
@@ -78,7 +83,12 @@ def test_adk_eval_gives_exported_worlds_our_verdicts(evalkit, server, shop, tmp_
 
 @pytest.mark.slow
 def test_adk_web_serves_a_saved_run(evalkit, server, shop, tmp_path, monkeypatch):
-    own = ["world=evalset", "world.path=shop/orders.evalset.json", "agent.path=shop"]
+    own = [
+        "world=evalset",
+        "world.path=shop/orders.evalset.json",
+        "agent.path=shop",
+        "tools.live=all",
+    ]
     shop_run = evalkit(*own, "report.adk_web=true")
     for name in ("GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"):
         monkeypatch.delenv(name)

@@ -91,7 +91,11 @@ def test_adk_eval_and_evalkit_give_the_same_scores(evalkit, server, tmp_path):
         configs.items(), codes, eval_history(agent), strict=True
     ):
         ours = evalkit(
-            "world=evalset", f"world.path={evalset}", f"world.criteria={config}", "agent.path=shop"
+            "world=evalset",
+            f"world.path={evalset}",
+            f"world.criteria={config}",
+            "agent.path=shop",
+            "tools.live=all",
         )
         assert ours.code == code == 1, ours.out
         assert [scores(theirs[name])["tool_trajectory_avg_score"] for name in CASES] == (
