@@ -184,7 +184,7 @@ def test_evaluate(evalkit, server, project, agent, awaited):
 
 def test_an_object_on_a_bundled_world_has_not_the_leave_of_its_own_agent(evalkit, project):
     with pytest.raises(BadInput, match=REFUSAL):
-        evaluate(load("bot").app, OFF, world="bank", config=False)
+        evaluate(load("bot").app, OFF, world="dinner", config=False)
     assert evaluate(None, OFF, world="bank", model="simulated", config=False).counts["error"] == 0
 
 
