@@ -14,15 +14,18 @@ from evalkit.core.alignment import (
 )
 from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case, Match
+from evalkit.core.expectations import Expectation, Expectations, list_expectations
 from evalkit.core.functions import load as load_object
 from evalkit.core.prompts import attachments, conversation
 from evalkit.core.thinking import without_thinking
 from evalkit.core.transcript import Transcript
+from evalkit.core.world import known_cases
 
 __all__ = [
-    "AlignedCall", "ArgRule", "Assertions", "CallRule", "Match", "agents_calls", "align",
-    "attachments", "conversation", "differences", "load_object", "passes", "require_adk",
-    "to_invocations", "to_scorer_arguments", "without_thinking",
+    "AlignedCall", "ArgRule", "Assertions", "CallRule", "Expectation", "Expectations", "Match",
+    "agents_calls", "align", "attachments", "conversation", "differences", "known_cases",
+    "list_expectations", "load_object", "passes", "require_adk", "to_invocations",
+    "to_scorer_arguments", "without_thinking",
 ]  # fmt: skip
 
 

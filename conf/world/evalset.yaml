@@ -1,7 +1,7 @@
 # @package _global_
 # Your own ADK evalsets, or a table of prompts and references.
 defaults:
-  - override /judge: criteria
+  - override /judge: auto
   - override /agent: adk
   - _self_
 

@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import threading
+import warnings
 from collections.abc import Coroutine, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, nullcontext
@@ -20,6 +21,7 @@ from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit.adk.models import credentials, dotenv_queue
 from evalkit.config import compose
 from evalkit.config.settings import Settings
+from evalkit.core.expectations import MEND, describe_unchecked
 from evalkit.core.verdict import Attempt
 from evalkit.reports import stale
 from evalkit.reports.stored import load_cases
@@ -62,6 +64,11 @@ class Result:
     def counts(self) -> dict[str, int]:
         """How many attempts passed, failed, ended in error and were skipped."""
         return dict(self.report.get("counts", {}))
+
+    @property
+    def unchecked(self) -> dict[str, int]:
+        """Each kind of expectation that no chosen judge reads, with its number of cases."""
+        return dict(self.report.get("unchecked", {}))
 
     @property
     def simulated(self) -> bool:
@@ -130,7 +137,10 @@ async def evaluate_async(
         raise BadInput(outcome.report.get("stopped") or "The set-up is wrong. Try task=doctor.")
     history = outcome.history
     attempts: PackedAttempts | list[Attempt] = history.pack(history.main) if history else []
-    return Result(int(outcome.code), load_cases(outcome.report), attempts)
+    result = Result(int(outcome.code), load_cases(outcome.report), attempts)
+    if result.unchecked:  # the terminal is silent here, and `ok` alone would not tell
+        warnings.warn(f"{describe_unchecked(result.unchecked)} {MEND}", stacklevel=2)
+    return result
 
 
 def settings_for(

@@ -67,7 +67,7 @@ def examine(mark: pytest.Mark, ids: list[str]) -> ExamResults:
         result = api.evaluate(*mark.args, **{**mark.kwargs, **selection})
     except BadInput as error:
         # An exam that can grade nothing is a mistake; a selection from a sound one is not.
-        if selection and isinstance(error, NothingToGrade):
+        if selection and isinstance(error, NothingToGrade) and all(error.skipped.values()):
             return ExamResults(skipped=error.skipped)
         return ExamResults(stopped=str(error))
     report = result.report

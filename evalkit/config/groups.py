@@ -94,6 +94,9 @@ def _generated() -> dict[tuple[str, str], dict[str, Any]]:
         for name in offers.keys() - files(group).keys():
             values = _defaults(offers[name].part.Options)
             nodes[group, name] = {name: values} if group == "judge" else {"kind": name, **values}
+            # So that judge.MEMBER.OPTION can be set under the judge that chooses its members.
+            for member, own in getattr(offers[name].part, "members", {}).items():
+                nodes[group, name][member] = _defaults(offers[member].part.Options) | own
     return nodes
 
 

@@ -2,7 +2,7 @@
 
 import math
 import os.path
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -38,6 +38,8 @@ class ComponentSpec(Generic[P]):
     name: str
     part: type[P]
     options: Any
+    chooser: type[Judge] | None = None
+    """For a judge that grades only where another, such as `auto`, chooses it."""
 
 
 def _stored_part(spec: ComponentSpec[Any]) -> dict[str, Any]:
@@ -268,4 +270,14 @@ def _judges(value: object, key: str) -> list[ComponentSpec[Judge]]:
     """From a name, a list of names, or names with their options."""
     if not isinstance(value, dict):
         value = {name: {} for name in (value if isinstance(value, list) else [value])}
-    return [choose("judge", str(name), each or {}, f"{key}.{name}") for name, each in value.items()]
+    sections: dict[str, Any] = {str(name): each or {} for name, each in value.items()}
+    choosers = {}
+    for part in [installed().part("judge", name) for name in sections]:
+        for member, defaults in part.members.items():
+            given = sections.get(member, {})
+            unset = {option: each for option, each in defaults.items() if given.get(option) is None}
+            sections[member], choosers[member] = given | unset, part
+    return [
+        replace(choose("judge", name, section, f"{key}.{name}"), chooser=choosers.get(name))
+        for name, section in sections.items()
+    ]

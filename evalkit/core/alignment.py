@@ -89,6 +89,8 @@ def align(
 
     def gaps(i: int, j: int) -> tuple[str, ...]:
         args = rule.tool_args.get(made[j].name, rule.args)
+        if wanted[i].any_args and not rule.python_equality:  # ADK knows no such call
+            return ()
         return differences(wanted[i].args, made[j].args, args, equal)
 
     everyone = range(len(made))

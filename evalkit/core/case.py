@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from evalkit._util.digest import digest
 from evalkit.core.assertions import Assertions
@@ -18,7 +18,7 @@ Match = Literal["EXACT", "IN_ORDER", "ANY_ORDER"]
 # No part of a case's content. A run that uses recorded responses hashes them apart.
 _INCIDENTAL: dict[str, Any] = {
     "session_id": True,
-    "turns": {"__all__": {"recorded"}},
+    "turns": {"__all__": {"recorded": True, "calls": {"__all__": {"any_args"}}}},
     "artifacts": {"__all__": {"path"}},
 }
 
@@ -26,6 +26,8 @@ _INCIDENTAL: dict[str, Any] = {
 class ExpectedCall(BaseModel):
     name: str
     args: dict[str, Any] = {}
+    any_args: bool = Field(default=False, exclude_if=lambda value: not value)
+    """The case names only the tool, which is not to say that the call has no arguments."""
 
 
 class Turn(BaseModel):
@@ -98,7 +100,7 @@ class Case(BaseModel):
         return digest([self.question, turns, dump_content(self, _EXPECTED)])
 
 
-_SAID = {"user", "parts", "recorded"}
+_SAID = {"user": True, "parts": True, **_INCIDENTAL["turns"]["__all__"]}
 _SETTING = {"state", "events", "tools", "confirm", "artifacts"}
 _EXPECTED = set(Case.model_fields) - {*_SETTING, "turns", "scenario", "id", "tags", "critical"}
 
@@ -111,6 +113,15 @@ def drop_recorded(case: Case) -> Case:
 def fingerprint(cases: Iterable[Case]) -> str:
     """Of an exam's content, letter for letter, in any order of cases. Stored runs hold it."""
     return digest(sorted(digest(dump_content(case)) for case in cases))
+
+
+def hash_as_typed(case: Case) -> str:
+    """Of what the agent is given, with its punctuation. Tool recordings and some ids hold it."""
+    said = [turn.parts or " ".join(turn.user.casefold().split()) for turn in case.turns]
+    given = [said, case.state, case.scenario, *case.events]
+    if setting := dump_content(case, {"tools", "confirm", "artifacts"}):
+        given.append(setting)
+    return digest(given)
 
 
 def dump_content(case: Case, fields: set[str] | None = None) -> dict[str, Any]:

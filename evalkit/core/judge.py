@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
 
 from evalkit._util.options import Fraction
 from evalkit.core.case import Case
+from evalkit.core.expectations import Expectation
 from evalkit.core.models import Models
 from evalkit.core.part import Part
 from evalkit.core.transcript import Transcript
@@ -26,11 +27,20 @@ class Judge(Part, ABC):
     guarded: Sequence[str] = ()
     """Counts that must not rise if a new instruction is to ship."""
 
+    checks: Sequence[Expectation] = ()
+    """What it reads of a case's expectations. The run reports those that no judge reads."""
+
+    members: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """The judges that it chooses among, with any defaults that it gives their options."""
+
     measure: Measure | None = None
     """The world's measure that this judge applies, if it applies one."""
 
     notes: Sequence[str] = ()
     """What the user should be told before the run, such as a setting that has no effect."""
+
+    chosen_for: Callable[[Case], bool] | None = None
+    """Set on a member by the judge that chose it. Other cases get no verdict from it at all."""
 
     def __init__(self, options: Any, world: World, models: Models) -> None:
         """Reads and checks all that the judge needs. Raises `BadInput` before anything is spent."""
@@ -49,6 +59,13 @@ class Judge(Part, ABC):
     def verify(cls, options: Any, world: World) -> None:
         """For `task=verify`, which has no model or agent: raises `BadInput` for a bad file."""
 
+    @classmethod
+    def choose(
+        cls, member: type[Judge], options: Any, world: World, models: Models
+    ) -> Sequence[Judge]:
+        """For a judge with `members`: builds one of them, or none if no case needs it."""
+        return member(options, world, models).panel()
+
     def panel(self) -> Sequence[Judge]:
         """The judges that grade in its place, for one that gives several verdicts."""
         return [self]
@@ -56,6 +73,10 @@ class Judge(Part, ABC):
     def skips(self, case: Case) -> str | None:
         """What the case lacks, if this judge cannot grade it. Asked before the agent runs."""
         return None
+
+    def reads(self, case: Case) -> Sequence[Expectation]:
+        """`checks`, for a judge whose answer depends on the case."""
+        return self.checks
 
     def check_case(self, case: Case) -> None:
         """Raises `BadInput` for a case that it could not grade, before anything is spent."""

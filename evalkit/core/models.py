@@ -28,6 +28,9 @@ class Grader(Protocol):
     ) -> str:
         """The reply's text. A model may ignore `schema`, so the caller still has to validate."""
 
+    def takes_temperature(self, value: float) -> bool:
+        """False where the model is known to refuse or ignore it, and the run would say so."""
+
     async def generate(self, request: LlmRequest, *, sample: int = 0) -> LlmResponse:
         """The whole reply to a request of the caller's own making."""
 

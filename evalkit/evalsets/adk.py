@@ -198,7 +198,10 @@ def _calls(steps: Record) -> list[ExpectedCall]:
     ]
     if listed and recorded:
         raise steps.error("expected calls in 'tool_uses' or in 'invocation_events', not in both.")
-    calls = (ExpectedCall(name=c.name("name"), args=c.data("args")) for c in listed or recorded)
+    calls = (
+        ExpectedCall(name=each.name("name"), args=each.data("args"), any_args="args" not in each)
+        for each in listed or recorded
+    )
     return [call for call in calls if call.name not in FRAMEWORK_CALLS]
 
 

@@ -3,11 +3,10 @@
 from typing import Any
 
 from evalkit._util.digest import digest
-from evalkit.core.case import Case
+from evalkit.core.case import Case, hash_as_typed
 from evalkit.evalsets import adk
 from evalkit.evalsets.extension import read_extension
 from evalkit.evalsets.record import Record, Shape, snake, uncommented
-from evalkit.store.upgrade import hash_as_typed
 
 CASE = Shape(
     (

@@ -95,7 +95,7 @@ def _read_call(call: Record) -> ExpectedCall:
                 f"unknown key {key!r}, which would not be checked. Put the expected arguments in "
                 f"'tool_input'. If it is a note, rename it '_{key}'."
             )
-    return ExpectedCall(name=name, args=args)
+    return ExpectedCall(name=name, args=args, any_args="tool_input" not in call)
 
 
 def _has_start(owner: Record) -> bool:

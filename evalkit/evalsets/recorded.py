@@ -30,7 +30,10 @@ def read_recorded(turns: Sequence[Record]) -> list[list[RecordedCall]]:
 
 def write_steps(turns: Sequence[Turn]) -> list[dict[str, Any]]:
     """Each turn's `intermediate_data`. Ids tie a response to its call, where there is one."""
-    calls = [[call.model_dump() for call in turn.calls or []] for turn in turns]
+    calls = [
+        [{"name": call.name} if call.any_args else call.model_dump() for call in turn.calls or []]
+        for turn in turns
+    ]
     steps = []
     for number, turn in enumerate(turns):
         responses: list[dict[str, Any]] = []
@@ -38,7 +41,7 @@ def write_steps(turns: Sequence[Turn]) -> list[dict[str, Any]]:
             result = each.response if isinstance(each.response, dict) else {"result": each.response}
             response = {"name": each.name, "response": result}
             earlier = (call for made in calls[number::-1] for call in made)
-            alike = [c for c in earlier if (c["name"], c["args"]) == (each.name, each.args)]
+            alike = [c for c in earlier if (c["name"], c.get("args", {})) == (each.name, each.args)]
             if call := next((c for c in alike if "id" not in c), alike[0] if alike else None):
                 response["id"] = call.setdefault("id", f"call-{number + 1}-{len(responses) + 1}")
             responses.append(response)

@@ -29,10 +29,10 @@ _MEANINGS = {
     "forbidden": "the tools that may not be called",
     "match": "how the expected calls are matched",
     "final_state": "the final state",
-    "rubrics": "rubrics, for judge=rubric",
+    "rubrics": "rubrics",
     "index": "not read: pandas' index",
     "note": "not read: a note",
-    **{name: f"assert.{name}, for judge=assertions" for name in Assertions.model_fields},
+    **{name: f"assert.{name}" for name in Assertions.model_fields},
 }
 
 # The keys of an expected call in DeepEval, MLflow and google-genai.

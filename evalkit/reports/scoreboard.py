@@ -7,6 +7,7 @@ from rich.text import Text
 
 from evalkit._util import terminal
 from evalkit._util.phrases import copies, counted, listed, money, percent
+from evalkit.core.expectations import describe_unchecked
 from evalkit.core.stats import JudgeSummary, Summary
 from evalkit.core.tags import TagSummary
 from evalkit.core.usage import Usage
@@ -48,6 +49,8 @@ def show(history: History, exam: Exam) -> None:
     for case_id, reasons in list(exam.skipped.items())[:MOST_REASONS]:
         terminal.say(f"Skipped {case_id}: {'; '.join(reasons)}", "dim")
     show_totals(summary, simulated=history.manifest.simulated)
+    if exam.unchecked:
+        terminal.say(describe_unchecked(exam.unchecked), "yellow")
     if unfinished := len(exam.cases) * exam.repeats - len(attempts):
         terminal.say(f"{counted(unfinished, 'attempt')} not finished.", "yellow")
     if failures := totals.critical_failures:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents import tree
 from evalkit.adk.agents.under_test import AgentUnderTest
@@ -11,15 +10,6 @@ from evalkit.core.case import Case
 from evalkit.core.judge import Judge
 
 _JUDGE = "assertions"
-
-
-def warn_if_unchecked(cases: Sequence[Case], judges: Sequence[Judge]) -> None:
-    asserting = [case for case in cases if case.assertions]
-    if asserting and all(judge.name != _JUDGE for judge in judges):
-        terminal.warn(
-            f"No chosen judge checks the assertions of {asserting[0].id!r} or of any other case. "
-            f"To check them, add {_JUDGE} to judge=, or write judge={_JUDGE}."
-        )
 
 
 def check_prices(

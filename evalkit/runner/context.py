@@ -64,16 +64,13 @@ class RunContext:
     def check_cases(self, cases: Sequence[Case], what: str = "these cases") -> None:
         """Refuses an exam that could grade nothing, and checks what its cases need."""
         judges = [*self.judge_set.judges, *self.judge_set.audit]
-        if not any(case.assertions for case in self.cases):  # once, though a loop checks each split
-            assertion_checks.warn_if_unchecked(cases, judges)
-        for judge in judges:
-            for case in cases:
-                judge.check_case(case)
+        self.judge_set.check_cases(cases)
         if self.under_test:
             assertion_checks.check_prices(cases, judges, self.under_test, self.models)
-        if all(self.judge_set.skips(case) for case in cases):
+        if all(self.judge_set.lacks(case) for case in cases):
+            why = "; ".join(self.judge_set.lacks(cases[0])).rstrip(".")
             raise NothingToGrade(
-                f"No judge can grade any of {what} ({'; '.join(self.judge_set.skips(cases[0]))}). "
+                f"No judge can grade any of {what} ({why}). "
                 "Choose another judge, or add what is missing to the cases.",
                 {case.id: self.judge_set.skips(case) for case in cases},
             )

@@ -92,6 +92,7 @@ class Run:
             cases=[case.id for case in cases if case.id not in skipped],
             repeats=repeats,
             skipped=skipped,
+            unchecked=self.context.judge_set.count_unchecked(cases),
         )
         self._journal.append(exam)
         return exam

@@ -2,15 +2,18 @@
 
 import asyncio
 import shlex
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from evalkit._util import garbage, shutdown, terminal
 from evalkit._util.errors import Exit, Halt, describe
+from evalkit._util.phrases import counted
 from evalkit.adk.tools.live import LiveTools, open_live_tools
 from evalkit.config.settings import MlflowOptions
 from evalkit.core.crashes import explain_exit
+from evalkit.core.expectations import MEND, describe_unchecked
 from evalkit.reports import console
 from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.runner.closing import close_run
@@ -35,8 +38,7 @@ async def execute_run(
     console.show_header(folder.manifest, context.models.in_use)
     for line in notice:
         terminal.say(line, "yellow")
-    for note in dict.fromkeys(note for judge in context.judge_set.judges for note in judge.notes):
-        terminal.warn(note)
+    _introduce_judges(context)
     if context.under_test and context.under_test.reset:
         terminal.say("Attempts run one at a time, because reset_data() resets what they share.")
     with (
@@ -80,3 +82,15 @@ def _describe_forced_end(folder: RunFolder, tools: LiveTools) -> str:
         f"{_describe_interrupt(tools)}\nIt did not close in time, so its reports may be missing. "
         f"Finished attempts are stored.\nTo finish it: python -m evalkit resume={here}"
     ).plain
+
+
+def _introduce_judges(context: RunContext) -> None:
+    judge_set, cases = context.judge_set, list({each.id: each for each in context.cases}.values())
+    if cases and any(judge.chosen_for for judge in judge_set.judges):
+        given = Counter(judge.label for case in cases for judge in judge_set.assign(case))
+        listing = ", ".join(f"{label} ({counted(n, 'case')})" for label, n in given.items())
+        terminal.say(f"Judges: {listing}")
+    for note in dict.fromkeys(note for judge in judge_set.judges for note in judge.notes):
+        terminal.warn(note)
+    if unchecked := judge_set.count_unchecked(cases):
+        terminal.warn(f"{describe_unchecked(unchecked)} {MEND}")

@@ -1,7 +1,8 @@
 """Builds the judges, and turns their grades into verdicts."""
 
 import asyncio
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,11 +13,17 @@ from evalkit.adk.models.access import ModelAccess
 from evalkit.config.settings import ComponentSpec, choose
 from evalkit.core.case import Case
 from evalkit.core.crashes import explain
+from evalkit.core.expectations import EXPECTATIONS, MEND, Expectation, list_expectations
 from evalkit.core.judge import Judge, Skip
 from evalkit.core.registry import installed
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt, Grade, Verdict
 from evalkit.core.world import World
+
+UNCHECKED = "unchecked"
+"""The label of the verdict that fails a critical case which was not wholly checked."""
+
+NOTHING_STATED = "The case states no reference, assertion, call, final state or rubric to check."
 
 
 class CasesUnknown(BadInput):
@@ -29,6 +36,8 @@ class JudgeSet:
 
     judges: Sequence[Judge]
     audit: Sequence[Judge] = ()
+    complete: bool = False
+    """Whether these are all of a run's judges, so that what they do not read goes unchecked."""
 
     @classmethod
     def build(
@@ -43,9 +52,10 @@ class JudgeSet:
         """A run that ends at the gate has the world's audit, unless the user names another."""
         if audit is None:
             audit = [choose("judge", name, {}, "audit") for name in world.audit if gated]
-        deciding = {each.name for each in judges}
+        chosen = _build(judges, world, models)
+        deciding = {each.name for each in chosen}
         audit = [each for each in audit if each.name not in deciding]
-        built = cls(_build(judges, world, models), _build(audit, world, models))
+        built = cls(chosen, _build(audit, world, models), complete=True)
         _check_labels([*built.judges, *built.audit])
         return built
 
@@ -57,29 +67,75 @@ class JudgeSet:
             found.setdefault(judge.label, []).extend(judge.guarded)
         return found
 
-    def skips(self, case: Case) -> list[str]:
+    def assign(self, case: Case) -> list[Judge]:
+        """The deciding judges that can grade the case."""
+        return [judge for judge in _chosen(self.judges, case) if not judge.skips(case)]
+
+    def lacks(self, case: Case) -> list[str]:
         """Why no judge can grade the case. Empty if one can."""
-        reasons = [(judge.label, judge.skips(case)) for judge in self.judges]
-        return [f"{label}: {why}" for label, why in reasons] if all(w for _, w in reasons) else []
+        if self.assign(case):
+            return []
+        reasons = [f"{judge.label}: {judge.skips(case)}" for judge in _chosen(self.judges, case)]
+        return reasons or [NOTHING_STATED]
+
+    def skips(self, case: Case) -> list[str]:
+        """Why the case is not run. A critical one always is, so that it fails for all to see."""
+        return [] if case.critical else self.lacks(case)
+
+    def count_unchecked(self, cases: Iterable[Case]) -> dict[str, int]:
+        """For each kind of expectation that no deciding judge reads, the cases that state it."""
+        found = Counter(kind for case in cases for kind in _unread(case, self.assign(case)))
+        return {kind: found[kind] for kind in EXPECTATIONS if found[kind]}
+
+    def check_cases(self, cases: Sequence[Case]) -> None:
+        for case in cases:
+            for judge in _chosen([*self.judges, *self.audit], case):
+                judge.check_case(case)
 
     async def judge(self, case: Case, transcript: Transcript, repeat: int = 0) -> Attempt:
+        verdicts = await _verdicts(_chosen(self.judges, case), case, transcript)
+        if case.critical and self.complete:
+            graded = [j for j in self.assign(case) if verdicts[j.label].status != "skipped"]
+            if reasons := _explain_unchecked(case, graded):
+                verdicts[UNCHECKED] = Verdict(status="failed", score=0, reasons=reasons)
         return Attempt(
             case=case,
             repeat=repeat,
             transcript=transcript,
-            verdicts=await _verdicts(self.judges, case, transcript),
-            audit=await _verdicts(self.audit, case, transcript),
+            verdicts=verdicts,
+            audit=await _verdicts(_chosen(self.audit, case), case, transcript),
         )
+
+
+def _chosen(judges: Sequence[Judge], case: Case) -> list[Judge]:
+    return [judge for judge in judges if judge.chosen_for is None or judge.chosen_for(case)]
+
+
+def _unread(case: Case, judges: Sequence[Judge]) -> list[Expectation]:
+    read = {kind for judge in judges for kind in judge.reads(case)}
+    return [kind for kind in list_expectations(case) if kind not in read]
+
+
+def _explain_unchecked(case: Case, graded: Sequence[Judge]) -> list[str]:
+    """Why a critical case cannot pass, whatever the agent did."""
+    if kinds := _unread(case, graded):
+        return [f"The case is critical, and no judge checked its {' or '.join(kinds)}. {MEND}"]
+    return [] if graded else ["The case is critical, and states nothing that a judge could check."]
 
 
 def _build(specs: Sequence[ComponentSpec[Judge]], world: World, models: ModelAccess) -> list[Judge]:
     for each in specs:
-        if why := _find_misfit(each.part, each.options, world):
+        if not each.chooser and (why := _find_misfit(each.part, each.options, world)):
             raise BadInput(
                 f"The judge {each.name} does not fit world={world.name}: {why.rstrip('.')}. "
                 f"These do: {', '.join(_fitting(world))}."
             )
-    return [judge for each in specs for judge in each.part(each.options, world, models).panel()]
+    return [judge for each in specs for judge in build_panel(each, world, models)]
+
+
+def build_panel(spec: ComponentSpec[Judge], world: World, models: ModelAccess) -> Sequence[Judge]:
+    """The judges that give one configured judge's verdicts."""
+    return (spec.chooser or Judge).choose(spec.part, spec.options, world, models)
 
 
 def _find_misfit(part: type[Judge], options: object, world: World) -> str | None:

@@ -11,12 +11,12 @@ from pydantic import BaseModel, ValidationError
 
 from evalkit._util.errors import BadInput, Halt
 from evalkit._util.redaction import redact_model
-from evalkit.core.case import Case
+from evalkit.core.case import Case, hash_as_typed
 from evalkit.store.folder import RunFolder
 from evalkit.store.locate import stored_runs
 from evalkit.store.records import FORMAT
 from evalkit.store.result import RunResult
-from evalkit.store.upgrade import hash_as_typed, keep_main_columns
+from evalkit.store.upgrade import keep_main_columns
 
 CONSULTED = "consulted.json"
 

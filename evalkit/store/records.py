@@ -84,6 +84,8 @@ class Exam(BaseModel):
     repeats: int = 1
     skipped: dict[str, list[str]] = {}
     """Cases that no judge can grade, and so are not run, with the reasons."""
+    unchecked: dict[str, int] = {}
+    """Each kind of expectation that no judge reads, with its number of cases."""
 
     @property
     def skipped_attempts(self) -> list[tuple[str, int]]:

@@ -13,15 +13,6 @@ from evalkit.store.records import Manifest
 _BEYOND_MAIN_COLUMNS = {"tags", "critical", "assertions", "facts", "tools", "confirm", "forbidden"}
 
 
-def hash_as_typed(case: Case) -> str:
-    """Of what the agent is given, with its punctuation. Tool recordings and some ids hold it."""
-    said = [turn.parts or " ".join(turn.user.casefold().split()) for turn in case.turns]
-    given = [said, case.state, case.scenario, *case.events]
-    if setting := dump_content(case, {"tools", "confirm", "artifacts"}):
-        given.append(setting)
-    return digest(given)
-
-
 def keep_main_columns(case: Case) -> Case:
     """The case as formats 1 and 2 hashed it, if it was a table's row."""
     return Case(**{name: value for name, value in case if name not in _BEYOND_MAIN_COLUMNS})

@@ -33,8 +33,7 @@ async def perform(settings: Settings) -> Outcome:
     tools = typed.pop("tools", {})
     stub_file, stubs = fitting.choose_stub_file(tools.get("stubs"), root, exam, inventory)
     tools = {"live": [], "stubs": str(stub_file)} | fitting.fit_tools(inventory, exam.cases) | tools
-    suited = fitting.choose_judges(exam.cases, has_criteria=exam.has_criteria)
-    judges = typed.pop("judge", None) or {name: {} for name in suited or ["assertions"]}
+    judges = typed.pop("judge", None) or {"auto": {}}
     others = {
         str(each.path): len(each.cases) for each in found.files if each.path not in exam.files
     }
@@ -58,7 +57,7 @@ async def perform(settings: Settings) -> Outcome:
         terminal.say(
             f"Kept {shortest(stub_file)}, which has stubs for {counted(len(stubs), 'tool')}."
         )
-    display.show_next_steps(target, draft, exam, unstubbed, gradable=bool(suited))
+    display.show_next_steps(target, draft, exam, unstubbed)
     section = {
         "config": str(target),
         "stubs": str(stub_file),

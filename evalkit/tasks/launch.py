@@ -131,7 +131,7 @@ def _run_name(settings: Settings) -> str:
     """The user's, or as in "dinner checker+rating careful"."""
     words = [
         settings.world.name,
-        "+".join(each.name for each in settings.judge),
+        "+".join(each.name for each in settings.judge if not each.chooser),
         settings.loop.name if settings.loop else "",
         settings.task if settings.task != "run" else "",
         Path(settings.instruction).stem if settings.instruction else "",

@@ -31,7 +31,7 @@ from evalkit.store.records import Exam, ExamRole
 from evalkit.store.selection import Selection
 from evalkit.tasks.launch import launch
 from evalkit.tasks.prepare import build_judging_context
-from evalkit.tasks.run import exit_code, warn_of_skipped
+from evalkit.tasks.run import exit_code
 from evalkit.tasks.selection import check_unsealed, keep_tagged
 
 
@@ -112,7 +112,6 @@ async def perform(settings: Settings) -> Outcome:
     async def work(run: Run) -> Exit:
         stored.introduce()
         exam = stored.announce(run)
-        warn_of_skipped(exam, stored.cases)
         try:
             await stored.judge(run, exam)
         finally:

@@ -1,16 +1,12 @@
 """`task=run`: a plain exam, or a loop."""
 
-from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
-from evalkit._util.phrases import listed
 from evalkit.config.settings import Settings
-from evalkit.core.case import Case
 from evalkit.core.totals import Totals
 from evalkit.reports import scoreboard
 from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.exam import Run
 from evalkit.store.outcome import Outcome
-from evalkit.store.records import Exam
 from evalkit.tasks import prepare
 from evalkit.tasks.launch import launch
 
@@ -36,7 +32,6 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
 
     async def work(run: Run) -> Exit:
         exam = plan.announce(run)
-        warn_of_skipped(exam, plan.cases)
         try:
             await run.run_cases(exam, plan.cases, plan.instructions)
         finally:
@@ -45,11 +40,6 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
 
     stage = Stage.of_exam(context, plan.cases, plan.instructions, settings.repeats)
     return await launch(settings, context, work, plan.identity, stages=[stage])
-
-
-def warn_of_skipped(exam: Exam, cases: list[Case]) -> None:
-    if names := [case.id for case in cases if case.critical and case.id in exam.skipped]:
-        terminal.warn(f"Critical, but skipped by every judge: {listed(names, 20)}.")
 
 
 def exit_code(totals: Totals, fail_under: float | None, missing: int = 0) -> Exit:

@@ -74,7 +74,7 @@ def _verify_judges(settings: Settings, world: World) -> None:
         make_importable(folder)
     for judge in (*settings.judge, *(settings.audit or ())):
         judge.part.verify(judge.options, world)
-        if why := judge.part.misfit(judge.options, world):
+        if not judge.chooser and (why := judge.part.misfit(judge.options, world)):
             terminal.warn(f"A run would refuse the judge {judge.name}: {why.rstrip('.')}.")
 
 

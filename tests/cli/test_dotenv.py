@@ -19,6 +19,7 @@ AGENT = """
     root_agent = llm("{}", tools=[pay])
 """
 ARGUMENTS = (
+    "judge=criteria",
     "mlflow.enabled=false",
     "tools.live=all",
     "world=evalset",

@@ -63,7 +63,7 @@ def test_each_case_is_a_test_in_one_concurrent_run(folder, server, capsys):
     server.brain = lambda request: (together.wait(), think(request))[1]
     pytest.main(OPTIONS)
     assert outcomes() == OUTCOMES
-    assert "response_match_score: " in results()["wrong \\xe9"].text
+    assert "reference: " in results()["wrong \\xe9"].text
     assert "500" in results()["down"].text
     [run] = folder.glob("runs/*/results.jsonl")
     assert f"evalkit run: {run.parent}" in capsys.readouterr().out

@@ -112,7 +112,8 @@ def _schemas():
         yield "model", kind, schema
     for group, offers in installed().offers.items():
         for name, offer in offers.items():
-            yield group, name, offer.part.Options
+            if not getattr(offer.part, "members", None):  # whose config is made from theirs
+                yield group, name, offer.part.Options
 
 
 @pytest.mark.parametrize(("group", "name", "schema"), list(_schemas()))
@@ -122,6 +123,8 @@ def test_each_config_file_lists_its_schemas_defaults(group, name, schema):
     listed = tree.get(name if group == "judge" else group, tree)
     defaults = dict.fromkeys(schema.model_fields) | schema.model_construct().model_dump(mode="json")
 
+    if name == "trajectory":  # null in its file, so that judge=auto can give another default
+        listed["args"] = schema(**listed).args
     assert listed | {"kind": name} == defaults | {"kind": name}
 
 

@@ -107,7 +107,7 @@ def test_what_is_forbidden_must_be_a_tool_of_the_agents(evalkit, server, name, c
 
 def test_calls_their_match_and_the_final_state(read):
     found = read({"Expected tool": "find | pay", "match": "Any order", "final state": '{"n": 1}'})
-    assert found.turns[0].calls == [ExpectedCall(name="find"), ExpectedCall(name="pay")]
+    assert found.turns[0].calls == [ExpectedCall(name=n, any_args=True) for n in ("find", "pay")]
     assert (found.match, found.final_state) == ("ANY_ORDER", {"n": 1})
     assert read({"expected tools": "none"}).turns[0].calls == []
 

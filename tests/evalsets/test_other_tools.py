@@ -129,7 +129,7 @@ def test_deepevals_goldens(read):
     assert (turn.recorded[0].response, case.facts) == ("late", {"actual_output": "No"})
     assert read(as_csv(golden | {"expected_tools": json.dumps(calls)}), "csv") == [case]
     (named,) = read(as_csv({"input": "Hi", "expected_tools": "find; refund"}), "csv")
-    assert named.turns[0].calls == [ExpectedCall(name="find"), ExpectedCall(name="refund")]
+    assert named.turns[0].calls == [ExpectedCall(name=n, any_args=True) for n in ("find", "refund")]
 
 
 @pytest.mark.parametrize("said", ["Where?", [{"type": "text", "text": "Where?"}]])

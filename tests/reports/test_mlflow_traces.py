@@ -65,7 +65,7 @@ def test_inputs_are_what_was_sent_over_turns_and_inside_an_agent_tool(evalkit, s
         "conversation"
     ]
 
-    ran = own.examine(evalkit, {"bot/agent.py": own.source(DESK)}, cases=[case])
+    ran = own.examine(evalkit, {"bot/agent.py": own.source(DESK)}, "judge=criteria", cases=[case])
 
     history = RunFolder(ran.folder).history()
     trace = trace_of(history.attempts(history.main)[0], "0", "run", simulated=False)

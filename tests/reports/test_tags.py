@@ -92,7 +92,7 @@ def test_a_failed_critical_case_fails_whatever_fail_under_is(evalkit, server):
 
 
 def test_one_failed_repeat_of_a_critical_case_is_enough(evalkit, server):
-    replies = iter(["Hello.", "Go away.", "Hello."])
+    replies = iter(["Hello.", "Scram.", "Hello."])
     server.brain = lambda request: next(replies)
     ran = examine(evalkit, [tagged("refund", "pass", critical=True)], "repeats=3", "fail_under=0")
 

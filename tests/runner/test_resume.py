@@ -94,7 +94,7 @@ def _is_running(process):
 @pytest.mark.slow
 def test_a_signal_closes_the_run(evalkit, server, tmp_path, number, mlflow):
     reached = stop_after(server, 4, Hang())
-    process = evalkit.spawn("concurrency=1", mlflow=mlflow)
+    process = evalkit.spawn("world=dinner", "concurrency=1", mlflow=mlflow)
     assert reached.wait(120)
 
     writers = psutil.Process(process.pid).children()
@@ -123,7 +123,7 @@ def test_a_full_disk_stops_cleanly(evalkit, tmp_path):
     def fill_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
-    stopped = evalkit.wait(evalkit.spawn(preexec_fn=fill_disk))
+    stopped = evalkit.wait(evalkit.spawn("world=dinner", preexec_fn=fill_disk))
 
     assert stopped.code == 3
     assert "Cannot write in" in stopped.out

@@ -6,8 +6,9 @@ import pytest
 
 from evalkit import Case, Turn
 from evalkit._util.digest import digest
+from evalkit.core.case import hash_as_typed
 from evalkit.store.records import Manifest
-from evalkit.store.upgrade import hash_as_typed, identify_cases, keep_main_columns
+from evalkit.store.upgrade import identify_cases, keep_main_columns
 
 LATE = Case(
     id="a",

@@ -11,7 +11,7 @@ def tagged(name, fate, *tags, critical=False):
 
 
 def answer(request):
-    return {"pass": "Hello.", "fail": "Go away.", "error": Status(500)}[request.text.split()[0]]
+    return {"pass": "Hello.", "fail": "Scram.", "error": Status(500)}[request.text.split()[0]]
 
 
 def examine(evalkit, cases, *arguments):

@@ -54,7 +54,7 @@ def test_the_support_example_from_init_to_a_report_by_tag(evalkit, server, suppo
     assert read(stubs) == {"find_order": None, "refund": None, "email_manager": None}
     project = read(support / "evalkit.yaml")
     assert project["world"] == {"kind": "evalset", "path": "evals/support.csv"}
-    assert project["judge"] == {"assertions": {}}
+    assert project["judge"] == {"auto": {}}
     assert project["tools"] == {"live": [], "stubs": "evals/tools.yaml", "confirm": "approve"}
 
     unstubbed = evalkit()
@@ -121,7 +121,7 @@ def test_it_lists_tools_and_cases_and_overwrites_nothing(evalkit, server):
     settings = compose.load([])
     assert settings.agent.path == str(evalkit.folder / "my: #1 bot")
     assert settings.world.options.path == str(evalkit.folder / "evals")
-    assert [each.name for each in settings.judge] == ["trajectory", "comparator"]
+    assert [each.name for each in settings.judge if not each.chooser] == ["auto"]
     assert (settings.tools.live, settings.repeats, settings.model.name) == ([], 2, "tiny")
 
     before = contents(evalkit.folder)
@@ -145,7 +145,7 @@ def test_a_file_elsewhere_keeps_named_splits_and_the_teams_criteria(evalkit):
     project = read(evalkit.folder / "ci/exam.yaml")
     assert project["agent"] == {"path": "../bot/agent.py:root_agent"}
     assert project["world"]["val"] == "../bot/dev.evalset.json"
-    assert project["judge"] == {"criteria": {}}
+    assert project["judge"] == {"auto": {}}
     world = compose.load(["config=ci/exam.yaml"]).world
     assert len(world.part(world.options).default_cases()) == 3
 

@@ -26,7 +26,7 @@ def test_tags_choose_cases_and_name_names_the_run(evalkit, server):
 
     again = evalkit("task=rejudge", f"run={ran.folder}", "tags=1.10")
     assert list(again.statuses) == ["invoice"]
-    assert again.report["name"] == "evalset criteria rejudge [1.10]"
+    assert again.report["name"] == "evalset auto rejudge [1.10]"
     assert again.report["selection"] == {"cases": 1, "of": 4, "tags": ["1.10"], "failed_in": None}
 
 
@@ -71,7 +71,7 @@ def test_only_failed_runs_the_failures_again_and_says_so_everywhere(evalkit, ser
 
     rejudged = evalkit("task=rejudge", f"run={ran.folder}")
     assert rejudged.report["selection"] == ran.report["selection"]
-    assert rejudged.report["name"] == "evalset criteria rejudge (failed cases only)"
+    assert rejudged.report["name"] == "evalset auto rejudge (failed cases only)"
     assert "No case failed in that run" in evalkit(f"run={ran.folder}", "only=failed").out
     compared = evalkit("task=compare", f"baseline={first.folder}", f"run={ran.folder}")
     assert (compared.code, "luck alone" in compared.out) == (2, True)
@@ -105,10 +105,3 @@ def test_a_gates_failures_cannot_be_picked_out(evalkit):
     for arguments in (["only=failed"], ["task=rejudge", "tags=any"]):
         ran = evalkit(f"run={gate.folder}", *arguments)
         assert (ran.code, "The test split is sealed" in ran.out) == (2, True)
-
-
-def test_a_critical_case_that_no_judge_can_grade_is_named(evalkit, server):
-    ungradable = own.case("refund", "Pay me", None, evalkit={"critical": True})
-    ran = examine(evalkit, [own.case(), ungradable])
-
-    assert "Critical, but skipped by every judge: refund." in ran.out

@@ -10,6 +10,8 @@ from pydantic import BaseModel
 
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.calls import spoken
+from evalkit.adk.models.generation_config import takes
+from evalkit.adk.models.managed import ManagedLlm
 
 
 def write_request(
@@ -43,6 +45,10 @@ class LlmClient:
             request.config.response_schema = schema
             request.config.response_mime_type = "application/json"
         return spoken((await self.generate(request, sample=sample)).content)
+
+    def takes_temperature(self, value: float) -> bool:
+        llm = self._llm.endpoint.llm if isinstance(self._llm, ManagedLlm) else self._llm
+        return takes(llm, "temperature", value)
 
     async def generate(self, request: LlmRequest, *, sample: int = 0) -> LlmResponse:
         request.model = request.model or self.model

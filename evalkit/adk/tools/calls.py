@@ -28,10 +28,10 @@ from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.adk.tools.recordings import Recordings
 from evalkit.adk.tools.stand_in import stand_in
 from evalkit.core.alignment import CallRule, align, signature
-from evalkit.core.case import Case
+from evalkit.core.case import Case, hash_as_typed
 from evalkit.core.stubs import Stub, write_stubs
 from evalkit.core.transcript import MISSING_STUB, TOOL_TIMEOUT, Crash, Stubbed, ToolCall, Transcript
-from evalkit.store.upgrade import hash_as_typed, keep_main_columns
+from evalkit.store.upgrade import keep_main_columns
 
 
 class StubError(Exception):

@@ -6,6 +6,7 @@ from itertools import chain
 from markupsafe import Markup
 
 from evalkit._util.options import flattened
+from evalkit.core.expectations import describe_unchecked
 from evalkit.core.stats import Summary
 from evalkit.core.verdict import Attempt
 from evalkit.reports.causes import Causes
@@ -85,6 +86,8 @@ def _exam(
         stubbed=describe_stubbed(totals.sources),
         unfinished=len(exam.cases) * exam.repeats - len(totals.outlines),
     )
+    if exam.unchecked:
+        answer = render("unchecked.html", notice=describe_unchecked(exam.unchecked)) + answer
     answer = tags.critical(totals.critical_failures) + answer + tags.section(totals.tags)
     if not history.manifest.simulated:
         answer += latency.section(totals.latency)

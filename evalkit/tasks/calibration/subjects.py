@@ -16,6 +16,7 @@ from evalkit.config.settings import ComponentSpec
 from evalkit.core.judge import Judge
 from evalkit.core.world import World
 from evalkit.reports.calibration import describe_finding
+from evalkit.runner.judging import build_panel
 from evalkit.store.calibration import Agreement, Calibration
 from evalkit.store.locate import stored_runs
 
@@ -39,7 +40,7 @@ def subjects(
         # Built once more, alone, to see which of the run's models this judge asks for.
         probe = copy.copy(models)
         probe.in_use = []
-        panel = spec.part(spec.options, world, probe).panel()
+        panel = build_panel(spec, world, probe)
         graders = sorted({(model.name, model.simulated) for model in probe.in_use})
         options = spec.options.model_dump(mode="json", exclude_defaults=True)
         files = [

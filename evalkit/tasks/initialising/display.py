@@ -37,7 +37,7 @@ def show_findings(
 
 
 def show_next_steps(
-    target: Path, draft: templates.Draft, exam: FoundExam, unstubbed: list[str], *, gradable: bool
+    target: Path, draft: templates.Draft, exam: FoundExam, unstubbed: list[str]
 ) -> None:
     command = "python -m evalkit"
     if target != absolute(NAME):
@@ -48,10 +48,10 @@ def show_next_steps(
             "No cases were found. Set world.path to a table with the columns question and "
             f"must mention, or have some drafted: {command} task=generate"
         )
-    elif not gradable and draft.judges == {"assertions": {}}:
+    elif not exam.is_gradable and draft.judges == {"auto": {}}:
         steps.append(
-            "The cases say nothing of a good answer. Give them a `must mention` or a "
-            "`reference`, or choose judge=rubric with criteria of your own."
+            "The cases say nothing of a good answer. Give them a `must mention`, a "
+            "`reference` or a `rubric`."
         )
     if unstubbed:
         unless = ", where the cases recorded none" if draft.tools.get("recorded") else ""

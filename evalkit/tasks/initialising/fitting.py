@@ -1,7 +1,6 @@
 """Chooses the cases, judges and tool settings that fit what a project holds."""
 
 import os.path
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
@@ -12,6 +11,7 @@ from evalkit._util.files import read_data
 from evalkit.adk.agents.inventory import Inventory
 from evalkit.config.settings import Settings, choose
 from evalkit.core.case import SPLITS, Case
+from evalkit.core.expectations import list_expectations
 from evalkit.core.stubs import Stubs, read_stubs
 from evalkit.tasks.initialising import survey
 from evalkit.tasks.initialising.survey import CaseFile
@@ -23,6 +23,10 @@ class FoundExam:
     cases: list[Case]
     has_criteria: bool
     files: set[Path]
+
+    @property
+    def is_gradable(self) -> bool:
+        return self.has_criteria or any(map(list_expectations, self.cases))
 
 
 def choose_exam(settings: Settings, typed: dict[str, Any], files: list[CaseFile]) -> FoundExam:
@@ -43,19 +47,6 @@ def choose_exam(settings: Settings, typed: dict[str, Any], files: list[CaseFile]
         has_criteria=any(getattr(world, "criteria_files", list)()),
         files=named | {each.path for each in chosen},
     )
-
-
-def choose_judges(cases: Sequence[Case], *, has_criteria: bool) -> list[str]:
-    """A team's own criteria file decides about references and calls, as it does in `adk eval`."""
-    turns = [turn for case in cases for turn in case.turns]
-    expects_calls = any(turn.calls is not None for turn in turns)
-    fits = {
-        "assertions": any(case.assertions for case in cases),
-        "trajectory": any(case.forbidden for case in cases) or (expects_calls and not has_criteria),
-        "comparator": any(turn.reference for turn in turns) and not has_criteria,
-        "criteria": has_criteria,
-    }
-    return [name for name, fit in fits.items() if fit]
 
 
 def fit_tools(inventory: Inventory, cases: list[Case]) -> dict[str, Any]:

@@ -29,12 +29,9 @@ tools:
 {tools}
 {rest}"""
 
-_PURPOSES = {
-    "assertions": "what an answer must and must not mention; takes limits too, as max_seconds: 20",
-    "trajectory": "the tool calls made, against those expected and those forbidden",
-    "comparator": "word overlap with the reference answer",
-    "criteria": "the metrics of the test_config.json beside the cases, as in `adk eval`",
-}
+_AUTO = """\
+ # each case gets the judges for what it states
+  # assertions: {max_seconds: 20} # options for one of those judges"""
 
 _SUGGESTED = {
     "repeats": "3 # attempts at each case",
@@ -71,7 +68,7 @@ def render_project(draft: Draft) -> str:
     for path, size in draft.other_files.items():
         world.append(f"  # path: {_inline(path)} # also found: {counted(size, 'case')}")
     judges = (
-        f"  {name}: {_inline(options)}" + (f" # {_PURPOSES[name]}" if name in _PURPOSES else "")
+        f"  {name}: {_inline(options)}" + _AUTO * (name == "auto")
         for name, options in draft.judges.items()
     )
     tools = dict(draft.tools)

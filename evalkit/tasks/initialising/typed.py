@@ -27,6 +27,10 @@ def list_typed_sections(settings: Settings) -> dict[str, Any]:
             section, value = section.setdefault(step, {}), value[step]
         if rest and rest[-1] in value:
             section[rest[-1]] = value[rest[-1]]
+    for key, specs in (("judge", settings.judge), ("audit", settings.audit or ())):
+        for member in (each.name for each in specs if each.chooser and key in sections):
+            if not sections[key].get(member):
+                sections[key].pop(member, None)
     return sections
 
 

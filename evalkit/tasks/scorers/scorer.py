@@ -31,7 +31,7 @@ class JudgeScorer(Scorer):
 
     def __init__(self, settings: Settings) -> None:
         # No timeout of MLflow's, which would cut short a grader that waits for its quota.
-        super().__init__(name="_".join(each.name for each in settings.judge), timeout=0)
+        super().__init__(name="_".join(j.name for j in settings.judge if not j.chooser), timeout=0)
         self._context = build_judging_context(_for_rows(settings))
         if self._is_simulated:
             terminal.warn("The grader is simulated: its verdicts say nothing about a real model.")

@@ -9,6 +9,7 @@ class Label(Judge):
     """The answer holds the same label as the reference."""
 
     name = "label"
+    checks = ("reference",)
 
     class Options(Judge.Options):
         field: str = "label"

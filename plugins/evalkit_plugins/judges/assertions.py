@@ -25,6 +25,7 @@ class AssertionJudge(Judge):
     """Plain checks on the answer, its time and its cost: each case's own, and these for all."""
 
     name = "assertions"
+    checks = ("assertions",)
 
     class Options(Assertions, Judge.Options):
         pass

@@ -13,6 +13,7 @@ class Comparator(Judge):
     """Word overlap with the reference answer (ROUGE-1 F, as ADK's response_match_score)."""
 
     name = "comparator"
+    checks = ("reference",)
 
     class Options(Judge.Options):
         threshold: Fraction = 0.3

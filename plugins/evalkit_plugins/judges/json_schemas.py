@@ -58,7 +58,8 @@ def find_fault(answer: str, schema: dict[str, Any]) -> str | None:
     except (ValueError, RecursionError) as error:
         return f"Not JSON ({'it is in a Markdown fence' if answer.startswith('```') else error})"
     meant = _as_meant(schema)
-    kind = validators.extend(validators.validator_for(meant), {"multipleOf": _check_multiple})
+    draft = validators.validator_for(meant)
+    kind = validators.extend(draft, {"multipleOf": _check_multiple})  # type: ignore[no-untyped-call]
     # With a registry of its own, jsonschema fetches no `$ref` from the network.
     validator = kind(meant, registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER)
     if problem := exceptions.best_match(validator.iter_errors(data)):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, SupportsFloat
 
 from evalkit import Case, Grade, Judge, Measure, Models, Transcript, World
+from evalkit.grading import Expectations
 from evalkit.plugin import Fraction
 from evalkit_plugins.judges.calling import by_label, call, load_function
 
@@ -33,13 +34,17 @@ class Checker(_MeasureJudge):
 
     class Options(_MeasureJudge.Options):
         function: str | list[str] | dict[str, str] | None = None
+        checks: Expectations = []  # noqa: RUF012
 
     def __init__(self, options: Options, world: World, models: Models) -> None:
         super().__init__(options, world, models)
         self._function: Callable[..., Any] | None = None
         self._functions = _load_all(options)
+        self.checks = options.checks
         if not self._functions:
             self.adopt(world.checker)
+            # A world's rules are the truth of which its cases' answers and calls are examples.
+            self.checks = [*options.checks, "reference", "calls", "forbidden", "final_state"]
         elif len(self._functions) == 1:
             [(self.label, self._function)] = self._functions.items()
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from evalkit import BadInput, Case, Grade, Judge, Models, Skip, Transcript, World
-from evalkit.grading import load_object, to_scorer_arguments
+from evalkit.grading import Expectations, load_object, to_scorer_arguments
 from evalkit_plugins.judges.calling import by_label, call
 from evalkit_plugins.judges.turns import mean
 
@@ -31,11 +31,13 @@ class MlflowJudge(Judge):
     class Options(Judge.Options):
         scorer: str | list[str] | dict[str, str] | None = None
         input_key: str = "question"
+        checks: Expectations = []  # noqa: RUF012
 
     _scorer: Scorer
 
     def __init__(self, options: Options, world: World, models: Models) -> None:
         super().__init__(options, world, models)
+        self.checks = options.checks
         self._scorers = _load_all(options)
 
     @classmethod

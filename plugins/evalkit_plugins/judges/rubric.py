@@ -1,19 +1,12 @@
 """The judge that asks a model whether a conversation meets written criteria."""
 
-import asyncio
-from collections.abc import Collection
-from functools import lru_cache
-from typing import Any
-
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from evalkit import Case, Grade, Judge, Models, Transcript, World
-from evalkit.grading import attachments, conversation
-from evalkit.plugin import GraderBrief, Mark, Marks, UserPath
+from evalkit.grading import attachments, conversation, known_cases
+from evalkit.plugin import GraderBrief, UserPath
+from evalkit_plugins.judges.marking import Marker
 from evalkit_plugins.judges.rubric_file import parse_rubric, read_rubric
-
-ASKINGS = 3
-"""How often one sample is asked for before an unreadable reply becomes an error."""
 
 SYSTEM = """\
 You grade an AI agent's work. The message is a JSON object: `criteria` maps ids to criteria, and \
@@ -44,14 +37,11 @@ A turn's `also_said` lists what the user was told besides its answer. The user r
 a criterion that it breaks is not met."""
 
 
-class UnreadableReply(Exception):
-    """The grader gave no usable marks, which says nothing about the agent."""
-
-
 class Rubric(Judge):
     """A model grades against written criteria, several times, and the majority decides."""
 
     name = "rubric"
+    checks = ("rubrics",)
 
     class Options(Judge.Options):
         file: UserPath | None = None
@@ -64,7 +54,10 @@ class Rubric(Judge):
         super().__init__(options, world, models)
         self.criteria = read_rubric(options.file) if options.file else dict(world.rubric)
         """Those that all cases share."""
-        self._grader = models.grader()
+        temperature = options.temperature if options.samples > 1 else None
+        self._marker = Marker(models, options.samples, temperature)
+        if self.criteria or any(map(_own_criteria, known_cases(world) or ())):
+            self._marker.require_grader()
 
     @classmethod
     def misfit(cls, options: Options, world: World) -> str | None:
@@ -83,6 +76,10 @@ class Rubric(Judge):
     def skips(self, case: Case) -> str | None:
         return None if self.criteria or _own_criteria(case) else "The case has no rubric."
 
+    def check_case(self, case: Case) -> None:
+        if not self.skips(case):
+            self._marker.require_grader()
+
     def count_grader_calls(self, case: Case) -> int:
         return 0 if self.skips(case) else int(self.options.samples)
 
@@ -92,37 +89,7 @@ class Rubric(Judge):
         brief = GraderBrief(criteria=criteria, conversation=turns)
         shown = case.turns[: len(turns)] if self.options.attachments else []
         files = [part for turn in shown for part in attachments(turn)]
-        # Every sample is awaited, so that none runs on after another has failed.
-        outcomes = await asyncio.gather(
-            *(self._sample(brief, files, number) for number in range(self.options.samples)),
-            return_exceptions=True,
-        )
-        samples = []
-        for outcome in outcomes:
-            if isinstance(outcome, BaseException):
-                raise outcome
-            samples.append(outcome)
-        return _tally([[sample[name] for sample in samples] for name in criteria])
-
-    async def _sample(
-        self, brief: GraderBrief, files: list[dict[str, Any]], number: int
-    ) -> dict[str, Mark]:
-        system = first = self._system(brief)
-        for asking in range(ASKINGS):
-            reply = await self._grader.ask(
-                system,
-                brief.model_dump_json(),
-                attachments=files,
-                schema=_schema(tuple(brief.criteria)),
-                sample=number * ASKINGS + asking,
-                temperature=self.options.temperature if self.options.samples > 1 else None,
-            )
-            try:
-                return _read(reply, brief.criteria)
-            except UnreadableReply as error:
-                problem = str(error)
-            system = f"{first}\n\nYour last reply could not be used: {problem}."
-        raise UnreadableReply(f"asked {ASKINGS} times, and {problem}: {reply!r:.200}")
+        return await self._marker.grade(self._system(brief), brief, files)
 
     def _system(self, brief: GraderBrief) -> str:
         notes = {
@@ -145,46 +112,3 @@ def _own_criteria(case: Case) -> dict[str, str]:
                 name, text = f"{name}@{turn}", f"In turn {turn} of the conversation: {text}"
             criteria[name] = text
     return criteria
-
-
-@lru_cache(maxsize=256)
-def _schema(ids: tuple[str, ...]) -> type[Marks]:
-    """`Marks` narrowed to these ids, so that a server that enforces schemas rules out others."""
-
-    class CriterionMark(Mark):
-        id: str = Field(json_schema_extra={"enum": list(ids)})
-
-    class CriterionMarks(Marks):
-        marks: list[CriterionMark] = Field(min_length=len(ids), max_length=len(ids))  # type: ignore[assignment]
-
-    return CriterionMarks
-
-
-def _read(reply: str, ids: Collection[str]) -> dict[str, Mark]:
-    try:
-        # Some models wrap their JSON in a fence or a sentence.
-        marks = Marks.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1]).marks
-    except ValidationError:
-        raise UnreadableReply("the reply was not JSON of the required shape") from None
-    if sorted(mark.id for mark in marks) != sorted(ids):
-        raise UnreadableReply("the reply did not have exactly one mark for each id")
-    return {mark.id: mark for mark in marks}
-
-
-def _tally(votes: list[list[Mark]]) -> Grade:
-    """The share of criteria that most samples found met. A tie is not met."""
-    reasons: dict[bool, list[str]] = {False: [], True: []}
-    disputed = 0
-    for marks in votes:
-        met = 2 * sum(mark.met for mark in marks) > len(marks)
-        majority = [mark for mark in marks if mark.met == met]
-        reason = f"{'Met' if met else 'Not met'}: {majority[0].id}. {majority[0].reason}"
-        if dissent := [mark for mark in marks if mark.met != met]:
-            disputed += 1
-            reason += f" ({len(dissent)} of {len(marks)} samples disagreed: {dissent[0].reason})"
-        reasons[met].append(reason)
-    return Grade(
-        score=len(reasons[True]) / len(votes),
-        reasons=reasons[False] + reasons[True],
-        counts={"disputed_criteria": disputed},
-    )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from evalkit import BadInput, Case, Details, Grade, Judge, Models, Transcript, World
 from evalkit.grading import AlignedCall, ArgRule, CallRule, Match, agents_calls, align, passes
@@ -19,10 +19,13 @@ class Trajectory(Judge):
 
     name = "trajectory"
     guarded = ("forbidden_calls",)
+    checks = ("calls", "forbidden")
+    default_match: Match = "IN_ORDER"
 
     class Options(Judge.Options):
         match: Match | None = None
-        args: ArgRule = "subset"
+        # Null in the config file, which leaves judge=auto free to choose another default.
+        args: Annotated[ArgRule, BeforeValidator(lambda given: given or "subset")] = "subset"
         tool_args: dict[str, ArgRule] = Field(default_factory=dict)
         forbidden: Names = Field(default_factory=list)
         nested: bool = False
@@ -47,12 +50,7 @@ class Trajectory(Judge):
         return None if expects_calls(case) or self._forbidden(case) else NO_CALLS
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
-        turns = paired(case, transcript)
-        rule = CallRule(
-            match=self.options.match or case.match or "IN_ORDER",
-            forbidden=sorted(self._forbidden(case)),
-            **self.options.model_dump(include={"args", "tool_args", "nested", "only"}),
-        )
+        turns, rule = paired(case, transcript), self.rule_for(case)
         alignments = [align(turn.calls, agents_calls(exchange), rule) for turn, exchange in turns]
         scores = [
             _share_matched(rows) if self.options.partial else passes(rows)
@@ -65,6 +63,13 @@ class Trajectory(Judge):
             reasons=explain(alignments),
             counts={"forbidden_calls": forbidden},
             details=Details(call_rule=rule),
+        )
+
+    def rule_for(self, case: Case) -> CallRule:
+        return CallRule(
+            match=self.options.match or case.match or self.default_match,
+            forbidden=sorted(self._forbidden(case)),
+            **self.options.model_dump(include={"args", "tool_args", "nested", "only"}),
         )
 
     def _forbidden(self, case: Case) -> set[str]:

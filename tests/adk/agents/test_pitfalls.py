@@ -27,7 +27,9 @@ def test_a_crashing_metric_beside_a_passing_one_is_an_error(evalkit, server):
 def test_what_a_case_lacks_is_skipped_and_an_empty_list_means_no_calls(evalkit, server):
     files = {"bot/agent.py": source("def look(): return {}\nroot_agent = llm('r', tools=[look])")}
     server.brain = lambda request: "Hello." if request.tool_result else Call("look")
-    ran = examine(evalkit, files, cases=[case("a"), case("b", reference=None, calls=[])])
+    ran = examine(
+        evalkit, files, "judge=criteria", cases=[case("a"), case("b", reference=None, calls=[])]
+    )
     assert verdicts(ran) == [
         {TRAJECTORY: "skipped", RESPONSE: "passed"},
         {TRAJECTORY: "failed", RESPONSE: "skipped"},
@@ -79,7 +81,9 @@ def test_junit_keeps_failures_errors_and_skips_apart(evalkit, server):
     cases = [case("ok"), case(odd, "wrong"), case("down", "down"), case("bare", reference=None)]
     replies = {"Hi": "Hello.", "wrong": "]]> \x1b[31m", "down": Status(500)}
     server.brain = lambda request: replies[request.text]
-    ran = examine(evalkit, {}, "report.junit=out/junit.xml", "limits.retries=0", cases=cases)
+    ran = examine(
+        evalkit, {}, "report.junit=out/junit.xml", "judge=criteria", "limits.retries=0", cases=cases
+    )
     suite = ElementTree.parse(evalkit.folder / "out/junit.xml").find("testsuite")
     found = {test.get("name"): [child.tag for child in test] for test in suite}
     assert found == {"ok": [], odd: ["failure"], "down": ["error"], "bare": ["skipped"]}

@@ -104,8 +104,6 @@ def test_an_exam_by_assertions(evalkit, server):
 
     assert ran.statuses == {"polite": "passed", "costly": "failed", "plain": "skipped"}
     assert "Over max_cost (0.00012, against 0.0001)" in ran.out
-    assert "No chosen judge" not in ran.out
-    assert "No chosen judge checks the assertions" in examine(evalkit, cases=cases).out
 
 
 def test_a_reference_must_lead_to_a_part_of_its_own_schema(judge):

@@ -117,7 +117,7 @@ def test_the_graders_prompts_are_those_of_adk_eval(evalkit, server):
 
 def test_what_is_stored_once_reaches_the_grader_in_every_task(evalkit, server):
     server.brain = brain
-    ran = examine(evalkit, FILES, "repeats=2", cases=CASES)
+    ran = examine(evalkit, FILES, "judge=criteria", "repeats=2", cases=CASES)
     first = take_prompts(server)
     finals = [prompt for prompt in first if "<grounding_metadata>" in prompt]
     assert all("free for NINETY days" in each and "Pays money back." in each for each in finals)
@@ -150,7 +150,7 @@ def test_what_is_stored_once_reaches_the_grader_in_every_task(evalkit, server):
 
 def test_a_transcript_without_requests_is_judged_and_says_what_the_grader_lacked(evalkit, server):
     server.brain = brain
-    ran = examine(evalkit, FILES, cases=CASES[:1])
+    ran = examine(evalkit, FILES, "judge=criteria", cases=CASES[:1])
     assert "older evalkit" not in json.dumps(ran.report)
     results = ran.folder / "results.jsonl"
     requests = r'"(instruction|tools|grounding)":(\{"shared":"\w+"\}|\[\]),'

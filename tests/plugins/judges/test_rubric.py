@@ -5,7 +5,8 @@ import pytest
 from evalkit import BadInput, Case, Exchange, Transcript, Turn
 from evalkit._util.digest import digest
 from evalkit._util.errors import ProviderError
-from evalkit_plugins.judges.rubric import ASKINGS, Rubric, UnreadableReply
+from evalkit_plugins.judges.marking import ASKINGS, UnreadableReply
+from evalkit_plugins.judges.rubric import Rubric
 from evalkit_plugins.judges.rubric_file import read_rubric
 from support import own as project
 from support.server import simulating

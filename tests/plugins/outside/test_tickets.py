@@ -77,6 +77,7 @@ def test_the_llm_judge_is_counted_and_cached(evalkit, server):
 
     server.brain = brain
     line = ("world=tickets", "judge=suitable", "judge.suitable.temperature=0.5", "cache=true")
+    line += ("default_model=gemini-2.5-flash",)  # later ones ignore the temperature
     ran = evalkit(*line)
     assert (ran.code, ran.report["counts"]["passed"], ran.report["counts"]["failed"]) == (0, 3, 9)
     assert "It is about account." in ran.out

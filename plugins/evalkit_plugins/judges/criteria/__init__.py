@@ -7,17 +7,20 @@ from evalkit import BadInput, Case, Grade, Judge, Models, Transcript, World
 from evalkit.grading import load_object
 from evalkit.plugin import Fraction, warn
 from evalkit_plugins.judges.criteria.base import HasCriteria, MetricJudge
-from evalkit_plugins.judges.criteria.catalogue import RESPONSE_MATCH, TRAJECTORY
-from evalkit_plugins.judges.criteria.file import DEFAULT, Metric, read_criteria
+from evalkit_plugins.judges.criteria.catalogue import FINAL_STATE_NAME, RESPONSE_MATCH, TRAJECTORY
+from evalkit_plugins.judges.criteria.file import DEFAULT, CriteriaFile, Metric, read_criteria
 from evalkit_plugins.judges.criteria.native import FinalState, ResponseMatch, ToolTrajectory
 
-FINAL_STATE = Metric("final_session_state", threshold=1.0)
+FINAL_STATE = Metric(FINAL_STATE_NAME, threshold=1.0)
 
 
 class Criteria(Judge):
     """The metrics of an ADK criteria file, one verdict each, with ADK's names and meaning."""
 
     name = "criteria"
+
+    without_a_file: CriteriaFile = DEFAULT
+    """What judges the cases that have no criteria file."""
 
     class Options(Judge.Options):
         threshold: Fraction | None = None
@@ -29,13 +32,13 @@ class Criteria(Judge):
         self._judges: list[MetricJudge] = []
         stated = world.criteria_files_with_final_state()
         for path in world.criteria_files():
-            criteria = read_criteria(path) if path else DEFAULT
+            criteria = read_criteria(path) if path else self.without_a_file
             metrics = list(criteria.metrics)
-            if path in stated and all(metric.name != FINAL_STATE.name for metric in metrics):
+            if metrics and path in stated and all(m.name != FINAL_STATE.name for m in metrics):
                 metrics.append(FINAL_STATE)
             for metric in metrics:
                 judge = self._judge_for(metric, criteria.user_simulator, path)
-                judge.files.add(path)
+                judge.beside[path] = metrics
                 judge.notes = (*judge.notes, *criteria.notes)
 
     @classmethod

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 from evalkit import Case, Grade, Judge, Models, World
+from evalkit.grading import Expectation
+from evalkit_plugins.judges.criteria.coverage import list_covered
 from evalkit_plugins.judges.criteria.file import Metric
 
 if TYPE_CHECKING:
@@ -39,8 +41,8 @@ class MetricJudge(Judge):
         self.label = metric.name
         if options.threshold is None:
             self.threshold = metric.scaled(metric.threshold)
-        self.files: set[Path | None] = set()
-        """The criteria files that ask for this metric in just this form."""
+        self.beside: dict[Path | None, Sequence[Metric]] = {}
+        """The criteria files that ask for this metric in just this form, with all their metrics."""
         self.user_simulator: dict[str, Any] | None = None
         """Their `user_simulator_config`."""
         self.notes: Sequence[str] = ()
@@ -48,10 +50,13 @@ class MetricJudge(Judge):
 
     def covers(self, case: Case) -> bool:
         # No `isinstance`, which is slow for a protocol and would be paid for each case.
-        return cast(HasCriteria, self.world).criteria_file(case) in self.files
+        return cast(HasCriteria, self.world).criteria_file(case) in self.beside
 
     def skips(self, case: Case) -> str | None:
         return self.lacks(case) if self.covers(case) else "The case's criteria do not ask for it."
+
+    def reads(self, case: Case) -> Sequence[Expectation]:
+        return list_covered(self.beside[cast(HasCriteria, self.world).criteria_file(case)], case)
 
     def lacks(self, case: Case) -> str | None:
         """What the metric needs and the case does not have."""

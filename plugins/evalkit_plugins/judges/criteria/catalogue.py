@@ -5,6 +5,7 @@ from typing import Literal
 
 TRAJECTORY = "tool_trajectory_avg_score"
 RESPONSE_MATCH = "response_match_score"
+FINAL_STATE_NAME = "final_session_state"
 
 INFORMATIONAL = (
     "tool_call_count_v1",

@@ -1,9 +1,10 @@
 """The metrics that need nothing of ADK, whose evaluators take seconds to import."""
 
 from evalkit import Case, Details, Grade, Skip, Transcript
-from evalkit.grading import CallRule, agents_calls, align, differences, passes
+from evalkit.grading import CallRule, agents_calls, align, passes
 from evalkit_plugins.judges.comparator import compare, lacks_reference
 from evalkit_plugins.judges.criteria.base import MetricJudge
+from evalkit_plugins.judges.state import compare_state, lacks_state
 from evalkit_plugins.judges.trajectory import NO_CALLS, expects_calls, explain
 from evalkit_plugins.judges.turns import mean, paired
 
@@ -47,12 +48,7 @@ class FinalState(MetricJudge):
     """`final_session_state`: the share of the stated keys that end with the stated value."""
 
     def lacks(self, case: Case) -> str | None:
-        return None if case.final_state else "The case states no final_session_state."
+        return lacks_state(case)
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
-        assert case.final_state
-        wrong = differences(case.final_state, transcript.state)
-        return Grade(
-            score=1 - len(wrong) / len(case.final_state),
-            reasons=[f"Final state: {each}" for each in wrong] or ["The final state is as stated."],
-        )
+        return compare_state(case, transcript)

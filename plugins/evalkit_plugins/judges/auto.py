@@ -1,0 +1,139 @@
+"""Gives each case the judges for what it states."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, ClassVar
+
+from evalkit import BadInput, Case, Grade, Judge, Models, Transcript, World
+from evalkit.evalsets import read_cases
+from evalkit.grading import CallRule, Expectation, known_cases, list_expectations
+from evalkit_plugins.judges.criteria import Criteria
+from evalkit_plugins.judges.criteria.base import HasCriteria
+from evalkit_plugins.judges.criteria.coverage import list_covered
+from evalkit_plugins.judges.criteria.file import CriteriaFile, read_criteria
+from evalkit_plugins.judges.trajectory import Trajectory
+
+Covered = Callable[[Case], Sequence[Expectation]]
+"""What the criteria file beside a case checks of it."""
+
+
+class Auto(Judge):
+    """For each case, the judges for what it states."""
+
+    name = "auto"
+    members: ClassVar[dict[str, dict[str, Any]]] = {
+        "assertions": {},
+        "reference": {},
+        "trajectory": {"args": "exact"},
+        "state": {},
+        "rubric": {},
+        "criteria": {},
+    }
+
+    class Options(Judge.Options):
+        threshold: None = None  # each member has its own
+
+    def panel(self) -> Sequence[Judge]:
+        return []
+
+    async def grade(self, case: Case, transcript: Transcript) -> Grade:
+        raise TypeError("The auto judge gives its verdicts through the judges that it chooses.")
+
+    @classmethod
+    def choose(
+        cls, member: type[Judge], options: Any, world: World, models: Models
+    ) -> Sequence[Judge]:
+        if member is Criteria:
+            return _choose_metrics(options, world, models)
+        covered = _read_coverage(world)
+        for_all = _has_work_in_every_case(member.name, options, world)
+
+        def needs(case: Case) -> bool:
+            stated = set(member.checks).intersection(list_expectations(case))
+            return for_all or bool(stated and stated.difference(covered(case)))
+
+        cases = _list_cases(world)
+        if cases is not None and not any(map(needs, cases)):
+            _refuse_idle_options(member, options, cases)
+            return []
+        if member is Trajectory:
+            judge: Judge = _ExactTrajectory(options, world, models, covered)
+        else:
+            judge = member(options, world, models)
+        return [_limit(judge, needs)]
+
+
+def _has_work_in_every_case(name: str, options: Any, world: World) -> bool:
+    match name:
+        case "assertions":
+            return bool(options.model_dump(exclude={"threshold"}, exclude_defaults=True))
+        case "trajectory":
+            return bool(options.forbidden or world.forbidden)
+        case "rubric":
+            return bool(options.file or world.rubric)
+    return False
+
+
+class _ExactTrajectory(Trajectory):
+    default_match = "EXACT"
+
+    def __init__(self, options: Any, world: World, models: Models, covered: Covered) -> None:
+        super().__init__(options, world, models)
+        self._covered = covered
+
+    def rule_for(self, case: Case) -> CallRule:
+        """Where the criteria compare the calls, only the forbidden ones are left to find."""
+        rule = super().rule_for(case)
+        return rule.model_copy(update={"only": []}) if "calls" in self._covered(case) else rule
+
+
+class _CriteriaFiles(Criteria):
+    without_a_file = CriteriaFile([])
+
+
+def _choose_metrics(options: Any, world: World, models: Models) -> Sequence[Judge]:
+    fits = isinstance(world, HasCriteria)
+    judges = _CriteriaFiles(options, world, models).panel() if fits else []
+    if not judges and options.threshold is not None:
+        raise BadInput(
+            "judge.criteria.threshold is set, but no criteria file lies beside the cases. "
+            "Drop it, or add judge=criteria to judge by ADK's default metrics."
+        )
+    return [_limit(judge, lambda case: True) for judge in judges]
+
+
+def _limit(judge: Judge, needs: Callable[[Case], bool]) -> Judge:
+    judge.chosen_for = lambda case: needs(case) and not judge.skips(case)
+    return judge
+
+
+def _read_coverage(world: World) -> Covered:
+    if not isinstance(world, HasCriteria):
+        return lambda case: ()
+    read, with_state = cache(read_criteria), world.criteria_files_with_final_state()
+
+    def covered(case: Case) -> Sequence[Expectation]:
+        if not (path := world.criteria_file(case)):
+            return ()
+        # The criteria judge adds a metric of its own for the final state.
+        stated: list[Expectation] = ["final_state"] if path in with_state else []
+        return [*list_covered(read(path).metrics, case), *stated]
+
+    return covered
+
+
+def _list_cases(world: World) -> list[Case] | None:
+    cases, extra = known_cases(world), world.options.extra_train
+    return [*cases, *read_cases(extra)] if cases and extra and extra.is_file() else cases
+
+
+def _refuse_idle_options(member: type[Judge], options: Any, cases: Sequence[Case]) -> None:
+    """Where a criteria file does a judge's work, that judge's options would change nothing."""
+    defaults = member.Options.model_validate(Auto.members[member.name])
+    changed = [key for key, value in options if value != getattr(defaults, key)]
+    if changed and any(set(member.checks).intersection(list_expectations(c)) for c in cases):
+        raise BadInput(
+            f"judge.{member.name}.{changed[0]} would have no effect, since the criteria file "
+            f"beside the cases does the work of {member.name}. Change that file, or name the "
+            f"judges yourself, as in judge={member.name}."
+        )
