@@ -26,7 +26,7 @@ root_agent = llm("shop", tools=[find, refund, ship])
 '''
 
 WORDS = ["voucher", "Monday", "café", "courier", "warranty", "Zürich", "pallet", "invoice"]
-LABELS = ["NO", "on", "16:45", "01730", "1.10", "2026-01-31", "card_arrival", "1e3"]
+LABELS = ["NO", "on", "16:45", "01730", "0x1F", "1_000"]  # YAML 1.1 would change each
 
 
 @dataclass(frozen=True)
