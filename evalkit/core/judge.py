@@ -70,6 +70,9 @@ class Judge(Part, ABC):
         """The judges that grade in its place, for one that gives several verdicts."""
         return [self]
 
+    def is_chosen_for(self, case: Case) -> bool:
+        return self.chosen_for is None or self.chosen_for(case)
+
     def skips(self, case: Case) -> str | None:
         """What the case lacks, if this judge cannot grade it. Asked before the agent runs."""
         return None

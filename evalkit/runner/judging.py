@@ -108,7 +108,7 @@ class JudgeSet:
 
 
 def _chosen(judges: Sequence[Judge], case: Case) -> list[Judge]:
-    return [judge for judge in judges if judge.chosen_for is None or judge.chosen_for(case)]
+    return [judge for judge in judges if judge.is_chosen_for(case)]
 
 
 def _unread(case: Case, judges: Sequence[Judge]) -> list[Expectation]:

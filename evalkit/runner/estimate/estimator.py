@@ -105,7 +105,10 @@ class Estimator:
             for judge in (*judge_set.judges, *judge_set.audit)
             if isinstance(judge, CountsGraderCalls)
         ]
-        known = fmean(sum(judge.count_grader_calls(case) for judge in counting) for case in cases)
+        known = fmean(
+            sum(judge.count_grader_calls(case) for judge in counting if judge.is_chosen_for(case))
+            for case in cases
+        )
         # Each judge asks for its grader once, so those that are left over belong to the others.
         others = len(self._list_models("grader")) - len(counting)
         if others <= 0:

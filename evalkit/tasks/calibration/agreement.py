@@ -51,6 +51,8 @@ def measure(
 
 
 def find_exclusion(attempt: Attempt, label: str) -> LeftOut | None:
+    if label not in attempt.verdicts:  # judge=auto did not give the case this judge
+        return "skipped"
     statuses = {attempt.verdicts[label].status, attempt.audit[TRUTH].status}
     if "error" in statuses:
         return "error"
@@ -81,7 +83,7 @@ def _finding(table: Confusion, value: float | None, interval: Sequence[float] | 
 
 def _steadiness(attempts: Sequence[Attempt], label: str, copies: Copies) -> Steadiness | None:
     said: dict[tuple[str, int], list[float]] = defaultdict(list)
-    for attempt in attempts:
+    for attempt in (each for each in attempts if label in each.verdicts):
         if not attempt.transcript.fault and (mark := passing(attempt.verdicts[label])) is not None:
             said[attempt.case.id, attempt.repeat].append(mark)
     changed: dict[str, list[bool]] = defaultdict(list)

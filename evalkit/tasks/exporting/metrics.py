@@ -105,7 +105,7 @@ async def _verdict(
     faults = (capture.faults.get(each.invocation_id) for each in actual)
     transcript.fault = next(filter(None, faults), None)
     attempt = await JudgeSet(judges).judge(_find(cases, expected, scenario), transcript)
-    verdict = attempt.verdicts[name]
+    verdict = attempt.verdicts.get(name, Verdict(status="skipped"))
     # ADK applies no threshold to a custom metric, and the user may have edited the config's.
     if metric.criterion and verdict.score is not None and not transcript.fault:
         passed = verdict.score >= metric.criterion.threshold - 1e-9

@@ -24,7 +24,7 @@ agent:
 judge:
 {judges}
 tools:
-  live: {live} # the tools that may really run when no stub answers; [] is none
+  live: {live} # what may really run when no stub answers: names, patterns like find_*, or all
   stubs: {stubs} # what answers their calls instead
 {tools}
 {rest}"""

@@ -194,3 +194,24 @@ def test_evaluate_checks_a_ban_by_default_and_warns_if_it_does_not(evalkit, serv
     assert not api.evaluate("bot", **config).ok
     with pytest.warns(UserWarning, match="assertions in 1 case"):
         assert api.evaluate("bot", judge="comparator", **config).unchecked == {"assertions": 1}
+
+
+def test_cases_with_different_judges_are_calibrated_compared_and_gated(evalkit, server):
+    play(server, answer="Hello.")
+    kinds = [{"reference": "Hello."}, {"reference": "Bye."}, {"reference": None, "evalkit": BAN}]
+    cases = [case(f"c{n}", f"Question {n}", **kinds[n % 3]) for n in range(40)]
+    labels = "".join(f"c{n},{'wrong' if n % 3 == 1 else 'right'}\n" for n in range(40))
+    files = {"labels.csv": f"id,label\n{labels}", "new.txt": "[root] Be brief."}
+    first = run(evalkit, cases, files=files)
+
+    measured = evalkit("task=calibrate", f"run={first.folder}", "calibrate.labels=labels.csv")
+    found = measured.report["calibration"]["judges"]
+    assert {name: each["cases"] for name, each in found.items()} == {
+        "assertions": 13,
+        "reference": 27,
+    }
+    again = evalkit("task=rejudge", f"run={first.folder}")
+    assert again.statuses == first.statuses
+    assert evalkit("task=compare", f"baseline={first.folder}", f"run={again.folder}").code == 0
+    gated = run(evalkit, cases, "task=gate", "instruction=new.txt")
+    assert gated.report["gate"]["decision"] == "hold"

@@ -41,6 +41,10 @@ def test_adk_eval_gives_exported_worlds_our_verdicts(evalkit, server, shop, tmp_
 
     server.brain = brain
     (tmp_path / "own_judges.py").write_text(JUDGES)
+    (tmp_path / "mixed.csv").write_text(
+        "question,expected,must mention,expected_tool_use\nHi,Done.,,\nBye,,soon,\n"
+        'Cancel it,,,"[""cancel_order""]"\n'
+    )
     own = [
         "world=evalset",
         "world.path=shop/orders.evalset.json",
@@ -53,6 +57,7 @@ def test_adk_eval_gives_exported_worlds_our_verdicts(evalkit, server, shop, tmp_
         "careful": ["world=dinner", "model=gemini", "instruction=careful"],
         "shop": [*own, "judge=[criteria,checker]", "judge.checker.function=own_judges:cancelled"],
         "broken": [*own, "judge=[comparator,checker]", "judge.checker.function=own_judges:broken"],
+        "mixed": [*own, "world.path=mixed.csv"],
     }
     commands = []
     for name, exam in exams.items():
@@ -73,7 +78,7 @@ def test_adk_eval_gives_exported_worlds_our_verdicts(evalkit, server, shop, tmp_
             verdicts = {k: v for k, v in case["verdicts"].items() if v["status"] != "skipped"}
             assert scores(saved) == pytest.approx({k: v["score"] for k, v in verdicts.items()})
             assert STATUS[saved["final_eval_status"]] == case["status"].replace("error", "failed")
-        if name in ("dinner", "bank"):
+        if name in ("dinner", "bank", "mixed"):
             assert set(ours.statuses.values()) == {"passed", "failed"}
         if name == "shop":  # only the final state can tell this judge anything
             assert {scores(each)["checker"] for each in theirs.values()} == {0, 1}
