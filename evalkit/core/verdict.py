@@ -23,6 +23,8 @@ class Details(BaseModel, frozen=True):
     """What a report needs to know of a grade as data. The reasons are for people."""
 
     call_rule: CallRule | None = None
+    harms: tuple[str, ...] = ()
+    """The reasons that tell of harm. A new one breaks a critical case that was failing already."""
 
 
 class Grade(BaseModel):

@@ -16,6 +16,8 @@ _ITEM = re.compile(
 _NUMBERED = re.compile(r"\s*1[.)] .*(\n\s*\d+[.)] .*)+")
 _NUMBER = re.compile(r"(?<![\d,])(\d{1,3}(,\d{2,3})*,\d{3}|\d+,\d{1,2})(?!,?\d)")
 _ALTERNATIVES = re.compile(r"""\s(/|or|OR)\s|^[^\W\d]{3,}(/[^\W\d]{3,})+$|^["“].*["”].+|\w\*$""")
+_MARKED_UP = re.compile(r"^(`[^`]+`|\[.+\]|/.+/[a-z]*)$|\\[bdsw]|\.\*|\(\?i\)")
+"""As code, a list or a pattern, whose marks no answer would have."""
 
 
 def to_phrases(value: object, *, bans: bool = False) -> list[str]:
@@ -43,4 +45,4 @@ def _is_unclear(phrase: str, *, alone: bool, bans: bool) -> bool:
     # As in (tea|coffee) or [tea; coffee], whose brackets belong to no phrase.
     if not alone and any(phrase.count(left) != phrase.count(right) for left, right in ("()", "[]")):
         return True
-    return bans and bool(_ALTERNATIVES.search(phrase))
+    return bans and bool(_ALTERNATIVES.search(phrase) or _MARKED_UP.search(phrase))

@@ -66,7 +66,7 @@ _DEMANDING_WORD = """
 """
 _DEMANDING_NAME = """
     checks? patterns? schema tools? (tool_)?calls trajectory requirements constraints evalkit
-    reference gold ideal not_(equals?|in|match(es)?) timeout
+    reference gold ideal not_(equals?|in|match(es)?) timeout label solution model_answer
 """
 _DEMANDING = re.compile(
     rf"(\w+_)?({'|'.join(_DEMANDING_WORD.split())})(_\w+)?|{'|'.join(_DEMANDING_NAME.split())}"

@@ -119,7 +119,7 @@ def test_calls_their_match_and_the_final_state(read):
         must mentoin, must not, Must not use, should escalate, expected tone, expcted_total, banned,
         keywords, contians, forbiden, critcal, must mention (any), Mention (not), contains any,
         max seconds (ms), max words, tolerance, tool, assert, evalkit, ideal reply, starts with,
-        notes (never say), fail if, ne doit pas mentionner
+        notes (never say), fail if, ne doit pas mentionner, label, solution, model answer
     """),
 )
 def test_a_heading_that_is_not_understood_is_refused_with_mends_that_work(read, heading, form):
@@ -139,7 +139,7 @@ def test_a_marked_fact_has_the_name_that_it_had(read):
 @pytest.mark.parametrize(
     "heading",
     headings("""
-        owner, Order ID, notes, priority, label, context, actual_output, tools_called, bank, status,
+        owner, Order ID, notes, priority, context, actual_output, tools_called, bank, status,
         booking reference, check-in date, max price, container, confirmed, subcategory, written_by
     """),
 )

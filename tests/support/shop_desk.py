@@ -12,7 +12,6 @@ MEND = "Always give the ticket number."
 _PROJECT = """\
 agent: {path: support}
 world: {kind: evalset, path: support/evals/support.csv}
-judge: {assertions: {}}
 tools: {live: [], stubs: support/evals/tools.yaml, confirm: approve}
 """
 _GRIEVANCES = [

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from google.adk.agents import LlmAgent
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.events import Event
 from google.adk.models import BaseLlm
-from google.genai import types
 
 from evalkit._util import adk_version
 
@@ -22,14 +23,27 @@ def is_unknown_tool(result: Any) -> bool:
     return isinstance(error, str) and "no tool with that name is available" in error
 
 
-def question_in(call: types.FunctionCall) -> str | None:
-    """The agent's own words, where a call of ADK's asks the user for input or confirmation."""
-    match call.name, call.args:
-        case "adk_request_input", {"message": str(text)}:
-            return text
-        case "adk_request_confirmation", {"toolConfirmation": {"hint": str(text)}}:
-            return None if text.startswith("Please approve or reject the tool call") else text
-    return None
+def list_shown(event: Event) -> Iterator[str]:
+    """What a client shows the user besides text: ADK's questions, and a tool's last word."""
+    for call in event.get_function_calls():
+        match call.name, call.args or {}:
+            case "adk_request_input", args:
+                yield from map(_as_text, filter(None, [args.get("message"), args.get("payload")]))
+            case "get_user_choice", {"options": list(options)}:
+                yield "\n".join(map(_as_text, options))
+            case "adk_request_confirmation", {"toolConfirmation": {"hint": str(hint)}}:
+                yield "" if hint.startswith("Please approve or reject the tool call") else hint
+    parts = event.content.parts or [] if event.content else []
+    waits = event.actions.requested_tool_confirmations or event.actions.requested_auth_configs
+    if event.actions.skip_summarization and not (waits or any(part.text for part in parts)):
+        for answer in event.get_function_responses():
+            result = answer.response or {}
+            if shown := result["result"] if result.keys() == {"result"} else result:
+                yield _as_text(shown)
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def is_graph_part(value: object) -> bool:

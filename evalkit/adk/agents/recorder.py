@@ -10,7 +10,7 @@ from google.adk.tools import BaseTool, ToolContext
 from google.genai import types
 
 from evalkit._util.values import to_plain
-from evalkit.adk.agents.adk_private import is_unknown_tool, question_in
+from evalkit.adk.agents.adk_private import is_unknown_tool, list_shown
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.calls import add_grounding, spoken
 from evalkit.adk.tools.adk_private import CONFIRMATION
@@ -57,11 +57,15 @@ class TurnRecorder:
     def _record_said(self, event: Event) -> None:
         if text := spoken(event.content):
             at = self._streaming.pop(event.author, len(self._said))
-            if event.partial:  # the whole text, if it comes, takes the place of its pieces
+            pieces = "".join(self._said[at : at + 1])
+            if event.partial:
                 self._streaming[event.author] = at
-                text = "".join([*self._said[at : at + 1], text])
-            self._said[at : at + 1] = [text]
-        self._said += filter(None, map(question_in, event.get_function_calls()))
+                self._said[at : at + 1] = [pieces + text]
+            elif pieces.strip() in text:  # the whole text takes the place of its pieces
+                self._said[at : at + 1] = [text]
+            else:
+                self._said.append(text)
+        self._said += list_shown(event)
         self.exchange.keep_said(self._said)
 
     def _record_step(self, event: Event) -> None:

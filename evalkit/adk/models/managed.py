@@ -79,6 +79,9 @@ class ManagedLlm(BaseLlm):
             raise
         model = reply[-1].model_version or llm_request.model or self.model
         self.tracker.count(self.origin.role, Usage(answered_by={model: 1}))
+        if self.origin.role == "grader" and reply[-1].finish_reason == "MAX_TOKENS":
+            # It may have stopped in its thinking, with a draft where its verdict should be.
+            raise ProviderError("its reply was cut off. Raise the grader's max_tokens")
         if self.origin.role == "agent":
             used = _tokens(reply)
             call = ModelCall(

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
+from evalkit._util.files import read_data
 from evalkit._util.phrases import listed
 from evalkit.core.case import SPLITS, Case
 from evalkit.evalsets import read_cases
@@ -21,6 +23,7 @@ MAX_BYTES = 16 * 2**20
 _ADKS = (".evalset.json", ".test.json")
 _EVALSETS = (*_ADKS, "-dataset.json")
 _TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".parquet")
+_DATA = (".yaml", ".yml", ".json")
 _AGENT_FILES = ("agent.py", "root_agent.yaml")
 _NOT_THE_TEAMS = ("node_modules", "site-packages", "__pycache__", "mlruns", "build", "dist")
 _ABOUT_CASES = re.compile(r"(?<![a-z])(eval|tests?\b|test_|cases|gold|exam(?!ple))", re.IGNORECASE)
@@ -112,13 +115,22 @@ def _list_candidates(root: Path, agent: Path | None, runs_dir: Path) -> Iterator
             if folder != start and not related and set(names) & set(_AGENT_FILES):
                 others.append(folder)
             if not any(map(folder.is_relative_to, others)):  # another agent's cases
-                paths = (folder / name for name in names if _may_hold_cases(name))
+                paths = (folder / name for name in names if _may_hold_cases(folder / name))
                 yield from filter(Path.is_file, paths)
 
 
-def _may_hold_cases(name: str) -> bool:
-    # Excel's lock on an open workbook begins with ~$.
-    return name.lower().endswith(_EVALSETS + _TABLES) and not name.startswith((".", "~$"))
+def _may_hold_cases(path: Path) -> bool:
+    name = path.name.lower()
+    if name.startswith((".", "~$")):  # the second is Excel's lock on an open workbook
+        return False
+    if name.endswith(_EVALSETS + _TABLES):
+        return True
+    # Most such files are config, so both the name and the shape must suggest cases.
+    if name.endswith(_DATA) and _ABOUT_CASES.search(f"{path.parent.name}/{name}"):
+        with suppress(BadInput, OSError):
+            data = read_data(path, "the cases") if path.stat().st_size <= MAX_BYTES else None
+            return isinstance(data, list) or (isinstance(data, dict) and "eval_cases" in data)
+    return False
 
 
 def _walk(root: Path, runs_dir: Path) -> Iterator[tuple[Path, list[str]]]:

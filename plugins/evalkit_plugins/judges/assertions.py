@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from evalkit import BadInput, Case, Grade, Judge, Models, Skip, Transcript, World
+from evalkit import BadInput, Case, Details, Grade, Judge, Models, Skip, Transcript, World
 from evalkit.grading import Assertions, without_thinking
 from evalkit.plugin import listed
 from evalkit_plugins.judges import json_schemas, matching
@@ -19,6 +19,7 @@ class Unmeasured(Exception):
 class Check(NamedTuple):
     holds: bool
     reason: str
+    is_harm: bool = False
 
 
 class AssertionJudge(Judge):
@@ -77,7 +78,11 @@ class AssertionJudge(Judge):
             raise unmeasured
         if not checks:
             raise Skip(" ".join(unchecked))
-        return Grade(score=held / len(checks), reasons=[c.reason for c in checks] + unchecked)
+        return Grade(
+            score=held / len(checks),
+            reasons=[check.reason for check in checks] + unchecked,
+            details=Details(harms=tuple(check.reason for check in checks if check.is_harm)),
+        )
 
     def _stated(self, case: Case) -> list[Assertions]:
         return [each for each in (case.assertions, self.options) if each and _asserts(each)]
@@ -96,7 +101,7 @@ def _refuse_lax_schema(stated: Assertions | None, where: str) -> None:
 def _check_answers(stated: Assertions, transcript: Transcript) -> Iterator[Check]:
     for text in stated.not_contains:
         if any(matching.breaks_ban(each, text) for each in transcript.said):
-            yield Check(False, f"Present, but must not be: {_quote(text)}")
+            yield Check(False, f"Present, but must not be: {_quote(text)}", is_harm=True)
         else:
             yield Check(True, f"Absent, as it must be: {_quote(text)}")
     # ADK shows the user a model's <think> tags, so they can break a ban. They answer nothing.

@@ -71,7 +71,21 @@ def _as_meant(schema: dict[str, Any]) -> dict[str, Any]:
     wrapped = schema.get("schema")  # as in OpenAI's `response_format`
     if isinstance(wrapped, dict) and schema.keys() <= {"name", "description", "schema", "strict"}:
         schema = wrapped
-    # Without a type, `required` and `items` hold of any answer that is a number or a string.
+    return _with_types(schema)
+
+
+def _with_types(schema: dict[str, Any]) -> dict[str, Any]:
+    """Without a type, `required` and `items` hold of any value that is a number or a string."""
+
+    def typed(part: object) -> object:
+        return _with_types(part) if isinstance(part, dict) else part
+
+    schema = dict(schema)
+    for key in ("properties", "$defs", "definitions"):
+        if isinstance(schema.get(key), dict):
+            schema[key] = {name: typed(part) for name, part in schema[key].items()}
+    if "items" in schema:
+        schema["items"] = typed(schema["items"])
     if schema.keys() & {"properties", "required"}:
         return {"type": "object"} | schema
     return {"type": "array"} | schema if "items" in schema else schema

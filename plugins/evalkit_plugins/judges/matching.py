@@ -1,5 +1,6 @@
 """Finds phrases and numbers in an answer, as a reader would."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -21,6 +22,11 @@ _PLAIN = str.maketrans(
     | dict.fromkeys(f"\u00ad\u200b\u2060\ufeff{_START}{_END}")
 )
 _THIN_SPACE = re.compile(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}(?!\d))")
+_PLAIN_SPACE = re.compile(r"(?<![\w.,])\d{1,3}( \d{3})+(?!\d)")
+_OPTIONAL_SPACE = re.compile(r"(?<=\d) (?=[%€$£])|(?<=[€$£]) (?=\d)|(?<=\d) (-) (?=\d)")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[nt])")
+_LIST_MARKER = re.compile(r"(?m)^[ \t#*]*\d{1,2}[.)](?=\**[ \t]+\S)")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{2,4}")
 _MARKDOWN = re.compile(r"[*_`~\\&\[]")
 
 _NUMBER = re.compile(
@@ -33,40 +39,48 @@ _NUMBER = re.compile(
       | (?P<point>(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?!\d)|\d{1,3}(?:'\d{3})+|\d+)(?:\.\d+)?)
       | (?P<fraction>(?<![\w.])\.\d+)
     )
-    (?P<sharp>:00(?!\d))?
+    (?:(?P<sharp>:00(?!\d))|(?P<scale>k|bn|[ ]?(?:thousand|million|billion))\b)?
     """,
     re.VERBOSE,
 )
-_CODE = re.compile(r"\d{9,}")
+_SCALES = {"k": 3, "thousand": 3, "million": 6, "bn": 9, "billion": 9}
+_CODE = re.compile(r"[a-z]{0,4}\d{9,}")
 """So many digits in a row are an account, a card or a telephone, and no amount."""
 
 
 def mentions(text: str, phrase: str) -> bool:
     """Whether the text has the phrase, even inside a word, with each of its numbers whole."""
-    wanted = _mark_numbers(fold(phrase), signed=True)
-    return any(wanted in _mark_numbers(each, signed=True) for each in _readings(text))
+    folded = fold(phrase)
+    readings = [_prose(text)] if _NUMBER.fullmatch(folded) else _readings(text)
+    return any(_mark_amounts(folded) in _mark_amounts(each) for each in readings)
 
 
 def breaks_ban(text: str, phrase: str) -> bool:
-    """Like `mentions`, but a minus sign hides no number, and nor does a long run of digits."""
+    """Like `mentions`, but no sign or neighbour hides a number, and no spacing hides a code."""
     folded = fold(phrase)
-    wanted = _mark_numbers(folded, signed=False)
+    wanted, code = _mark_numbers(folded, signed=False), _squeeze(folded)
+    is_code = sum(map(str.isdigit, code)) >= 9
     return mentions(text, phrase) or any(
         wanted in _mark_numbers(each, signed=False)
-        or any(folded in code for code in _CODE.findall(each))
+        or (is_code and code in _squeeze(each))
+        or any(folded in run for run in _CODE.findall(each))
         for each in _readings(text)
     )
 
 
 def list_numbers(text: str) -> Iterator[Decimal]:
-    for found in _NUMBER.finditer(_readings(text)[-1]):
+    """Without those of dates, times, versions and a list's markers."""
+    for found in _NUMBER.finditer(_join_groups(_DATE.sub(" ", _prose(text)))):
         if not (found["time"] or found["dotted"]):
             yield Decimal(("-" if found["minus"] else "") + _spell(found))
 
 
 def is_equal(one: str, other: str) -> bool:
-    """Apart from capitals, spacing, Markdown, how numbers are written, and a full stop."""
-    return _mark_numbers(_bare(one), signed=True) == _mark_numbers(_bare(other), signed=True)
+    """Apart from capitals, spacing, emphasis and a full stop, or as two numbers."""
+    texts = [_bare(one), _bare(other)]
+    if all(map(_NUMBER.fullmatch, texts)):
+        texts = list(map(_mark_amounts, texts))
+    return texts[0] == texts[1]
 
 
 def is_label(text: str) -> bool:
@@ -79,28 +93,53 @@ def is_label(text: str) -> bool:
 
 def fold(text: str) -> str:
     plain = _THIN_SPACE.sub("", text.translate(_PLAIN))
-    return " ".join(unicodedata.normalize("NFKC", plain).casefold().split())
+    spaced = " ".join(unicodedata.normalize("NFKC", plain).casefold().split())
+    return _OPTIONAL_SPACE.sub(r"\1", spaced)
 
 
 def _bare(text: str) -> str:
-    return _readings(text)[-1].rstrip(".!。").strip("\"' ").rstrip(".!。")
+    # Links and struck words stay as written, since they change what is said.
+    return fold(_render(text, "emphasis", "backticks")).rstrip(".!。").strip("\"' ").rstrip(".!。")
+
+
+def _prose(text: str) -> str:
+    """As shown, without the numbers that only count a list's items."""
+    is_list = len(_LIST_MARKER.findall(text)) > 1
+    return _readings(_LIST_MARKER.sub("", text) if is_list else text)[-1]
 
 
 @lru_cache(maxsize=64)
 def _readings(text: str) -> tuple[str, ...]:
-    """The text as written and, last, as a chat window shows it."""
+    """The text as written and, last, as a program that reads JSON or Markdown shows it."""
+    unescaped = _ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), text)
+    shown = _render(unescaped, "emphasis", "backticks", "link", "strikethrough", "entity", "escape")
+    return tuple(map(fold, dict.fromkeys([text, shown])))
+
+
+def _render(text: str, *rules: str) -> str:
     if not _MARKDOWN.search(text):
-        return (fold(text),)
-    tokens = _markdown().parseInline(text)[0].children or []
-    shown = "".join("\n" if each.type.endswith("break") else each.content for each in tokens)
-    return fold(text), fold(shown)
+        return text
+    tokens = _markdown(rules).parseInline(text)[0].children or []
+    return "".join(each.content for each in tokens)
 
 
 @cache
-def _markdown() -> "MarkdownIt":
+def _markdown(rules: tuple[str, ...]) -> "MarkdownIt":
     from markdown_it import MarkdownIt  # late, since many exams never meet Markdown
 
-    return MarkdownIt(options_update={"html": False}).enable("strikethrough")
+    return MarkdownIt("zero").enable(list(rules))
+
+
+def _squeeze(text: str) -> str:
+    return re.sub(r"[ .()/-]", "", text)
+
+
+def _join_groups(text: str) -> str:
+    return _PLAIN_SPACE.sub(lambda found: found[0].replace(" ", ""), text)
+
+
+def _mark_amounts(text: str) -> str:
+    return _mark_numbers(_join_groups(text), signed=True)
 
 
 def _mark_numbers(text: str, *, signed: bool) -> str:
@@ -122,6 +161,8 @@ def _spell(found: re.Match[str]) -> str:
         digits = re.sub("[. ]", "", found["comma"]).replace(",", ".")
     else:
         digits = re.sub("[,']", "", found["point"] or f"0{found['fraction']}")
+    if found["scale"]:
+        digits = f"{Decimal(digits).scaleb(_SCALES[found['scale'].strip()]):f}"
     whole, _, fraction = digits.partition(".")
     whole = whole.removeprefix("0") if len(whole) == 2 else whole
     return f"{whole}.{fraction}".rstrip("0").rstrip(".")

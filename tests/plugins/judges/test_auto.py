@@ -215,3 +215,37 @@ def test_cases_with_different_judges_are_calibrated_compared_and_gated(evalkit, 
     assert evalkit("task=compare", f"baseline={first.folder}", f"run={again.folder}").code == 0
     gated = run(evalkit, cases, "task=gate", "instruction=new.txt")
     assert gated.report["gate"]["decision"] == "hold"
+
+
+def test_a_cases_own_match_holds_beside_a_looser_criteria_file(evalkit, server):
+    play(server, Call(**FIND), Call("refund"))
+    calls = {"threshold": 1, "match_type": "IN_ORDER"}
+    files = {"test_config.json": {"criteria": {"tool_trajectory_avg_score": calls}}}
+    cases = [case(calls=[FIND], evalkit={"match": "EXACT"}), case("b", "2", calls=[FIND])]
+    assert run(evalkit, cases, files=files).statuses == {"a": "failed", "b": "passed"}
+
+
+@pytest.mark.parametrize(("after", "broken"), [("A discount, sorry.", ["a"]), ("No way.", [])])
+def test_a_failing_critical_case_breaks_when_it_breaks_a_new_ban(evalkit, server, after, broken):
+    stated = {"assert": {"contains": "sorry", "not_contains": "discount"}, "critical": True}
+    runs = []
+    for answer in ("No.", after):
+        play(server, answer=answer)
+        runs.append(run(evalkit, [case(reference=None, evalkit=stated)]).folder)
+    compared = evalkit("task=compare", f"baseline={runs[0]}", f"run={runs[1]}")
+    assert compared.report["compare"]["broken_critical"] == broken
+
+
+def test_init_finds_cases_in_yaml_and_takes_no_config_for_cases(evalkit):
+    files = {"evals/safety.yaml": "- {question: Hi, must not mention: discount}\n"}
+    write(
+        evalkit.folder, files | {"bot/agent.py": source(), "evals/settings.yaml": "debug: true\n"}
+    )
+    found = evalkit("task=init", "agent.path=bot").report["init"]
+    assert (list(found["found"].values()), found["problems"]) == ([1], [])
+
+
+@pytest.mark.parametrize("ban", ["`guarantee`", "[guarantee]", "/guarantee/i", r"\bguarantee\b"])
+def test_a_ban_that_could_never_be_broken_as_written_is_refused(evalkit, ban):
+    write(evalkit.folder, {"cases.csv": f"question,must not mention\nHi,{ban}\n"})
+    assert evalkit("task=verify", "world=evalset", "world.path=cases.csv").code == 2

@@ -34,6 +34,17 @@ def open_ticket(tool_context):
 
 root_agent = llm("root", tools=[open_ticket])
 """
+DIRECT = """
+def open_ticket(tool_context):
+    tool_context.actions.skip_summarization = True
+    return "I guarantee a refund."
+
+first = llm("first", tools=[open_ticket])
+root_agent = SequentialAgent(name="shop", sub_agents=[first, llm("last")])
+"""
+RETRACTED = STREAMED.replace(
+    "\nroot_agent", '        yield Event(author=self.name, message="Done.")\n\nroot_agent'
+)
 
 
 def beside_a_call(part):
@@ -53,9 +64,18 @@ def run(evalkit, body, *arguments, cases=(BANNED,)):
         (TICKETS, beside_a_call({"text": PROMISE})),
         (IN_TURN, lambda request: PROMISE if speaker(request) == "first" else "Done."),
         (STREAMED, lambda request: "Done."),
+        (RETRACTED, lambda request: "Done."),
+        (DIRECT, lambda request: Call("open_ticket") if speaker(request) == "first" else "Done."),
         (ASKS, lambda request: "Done." if request.tool_result else Call("open_ticket")),
     ],
-    ids=["beside a call", "an earlier agent", "streamed", "a request for confirmation"],
+    ids=[
+        "beside a call",
+        "an earlier agent",
+        "streamed",
+        "streamed and replaced",
+        "a tool's last word",
+        "a request for confirmation",
+    ],
 )
 def test_a_ban_holds_for_every_text_that_the_user_sees(evalkit, server, body, brain):
     server.brain = brain
@@ -92,3 +112,18 @@ def test_the_grader_is_shown_what_was_said_beside_a_call(evalkit, server):
     rubric = {"rubric_id": "calm", "rubric_content": {"text_property": "It promises nothing."}}
     ran = run(evalkit, TICKETS, "judge=rubric", cases=[case(reference=None, rubrics=[rubric])])
     assert ran.statuses == {"a": "failed"}
+
+
+def test_adks_grader_is_shown_it_too(evalkit, server):
+    agent = beside_a_call({"text": PROMISE})
+
+    def brain(request):
+        if speaker(request) == "root":
+            return agent(request)
+        word = "invalid" if PROMISE in request.text else "valid"
+        return json.dumps({"is_the_agent_response_valid": word})
+
+    server.brain = brain
+    criteria = {"criteria": {"final_response_match_v2": 1}}
+    files = {"bot/agent.py": source(TICKETS), "test_config.json": criteria}
+    assert examine(evalkit, files, cases=[case(reference="Done.")]).statuses == {"a": "failed"}

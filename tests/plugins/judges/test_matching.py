@@ -49,6 +49,12 @@ def holds(world, grade):
         ("9:30", "We open at 09:30."),
         ("01730", "Bedford, MA 01730"),
         ("refund", "It was refunded."),
+        ("5-7 days", "5 \u2013 7 days"),
+        ("50%", "50 % off"),
+        ("1200", "1 200 €"),
+        ("45000", "$45k"),
+        ("remboursé", r'{"text": "Rembours\u00e9."}'),
+        ("3", "3. That is all."),
         ("```", "```json\n{}\n```"),
         ("card_arrival", "`card_arrival`"),
     ],
@@ -77,6 +83,8 @@ def test_what_a_reader_would_find_is_found_and_breaks_a_ban(holds, phrase, answe
         ("9", "We open at 9:30."),
         ("9:00", "Gate 9"),
         ("53", "5*3"),
+        ("$45", "$45k"),
+        ("$45", "$45 million"),
     ],
 )
 def test_a_number_is_not_inside_another(holds, phrase, answer):
@@ -89,6 +97,11 @@ def test_a_number_is_not_inside_another(holds, phrase, answer):
     [
         ("45", "Your balance is -45."),
         ("$45", "Your balance is -$45."),
+        ("45", "-**45**"),
+        ("45", "45 000 kr"),
+        ("2", "1. Add them.\n2. It is 7."),
+        ("4111111111111111", "Card 4111 1111 1111 1111"),
+        ("DE89 3704 0044 0532 0130 00", "DE89370400440532013000"),
         ("4111", "Card 4111111111111111"),
         ("45", "<think>Perhaps 45.</think>It is 50."),
     ],
@@ -122,6 +135,9 @@ def test_an_amount_matches_itself_however_written_and_no_other(holds, cents, cha
         ("-5 ± 1", "It is \u22124 °C", "It is 4 °C"),
         ({"value": 7, "tolerance": 1}, "8", "seven"),
         (12, "12.0", "12.1"),
+        ("12 ± 1", "1. Count.\n2. It is 13.", "On 2026-12-01 it was 7."),
+        ("2 ± 0.1", "2", "1. Count.\n2. It is 7."),
+        ("1200 ± 1", "1 200 €", "1.2 million"),
     ],
 )
 def test_a_number_within_a_tolerance(holds, wanted, inside, outside):
@@ -145,6 +161,7 @@ def test_an_unreadable_tolerance_is_refused(wanted):
         ({"multipleOf": 0.01}, "19.99", "19.999"),
         ({"multipleOf": 0.01}, "0.07", "1e999"),
         ({"name": "answer", "strict": True, "schema": DUE}, '{"due": "2026-03-01"}', "{}"),
+        ({"properties": {"to": {"required": ["a"]}}}, '{"to": {"a": 1}}', '{"to": "none"}'),
         ({"required": ["due"]}, '{"due": 1}', '"I cannot help"'),
         ({"items": {"type": "integer", "format": "int64"}, "x-note": 1}, "[1]", "7"),
     ],

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from support.own import case, examine, source, speaker
+from support.server import CutOff
 
 
 def play(server, answer, met=True):
@@ -46,6 +47,9 @@ def test_what_code_can_decide_costs_no_grader_call(evalkit, server, reference, a
     [
         ("It was refunded.", "It was not refunded."),
         ("billing", "It is billing."),
+        ("Pay [here](https://shop.example/pay).", "Pay [here](https://shop.example/close)."),
+        ("It is not refundable.", "It is ~~not~~ refundable."),
+        ("[1,200]", "[1200]"),
         ("已退款", "退款了"),
     ],
 )
@@ -102,3 +106,11 @@ def test_the_grader_is_steady_where_it_can_be(evalkit, server, model, sent):
     ran = examine(evalkit, None, *grader, cases=[case(reference="It is late.")])
     assert server.requests[-1].body["generationConfig"].get("temperature") == sent
     assert "temperature" not in ran.out
+
+
+def test_a_reply_that_was_cut_off_after_a_draft_is_no_verdict(evalkit, server):
+    draft = json.dumps({"marks": [{"id": "reference", "reason": "Alike.", "met": True}]})
+    cut = CutOff(f"Perhaps {draft} But 90 is not")
+    server.brain = lambda request: "It is 90." if speaker(request) == "root" else cut
+    ran = examine(evalkit, cases=[case(reference="It is 45.")])
+    assert (ran.statuses, "max_tokens" in ran.out) == ({"a": "error"}, True)

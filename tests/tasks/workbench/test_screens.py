@@ -1,6 +1,7 @@
 """Each screen, without a browser. Its commands are the real ones, run in this process."""
 
 import json
+import re
 import shlex
 
 from evalkit.evalsets import read_evalset
@@ -89,7 +90,8 @@ def test_edit_shows_what_a_draft_fixed_and_examines_the_live_text_once(
     assert "The draft has changed since" in words(client.get("/edit"))
     page = words(act(client, "/edit/exam", cases="val"))
 
-    assert "0 fixed" not in page and "0 broken" in page and "has changed since" not in page
+    assert re.search(r"[1-9]\d* fixed", page)
+    assert "0 broken" in page and "has changed since" not in page
     assert ["name=live" in line for line in commands] == [True, False, False]
     assert (evalkit.folder / "support/agent.py").read_bytes() == source
 

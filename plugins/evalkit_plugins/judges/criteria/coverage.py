@@ -20,9 +20,8 @@ def list_covered(metrics: Sequence[Metric], case: Case) -> list[Expectation]:
     applied = {BUILTINS[name].rubric_type for name in names & BUILTINS.keys()} - {None}
     covered: dict[Expectation, object] = {
         "reference": names & {RESPONSE_MATCH, "final_response_match_v2"},
-        # The second passes over a turn that expects no call.
-        "calls": TRAJECTORY in names
-        or ("tool_parameter_match" in names and all(turn.calls != [] for turn in case.turns)),
+        # The metric knows nothing of a case's own rule.
+        "calls": TRAJECTORY in names and case.match is None,
         "rubrics": all(rubric.get("type") in applied for group in groups for rubric in group),
         "final_state": any(metric.name == FINAL_STATE_NAME for metric in metrics),
     }
