@@ -38,11 +38,12 @@ def load(overrides: Sequence[str], config_dir: Path | None = None) -> Settings:
 
 
 def settings_of(config: DictConfig, overrides: list[str], layer: Layer) -> Settings:
+    inherit = partial(inherited, overrides=overrides, layer=layer)
     if layer.file is None:
-        tree, notes = inherited(_resolve(config), overrides), list(layer.notes)
+        tree, notes = inherit(_resolve(config)), list(layer.notes)
     else:
         composed = cast(dict[str, Any], OmegaConf.to_container(config))
-        tree, notes = layer.apply(composed, _resolve, partial(inherited, overrides=overrides))
+        tree, notes = layer.apply(composed, _resolve, inherit)
     with layer.located():
         return read(tree | {"project": layer.describe(notes)}, record(overrides, layer))
 

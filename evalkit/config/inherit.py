@@ -8,6 +8,8 @@ from evalkit._util.options import absolute
 from evalkit.config import hydra_private
 from evalkit.config.live_tools import allowed_by_both, read_patterns
 from evalkit.config.models import FIRST_DEFAULT_MODEL
+from evalkit.config.project.file import choose_path, is_file_choice
+from evalkit.config.project.layer import Layer
 from evalkit.config.settings import keys_of
 from evalkit.store.live_tools import read_live_tools
 from evalkit.store.locate import locate
@@ -28,13 +30,13 @@ _ONLY_TO_RESUME = (
 )
 
 
-def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
+def inherited(tree: dict[str, Any], overrides: list[str], layer: Layer) -> dict[str, Any]:
     if tree.get("run") and tree.get("resume"):
         raise BadInput("Give run= or resume=, not both.")
     key = "resume" if tree.get("resume") else "run"
     if not tree.get(key):
         return tree
-    given = {key for each in overrides for key in _list_keys(each)}
+    given = _list_given(overrides)
     if "experiment" in given:
         raise BadInput(f"{key}= brings its own config. Drop experiment=, and name what to change.")
     folder = locate(str(tree[key]), absolute(tree["runs_dir"]), key)
@@ -65,12 +67,28 @@ def inherited(tree: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
     # Groups first, so that their options are laid over the new choice.
     for dotted in sorted(given, key=len):
         _take(merged, tree, dotted.split("."))
+    earlier = folder.manifest.overrides
+    asked = "tools.live" in given or (key == "resume" and "tools.live" in _list_given(earlier))
+    # Without a project file, then or now, the earlier command is all that the user has said.
+    in_project = layer.file or (any(map(is_file_choice, earlier)) and choose_path(earlier))
+    if in_project and layer.live is None and not asked and _allows_users_tools(merged):
+        merged["tools"] = merged["tools"] | {"live": None}
     return merged | {key: str(folder.path)}
+
+
+def _allows_users_tools(config: dict[str, Any]) -> bool:
+    """For a world's own agent a list only holds tools back, since an unset key allows all."""
+    agent = config["agent"]
+    return bool(config["tools"]["live"] and (agent["kind"] != "default" or agent["path"]))
 
 
 def _is_plain_exam(config: dict[str, Any]) -> bool:
     loop = (config.get("loop") or {}).get("kind", "none")
     return config["task"] in ("run", "rejudge") and loop == "none"
+
+
+def _list_given(overrides: list[str]) -> set[str]:
+    return {key for each in overrides for key in _list_keys(each)}
 
 
 def _list_keys(override: str) -> set[str]:

@@ -64,3 +64,38 @@ def test_what_a_resume_stopped_stays_stopped(evalkit, server):
         tools = compose.load([earlier, "tools={confirm:reject}"]).tools
         assert (tools.live, tools.confirm) == (["find"], "reject")
         assert compose.load([earlier, "tools={live:all}"]).tools.live == ["*"]
+
+
+def test_a_one_off_permission_is_not_taken_over_where_the_file_gives_none(
+    evalkit, team, monkeypatch
+):
+    monkeypatch.chdir(team)
+    Path("evalkit.yaml").write_text("{agent: bot, evalset: exam.evalset.json, judge: trajectory}")
+    earlier = evalkit("tools.live=all").folder.absolute()
+    Path("ran.log").unlink()
+
+    refused = evalkit(f"run={earlier}")
+
+    assert (refused.code, "'tools.live=all'" in refused.out) == (2, True)
+    assert not Path("ran.log").exists()
+    assert compose.load([f"run={earlier}", "tools={live:[find]}"]).tools.live == ["find"]
+    assert compose.load([f"resume={earlier}"]).tools.live == ["*"]  # the same command goes on
+    monkeypatch.chdir("tests")
+    assert compose.load([f"run={earlier}"]).tools.live is None
+
+
+def test_a_permission_that_was_taken_out_of_the_file_is_gone(evalkit, team, monkeypatch):
+    monkeypatch.chdir(team)
+    exam = "agent: bot\nevalset: exam.evalset.json\njudge: trajectory\n"
+    Path("evalkit.yaml").write_text(exam + "tools: {live: all}")
+    earlier = evalkit().folder
+    Path("evalkit.yaml").write_text(exam)
+
+    assert compose.load([f"resume={earlier}"]).tools.live is None
+
+
+def test_a_worlds_own_agent_stays_held_back(evalkit):
+    Path("evalkit.yaml").write_text("world: bank")
+    earlier = evalkit("judge=checker", "limits.calls=1", "tools.live=[*e*]").folder
+
+    assert compose.load([f"run={earlier}"]).tools.live == ["*e*"]

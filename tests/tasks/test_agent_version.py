@@ -156,7 +156,7 @@ def test_run_repeats_an_exam_with_its_floor_and_its_limits(evalkit, till):
     till.edit("till/cases.csv", "toaster,40", "toaster,41")
     strict, lenient = evalkit(), evalkit("fail_under=0.5")
     for task in ("task=run", "task=rejudge"):
-        assert evalkit(task, f"run={strict.folder}", "config=null").code == 1
+        assert evalkit(task, f"run={strict.folder}", "config=null", "tools.live=all").code == 1
         assert evalkit(task, f"run={lenient.folder}").code == 0
     assert evalkit(f"run={strict.folder}", "fail_under=0.5").code == 0
 

@@ -50,7 +50,9 @@ def instrument(app: App, models: ModelAccess, wanted: Instructions, cache: ToolC
             before, after = agent.before_tool_callback, agent.after_tool_callback
             fields["before_tool_callback"] = [recorder.record_nested_call, *_listed(before)]
             fields["after_tool_callback"] = [recorder.record_nested_result, *_listed(after)]
-        return fields | rewrite(agent)
+        fields |= rewrite(agent)
+        own = _listed(fields.get("before_model_callback", agent.before_model_callback))
+        return fields | {"before_model_callback": [*own, unstubbable.check_request]}
 
     compaction = app.events_compaction_config  # ADK writes the agent's model into it
     copy = {

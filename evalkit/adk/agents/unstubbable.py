@@ -1,4 +1,5 @@
-"""Code executors and remote agents: they act as tools do, but with no tool call to stub.
+"""What acts as a tool does, but with no tool call to stub: code executors, remote agents, and the
+functions that a model's client calls by itself.
 
 `tools.live` decides about them too, under the names that are given here.
 """
@@ -9,6 +10,7 @@ from typing import Any
 from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.code_executors import BaseCodeExecutor, BuiltInCodeExecutor
+from google.adk.models import LlmRequest
 
 from evalkit.adk.tools.adk_private import REMOTE_AGENTS
 from evalkit.adk.tools.interception import check_live
@@ -51,6 +53,20 @@ def guard_executor(agent: LlmAgent) -> BaseCodeExecutor:
 def check_remote(callback_context: CallbackContext) -> None:
     """A remote agent's last `before_agent_callback`, since an earlier one may answer for it."""
     check_live(callback_context.agent_name)
+
+
+def check_request(callback_context: CallbackContext, llm_request: LlmRequest) -> None:
+    """An agent's last `before_model_callback`, since an earlier one may add to the request.
+
+    google-genai's automatic function calling runs these within the model's call, unseen by ADK.
+    """
+    config = llm_request.config
+    automatic = not getattr(config.automatic_function_calling, "disable", False)
+    for tool in config.tools or ():
+        if automatic and callable(tool):
+            check_live(getattr(tool, "__name__", type(tool).__name__))
+        elif (automatic and hasattr(tool, "call_tool")) or getattr(tool, "mcp_servers", None):
+            check_live(f"{callback_context.agent_name}.mcp")
 
 
 def _name_executor(agent: LlmAgent) -> str:

@@ -118,6 +118,8 @@ class ToolCalls:
         self._check_going(name)
         if not self._policy.lists_as_live(name):
             self._halt(Stop(f"{name} was not run. No stub can stand for it: add it to tools.live."))
+        if name in self._case.tools or name in self._policy.stubs:
+            self._halt(Stop(f"{name} was not run. It has a stub, which cannot stand for it here."))
 
     def answer_waiting(self, call: types.FunctionCall) -> dict[str, Any] | None:
         """A stub's result, as the client's answer to a call at which the agent has paused."""

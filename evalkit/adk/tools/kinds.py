@@ -3,6 +3,7 @@
 It goes by where the code lives, never by a name, which any tool could take.
 """
 
+from types import FunctionType
 from typing import Literal
 
 from google.adk.tools import BaseTool, FunctionTool
@@ -22,7 +23,7 @@ def classify(tool: BaseTool) -> Kind:
     if isinstance(tool, AgentTool):
         return "delegating"
     code = tool.func if isinstance(tool, FunctionTool) else body
-    module = getattr(code, "__module__", None)
+    module = _find_module(code)
     if module == adk_private.TRANSFER:
         return "delegating"
     homes = {module, f"{module}.{type(tool).__name__}"}
@@ -32,4 +33,11 @@ def classify(tool: BaseTool) -> Kind:
 
 
 def is_from_adk(code: object) -> bool:
-    return str(getattr(code, "__module__", "")).startswith("google.adk.")
+    return _find_module(code).startswith("google.adk.")
+
+
+def _find_module(code: object) -> str:
+    """Not by a function's or an object's `__module__`, which `functools.wraps` copies."""
+    if type(code) is FunctionType:
+        return str(code.__globals__.get("__name__"))
+    return (code if isinstance(code, type) else type(code)).__module__

@@ -205,3 +205,75 @@ def test_what_acts_without_a_tool_call_needs_leave_too(evalkit, server, kind):
 
     allowed = sit(*exam, f"tools.live=[{name}]")
     assert (allowed.code, marks(evalkit)) == (0, ["acted"]), allowed.out
+
+
+ADDED_TO_REQUEST = """
+from google.genai import types
+
+class Session:
+    def call_tool(self): ...
+
+def offer(callback_context, llm_request):
+    llm_request.config.tools = [%s]
+
+root_agent = llm("root", before_model_callback=offer)
+"""
+
+
+def test_a_function_that_the_models_client_would_call_needs_leave(evalkit, server):
+    body, case = ADDED_TO_REQUEST % "refund", tool_case("a", PAY)
+    stubbed = tool_case("a", PAY, tools={"refund": {"returns": 1}})
+    for each, live in [(case, None), (case, "[]"), (stubbed, "all")]:
+        stopped = sit(evalkit, server, body, [each], live=live)
+        assert by_case(stopped)["a"].error.startswith("refund was not run")
+        assert (server.requests, marks(evalkit)) == ([], [])
+
+    allowed = sit(evalkit, server, body, [case], live="[refund]")
+    assert (allowed.code, marks(evalkit)) == (0, ["refund A"]), allowed.out
+
+
+@pytest.mark.parametrize("tool", ["Session()", "types.Tool(mcp_servers=[{'name': 'till'}])"])
+def test_so_does_an_mcp_server_in_the_request(evalkit, server, tool):
+    stopped = sit(evalkit, server, ADDED_TO_REQUEST % tool, [tool_case("a")], live=None)
+    assert by_case(stopped)["a"].error.startswith("root.mcp was not run")
+    assert server.requests == []
+
+
+WRAPPERS = """
+import functools
+from google.adk.tools import exit_loop, transfer_to_agent
+
+def audited(function):
+    @functools.wraps(function)
+    def wrapper(*given, **named):
+        mark("audited")
+        return function(*given, **named)
+    return wrapper
+
+class Audited:
+    def __init__(self, function):
+        functools.update_wrapper(self, function)
+
+    def __call__(self, tool_context):
+        mark("audited")
+
+class Asking(AgentTool):
+    run_async = audited(AgentTool.run_async)
+"""
+
+
+@pytest.mark.parametrize(
+    ("tool", "call"),
+    [
+        ("audited(exit_loop)", step("exit_loop")),
+        ("Audited(exit_loop)", step("exit_loop")),
+        ("audited(transfer_to_agent)", step("transfer_to_agent", agent_name="root")),
+        ("Asking(llm('aide'))", step("aide", request="Hi")),
+    ],
+)
+def test_a_wrapper_around_one_of_adks_tools_is_the_users_own(evalkit, server, tool, call):
+    exam = (evalkit, server, f"{WRAPPERS}\nroot_agent = llm('root', tools=[{tool}])")
+    refused = sit(*exam, [tool_case("a", call)], live=None)
+    assert (refused.code, f"'tools.live=[{call.split()[0]}]'" in refused.out) == (2, True)
+    stopped = sit(*exam, [tool_case("a", call)], live="[]")
+    assert (stopped.statuses, marks(evalkit)) == ({"a": "error"}, [])
