@@ -3,7 +3,7 @@
 task: bundle
 bundle:
   out: null # the agent folder to write; null is RUNS_DIR/bundles/NAME
-  include: [] # paths or patterns in the agent's folder that it needs, though its code does not name them
+  include: [] # paths or patterns in the agent's folder that it needs, though they would be left out
   project: null # in the printed command; null leaves it to $GOOGLE_CLOUD_PROJECT
   region: us-central1 # likewise
   model_location: null # where Vertex's models are called; null is global or eu for Gemini 3, else the region

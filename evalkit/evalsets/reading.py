@@ -14,7 +14,7 @@ from evalkit.evalsets.record import Record, kind_of, records, snake
 from evalkit.evalsets.table import Contents, read_table
 
 _CSV = (".csv", ".tsv", ".txt")  # Excel saves "Unicode Text" as .txt
-_JSONL = (".jsonl", ".ndjson")
+JSONL = (".jsonl", ".ndjson")
 
 # Rows that have no prompt at their top level: promptfoo's, and those that are refused by name.
 _OTHER_ROWS = {"vars", "scenario", "trace"}
@@ -42,7 +42,7 @@ def read_file(path: Path, sheet: str | None = None) -> Contents:
         return read_table(rows.sheet_rows(grid, file, CASE_COLUMNS), file)
     if suffix in parquet.SUFFIXES:
         return read_table(rows.object_rows(parquet.read_rows(path), file), file)
-    if suffix in _CSV + _JSONL:
+    if suffix in _CSV + JSONL:
         text = unfenced(read_text(path, "the table"))
         if suffix in _CSV:
             return read_table(rows.csv_rows(text, file, CASE_COLUMNS), file)

@@ -16,7 +16,7 @@ from evalkit.evalsets.workbook import Grid
 TableRow = tuple[str, dict[str, Any]]
 """Where a row starts, as in "line 3", and its cells by their headings."""
 
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 
 
@@ -128,7 +128,7 @@ def _find_header(lines: list[str], file: str, columns: Columns) -> tuple[int, st
     """The header's index and the delimiter. Titles, notes and Excel's `sep=` may come first."""
     lone = None
     for n, line in enumerate(lines[:HEADER_WITHIN]):
-        for delimiter in [each for each in _DELIMITERS if each in line] or [_NO_DELIMITER]:
+        for delimiter in [each for each in DELIMITERS if each in line] or [_NO_DELIMITER]:
             cells = [cell for cell in line.split(delimiter) if cell.strip()]
             if columns.are_in(cells):
                 if len(cells) > 1:
@@ -137,7 +137,7 @@ def _find_header(lines: list[str], file: str, columns: Columns) -> tuple[int, st
     if lone:
         return lone
     n, line = next((n, line) for n, line in enumerate(lines) if line.strip())
-    headings = tuple(cell.strip()[:40] for cell in re.split(f"[{_DELIMITERS}]", line))
+    headings = tuple(cell.strip()[:40] for cell in re.split(f"[{DELIMITERS}]", line))
     _find(headings, columns, f"{file}, line {n + 1}")
     raise BadInput(f"{file}: expected a header in the first {HEADER_WITHIN} lines.")
 

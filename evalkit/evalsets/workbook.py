@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -42,10 +42,24 @@ def read_sheet(
 ) -> tuple[str, Grid]:
     """The named sheet, or the visible one with these columns. `key` is the option for it."""
     choose = partial(_choose_sheet, path=path, name=name, key=key, columns=columns)
+    with _opened(path) as file:
+        return _read_sheet(file, path, choose)
+
+
+def list_top_rows(path: Path) -> list[tuple[object, ...]]:
+    """The rows of every sheet that could be its header."""
+    from openpyxl import load_workbook  # late, since it loads numpy
+
+    with _opened(path) as file, closing(load_workbook(file, read_only=True)) as book:
+        return [row for sheet in book.worksheets for row in _read_top(sheet)]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
     try:
         with path.open("rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of features that openpyxl would lose if it saved
-            return _read_sheet(file, path, choose)
+            yield file
     except BadInput:
         raise
     except Exception as error:  # a damaged archive fails in zipfile, zlib, XML or openpyxl
@@ -106,9 +120,13 @@ def _choose_sheet(
 
 
 def _has_header(sheet: Any, columns: Columns) -> bool:
-    sheet.reset_dimensions()  # some programs state a size that leaves rows out
-    rows = islice(sheet.values, HEADER_WITHIN)
+    rows = _read_top(sheet)
     return any(columns.are_in(cell for cell in row if isinstance(cell, str)) for row in rows)
+
+
+def _read_top(sheet: Any) -> Iterator[tuple[object, ...]]:
+    sheet.reset_dimensions()  # some programs state a size that leaves rows out
+    return islice(sheet.values, HEADER_WITHIN)
 
 
 def _read_cells(sheet: Any, path: Path, builtin: dict[int, str]) -> Grid:

@@ -56,16 +56,18 @@ def paths_in(arguments: Sequence[str], config_dir: Path | None = None) -> list[o
     return [*paths, *find_report_paths(list(given.values()), _KEYS)]
 
 
+def is_report(file: Path) -> bool:
+    with file.open("rb") as opened:
+        return bool(_REPORT.match(opened.read(4096)))
+
+
 def _among(given: dict[str, str], *keys: str) -> list[str]:
     return [given[key] for key in keys if key in given]
 
 
 def _remove(path: Path) -> None:
     try:
-        if path.is_file():
-            with path.open("rb") as file:
-                head = file.read(4096)
-            if _REPORT.match(head):
-                path.unlink(missing_ok=True)
+        if path.is_file() and is_report(path):
+            path.unlink(missing_ok=True)
     except OSError as error:
         terminal.warn(f"{path} is not of this command, and cannot be removed: {error.strerror}.")

@@ -18,7 +18,7 @@ from evalkit.store import install_path
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.deploy.bundle import bundle
 from evalkit.tasks.deploy.command import choose_model_location, deploy_command, deploy_warnings
-from evalkit.tasks.deploy.packing import UNUSED, Packing
+from evalkit.tasks.deploy.packing import INCLUDABLE, Packing
 from evalkit.tasks.deploy.serving import ROWS
 from evalkit.tasks.export import prepare_folder
 from evalkit.tasks.exporting.folder import AgentSpec, default_place
@@ -65,8 +65,8 @@ async def perform(settings: Settings) -> Outcome:
         terminal.say("Model: Gemini where the bundle finds credentials, and else simulated")
     for path, why in left_out.items():
         terminal.say(f"Left out: {shortest(path)} ({why})", "yellow")
-    if UNUSED in left_out.values():
-        terminal.say("If the agent needs one of those that it does not name, set bundle.include.")
+    if any(why in INCLUDABLE for why in left_out.values()):
+        terminal.say("If the agent needs one of those, name it in bundle.include.")
     terminal.say(f"\nTo serve it here, with its rows in {here / ROWS}:")
     stay_local = f"EVALKIT_ROWS={shlex.quote(str(here / ROWS))} "
     serve = shlex.join(["adk", "api_server", str(here)])

@@ -2,20 +2,30 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 
+from evalkit._util import terminal
 from evalkit._util.errors import BadInput
+from evalkit._util.files import read_data
 from evalkit._util.redaction import redact, secrets_in
+from evalkit.config.project.file import NAME
+from evalkit.core.stubs import read_stubs
+from evalkit.evalsets.recognising import DATA, holds_cases
+from evalkit.reports.stale import is_report
 from evalkit.store.folder import MANIFEST, RESULTS
 from evalkit.tasks.deploy.ignoring import IGNORE_FILES, IgnoreRules
 from evalkit.tasks.exporting.recipe import INSTRUCTIONS, RECIPE
 
 UNUSED = "the agent's code does not name it"
+EXAM, CASES, STUBS, REPORT = "an exam", "reads as cases", "reads as stubs", "reads as a report"
+INCLUDABLE = (UNUSED, EXAM, CASES, STUBS, REPORT)
+"""The reasons to leave a file out that `bundle.include` overrides."""
 
 _CLUTTER = ("__pycache__", "*.pyc", "node_modules", ".git", ".adk", ".*_cache", *IGNORE_FILES)
-_EXAMS = ("*.evalset.json", "*.test.json", "test_config.json", "mlflow.db", "mlartifacts")
+_EXAMS = ("*.evalset.json", "*.test.json", "test_config.json", NAME, "mlflow.db", "mlartifacts")
 _RECORDED = tuple(f"{under}??/{'[0-9a-f]' * 64}.json" for under in ("", "tools/"))
 _KEY_FILES = (
     *("env", "env.*", "*.env", "*.env.*"),
@@ -38,7 +48,9 @@ class Packing:
     exam: Collection[Path] = ()
     """The files and folders that the config names as its cases, stubs and so on."""
     included: Collection[Path] = ()
-    """Those that the user wants shipped, though they seem unused or part of the exam."""
+    """Those that the user wants shipped, though they seem unused or part of the exam.
+
+    A folder among them does not stand for the exam's files in it."""
     left_out: dict[Path, str] = field(default_factory=dict)
 
     def files_of(self, folder: Path, used: Collection[Path] | None = None) -> list[Path]:
@@ -61,7 +73,9 @@ class Packing:
             if why := self._why_unneeded(path, wanted) or _why_unfit(path, rules):
                 self.left_out[path] = why
             elif path.is_dir():
-                files += self._walk(path, rules, None if path.name == INSTRUCTIONS else wanted)
+                whole = wanted is not None and (path.name == INSTRUCTIONS or path in self.included)
+                within = {*(wanted or ()), *path.rglob("*")} if whole else wanted
+                files += self._walk(path, rules, within)
             else:
                 files.append(path)
         return files
@@ -74,13 +88,15 @@ class Packing:
         # A recording's folder is often named on a command line alone.
         if any(next(path.glob(pattern), None) for pattern in _RECORDED):
             return "a recording"
-        if any(path.is_relative_to(each) or each.is_relative_to(path) for each in self.included):
+        if any(each.is_relative_to(path) for each in self.included):
             return None
         if path in (wanted or ()) and (path.is_dir() or path.suffix == ".py"):
             return None  # the agent cannot start without its code, wherever that lies
         if any(map(path.is_relative_to, self.exam)) or _matches(path, _EXAMS):
-            return "an exam"
-        return None if wanted is None or path in wanted or path.name == INSTRUCTIONS else UNUSED
+            return EXAM
+        if wanted is None or path.name == INSTRUCTIONS:
+            return None
+        return _recognise(path) if path in wanted else UNUSED
 
 
 def checked(content: bytes, source: Path | str) -> bytes:
@@ -91,6 +107,20 @@ def checked(content: bytes, source: Path | str) -> bytes:
             "Read that from the environment instead."
         )
     return content
+
+
+def _recognise(path: Path) -> str | None:
+    """Today's config does not name the files of other exams, nor what earlier commands wrote."""
+    if not path.is_file():
+        return None
+    if is_report(path):
+        return REPORT
+    with terminal.silenced(), suppress(BadInput):
+        if holds_cases(path):
+            return CASES
+        if path.suffix.lower() in DATA and read_stubs(read_data(path, "the file")):
+            return STUBS
+    return None
 
 
 def _why_unfit(path: Path, rules: IgnoreRules) -> str | None:

@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import duckdb
+import openpyxl
 import pytest
 
 from evalkit.tasks.deploy.serving import serve
@@ -135,3 +137,47 @@ def test_include_adds_what_the_code_does_not_name(evalkit):
     for wrong in ("mnus", "..", "/", "''"):
         refused = evalkit(*bundle, f"bundle.include={wrong}")
         assert (refused.code, "bundle.include" in refused.out) == (2, True), wrong
+
+
+OTHER_EXAMS = {
+    "test.csv": TABLE,
+    "titled.csv": "Held out\n\nID;Message;Must mention\na;Hi;Hello\n",
+    "faulty.tsv": "id\tquestion\tanswer\na\t\tHello\na\tHi\n",
+    "unicode.txt": "question\tanswer\nHi\tHello\n",
+    "rows.jsonl": '{"inputs": {"question": "Hi"}, "expectations": {}}\n',
+    "rows.yaml": "- {prompt: Hi}",
+    "promptfoo.yaml": "- {vars: {topic: Hi}}",
+    "held.json": '{"evalCases": []}',
+    "legacy.json": '[{"name": "a", "data": [{"query": "Hi"}]}]',
+    "tools_ci.yaml": "look_up: [{when: {language: fr}, raises: down}, {returns: 1}]",
+}
+LOOKALIKES = {
+    "orders.csv": "id,user,message,total\n1,Ann,Question,3\n",
+    "prompt.txt": "Question\nquestion, answer\n",
+    "settings.yaml": "{prompt: Help., answer: short}",
+    "policy.json": '{"shoes": {"returns": "30 days", "shipping": "free"}}',
+    "broken.json": "{",
+    "broken.xlsx": "",
+}
+
+
+def test_what_reads_as_an_exam_stays_though_no_config_names_it(evalkit, server):
+    data = evalkit.folder / "bot/data"
+    write(data.parent, {"agent.py": source(READS_DATA)})
+    write(data, OTHER_EXAMS | LOOKALIKES)
+    book = openpyxl.Workbook()
+    for title in ("val", "test"):
+        book.create_sheet(title).append(["question", "answer"])
+    book.save(data / "both.xlsx")
+    duckdb.sql("SELECT 'Hi' AS question").write_parquet(str(data / "rows.parquet"))
+    reports = ("report.json=bot/data/last.json", "report.junit=bot/data/last.xml")
+    evalkit("world=dinner", "judge=checker", "cases=[p1]", *reports)
+    needed = {"agent.py", *(f"data/{name}" for name in LOOKALIKES)}
+
+    ran = evalkit("task=bundle", "agent.path=bot")
+
+    assert list_bundled(ran) == needed
+    for name in (*OTHER_EXAMS, "both.xlsx", "rows.parquet", "last.json", "last.xml"):
+        assert f"Left out: bot/data/{name} (reads as " in ran.out
+    named = evalkit("task=bundle", "agent.path=bot", "bundle.include=[data,data/test.csv]")
+    assert list_bundled(named) == {*needed, "data/test.csv"}
