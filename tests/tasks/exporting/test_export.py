@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import httpx
 import pytest
@@ -241,3 +242,18 @@ def test_a_loops_export_has_its_winner_and_the_cases_of_its_gate(evalkit, tmp_pa
     [saved] = eval_history(tmp_path / "meal")
     sealed = read(tmp_path / "meal" / "test.evalset.json")["eval_cases"]
     assert list(saved) == [case["eval_id"] for case in sealed]
+
+
+def test_a_table_is_exported_whole_and_a_test_file_only_by_name(evalkit, shop, tmp_path):
+    for name in ("pool", "held"):
+        rows = "".join(f"{name}{n},What is {name} {n}?,Done.\n" for n in range(30))
+        (tmp_path / f"{name}.csv").write_text("id,question,must mention\n" + rows)
+
+    def export(*more):
+        exam = ("world=evalset", "world.path=pool.csv", "agent.path=shop")
+        ran = evalkit("task=export", *exam, *more)
+        files = map(Path, ran.report["export"]["evalsets"])
+        return sorted(case["eval_id"][:4] for file in files for case in read(file)["eval_cases"])
+
+    assert export() == export("world.test=held.csv") == ["pool"] * 30
+    assert export("world.test=held.csv", "split=test") == ["held"] * 30
