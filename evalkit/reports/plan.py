@@ -29,7 +29,7 @@ def show(plan: Plan, title: str) -> None:
 
 def show_basis(plan: Plan) -> None:
     if plan.cost and plan.cost[1]:
-        terminal.say("Prices that you did not give are LiteLLM's, in US dollars.", "dim")
+        terminal.say("Prices that you did not give come from genai-prices, in US dollars.", "dim")
     if plan.basis:
         terminal.say("The ranges are estimates, and rest on this:", "dim")
     for line in plan.basis:
