@@ -124,8 +124,8 @@ class Harvester:
             return self._skip(conversation, why.reason, str(why))
         status = attempt.status
         if status == "skipped":
-            why = "; ".join(_reasons(attempt, status)) or "they state nothing to check"
-            return self._skip(conversation, "no_judge", why)
+            lack = "; ".join(_reasons(attempt, status)) or "they state nothing to check"
+            return self._skip(conversation, "no_judge", lack)
         self._count(status)
         if status == "passed" and self._options.passing:
             self._passing.offer(attempt, conversation.provenance())
