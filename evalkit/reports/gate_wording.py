@@ -13,7 +13,7 @@ _ENOUGH = ("The pass rate is significantly better", "The pass rate is shown")
 _LEAKS = {
     "question": "the candidate's new text quotes the question",
     "answer": "the candidate's new text quotes an answer that no other case has",
-    "trained": "the question is or has been in train or val",
+    "trained": "the question is or has been in train or val, perhaps before an edit",
 }
 
 
@@ -106,6 +106,11 @@ def notes(decision: Decision) -> Iterator[str]:
     for leak, why in _LEAKS.items():
         if cases := [case for case, each in decision.leaked.items() if each == leak]:
             yield f"Left out, as {why}: {listed(cases, MOST_NAMED)}."
+    if outside := decision.critical_outside:
+        yield (
+            f"Also checked, and in no figure: {counted(len(outside), 'critical case')} outside "
+            f"test ({listed(outside, MOST_NAMED)})."
+        )
     if failed := decision.counted_as_failed:
         yield f"Counted as failed, for an error that only the candidate meets: {_erred(failed)}"
     if decision.pass_rate and decision.pass_rate.folded:

@@ -47,7 +47,9 @@ class RunContext:
     version: AgentVersion | None = None
     """That of `under_test`."""
     cases: list[Case] = field(default_factory=list)
-    """All that the agent may be given in this run: those that `check_cases` has seen."""
+    """All that the agent may be given in this run: those that `admit` has seen."""
+    measured: list[Case] = field(default_factory=list)
+    """Those of them that the run's figures may rest on: those that `check_cases` has seen."""
 
     @property
     def agent(self) -> AgentUnderTest:
@@ -63,10 +65,8 @@ class RunContext:
 
     def check_cases(self, cases: Sequence[Case], what: str = "these cases") -> None:
         """Refuses an exam that could grade nothing, and checks what its cases need."""
-        judges = [*self.judge_set.judges, *self.judge_set.audit]
-        self.judge_set.check_cases(cases)
-        if self.under_test:
-            assertion_checks.check_prices(cases, judges, self.under_test, self.models)
+        self.admit(cases)
+        self.measured.extend(cases if self.under_test else ())
         if all(self.judge_set.lacks(case) for case in cases):
             why = "; ".join(self.judge_set.lacks(cases[0])).rstrip(".")
             raise NothingToGrade(
@@ -74,7 +74,15 @@ class RunContext:
                 "Choose another judge, or add what is missing to the cases.",
                 {case.id: self.judge_set.skips(case) for case in cases},
             )
-        for case in cases if self.under_test else ():
+
+    def admit(self, cases: Sequence[Case]) -> None:
+        """Checks what these cases need, so that the agent may be given them."""
+        self.judge_set.check_cases(cases)
+        if not self.under_test:
+            return
+        judges = [*self.judge_set.judges, *self.judge_set.audit]
+        assertion_checks.check_prices(cases, judges, self.under_test, self.models)
+        for case in cases:
             self.cases.append(case)
             _check_events(case)
             if case.scenario and not self.judge_set.skips(case):

@@ -12,9 +12,12 @@ from evalkit.core.usage_change import UsageChange
 from evalkit.store.history import History
 from evalkit.store.records import NoteData
 
+BASELINE, CANDIDATE = "baseline", "candidate"
+"""The names of the two exams."""
+
 Leak = Literal["question", "answer", "trained"]
 """Why a test case is no evidence: the candidate quotes its question or its own answer, or the
-question has been one of `train` or `val`."""
+case has been one of `train` or `val`."""
 
 
 class JudgeChange(BaseModel):
@@ -63,6 +66,8 @@ class Decision(NoteData):
     """Likewise, on the candidate's side alone."""
     leaked: dict[str, Leak] = {}
     """The cases left out as no evidence. Critical ones are still run, and can break."""
+    critical_outside: list[str] = []
+    """The critical cases outside `test` that were run. They can break, but are in no figure."""
     cases_needed: int | None = None
     """About how many test cases would settle a `hold`, where more cases would."""
     consulted: int = 1

@@ -7,8 +7,9 @@ from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
+from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
-from evalkit._util.redaction import redact_model
+from evalkit._util.redaction import redact, redact_model
 from evalkit.core.case import SPLITS, Case, Split
 from evalkit.store.folder import RunFolder
 from evalkit.store.locate import stored_runs
@@ -22,6 +23,8 @@ class Member(BaseModel):
     question: str
     words: str | None = None
     """What the user says, kept only where the run used this split."""
+    id: str | None = None
+    """A hash of its id, likewise."""
 
 
 class SplitRecord(BaseModel):
@@ -39,6 +42,7 @@ class SplitRecord(BaseModel):
                 split=split,
                 question=case.question,
                 words=mask_words(case) if split in used else None,
+                id=hash_id(case) if split in used else None,
             )
             for split, cases in splits.items()
             for case in cases
@@ -56,6 +60,11 @@ class SplitRecord(BaseModel):
 def mask_words(case: Case) -> str:
     """Masked first, since a secret is not recognised without its capitals and punctuation."""
     return redact_model(case).words
+
+
+def hash_id(case: Case) -> str:
+    """An id that was made from the prompt may hold a secret, in a form that no mask finds."""
+    return digest(redact(case.id))
 
 
 def read_records(runs_dir: Path) -> Iterator[SplitRecord]:

@@ -33,7 +33,6 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
     context = prepare.build_context(settings, agent=agent)
     with suppress(NothingToGrade):
         context.check_cases(cases)
-    context.cases[:] = cases
     instructions, mark = prepare.read_instructions(settings, context), fingerprint(cases)
     # Not through `Run.announce`, which sets aside the cases that no judge can grade.
     exam = Exam(

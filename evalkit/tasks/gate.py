@@ -45,6 +45,7 @@ async def _launch(
 
     identity = {
         **identify_cases(settings, gate.cases),
+        **gate.identity,
         "baseline": baseline,
         "instruction": candidate,
     }

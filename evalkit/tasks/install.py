@@ -11,7 +11,7 @@ from evalkit.store.install_path import Place
 from evalkit.store.ledger import Entry, FileChange, Ledger
 from evalkit.store.locate import locate
 from evalkit.store.outcome import Outcome
-from evalkit.tasks.installation import alias, changes, live, loading_line
+from evalkit.tasks.installation import alias, changes, live, loading_line, proof
 from evalkit.tasks.installation.winner import Winner
 
 
@@ -22,19 +22,22 @@ async def perform(settings: Settings) -> Outcome:
     if not winner.texts:
         return _refused(_explain_no_text(winner))
     objections = [winner.objection] if winner.objection else []
-    agent = None
+    agent, place = None, Place.at(settings.install.path)
     try:
-        world, agent = live.load(settings)
+        agent = live.load(settings)
     except BadInput as error:
         objections += live.object_to_files(winner, settings, error)
     else:
-        objections += live.object_to(winner, settings, world, agent)
+        objections += live.object_to(winner, settings, agent)
         await agent.close()
+    if not objections:  # or an edit since the gate would be told twice
+        objections += proof.object_to_baseline(winner, place, agent)
+    if not winner.objection:
+        objections += proof.object_to_later_gates(winner, settings.runs_dir, place)
     objection = "\nAlso, ".join(objections)
     if objection and not _forced(settings, winner.run):
         return _refused(f"{objection}\nTo overrule that on the record: install.force=true")
 
-    place = Place.at(settings.install.path)
     entry = changes.install(winner, place, settings.runs_dir, agent, forced=bool(objection))
     _show(entry, place, objection, agent)
     tags = {

@@ -58,7 +58,7 @@ async def launch(
         "audit": [audit, placement.as_on_driver(_identify(settings.audit or []))],
         "seed": settings.seed,
         "repeats": settings.repeats,
-        **context.tools.identify(context.cases),
+        **context.tools.identify(context.measured),
     }
     if settings.gate.sequential:  # to change the test on a resume would be a second chance to ship
         identity[_SEQUENTIAL] = True

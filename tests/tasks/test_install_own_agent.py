@@ -72,8 +72,7 @@ def test_an_edit_since_the_gate_stops_the_install_and_survives_a_forced_one(
 
 
 def test_the_line_works_in_another_checkout_and_is_no_change(evalkit, project, tmp_path):
-    Path("old.txt").write_text("Be brief.")
-    run = project.gate("baseline=old.txt")
+    run = project.gate()
     line = line_of(evalkit("task=install", run))
     assert "__file__" in line and str(tmp_path) not in line
     project.write(line)
@@ -88,7 +87,62 @@ def test_an_installed_baseline_that_was_edited_stops_the_install(evalkit, projec
     Path("instructions/pupil.txt").write_text("Be brief.")
     run = project.gate("baseline=installed")
     Path("instructions/pupil.txt").write_text("Be brief. Never quote prices.")
-    assert "has changed since the gate" in evalkit("task=install", run).out
+    assert "never compared" in evalkit("task=install", run).report["install"]["reason"]
+
+
+@pytest.mark.parametrize("instruction", [repr(START), "greet"])
+def test_a_ship_against_another_text_than_the_agents_is_refused(evalkit, project, instruction):
+    project.write(f"instruction={instruction}", FUNCTION)
+    Path("weak.txt").write_text("Be brief.")
+    run = project.gate("baseline=weak.txt")
+    refused = evalkit("task=install", run)
+    assert (refused.code, Path("instructions").exists()) == (1, False)
+    assert "without baseline=" in refused.report["install"]["reason"]
+    assert evalkit("task=install", run, FORCE).report["install"]["forced"] is True
+
+
+def test_a_file_that_was_put_there_by_hand_does_not_stand_for_the_agents_text(evalkit, project):
+    Path("instructions").mkdir()
+    Path("instructions/pupil.txt").write_text("Be brief.")
+    assert evalkit("task=install", project.gate("baseline=installed")).code == 1
+
+
+@pytest.mark.parametrize("loads_it", [True, False])
+def test_a_second_winner_must_have_met_the_first(evalkit, project, loads_it):
+    Path("new.txt").write_text("Know everything!")
+    stale = project.gate()
+    Path("new.txt").write_text(WINNER)
+    first = evalkit("task=install", project.gate())
+    refused = evalkit("task=install", stale)
+    assert "baseline=installed" in refused.report["install"]["reason"]
+    if loads_it:
+        project.write(line_of(first))
+    Path("new.txt").write_text("Know everything!")
+    assert evalkit("task=install", project.gate("baseline=installed", "margin=0.9")).code == 0
+
+
+@pytest.mark.parametrize("decision", ["reject", "hold"])
+def test_a_later_gate_of_the_same_text_overrules_a_ship(evalkit, project, server, decision):
+    def gate_again(candidate, *arguments):
+        ran = project.run("task=gate", f"instruction={candidate}", *arguments)
+        assert ran.report["gate"]["decision"] == decision
+        return ran.folder.name
+
+    run, brain = project.gate(), server.brain
+    server.brain = lambda asked: "yes" if decision == "reject" and START in asked.system else "no"
+    Path("other.txt").write_text("Be brief.")
+    gate_again("other.txt")
+    gate_again("new.txt", "model=gemini", "model.name=gemini-2.5-pro")
+    assert evalkit("task=install", run).code == 0
+    evalkit("task=rollback")
+
+    later = gate_again("new.txt")
+    evalkit(run.replace("run=", "resume="))
+    refused = evalkit("task=install", run)
+    assert refused.code == 1 and later in refused.report["install"]["reason"]
+    server.brain = brain
+    assert evalkit("task=install", project.gate()).code == 0
+    assert evalkit("task=install", run, FORCE).report["install"]["forced"] is True
 
 
 def test_a_rollback_returns_to_a_function(evalkit, project):

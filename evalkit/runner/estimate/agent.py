@@ -16,6 +16,7 @@ from evalkit.runner.estimate import rates
 from evalkit.runner.estimate.earlier import list_agent_models, list_attempts
 from evalkit.runner.estimate.rates import Range
 from evalkit.runner.estimate.workload import Stage
+from evalkit.store.gate import BASELINE
 from evalkit.store.history import History
 from evalkit.store.records import Exam
 
@@ -37,7 +38,7 @@ class Sample:
     def is_usable(self) -> bool:
         manifest = self.history.manifest
         # The calls of a gate's other model would be taken for calls that the agent routed there.
-        if self.exam.role == "compared" and manifest.config.get("baseline_model"):
+        if self.exam.name.startswith(BASELINE) and manifest.config.get("baseline_model"):
             return False
         calls = self.attempt.transcript.model_calls
         return manifest.simulated or all(call.input_tokens for call in calls)

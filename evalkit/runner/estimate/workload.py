@@ -29,6 +29,8 @@ class Stage:
     """The reply cache is kept out of it."""
     models: ModelAccess | None = None
     """The agent's, where they are not the run's own."""
+    exams: Sequence[str] = ()
+    """The names of the exams that hold its attempts, where its role does not tell them."""
 
     @classmethod
     def of_exam(
@@ -45,7 +47,7 @@ class Stage:
         done = sum(
             all(verdict.status != "error" for verdict in attempt.every_verdict.values())
             for exam in history.exams.values()
-            if exam.role == self.role
+            if (exam.name in self.exams if self.exams else exam.role == self.role)
             for attempt in history.attempts(exam)
         )
         # A loop's search is over once its gate has begun.

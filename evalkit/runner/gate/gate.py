@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from evalkit._util import terminal
+from evalkit._util.phrases import counted
 from evalkit.adk.agents.digests import digest_instructions
+from evalkit.core.case import Split, fingerprint
 from evalkit.core.error_kinds import is_permanent
 from evalkit.core.usage_change import compare_usage
 from evalkit.core.verdict import Attempt
@@ -15,17 +17,15 @@ from evalkit.runner.context import RunContext
 from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.exam import Job, Run
 from evalkit.runner.gate import rule
+from evalkit.runner.gate.critical import find_outside
 from evalkit.runner.gate.order import Step
 from evalkit.runner.gate.policy import Policy
 from evalkit.runner.gate.schedule import Schedule
 from evalkit.runner.gate.seal import Seal
 from evalkit.store import holdout_usage, own_instructions
-from evalkit.store.gate import Decision, Leak, ModelChange
+from evalkit.store.gate import BASELINE, CANDIDATE, Decision, Leak, ModelChange
 from evalkit.store.own_instructions import OwnInstructions
 from evalkit.store.records import Exam, ExamRole, Instructions
-
-BASELINE, CANDIDATE = "baseline", "candidate"
-"""The names of the two exams."""
 
 _NOTHING_TO_SHIP = "The candidate is the baseline, so there is nothing to ship."
 
@@ -53,21 +53,35 @@ class Gate:
         self._seal = Seal(context.world, self.cases, uses_recorded=context.tools.options.recorded)
         context.check_cases(self.cases, "the test cases")
         self._gradable = [case for case in self.cases if not context.judge_set.skips(case)]
-        self.attempts = 2 * len(self._gradable) * repeats
-        """Of both sides together. Half as many if the candidate turns out to be the baseline."""
+        self._outside = find_outside(context.world, self.cases)
+        self._critical = [each.case for each in self._outside.values()]
+        context.admit(self._critical)
+        self.attempts = 2 * (len(self._gradable) + len(self._critical)) * repeats
+        """The most, of both sides together."""
+
+    @property
+    def identity(self) -> dict[str, object]:
+        """What a resume must find unchanged, besides the test cases."""
+        marks = [fingerprint(self._critical), self._context.tools.identify(self._critical)]
+        return {"critical cases": marks} if self._critical else {}
 
     def list_stages(self, baseline: Instructions, candidate: Instructions | None) -> list[Stage]:
         """For a dry run. `candidate` is `None` where a loop has yet to find it."""
-        most = self.attempts // 2
         if candidate is not None and not self.has_change(baseline, candidate):
-            return [Stage("main", self._gradable, candidate, (most, most), fresh=True)]
+            once = Stage.of_exam(self._context, self.cases, candidate, self._repeats)
+            return [replace(once, fresh=True)]
         may_be_held = candidate is None and not self._other
         fewest = 0 if may_be_held else len(self._schedule().next_steps()) // 2
-        stage = Stage("main", self._gradable, candidate or baseline, (fewest, most), fresh=True)
+        cases, attempts = [*self._gradable, *self._critical], (fewest, self.attempts // 2)
+        stage = Stage("main", cases, candidate or baseline, attempts, fresh=True)
         models = self._other.models if self._other else None
+        old, new = (
+            [side, *(_name_exam(side, each.split) for each in self._outside.values())]
+            for side in (BASELINE, CANDIDATE)
+        )
         return [
-            replace(stage, role="compared", instructions=baseline, models=models),
-            replace(stage, rewritten=candidate is None),
+            replace(stage, role="compared", instructions=baseline, models=models, exams=old),
+            replace(stage, rewritten=candidate is None, exams=new),
         ]
 
     def has_change(self, baseline: Instructions, candidate: Instructions) -> bool:
@@ -109,23 +123,32 @@ class Gate:
         leaked = self._seal.find_leaks(run.folder, self._runs_dir, *texts)
         models = self._name_models()
         up_to = "up to " if self._policy.sequential or leaked else ""
+        critical = counted(len(self._critical), "critical case")
+        also = f" and {critical} outside test" if self._critical else ""
         terminal.say(
             f"The gate examines both {'sides' if models else 'instructions'} afresh on "
-            f"{len(second.cases)} test cases: {up_to}{self.attempts} attempts."
+            f"{len(second.cases)} test cases{also}: {up_to}{self.attempts} attempts."
         )
         if models:
             terminal.say(gate_wording.models(models))
-        exams = {BASELINE: first, CANDIDATE: second}
+        exams = {
+            BASELINE: self._place_cases(run, first, baseline),
+            CANDIDATE: self._place_cases(run, second, candidate),
+        }
         answers = {
             BASELINE: run.prepare_agent(baseline, self._other),
             CANDIDATE: run.prepare_agent(candidate),
         }
         schedule, whole = self._schedule(leaked), {case.id: case for case in self.cases}
+        whole |= {name: each.case for name, each in self._outside.items()}
         # A batch is finished before it is weighed, so it cannot matter which attempts end first.
         while steps := schedule.next_steps():
-            jobs = [Job(exams[s.side], whole[s.case.id], s.repeat, answers[s.side]) for s in steps]
+            jobs = [
+                Job(exams[s.side][s.case.id], whole[s.case.id], s.repeat, answers[s.side])
+                for s in steps
+            ]
             await run.run_jobs("gate", jobs, fresh=True)
-            schedule.record(*(_collect(run, exams[side], side, steps) for side in exams))
+            schedule.record(*(_collect(run, side, steps, jobs) for side in exams))
 
         decision = schedule.decide()
         if unrun := set(schedule.list_unrun()):  # or the reports would call them unfinished
@@ -143,7 +166,7 @@ class Gate:
         exam = self._announce(run, CANDIDATE, instructions, "main")
         terminal.say(
             f"The gate examines the one instruction afresh on {len(exam.cases)} test cases: "
-            f"{self.attempts // 2} attempts."
+            f"{len(exam.cases) * self._repeats} attempts."
         )
         attempts = await run.examine(exam, self.cases, instructions, fresh=True)
         summary = run.history.totals(exam).summary
@@ -162,7 +185,20 @@ class Gate:
 
     def _schedule(self, leaked: Mapping[str, Leak] | None = None) -> Schedule:
         cases, guarded = list(map(self._seal.as_given, self._gradable)), self._judge_set.guarded
-        return Schedule(cases, self._repeats, guarded, self._seed, self._policy, leaked)
+        outside = [e.case.model_copy(update={"id": name}) for name, e in self._outside.items()]
+        return Schedule(cases, self._repeats, guarded, self._seed, self._policy, leaked, outside)
+
+    def _place_cases(self, run: Run, test: Exam, texts: Instructions) -> dict[str, Exam]:
+        """Each case's exam on one side. Those outside `test` get their own, out of its counts."""
+        found = {case.id: test for case in self.cases}
+        for split in dict.fromkeys(each.split for each in self._outside.values()):
+            cases = {n: e.case for n, e in self._outside.items() if e.split == split}
+            name, repeats = _name_exam(test.name, split), self._repeats
+            exam = run.announce(
+                name, [*cases.values()], texts, role="working", split=split, repeats=repeats
+            )
+            found |= dict.fromkeys(cases, exam)
+        return found
 
     def _announce(self, run: Run, name: str, instructions: Instructions, role: ExamRole) -> Exam:
         return run.announce(
@@ -176,12 +212,16 @@ class Gate:
         return ModelChange(baseline=before.agent_models, candidate=after.agent_models)
 
 
-def _collect(run: Run, exam: Exam, side: str, steps: Sequence[Step]) -> list[Attempt]:
-    """With the split's own cases, since a stored one differs wherever it is masked."""
+def _name_exam(side: str, split: Split | None) -> str:
+    return f"{side}, critical in {split or 'no split'}"
+
+
+def _collect(run: Run, side: str, steps: Sequence[Step], jobs: Sequence[Job]) -> list[Attempt]:
+    """With the schedule's own cases, since a stored one differs wherever it is masked."""
     return [
         attempt.model_copy(update={"case": step.case})
-        for step in steps
-        if step.side == side and (attempt := run.history.attempt(exam, step.case.id, step.repeat))
+        for step, job in zip(steps, jobs, strict=True)
+        if step.side == side and (attempt := run.history.attempt(job.exam, job.case.id, job.repeat))
     ]
 
 

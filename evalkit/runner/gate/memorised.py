@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 
+from evalkit.core.assertions import Approx
 from evalkit.core.case import Case
 from evalkit.store.gate import Leak
 
@@ -11,6 +13,24 @@ from evalkit.store.gate import Leak
 # word. Numbers stay whole, so that 45 is not found in 45.5.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\s\d.,{_UNSPACED}]+")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+
+# One piece of a regular expression's syntax. Only `escaped` and `first` stand for a character.
+_SYNTAX = re.compile(
+    r"""
+    (?P<gap>
+        \(\?<?![^)]*\)                        # what must not be there
+      | \(\?(?:P<\w+>|<?=|[a-zA-Z-]*[:)])     # a group's opening, or flags
+      | \\[a-zA-Z]                            # a class or an anchor, such as \d or \b
+      | \[(?:\^|[^]]*\w-\w)[^]]*]             # a range
+      | \{[\d,]+} | \.[*+]
+    )
+    | \\(?P<escaped>.)
+    | \[\\?(?P<first>[^]])[^]]*]
+    | [?()]
+    """,
+    re.VERBOSE,
+)
 
 
 def find_memorised(
@@ -27,6 +47,14 @@ def find_memorised(
         phrases = filter(str.strip, map(_spell, texts))
         return [each for each in phrases if each in after and each not in before]
 
+    numbers = _list_numbers(after) - _list_numbers(before)
+
+    def list_quoted_answers(case: Case) -> Iterator[str]:
+        yield from list_quoted(_list_answers(case))
+        for wanted in case.assertions.approx if case.assertions else ():
+            if _is_met(wanted, numbers):
+                yield from map(_spell, _list_values(wanted.value))
+
     asked = _join(text for case in unsealed for text in _list_said(case))
     answers = [(case.question, _join(_list_answers(case))) for case in (*test, *unsealed)]
 
@@ -37,7 +65,7 @@ def find_memorised(
     for case in test:
         if any(each not in asked for each in list_quoted(_list_said(case))):
             found[case.id] = "question"
-        elif any(is_own(each, case.question) for each in list_quoted(_list_answers(case))):
+        elif any(is_own(each, case.question) for each in list_quoted_answers(case)):
             found[case.id] = "answer"
     return found
 
@@ -51,15 +79,43 @@ def _list_answers(case: Case) -> Iterator[str]:
     for turn in case.turns:
         yield turn.reference or ""
         yield from _list_values([call.args for call in turn.calls or ()])
-    if case.assertions:
-        yield from _list_values([case.assertions.equals, case.assertions.contains])
+    if stated := case.assertions:
+        yield from _list_values([stated.equals, stated.contains, [n.value for n in stated.approx]])
+        yield from (text for pattern in stated.regex for text in _list_literals(pattern))
+        yield from _list_constants(stated.json_schema)
     yield from _list_values(case.final_state)
 
 
+def _list_literals(pattern: str) -> list[str]:
+    """The text that each alternative of a regular expression spells out."""
+    plain = _SYNTAX.sub(lambda m: " " if m["gap"] else m["escaped"] or m["first"] or "", pattern)
+    return plain.split("|")
+
+
+def _list_constants(schema: object) -> Iterator[str]:
+    """The values that a JSON Schema prescribes."""
+    if isinstance(schema, dict):
+        yield from _list_values([schema.get("const"), schema.get("enum")])
+    if isinstance(schema, dict | list):
+        for each in schema.values() if isinstance(schema, dict) else schema:
+            yield from _list_constants(each)
+
+
+def _list_numbers(spelt: str) -> set[Decimal]:
+    return {Decimal(word) for word in spelt.split() if _NUMBER.fullmatch(word)}
+
+
+def _is_met(wanted: Approx, numbers: Iterable[Decimal]) -> bool:
+    """With either sign, which is lost with the punctuation."""
+    return any(wanted.accepts(each) or wanted.accepts(-each) for each in numbers)
+
+
 def _list_values(data: object) -> Iterator[str]:
-    """The texts in JSON data, without its keys."""
+    """The texts and numbers in JSON data, without its keys."""
     if isinstance(data, str):
         yield data
+    elif isinstance(data, int | float) and not isinstance(data, bool):
+        yield format(Decimal(str(data)), "f")
     elif isinstance(data, dict | list):
         for each in data.values() if isinstance(data, dict) else data:
             yield from _list_values(each)
@@ -73,7 +129,13 @@ def _spell(text: str) -> str:
     """Its words with a space around each, so that `in` finds only whole ones."""
     plain = unicodedata.normalize("NFKC", text).casefold()
     spaced = "".join(" " if _is_separator(each) else each for each in plain)
-    return f" {' '.join(token.replace(',', '') for token in _TOKEN.findall(spaced))} "
+    return f" {' '.join(map(_tidy, _TOKEN.findall(spaced)))} "
+
+
+def _tidy(token: str) -> str:
+    """So that 1,200.50 is 1200.5, and 45.0 is 45."""
+    bare = token.replace(",", "")
+    return bare.rstrip("0").removesuffix(".") if bare.count(".") == 1 else bare
 
 
 def _is_separator(character: str) -> bool:

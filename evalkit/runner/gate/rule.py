@@ -31,19 +31,23 @@ def decide(
     *,
     out_of_turn: Collection[str] = (),
     leaked: Mapping[str, Leak] | None = None,
+    outside: Collection[str] = (),
 ) -> Decision:
     """`out_of_turn` names the cases that a sequential gate ran because they are critical.
 
-    `leaked` cases can break or crash, but are in no figure.
+    `leaked` cases, and critical ones `outside` the split, can break or crash but are in no figure.
     """
     leaked = dict(leaked or {})
     broken = permanent.find_broken_critical(baseline, candidate, policy.is_permanent)
     crashes = breakage.find_new_crashes(baseline, candidate)
+    ran, no_evidence = {each.case.id for each in candidate}, {*leaked, *outside}
     unweighed = [
-        a for a in (*baseline, *candidate) if a.case.id in leaked and not policy.is_permanent(a)
+        a
+        for a in (*baseline, *candidate)
+        if a.case.id in no_evidence and not policy.is_permanent(a)
     ]
     baseline, candidate = (
-        [each for each in side if each.case.id not in leaked] for side in (baseline, candidate)
+        [each for each in side if each.case.id not in no_evidence] for side in (baseline, candidate)
     )
     sides = permanent.resolve(baseline, candidate, policy.is_permanent)
     before, after = sides.baseline, sides.candidate
@@ -76,6 +80,7 @@ def decide(
         too_many_left_out=lost > MOST_LEFT_OUT * every + TINY,
         counted_as_failed=sides.counted_as_failed,
         leaked=leaked,
+        critical_outside=[name for name in outside if name in ran],
     )
     blocks = [
         *breakage_wording.explain(found.broken_critical, found.new_crashes),

@@ -33,13 +33,15 @@ class Schedule:
         seed: int,
         policy: Policy,
         leaked: Mapping[str, Leak] | None = None,
+        outside: Sequence[Case] = (),
     ) -> None:
-        """Of the `leaked` cases, only the critical ones are run."""
+        """Of the `leaked` cases, only the critical ones are run. So are those `outside` test."""
         self._cases, self._guarded, self._seed, self._policy = cases, guarded, seed, policy
         self._leaked = leaked or {}
+        self._outside = [case.id for case in outside]
         self._order = order_steps([c for c in cases if c.id not in self._leaked], repeats, seed)
         unweighed = [case for case in cases if case.id in self._leaked and case.critical]
-        self._unweighed = order_steps(unweighed, repeats, seed)
+        self._unweighed = order_steps([*unweighed, *outside], repeats, seed)
         self._reached = self._weighed = 0
         self._by_case: dict[str, tuple[list[Attempt], list[Attempt]]] = {}
         self._trends: dict[tuple[str | None, str, str], _Trend] = {}
@@ -77,7 +79,8 @@ class Schedule:
         found = self._apply_rule(set(self._by_case))
         found.unseen = [name for name in self.list_unrun() if name not in self._leaked]
         if found.unseen:
-            found.reasons.append(gate_wording.stopped_early(len(self._by_case), len(found.unseen)))
+            seen = len(self._by_case) - len(found.critical_outside)
+            found.reasons.append(gate_wording.stopped_early(seen, len(found.unseen)))
         return found
 
     def _weigh(self) -> None:
@@ -110,10 +113,17 @@ class Schedule:
         return self._apply_rule(self._by_case.keys() - erred).decision
 
     def _apply_rule(self, ids: set[str]) -> Decision:
-        sides = self._select([case.id for case in self._cases if case.id in ids])
+        every = [*(case.id for case in self._cases), *self._outside]
+        sides = self._select([name for name in every if name in ids])
         early = {step.case.id for group in self._order[self._reached :] for step in group}
         return rule.decide(
-            *sides, self._guarded, self._seed, self._policy, out_of_turn=early, leaked=self._leaked
+            *sides,
+            self._guarded,
+            self._seed,
+            self._policy,
+            out_of_turn=early,
+            leaked=self._leaked,
+            outside=self._outside,
         )
 
     def _select(self, ids: Sequence[str]) -> tuple[list[Attempt], list[Attempt]]:

@@ -9,6 +9,7 @@ from evalkit.core.case import Case, drop_recorded
 from evalkit.core.world import World
 from evalkit.evalsets import splits
 from evalkit.evalsets.overlap import find_overlaps
+from evalkit.evalsets.pinning import find_edited
 from evalkit.runner.gate.memorised import find_memorised
 from evalkit.store.folder import RunFolder
 from evalkit.store.gate import Leak
@@ -27,7 +28,8 @@ class Seal:
                     "in test ask the same thing, so the test split is not sealed. Remove one."
                 )
         self._test, self._uses_recorded = test, uses_recorded
-        self._unsealed = [self.as_given(case) for cases in unsealed.values() for case in cases]
+        others = [case for cases in unsealed.values() for case in cases]
+        self._unsealed, self._every = list(map(self.as_given, others)), [*others, *test]
 
     def as_given(self, case: Case) -> Case:
         """Recorded responses that the agent never gets do not make another question."""
@@ -39,7 +41,8 @@ class Seal:
         """By the case's id. `old` are the baseline's texts, and `new` the candidate's."""
         given = list(map(self.as_given, self._test))
         found = find_memorised(given, self._unsealed, old, new)
-        trained = {case.question for case in self._unsealed} | _list_trained(folder, runs_dir)
+        trained = {case.question for case in self._unsealed}
+        trained |= _list_trained(folder, runs_dir, self._every)
         for case in self._test:
             forms = (case, self.as_given(case), redact_model(case))
             if any(each.question in trained for each in forms):
@@ -47,11 +50,11 @@ class Seal:
         return found
 
 
-def _list_trained(own: RunFolder, runs_dir: Path) -> set[str]:
-    """The questions that loops have learnt from. The simulator's teach a real model nothing."""
-    return {
-        member.question
-        for record in read_records(runs_dir)
-        if record.loop and record.simulated == own.manifest.simulated
-        for member in record.used
-    }
+def _list_trained(own: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> set[str]:
+    """The questions that loops have learnt from, also as `cases` put them after an edit."""
+    found: set[str] = set()
+    for record in read_records(runs_dir):
+        # The simulator's loops teach a real model nothing.
+        if record.loop and record.simulated == own.manifest.simulated:
+            found |= {member.question for member in record.used} | find_edited(record, cases)
+    return found

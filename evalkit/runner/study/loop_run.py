@@ -45,6 +45,7 @@ class LoopRun:
         options = self.options.model_dump(mode="json", exclude=set(self.options.list_steering()))
         return {
             **self.cases_identity,
+            **self.gate.identity,
             "instruction": self.baseline,
             "loop": [self.name, options | self.guidance.identity],
         }
@@ -66,7 +67,7 @@ class LoopRun:
         terminal.say(f"Rewriting: {', '.join(self.syllabus.start.instructions)}")
         if self.plan:
             terminal.say(self.plan)
-        terminal.say(f"The gate's attempts, up to {self.gate.attempts} on test, come on top.")
+        terminal.say(f"The gate's attempts, up to {self.gate.attempts}, come on top.")
         terminal.say()
         try:
             winner = await self._search(run)

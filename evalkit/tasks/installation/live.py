@@ -11,27 +11,23 @@ from evalkit.adk.agents.version import list_edited_files, read_version
 from evalkit.adk.tools.policy import read_stub_file
 from evalkit.config.settings import Settings
 from evalkit.core.targets import Target
-from evalkit.core.world import World
-from evalkit.runner import instructions
 from evalkit.store.agent_version import UNVERSIONED, AgentVersion
 from evalkit.store.install_path import Place
 from evalkit.tasks.installation.winner import Winner
 from evalkit.tasks.prepare import load_agent
 
 
-def load(settings: Settings) -> tuple[World, AgentUnderTest]:
+def load(settings: Settings) -> AgentUnderTest:
     """Needs no key, and calls no model. Raises `BadInput` if the agent cannot be had."""
     if settings.agent.kind != "default" and not settings.agent.path:
         raise BadInput("It was handed over in Python. Name it with agent.path.")
     world = settings.world.part(settings.world.options)
-    return world, load_agent(settings, world)
+    return load_agent(settings, world)
 
 
-def object_to(
-    winner: Winner, settings: Settings, world: World, agent: AgentUnderTest
-) -> Iterator[str]:
+def object_to(winner: Winner, settings: Settings, agent: AgentUnderTest) -> Iterator[str]:
     """Why the gate's decision does not hold for this agent."""
-    if changed := _find_edited(winner, agent) or _find_reinstalled(winner, settings, world, agent):
+    if changed := _find_edited(winner, agent):
         texts = [Target.parse(name).describe() for name in changed]
         yield (
             f"{listed(texts, 5)} has changed since the gate measured its "
@@ -47,7 +43,7 @@ def object_to(
         )
     if winner.version is None:
         terminal.warn(f"{UNVERSIONED}, other than in its instructions.")
-    elif changed := _find_changes(winner, winner.version, now, Place.at(settings.install.path)):
+    elif changed := find_changes(winner, winner.version, now, Place.at(settings.install.path)):
         yield _explain(changed)
 
 
@@ -80,7 +76,7 @@ def _list_measured_models(winner: Winner) -> list[str]:
     return list(dict.fromkeys(each.name for each in manifest.models if each.role == "agent"))
 
 
-def _find_changes(winner: Winner, then: AgentVersion, now: AgentVersion, place: Place) -> list[str]:
+def find_changes(winner: Winner, then: AgentVersion, now: AgentVersion, place: Place) -> list[str]:
     """Without those that shipping the winner makes: its texts, their loading, and its model."""
     measured = [_bare(name) for name in _list_measured_models(winner)]
     names = {*then.texts, *winner.texts}
@@ -125,24 +121,6 @@ def _find_edited(winner: Winner, agent: AgentUnderTest) -> list[str]:
 def _was_measured(name: str, winner: Winner) -> bool:
     """Every instruction was. Any other text counts only where the gate was given it."""
     return Target.parse(name).kind == "instruction" or name in winner.baseline | winner.texts
-
-
-def _find_reinstalled(
-    winner: Winner, settings: Settings, world: World, agent: AgentUnderTest
-) -> list[str]:
-    """Where the baseline was what is installed, those whose file has changed since."""
-    if not winner.decision or winner.baseline_name != "installed":
-        return []
-    try:
-        now = instructions.resolve("installed", "baseline", world, agent, settings.install.path)
-    except BadInput:  # nothing is installed at this place, so nothing would be replaced
-        return []
-    return [
-        name
-        for name, text in now.items()
-        if digest_instruction(text)
-        not in (digest_instruction(side.get(name, "")) for side in (winner.baseline, winner.texts))
-    ]
 
 
 def _bare(model: str) -> str:

@@ -1,15 +1,15 @@
 """What a run has to install."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Self
 
 from evalkit._util.errors import BadInput
 from evalkit._util.redaction import MASK
-from evalkit.runner.gate.gate import BASELINE
 from evalkit.store import own_instructions
 from evalkit.store.agent_version import AgentVersion
 from evalkit.store.folder import RunFolder
-from evalkit.store.gate import Decision
+from evalkit.store.gate import BASELINE, Decision
 from evalkit.store.own_instructions import OwnInstructions
 from evalkit.store.records import Instructions
 
@@ -24,6 +24,7 @@ class Winner:
     decision: Decision | None
     own: dict[str, str] | None
     """Digests of the agent's own instructions at the gate, if the run kept them."""
+    ended: datetime | None
 
     @classmethod
     def of(cls, run: RunFolder) -> Self:
@@ -50,7 +51,8 @@ class Winner:
                     "so it cannot be installed as it was examined. Take it out, and gate it again."
                 )
         own = history.read(OwnInstructions, own_instructions.KEY)
-        return cls(run, texts, baseline, decision, own.digests if own else None)
+        ended = history.end.at if history.end else None
+        return cls(run, texts, baseline, decision, own.digests if own else None, ended)
 
     @property
     def version(self) -> AgentVersion | None:

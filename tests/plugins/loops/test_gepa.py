@@ -15,7 +15,7 @@ def test_the_budget_is_never_overshot(school, budget):
     assert ran.report["loop"]["stopped"] == "budget"
     assert budget - 9 < ran.report["loop"]["metric_calls"] == len(school.attempts) <= budget
     assert f"A budget of {budget} metric calls buys about" in ran.out
-    assert "The gate's attempts, up to 10 on test, come on top." in ran.out
+    assert "The gate's attempts, up to 10, come on top." in ran.out
 
 
 def test_perfect_minibatches_do_not_eat_the_budget(school):

@@ -97,6 +97,38 @@ def test_a_case_that_a_loop_trained_on_is_no_evidence_once_moved_to_test(school)
     assert (found["leaked"], found["pass_rate"]["cases"]) == ({"moved": "trained"}, 6)
 
 
+@pytest.mark.parametrize("recorded", [True, False], ids=["this release", "an earlier one"])
+def test_nor_is_it_evidence_after_an_edit(school, recorded):
+    ran = school.run("loop=workflow")
+    if not recorded:
+        (ran.folder / "splits.json").unlink()
+    moved = [
+        {"id": "train-alpha", "user": "train alpha, if you would be so kind"},
+        {"id": "train-beta", "user": "train beta", "initial_state": {"lang": "en"}},
+        {"id": "renamed", "user": "trains gamma"},
+    ]
+    reused_id = {"id": "val-alpha", "user": "Where is my order?"}
+    look_alike = {"id": "new", "user": "vals betas"}
+    rows = [*moved, reused_id, look_alike]
+    save(school, "test", [each | {"reference": "yes"} for each in rows])
+    save(school, "train", [{"user": f"fresh {n}", "reference": "yes"} for n in range(3)])
+    mended = [{"id": f"val-{w}", "user": f"vall {w}"} for w in ("beta", "gamma", "new")]
+    save(school, "val", [each | {"reference": "yes"} for each in mended])
+    _, found = gate(school, "Know everything.")
+    assert found["leaked"] == {each["id"]: "trained" for each in moved}
+
+
+def test_new_cases_from_the_same_template_are_evidence(evalkit):
+    loop = evalkit(
+        "loop=gepa", "loop.budget=30", "world.generate.train=14", "world.generate.test=2"
+    )
+    assert (loop.folder / "splits.json").exists()
+    ran = evalkit(
+        "task=gate", "instruction=careful", "world.generate.test=8", "world.generate.seed=1"
+    )
+    assert ran.report["gate"]["leaked"] == {}
+
+
 @pytest.mark.parametrize(("used", "cases", "decision"), [(True, 8, "ship"), (False, 1, "hold")])
 def test_recorded_responses_make_other_questions_only_where_the_run_uses_them(
     school, used, cases, decision
@@ -172,3 +204,31 @@ TRAIN = [case("a", "Is it late again?", "lost_card"), case("b", "Returns?", "Wit
 def test_what_counts_as_learnt_by_heart(text, found):
     assert find_memorised(TEST, TRAIN, ["Help."], [text]) == found
     assert find_memorised(TEST, TRAIN, [text], [f"{text} Be brief."]) == {}
+
+
+def calling(**args):
+    return {"turns": [Turn(user="How much?", calls=[{"name": "pay", "args": args}])]}
+
+
+@pytest.mark.parametrize(
+    ("stated", "quoting", "other"),
+    [
+        ({"assertions": {"approx": "514.25"}}, "C1: $514.250", "514 or 25"),
+        ({"assertions": {"approx": "1200 +- 2%"}}, "about 1,210", "about 1,250"),
+        ({"assertions": {"approx": -7.5}}, "It is -7.5.", "It is 75."),
+        ({"assertions": {"regex": "word1x"}}, "C1: word1x", "word2x"),
+        ({"assertions": {"regex": r"(?i)^\$45\.50\b"}}, "Say $45.50", "I say 45"),
+        ({"assertions": {"regex": r"[Gg]old\s+(?:plan|tier)s?"}}, "gold plan", "gold"),
+        ({"assertions": {"regex": r"^(?!.*sorry)\d{4}-[a-z]+|K9"}}, "k9", "sorry, 4 a z"),
+        ({"assertions": {"json_schema": {"properties": {"a": {"const": "B7"}}}}}, "b7", "a"),
+        (calling(amount=250.0, urgent=True), "Pay 250.", "True: 25 or 1"),
+        ({"final_state": {"cart": {"total": 1403}}}, "1,403.00", "cart total"),
+    ],
+)
+def test_an_answer_is_known_however_it_is_stated(stated, quoting, other):
+    own = Case(**{"id": "own", "turns": [Turn(user="How much?")]} | stated)
+    assert find_memorised([own], [], ["Help."], [quoting]) == {"own": "answer"}
+    assert find_memorised([own], [], ["Help."], [other]) == {}
+    assert find_memorised([own], [], [quoting], [f"{quoting} Be brief."]) == {}
+    shares = own.model_copy(update={"id": "shares", "state": {"another": "question"}})
+    assert find_memorised([own], [shares], ["Help."], [quoting]) == {}
