@@ -27,7 +27,7 @@ def email(real: str) -> str:
 def phone(real: str) -> str:
     digits = compact(real)
     # No 0 or 1, with which many countries let no exchange begin.
-    tail = [str(2 + n % 8) for n in _draws(digits[-PHONE_TAIL:])]
+    tail = [str(2 + n % 8) for n in draws(digits[-PHONE_TAIL:])]
     return laid_out(real, digits[:-PHONE_TAIL] + "".join(tail[:PHONE_TAIL]))
 
 
@@ -42,7 +42,7 @@ def card_with_its_ending(real: str) -> str:
     """With the last four digits, which an agent's code may show in place of the number."""
     digits = compact(real)
     # One byte of the number, or whoever knows the bank could work the rest out from the ending.
-    start = digits[:2] + "".join(str(n % 10) for n in _draws(_seed(digits)[:1].hex()))
+    start = digits[:2] + "".join(str(n % 10) for n in draws(_seed(digits)[:1].hex()))
     options = (start[: len(digits) - 5] + each + digits[-4:] for each in string.digits)
     return laid_out(real, _alike(digits, options, passes_luhn))
 
@@ -73,14 +73,14 @@ def _seed(value: str) -> bytes:
     return hmac.digest(secret.encode(), value.encode(errors="replace"), "sha256")[:3]
 
 
-def _draws(value: str) -> bytes:
-    return hashlib.shake_128(_seed(value)).digest(64)
+def draws(value: str, size: int = 64) -> bytes:
+    return hashlib.shake_128(_seed(value)).digest(size)
 
 
 def _redrawn(code: str) -> str:
     """A digit for each digit and a letter for each letter."""
     kinds = (string.digits if each.isdigit() else string.ascii_uppercase for each in code)
-    return "".join(kind[n % len(kind)] for kind, n in zip(kinds, _draws(code), strict=False))
+    return "".join(kind[n % len(kind)] for kind, n in zip(kinds, draws(code), strict=False))
 
 
 def laid_out(real: str, code: str) -> str:

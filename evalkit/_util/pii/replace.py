@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from evalkit._util.pii import pseudonyms
+from evalkit._util.pii import escapes, pseudonyms
 from evalkit._util.pii.cues import Cue, CueReader
+from evalkit._util.pii.fields import list_fields_in, map_fields
 from evalkit._util.pii.phones import is_phone_number
 from evalkit._util.pii.pseudonyms import PHONE_TAIL, compact, passes_luhn, passes_mod_97
 
@@ -60,7 +61,7 @@ _PATTERNS = [
         # An apostrophe may be in a name, but after a lone `b` it opens a Python string.
         (
             "email",
-            rf"(?<!{_NAME})(?:(?![bfru]'){_NAME}+['\u2019])?{_NAME}+@(?:{_LABEL}\.)+[a-z]{{2,}}",
+            rf"(?<!{_NAME})(?:(?![bfru]'){_NAME}+['\u2019])?{_NAME}+(?:@|%40)(?:{_LABEL}\.)+[a-z]{{2,}}",
         ),
         ("other", rf"{_START}[\da-f]{{8}}(?:-[\da-f]{{4}}){{3}}-[\da-f]{{12}}"),
         ("iban", rf"{_START}(?=[a-z]{{2}}\s{{0,3}}\d)(?:{_WHOLE_IBAN})(?![a-z\d])"),
@@ -147,26 +148,24 @@ class _Replacer:
         self._known: set[str] = set()
 
     def apply(self, data: T) -> T:
-        done = self._walk(data, "")
+        done = map_fields(data, self._change)
         # A number that one place shows to be personal may have come earlier with no such sign.
-        return cast(T, self._walk(data, "") if self._known else done)
+        return cast(T, map_fields(data, self._change) if self._known else done)
 
-    def _walk(self, value: object, key: str) -> Any:
-        if isinstance(value, dict):
-            return {self._text(str(k), ""): self._walk(v, str(k)) for k, v in value.items()}
-        if isinstance(value, list):
-            return [self._walk(item, key) for item in value]
+    def _change(self, value: object, key: str) -> Any:
         if type(value) is int and value >= 10**7:
             text = self._text(str(value), key)
             return int(text) if text.isdigit() else text
-        if isinstance(value, str):
-            # By paragraph, since most hold nothing that is worth the patterns' time.
-            return "\n\n".join(self._text(each, key) for each in value.split("\n\n"))
-        return value
+        if not isinstance(value, str):
+            return value
+        for each, label in list_fields_in(value):  # whose labels may show what its numbers are
+            self._text(str(each), label)
+        # By paragraph, since most hold nothing that is worth the patterns' time.
+        return "\n\n".join(self._text(each, key) for each in value.split("\n\n"))
 
     def _text(self, text: str, key: str) -> str:
-        rest = plain = text if text.isascii() else text.translate(_SPACES)
-        if "@" not in plain and not _MANY_DIGITS.search(plain):
+        rest = plain = escapes.flatten(text if text.isascii() else text.translate(_SPACES))
+        if "@" not in plain and "%40" not in plain and not _MANY_DIGITS.search(plain):
             return text
         found: list[tuple[int, int, str]] = []
         cues = CueReader(plain, key)
@@ -183,7 +182,7 @@ class _Replacer:
             rest = pattern.sub(take, rest)
         pieces, done = [], 0
         for start, end, kind in sorted(found):
-            pieces += [text[done:start], self._replace(kind, text[start:end])]
+            pieces += [text[done:start], self._replace(kind, _read(kind, text[start:end]))]
             done = end
         return "".join([*pieces, text[done:]])
 
@@ -221,6 +220,10 @@ class _Replacer:
         if _NATIONAL.fullmatch(hit) or (candidate == "phone" and len(compact(hit)) > PHONE_TAIL):
             return True
         return (cue == "contact" or marked) and self._is_phone(hit)
+
+
+def _read(kind: str, text: str) -> str:
+    return escapes.decode(text) if kind == "email" else text
 
 
 def _is_card(candidate: str, hit: str, cue: Cue | None) -> bool:

@@ -1,17 +1,19 @@
 """Swaps personal data for pseudonyms and back, so that a recording holds none and still replays."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any, TypeVar
 
-from evalkit._util.pii import pseudonyms
+from evalkit._util.pii import escapes, labelled, pseudonyms, swapping
+from evalkit._util.pii.fields import list_fields, map_fields
+from evalkit._util.pii.labelled import Words
 from evalkit._util.pii.pseudonyms import PHONE_TAIL, compact
 from evalkit._util.pii.replace import find
+from evalkit._util.pii.swapping import CODE, WORDS
 
 T = TypeVar("T")
 
-_GAP = r"[\s().\u2010-\u2013/-]{0,3}"
 _NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){6,18}")
 _BLOB = re.compile(r"(?:data:[\w/.+-]+;base64,)?[\w+/=-]{4096,}")
 _PSEUDONYMS: dict[str, Callable[[str], str]] = {
@@ -25,7 +27,7 @@ _PSEUDONYMS: dict[str, Callable[[str], str]] = {
 class StandIns:
     """The personal data that one attempt's live tools gave, each value with its pseudonym.
 
-    Values are held in one spelling, and swapped however they are spaced.
+    Values are held in one spelling, and swapped however they are spaced or escaped.
     """
 
     def __init__(self) -> None:
@@ -33,19 +35,36 @@ class StandIns:
         self._unknown: set[str] = set()
         """The pseudonyms in a recording whose real values have not turned up."""
         self._given: set[str] = set()
+        self._stated: set[str] = set()
 
     def copy(self) -> "StandIns":
         twin = StandIns()
-        twin._pseudonyms = dict(self._pseudonyms)
+        twin._pseudonyms, twin._stated = dict(self._pseudonyms), self._stated
         return twin
 
     def note_given(self, data: object) -> None:
         """What the agent has from the start, and so may use before any tool has returned it."""
         self._given |= {real for real, _ in _list_candidates(data)}
+        self.note_stated(data)
+
+    def note_stated(self, data: object) -> None:
+        """Its words stay in a name or an address, or a case that expects "Anna" would not match."""
+        fields = list_fields(_without_blobs(data))
+        self._stated |= {word for value, _ in fields for word in labelled.split(str(value))}
 
     def learn(self, data: object) -> None:
         """From now on, hides each personal value that the data holds."""
-        self._pseudonyms.update(_pair(kind, real) for kind, real in find(_without_blobs(data)))
+        data = _without_blobs(data)
+        found = find(data)
+        self._pseudonyms.update(_pair(kind, real) for kind, real in found)
+        # A card's code has so few values that, without the number, its pseudonym would betray it.
+        cards = " ".join(sorted(compact(real) for kind, real in found if kind == "card"))
+        taken = {*self._pseudonyms, *self._pseudonyms.values()}
+        for value, label in list_fields(data):
+            if words := labelled.read(value, label):
+                self._learn_words(WORDS, words, "", taken)
+            elif labelled.is_code(label) and re.fullmatch(r"\d{3,4}", str(value)):
+                self._learn_words(CODE, (str(value),), cards, taken)
 
     def add(self, reals: dict[str, str]) -> None:
         """Takes back what `list_in` gave."""
@@ -56,42 +75,68 @@ class StandIns:
 
     def recognise(self, data: object) -> None:
         """Finds the real value of an expected pseudonym where a case or a prompt states it."""
-        for real, pseudonym in _list_candidates(data) if self._unknown else ():
-            if pseudonym in self._unknown:
+        candidates = [*_list_candidates(data), *self._list_phrases(data)] if self._unknown else ()
+        for real, pseudonym in candidates:
+            if pseudonym in self._unknown and pseudonym != real:
                 self._unknown.remove(pseudonym)
                 self._pseudonyms[real] = pseudonym
 
     def list_in(self, data: object) -> dict[str, str]:
         """The real values that the data holds, by their pseudonyms."""
-        text = "\0".join(_list_texts(data))
-        return {new: real for real, new in self._pseudonyms.items() if _spelt(real).search(text)}
+        held = swapping.list_swapped(data, self._pseudonyms)
+        return {self._pseudonyms[real]: real for real in held}
 
     def hide(self, data: T) -> T:
-        return _swap(data, self._pseudonyms)
+        return swapping.swap(data, self._pseudonyms)
 
     def hide_in_key(self, data: T) -> T:
         """For what is only hashed, and must not depend on which of two tools returned first."""
-        return _swap(data, {k: v for k, v in self._pseudonyms.items() if k not in self._given})
+        table = {real: new for real, new in self._pseudonyms.items() if real not in self._given}
+        return swapping.swap(data, table)
 
     def restore(self, data: T) -> T:
-        return _swap(data, {new: real for real, new in self._pseudonyms.items()})
+        return swapping.swap(data, {new: real for real, new in self._pseudonyms.items()})
+
+    def _learn_words(self, kind: str, words: Words, salt: str, taken: set[str]) -> None:
+        taken.add(real := kind + " ".join(words))
+        options = islice(labelled.list_pseudonyms(words, self._stated, salt), 20)
+        free = (new for each in options if (new := kind + " ".join(each)) not in taken)
+        if real not in self._pseudonyms and (pseudonym := next(free, None)):
+            self._pseudonyms[real] = pseudonym
+            taken.add(pseudonym)
+
+    def _list_phrases(self, data: object) -> list[tuple[str, str]]:
+        """Each run of words with the lengths of an expected pseudonym's, with its own."""
+        expected = (each[1:].split() for each in self._unknown if each.startswith(WORDS))
+        if not (shapes := {tuple(map(len, each)) for each in expected}):
+            return []
+        words = labelled.split(escapes.decode(" ".join(_list_texts(data))))
+        lengths = tuple(map(len, words))
+        runs = dict.fromkeys(
+            words[start : start + size]
+            for size in sorted(set(map(len, shapes)))
+            for start in range(len(words))
+            if lengths[start : start + size] in shapes
+        )
+        pairs = ((run, next(labelled.list_pseudonyms(run, self._stated))) for run in runs)
+        return [(WORDS + " ".join(real), WORDS + " ".join(new)) for real, new in pairs]
 
 
 def _list_candidates(data: object) -> list[tuple[str, str]]:
     """Any long number too, since only a tool's result may show that it is personal."""
-    data = _without_blobs(data)
     numbers = [hit for text in _list_texts(data) for hit in _NUMBER.findall(text)]
     cards = [("card", each) for each in numbers if len(compact(each)) >= 12]
-    return [_pair(*each) for each in (*find(data), *cards, *(("phone", n) for n in numbers))]
+    phones = [("phone", each) for each in numbers]
+    return [_pair(*each) for each in (*find(_without_blobs(data)), *cards, *phones)]
 
 
-def _without_blobs(value: Any) -> Any:
+def _without_blobs(data: object) -> Any:
     """Searching an image's base64 takes seconds, and finds only what chance put there."""
-    if isinstance(value, dict):
-        return {key: _without_blobs(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_without_blobs, value))
-    return "" if isinstance(value, str) and _BLOB.fullmatch(value) else value
+    return map_fields(data, lambda each, _: "" if _is_blob(each) else each)
+
+
+def _is_blob(value: object) -> bool:
+    return isinstance(value, str) and bool(_BLOB.fullmatch(value))
 
 
 def _pair(kind: str, real: str) -> tuple[str, str]:
@@ -103,37 +148,6 @@ def _pair(kind: str, real: str) -> tuple[str, str]:
     return compact(real)[start:], compact(pseudonym)[start:]
 
 
-def _spelt(value: str) -> re.Pattern[str]:
-    if "@" in value:
-        return re.compile(rf"(?<![a-z\d]){re.escape(value)}(?![a-z\d])", re.IGNORECASE)
-    return re.compile(_GAP.join(value) + r"(?!\d)", re.IGNORECASE)
-
-
-def _swap(data: T, table: dict[str, str]) -> T:
-    # Longest first, since one address may end in another, and a card in a phone number.
-    swaps = [(_spelt(old), table[old]) for old in sorted(table, key=lambda k: (-len(k), k))]
-
-    def walk(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {walk(key): walk(each) for key, each in value.items()}
-        if isinstance(value, list | tuple):
-            return list(map(walk, value))
-        if type(value) is int:
-            return int(walk(str(value)))
-        for pattern, new in swaps if isinstance(value, str) else ():
-            value = pattern.sub(partial(_respell, new), value)
-        return value
-
-    return walk(data) if swaps else data
-
-
-def _respell(new: str, old: re.Match[str]) -> str:
-    return new if "@" in new else pseudonyms.laid_out(old[0], new)
-
-
-def _list_texts(value: object) -> Iterator[str]:
-    if isinstance(value, dict | list | tuple):
-        for each in value.items() if isinstance(value, dict) else value:
-            yield from _list_texts(each)
-    elif isinstance(value, str | int):
-        yield str(value)
+def _list_texts(data: object) -> list[str]:
+    fields = (value for value, _ in list_fields(data))
+    return [str(each) for each in fields if isinstance(each, str | int) and not _is_blob(each)]

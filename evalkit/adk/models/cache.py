@@ -9,6 +9,7 @@ from typing import Any
 from google.adk.models import LlmRequest, LlmResponse
 from pydantic import BaseModel
 
+from evalkit._util import terminal
 from evalkit._util.files import write_text
 from evalkit._util.pii.stand_ins import StandIns
 from evalkit._util.redaction import redact, redact_json
@@ -20,11 +21,22 @@ FORMAT = 1
 WITH_ATTACHMENTS = 2
 """The format of a reply that refers to files, so that the first release takes it for a miss."""
 
+LEFT_BEHIND = (
+    "{folder} also holds older entries with personal data, which another exam may still replay. "
+    "Before you commit it, delete the folder and record each exam that uses it again."
+)
+
 
 class ReplyCache:
     def __init__(self, folder: Path, *, replay: bool) -> None:
         self.folder = folder
         self.replay = replay
+        self._warned = False
+
+    def warn_of_earlier_entries(self) -> None:
+        if not self._warned:
+            self._warned = True
+            terminal.warn(LEFT_BEHIND.format(folder=self.folder))
 
     def get(self, key: str, stand_ins: StandIns | None = None) -> list[LlmResponse] | None:
         try:
@@ -87,6 +99,8 @@ class CacheEntry:
         if (reply := self._cache.get(self._earlier_key)) and not self._cache.replay:
             with suppress(OSError):  # the reply is good, even in a folder that cannot be written
                 self.put(reply)
+            if self._stand_ins.list_in([each.model_dump(mode="json") for each in reply]):
+                self._cache.warn_of_earlier_entries()
         return reply
 
     def put(self, reply: list[LlmResponse]) -> None:

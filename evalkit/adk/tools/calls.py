@@ -70,6 +70,7 @@ class ToolCalls:
             said = [[turn.user, turn.parts] for turn in case.turns]
             stubs = [write_stubs(each) for each in (case.tools, policy.stubs)]
             attempt.stand_ins.note_given([said, case.state, case.events, case.scenario, stubs])
+            attempt.stand_ins.note_stated(case.model_dump(mode="json"))
 
     @asynccontextmanager
     async def answering(self) -> AsyncIterator[Stopwatch]:
