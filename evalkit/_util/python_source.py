@@ -13,6 +13,8 @@ _JOINS = ("Path", "PurePath", "join", "joinpath", "listdir", "scandir", "FileSys
 _KEEPS_PATH = ("str", "fspath", "abspath", "resolve", "absolute")
 _WRITES = ("write_text", "write_bytes", "touch")
 _IMPORTS = ("import_module", "__import__")
+_ADDS = ("insert", "append", "addsitedir")
+_SYS_PATH = re.compile(rb"sys\.path\b|from sys import .*\bpath\b|addsitedir")
 _WRITE_MODE = re.compile(r"[wax][bt+]*")
 
 
@@ -26,6 +28,8 @@ class References:
     """Glob patterns for what it uses as a path, without the folder that they start from."""
     written: set[str] = field(default_factory=set)
     """Those of the files that it writes."""
+    import_roots: set[str] = field(default_factory=set)
+    """If it changes `sys.path`, the folders that it may put there. "." is one above it."""
 
 
 @lru_cache(maxsize=1024)
@@ -40,7 +44,7 @@ def parse(source: bytes) -> ast.Module:
 @lru_cache(maxsize=1024)
 def find_references(source: bytes) -> References:
     nodes, found = list(ast.walk(parse(source))), References()
-    paths = _Paths(nodes)
+    paths = Paths(nodes)
     for node in nodes:
         match node:
             case ast.Import(names=names):
@@ -53,11 +57,16 @@ def find_references(source: bytes) -> References:
                 found.strings.add(text)
             case ast.Call(args=[name, *_]) if name_called(node) in _IMPORTS:
                 found.imports.add(paths.spell(name))
-            case ast.Call() if target := _find_written(node):
+            case ast.Call() if target := find_written(node):
                 found.written.add(paths.read(target))
     joins = [node for node in nodes if isinstance(node, ast.expr) and _list_pieces(node)]
     inner = {piece for node in joins for piece in _list_pieces(node)}
     found.paths = {paths.read(node) for node in joins if node not in inner} - {""}
+    if _SYS_PATH.search(source):
+        calls = (each for each in nodes if isinstance(each, ast.Call) and each.args)
+        added = (each.args[-1] for each in calls if name_called(each) in _ADDS)
+        lists = (one for each in nodes if isinstance(each, ast.List) for one in each.elts)
+        found.import_roots = {".", *found.paths, *map(paths.read, (*added, *lists))} - {""}
     return found
 
 
@@ -79,7 +88,7 @@ def cut(source: bytes, nodes: Iterable[ast.expr | ast.stmt]) -> bytes:
     return b"".join([*kept, source[done:]])
 
 
-class _Paths:
+class Paths:
     """Spells out expressions, through the names that the file gives one value."""
 
     def __init__(self, nodes: list[ast.AST]) -> None:
@@ -129,7 +138,7 @@ def _list_pieces(node: ast.AST) -> list[ast.expr]:
     return node.args[:1] if name in ("open", "glob", "with_name") else node.args * (name in _JOINS)
 
 
-def _find_written(call: ast.Call) -> ast.expr | None:
+def find_written(call: ast.Call) -> ast.expr | None:
     name, owner = name_called(call), getattr(call.func, "value", None)
     if name in _WRITES:
         return owner

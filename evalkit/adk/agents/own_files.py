@@ -1,4 +1,4 @@
-"""An agent's own source and prompt files: those that its code imports or names.
+"""An agent's own source, prompt and data files: those that its code imports or names.
 
 The folder alone does not say which they are. An agent at `.` has cases, runs, tests and a virtual
 environment beside it, and its tools may be in a module outside it.
@@ -16,10 +16,13 @@ from fnmatch import fnmatch
 from functools import cache, partial
 from importlib import metadata
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
+from evalkit._util.python_outputs import find_outputs
 from evalkit._util.python_source import ANY, References, find_references
 from evalkit.adk.agents import tree
+from evalkit.adk.agents.data_files import MOST_IN_A_FOLDER, DataFiles, is_text
 from evalkit.adk.agents.loading import Loaded
 
 _YAML = (".yaml", ".yml")
@@ -39,8 +42,8 @@ def list_own_files(
     """By a name that is the same in every checkout, such as `tools/price.py`.
 
     The name of one outside the agent's folder is `../` and its path as Python imports it. `avoid`
-    are the exam's files and folders, such as cases and runs. Data that a tool reads, as from a
-    JSON file or a database, is listed only with `data`.
+    are the exam's files and folders, such as cases and runs. Data that is no part of a
+    version, such as a database, is listed only with `data`.
     """
     source = agent.source or _find_source(agent)
     search = _Search(source.parent if source else None, avoid, data)
@@ -50,6 +53,18 @@ def list_own_files(
         for pattern in _USUAL_PROMPTS:
             search.add_matches(source.parent, pattern, source.parent)
     for module in sorted({getattr(each, "__module__", None) or "" for each in list_code(agent)}):
+        search.add_module(module)
+    return search.finish()
+
+
+def list_reached_files(
+    files: Collection[Path], modules: Collection[str], avoid: Collection[Path]
+) -> dict[str, Path]:
+    """The same for other code of the user's, such as a judge's."""
+    search = _Search(None, avoid, data=False)
+    for path in (each.resolve() for each in files):
+        search.add(path, path.parent)
+    for module in modules:
         search.add_module(module)
     return search.finish()
 
@@ -96,11 +111,27 @@ class _Search:
         """Each file, with the folder from which it, or the code that names it, is imported."""
         self._due: list[Path] = []
         self._written: set[str] = set()
+        self._imports: set[str] = set()
+        self._import_roots: set[Path] = set()
+        """Folders that the code puts on `sys.path`, which it may do only once a tool is called."""
+        self._named: set[Path] = set()
+        """The files that the code names one by one, and not by a pattern or their folder."""
+        self._data_files = DataFiles()
 
     def finish(self) -> dict[str, Path]:
         while self._due:
-            self._follow(self._due.pop(0))
-        found = {self._name(path): path for path in self._roots if not self._is_output(path)}
+            while self._due:
+                self._follow(self._due.pop(0))
+            for root, name in sorted(product(self._import_roots, self._imports)):
+                self._add_from(root, name)
+        outputs = self._written if self._data else self._find_outputs()
+        found: dict[str, Path] = {}
+        for path in sorted(self._roots):
+            if not self._is_output(path, outputs):
+                name = self._name(path)
+                while name in found:  # two folders on `sys.path` may each have one
+                    name += "'"
+                found[name] = path
         return dict(sorted(found.items()))
 
     def add(self, path: Path, root: Path) -> None:
@@ -117,7 +148,7 @@ class _Search:
                 self.add(home, home.parent)
 
     def add_matches(self, base: Path, pattern: str, root: Path) -> bool:
-        """Whether anything is there. A folder stands for the prompt files in it."""
+        """Whether anything is there. A folder stands for the text files in it."""
         fixed, wild = re.findall(r"(?s)\A((?:[^/*?]*(?:/|\Z))*)(.*)", pattern)[0]
         start = Path(os.path.normpath(base / fixed))
         if not os.path.isdir(start):  # noqa: PTH112
@@ -126,9 +157,17 @@ class _Search:
             depth = None if "**" in wild or not wild else wild.count("/")
             name = wild.rpartition("/")[2] or ANY
             found = [each for each in self._walk(start, depth) if fnmatch(each.name, name)]
+        self._named |= {start} & {*found}
         for path in found:
-            runs = path.suffix == ".py" and pattern.endswith(".py")  # such as an MCP server
-            if (runs or self._data or _is_prompt(path)) and not self._is_avoided(path):
+            if path.suffix == ".py":
+                counts = pattern.endswith(".py")  # it is run, as an MCP server is
+            else:
+                counts = _is_prompt(path) or (
+                    len(found) <= MOST_IN_A_FOLDER
+                    and (path == start or "." in wild.rpartition("/")[2] or is_text(path))
+                    and self._data_files.is_input(path, self._folder or root)
+                )
+            if (counts or self._data) and not self._is_avoided(path):
                 self.add(path, root)
         return bool(found)
 
@@ -143,6 +182,10 @@ class _Search:
                 self._add_below(file.parent, [ANY], root)
             else:
                 self.add_module(name)
+                self._imports.add(name)
+        for pattern, base in product(found.import_roots, file.parents[:3]):
+            if ANY not in pattern and os.path.isdir(folder := base / pattern):  # noqa: PTH112
+                self._import_roots.add(folder.resolve())
         for text in sorted(found.strings):
             if all(map(str.isidentifier, text.split("."))):  # as in `python -m shop.server`
                 self.add_module(text)
@@ -152,6 +195,13 @@ class _Search:
             if pattern.strip("./*") and not pattern.startswith("/"):
                 near = bases if _is_specific(pattern) else bases[:1]
                 any(self.add_matches(base, pattern, root) for base in near)
+
+    def _add_from(self, root: Path, name: str) -> None:
+        top, *rest = name.split(".")
+        if _may_be_own(top) and not any(map(root.is_relative_to, _list_libraries())):
+            self.add(root / f"{top}.py", root)
+            if os.path.isdir(root / top):  # noqa: PTH112
+                self._add_below(root / top, rest, root)
 
     def _add_below(self, package: Path, names: list[str], root: Path) -> None:
         """A package, and the module at this dotted name in it."""
@@ -178,10 +228,19 @@ class _Search:
     def _is_avoided(self, path: Path) -> bool:
         return any(path.is_relative_to(each) for each in self._avoid)
 
-    def _is_output(self, path: Path) -> bool:
+    def _find_outputs(self) -> set[str]:
+        code = [path for path in self._roots if path.suffix == ".py"]
+        return find_outputs(map(_read_source, code)) if len(code) < len(self._roots) else set()
+
+    def _is_output(self, path: Path, outputs: set[str]) -> bool:
         """Such as a tool's log, by which an agent would change merely by running."""
-        patterns = (f"*/{each.lstrip('./')}" for each in self._written)
-        return path.suffix != ".py" and any(fnmatch(path.as_posix(), each) for each in patterns)
+        patterns = [each for each in outputs if _is_specific(each)]
+        if not (self._data or path in self._named or _is_prompt(path)):
+            # The pattern or the folder that found it may be the very one that is written to.
+            patterns += [f"{each}/*" for each in patterns]
+            patterns += [each for each in outputs if each.strip("./*")]
+        matches = (fnmatch(path.as_posix(), f"*/{each.lstrip('./')}") for each in patterns)
+        return path.suffix != ".py" and any(matches)
 
     def _name(self, path: Path) -> str:
         root = self._roots[path]
@@ -189,6 +248,13 @@ class _Search:
             return path.relative_to(self._folder).as_posix()
         name = Path(os.path.relpath(path, root)).as_posix()
         return f"../{name}" if self._folder and root != self._folder else name
+
+
+def _read_source(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError:
+        return b""
 
 
 def _read_references(file: Path) -> References:
@@ -214,9 +280,13 @@ def _is_specific(pattern: str) -> bool:
     return any(part.strip(".") and ANY not in part for part in pattern.split("/"))
 
 
+def _may_be_own(top: str) -> bool:
+    return top.isidentifier() and top not in _NEVER_OWN and top not in sys.stdlib_module_names
+
+
 def _locate(top: str) -> list[Path]:
     """The file or the folders of a top-level module, if it is the user's and no library."""
-    if top in _NEVER_OWN or top in sys.stdlib_module_names or not top.isidentifier():
+    if not _may_be_own(top):
         return []
     if module := sys.modules.get(top):
         held = getattr(module, "__dict__", {})

@@ -1,6 +1,7 @@
 """Works out an agent's version. Resume, tool recordings, the workbench and install all ask here."""
 
 import ast
+import hashlib
 import re
 import sys
 from collections.abc import Collection, Iterator
@@ -25,6 +26,10 @@ _EXAM_CALLS = {"evalkit.evaluate", "evalkit.evaluate_async", "pytest.mark.evalki
 _PATH_IMPORT = b"from pathlib import Path"
 _LAYOUT = re.compile(rb"(?m)^\s*\n|(?<=[(,])\s+|,?\s*(?=\))")
 """Blank lines, and what a formatter changes in a call that has grown longer."""
+
+_MOST_READ = 32 * 2**20
+"""Of a larger file, its size counts and this many bytes, from places all over it."""
+_BLOCK = 2**16
 
 _imported: dict[Path, tuple[object, bytes]] = {}
 """For each source file, the spec of its module, and what it held when that was first seen."""
@@ -60,6 +65,17 @@ def read_version(agent: AgentUnderTest, stubs: Stubs, settings: Settings) -> Age
     )
 
 
+def digest_files(paths: dict[str, Path]) -> dict[str, str]:
+    """As this process runs them, for code other than the agent's."""
+    sources = {path: _read(path) for path in paths.values()}
+    outdated = _find_outdated(sources)
+    return {name: _digest_bytes(sources[p] + outdated.get(p, b"")) for name, p in paths.items()}
+
+
+def digest_file(path: Path) -> str:
+    return _digest_bytes(_read(path))
+
+
 def list_edited_files(version: AgentVersion, *, only_code: bool) -> list[str]:
     """For an agent that cannot be loaded. `only_code` passes over how it gets its instructions."""
 
@@ -76,6 +92,7 @@ def list_exam_paths(settings: Settings) -> list[Path]:
     """The config, cases, stubs and results, which may lie among the agent's files."""
     named: list[object] = [settings.runs_dir, settings.cache_folder, settings.project.path]
     named += [settings.tools.stubs, settings.prices]
+    named += [settings.report.json_path, settings.report.junit]
     judges = (*settings.judge, *(settings.audit or ()))
     for options in (settings.world.options, *(each.options for each in judges)):
         named += [value for _, value in options]
@@ -89,14 +106,27 @@ def list_exam_paths(settings: Settings) -> list[Path]:
 def _read(path: Path) -> bytes:
     """With the line ends that any checkout has, and without a script's own calls of an exam."""
     try:
-        source = path.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+        source = _read_or_sample(path).removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
     except OSError:
         return b"\0"
+    if path.suffix != ".py" and len(source) > 2**20:
+        return hashlib.sha256(source).digest()  # so that data is not held in memory
     if path.suffix != ".py" or b"evalkit" not in source:
         return source
     calls = (each for each in ast.walk(python_source.parse(source)) if isinstance(each, ast.Call))
     names = _EXAM_CALLS | _list_imported_calls(python_source.parse(source))
     return python_source.cut(source, [each for each in calls if ast.unparse(each.func) in names])
+
+
+def _read_or_sample(path: Path) -> bytes:
+    if (size := path.stat().st_size) <= _MOST_READ:
+        return path.read_bytes()
+    sample, gaps = hashlib.sha256(str(size).encode()), _MOST_READ // _BLOCK - 1
+    with path.open("rb") as file:
+        for n in range(gaps + 1):
+            file.seek((size - _BLOCK) * n // gaps)
+            sample.update(file.read(_BLOCK))
+    return sample.digest()
 
 
 def _list_imported_calls(code: ast.Module) -> set[str]:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit._util.files import write_bytes
+from evalkit._util.ignoring import IgnoreRules
 from evalkit.store.folder import MANIFEST, RESULTS
-from evalkit.tasks.deploy.ignoring import IgnoreRules
 
 MOST_BYTES = 250 * 2**20
 

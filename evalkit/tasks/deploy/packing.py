@@ -10,13 +10,13 @@ from pathlib import Path
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_data
+from evalkit._util.ignoring import IGNORE_FILES, IgnoreRules
 from evalkit._util.redaction import redact, secrets_in
 from evalkit.config.project.file import NAME
 from evalkit.core.stubs import read_stubs
 from evalkit.evalsets.recognising import DATA, holds_cases
 from evalkit.reports.stale import is_report
 from evalkit.store.folder import MANIFEST, RESULTS
-from evalkit.tasks.deploy.ignoring import IGNORE_FILES, IgnoreRules
 from evalkit.tasks.exporting.recipe import INSTRUCTIONS, RECIPE
 
 UNUSED = "the agent's code does not name it"
