@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 from evalkit._util.options import Fraction
@@ -38,6 +39,9 @@ class Judge(Part, ABC):
 
     notes: Sequence[str] = ()
     """What the user should be told before the run, such as a setting that has no effect."""
+
+    sources: Sequence[Path | str] = ()
+    """Files, and functions as `load_object` takes them, that it uses and no option names."""
 
     chosen_for: Callable[[Case], bool] | None = None
     """Set on a member by the judge that chose it. Other cases get no verdict from it at all."""

@@ -43,7 +43,7 @@ def find_trend(folder: RunFolder, own: RunResult) -> list[RunResult]:
 def list_flipping(runs: Sequence[RunResult]) -> list[Flipping]:
     """Among the last run's own cases, and no others. Those that flip most often come first."""
     own = runs[-1]
-    tables = [run.outcomes if run.setup["judges"] == own.setup["judges"] else {} for run in runs]
+    tables = [{} if "judges" in own.list_changes(run) else run.outcomes for run in runs]
     found = []
     for case, (content, _, _) in own.outcomes.items():
         rows = (table.get(case) for table in tables)

@@ -9,12 +9,14 @@ from evalkit.core.outline import Outline
 from evalkit.core.totals import Totals
 from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
+from evalkit.store.judge_version import JudgeVersion
 from evalkit.store.lines import PackedAttempts, Place
 from evalkit.store.records import (
     AttemptRecord,
     End,
     Exam,
     Manifest,
+    MendedJudges,
     Note,
     NoteData,
     Record,
@@ -59,6 +61,12 @@ class History:
     def main(self) -> Exam | None:
         """The exam that is the run's result."""
         return next((each for each in reversed(self.exams.values()) if each.role == "main"), None)
+
+    @property
+    def judge_version(self) -> JudgeVersion | None:
+        """That of the verdicts. The first two releases kept none."""
+        mended = self.read(MendedJudges, MendedJudges.key)
+        return mended.version if mended else self.manifest.judge_version
 
     @property
     def total_usage(self) -> Usage:

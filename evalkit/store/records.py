@@ -9,6 +9,7 @@ from evalkit._util.errors import Exit
 from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
 from evalkit.store.agent_version import AgentVersion
+from evalkit.store.judge_version import JudgeVersion
 
 FORMAT = 1
 CASE_FORMAT = 3
@@ -44,6 +45,8 @@ class Manifest(BaseModel):
     """The world's name for its own agent, else that of the user's app."""
     agent_version: AgentVersion | None = None
     """Of the agent that gave its answers. The first two releases kept none."""
+    judge_version: JudgeVersion | None = None
+    """As the run began. `History.judge_version` knows of later mends."""
     identity: dict[str, str] = {}
     """Hashes of what may not change when the run is resumed."""
     versions: dict[str, str] = {}
@@ -127,6 +130,15 @@ class NoteData(BaseModel):
 
     def to_note(self, key: str = "") -> Note:
         return Note(topic=self.topic, key=key, data=self.model_dump(mode="json"))
+
+
+class MendedJudges(NoteData):
+    """The judges' version from a resume on, where one that had given no verdict was edited."""
+
+    topic = "judge_version"
+    key: ClassVar[str] = "mended"
+
+    version: JudgeVersion
 
 
 class Start(BaseModel):

@@ -11,6 +11,7 @@ from evalkit._util.digest import digest
 from evalkit.core.stats import Summary
 from evalkit.store.folder import RESULTS, RunFolder
 from evalkit.store.history import History
+from evalkit.store.judge_version import JudgeVersion
 from evalkit.store.records import Exam
 
 SUMMARY = "summary.json"
@@ -33,6 +34,16 @@ class RunResult(BaseModel):
     """For each graded case, a hash of its content, and how many attempts passed and failed."""
     questions: list[str]
     """Hashes of what its cases ask."""
+    judges: JudgeVersion | None = None
+    """Without the files' places."""
+
+    def list_changes(self, before: RunResult) -> list[str]:
+        """The keys of `setup` that differ. The judges do if one of their files does."""
+        changed = {what for what, value in self.setup.items() if value != before.setup.get(what)}
+        if (old := before.judges) and (new := self.judges):
+            labels = old.files.keys() & new.files.keys()
+            changed |= {"judges"} if old.list_changes(new, labels) else set()
+        return [what for what in self.setup if what in changed]
 
     @property
     def is_whole(self) -> bool:
@@ -43,6 +54,7 @@ class RunResult(BaseModel):
     def of(cls, folder: RunFolder, history: History, exam: Exam) -> RunResult:
         manifest, totals = history.manifest, history.totals(exam)
         counts = Counter((each.case, each.status) for each in totals.outlines)
+        judges = history.judge_version
         return cls(
             results_bytes=measure_results(folder),
             folder=folder.path.name,
@@ -62,6 +74,7 @@ class RunResult(BaseModel):
                 case: (content, counts[case, "passed"], counts[case, "failed"])
                 for case, content in totals.contents.items()
             },
+            judges=judges and JudgeVersion(files=judges.files),
             questions=sorted(set(totals.questions.values())),
         )
 

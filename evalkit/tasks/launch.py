@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalkit._util import terminal
 from evalkit._util.digest import digest
-from evalkit._util.errors import BadInput
+from evalkit._util.errors import BadInput, Exit
 from evalkit._util.files import check_writable
 from evalkit._util.phrases import listed
 from evalkit.adk.tools.policy import IDENTITY as TOOL_IDENTITY
@@ -14,18 +14,22 @@ from evalkit.core.case import Case
 from evalkit.core.judge import Judge
 from evalkit.runner.context import RunContext
 from evalkit.runner.estimate.workload import Stage
+from evalkit.runner.exam import Run
 from evalkit.runner.execute import Work, execute_run
+from evalkit.runner.judging import JudgeSet
 from evalkit.runner.tool_notice import review_tools
 from evalkit.store import upgrade
 from evalkit.store.agent_version import UNVERSIONED, AgentVersion
 from evalkit.store.folder import RunFolder
+from evalkit.store.judge_version import JudgeVersion
 from evalkit.store.outcome import Outcome
 from evalkit.store.placement import PLACEMENT
 from evalkit.store.provenance import new_manifest
-from evalkit.store.records import CASE_FORMAT, Manifest
+from evalkit.store.records import CASE_FORMAT, Manifest, MendedJudges
 from evalkit.store.run_ref import keep_ui_port
 from evalkit.store.selection import FAILED_ONLY
 from evalkit.tasks.dry_run import plan_run
+from evalkit.tasks.judge_version import list_binding_edits, read_judge_version
 
 _SEQUENTIAL = "gate.sequential"
 
@@ -64,8 +68,10 @@ async def launch(
         identity[_SEQUENTIAL] = True
     digests = {what: digest(value) for what, value in identity.items()}
     resumed = placement.begun or (RunFolder(Path(settings.resume)) if settings.resume else None)
+    judges = read_judge_version(context.judge_set, settings)
     if resumed:
         _check_unchanged(resumed, digests, context.version)
+        work = _check_judges(resumed, judges, context.judge_set, work)
         manifest = resumed.manifest
     else:
         manifest = new_manifest(
@@ -76,6 +82,7 @@ async def launch(
             models=context.models.in_use,
             agent=context.under_test.name if context.under_test else None,
             agent_version=source.agent_version if source else context.version,
+            judge_version=judges,
             identity=digests,
             sweep=settings.sweep,
             job=settings.job,
@@ -121,6 +128,27 @@ def _check_unchanged(
         )
     if version and not then:
         terminal.warn(f"{UNVERSIONED}, other than in its instruction, model and stubs.")
+
+
+def _check_judges(folder: RunFolder, now: JudgeVersion, judge_set: JudgeSet, work: Work) -> Work:
+    """The work, which first notes the judges' version if one of them was mended."""
+    history = folder.history()
+    if edits := list_binding_edits(history, now, judge_set):
+        is_exam = folder.manifest.task == "run" and len(history.exams) == 1
+        again = f" To judge its answers again: task=rejudge run={folder.path}" if is_exam else ""
+        raise BadInput(
+            f"Cannot resume {folder.path}: its judges changed, so old and new verdicts would not "
+            f"be comparable. Changed in the judges: {listed(edits, 10)}. Undo the change, or "
+            f"start a new run.{again}"
+        )
+    if history.judge_version in (None, now):
+        return work
+
+    async def note_and_work(run: Run) -> Exit:
+        run.note(MendedJudges(version=now), MendedJudges.key)
+        return await work(run)
+
+    return note_and_work
 
 
 def _identify(judges: list[ComponentSpec[Judge]]) -> list[object]:

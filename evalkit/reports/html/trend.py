@@ -16,10 +16,7 @@ MOST_FLIPPING = 30
 def section(folder: RunFolder, own: RunResult) -> Markup:
     if not own.is_whole or len(runs := find_trend(folder, own)) < 2:
         return Markup()
-    changed = [
-        [what for what, value in run.setup.items() if value != before.setup.get(what)]
-        for before, run in pairwise(runs)
-    ]
+    changed = [run.list_changes(before) for before, run in pairwise(runs)]
     flipping = list_flipping(runs)
     return render(
         "trend.html",

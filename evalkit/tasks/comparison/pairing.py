@@ -63,6 +63,8 @@ def compare(
     crashes = breakage.find_new_crashes(known_before, after)
     broken = rows[0].change.fell
     in_old, in_new = set(baseline.exam.cases), set(run.exam.cases)
+    judge_changes = _list_judge_changes(baseline, run, attempts)
+    same_judges = _have_same_judges(baseline.folder.manifest, run.folder.manifest)
     return Comparison(
         baseline=_facts(baseline),
         run=_facts(run),
@@ -83,7 +85,8 @@ def compare(
             changed=changed,
             ungraded=sorted((in_old & in_new) - graded - set(changed)),
         ),
-        same_judges=_have_same_judges(baseline.folder.manifest, run.folder.manifest),
+        same_judges=same_judges and not judge_changes,
+        judge_changes=judge_changes,
         agent_changes=list_agent_changes(baseline.folder.manifest, run.folder.manifest),
         instruction_diff=diffs.unified(
             baseline.exam.instructions, run.exam.instructions, ("baseline/{}", "run/{}")
@@ -105,6 +108,17 @@ def _have_same_judges(old: Manifest, new: Manifest) -> bool:
     identity = old.identity.get("judges")
     same_identity = identity is not None and identity == new.identity.get("judges")
     return same_identity or old.config["judge"] == new.config["judge"]
+
+
+def _list_judge_changes(
+    baseline: EarlierRun, run: EarlierRun, attempts: Sequence[Attempt]
+) -> list[str] | None:
+    """Of those that decide, and of an audit that both runs had."""
+    old, new = baseline.history.judge_version, run.history.judge_version
+    if not (old and new):
+        return None
+    deciding = {label for each in attempts for label in each.verdicts}
+    return old.list_changes(new, deciding | (old.files.keys() & new.files.keys()))
 
 
 def _narrowed(side: EarlierRun, ids: list[str]) -> EarlierRun:

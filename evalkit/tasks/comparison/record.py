@@ -51,6 +51,8 @@ class Comparison(BaseModel):
     """Why each broken case fails now."""
     unpaired: Unpaired
     same_judges: bool
+    judge_changes: list[str] | None = None
+    """The judges' files that differ. `None` if a run kept no record of them."""
     agent_changes: list[str] | None
     """What differs in the agents' versions. `None` if a run has no version."""
     instruction_diff: str

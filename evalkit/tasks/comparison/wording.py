@@ -103,6 +103,8 @@ def caveats(comparison: Comparison, quote: Quote) -> Iterator[str]:
         yield phrases.copies(folded)
     if not comparison.same_judges:
         yield "The judges or their options differ, so a difference may be theirs, not the agent's."
+    if comparison.judge_changes:
+        yield f"Changed in the judges: {listed(comparison.judge_changes, quote)}."
     if comparison.agent_changes is None:
         yield f"{UNVERSIONED}."
     elif comparison.agent_changes:

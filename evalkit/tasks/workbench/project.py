@@ -105,6 +105,7 @@ class Project:
         for path in (Path(each) for each in named if each):
             # Not `Path.is_dir`, which raises on an option that is a long text.
             yield from path.rglob("*") if os.path.isdir(path) else [path]  # noqa: PTH112
+            yield path.parent / "test_config.json"  # which changes the judges by appearing
 
 
 def _stamp(paths: Iterable[Path]) -> str:

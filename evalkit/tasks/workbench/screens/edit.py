@@ -10,6 +10,7 @@ from evalkit._util.errors import BadInput
 from evalkit.core.stats import summarise
 from evalkit.reports.html import diff
 from evalkit.store.records import Instructions
+from evalkit.tasks.judge_version import is_current
 from evalkit.tasks.workbench.commands import spell
 from evalkit.tasks.workbench.comparing import render_comparison
 from evalkit.tasks.workbench.jobs import Job, NewJob
@@ -96,11 +97,16 @@ def _examine_live(workbench: Workbench, cases: str, *, again: bool) -> Job:
     saved = list(workbench.saved_cases.read()) if cases == "train" else []
     inputs = digest([workbench.stamp_inputs(), cases, saved])
     for earlier in () if again else workbench.jobs.list_all("baseline"):
-        if earlier.record.inputs == inputs and not workbench.follow_job(earlier).problem:
+        if earlier.record.inputs == inputs and _still_holds(workbench.follow_job(earlier)):
             return earlier
     with workbench.jobs.prepare("baseline") as job:
         own = ["task=run", f"name={LIVE}", *_select(workbench, cases, job)]
         return job.start(workbench.commands.build_plain(*own), inputs=inputs)
+
+
+def _still_holds(exam: Progress) -> bool:
+    judges = exam.run.folder.history().judge_version if exam.run else None
+    return not exam.problem and (not judges or is_current(judges))
 
 
 def _follow_exams(workbench: Workbench) -> dict[str, Progress]:

@@ -39,6 +39,8 @@ class Criteria(Judge):
             for metric in metrics:
                 judge = self._judge_for(metric, criteria.user_simulator, path)
                 judge.beside[path] = metrics
+                named = (each for each in (path, metric.function) if each)
+                judge.sources = (*judge.sources, *named)
                 judge.notes = (*judge.notes, *criteria.notes)
 
     @classmethod
