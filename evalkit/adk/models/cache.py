@@ -3,6 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,22 +22,20 @@ FORMAT = 1
 WITH_ATTACHMENTS = 2
 """The format of a reply that refers to files, so that the first release takes it for a miss."""
 
-LEFT_BEHIND = (
-    "{folder} also holds older entries with personal data, which another exam may still replay. "
-    "Before you commit it, delete the folder and record each exam that uses it again."
-)
+
+@cache
+def warn_of_older_entries(folder: Path) -> None:
+    """Once for a folder."""
+    terminal.warn(
+        f"{folder} also holds older entries with personal data, which another exam may still "
+        "replay. Before you commit it, delete the folder and record each exam that uses it again."
+    )
 
 
 class ReplyCache:
     def __init__(self, folder: Path, *, replay: bool) -> None:
         self.folder = folder
         self.replay = replay
-        self._warned = False
-
-    def warn_of_earlier_entries(self) -> None:
-        if not self._warned:
-            self._warned = True
-            terminal.warn(LEFT_BEHIND.format(folder=self.folder))
 
     def get(self, key: str, stand_ins: StandIns | None = None) -> list[LlmResponse] | None:
         try:
@@ -100,7 +99,7 @@ class CacheEntry:
             with suppress(OSError):  # the reply is good, even in a folder that cannot be written
                 self.put(reply)
             if self._stand_ins.list_in([each.model_dump(mode="json") for each in reply]):
-                self._cache.warn_of_earlier_entries()
+                warn_of_older_entries(self._cache.folder)
         return reply
 
     def put(self, reply: list[LlmResponse]) -> None:

@@ -21,7 +21,7 @@ from evalkit._util.files import write_text
 from evalkit._util.pii.stand_ins import StandIns
 from evalkit._util.redaction import redact_json
 from evalkit._util.values import to_plain
-from evalkit.adk.models.cache import LEFT_BEHIND
+from evalkit.adk.models.cache import warn_of_older_entries
 from evalkit.adk.tools import adk_private
 from evalkit.adk.tools.nodes import NodeRun
 from evalkit.adk.tools.recorded_versions import RecordedVersions
@@ -146,7 +146,7 @@ class ToolCache:
 
     def put(self, key: object, effect: Effect, stand_ins: StandIns) -> None:
         if (earlier := self._read(key)) and stand_ins.list_in(earlier.model_dump(mode="json")):
-            self._say_once(LEFT_BEHIND.format(folder=self.folder.parent))
+            warn_of_older_entries(self.folder.parent)
         key = [self.versions.id, key]
         if originals := stand_ins.list_in(effect.model_dump(mode="json")):
             effect = effect.change(stand_ins.hide)

@@ -130,7 +130,7 @@ def test_recording_over_entries_that_hold_it_says_so_and_keeps_them(evalkit, til
     with recording_without_version():
         evalkit(*RECORD, "tools.keep_personal_data=true")
     earlier = set(Path("recording").rglob("*.json"))
-    assert "delete the folder" in " ".join(evalkit(*RECORD).out.split())
+    assert " ".join(evalkit(*RECORD).out.split()).count("delete the folder") == 1
     assert earlier < set(Path("recording").rglob("*.json"))
     shutil.rmtree("recording")
     assert "older entries" not in evalkit(*RECORD).out
