@@ -22,7 +22,7 @@ _PLAIN = str.maketrans(
     | dict.fromkeys(f"\u00ad\u200b\u2060\ufeff{_START}{_END}")
 )
 _THIN_SPACE = re.compile(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}(?!\d))")
-_PLAIN_SPACE = re.compile(r"(?<![\w.,])\d{1,3}( \d{3})+(?!\d)")
+_PLAIN_SPACE = re.compile(r"(?<![\w.,+])\d{1,3}( \d{3})+(?!-?\d)")  # not in a telephone number
 _OPTIONAL_SPACE = re.compile(r"(?<=\d) (?=[%€$£])|(?<=[€$£]) (?=\d)|(?<=\d) (-) (?=\d)")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[nt])")
 _LIST_MARKER = re.compile(r"(?m)^[ \t#*]*\d{1,2}[.)](?=\**[ \t]+\S)")
