@@ -38,7 +38,7 @@ gate:
   tolerance: null # the rise per case to rule out in guarded counts, or gate.tolerance.NAME for one
 
 name: null # of the run, in its folder, reports and MLflow; null makes one from the config
-run: null # an earlier run to act on, by folder or MLflow id; its config is inherited
+run: null # an earlier run to act on, by folder, MLflow id or `last`; its config is inherited
 resume: null # an earlier run to continue, likewise
 dry_run: false # true says what an exam, loop, gate or sweep would run and cost, and runs nothing
 runs_dir: runs # run folders, the MLflow database and the reply cache

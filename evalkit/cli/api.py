@@ -210,7 +210,7 @@ def _spelt(value: object) -> str:
     """A value in Hydra's grammar. Text stays text, whatever it holds."""
     if isinstance(value, str | os.PathLike):
         text = str(os.fspath(value))
-        return text if _WORD.fullmatch(text) else compose.quoted(text.replace("${", "\\${"))
+        return text if _WORD.fullmatch(text) else compose.as_text(text)
     if isinstance(value, list | tuple):
         return f"[{','.join(map(_spelt, value))}]"
     if value is None or isinstance(value, bool | int | float):

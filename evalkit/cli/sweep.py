@@ -28,6 +28,7 @@ from evalkit.core.plan import Plan
 from evalkit.reports import console, junit, scoreboard, stale, stored
 from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.store.folder import RunFolder
+from evalkit.store.locate import LAST, locate
 from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import new_manifest
 from evalkit.store.records import End, Spent, Start
@@ -72,6 +73,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     layer = Layer.find(arguments, config_dir)
     settings = compose.load([*shared, *filter(is_file_choice, arguments)], config_dir)
     dispatch.check_reports(settings.report)
+    arguments = [_fix_last(each, settings.runs_dir) for each in arguments]
     overrides = [*layer.for_hydra(arguments), *compose.search_path(config_dir)]
     with compose.session():
         hydra_private.check_sweep(overrides)
@@ -112,6 +114,14 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     dispatch.write_reports(settings.report, outcome, [job.suite for job in jobs])
     console.show_footer(folder, journal.history, problem)
     return outcome
+
+
+def _fix_last(argument: str, runs_dir: Path) -> str:
+    """Names the last run now, since each job would otherwise find the job before it."""
+    key, _, value = argument.partition("=")
+    if key not in ("run", "baseline") or value != LAST:
+        return argument
+    return f"{key}={compose.as_text(str(locate(LAST, runs_dir, key).path))}"
 
 
 def _finish(writer: WriterClient, *, wait: bool) -> str | None:

@@ -103,11 +103,18 @@ def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
 
 
+def as_text(text: str) -> str:
+    """A value that stays text. OmegaConf would call a function for `${...}`, even within quotes."""
+    return quoted(re.sub(r"(\\*)\$\{", r"\1\1\\${", text))
+
+
 def parseable(override: str) -> str:
     """An override as the user typed it, spelt so that Hydra reads what they meant."""
     key, equals, value = override.partition("=")
     if not equals and not key.startswith("~"):
-        raise BadInput(f"{override!r} is not of the form key=value. See --help.")
+        meant = [f"{group}={key}" for group in groups.GROUPS if key in groups.choices(group)]
+        hint = f"Did you mean {' or '.join(meant)}?" if meant else "See --help."
+        raise BadInput(f"{override!r} is not of the form key=value. {hint}")
     if key.lstrip("~") in _ALWAYS_CHOSEN and (value == "null" or key.startswith("~")):
         raise unknown(key.lstrip("~"), "null", groups.choices(key.lstrip("~")))
     if key.startswith("gate.tolerance."):  # judges name their counts, so no config lists them

@@ -11,6 +11,7 @@ from evalkit.core.registry import installed
 from evalkit.reports.console import shortest
 from evalkit.reports.word_diff import find_changes
 from evalkit.store.earlier import EarlierRun
+from evalkit.store.locate import LAST
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.comparison import display
 from evalkit.tasks.comparison.markdown import markdown
@@ -38,6 +39,8 @@ async def perform(settings: Settings) -> Outcome:
         check_writable(asked.html, "compare.html")
     baseline = EarlierRun.open(settings.baseline, settings.runs_dir, "baseline", settings.task)
     run = EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task)
+    if settings.baseline == LAST and baseline.folder.path == run.folder.path:
+        raise BadInput(f"baseline={LAST} is the same run as run=. Name the earlier one's folder.")
     check_comparable(baseline, run)
     comparison = compare(
         baseline,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from evalkit.config.compose import load, quoted
+from evalkit.config.compose import as_text, load, quoted
 from evalkit.config.project.file import NAME
 from evalkit.config.settings import Settings, keys_of
 from evalkit.reports.console import shortest
@@ -58,16 +58,11 @@ class Commands:
 def spell(key: str, value: str | Path | list[str]) -> str:
     """An override whose value Hydra reads as mere text, whatever it holds."""
     if isinstance(value, list):
-        return f"{key}=[{','.join(map(_quote, value))}]"
+        return f"{key}=[{','.join(map(as_text, value))}]"
     if isinstance(value, Path):
         value = str(shortest(value))
     is_plain = re.fullmatch(r"[\w.-]*/[\w./-]+", value, re.ASCII)
-    return f"{key}={value if is_plain else _quote(value)}"
-
-
-def _quote(text: str) -> str:
-    """OmegaConf would call a function for `${...}`, even within quotes."""
-    return quoted(re.sub(r"(\\*)\$\{", r"\1\1\\${", text))
+    return f"{key}={value if is_plain else as_text(value)}"
 
 
 def _drop(overrides: Iterable[str], keys: Iterable[str]) -> list[str]:
