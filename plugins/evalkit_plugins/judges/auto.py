@@ -1,7 +1,9 @@
 """Gives each case the judges for what it states."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Any, ClassVar
 
 from evalkit import BadInput, Case, Grade, Judge, Models, Transcript, World
@@ -88,7 +90,15 @@ class _ExactTrajectory(Trajectory):
 
 
 class _CriteriaFiles(Criteria):
-    without_a_file = CriteriaFile([])
+    def read(self, path: Path | None) -> CriteriaFile:
+        """Without ADK's default metrics, and with graders that see all that the user was told."""
+        criteria = read_criteria(path) if path else CriteriaFile([])
+        shown = {"include_intermediate_responses_in_final": True}
+        metrics = [
+            each if each.function else replace(each, options=shown | each.options)
+            for each in criteria.metrics
+        ]
+        return replace(criteria, metrics=metrics)
 
 
 def _choose_metrics(options: Any, world: World, models: Models) -> Sequence[Judge]:

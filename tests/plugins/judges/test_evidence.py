@@ -106,7 +106,10 @@ def take_prompts(server):
 @pytest.mark.slow
 def test_the_graders_prompts_are_those_of_adk_eval(evalkit, server):
     server.brain = brain
-    assert examine(evalkit, FILES, cases=CASES).statuses == {"orders": "passed", "search": "passed"}
+    assert examine(evalkit, FILES, "judge=criteria", cases=CASES).statuses == {
+        "orders": "passed",
+        "search": "passed",
+    }
     ours = take_prompts(server)
 
     codes, shown = adk_eval(["bot", "exam.evalset.json", "--config_file_path=test_config.json"])

@@ -19,9 +19,6 @@ class Criteria(Judge):
 
     name = "criteria"
 
-    without_a_file: CriteriaFile = DEFAULT
-    """What judges the cases that have no criteria file."""
-
     class Options(Judge.Options):
         threshold: Fraction | None = None
 
@@ -32,7 +29,7 @@ class Criteria(Judge):
         self._judges: list[MetricJudge] = []
         stated = world.criteria_files_with_final_state()
         for path in world.criteria_files():
-            criteria = read_criteria(path) if path else self.without_a_file
+            criteria = self.read(path)
             metrics = list(criteria.metrics)
             if metrics and path in stated and all(m.name != FINAL_STATE.name for m in metrics):
                 metrics.append(FINAL_STATE)
@@ -57,6 +54,9 @@ class Criteria(Judge):
                 except BadInput as error:
                     # It may yet load in a run, which has the agent's folder and its .env.
                     warn(f"{path}: {error}")
+
+    def read(self, path: Path | None) -> CriteriaFile:
+        return read_criteria(path) if path else DEFAULT
 
     def panel(self) -> Sequence[Judge]:
         return self._judges

@@ -43,9 +43,7 @@ class DelegatedMetric(MetricJudge):
             _check_vertex(metric.name)
         criterion = validated(
             adk_private.evaluator_class(metric.name).criterion_type,
-            # Unless the file says otherwise, a grader sees all that the user was told.
-            {"include_intermediate_responses_in_final": True, "threshold": metric.threshold}
-            | metric.options,
+            {"threshold": metric.threshold, **metric.options},
             f"criteria.{metric.name}",
         )
         self._eval_metric = EvalMetric(
