@@ -22,27 +22,30 @@ def find_broken_critical(before: Sequence[Attempt], after: Sequence[Attempt]) ->
     Only a failure before excuses one after: an attempt with no verdict may have been a pass.
     """
     critical = {each.case.id for each in (*before, *after) if each.case.critical}
-    old = case_means((a for a in before if a.case.id in critical), lambda a: a.status != "failed")
-    new = case_means((a for a in after if a.case.id in critical), passing)
+    before, after = ([a for a in side if a.case.id in critical] for side in (before, after))
+    old = case_means(before, lambda attempt: attempt.status != "failed")
+    new, worse = case_means(after, passing), _find_new_failures(before, after)
+    return [case for case, rate in new.items() if rate < old.get(case, 1) or case in worse]
+
+
+def _find_new_failures(before: Sequence[Attempt], after: Sequence[Attempt]) -> set[str]:
+    """The cases that fail a judge, or do a harm, as they did not before."""
     known = {
         (attempt.case.id, fault)
         for attempt in before
-        if attempt.case.id in critical
         for judge, verdict in attempt.verdicts.items()
         if verdict.status == "failed"
         for fault in (judge, *verdict.reasons)
     }
     # Sides that other judges graded, as a comparison may have, say nothing of one another.
     judged = {(each.case.id, judge) for each in before for judge in each.verdicts}
-    worse = {
+    return {
         attempt.case.id
         for attempt in after
-        if attempt.case.id in critical
         for judge, verdict in attempt.verdicts.items()
         if verdict.status == "failed" and (attempt.case.id, judge) in judged
         if any((attempt.case.id, each) not in known for each in (judge, *verdict.details.harms))
     }
-    return [case for case, rate in new.items() if rate < old.get(case, 1) or case in worse]
 
 
 def find_new_crashes(before: Sequence[Attempt], after: Sequence[Attempt]) -> list[NewCrash]:

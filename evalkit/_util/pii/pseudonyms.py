@@ -54,6 +54,14 @@ def iban(real: str) -> str:
     return laid_out(real, _alike(code, options, passes_mod_97))
 
 
+BY_KIND: dict[str, Callable[[str], str]] = {
+    "email": email,
+    "iban": iban,
+    "card": card,
+    "phone": phone,
+}
+
+
 def passes_luhn(digits: str) -> bool:
     weighted = (int(digit) * (1 + n % 2) for n, digit in enumerate(reversed(digits)))
     return sum(sum(divmod(each, 10)) for each in weighted) % 10 == 0

@@ -110,17 +110,11 @@ _PATTERNS = [
 ]
 _MANY_DIGITS = re.compile(r"\d(?:[\s().-]{0,3}[a-z]?\d){5}", _FLAGS)
 _NATIONAL = re.compile(r"0[1-9]\d{8,9}|00[1-9]\d{9,11}")
-_PSEUDONYMS: dict[str, Callable[[str], str]] = {
-    "email": pseudonyms.email,
-    "iban": pseudonyms.iban,
-    "card": pseudonyms.card,
-    "phone": pseudonyms.phone,
-}
 
 
 def replaced(data: T) -> T:
     """The data with a pseudonym for each such value, wherever and however often it appears."""
-    return _Replacer(lambda kind, real: _PSEUDONYMS[kind](real), is_phone_number).apply(data)
+    return _Replacer(lambda kind, real: pseudonyms.BY_KIND[kind](real), is_phone_number).apply(data)
 
 
 def masked(data: T) -> T:

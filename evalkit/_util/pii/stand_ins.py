@@ -1,7 +1,7 @@
 """Swaps personal data for pseudonyms and back, so that a recording holds none and still replays."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -16,12 +16,7 @@ T = TypeVar("T")
 
 _NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){6,18}")
 _BLOB = re.compile(r"(?:data:[\w/.+-]+;base64,)?[\w+/=-]{4096,}")
-_PSEUDONYMS: dict[str, Callable[[str], str]] = {
-    "email": pseudonyms.email,
-    "iban": pseudonyms.iban,
-    "card": pseudonyms.card_with_its_ending,
-    "phone": pseudonyms.phone,
-}
+_PSEUDONYMS = pseudonyms.BY_KIND | {"card": pseudonyms.card_with_its_ending}
 
 
 class StandIns:

@@ -19,8 +19,8 @@ class UnreadableReply(Exception):
 
 
 class Marker:
-    def __init__(self, models: Models, samples: int, temperature: float | None) -> None:
-        self._samples, self.temperature = samples, temperature
+    def __init__(self, models: Models, samples: int) -> None:
+        self._samples = samples
         self._grader: Grader | BadInput
         try:
             self._grader = models.grader()
@@ -33,11 +33,15 @@ class Marker:
         return self._grader
 
     async def grade(
-        self, system: str, brief: GraderBrief, files: Sequence[dict[str, Any]] = ()
+        self,
+        system: str,
+        brief: GraderBrief,
+        temperature: float | None,
+        files: Sequence[dict[str, Any]] = (),
     ) -> Grade:
         # Every sample is awaited, so that none runs on after another has failed.
         outcomes = await asyncio.gather(
-            *(self._sample(system, brief, files, number) for number in range(self._samples)),
+            *(self._sample(system, brief, temperature, files, n) for n in range(self._samples)),
             return_exceptions=True,
         )
         samples = []
@@ -48,7 +52,12 @@ class Marker:
         return _tally([[sample[name] for sample in samples] for name in brief.criteria])
 
     async def _sample(
-        self, first: str, brief: GraderBrief, files: Sequence[dict[str, Any]], number: int
+        self,
+        first: str,
+        brief: GraderBrief,
+        temperature: float | None,
+        files: Sequence[dict[str, Any]],
+        number: int,
     ) -> dict[str, Mark]:
         system = first
         for asking in range(ASKINGS):
@@ -58,7 +67,7 @@ class Marker:
                 attachments=files,
                 schema=_schema(tuple(brief.criteria)),
                 sample=number * ASKINGS + asking,
-                temperature=self.temperature,
+                temperature=temperature,
             )
             try:
                 return _read(reply, brief.criteria)

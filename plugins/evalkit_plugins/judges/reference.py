@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from evalkit import BadInput, Case, Exchange, Grade, Grader, Judge, Models, Transcript, World
+from evalkit import BadInput, Case, Grade, Grader, Judge, Models, Transcript, World
 from evalkit.grading import known_cases
 from evalkit.plugin import GraderBrief
 from evalkit_plugins.judges import matching
@@ -40,7 +40,7 @@ class Reference(Judge):
 
     def __init__(self, options: Options, world: World, models: Models) -> None:
         super().__init__(options, world, models)
-        self._marker = Marker(models, options.samples, options.temperature)
+        self._marker = Marker(models, options.samples)
         if any(self.count_grader_calls(case) for case in known_cases(world) or ()):
             self._require_grader()
 
@@ -61,10 +61,11 @@ class Reference(Judge):
         plain: list[tuple[bool, str]] = []
         criteria, shown = {}, []
         for index, (turn, exchange) in enumerate(turns):
-            shown.append({"user": exchange.user, "answer": _all_said(exchange)})
+            answer = "\n\n".join(dict.fromkeys(exchange.said))
+            shown.append({"user": exchange.user, "answer": answer})
             if not (turn.reference and has_reference(turn)):
                 continue
-            if decided := _decide(_all_said(exchange), turn.reference):
+            if decided := _decide(answer, turn.reference):
                 plain.append((decided[0], located(decided[1], index, turns)))
                 continue
             shown[-1]["reference"] = turn.reference
@@ -74,11 +75,11 @@ class Reference(Judge):
             criteria[name] = f"The answer{where} says what the reference says."
         graded = Grade(score=0)
         if criteria:
-            grader = self._require_grader()
-            if self.options.samples == 1 and self.options.temperature is None:
-                self._marker.temperature = 0 if grader.takes_temperature(0) else None
+            grader, temperature = self._require_grader(), self.options.temperature
+            if temperature is None and self.options.samples == 1 and grader.takes_temperature(0):
+                temperature = 0
             brief = GraderBrief(criteria=criteria, conversation=shown)
-            graded = await self._marker.grade(SYSTEM, brief)
+            graded = await self._marker.grade(SYSTEM, brief, temperature)
         agreed = sum(holds for holds, _ in plain) + round(graded.score * len(criteria))
         return Grade(
             score=agreed / (len(plain) + len(criteria)),
@@ -96,10 +97,6 @@ class Reference(Judge):
                 "Choose grader=gemini, openai or litellm, or judge=checker."
             )
         return grader
-
-
-def _all_said(exchange: Exchange) -> str:
-    return "\n\n".join(dict.fromkeys(exchange.said))
 
 
 def _decide(answer: str, reference: str) -> tuple[bool, str] | None:

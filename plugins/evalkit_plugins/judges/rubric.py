@@ -54,8 +54,7 @@ class Rubric(Judge):
         super().__init__(options, world, models)
         self.criteria = read_rubric(options.file) if options.file else dict(world.rubric)
         """Those that all cases share."""
-        temperature = options.temperature if options.samples > 1 else None
-        self._marker = Marker(models, options.samples, temperature)
+        self._marker = Marker(models, options.samples)
         if self.criteria or any(map(_own_criteria, known_cases(world) or ())):
             self._marker.require_grader()
 
@@ -89,7 +88,8 @@ class Rubric(Judge):
         brief = GraderBrief(criteria=criteria, conversation=turns)
         shown = case.turns[: len(turns)] if self.options.attachments else []
         files = [part for turn in shown for part in attachments(turn)]
-        return await self._marker.grade(self._system(brief), brief, files)
+        temperature = self.options.temperature if self.options.samples > 1 else None
+        return await self._marker.grade(self._system(brief), brief, temperature, files)
 
     def _system(self, brief: GraderBrief) -> str:
         notes = {

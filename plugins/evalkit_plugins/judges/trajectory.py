@@ -1,13 +1,21 @@
 """The judge of what an agent did, more than what it said."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from evalkit import BadInput, Case, Details, Grade, Judge, Models, Transcript, World
-from evalkit.grading import AlignedCall, ArgRule, CallRule, Match, agents_calls, align, passes
+from evalkit import Case, Details, Grade, Judge, Models, Transcript, World
+from evalkit.grading import (
+    AlignedCall,
+    ArgRule,
+    CallRule,
+    Match,
+    agents_calls,
+    align,
+    known_cases,
+    passes,
+)
 from evalkit.plugin import Names, suggest
 from evalkit_plugins.judges.turns import located, mean, paired
 
@@ -34,9 +42,8 @@ class Trajectory(Judge):
 
     def __init__(self, options: Options, world: World, models: Models) -> None:
         super().__init__(options, world, models)
-        if options.only:
-            with suppress(BadInput):  # the cases may come from elsewhere, as in a harvest
-                self.notes = list(_doubt_names(options.only, world.default_cases()))
+        if options.only and (cases := known_cases(world)) is not None:
+            self.notes = list(_doubt_names(options.only, cases))
 
     @classmethod
     def misfit(cls, options: Options, world: World) -> str | None:
