@@ -12,8 +12,9 @@ from google.adk.telemetry.context import TelemetryConfig
 from google.genai import types
 
 from evalkit._util.exits import contain_exits
-from evalkit.adk.agents.recorder import TurnRecorder, current_recorder
+from evalkit.adk.agents.recorder import TurnRecorder
 from evalkit.adk.agents.sites import report_crash
+from evalkit.adk.models import attempt_context
 from evalkit.adk.tools.calls import ToolCalls
 from evalkit.adk.tools.pending import NeverAsked, PendingCalls
 from evalkit.core.case import Turn
@@ -41,7 +42,8 @@ class Conversation:
             parts = self.pending.begin(turn)
         except NeverAsked as error:
             return str(error), None
-        token = current_recorder.set(recorder)
+        context = attempt_context.current()
+        context.recorder = recorder
         try:
             for _ in range(self.steps + 1):
                 recorder.record_reply(parts)
@@ -51,7 +53,7 @@ class Conversation:
                 if fault or self.calls.stop or not (parts := self.pending.answer(self.calls.turn)):
                     return fault, crash
         finally:
-            current_recorder.reset(token)
+            context.recorder = None
         return f"The agent was still asking after {self.steps} answers (limits.steps).", None
 
     async def _send(self, parts: list[types.Part], recorder: TurnRecorder) -> Ending:

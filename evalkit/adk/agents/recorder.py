@@ -1,7 +1,6 @@
 """Writes down one turn: the calls, the answer, and what the agent did wrong."""
 
 import time
-from contextvars import ContextVar
 from typing import Any
 
 from google.adk.events import Event
@@ -138,16 +137,14 @@ class TurnRecorder:
         return next((each for each in known if each and each.name == name), None)
 
 
-current_recorder: ContextVar[TurnRecorder] = ContextVar("recorder")
-
-
 # An `AgentTool` runs its agent in a session of its own and keeps that session's events to itself,
 # so the calls made there are recorded by tool callbacks.
 
 
 def record_nested_call(tool: BaseTool, args: dict[str, Any], tool_context: ToolContext) -> None:
     _note_if_unknown(tool, tool_context)  # an `AgentTool` may run without the app's plugins
-    if (recorder := current_recorder.get(None)) and tool_context.session.id != recorder.session_id:
+    recorder = attempt_context.current().recorder
+    if recorder and tool_context.session.id != recorder.session_id:
         call_id = tool_context.function_call_id
         recorder.record_call(call_id, tool.name, args, tool_context.agent_name, nested=True)
 
@@ -155,7 +152,8 @@ def record_nested_call(tool: BaseTool, args: dict[str, Any], tool_context: ToolC
 def record_nested_result(
     tool: BaseTool, args: dict[str, Any], tool_context: ToolContext, tool_response: object
 ) -> None:
-    if (recorder := current_recorder.get(None)) and tool_context.session.id != recorder.session_id:
+    recorder = attempt_context.current().recorder
+    if recorder and tool_context.session.id != recorder.session_id:
         result = tool_response if isinstance(tool_response, dict) else {"result": tool_response}
         recorder.record_result(tool_context.function_call_id, result, nested=True)
 
@@ -180,13 +178,13 @@ class UnknownToolWatcher(BasePlugin):
         error: BaseException,
     ) -> None:
         _note_if_unknown(tool, tool_context)
-        if recorder := current_recorder.get(None):
+        if recorder := attempt_context.current().recorder:
             recorder.record_raised(tool_context.function_call_id)
 
 
 def _note_if_unknown(tool: BaseTool, tool_context: ToolContext) -> None:
     # ADK hands callbacks a bare `BaseTool`, which cannot run, in place of one that it cannot find.
-    if type(tool) is BaseTool and (recorder := current_recorder.get(None)):
+    if type(tool) is BaseTool and (recorder := attempt_context.current().recorder):
         recorder.record_unknown_tool(tool.name, tool_context.agent_name)
 
 

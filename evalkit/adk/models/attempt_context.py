@@ -1,15 +1,52 @@
-"""What a model call needs to know of the attempt that makes it.
+"""The attempt under way, for the model calls, tool calls and callbacks that are made in it.
 
 Agents are shared between concurrent attempts, so `with` puts this in a context variable.
 """
 
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Protocol, Self
+
+from google.adk.tools import BaseTool, ToolContext
 
 from evalkit._util.errors import Halt, ProviderError
 from evalkit._util.pii.stand_ins import StandIns
 from evalkit.core.transcript import ModelCall
+
+
+class ToolHandler(Protocol):
+    """Answers an attempt's tool calls."""
+
+    async def handle(
+        self,
+        tool: BaseTool,
+        args: dict[str, Any],
+        context: ToolContext | None,
+        body: Callable[[], Awaitable[Any]],
+    ) -> Any:
+        """Awaiting `body()` really runs the tool."""
+
+    def check_live(self, name: str) -> None:
+        """Raises unless `tools.live` allows this, for which no stub can stand."""
+
+
+class Recorder(Protocol):
+    """Writes down what callbacks see of a turn, and its events do not show."""
+
+    session_id: str
+
+    def record_call(
+        self, call_id: str | None, name: str, args: object, agent: str, *, nested: bool = False
+    ) -> None: ...
+
+    def record_result(
+        self, call_id: str | None, result: object, *, nested: bool = False
+    ) -> None: ...
+
+    def record_raised(self, call_id: str | None) -> None: ...
+
+    def record_unknown_tool(self, name: str, agent: str) -> None: ...
 
 
 @dataclass
@@ -25,6 +62,9 @@ class AttemptContext:
     """The personal data that the cache may not hold."""
     failure: ProviderError | Halt | None = None
     """Kept here because ADK, or an agent's callback, may swallow the exception."""
+    tools: ToolHandler | None = None
+    recorder: Recorder | None = None
+    """That of the turn being played."""
 
     def __enter__(self) -> Self:
         self._token = _current.set(self)
