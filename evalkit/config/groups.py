@@ -59,14 +59,18 @@ def headline(path: Path) -> str:
     return next(comments, "")
 
 
+def is_global(path: Path) -> bool:
+    """Whether a config file's keys start at the root, and not under its group."""
+    return b"@package _global_" in path.read_bytes()
+
+
 def owners() -> dict[str, list[str]]:
     """Every dotted key that any choice has, with the choices that have it."""
     trees = {"": yaml.safe_load((CONF / "config.yaml").read_text(encoding="utf-8"))}
     for group in GROUPS[:-1]:
         for name, path in files(group).items():
-            text = path.read_text(encoding="utf-8")
-            tree = yaml.safe_load(text)
-            trees[f"{group}={name}"] = tree if "@package _global_" in text else {group: tree}
+            tree = yaml.safe_load(path.read_bytes())
+            trees[f"{group}={name}"] = tree if is_global(path) else {group: tree}
     trees |= {f"{group}={name}": {group: node} for (group, name), node in _generated().items()}
     found: dict[str, list[str]] = {group: [""] for group in (*GROUPS, *MODEL_GROUPS)}
     for choice, tree in trees.items():
@@ -84,7 +88,7 @@ def task_sections() -> dict[str, list[str]]:
 
 def _generated() -> dict[tuple[str, str], dict[str, Any]]:
     nodes = {
-        (role, kind): _defaults(schema) | {"kind": kind}
+        (role, kind): defaults_of(schema) | {"kind": kind}
         for role in MODEL_GROUPS
         for kind, schema in MODELS.items()
     }
@@ -92,14 +96,14 @@ def _generated() -> dict[tuple[str, str], dict[str, Any]]:
         nodes[role, "gemini"]["name"] = "${default_model}"
     for group, offers in installed().offers.items():
         for name in offers.keys() - files(group).keys():
-            values = _defaults(offers[name].part.Options)
+            values = defaults_of(offers[name].part.Options)
             nodes[group, name] = {name: values} if group == "judge" else {"kind": name, **values}
             # So that judge.MEMBER.OPTION can be set under the judge that chooses its members.
             for member, own in getattr(offers[name].part, "members", {}).items():
-                nodes[group, name][member] = _defaults(offers[member].part.Options) | own
+                nodes[group, name][member] = defaults_of(offers[member].part.Options) | own
     return nodes
 
 
-def _defaults(schema: type[Options]) -> dict[str, Any]:
+def defaults_of(schema: type[Options]) -> dict[str, Any]:
     required = dict.fromkeys(schema.model_fields)
     return required | schema.model_construct().model_dump(mode="json")
