@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The experiments of docs/results.md, against an OpenAI-compatible server of yours.
+# The experiments of docs/evidence.md, against an OpenAI-compatible server of yours.
 # Usage: real_model.sh BASE_URL MODEL [EXPERIMENT ...]
 # COACH="BASE_URL MODEL" names another model for the coach.
 # The tickets experiments need the example plugin: uv pip install --no-deps examples/tickets

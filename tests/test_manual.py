@@ -58,7 +58,7 @@ def test_commands_that_need_a_key_or_a_run_compose(evalkit, lines):
 
 
 def test_each_step_of_the_tutorial_shows_what_it_says(evalkit, tmp_path):
-    steps = TUTORIAL.search((ROOT / "docs/dinner.md").read_text("utf-8"))[0].split("\n### ")[1:]
+    steps = TUTORIAL.search((ROOT / "docs/examples.md").read_text("utf-8"))[0].split("\n### ")[1:]
     assert len(steps) == 9
     for step in steps:
         shown = ""
