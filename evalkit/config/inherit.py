@@ -7,7 +7,6 @@ from evalkit._util.errors import BadInput
 from evalkit._util.options import absolute
 from evalkit.config import hydra_private
 from evalkit.config.live_tools import allowed_by_both, read_patterns
-from evalkit.config.models import FIRST_DEFAULT_MODEL
 from evalkit.config.project.file import choose_path, is_file_choice
 from evalkit.config.project.layer import Layer
 from evalkit.config.settings import keys_of
@@ -52,7 +51,7 @@ def inherited(tree: dict[str, Any], overrides: list[str], layer: Layer) -> dict[
     merged = tree | {name: value for name, value in stored.items() if name not in fresh}
     if key == "resume":
         merged["run"] = stored.get("run")
-        merged["default_model"] = stored.get("default_model", FIRST_DEFAULT_MODEL)
+        merged["default_model"] = stored["default_model"]
     elif stored and _is_plain_exam(tree) and _is_plain_exam(folder.manifest.config):
         # A cap that the earlier run lacked stays, so that a repeat never lifts today's.
         limits = {name: each for name, each in stored["limits"].items() if each is not None}

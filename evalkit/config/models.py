@@ -9,9 +9,6 @@ from evalkit._util.options import Options
 DEFAULT_MODEL = "gemini-3.8-flash"
 """Serves every role for which nobody names a model. The key `default_model` replaces it."""
 
-FIRST_DEFAULT_MODEL = "gemini-2.5-flash"
-"""That of the runs whose stored config has no `default_model`."""
-
 
 class Prices(Options):
     """Of a million tokens."""

@@ -6,7 +6,6 @@ writes the winner's files and runs the gate.
 
 from __future__ import annotations
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -154,12 +153,6 @@ class Loop(Part, ABC):
         advice: TextOrFile | None = None
         keep: TextsOrFiles | None = None
         tools: Names | None = None
-
-        def list_steering(self) -> dict[str, Any]:
-            """The three above, but for any that a loop declares anew, with a meaning of its own."""
-            below = (kind for kind in type(self).__mro__ if kind is not Loop.Options)
-            taken = {name for kind in below for name in inspect.get_annotations(kind)}
-            return {name: getattr(self, name) for name in {"advice", "keep", "tools"} - taken}
 
     coached: ClassVar[bool] = True
     """False for a loop that never asks the coach, which then needs no model."""

@@ -21,10 +21,10 @@ from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt
 from evalkit.runner.context import RunContext
 from evalkit.runner.judging import JudgeSet
+from evalkit.store import upgrade
 from evalkit.store.folder import Journal, RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import AttemptRecord, Exam, ExamRole, Instructions, NoteData, Spent
-from evalkit.store.upgrade import keep_main_columns
 
 Answer = Callable[[Case, int], Awaitable[Transcript]]
 """Gives the transcript of a case's nth attempt."""
@@ -49,8 +49,6 @@ class Run:
         self._alone = asyncio.Lock()
         self._resumed: dict[tuple[str, str, int], Attempt | None] = {}
         """For each attempt that ended in error, what the folder held when this command began."""
-        self._main_columns_only: set[str] = set()
-        """The ids of the exams that the first release began on a table."""
 
     @property
     def history(self) -> History:
@@ -82,8 +80,11 @@ class Run:
         """Records an exam. The same name, cases and instructions are the same exam on a resume."""
         skipped = {case.id: why for case in cases if (why := self.context.judge_set.skips(case))}
         mark = fingerprint(cases)
+        begun = upgrade.find_exam(
+            self.folder.manifest, self.history.exams, name, instructions, cases
+        )
         exam = Exam(
-            id=self._find_begun(name, cases, instructions) or digest([name, instructions, mark]),
+            id=begun or digest([name, instructions, mark]),
             name=name,
             role=role,
             split=split,
@@ -96,17 +97,6 @@ class Run:
         )
         self._journal.append(exam)
         return exam
-
-    def _find_begun(self, name: str, cases: Sequence[Case], texts: Instructions) -> str | None:
-        """The id that an earlier release gave this exam, if the cases are a table's rows."""
-        if (case_format := self.folder.manifest.case_format) > 2:
-            return None
-        begun = digest([name, texts, fingerprint(map(keep_main_columns, cases))])
-        if begun not in self.history.exams:
-            return None
-        if case_format == 1:
-            self._main_columns_only.add(begun)
-        return begun
 
     def store(self, exam: Exam, attempts: Sequence[Attempt]) -> None:
         """Records an exam whose attempts were judged elsewhere."""
@@ -166,12 +156,8 @@ class Run:
 
     async def run_jobs(self, title: str, jobs: Sequence[Job], *, fresh: bool = False) -> None:
         """Has the agent make these attempts, which may be of several exams, in this order."""
-        jobs = [  # so that all of an exam's attempts are of like cases
-            job._replace(case=keep_main_columns(job.case))
-            if job.exam.id in self._main_columns_only
-            else job
-            for job in jobs
-        ]
+        manifest = self.folder.manifest
+        jobs = [job._replace(case=upgrade.read_case(manifest, job.exam, job.case)) for job in jobs]
         await self._complete(title, jobs, fresh)
 
     async def _complete(self, title: str, jobs: Sequence[Job], fresh: bool) -> None:

@@ -36,8 +36,6 @@ class Attachments:
         self._folder = parent / FOLDER
         self._texts: dict[str, str] = {}
         """By their references."""
-        self._inline: dict[str, str] = {}
-        """Those met in objects of the first release, which repeats them in every attempt."""
 
     def extract(self, data: dict[str, Any]) -> dict[str, Any]:
         """Writes the files in JSON data, and returns it with references to them."""
@@ -56,13 +54,7 @@ class Attachments:
     def restore(self, data: dict[str, Any]) -> dict[str, Any]:
         """Undoes `extract`. Raises `LostAttachment`."""
         texts = {reference: self._read(reference) for reference in data.pop(FOLDER, ())}
-
-        def put_back(text: str) -> str:
-            if _match_file(text):
-                return self._inline.setdefault(text, text)
-            return texts.get(text, text)
-
-        restored: dict[str, Any] = _map_texts(data, put_back)
+        restored: dict[str, Any] = _map_texts(data, lambda text: texts.get(text, text))
         return restored
 
     def _read(self, reference: str) -> str:

@@ -64,7 +64,7 @@ class History:
 
     @property
     def judge_version(self) -> JudgeVersion | None:
-        """That of the verdicts. The first two releases kept none."""
+        """That of the verdicts. `None` if unknown."""
         mended = self.read(MendedJudges, MendedJudges.key)
         return mended.version if mended else self.manifest.judge_version
 

@@ -11,12 +11,12 @@ from pydantic import BaseModel, ValidationError
 
 from evalkit._util.errors import BadInput, Halt
 from evalkit._util.redaction import redact_model
-from evalkit.core.case import Case, hash_as_typed
+from evalkit.core.case import Case
 from evalkit.store.folder import RunFolder
 from evalkit.store.locate import stored_runs
 from evalkit.store.records import FORMAT
 from evalkit.store.result import RunResult
-from evalkit.store.upgrade import keep_main_columns
+from evalkit.store.upgrade import list_case_hashes
 
 CONSULTED = "consulted.json"
 
@@ -70,9 +70,8 @@ def count_others(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> Us
 
 
 def _list_hashes(case: Case) -> set[str]:
-    """Stored cases are masked, and an earlier release's gate kept a hash of its own."""
-    earlier = map(hash_as_typed, (case, keep_main_columns(case)))
-    return {case.question, redact_model(case).question, *earlier}
+    """Stored cases are masked."""
+    return {case.question, redact_model(case).question, *list_case_hashes(case)}
 
 
 def _list_seen(folder: RunFolder) -> set[str]:

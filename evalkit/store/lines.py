@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from evalkit._util.errors import Halt
 from evalkit._util.redaction import dumps
 from evalkit.core.verdict import Attempt
-from evalkit.store.attachments import FOLDER, SHORTEST, Attachments
+from evalkit.store.attachments import FOLDER, Attachments
 from evalkit.store.records import AttemptRecord, Record
 from evalkit.store.shared_values import SharedValues
 
@@ -33,7 +33,7 @@ class ResultsFile:
 
     def decode(self, raw: bytes) -> Record:
         data = from_json(raw)
-        if FOLDER in data or len(raw) > SHORTEST:
+        if FOLDER in data:
             data = self.attachments.restore(data)
         if data["type"] == "result":
             self.shared.restore(data["attempt"])

@@ -10,6 +10,7 @@ from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
 from evalkit.store.agent_version import AgentVersion
 from evalkit.store.judge_version import JudgeVersion
+from evalkit.store.upgrade import upgrade_manifest
 
 FORMAT = 1
 CASE_FORMAT = 3
@@ -44,7 +45,7 @@ class Manifest(BaseModel):
     agent: str | None = None
     """The world's name for its own agent, else that of the user's app."""
     agent_version: AgentVersion | None = None
-    """Of the agent that gave its answers. The first two releases kept none."""
+    """Of the agent that gave its answers. `None` if unknown."""
     judge_version: JudgeVersion | None = None
     """As the run began. `History.judge_version` knows of later mends."""
     identity: dict[str, str] = {}
@@ -57,16 +58,15 @@ class Manifest(BaseModel):
     """What sets it apart from that sweep's other jobs, as in `seed=1`."""
     source: str | None = None
     """The id of the run whose transcripts this one judges."""
-    case_format: int = 1
+    case_format: int = CASE_FORMAT
     """How its cases were read and hashed, as `store.upgrade` explains."""
     guarded: dict[str, list[str]] | None = None
-    """The counts that its judges guard, by their labels. The first release kept no record."""
+    """The counts that its judges guard, by their labels. `None` if unknown."""
 
     @model_validator(mode="before")
     @classmethod
     def _upgrade(cls, stored: Any) -> Any:
-        is_second = isinstance(stored, dict) and stored.get("extra_columns")
-        return stored | {"case_format": 2} if is_second else stored
+        return upgrade_manifest(stored) if isinstance(stored, dict) else stored
 
     @property
     def simulated(self) -> bool:

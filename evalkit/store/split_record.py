@@ -83,7 +83,7 @@ def _is_loop(folder: RunFolder) -> bool:
 
 
 def _rebuild(folder: RunFolder) -> SplitRecord:
-    """From the attempts of a loop of an earlier release, which kept no record."""
+    """From the attempts of a loop whose folder has no record."""
     history = folder.history()
     splits = {}
     for split in SPLITS:

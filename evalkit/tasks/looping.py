@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.config.settings import ComponentSpec, Settings
@@ -13,7 +12,7 @@ from evalkit.runner.study.loop_run import LoopRun
 from evalkit.runner.study.starting_texts import choose_descriptions, choose_instructions
 from evalkit.runner.study.syllabus import gather
 from evalkit.store.folder import RunFolder
-from evalkit.store.records import Instructions
+from evalkit.store.upgrade import check_loop_resumes
 from evalkit.tasks.calibration.subjects import calibration_warnings
 from evalkit.tasks.gate import prepare_gate
 from evalkit.tasks.launch import identify_cases
@@ -32,6 +31,8 @@ async def prepare_loop(
     typed = "fail_under" in settings.given
     if typed and settings.fail_under is not None:
         raise BadInput("fail_under= belongs to a plain exam. After a loop, the gate decides.")
+    if settings.resume:
+        check_loop_resumes(RunFolder(Path(settings.resume)).manifest)
     agent, options = context.agent, spec.options
     given = read_instructions(settings, context)
     gate = prepare_gate(settings, context)
@@ -39,10 +40,10 @@ async def prepare_loop(
     if not settings.dry_run:
         inventory = await inventory.with_toolsets()
     texts = agent.list_texts(inventory) | given
-    tools = options.list_steering().get("tools") or []
+    tools = options.tools or []
     if options.agents == [] and not tools:
         raise BadInput("loop.agents is an empty list. Name an agent, or leave it out for the root.")
-    start = choose_instructions(agent, options.agents, _narrow_to_resume(settings, texts, given))
+    start = choose_instructions(agent, options.agents, texts)
     start |= choose_descriptions(agent, tools, inventory, texts)
     syllabus = gather(context, options, start, settings.seed)
     guidance = read_guidance(options, texts, start)
@@ -57,9 +58,3 @@ async def prepare_loop(
     return LoopRun(
         spec.name, options, loop, plan, baseline, syllabus, gate, coach, warnings, guidance, cases
     )
-
-
-def _narrow_to_resume(settings: Settings, texts: Instructions, given: Instructions) -> Instructions:
-    """An older loop rewrote an empty instruction, though there was a static one beside it."""
-    stored = RunFolder(Path(settings.resume)).manifest.identity if settings.resume else {}
-    return given if stored.get("instruction") == digest(given) else texts

@@ -19,11 +19,10 @@ def runs(request, evalkit):
     return Path(request.param)
 
 
-def test_a_run_has_its_image_whole_and_in_memory_once(evalkit, runs):
+def test_a_run_has_its_image_whole(evalkit, runs):
     history = RunFolder(runs / "exam").history()
     cases = [attempt.case for attempt in history.attempts(history.main)]
     assert cases == read_cases(Path("exam.evalset.json")) * 2
-    assert len({id(case.turns[0].parts[1]["inline_data"]["data"]) for case in cases}) == 1
     assert evalkit("task=rejudge", f"run={runs}/exam").report["counts"]["passed"] == 2
 
 

@@ -56,9 +56,7 @@ def test_an_exam_on_a_table_with_extra_columns_resumes(evalkit, server):
     assert [each["case"] for each in attempts("table-cut") if "tags" in each["case"]] == []
 
 
-@pytest.mark.parametrize(
-    "line", ["resume=runs/table-cut", "run=runs/table", "resume=runs/gepa-cut"]
-)
+@pytest.mark.parametrize("line", ["resume=runs/table-cut", "run=runs/table"])
 def test_a_run_of_the_days_when_every_tool_ran_does_not_run_them_unasked(evalkit, server, line):
     ran = evalkit(line, "limits.calls=null")
     assert (ran.code, server.requests) == (2, [])
@@ -93,15 +91,11 @@ def test_between_new_runs_an_edit_to_an_assertion_is_a_change(evalkit, server):
 
 
 @pytest.mark.parametrize("run", ["gepa-cut", "workflow-cut"])
-def test_a_loop_cut_short_resumes_and_reuses_its_attempts(evalkit, server, run):
-    server.brain = desk
+def test_a_loop_of_the_first_release_is_not_resumed_and_stays_whole(evalkit, server, run):
     before = attempts(run)
     ran = evalkit(f"resume=runs/{run}", "limits.calls=null", LIVE)
-    assert ran.report["pass_rate"] == 1, ran.out
-    assert attempts(run)[: len(before)] == before
-    asked = {(request.system.split("\n")[0], request.text) for request in server.requests}
-    assert ("Answer the question.", before[0]["case"]["turns"][0]["user"]) not in asked
-    assert ("Answer the question. Know everything.", "test alpha") in asked
+    assert (ran.code, server.requests, attempts(run)) == (2, [], before)
+    assert "Start a new one" in ran.out
 
 
 def test_an_exam_on_the_default_model_of_its_day_resumes_on_that_model(evalkit, server):

@@ -51,7 +51,6 @@ class RunCoach:
         self._guidance = guidance
         self._asked: Counter[str] = Counter()
         self._tried: dict[tuple[str, str], list[dict[str, str]]] = defaultdict(list)
-        self._earlier = _read_replies_without_task(run)
         self._fault = ""
         self.model: BaseLlm = _Relay(model=llm.model, answer=self._answer)
 
@@ -101,8 +100,6 @@ class RunCoach:
             brief = CoachBrief.model_validate_json(message)
         except ValidationError:  # a loop's own message
             return await self._draft(system, message, None)
-        if brief.task and (earlier := self._earlier[brief.agent, brief.instruction]):
-            return earlier.pop(0)
         if not brief.attempts:
             return brief.instruction
         return await self._draft(system, message, brief)
@@ -167,22 +164,6 @@ class RunCoach:
             except ProviderError as error:
                 failure = error
         raise Halt(f"The coach failed {TRIES} times in a row, so the run is unfinished: {failure}")
-
-
-def _read_replies_without_task(run: Run) -> dict[tuple[str, str], list[str]]:
-    """Replies to briefs of the first format, in order, by agent and instruction.
-
-    Such briefs cannot be written again, and a resume needs their candidates to reuse its attempts.
-    """
-    replies = defaultdict(list)
-    for stored in run.history.read_all(CoachReply):
-        try:
-            brief = CoachBrief.model_validate_json(stored.request)
-        except ValidationError:
-            continue
-        if not brief.task:
-            replies[brief.agent, brief.instruction].append(stored.reply)
-    return replies
 
 
 class _Relay(BaseLlm):

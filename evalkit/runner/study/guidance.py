@@ -35,15 +35,13 @@ class Guidance:
 
 def read_guidance(options: Loop.Options, texts: Instructions, start: Instructions) -> Guidance:
     """`texts` are all that the agent has, and `start` those of them that the loop rewrites."""
-    steering = options.list_steering()
-    advice = steering.get("advice")
-    keep = _locate(_read_passages(steering.get("keep") or []), texts)
+    keep = _locate(_read_passages(options.keep or []), texts)
     tools: dict[str, dict[str, str]] = {}
     for target in map(Target.parse, texts):
         if target.kind == "tool":
             tools.setdefault(target.agent, {})[target.tool] = texts[target.name]
     return Guidance(
-        advice="" if advice is None else _read(advice, "loop.advice"),
+        advice="" if options.advice is None else _read(options.advice, "loop.advice"),
         keep={name: passages for name, passages in keep.items() if name in start},
         tools=tools,
     )

@@ -42,7 +42,7 @@ class LoopRun:
     def identity(self) -> dict[str, object]:
         """What a resume must find unchanged, since it replays the loop."""
         # What steers the loop counts by its texts, and `loop.tools` shows in the baseline.
-        options = self.options.model_dump(mode="json", exclude=set(self.options.list_steering()))
+        options = self.options.model_dump(mode="json", exclude={"advice", "keep", "tools"})
         return {
             **self.cases_identity,
             **self.gate.identity,

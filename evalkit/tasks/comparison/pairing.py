@@ -15,7 +15,7 @@ from evalkit.core.verdict import Attempt
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.records import Manifest
 from evalkit.store.run_ref import RunRef
-from evalkit.store.upgrade import list_first_readings
+from evalkit.store.upgrade import list_readings
 from evalkit.tasks.comparison.changes import config_differences, list_agent_changes
 from evalkit.tasks.comparison.record import Comparison, RunFacts, Unpaired
 
@@ -98,7 +98,7 @@ def compare(
 
 def _hash_for(other: EarlierRun, case: Case) -> set[str]:
     """`Case.grading_key` of each form in which the other run could hold this case."""
-    forms = list_first_readings(case) if other.folder.manifest.case_format == 1 else [case]
+    forms = list_readings(other.folder.manifest, case)
     # One run may have masked a secret that the other did not know of.
     return {redact_model(each).grading_key for each in forms}
 

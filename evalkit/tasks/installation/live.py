@@ -106,7 +106,7 @@ def _find_edited(winner: Winner, agent: AgentUnderTest) -> list[str]:
     if winner.own is not None:
         then = winner.own
     elif winner.decision and winner.baseline_name is None:
-        # Older runs have no such note, but this one's baseline was the agent's own texts.
+        # The run has no such note, but its baseline was the agent's own texts.
         then = {name: now[name] for name in agent.agents.keys() - agent.instructions} | measured[0]
     else:
         return []

@@ -154,7 +154,7 @@ def test_what_is_stored_once_reaches_the_grader_in_every_task(evalkit, server):
 def test_a_transcript_without_requests_is_judged_and_says_what_the_grader_lacked(evalkit, server):
     server.brain = brain
     ran = examine(evalkit, FILES, "judge=criteria", cases=CASES[:1])
-    assert "older evalkit" not in json.dumps(ran.report)
+    assert "stored without" not in json.dumps(ran.report)
     results = ran.folder / "results.jsonl"
     requests = r'"(instruction|tools|grounding)":(\{"shared":"\w+"\}|\[\]),'
     results.write_text(re.sub(requests, "", results.read_text("utf-8")), "utf-8")
@@ -163,7 +163,7 @@ def test_a_transcript_without_requests_is_judged_and_says_what_the_grader_lacked
     [attempt] = evalkit("task=rejudge", f"run={ran.folder}").report["cases"]
 
     assert attempt["status"] == "passed"
-    assert all("older evalkit" in attempt["verdicts"][name]["reasons"][-1] for name in CRITERIA)
+    assert all("stored without" in attempt["verdicts"][name]["reasons"][-1] for name in CRITERIA)
     prompts = "".join(take_prompts(server))
     assert "- find: None" in prompts
     assert "NINETY" not in prompts

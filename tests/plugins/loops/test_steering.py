@@ -53,13 +53,6 @@ def test_what_cannot_steer_is_refused(options, message):
         guidance(Loop.Options(**options))
 
 
-def test_a_loop_with_an_option_of_its_own_by_such_a_name_keeps_it():
-    class Beam(Loop.Options):
-        keep: int = 3
-
-    assert guidance(Beam(advice="Be brief.")) == Guidance("Be brief.")
-
-
 def test_a_candidate_that_touches_a_passage_is_refused_and_never_run(school, loop):
     Path("start.txt").write_text(LEGAL)
     Path("legal.txt").write_text(LEGAL)

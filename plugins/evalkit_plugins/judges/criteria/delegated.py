@@ -30,8 +30,8 @@ _LACKING = {
 }
 
 _NO_REQUESTS = (
-    "The grader saw no instruction, tool declarations or grounding, because an older evalkit "
-    "stored this transcript without them. Run the agent again for a full verdict."
+    "The grader saw no instruction, tool declarations or grounding, because the transcript "
+    "was stored without them. Run the agent again for a full verdict."
 )
 
 
