@@ -20,7 +20,9 @@ for name in list(filter(_CREDENTIALS.search, os.environ)):
     del os.environ[name]
 os.environ.update(quiet.OFFLINE, NO_GCE_CHECK="true", ADK_DISABLE_LOAD_DOTENV="true")
 
-gc.set_threshold(50_000, 20, 20)  # as the command line does; ADK and MLflow are many objects
+# ADK and MLflow are many objects. With the command line's own numbers, each run would take this
+# process for that one, and count them all.
+gc.set_threshold(100_000, 20, 20)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -40,8 +40,7 @@ def alive(monkeypatch):
         return line
 
     monkeypatch.setattr(ResultsFile, "decode", counting)
-    yield counts
-    gc.unfreeze()
+    return counts
 
 
 def test_few_attempts_are_alive_in_an_exam_its_resume_and_its_reports(alive, tmp_path):
