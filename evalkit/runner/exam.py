@@ -24,7 +24,7 @@ from evalkit.runner.judging import JudgeSet
 from evalkit.store import upgrade
 from evalkit.store.folder import Journal, RunFolder
 from evalkit.store.history import History
-from evalkit.store.records import AttemptRecord, Exam, ExamRole, Instructions, NoteData, Spent
+from evalkit.store.records import AttemptRecord, Exam, ExamRole, Instructions, Note, NoteData, Spent
 
 Answer = Callable[[Case, int], Awaitable[Transcript]]
 """Gives the transcript of a case's nth attempt."""
@@ -62,6 +62,10 @@ class Run:
 
     def note(self, data: NoteData, key: str = "") -> None:
         self._journal.append(data.to_note(key))
+
+    def note_section(self, name: str, data: dict[str, Any], key: str = "") -> None:
+        """Keeps JSON data for the report section of this name. It replaces that of the same key."""
+        self._journal.append(Note(topic=name, key=key, data=data))
 
     def book_usage(self) -> None:
         if usage := self.context.models.tracker.take():
