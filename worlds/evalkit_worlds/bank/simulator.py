@@ -1,4 +1,4 @@
-"""The bank's offline stand-in for a model. docs/examples.md lists the keywords that it heeds."""
+"""The bank's offline stand-in for a model. It follows the rules that its instruction mentions."""
 
 import random
 from collections.abc import Iterator, Sequence
