@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, groupby
 from typing import Literal, NamedTuple
 
@@ -10,14 +10,6 @@ from evalkit._util.redaction import redact
 
 CONTEXT_LINES = 1
 CONTEXT_CHARACTERS = 80
-
-_LARGEST_TABLE = 400_000_000
-"""In bits, one for each pair of words. Longer passages get a rougher alignment that needs none."""
-_MOST_EDITS = 10_000
-"""In one such long passage. Past this it shows as replaced, since aligning it would be slow."""
-_LEAST_SHARED = 0.3
-"""Of the shorter of two passages. With less in common, they read better one after the other."""
-_LONGEST_COINCIDENCE = 10
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, Chinese and Japanese, in which each character is compared.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
@@ -28,8 +20,7 @@ _WORD = re.compile(rf"([{_UNSPACED}][{_MARKS}、。]*|{_SPACED_WORD}|.)([^\S\n]*
 """A word, and the space that follows it."""
 
 Kind = Literal["same", "removed", "added"]
-Block = tuple[str, str]
-"""A stretch of text, before and after."""
+_KINDS: dict[int, Kind] = {-1: "removed", 0: "same", 1: "added"}
 
 
 class Piece(NamedTuple):
@@ -57,77 +48,35 @@ def find_changes(before: Mapping[str, str], after: Mapping[str, str]) -> Changes
 
 def compare(before: str, after: str) -> Iterator[Line]:
     """Every line of both texts. Lines are matched first, and then the words of the rest."""
-    from rapidfuzz.distance import Indel  # not at the top: a plain exam shows no diff
-
-    old, new = ([f"{line}\n" for line in text.splitlines()] for text in (before, after))
-    opcodes = Indel.opcodes(old, new).as_list()
-    blocks = [("".join(old[a:b]), "".join(new[c:d])) for _, a, b, c, d in opcodes]
-    for removed, added in _join_changes(blocks, lambda same, _: same.isspace()):
-        if removed == added:
-            yield from _whole_lines("same", removed)
-        elif pieces := _compare_words(removed, added):
-            yield from _break_into_lines(pieces)
+    lines = _diff(*([f"{line}\n" for line in text.splitlines()] for text in (before, after)))
+    for same, run in groupby(lines, lambda piece: piece.kind == "same"):
+        texts = dict(run)
+        if same or len(texts) == 1:
+            yield from _whole_lines(*texts.popitem())
         else:
-            yield from _whole_lines("removed", removed)
-            yield from _whole_lines("added", added)
+            old, new = (_split_with_spaces(texts[kind]) for kind in ("removed", "added"))
+            yield from _break_into_lines(_diff(old, new, tidy=True))
 
 
 def split_words(text: str) -> list[str]:
     return [word for word, _ in _WORD.findall(text)]
 
 
-def _compare_words(before: str, after: str) -> list[Piece]:
-    """Empty if the two passages have too little in common."""
-    pieces: list[Piece] = []
-    for removed, added in _join_changes(_align_words(before, after), _is_coincidence):
-        if removed == added:
-            pieces.append(Piece("same", removed))
-        else:
-            space = " " if removed.endswith(" ") and added.endswith(" ") else ""
-            old, new = removed.removesuffix(space), added.removesuffix(space)
-            pieces += [Piece("removed", old), Piece("added", new), Piece("same", space)]
-    shared = sum(len(text.strip()) for kind, text in pieces if kind == "same")
-    return pieces if shared > _LEAST_SHARED * min(len(before), len(after)) else []
+def _split_with_spaces(text: str) -> list[str]:
+    return list(filter(None, chain(*_WORD.findall(text))))
 
 
-def _align_words(before: str, after: str) -> Iterator[Block]:
-    from rapidfuzz.distance import Indel, Levenshtein
+def _diff(old: list[str], new: list[str], *, tidy: bool = False) -> list[Piece]:
+    """`tidy` joins changes that only a word or a space parts, shared by chance."""
+    from diff_match_patch import diff_match_patch  # not at the top: a plain exam shows no diff
 
-    old, new = _WORD.findall(before), _WORD.findall(after)
-    words = [word for word, _ in old], [word for word, _ in new]
-    if len(old) * len(new) <= _LARGEST_TABLE:
-        opcodes = Indel.opcodes(*words)
-    elif (edits := Levenshtein.distance(*words, score_cutoff=_MOST_EDITS)) <= _MOST_EDITS:
-        opcodes = Levenshtein.opcodes(*words, score_hint=edits)
-    else:
-        yield before, after
-        return
-    for change, a, b, c, d in opcodes.as_list():
-        if change == "equal":  # but perhaps not in the spaces
-            yield from zip(chain(*old[a:b]), chain(*new[c:d]), strict=True)
-        else:
-            yield "".join(chain(*old[a:b])), "".join(chain(*new[c:d]))
-
-
-def _join_changes(blocks: Iterable[Block], is_slight: Callable[[str, int], bool]) -> list[Block]:
-    """Two changes become one where what parts them is slight, given the size of the smaller."""
-    blocks = _merge([block for block in blocks if any(block)])
-    sizes = [max(map(len, block)) for block in blocks]
-    inner = range(1, len(blocks) - 1)
-    slight = {n for n in inner if is_slight(blocks[n][0], min(sizes[n - 1], sizes[n + 1]))}
-    return _merge(blocks, slight)
-
-
-def _is_coincidence(same: str, change: int) -> bool:
-    """A space or a small word that two rewritten phrases happen to share."""
-    return "\n" not in same and len(same.strip()) < min(_LONGEST_COINCIDENCE, change)
-
-
-def _merge(blocks: list[Block], changed: Collection[int] = ()) -> list[Block]:
-    """Joins neighbouring changes. The blocks numbered in `changed` count as such."""
-    runs = groupby(enumerate(blocks), lambda each: each[0] in changed or each[1][0] != each[1][1])
-    groups = ([block for _, block in run] for _, run in runs)
-    return [("".join(old for old, _ in g), "".join(new for _, new in g)) for g in groups]
+    # The library compares characters, so each distinct token is given one.
+    codes = {token: chr(n) for n, token in enumerate(dict.fromkeys(old + new))}
+    tokens, differ = list(codes), diff_match_patch()
+    found = differ.diff_main(*("".join(map(codes.__getitem__, side)) for side in (old, new)), False)
+    if tidy:
+        differ.diff_cleanupEfficiency(found)
+    return [Piece(_KINDS[op], "".join(tokens[ord(code)] for code in text)) for op, text in found]
 
 
 def _whole_lines(kind: Kind, text: str) -> Iterator[Line]:

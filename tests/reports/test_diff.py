@@ -56,7 +56,7 @@ def test_one_long_paragraph_shows_only_what_is_near_its_changes():
     [line] = shown(before, before.replace(" w9 ", " nine ").replace(" w9000 ", " "))
 
     assert len(before) > 100_000 and len(line) < 400
-    assert "w8 [-w9-]{+nine+} w10" in line and "w8999 [-w9000 -]w9001" in line
+    assert "w8 [-w9-]{+nine+} w10" in line and "w8999[- w9000-] w9001" in line
 
 
 def test_a_long_text_without_spaces_is_aligned_too():

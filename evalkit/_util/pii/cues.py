@@ -1,4 +1,7 @@
-"""What the words around a number say that it is, in English and French."""
+"""What the words around a number say that it is.
+
+They are read in English, French, Spanish, Portuguese, German, Italian and Dutch.
+"""
 
 import re
 from typing import Literal
@@ -11,23 +14,32 @@ _REACH = 40
 
 _FLAGS = re.ASCII | re.IGNORECASE | re.VERBOSE
 _WORD_START = r"(?<![a-z])"
-_NUMBER = r"(?:numbers?|num[eé]ros?|num|n[or]s?\.?|n)"
-_PHONE = r"(?:t[eé]l|mobile|cell|landline|portable|fax|whatsapp|sms|msisdn)"
-_CARD = r"(?:visa|amex|cc|cb|pan)"
-_ID = r"""(?:id|order|commande|invoice|facture|r[eé]f\.?|r[eé]f[eé]rence|ticket|tracking|sku|isbn
-    |booking|reservation|confirmation|transaction|receipt|parcel|shipment|colis|claim|policy|serial)s?"""
-_ACCOUNT = r"(?:account|acct\.?|compte|routing|contract)s?"
-_LINKS = rf"(?:[\W_]*(?:{_NUMBER}|is|are|was|est|on|at|au|le))*[\W_]*\Z"
+_NUMBER = r"(?:numbers?|n[uú]m[eé]ros?|nummers?|num|n[or]s?\.?|n)"
+_PHONE = r"""(?:t[eé]l|tlf|tel[eé]f(?:on[oe]?|oon)|mobile|m[oó]vil|mobiel|cell|cel+ulare?
+    |telem[oó]vel|handy|rufnummer|landline|portable|fax|whatsapp|sms|msisdn)"""
+_CARD = r"(?:visa|amex|cc|cb|pan|tarjeta|cart[aã]o|carta)"
+_ID = r"""(?:id|r[eé]f\.?|r[eé]f[eé]rence|refer[eê]ncia|referenz|ticket|sku|isbn|serial
+    |order|commande|pedido|orden|ordine|encomenda|bestell(?:ung|ing)?|auftrag
+    |invoice|facture|fa[ct]?tura|factuur|rechnung|receipt|re[cç]u|recibo
+    |package|parcel|shipment|tracking|colis|paquete|env[ií]o|pacote|pacco|spedizione
+    |pak+et|sendung|zending
+    |booking|r[eé]servation|reserva|buchung|prenotazione|boeking
+    |confirmation|transaction|claim|policy|item|product|voucher|coupon)s?"""
+_ACCOUNT = r"(?:account|acct\.?|compte|cuenta|cont[ao]|konto|rekening|routing|contra[ct]?to?)s?"
+_IS = r"(?:is|are|was|were|est?|ist|lautet|[éè])"
+_AT = r"(?:on|at|a[lou]|le|[ei]l|unter|op)"
+_LINKS = rf"(?:[\W_]*(?:{_NUMBER}|{_IS}|{_AT}))*[\W_]*\Z"
 # "Where is my order? 415-555-2671" names no order, so these stop at the end of a sentence.
-_ID_LINKS = rf"(?:[^a-z\d.?!]*(?:{_NUMBER}|is|are|was|were|est))*[^a-z\d.?!]*\Z"
+_ID_LINKS = rf"(?:[^a-z\d.?!]*(?:{_NUMBER}|{_IS}|el))*[^a-z\d.?!]*\Z"
 
 _BEFORE: dict[Cue, str] = {
     "phone": rf"(?:(?<!head)(?<!ear)(?<!i)phone|{_WORD_START}(?:{_PHONE}|call\ me))s?{_LINKS}",
     "card": rf"(?:card|carte|{_WORD_START}{_CARD})s?{_LINKS}",
     "contact": rf"""{_WORD_START}(?:
-        (?:my|his|her|our|their|your|new|home|work|office|mon|son)\ {_NUMBER}
+        (?:my|his|her|our|their|your|new|home|work|office|mon|son|mi|meu|mio|meine|mijn)\ {_NUMBER}
         | (?:call|ring|text|dial|reach|contact|appele[rz]|joindre)(?:ed)?
           (?:[ -](?:me|us|him|her|them|you|back|moi))*
+        | ll[aá]m[ae]n?me|ligue|chiamami|erreichbar|bel\ me
     ){_LINKS}""",
     "id": rf"""(?:\#|(?-i:[a-z]Ids?)|{_WORD_START}(?<!user_)(?<!session_){_ID}){_ID_LINKS}
         | (?-i:[A-Z]{{2}})[-_](?:[a-z\d]+[-_])*\Z""",

@@ -10,6 +10,9 @@ import os
 import string
 from collections.abc import Callable, Iterator
 
+from stdnum import luhn
+from stdnum.iso7064 import mod_97_10
+
 SECRET = "EVALKIT_HARVEST_SECRET"
 
 PHONE_TAIL = 8
@@ -35,7 +38,7 @@ def card(real: str) -> str:
     digits = compact(real)
     body = digits[:2] + _redrawn(digits)[2:-1]
     options = (body + last for last in string.digits)
-    return laid_out(real, _alike(digits, options, passes_luhn))
+    return laid_out(real, _alike(digits, options, luhn.is_valid))
 
 
 def card_with_its_ending(real: str) -> str:
@@ -44,7 +47,7 @@ def card_with_its_ending(real: str) -> str:
     # One byte of the number, or whoever knows the bank could work the rest out from the ending.
     start = digits[:2] + "".join(str(n % 10) for n in draws(_seed(digits)[:1].hex()))
     options = (start[: len(digits) - 5] + each + digits[-4:] for each in string.digits)
-    return laid_out(real, _alike(digits, options, passes_luhn))
+    return laid_out(real, _alike(digits, options, luhn.is_valid))
 
 
 def iban(real: str) -> str:
@@ -62,13 +65,8 @@ BY_KIND: dict[str, Callable[[str], str]] = {
 }
 
 
-def passes_luhn(digits: str) -> bool:
-    weighted = (int(digit) * (1 + n % 2) for n, digit in enumerate(reversed(digits)))
-    return sum(sum(divmod(each, 10)) for each in weighted) % 10 == 0
-
-
 def passes_mod_97(code: str) -> bool:
-    return int("".join(str(int(each, 36)) for each in code[4:] + code[:4])) % 97 == 1
+    return mod_97_10.is_valid(code[4:] + code[:4])
 
 
 def _alike(real: str, options: Iterator[str], check: Callable[[str], bool]) -> str:

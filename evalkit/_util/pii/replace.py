@@ -1,42 +1,32 @@
-"""Finds e-mail addresses, phone, card and IBAN numbers in JSON data, and replaces them."""
+"""Finds e-mail addresses, phone, card and IBAN numbers in JSON data, and replaces them.
+
+`phonenumbers.PhoneNumberMatcher` cannot stand in for the patterns. Of the texts in our tests, it
+missed 11 of 25 phone numbers with one region, and with twelve it changed 11 of 23 other numbers.
+"""
 
 import re
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from stdnum import luhn, numdb
+
 from evalkit._util.pii import escapes, pseudonyms
 from evalkit._util.pii.cues import Cue, CueReader
 from evalkit._util.pii.fields import list_fields_in, map_fields
 from evalkit._util.pii.phones import is_phone_number
-from evalkit._util.pii.pseudonyms import PHONE_TAIL, compact, passes_luhn, passes_mod_97
+from evalkit._util.pii.pseudonyms import PHONE_TAIL, compact, passes_mod_97
 
 T = TypeVar("T")
 
 # The length is what tells where an IBAN ends in a sentence.
-_IBAN_COUNTRIES = {
-    15: "NO",
-    16: "BE",
-    18: "DK FI FK FO GL NL SD",
-    19: "MK SI",
-    20: "AT BA EE KZ LT LU MN XK",
-    21: "CH HR LI LV",
-    22: "BG BH CR DE GB GE IE ME RS VA",
-    23: "AE GI IL IQ OM SO TL",
-    24: "AD CZ ES MD PK RO SA SE SK TN VG",
-    25: "LY PT ST",
-    26: "IS TR",
-    27: "BI DJ FR GR IT MC MR SM",
-    28: "AL AZ BY CY DO GT HN HU LB NI PL SV",
-    29: "BR EG PS QA UA",
-    30: "JO KW MU YE",
-    31: "MT SC",
-    32: "LC",
-    33: "RU",
+_IBAN_LENGTHS = {
+    country: 4 + sum(map(int, re.findall(r"\d+", about["bban"])))
+    for _, country, _, about, _ in numdb.get("iban").prefixes
 }
-_ANY_COUNTRY = "|".join(" ".join(_IBAN_COUNTRIES.values()).split())
+_ANY_COUNTRY = "|".join(_IBAN_LENGTHS)
 _WHOLE_IBAN = "|".join(
-    rf"(?:{names.replace(' ', '|')})(?:\s{{0,3}}\d){{2}}(?:[\s.-]{{0,3}}[a-z\d]){{{length - 4}}}"
-    for length, names in _IBAN_COUNTRIES.items()
+    rf"{country}(?:\s{{0,3}}\d){{2}}(?:[\s.-]{{0,3}}[a-z\d]){{{length - 4}}}"
+    for country, length in _IBAN_LENGTHS.items()
 )
 
 # Patterns are matched against a copy of the text in which every space and dash is a plain one.
@@ -225,7 +215,7 @@ def _is_card(candidate: str, hit: str, cue: Cue | None) -> bool:
         return candidate != "phone"
     if "card" not in candidate:
         return False
-    checked = passes_luhn(compact(hit))
+    checked = luhn.is_valid(compact(hit))
     if cue == "id":
         return checked and " " in hit
     # One that is mistyped still gives most of the card away.

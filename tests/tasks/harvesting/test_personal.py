@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from phonenumbers import PhoneNumberFormat, PhoneNumberType, example_number_for_type, format_number
+from stdnum import luhn
 
 from evalkit._util.pii.phones import REGIONS
-from evalkit._util.pii.pseudonyms import SECRET, compact, passes_luhn, passes_mod_97
+from evalkit._util.pii.pseudonyms import SECRET, compact, passes_mod_97
 from evalkit._util.pii.replace import masked, replaced
 from evalkit_worlds.bank.money import ibans
 
@@ -100,6 +101,15 @@ def test_what_is_left_alone(text):
         ("phone", "or (11) {}", "91234-5678"),
         ("phone", "or {}", "+49 (0) 30 / 901820"),
         ("phone", "Where is my order? {}", "415-555-2671"),
+        ("phone", "mi teléfono es {}", "612345678"),
+        ("phone", "mi móvil es el {}", "612345678"),
+        ("phone", "Llámame al {}", "612345678"),
+        ("phone", "o meu telemóvel é {}", "912345678"),
+        ("phone", "Meine Telefonnummer lautet {}", "9018204"),
+        ("phone", "il mio cellulare è {}", "3123456789"),
+        ("phone", "mijn telefoonnummer is {}", "612345678"),
+        ("phone", "Where is my package? {}", "0612345678"),
+        ("card", "mi tarjeta es {}", "4222222222222"),
         ("email", "write to '{}'", "john.o'brien@example.org"),
         ("email", "b'{}'", "zoe@orange.fr"),
     ],
@@ -115,6 +125,10 @@ def test_it_is_found_among_other_words(kind, sentence, value):
     [
         "Orders 0412345678 and 0412345679 are late",
         "invoices " + "0412345678, " * 20 + "or 0412345671",
+        "My package 0412345678",
+        "pedido 0412345678, factura número 0412345679",
+        "Meine Bestellnummer ist 0412345678, Rechnungsnummer 0412345679",
+        "il mio ordine 0412345678, mijn pakket 0412345679, a fatura 0412345670",
         "the phone is 12999.99, headphones 1234567",
         "my account number is 0123456789",
         "0412345678 is my order number",
@@ -166,11 +180,6 @@ def test_stand_ins_never_change_but_for_a_secret(monkeypatch):
     assert replaced("zoe@orange.fr") != before
 
 
-def test_the_checksums():
-    assert passes_mod_97("GB82WEST12345698765432") and not passes_mod_97("GB83WEST12345698765432")
-    assert passes_luhn("378282246310005") and not passes_luhn("378282246310006")
-
-
 @given(st.sampled_from([("FR", 27), ("DE", 22), ("BE", 16), ("MT", 31)]), digits(29), st.booleans())
 def test_an_iban_stays_one_to_the_bank(country, figures, valid):
     code, length = country
@@ -188,7 +197,7 @@ def test_a_card_keeps_its_checksum(figures):
     real = f"4{figures}"
     spaced, bare = replaced([" ".join(re.findall("....", real)), real])
     assert compact(spaced) == bare != real
-    assert passes_luhn(bare) == passes_luhn(real)
+    assert luhn.is_valid(bare) == luhn.is_valid(real)
 
 
 @given(digits(8))
