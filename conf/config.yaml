@@ -55,6 +55,7 @@ limits:
   timeout: 120 # seconds for one model call
   retries: 10 # of one model call, after a 429, a 5xx, a reset or a timeout
   steps: 50 # model calls in one turn; an agent that needs more has failed
+  turns: 20 # messages of a simulated user; a conversation that needs more has failed
 
 tools:
   live: null # what may really run when no stub answers: all, or names such as [find_*]; null and [] are none

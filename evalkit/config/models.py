@@ -54,3 +54,4 @@ class Limits(Options):
     timeout: PositiveFloat = 120
     retries: NonNegativeInt = 10
     steps: PositiveInt = 50
+    turns: PositiveInt = 20

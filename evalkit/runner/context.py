@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from pydantic import ValidationError
 
 from evalkit._util.errors import BadInput
-from evalkit.adk.agents.attempt import earlier_events
+from evalkit.adk.agents.in_process import InProcessTarget, earlier_events
 from evalkit.adk.agents.services import Services
+from evalkit.adk.agents.target import Target, check_abilities
 from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.adk.agents.user import FixedUser, User
 from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.core.case import Case
@@ -17,6 +19,10 @@ from evalkit.core.world import World
 from evalkit.runner import assertion_checks
 from evalkit.runner.judging import JudgeSet
 from evalkit.store.agent_version import AgentVersion
+from evalkit.store.records import Instructions
+
+if TYPE_CHECKING:
+    from evalkit.adk.agents.simulated_user import SimulatedUser
 
 
 class NothingToGrade(BadInput):
@@ -41,11 +47,13 @@ class RunContext:
     models: ModelAccess
     judge_set: JudgeSet
     under_test: AgentUnderTest | None = None
-    """`None` where stored transcripts are judged and no agent is called."""
+    """The agent in this process. `None` where it is `remote`, or only transcripts are judged."""
     tools: ToolPolicy = field(default_factory=ToolPolicy)
     services: Services = field(default_factory=Services)
     version: AgentVersion | None = None
     """That of `under_test`."""
+    remote: Target | None = None
+    """An agent that runs elsewhere, whose texts, models and tools are beyond reach."""
     cases: list[Case] = field(default_factory=list)
     """All that the agent may be given in this run: those that `admit` has seen."""
     measured: list[Case] = field(default_factory=list)
@@ -53,8 +61,31 @@ class RunContext:
 
     @property
     def agent(self) -> AgentUnderTest:
-        assert self.under_test, "this run was set up only to judge"
+        assert self.under_test, "this run has no agent in this process"
         return self.under_test
+
+    @property
+    def calls_agent(self) -> bool:
+        return bool(self.under_test or self.remote)
+
+    @property
+    def resets_data(self) -> bool:
+        return bool(self.under_test and self.under_test.reset)
+
+    def make_target(self, instructions: Instructions) -> Target:
+        if self.remote:
+            return self.remote
+        app = self.agent.instrumented(self.models, instructions, self.tools.cache)
+        steps = self.models.tracker.limits.steps
+        return InProcessTarget(app, self.services, steps, self.agent.reset)
+
+    def make_user(self, case: Case) -> User:
+        return FixedUser(case.turns) if case.scenario is None else self.simulate_user(case)
+
+    def simulate_user(self, case: Case) -> "SimulatedUser":
+        from evalkit.adk.agents.simulated_user import SimulatedUser
+
+        return SimulatedUser(case, self.user_config(case), self.models)
 
     def user_config(self, case: Case) -> dict[str, Any]:
         """ADK's `user_simulator_config`, for a case that is a scenario."""
@@ -66,7 +97,7 @@ class RunContext:
     def check_cases(self, cases: Sequence[Case], what: str = "these cases") -> None:
         """Refuses an exam that could grade nothing, and checks what its cases need."""
         self.admit(cases)
-        self.measured.extend(cases if self.under_test else ())
+        self.measured.extend(cases if self.calls_agent else ())
         if all(self.judge_set.lacks(case) for case in cases):
             why = "; ".join(self.judge_set.lacks(cases[0])).rstrip(".")
             raise NothingToGrade(
@@ -78,17 +109,16 @@ class RunContext:
     def admit(self, cases: Sequence[Case]) -> None:
         """Checks what these cases need, so that the agent may be given them."""
         self.judge_set.check_cases(cases)
-        if not self.under_test:
-            return
-        judges = [*self.judge_set.judges, *self.judge_set.audit]
-        assertion_checks.check_prices(cases, judges, self.under_test, self.models)
-        for case in cases:
+        if self.under_test:
+            judges = [*self.judge_set.judges, *self.judge_set.audit]
+            assertion_checks.check_prices(cases, judges, self.under_test, self.models)
+        for case in cases if self.calls_agent else ():
             self.cases.append(case)
+            if self.remote:
+                check_abilities(self.remote, case)
             _check_events(case)
             if case.scenario and not self.judge_set.skips(case):
-                from evalkit.adk.agents.user import SimulatedUser
-
-                SimulatedUser(case, self.user_config(case), self.models)
+                self.simulate_user(case).check()
 
 
 def _check_events(case: Case) -> None:

@@ -2,20 +2,18 @@
 
 import asyncio
 import copy
-import inspect
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from evalkit._util import terminal
 from evalkit._util.digest import digest
 from evalkit._util.errors import CapReached
-from evalkit._util.exits import contain_exits
-from evalkit.adk.agents.attempt import run_attempt
+from evalkit.adk.agents.attempt import Player
 from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.core import error_kinds
 from evalkit.core.case import Case, fingerprint
-from evalkit.core.crashes import explain, locate
 from evalkit.core.figures import has_error
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt
@@ -46,7 +44,8 @@ class Run:
         self.context = context
         self.folder = folder
         self._journal = journal
-        self._alone = asyncio.Lock()
+        self._turn = asyncio.Lock() if context.resets_data else nullcontext()
+        """Held through judging too, since a judge may look at what `reset_data()` resets."""
         self._resumed: dict[tuple[str, str, int], Attempt | None] = {}
         """For each attempt that ended in error, what the folder held when this command began."""
 
@@ -135,28 +134,11 @@ class Run:
         await self._complete(exam.name, [Job(exam, *each, answer) for each in wanted], fresh)
         return self.history.attempts(exam)
 
-    def prepare_agent(self, instructions: Instructions, side: RunContext | None = None) -> Answer:
-        """`side` has the agent and its models, where they are not the run's own."""
-        context = side or self.context
-        agent, models = context.agent, context.models
-        tools, services = context.tools, context.services
-        app = agent.instrumented(models, instructions, tools.cache)
-
-        async def answer(case: Case, repeat: int) -> Transcript:
-            user = self.context.user_config(case)
-            if agent.reset is None:
-                return await run_attempt(app, case, models, user, tools, services)
-            async with self._alone:
-                try:
-                    with contain_exits():
-                        if inspect.isawaitable(done := agent.reset()):
-                            await done
-                except Exception as error:
-                    crash = locate(error).model_copy(update={"site": "reset_data"})
-                    return Transcript(error=f"reset_data() raised {explain(error)}", crash=crash)
-                return await run_attempt(app, case, models, user, tools, services)
-
-        return answer
+    def prepare_agent(self, instructions: Instructions, side: RunContext | None = None) -> Player:
+        """`side` has another agent or model. The user stays the run's own."""
+        side = side or self.context
+        steps = side.models.tracker.limits.steps
+        return Player(side.make_target(instructions), self.context.make_user, side.tools, steps)
 
     async def run_jobs(self, title: str, jobs: Sequence[Job], *, fresh: bool = False) -> None:
         """Has the agent make these attempts, which may be of several exams, in this order."""
@@ -169,14 +151,15 @@ class Run:
 
         async def attempt(exam: Exam, case: Case, repeat: int, answer: Answer) -> None:
             stored, key = self.history.attempt(exam, case.id, repeat), (exam.id, case.id, repeat)
-            with AttemptContext(repeat=repeat, fresh=fresh) as current:
-                # Where only a judge erred, the agent's answer stands and is not paid for again.
-                if stored and not stored.transcript.error:
-                    # The stored case too, since a secret is masked in both or in neither.
-                    case, transcript, current.again = stored.case, stored.transcript, True
-                else:
-                    transcript = await answer(case, repeat)
-                judged = await self.context.judge_set.judge(case, transcript, repeat)
+            async with self._turn:
+                with AttemptContext(repeat=repeat, fresh=fresh) as current:
+                    # Where only a judge erred, the agent's answer stands and is not paid for again.
+                    if stored and not stored.transcript.error:
+                        # The stored case too, since a secret is masked in both or in neither.
+                        case, transcript, current.again = stored.case, stored.transcript, True
+                    else:
+                        transcript = await answer(case, repeat)
+                    judged = await self.context.judge_set.judge(case, transcript, repeat)
             if has_error(judged):
                 error_kinds.classify(judged, current.failure, self._resumed.setdefault(key, stored))
             self.book_usage()

@@ -150,4 +150,4 @@ def _find_stubs(policy: ToolPolicy, cases: Sequence[Case]) -> dict[str, str]:
 
 def _answers_confirmation(case: Case) -> bool:
     parts = (part for turn in case.turns for part in turn.parts or ())
-    return bool(case.confirm) or any("function_response" in part for part in parts)
+    return bool(case.confirm or case.scenario) or any("function_response" in part for part in parts)

@@ -1,20 +1,14 @@
 """What this package takes from ADK without a promise. tests/adk fails when it moves."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.adk.agents import LlmAgent
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.events import Event
-from google.adk.models import BaseLlm
 
 from evalkit._util import adk_version
-
-if TYPE_CHECKING:
-    from google.adk.evaluation.simulation.llm_backed_user_simulator import LlmBackedUserSimulator
 
 
 def is_unknown_tool(result: Any) -> bool:
@@ -63,9 +57,3 @@ def restored(event: Event) -> Event:
     from google.adk.events._internal_metadata import mark_restored
 
     return mark_restored(event)
-
-
-def lend_model(simulator: LlmBackedUserSimulator, llm: BaseLlm) -> None:
-    """The simulator can only be told a model's name, and would then make its own client."""
-    simulator._llm = llm
-    simulator._llm_config.model = llm.model

@@ -1,87 +1,120 @@
-"""Plays one turn: the user's message, then each answer that the agent waits for."""
+"""The loop of a conversation, whoever the user is and wherever the agent runs."""
 
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from google.adk.agents import RunConfig
-from google.adk.agents.invocation_context import LlmCallsLimitExceededError
-from google.adk.apps import App
-from google.adk.runners import Runner
-from google.adk.sessions import Session
-from google.adk.telemetry.context import TelemetryConfig
 from google.genai import types
 
-from evalkit._util.exits import contain_exits
-from evalkit.adk.agents.recorder import TurnRecorder
-from evalkit.adk.agents.sites import report_crash
+from evalkit.adk.agents.recorder import CallsById, TurnRecorder
+from evalkit.adk.agents.target import AgentFault, AttemptError, Ended, Session
+from evalkit.adk.agents.toolsets import ToolsetError
+from evalkit.adk.agents.user import User
 from evalkit.adk.models import attempt_context
 from evalkit.adk.tools.calls import ToolCalls
 from evalkit.adk.tools.pending import NeverAsked, PendingCalls
 from evalkit.core.case import Turn
-from evalkit.core.crashes import find_cause
-from evalkit.core.transcript import Crash
+from evalkit.core.transcript import Transcript
 
 EVENTS_PER_STEP = 40
 """A loop that calls no model is never stopped by the cap on model calls, so events are capped."""
 
-Ending = tuple[str | None, Crash | None]
-"""What the agent did wrong, if anything, and any crash."""
-
 
 @dataclass
 class Conversation:
-    app: App
-    runner: Runner
     session: Session
+    user: User
     calls: ToolCalls
     pending: PendingCalls
     steps: int
+    transcript: Transcript
+    _made: CallsById = field(default_factory=dict)
 
-    async def play(self, turn: Turn, recorder: TurnRecorder) -> Ending:
+    async def hold(self) -> None:
+        """Fills in the transcript, until the user is done or something has gone wrong."""
+        try:
+            while not self._is_over and (turn := await self.user.speak()):
+                await self._play(turn)
+                await self._read_state()
+        except Ended as ending:  # between turns
+            self._note(ending)
+        if not self.transcript.turns:
+            await self._read_state()
+
+    @property
+    def _is_over(self) -> bool:
+        return bool(self.transcript.error or self.transcript.fault)
+
+    async def _play(self, turn: Turn) -> None:
+        context, ending = attempt_context.current(), None
+        self.calls.turn = len(self.transcript.turns)
+        context.recorder = recorder = TurnRecorder(turn.user, self.session.id, self._made)
+        self.transcript.turns.append(recorder.exchange)
+        try:
+            await self._exchange(turn, recorder)
+        except Ended as raised:
+            ending = raised
+        finally:
+            context.recorder = None
+        recorder.exchange.model_calls, context.calls = context.calls, []
+        # A failed model or a stopped call also makes the agent crash, which is not its fault.
+        if context.failure and not isinstance(ending, AttemptError):
+            toolset = isinstance(context.failure, ToolsetError)
+            self.transcript.error = f"{'' if toolset else 'The model failed: '}{context.failure}"
+        elif self.calls.stop:
+            self.calls.conclude(self.transcript)
+        elif ending:
+            self._note(ending)
+
+    async def _exchange(self, turn: Turn, recorder: TurnRecorder) -> None:
+        """Sends the user's message, then each answer that the agent waits for."""
         try:
             parts = self.pending.begin(turn)
         except NeverAsked as error:
-            return str(error), None
-        context = attempt_context.current()
-        context.recorder = recorder
-        try:
-            for _ in range(self.steps + 1):
-                recorder.record_reply(parts)
-                fault, crash = await self._send(parts, recorder)
-                recorder.record_withheld(self.calls.withheld)
-                recorder.record_seconds(self.calls.ran)
-                if fault or self.calls.stop or not (parts := self.pending.answer(self.calls.turn)):
-                    return fault, crash
-        finally:
-            context.recorder = None
-        return f"The agent was still asking after {self.steps} answers (limits.steps).", None
+            raise AgentFault(str(error)) from None
+        for _ in range(self.steps + 1):
+            recorder.record_reply(parts)
+            await self._send(parts, recorder)
+            if self.calls.stop:
+                return
+            if not (parts := await self.pending.answer(self.calls.turn, self.user.confirm)):
+                return
+        raise AgentFault(f"The agent was still asking after {self.steps} answers (limits.steps).")
 
-    async def _send(self, parts: list[types.Part], recorder: TurnRecorder) -> Ending:
-        events = self.runner.run_async(
-            user_id=self.session.user_id,
-            session_id=self.session.id,
-            new_message=types.Content(role="user", parts=parts),
-            # Without one, ADK reads its telemetry settings from the environment at every step.
-            run_config=RunConfig(max_llm_calls=self.steps, telemetry=TelemetryConfig()),
-        )
+    async def _send(self, parts: list[types.Part], recorder: TurnRecorder) -> None:
         seen, most = 0, self.steps * EVENTS_PER_STEP
+        events = self.session.send(types.Content(role="user", parts=parts))
         try:
-            with contain_exits() as exits:
-                async with aclosing(events):
-                    async for event in events:
-                        recorder.record_seconds(self.calls.ran)  # first: a server may reuse ids
-                        recorder.record(event)
-                        self.pending.record(event)
-                        seen += not event.partial
-                        if exits or self.calls.stop or seen >= most:
-                            break
-        except Exception as error:
-            if isinstance(find_cause(error), LlmCallsLimitExceededError):
-                going = f"The agent was still going after {self.steps} model calls (limits.steps)."
-                return going, None
-            fault, crash = report_crash(error, self.app)
-            self.calls.note_outage(error, crash.site or "the agent")  # in a callback or a node
-            return fault, crash
+            async with aclosing(events):
+                async for event in events:
+                    recorder.record_seconds(self.calls.ran)  # first: a server may reuse ids
+                    recorder.record(event)
+                    self.pending.record(event)
+                    self.user.hear(event)
+                    seen += not event.partial
+                    if self.calls.stop or seen >= most:
+                        break
+        except AgentFault as fault:
+            if fault.crash and fault.__cause__:  # a backend may be down in a callback or a node
+                self.calls.note_outage(fault.__cause__, fault.crash.site or "the agent")
+            raise
+        finally:
+            recorder.record_withheld(self.calls.withheld)
+            recorder.record_seconds(self.calls.ran)
         if seen >= most:
-            return f"The agent was still going after {seen} events (limits.steps).", None
-        return recorder.fault, None
+            raise AgentFault(f"The agent was still going after {seen} events (limits.steps).")
+        if recorder.fault:
+            raise AgentFault(recorder.fault)
+
+    async def _read_state(self) -> None:
+        try:
+            self.transcript.state = await self.session.read_state()
+        except Ended as ending:
+            if not self._is_over:
+                self._note(ending)
+
+    def _note(self, ending: Ended) -> None:
+        self.transcript.crash = ending.crash
+        if isinstance(ending, AgentFault):
+            self.transcript.fault = str(ending)
+        else:
+            self.transcript.error = str(ending)

@@ -17,12 +17,9 @@ from google.adk.sessions import BaseSessionService, InMemorySessionService, Sess
 from google.genai import types
 
 from evalkit._util.errors import BadInput, describe
+from evalkit.adk.agents.target import AttemptError
 from evalkit.core.case import Case
 from evalkit.core.stubs import Artifact
-
-
-class SessionError(Exception):
-    """A service or a file failed before the agent was called."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,7 @@ async def open_session(
     try:
         return runner, await _fill(runner, case, events, given)
     except Exception as error:
-        raise SessionError(describe(error)) from error
+        raise AttemptError(f"The session could not be set up: {describe(error)}") from error
 
 
 async def _fill(

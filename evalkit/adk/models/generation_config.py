@@ -53,6 +53,12 @@ def takes_minimal_thinking(model: str) -> bool:
     return "flash" in model and _gemini_version(model) < (3, 7)
 
 
+def takes_thinking_budget(model: str) -> bool:
+    """False from Gemini 4 on, and for an alias of the newest."""
+    version = _gemini_version(model)
+    return version < (4, 0) if any(version) else not re.search("gemini-.*latest", model)
+
+
 def takes(llm: BaseLlm, name: str, value: float) -> bool:
     """False where the model is known to refuse this sampling setting, or to ignore it."""
     if ignores_sampling(llm.model):

@@ -14,7 +14,7 @@ from evalkit._util.stopwatch import Stopwatch
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.adk_private import is_a
 from evalkit.adk.models.cache import CacheEntry, ReplyCache
-from evalkit.adk.models.calls import drop_thinking, with_content
+from evalkit.adk.models.calls import drop_thinking, spoken, with_content
 from evalkit.adk.models.endpoints import Endpoint
 from evalkit.adk.models.faults import EmptyReply, Fault, diagnose
 from evalkit.adk.models.generation_config import adapt_config, list_ignored
@@ -66,10 +66,6 @@ class ManagedLlm(BaseLlm):
         context, started = attempt_context.current(), time.time()
         if self.swapped:
             llm_request.config.thinking_config = None
-        if (
-            self.origin.role == "user"
-        ):  # ADK's simulator asks for retries, which would multiply ours
-            llm_request.config.http_options = None
         self.endpoint.adapt(llm_request)
         try:
             with Stopwatch() as watch:
@@ -117,6 +113,8 @@ class ManagedLlm(BaseLlm):
                 f"{self.cache.folder} holds no reply to this request. Record it with cache=true."
             )
         reply, cost = await self._call(request)
+        if self.origin.role == "user" and not _is_whole_message(reply[-1]):
+            return reply, cost, False  # an error, which a resume must not meet again
         try:
             entry.put(reply)
         except OSError as error:
@@ -238,6 +236,11 @@ def is_managed(model: str | BaseLlm) -> bool:
     """Whether the model is a `ManagedLlm`, or sends its calls through one."""
     generate = getattr(model, "generate_content_async", None)
     return isinstance(getattr(generate, "__self__", None), ManagedLlm)
+
+
+def _is_whole_message(response: LlmResponse) -> bool:
+    said = spoken(drop_thinking(response).content).strip()
+    return bool(said) and not response.error_code and response.finish_reason != "MAX_TOKENS"
 
 
 def _is_hollow(response: LlmResponse) -> bool:

@@ -1,5 +1,6 @@
 """Plays the agent's client: answers its requests for confirmation and its long-running calls."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from google.adk.events import Event
@@ -9,6 +10,8 @@ from evalkit.adk.tools.adk_private import CONFIRMATION, INPUT_REQUEST, NODE_CONF
 from evalkit.adk.tools.calls import ToolCalls
 from evalkit.core.case import Case, Turn
 from evalkit.core.stubs import Confirm
+
+AskUser = Callable[[types.FunctionCall], Awaitable[bool | None]]
 
 
 class NeverAsked(Exception):
@@ -63,14 +66,18 @@ class PendingCalls:
                 self._bind(answer)
         return parts
 
-    def answer(self, turn: int) -> list[types.Part]:
+    async def answer(self, turn: int, ask_user: AskUser) -> list[types.Part]:
         """What lets the agent go on with this turn. Nothing where the next turn is that answer."""
         following = self._case.turns[turn + 1 : turn + 2]
         if any("function_response" in part for each in following for part in each.parts or ()):
             self._blocking.clear()
         parts = []
         for call in self._waiting():
-            response = self._decide(turn) if _is_confirmation(call) else self._finish(call)
+            if not _is_confirmation(call):
+                response = self._finish(call)
+            elif (response := self._decide(turn)) is None:
+                allowed = await ask_user(call)
+                response = None if allowed is None else {"confirmed": allowed}
             if response is not None:
                 del self._blocking[call.id]
                 self._answered.add(call.id)

@@ -23,9 +23,6 @@ from evalkit.store.records import Manifest
 GRADER_CALLS = (1, 10)
 """For one turn, by a judge that does not say. ADK's metrics take five samples by default."""
 
-SCENARIO_TURNS = 20
-"""ADK's default for `max_allowed_invocations`."""
-
 MARGIN = 1.5
 """On either side of a measured mean. Only totals are stored for these roles, so no spread."""
 
@@ -81,10 +78,13 @@ class Estimator:
     def _count_turns(self, case: Case) -> Range:
         if not case.scenario:
             return len(case.turns), len(case.turns)
-        if self._played:
-            return self._played
-        most = self.context.user_config(case).get("max_allowed_invocations", -1)
-        return 1, most if most > 0 else SCENARIO_TURNS
+        most = self._limit_turns(case)
+        low, high = self._played or (1, most)
+        return min(low, most), min(high, most)
+
+    def _limit_turns(self, case: Case) -> int:
+        own, most = self.context.user_config(case), self.context.models.tracker.limits.turns
+        return min(stated, most) if (stated := own.get("max_allowed_invocations", 0)) > 0 else most
 
     @cached_property
     def _played(self) -> Range | None:

@@ -1,10 +1,19 @@
 """Scenarios that a simulated user plays, and sessions that begin with earlier events."""
 
-import pytest
+import asyncio
 
+import pytest
+from google.adk.evaluation.conversation_scenarios import ConversationScenario
+from google.adk.evaluation.simulation.llm_backed_user_simulator import (
+    LlmBackedUserSimulator,
+    LlmBackedUserSimulatorConfig,
+)
+from google.adk.events import Event
+
+from evalkit._util import adk_version
 from evalkit.evalsets import read_cases, to_evalset
-from support.own import case, evalset, examine, transcripts, write
-from support.server import Blocked, Status
+from support.own import case, evalset, examine, source, transcripts, write
+from support.server import Blocked, Call, CutOff, Status
 
 SCENARIO = {
     "eval_id": "a",
@@ -38,10 +47,119 @@ def test_the_criteria_choose_the_users_model_and_turns(evalkit, server):
     server.brain = user_says(*["More."] * 9)
     ran = play(evalkit, model="gemini-2.5-pro", max_allowed_invocations=3)
     assert len(transcripts(ran)[0].turns) == 3
-    assert [("2.5-pro" in r.path) for r in server.requests] == [False, True, False, True, False]
+    assert [("2.5-pro" in r.path) for r in server.requests] == [False, True] * 3
+    assert ran.code == 1
+    assert "max_allowed_invocations" in transcripts(ran)[0].fault
 
 
-@pytest.mark.parametrize("reply", [Status(500), Blocked()])
+def test_a_conversation_that_is_cut_off_has_failed(evalkit, server):
+    server.brain = user_says(*["More."] * 20)
+    ran = play(evalkit)
+    assert (ran.statuses, len(transcripts(ran)[0].turns)) == ({"a": "failed"}, 20)
+    assert "cut off after 20 turns (limits.turns)" in ran.out
+
+
+def test_a_conversation_may_end_on_its_last_turn(evalkit, server):
+    server.brain = user_says("More.", "</finished>")
+    assert play(evalkit, "limits.turns=2").statuses == {"a": "passed"}
+
+
+def test_fixed_turns_have_no_limit(evalkit, server):
+    long = case()
+    long["conversation"] *= 3
+    assert examine(evalkit, None, "limits.turns=1", cases=[long]).statuses == {"a": "passed"}
+
+
+def test_a_message_that_signs_off_reaches_the_agent(evalkit, server):
+    server.brain = user_says("Yes, go ahead. </finished>")
+    ran = play(evalkit)
+    assert (ran.code, len(server.requests)) == (0, 3)
+    assert server.requests[-1].text == "Yes, go ahead."
+
+
+THINKS_ALOUD = "Step 1: Analyze. The Conversation Plan says to ask for tea."
+
+
+def test_a_user_that_thinks_aloud_is_reminded_and_the_agent_hears_none_of_it(evalkit, server):
+    server.brain = user_says(THINKS_ALOUD, 'User: "Tea."\nroot: Here. </finished>', "</finished>")
+    ran = play(evalkit)
+    assert [turn.user for turn in transcripts(ran)[0].turns] == ["Hi", "Tea."]
+    reminded = ["no analysis" in each.text for each in server.requests if not each.system]
+    assert reminded == [False, True, True]
+
+
+@pytest.mark.parametrize("replies", [[" "], [CutOff("Tea, pl")], [THINKS_ALOUD] * 3])
+def test_a_resume_does_not_meet_a_bad_reply_again_in_the_cache(evalkit, server, replies):
+    server.brain = user_says(*replies, "</finished>", "</finished>")
+    ran = play(evalkit, "cache=true")
+    assert (ran.code, ran.statuses) == (3, {"a": "error"})
+    assert transcripts(ran)[0].error.startswith("The simulated user failed")
+    assert evalkit(f"resume={ran.folder}").statuses == {"a": "passed"}
+
+
+@pytest.mark.oldest_adk
+@pytest.mark.parametrize("persona", [None, "NOVICE"])
+@pytest.mark.parametrize("model", ["gemini-2.5-flash", "gemini-4-pro", "gemini-flash-latest"])
+def test_the_users_model_is_asked_as_adks_simulator_asks_it(evalkit, server, persona, model):
+    scenario = SCENARIO["conversation_scenario"] | {"user_persona": persona}
+    criteria = {"criteria": {"response_match_score": 1}, "user_simulator_config": {"model": model}}
+    server.brain = user_says("</finished>", "</finished>")
+    cases = [SCENARIO | {"conversation_scenario": scenario}]
+    examine(evalkit, {"test_config.json": criteria}, cases=cases)
+    adks = LlmBackedUserSimulator(
+        config=LlmBackedUserSimulatorConfig(model=model),
+        conversation_scenario=ConversationScenario(**scenario),
+    )
+    said = {"user": "Hi", "root": "Hello."}
+    events = [Event(author=who, content={"parts": [{"text": said[who]}]}) for who in said]
+
+    async def ask():
+        await adks.get_next_user_message([])
+        await adks.get_next_user_message(events)
+
+    asyncio.run(ask())
+    _, ours, theirs = server.requests
+    assert ours.contents == theirs.contents
+    if adk_version.at_least("2.17"):
+        assert ours.body == theirs.body
+
+
+CAREFUL = """
+    from google.adk.tools import FunctionTool
+    def brew(kind: str) -> str: return "brewed"
+    root_agent = llm("root", tools=[FunctionTool(brew, require_confirmation=True)])
+"""
+
+
+@pytest.mark.oldest_adk
+@pytest.mark.parametrize(
+    ("replies", "more", "brewed"),
+    [
+        (["Yes."], [], True),
+        (["**No**, not that."], [], False),
+        (["No problem, go ahead.", "yes"], [], True),
+        ([], ["tools.confirm=reject"], False),
+    ],
+)
+def test_the_user_answers_a_request_for_confirmation(evalkit, server, replies, more, brewed):
+    user = user_says(*replies, "</finished>")
+    server.brain = lambda r: (
+        Call("brew", {"kind": "green"}) if r.system and not r.tool_result else user(r)
+    )
+    ran = examine(evalkit, {"bot/agent.py": source(CAREFUL)}, *more, cases=[SCENARIO])
+    [turn] = transcripts(ran)[0].turns
+    assert (ran.code, turn.tool_calls[0].result == {"result": "brewed"}) == (0, brewed)
+    assert ('brew {"kind": "green"}' in server.requests[1].text) == bool(replies)
+
+
+def test_a_user_that_will_not_decide_is_an_error(evalkit, server):
+    server.brain = lambda r: Call("brew", {"kind": "green"}) if r.system else "Who knows?"
+    ran = examine(evalkit, {"bot/agent.py": source(CAREFUL)}, cases=[SCENARIO])
+    assert ran.statuses == {"a": "error"}
+    assert transcripts(ran)[0].error.startswith("The simulated user failed")
+
+
+@pytest.mark.parametrize("reply", [Status(500), Blocked(), "", "<think>Hm.</think>"])
 def test_a_fault_of_the_users_model_is_an_error(evalkit, server, reply):
     server.brain = user_says(reply)
     ran = play(evalkit, "limits.retries=0")

@@ -142,3 +142,23 @@ def test_reset_data_runs_before_each_attempt_alone(evalkit, server):
     ran = examine(evalkit, {"bot/agent.py": source(body)}, "repeats=4", cases=[case(reference="1")])
     assert (ran.code, ran.report["counts"]["passed"]) == (0, 4)
     assert "one at a time" in ran.out
+
+
+def test_no_reset_comes_between_an_attempt_and_its_judges(evalkit, server):
+    body = """
+        def reset_data():
+            with open("log", "a") as log: log.write("reset ")
+        root_agent = llm("root")
+    """
+    check = (
+        "import asyncio\n"
+        "async def check(case, transcript):\n"
+        "    await asyncio.sleep(0.05)\n"
+        "    with open('log', 'a') as log: log.write('judge ')\n"
+        "    return True\n"
+    )
+    files = {"bot/agent.py": source(body), "check.py": check}
+    ran = examine(
+        evalkit, files, "repeats=3", "judge=checker", "judge.checker.function=check.py:check"
+    )
+    assert (ran.code, (evalkit.folder / "log").read_text()) == (0, "reset judge " * 3), ran.out
