@@ -113,11 +113,12 @@ def _explain(problem: Mapping[str, Any], schema: type[BaseModel], key: str) -> s
 def _keys_at(schema: type[BaseModel], place: Sequence[str | int]) -> list[str]:
     for step in place:
         if step in schema.model_fields:
-            schema = _schema_in(schema.model_fields[str(step)].annotation) or schema
+            schema = find_schema(schema.model_fields[str(step)].annotation) or schema
     return list(schema.model_fields)
 
 
-def _schema_in(annotation: object) -> type[BaseModel] | None:
+def find_schema(annotation: object) -> type[BaseModel] | None:
+    """The first schema that a field's type mentions."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
-    return next(filter(None, map(_schema_in, get_args(annotation))), None)
+    return next(filter(None, map(find_schema, get_args(annotation))), None)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, Self
 from xml.etree.ElementTree import Element
 
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig
 
 from evalkit._util import quiet, terminal
@@ -21,6 +20,7 @@ from evalkit._util.errors import BadInput, Exit
 from evalkit._util.files import check_writable
 from evalkit.cli.job import run_job
 from evalkit.config import compose, hydra_private
+from evalkit.config.overrides import as_text, parse, parseable, quoted
 from evalkit.config.project.file import is_file_choice
 from evalkit.config.project.layer import Layer
 from evalkit.config.settings import ReportOptions, Settings
@@ -58,8 +58,8 @@ class Job:
 
 
 def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
-    arguments = [compose.parseable(each) for each in arguments]
-    parsed = OverridesParser.create().parse_overrides(arguments)
+    arguments = [parseable(each) for each in arguments]
+    parsed = list(map(parse, arguments))
     swept = {each.key_or_group for each in parsed if each.is_sweep_override()}
     if "dry_run" in swept:
         raise BadInput("dry_run cannot be swept. It is true or false for the whole sweep.")
@@ -121,7 +121,7 @@ def _fix_last(argument: str, runs_dir: Path) -> str:
     key, _, value = argument.partition("=")
     if key not in ("run", "baseline") or value != LAST:
         return argument
-    return f"{key}={compose.as_text(str(locate(LAST, runs_dir, key).path))}"
+    return f"{key}={as_text(str(locate(LAST, runs_dir, key).path))}"
 
 
 def _finish(writer: WriterClient, *, wait: bool) -> str | None:
@@ -178,7 +178,7 @@ def _multirun(
 ) -> list[Job]:
     # Hydra insists on a folder of its own, on every node, for files that run folders make needless.
     with tempfile.TemporaryDirectory(dir=parent, prefix=".hydra-") as scratch, compose.session():
-        place = f"hydra.sweep.dir={compose.quoted(scratch)}"
+        place = f"hydra.sweep.dir={quoted(scratch)}"
         return hydra_private.multirun([*overrides, place], job)
 
 

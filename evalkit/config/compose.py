@@ -1,51 +1,64 @@
-"""Composes overrides into settings with Hydra, and puts Hydra's errors in the user's words."""
+"""Composes a command's settings, and puts Hydra's errors in the user's words.
+
+Later wins: the defaults, the project file, the earlier run, the command line. Hydra composes the
+first and the last, OmegaConf merges the other two in, and pydantic checks the result.
+"""
 
 import re
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from copy import deepcopy
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import hydra
-import yaml
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.utils import JobRuntime
+from hydra.errors import HydraException, MissingConfigException
+from hydra.version import VersionBase
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from evalkit._util.errors import BadInput, suggest, unknown
-from evalkit.config import groups, hydra_private
-from evalkit.config.inherit import inherited
+from evalkit.config import groups
+from evalkit.config.inherit import EarlierRun
+from evalkit.config.overrides import as_text as as_text
+from evalkit.config.overrides import parseable, quoted
 from evalkit.config.project.file import is_file_choice
 from evalkit.config.project.layer import Layer
 from evalkit.config.settings import Settings, read
+from evalkit.config.trees import Tree, escape
 
-_ALWAYS_CHOSEN = ("world", "agent", "model", "judge", "loop", "task")
-_NAMES = ("cases", "tags", "name", "loop.cases", "run", "resume", "baseline")
-_NOT_TEXT = re.compile(r"(?<![^\[,])([-+.\d][-+.\d_eE]*|true|false|inf|nan)(?![^\],])", re.I)
+_GLOBALS = (ConfigStore, GlobalHydra, HydraConfig, JobRuntime, VersionBase)
+_composing = threading.Lock()
 
 
 def load(overrides: Sequence[str], config_dir: Path | None = None) -> Settings:
     """The settings for one job."""
     overrides = [parseable(each) for each in overrides]
     layer = Layer.find(overrides, config_dir)
-    with session():
-        config = hydra_private.compose([*layer.for_hydra(overrides), *search_path(config_dir)])
+    config = _compose(layer.for_hydra(overrides), config_dir)
     return settings_of(config, overrides, layer).model_copy(update={"config_dir": config_dir})
 
 
-def settings_of(config: DictConfig, overrides: list[str], layer: Layer) -> Settings:
-    inherit = partial(inherited, overrides=overrides, layer=layer)
-    if layer.file is None:
-        tree, notes = inherit(_resolve(config)), list(layer.notes)
-    else:
-        composed = cast(dict[str, Any], OmegaConf.to_container(config))
-        tree, notes = layer.apply(composed, _resolve, inherit)
+def settings_of(composed: DictConfig, overrides: list[str], layer: Layer) -> Settings:
+    """`composed` is Hydra's: the defaults of every choice, with the command line over them."""
+    with explained():
+        config, layer = _add_file(composed, layer)
+        if earlier := EarlierRun.find(config, layer):
+            tree = _resolve(_merge(*earlier.lay_over(_to_tree(config), layer)))
+            default = _resolve(composed.tools)["live"]
+            tree["tools"]["live"] = earlier.limit_live(tree, default, layer)
+            layer = earlier.explain(tree["task"], layer)
+        else:
+            tree = _resolve(config)
     with layer.located():
-        return read(tree | {"project": layer.describe(notes)}, record(overrides, layer))
+        settings = read(tree, record(overrides, layer))
+    return settings.model_copy(update={"project": layer.describe(settings.tools.live)})
 
 
 def record(overrides: Sequence[str], layer: Layer) -> list[str]:
@@ -60,35 +73,52 @@ def render(overrides: Sequence[str], config_dir: Path | None) -> str:
     """Every key of the composed config, as YAML."""
     overrides = [parseable(each) for each in overrides]
     layer = Layer.find(overrides, config_dir)
-    with session():
-        config = hydra.compose("config", [*layer.for_hydra(overrides), *search_path(config_dir)])
-    if layer.file is None:
-        return OmegaConf.to_yaml(config)
-    tree = layer.lay_over(cast(dict[str, Any], OmegaConf.to_container(config)))
-    head = "".join(f"# {line}\n" for line in (f"With {layer.file.path}", *layer.notes))
-    return head + yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
-
-
-def _resolve(config: DictConfig | dict[str, Any]) -> dict[str, Any]:
     with explained():
-        node = config if isinstance(config, DictConfig) else OmegaConf.create(config)
-        tree = OmegaConf.to_container(node, resolve=True, throw_on_missing=True)
-    return cast(dict[str, Any], tree)
+        config, layer = _add_file(_compose(layer.for_hydra(overrides), config_dir), layer)
+    head = (f"With {layer.file.path}", *layer.notes) if layer.file else ()
+    return "".join(f"# {line}\n" for line in head) + OmegaConf.to_yaml(config)
+
+
+def _compose(overrides: list[str], config_dir: Path | None) -> DictConfig:
+    with _composing, session():
+        return hydra.compose("config", [*overrides, *search_path(config_dir)])
+
+
+def _add_file(composed: DictConfig, layer: Layer) -> tuple[DictConfig, Layer]:
+    tree = _to_tree(composed)
+    layer = layer.fit_to(tree)
+    return _merge(tree, escape(layer.kept.values)), layer
+
+
+def _merge(*layers: Tree) -> DictConfig:
+    return cast(DictConfig, OmegaConf.merge(*layers))
+
+
+def _to_tree(config: DictConfig) -> Tree:
+    return cast(Tree, OmegaConf.to_container(config))
+
+
+def _resolve(config: DictConfig) -> Tree:
+    return cast(Tree, OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
 
 
 @contextmanager
 def session() -> Iterator[None]:
-    """Hydra, set up on our configs. A calling program's own Hydra is put back afterwards."""
-    groups.register()
-    callers = GlobalHydra.instance().hydra
-    GlobalHydra.instance().clear()
+    """Hydra, set up on our configs. Its globals are put back for a caller that uses it too."""
+    groups.install_search_path()
+    callers = {kind: dict(vars(kind())) for kind in _GLOBALS}
     try:
+        GlobalHydra().clear()
+        JobRuntime().conf = deepcopy(JobRuntime().conf)
+        ConfigStore().repo = ConfigStore().repo | {each: {} for each in groups.ALL}
+        groups.store_choices()
         with explained(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", message="provider=hydra.searchpath")
             with hydra.initialize_config_dir(str(groups.CONF), version_base="1.3"):
                 yield
     finally:
-        GlobalHydra.instance().hydra = callers
+        for kind, state in callers.items():
+            vars(kind()).update(state)
 
 
 def search_path(config_dir: Path | None) -> list[str]:
@@ -97,50 +127,6 @@ def search_path(config_dir: Path | None) -> list[str]:
     if not config_dir.is_dir():
         raise BadInput(f"There is no folder {config_dir}. Check --config-dir.")
     return [f"hydra.searchpath=[{quoted(f'file://{config_dir.absolute()}')}]"]
-
-
-def quoted(text: str) -> str:
-    return QuotedString(text, Quote.single).with_quotes()
-
-
-def as_text(text: str) -> str:
-    """A value that stays text. OmegaConf would call a function for `${...}`, even within quotes."""
-    return quoted(re.sub(r"(\\*)\$\{", r"\1\1\\${", text))
-
-
-def parseable(override: str) -> str:
-    """An override as the user typed it, spelt so that Hydra reads what they meant."""
-    key, equals, value = override.partition("=")
-    if not equals and not key.startswith("~"):
-        meant = [f"{group}={key}" for group in groups.GROUPS if key in groups.choices(group)]
-        hint = f"Did you mean {' or '.join(meant)}?" if meant else "See --help."
-        raise BadInput(f"{override!r} is not of the form key=value. {hint}")
-    if key.lstrip("~") in _ALWAYS_CHOSEN and (value == "null" or key.startswith("~")):
-        raise unknown(key.lstrip("~"), "null", groups.choices(key.lstrip("~")))
-    if key.startswith("gate.tolerance."):  # judges name their counts, so no config lists them
-        return _grammatical(f"++{override}")
-    if key in _NAMES and not re.search("['\"(]", value):
-        # Hydra would read the case 1.10 as the number 1.1.
-        return _grammatical(f"{key}={_NOT_TEXT.sub(lambda found: quoted(found[0]), value)}")
-    return _grammatical(override)
-
-
-def _grammatical(override: str) -> str:
-    """Quotes a plain value that Hydra's grammar refuses, such as a path with an accent."""
-    key, _, value = override.partition("=")
-    spellings = [override]
-    if value.startswith("[") and value.endswith("]"):
-        items = (quoted(item.strip()) for item in value[1:-1].split(","))
-        spellings += [] if re.search("['\"]", value) else [f"{key}=[{','.join(items)}]"]
-    elif not value.startswith(("'", '"', "[", "{")):
-        spellings.append(f"{key}={quoted(value)}")
-    for spelling in spellings:
-        try:
-            hydra_private.parse(spelling)
-        except (OverrideParseException, HydraException):
-            continue
-        return spelling
-    raise BadInput(f"Cannot read {override!r}. Put the value in inner quotes: \"{key}='...'\".")
 
 
 @contextmanager

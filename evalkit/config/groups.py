@@ -23,24 +23,28 @@ GROUPS = ("world", "agent", "model", "judge", "loop", "source", "task", "experim
 MODEL_GROUPS = ("coach", "grader", "baseline_model")
 """Those that have the choices of `model`, and no files of their own."""
 
+ALL = (*GROUPS, *MODEL_GROUPS)
+
 OmegaConf.register_new_resolver("evalkit.default_model", lambda: DEFAULT_MODEL, replace=True)
 
 
 class PluginConfigs(SearchPathPlugin):
+    """Adds the plugins' folders. Hydra cannot forget a plugin, so it leaves other apps alone."""
+
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
-        for folder in installed().config_dirs:
+        is_ours = any(each.path == str(CONF) for each in search_path.get_path())
+        for folder in installed().config_dirs if is_ours else ():
             search_path.append("evalkit-plugin", f"file://{folder}")
 
 
-def register() -> None:
-    """Tells Hydra of the plugins' folders, and of the choices that have no file."""
+def install_search_path() -> None:
     Plugins.instance().register(PluginConfigs)
-    store = ConfigStore.instance()
+
+
+def store_choices() -> None:
+    """Tells Hydra of the choices that have no file."""
     for (group, name), node in _generated().items():
-        stored = store.repo.get(group, {}).get(f"{name}.yaml")
-        # Storing is slow, and every job comes here.
-        if not stored or repr(stored.node) != repr(node):
-            store.store(group=group, name=name, node=node)
+        ConfigStore.instance().store(group=group, name=name, node=node)
 
 
 def choices(group: str) -> list[str]:
@@ -72,7 +76,7 @@ def owners() -> dict[str, list[str]]:
             tree = yaml.safe_load(path.read_bytes())
             trees[f"{group}={name}"] = tree if is_global(path) else {group: tree}
     trees |= {f"{group}={name}": {group: node} for (group, name), node in _generated().items()}
-    found: dict[str, list[str]] = {group: [""] for group in (*GROUPS, *MODEL_GROUPS)}
+    found: dict[str, list[str]] = {group: [""] for group in ALL}
     for choice, tree in trees.items():
         for key in flattened(tree):
             if not key.startswith(("defaults", "hydra")):

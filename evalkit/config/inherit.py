@@ -1,114 +1,146 @@
-"""`run=` and `resume=` take an earlier run's config, under what the command line says now."""
+"""`run=` and `resume=` put an earlier run's config over the project file, and under the command."""
 
-import copy
-from typing import Any
+from dataclasses import dataclass
+from typing import Self
+
+from omegaconf import DictConfig
 
 from evalkit._util.errors import BadInput
 from evalkit._util.options import absolute
-from evalkit.config import hydra_private
 from evalkit.config.live_tools import allowed_by_both, read_patterns
+from evalkit.config.overrides import list_commands
 from evalkit.config.project.file import choose_path, is_file_choice
-from evalkit.config.project.layer import Layer
-from evalkit.config.settings import keys_of
+from evalkit.config.project.layer import Layer, is_demo
+from evalkit.config.trees import Tree, escape, only, without
+from evalkit.store.folder import RunFolder
 from evalkit.store.live_tools import read_live_tools
 from evalkit.store.locate import locate
 
 _NEVER = ("run", "resume", "report", "runs_dir")
-_OF_ONE_RUN = ("name", "only")
 _ONLY_TO_RESUME = (
-    "task",
-    "loop",
-    "baseline",
-    "baseline_model",
-    "fail_under",
-    "margin",
-    "gate",
-    "mlflow",
-    "limits",
-    "cache",
+    *("task", "name", "only", "loop", "baseline", "baseline_model"),
+    *("fail_under", "margin", "gate", "mlflow", "limits", "cache"),
 )
 
 
-def inherited(tree: dict[str, Any], overrides: list[str], layer: Layer) -> dict[str, Any]:
-    if tree.get("run") and tree.get("resume"):
-        raise BadInput("Give run= or resume=, not both.")
-    key = "resume" if tree.get("resume") else "run"
-    if not tree.get(key):
-        return tree
-    given = _list_given(overrides)
-    if "experiment" in given:
-        raise BadInput(f"{key}= brings its own config. Drop experiment=, and name what to change.")
-    folder = locate(str(tree[key]), absolute(tree["runs_dir"]), key)
-    stored = copy.deepcopy(folder.manifest.config)
-    if folder.manifest.task == "sweep":
-        if key == "resume":
+@dataclass(frozen=True)
+class EarlierRun:
+    key: str
+    """`run` or `resume`."""
+    folder: RunFolder
+
+    @classmethod
+    def find(cls, config: DictConfig, layer: Layer) -> Self | None:
+        if config.get("run") and config.get("resume"):
+            raise BadInput("Give run= or resume=, not both.")
+        key = "resume" if config.get("resume") else "run"
+        if not config.get(key):
+            return None
+        if "experiment" in layer.given:
+            raise BadInput(
+                f"{key}= brings its own config. Drop experiment=, and name what to change."
+            )
+        folder = locate(str(config[key]), absolute(config.runs_dir), key)
+        if key == "resume" and folder.manifest.task == "sweep":
             raise BadInput(f"{folder.path} is a sweep. Resume its jobs, each by its own folder.")
-        stored = {}
-    if key == "run" and stored:
-        stored.pop(stored["task"], None)
-    fresh = _NEVER + (_ONLY_TO_RESUME if key == "run" else ())
-    fresh += _OF_ONE_RUN if key == "run" else ()
-    merged = tree | {name: value for name, value in stored.items() if name not in fresh}
-    if key == "resume":
-        merged["run"] = stored.get("run")
-        merged["default_model"] = stored["default_model"]
-    elif stored and _is_plain_exam(tree) and _is_plain_exam(folder.manifest.config):
-        # A cap that the earlier run lacked stays, so that a repeat never lifts today's.
-        limits = {name: each for name, each in stored["limits"].items() if each is not None}
-        merged |= {"fail_under": stored["fail_under"], "limits": tree["limits"] | limits}
-    if "runs_dir" not in given and folder.path.parent.name != "downloads":
-        merged["runs_dir"] = str(folder.path.parent)
-    # An earlier run never lets a tool run that today's config does not.
-    for live in (read_live_tools(folder), read_patterns(tree["tools"]["live"])):
-        if live is not None:
-            both = allowed_by_both(live, read_patterns(merged["tools"]["live"]))
-            merged["tools"] = merged["tools"] | {"live": both}
-    # Groups first, so that their options are laid over the new choice.
-    for dotted in sorted(given, key=len):
-        _take(merged, tree, dotted.split("."))
-    earlier = folder.manifest.overrides
-    asked = "tools.live" in given or (key == "resume" and "tools.live" in _list_given(earlier))
-    # Without a project file, then or now, the earlier command is all that the user has said.
-    in_project = layer.file or (any(map(is_file_choice, earlier)) and choose_path(earlier))
-    if in_project and layer.live is None and not asked and _allows_users_tools(merged):
-        merged["tools"] = merged["tools"] | {"live": None}
-    return merged | {key: str(folder.path)}
+        return cls(key, folder)
+
+    @property
+    def config(self) -> Tree:
+        return {} if self.folder.manifest.task == "sweep" else self.folder.manifest.config
+
+    def lay_over(self, below: Tree, layer: Layer) -> list[Tree]:
+        """The layers to merge. `below` holds the defaults, the file and the command."""
+        given = set(layer.given)
+        stored = escape(self._list_sections(below))
+        for group in given & stored.keys():
+            old, new = stored[group], below.get(group)
+            if group == "judge" and isinstance(new, dict):
+                stored[group] = {name: old.get(name, options) for name, options in new.items()}
+                given.remove(group)
+            elif (kind := _kind_of(new)) and kind == _kind_of(old):
+                given.remove(group)  # a choice that is made again keeps its stored options
+        # An option that the command sets needs a section to stand in.
+        unset = {key.partition(".")[0] for key in given} & {k for k in stored if stored[k] is None}
+        stored = without(stored, given | unset)
+        place = {} if "runs_dir" in given else self._find_runs_dir()
+        return [
+            without(below, stored),  # a section is replaced whole, since its kind may differ
+            stored,
+            escape(self._list_additions(below, layer) | place),
+            only(below, given),
+            escape({self.key: str(self.folder.path)}),
+        ]
+
+    def _list_sections(self, below: Tree) -> Tree:
+        stored = self.config
+        if self.key == "resume":
+            return without(stored, _NEVER) | {"run": stored.get("run")}
+        return without(stored, {*_NEVER, *_ONLY_TO_RESUME, stored.get("task", "")})
+
+    def _list_additions(self, below: Tree, layer: Layer) -> Tree:
+        """For `run=`: a repeated exam's pass mark and caps, and the file's keys that it lacked."""
+        stored, added = self.config, Tree()
+        if self.key == "resume":
+            return added
+        if stored and _is_plain_exam(below) and _is_plain_exam(stored):
+            # A cap that the earlier run lacked stays, so that a repeat never lifts today's.
+            limits = {name: each for name, each in stored["limits"].items() if each is not None}
+            added = {"fail_under": stored["fail_under"], "limits": limits}
+        for section in () if self._is_beside_file(layer) else ("tools", "install"):
+            settled = [name for name, each in stored.get(section, {}).items() if each]
+            added[section] = without(layer.kept.values.get(section, {}), [*settled, "live"])
+        return without(added, layer.given)
+
+    def _find_runs_dir(self) -> Tree:
+        parent = self.folder.path.parent
+        return {} if parent.name == "downloads" else {"runs_dir": str(parent)}
+
+    def limit_live(self, tree: Tree, default: object, layer: Layer) -> list[str] | None:
+        """The job's `tools.live`. Unless the command sets it, a tool runs only if all let it.
+
+        `default` is what the world or the task allows.
+        """
+        live = read_patterns(tree["tools"]["live"])
+        if "tools.live" in layer.given:
+            return live
+        limits = [read_live_tools(self.folder), read_patterns(default)]
+        earlier = self.folder.manifest.overrides
+        of_tools = [each for each in earlier if each.lstrip("+").startswith("tools")]
+        goes_on = self.key == "resume" and "tools.live" in next(list_commands(of_tools))
+        if not goes_on and not (live is None and self._is_beside_file(layer)):
+            limits.append(layer.live)
+        for limit in limits:
+            live = live if limit is None else allowed_by_both(limit, live)
+        # Without a project file, then or now, the earlier command is all that the user has said.
+        in_project = layer.file or (any(map(is_file_choice, earlier)) and choose_path(earlier))
+        # For a world's own agent a list only holds tools back, since an unset key allows all.
+        if live and in_project and layer.live is None and not goes_on and _has_users_agent(tree):
+            return None
+        return live
+
+    def explain(self, task: str, layer: Layer) -> Layer:
+        if self._is_beside_file(layer):
+            return layer.note("That run is of a bundled world, and its own config stands.")
+        if layer.file and task in ("run", "gate", "rejudge", "calibrate"):
+            return layer.note("Where it differs from the earlier run's config, that run's stands.")
+        return layer
+
+    def _is_beside_file(self, layer: Layer) -> bool:
+        """Whether a bundled world's agent goes on, in a project that has an agent of its own."""
+        stored = self.config
+        if not (stored and layer.names_agent) or layer.given & {"agent", "agent.path"}:
+            return False
+        return not _has_users_agent(stored) and is_demo(stored["world"]["kind"])
 
 
-def _allows_users_tools(config: dict[str, Any]) -> bool:
-    """For a world's own agent a list only holds tools back, since an unset key allows all."""
-    agent = config["agent"]
-    return bool(config["tools"]["live"] and (agent["kind"] != "default" or agent["path"]))
+def _kind_of(section: object) -> object:
+    return section.get("kind") if isinstance(section, dict) else None
 
 
-def _is_plain_exam(config: dict[str, Any]) -> bool:
-    loop = (config.get("loop") or {}).get("kind", "none")
-    return config["task"] in ("run", "rejudge") and loop == "none"
+def _has_users_agent(config: Tree) -> bool:
+    return bool(config["agent"]["kind"] != "default" or config["agent"]["path"])
 
 
-def _list_given(overrides: list[str]) -> set[str]:
-    return {key for each in overrides for key in _list_keys(each)}
-
-
-def _list_keys(override: str) -> set[str]:
-    """`tools={confirm:reject}` sets one key, and must leave the stored `tools.live` alone."""
-    keys = keys_of([override])
-    if keys == {"tools"} and isinstance(section := hydra_private.parse(override).value(), dict):
-        return {f"tools.{name}" for name in section}
-    return keys
-
-
-def _take(merged: dict[str, Any], tree: dict[str, Any], path: list[str]) -> None:
-    """Copies one key from the new config. A choice made again keeps its stored options."""
-    head, *rest = path
-    if head not in tree:
-        return
-    old, new = merged.get(head), tree[head]
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        merged[head] = new
-    elif rest:
-        _take(old, new, rest)
-    elif head == "judge":
-        merged[head] = {name: old.get(name, options) for name, options in new.items()}
-    elif "kind" not in new or old.get("kind") != new["kind"]:
-        merged[head] = new
+def _is_plain_exam(config: Tree) -> bool:
+    return config["task"] in ("run", "rejudge") and _kind_of(config.get("loop")) in (None, "none")

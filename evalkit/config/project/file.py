@@ -13,7 +13,7 @@ from evalkit._util.errors import BadInput
 from evalkit._util.files import parse_yaml, read_text, unfenced
 from evalkit._util.options import absolute
 from evalkit._util.yaml_loader import Loader
-from evalkit.config import hydra_private
+from evalkit.config.overrides import parse
 
 NAME = "evalkit.yaml"
 MAX_BYTES = 2**18
@@ -33,7 +33,7 @@ def choose_path(overrides: Sequence[str]) -> Path | None:
     """That of `config=`, or else the working folder's, which need not exist."""
     if not (given := list(filter(is_file_choice, overrides))):
         return absolute(NAME)
-    parsed = hydra_private.parse(given[-1])
+    parsed = parse(given[-1])
     value = parsed.value()
     if parsed.is_sweep_override() or isinstance(value, list | dict) or value in (True, ""):
         raise BadInput(f"config= takes one file, such as {NAME}, or null for none.")

@@ -1,70 +1,67 @@
-"""Lays the project file under a command line.
+"""Decides what of the project file holds for one command, and tells the user what does not.
 
-Hydra is given only the names of the file's choices. Its values join the config afterwards, so
-that none of them is ever read as an override or an interpolation.
+Hydra is given only the names of the file's choices, so that no value is read as an override.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from copy import deepcopy
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from evalkit._util.errors import BadInput
 from evalkit._util.options import BadValue, absolute, flattened
 from evalkit._util.phrases import listed
-from evalkit.config.live_tools import ALL, allowed_by_both, read_patterns
-from evalkit.config.project import paths
-from evalkit.config.project.command_line import list_commands
+from evalkit.config.live_tools import ALL, read_patterns
+from evalkit.config.overrides import list_commands
 from evalkit.config.project.file import NAME, ProjectFile, find_path, is_file_choice
 from evalkit.config.project.sections import Sections, read_sections
-from evalkit.config.settings import ProjectUse, keys_of
+from evalkit.config.settings import ProjectUse
+from evalkit.config.trees import Tree, only, without
 from evalkit.core.registry import installed
 from evalkit.core.world import World
-from evalkit.store.folder import RunFolder
 
-Tree = dict[str, Any]
-
-_OF_THE_TEAMS_EXAM = (
+_OF_THE_USERS_EXAM = (
     *("agent", "judge", "audit", "tools", "instruction", "baseline", "baseline_model", "install"),
     *("cases", "tags", "split", "fail_under", "name", "loop", "source"),
 )
 _OF_A_PLAIN_EXAM = ("cases", "tags", "split")
-_FOR_A_RESUME = ("resume", "runs_dir", "report", "tools")
-_RUN_AGAIN = ("run", "gate", "rejudge", "calibrate")
-_AFTER_INHERITING = ("tools", "install")
+_FOR_A_RESUME = ("resume", "runs_dir", "report")
 
 
 @dataclass(frozen=True)
 class Layer:
     """What is left of the file for one command. With no file, it changes nothing."""
 
+    given: frozenset[str]
+    """The keys that the command sets, by itself or through its experiment."""
+    notes: tuple[str, ...] = ()
     file: ProjectFile | None = None
     kept: Sections = field(default_factory=Sections)
-    given: frozenset[str] = frozenset()
-    """The keys that the command sets."""
-    notes: tuple[str, ...] = ()
     live: list[str] | None = None
     """The file's own `tools.live`, whatever the command says."""
     names_agent: bool = False
 
     @classmethod
     def find(cls, overrides: Sequence[str], config_dir: Path | None) -> Layer:
+        commands = list(list_commands(overrides, config_dir, vary=("world", "experiment"))) or [{}]
+        layer = cls(frozenset(commands[0]))
         if "task=init" in overrides:  # which writes the file
-            return cls()
+            return layer
         path, usual = find_path(overrides), absolute(NAME)
-        passed_over = usual.is_file() and not (path and path.exists() and path.samefile(usual))
-        notes: tuple[str, ...] = (f"The {NAME} in this folder is not read.",) if passed_over else ()
+        if usual.is_file() and not (path and path.exists() and path.samefile(usual)):
+            layer = layer.note(f"The {NAME} in this folder is not read.")
         if path is None:
-            return cls(notes=notes)
+            return layer
         file = ProjectFile.read(path)
         whole = read_sections(file, config_dir)
-        notes += () if file.data else ("It is empty, so every key has its default.",)
-        commands = list_commands(overrides, config_dir)
-        first, *others = (cls._under(command, file, whole, notes) for command in commands)
+        live = read_patterns(whole.values.get("tools", {}).get("live"))
+        names_agent = bool(whole.values.get("agent", {}).get("path"))
+        layer = replace(layer, file=file, kept=whole, live=live, names_agent=names_agent)
+        if not file.data:
+            layer = layer.note("It is empty, so every key has its default.")
+        first, *others = map(layer._put_under, commands)
         if any(other.kept != first.kept for other in others):
             raise BadInput(
                 f"The worlds or experiments of this sweep replace different parts of {path}. "
@@ -72,91 +69,42 @@ class Layer:
             )
         return first
 
-    @classmethod
-    def _under(
-        cls, command: Tree, file: ProjectFile, whole: Sections, notes: tuple[str, ...]
-    ) -> Layer:
+    def _put_under(self, command: Tree) -> Layer:
+        layer, whole = self, self.kept
         in_file = [*dict.fromkeys([*whole.choices, *whole.values])]
-        names_agent = bool(whole.values.get("agent", {}).get("path"))
         dropped = [key for key in in_file if key in command]
         if sections := [key for key in dropped if whole.values.get(key) and key in whole.choices]:
-            notes += (f"The command line replaces its {listed(sections, 10)}.",)
+            layer = layer.note(f"The command line replaces its {listed(sections, 10)}.")
         world = command.get("world")
         if (
-            names_agent
-            and _is_demo(world)
+            self.names_agent
+            and is_demo(world)
             and whole.choices.get("world", world) != world
             and command.get("agent", "default") == "default"
             and "agent.path" not in command
         ):
-            theirs = [key for key in in_file if key in (*_OF_THE_TEAMS_EXAM, *whole.of_tasks)]
-            notes += (f"A bundled world brings its own agent. Left out: {listed(theirs, 20)}.",)
-            dropped += theirs
+            own = [key for key in in_file if key in (*_OF_THE_USERS_EXAM, *whole.of_tasks)]
+            layer = layer.note(
+                f"A bundled world brings its own agent. Left out: {listed(own, 20)}."
+            )
+            dropped += own
         if command.get("resume"):
             dropped.append("task")
-        choices = {key: each for key, each in whole.choices.items() if key not in dropped}
-        kept = Sections(choices, _without(whole.values, {*dropped, *command}), whole.of_tasks)
-        live = whole.values.get("tools", {}).get("live")
-        return cls(file, kept, frozenset(command), notes, read_patterns(live), names_agent)
+        choices, values = without(whole.choices, dropped), without(whole.values, dropped)
+        kept = replace(whole, choices=choices, values=without(values, command))
+        return replace(layer, kept=kept)
 
-    def for_hydra(self, overrides: Iterable[str]) -> list[str]:
-        choices = [f"{group}={choice}" for group, choice in self.kept.choices.items()]
-        return [*choices, *(each for each in overrides if not is_file_choice(each))]
-
-    def from_hydra(self, overrides: Iterable[str]) -> list[str]:
-        """A job's overrides without those that `for_hydra` added."""
-        return [each for each in overrides if each.partition("=")[0] not in self.kept.choices]
-
-    def lay_over(self, tree: Tree) -> Tree:
-        """A composed config with all that the file gives this task."""
-        return _merge(tree, _without(self.kept.values, self._find_unread(tree)))
-
-    def apply(
-        self, tree: Tree, resolve: Callable[[Tree], Tree], inherit: Callable[[Tree], Tree]
-    ) -> tuple[Tree, list[str]]:
-        """Takes a composed config through `resolve` and `inherit`. Gives notes for the user too."""
-        values = _without(self.kept.values, self._find_unread(tree))
-        if tree.get("resume") or values.get("resume"):
-            values = {key: each for key, each in values.items() if key in _FOR_A_RESUME}
-        late = {key: values.pop(key) for key in _AFTER_INHERITING if key in values}
-        # The config's own interpolations, such as ${default_model}, should see the file's values.
-        special = [key for key, each in flattened(values).items() if _is_special(each)]
-        tree = _merge(resolve(_merge(tree, _without(values, special))), values)
-        notes = list(self.notes)
-        if misfits := self._find_misfits(tree):
-            if tree["task"] != "serve":  # the commands that it starts read the file themselves
-                notes.append(f"Left out, as this command has no use for it: {listed(misfits, 10)}.")
-            tree |= dict.fromkeys(misfits)
-        tree = inherit(tree)
-        earlier = tree.get("resume") or tree.get("run")
-        if not earlier:
-            tree = _merge(tree, late)
-        elif self.names_agent and _runs_demo_agent(tree) and tree["task"] != "traffic":
-            return tree, [*notes, "That run is of a bundled world, and its own config stands."]
-        else:
-            if tree["task"] in _RUN_AGAIN:
-                notes.append("Where it differs from the earlier run's config, that run's stands.")
-            tree = self._add_to_inherited(tree, late, Path(earlier))
-        return tree, notes + self._compare_live(tree)
-
-    def describe(self, notes: Iterable[str]) -> ProjectUse:
-        sections = frozenset({*self.kept.choices, *self.kept.values})
-        return ProjectUse(self.file.path if self.file else None, sections, tuple(notes))
-
-    @contextmanager
-    def located(self) -> Iterator[None]:
-        """Adds the line to the error for a value that came from the file."""
-        try:
-            yield
-        except BadValue as error:
-            ours = (f"{key}." for key in flattened(self.kept.values))
-            wrong = f"{error.key}."
-            if self.file and any(key.startswith(wrong) or wrong.startswith(key) for key in ours):
-                raise self.file.error(tuple(error.key.split(".")), error) from None
-            raise
-
-    def _find_unread(self, tree: Tree) -> set[str]:
-        return self.kept.of_tasks - {tree["task"]}
+    def fit_to(self, composed: Tree) -> Layer:
+        """Leaves only what this job's task can use."""
+        layer, values = self, without(self.kept.values, self.kept.of_tasks - {composed["task"]})
+        if composed.get("resume") or values.get("resume"):
+            values = only(values, _FOR_A_RESUME)
+        elif misfits := self._find_misfits(composed):
+            values |= dict.fromkeys(misfits)
+            if composed["task"] != "serve":  # the commands that it starts read the file themselves
+                names = listed(misfits, 10)
+                layer = layer.note(f"Left out, as this command has no use for it: {names}.")
+        return replace(layer, kept=replace(self.kept, values=values))
 
     def _find_misfits(self, tree: Tree) -> list[str]:
         """The file serves every task, so a key of it that one would refuse is no mistake."""
@@ -175,69 +123,41 @@ class Layer:
         ours |= {key for key, choice in self.kept.choices.items() if choice != "none"}
         return [key for key in keys if key in ours - typed]
 
-    def _add_to_inherited(self, tree: Tree, late: Tree, earlier: Path) -> Tree:
-        """Fills what the earlier run left unset. A tool may run only if both let it."""
-        stored = read_patterns(tree.get("tools", {}).get("live"))
-        if not tree.get("resume"):
-            settled = [key for key, value in flattened(tree).items() if value]
-            tree = _merge(tree, _without(late, [*settled, "tools.live"]))
-        elif "tools.live" in keys_of(RunFolder(earlier).manifest.overrides):
-            return tree  # the same command goes on
-        if "tools.live" in self.given or self.live is None:
-            return tree
-        return _merge(tree, {"tools": {"live": allowed_by_both(self.live, stored)}})
+    def for_hydra(self, overrides: Iterable[str]) -> list[str]:
+        choices = [f"{group}={choice}" for group, choice in self.kept.choices.items()]
+        return [*choices, *(each for each in overrides if not is_file_choice(each))]
 
-    def _compare_live(self, tree: Tree) -> list[str]:
-        live = read_patterns((tree.get("tools") or {}).get("live"))
-        if self.live is None or live is None or live == self.live:
-            return []
-        own = "all" if ALL in self.live else f"[{listed(self.live, 20)}]"
-        now = "every tool" if ALL in live else listed(live, 20) or "no tool"
-        return [f"Its tools.live: {own} does not hold: {now} may really run."]
+    def from_hydra(self, overrides: Iterable[str]) -> list[str]:
+        """A job's overrides without those that `for_hydra` added."""
+        return [each for each in overrides if each.partition("=")[0] not in self.kept.choices]
 
+    def note(self, text: str) -> Layer:
+        return replace(self, notes=(*self.notes, text))
 
-def find_report_paths(overrides: Sequence[str], keys: Iterable[str]) -> list[str]:
-    """Those that the file names and the command does not, even if the file has a mistake."""
-    with suppress(BadInput):
-        if path := find_path(overrides):
-            flat = flattened(ProjectFile.read(path).data)
-            # A task's own report, as opposed to `report.*`, is not another task's to remove.
-            ours = [k for k in keys if k.startswith("report.") or _task_of(k) in overrides]
-            found = (flat.get(key) for key in ours if key not in keys_of(list(overrides)))
-            return [paths.anchor(each, path.parent) for each in found if isinstance(each, str)]
-    return []
+    def describe(self, live: list[str] | None) -> ProjectUse:
+        """`live` is the `tools.live` that the job ends up with."""
+        notes = self.notes
+        if self.live is not None and live not in (None, self.live):
+            own = "all" if ALL in self.live else f"[{listed(self.live, 20)}]"
+            now = "every tool" if ALL in (live or ()) else listed(live or (), 20) or "no tool"
+            notes += (f"Its tools.live: {own} does not hold: {now} may really run.",)
+        sections = frozenset({*self.kept.choices, *self.kept.values})
+        return ProjectUse(self.file.path if self.file else None, sections, notes)
 
-
-def _task_of(key: str) -> str:
-    return f"task={key.partition('.')[0]}"
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        """Adds the line to the error for a value that came from the file."""
+        try:
+            yield
+        except BadValue as error:
+            ours = (f"{key}." for key in flattened(self.kept.values))
+            wrong = f"{error.key}."
+            if self.file and any(key.startswith(wrong) or wrong.startswith(key) for key in ours):
+                raise self.file.error(tuple(error.key.split(".")), error) from None
+            raise
 
 
-def _is_demo(world: object) -> bool:
+def is_demo(world: object) -> bool:
     """Whether it is a bundled world with an agent of its own, whose tools touch nothing real."""
     offer = installed().offers["world"].get(str(world))
     return bool(offer and offer.is_bundled and offer.part.agent is not World.agent)
-
-
-def _runs_demo_agent(tree: Tree) -> bool:
-    agent = tree["agent"]
-    return agent["kind"] == "default" and not agent["path"] and _is_demo(tree["world"]["kind"])
-
-
-def _is_special(value: object) -> bool:
-    return "${" in repr(value) or "???" in repr(value)
-
-
-def _without(values: Tree, keys: Collection[str], prefix: str = "") -> Tree:
-    return {
-        key: _without(value, keys, f"{prefix}{key}.") if isinstance(value, dict) else value
-        for key, value in values.items()
-        if f"{prefix}{key}" not in keys
-    }
-
-
-def _merge(tree: Tree, values: Tree) -> Tree:
-    merged = dict(tree)
-    for key, value in values.items():
-        nested = isinstance(value, dict) and isinstance(tree.get(key), dict)
-        merged[key] = _merge(tree[key], value) if nested else deepcopy(value)
-    return merged

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 
 from evalkit._util.errors import BadInput, suggest, unknown
+from evalkit._util.options import find_schema
 from evalkit._util.yaml_loader import as_data, as_flag
 from evalkit.config import groups
 from evalkit.config.models import MODELS, ModelOptions
@@ -71,7 +72,7 @@ class _Reader:
         elif key in _DEFAULT_KINDS or ModelOptions in _types_in(self.fields.get(key)):
             self._read_group(key, value)
         elif key in self.fields:
-            is_section = _schema_in(self.fields[key]) is not None
+            is_section = find_schema(self.fields[key]) is not None
             if not (is_section and value is None):  # all its lines are commented out
                 self.found.values[key] = self._read_value(value, self.fields[key], place)
         elif task_keys := groups.task_sections().get(key):
@@ -169,8 +170,11 @@ class _Reader:
 
     def _read_value(self, value: object, annotation: object, place: Place) -> Any:
         types = set(_types_in(annotation))
-        if (schema := _schema_in(annotation)) and (isinstance(value, dict) or types == {schema}):
+        if (schema := find_schema(annotation)) and (isinstance(value, dict) or types == {schema}):
             return self._read_schema(value, schema, place)
+        if isinstance(value, dict | list) and types & {dict, list} == {dict, list} - {type(value)}:
+            wanted = "a list" if list in types else "lines of `key: value`"
+            raise self.file.error(place, f"{_dotted(place)} takes {wanted}, not {value!r:.60}.")
         if isinstance(value, dict):
             return {str(k): self._read_value(v, Any, (*place, str(k))) for k, v in value.items()}
         if isinstance(value, list):
@@ -226,8 +230,3 @@ def _types_in(annotation: object) -> Iterator[object]:
             yield from _types_in(each)
     elif annotation not in (None, NoneType):
         yield origin or annotation
-
-
-def _schema_in(annotation: object) -> type[BaseModel] | None:
-    classes = (each for each in _types_in(annotation) if isinstance(each, type))
-    return next((each for each in classes if issubclass(each, BaseModel)), None)

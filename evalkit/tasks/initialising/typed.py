@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalkit.config.project.command_line import list_commands
+from evalkit.config.overrides import list_commands
 from evalkit.config.settings import Settings
 
 _OF_THIS_COMMAND = ("task", "config", "agent", "report", "experiment")
@@ -12,7 +12,7 @@ def list_typed_sections(settings: Settings) -> dict[str, Any]:
     """In the project file's shape, with absolute paths."""
     stored = settings.stored()
     sections: dict[str, Any] = {}
-    for dotted in sorted(next(list_commands(settings.overrides, None))):
+    for dotted in sorted(next(list_commands(settings.overrides))):
         head, *rest = dotted.split(".")
         if head in _OF_THIS_COMMAND or head not in stored:
             continue
