@@ -1,7 +1,6 @@
 """evalkit from Python: the command line's work, with the result as data."""
 
 import asyncio
-import inspect
 import logging
 import os
 import re
@@ -11,7 +10,6 @@ from collections.abc import Coroutine, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
 
@@ -130,7 +128,7 @@ async def evaluate_async(
         settings = settings_for(agent, *overrides, evalset=evalset, **config)
         try:
             async with dotenv_queue.take_turn(_dotenvs(settings), credentials.forget_dotenv):
-                outcome = await dispatch.perform(settings, **_given(agent, settings))
+                outcome = await dispatch.perform(settings, _given(agent, settings))
         except Halt as halt:
             outcome = Outcome(halt.code, {"stopped": str(halt)})
     if outcome.code == Exit.BAD_INPUT:  # found only on the way, such as a key that is refused
@@ -180,15 +178,12 @@ def _dotenvs(settings: Settings) -> list[Path]:
     return list(dict.fromkeys(filter(None, map(credentials.find_dotenv, starts))))
 
 
-def _given(agent: object, settings: Settings) -> dict[str, object]:
+def _given(agent: object, settings: Settings) -> object:
     if not _is_object(agent):
-        return {}
+        return None
     if "agent.path" in settings.given:
         raise BadInput("Give an agent object or agent.path, not both.")
-    task = import_module(f"evalkit.tasks.{settings.task}")
-    if "agent" not in inspect.signature(task.perform).parameters:
-        raise BadInput(f"task={settings.task} takes no agent object. Give its path, or None.")
-    return {"agent": agent}
+    return agent
 
 
 def _is_object(agent: object) -> bool:

@@ -14,7 +14,9 @@ from evalkit.cli import api
 from evalkit.config.settings import Settings
 from evalkit.core.tags import is_critical_failure
 from evalkit.core.verdict import Attempt, Status, worst
-from evalkit.tasks.selection import check_keys, select
+from evalkit.tasks.keys import check_keys
+from evalkit.tasks.run import RunTask
+from evalkit.tasks.selection import select
 from evalkit.tasks.worlds import build_world
 
 
@@ -50,7 +52,7 @@ class ExamResults(BaseModel):
 def case_ids(mark: pytest.Mark) -> list[str]:
     """Needs neither the agent nor a key."""
     settings = _settings(mark)
-    if settings.task != "run" or settings.loop or settings.dry_run:
+    if settings.task.part is not RunTask or settings.loop or settings.dry_run:
         raise BadInput("The marker runs a plain exam. For the rest, call evalkit.evaluate.")
     world = build_world(settings)
     check_keys(settings)

@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from evalkit._util.errors import BadInput, unknown
-from evalkit._util.options import Fraction, Names, Options, Schema, UserPath, absolute, validated
+from evalkit._util.options import Fraction, Names, Options, UserPath, absolute, validated
 from evalkit.config.models import DEFAULT_MODEL, MODELS, Limits, ModelOptions
 from evalkit.config.tools import ToolOptions
 from evalkit.core.case import Split
@@ -25,6 +25,7 @@ from evalkit.core.judge import Judge
 from evalkit.core.loop import Loop
 from evalkit.core.registry import installed
 from evalkit.core.source import Source
+from evalkit.core.task import Task
 from evalkit.core.world import World
 from evalkit.store import install_path
 
@@ -51,6 +52,7 @@ def _stored_judges(judges: list[ComponentSpec[Any]]) -> dict[str, Any]:
 
 
 Part = Annotated[InstanceOf[ComponentSpec[P]], PlainSerializer(_stored_part)]
+ChosenTask = Annotated[InstanceOf[ComponentSpec[Task]], PlainSerializer(lambda spec: spec.name)]
 Judges = Annotated[list[InstanceOf[ComponentSpec[Judge]]], PlainSerializer(_stored_judges)]
 
 
@@ -140,7 +142,7 @@ class ProjectUse:
 class Settings(Options):
     """The whole config. Only cli/ and the tasks read it, and they hand down its parts."""
 
-    task: str
+    task: ChosenTask
     world: Part[World]
     agent: AgentOptions
     judge: Judges
@@ -182,7 +184,6 @@ class Settings(Options):
     ui: UiOptions = UiOptions()
 
     # Not config keys: how this command came about.
-    task_values: dict[str, Any] = Field({}, exclude=True)
     overrides: list[str] = Field([], exclude=True)
     config_dir: Path | None = Field(None, exclude=True)
     sweep: str | None = Field(None, exclude=True)
@@ -204,9 +205,10 @@ class Settings(Options):
         """The keys that this command sets, as opposed to defaults and what a run hands down."""
         return keys_of(self.overrides)
 
-    def task_options(self, schema: type[Schema]) -> Schema:
-        """The section named for the task, such as `harvest`, which only that task can check."""
-        return validated(schema, self.task_values, self.task)
+    @property
+    def chosen(self) -> set[str]:
+        """The root keys that this command or its project file sets."""
+        return {key.partition(".")[0] for key in self.given | self.project.sections}
 
     def stored(self) -> dict[str, Any]:
         """The config as a run keeps it: `read` makes the same settings of it from any folder."""
@@ -217,14 +219,14 @@ class Settings(Options):
                 section[key] = str(absolute(section[key]))
         if "installed" in (self.instruction, self.baseline):
             tree["install"]["path"] = str(self.install.path or install_path.DEFAULT.absolute())
-        return tree | ({self.task: self.task_values} if self.task_values else {})
+        own = self.task.options.model_dump(mode="json")
+        return tree | ({self.task.name: own} if own else {})
 
 
 def read(tree: dict[str, Any], overrides: list[str]) -> Settings:
     """Checks every section against its own schema."""
     values: dict[str, Any] = dict(tree, overrides=overrides)
-    if tree["task"] not in Settings.model_fields and tree["task"] in tree:
-        values["task_values"] = values.pop(tree["task"])
+    values["task"] = _task(values)
     for group in ("world", "loop", "source"):
         section = dict(tree.get(group) or {"kind": "none"})
         kind = section.pop("kind", "")
@@ -241,20 +243,19 @@ def read(tree: dict[str, Any], overrides: list[str]) -> Settings:
         values["audit"] = _judges(tree["audit"], "audit")
     if values.get("agent", {}).get("path"):
         values["agent"] = values["agent"] | {"kind": "adk"}
-    settings = validated(Settings, values)
-    _check_gate_keys(settings)
-    return settings
+    return validated(Settings, values)
 
 
-def _check_gate_keys(settings: Settings) -> None:
-    """A command that cannot heed them must not seem to."""
-    typed = {key.partition(".")[0] for key in settings.given}
-    gate = "gate" in typed and settings.gate != GateOptions()
-    plain = settings.task == "run" and not settings.loop
-    if gate and (plain or settings.task == "compare"):
-        raise BadInput("gate.sequential and gate.tolerance are for task=gate or a loop.")
-    if plain and "margin" in typed and settings.margin:
-        raise BadInput("margin= is for task=gate, task=compare or a loop.")
+def _task(values: dict[str, Any]) -> ComponentSpec[Task]:
+    """Takes the task's own section out of `values`."""
+    name = values["task"]
+    if not isinstance(name, str):
+        raise BadInput(
+            "A file in task/ only gives keys to an installed task. Begin it with "
+            "`# @package _global_`, and name that task, as in `task: run`."
+        )
+    section = None if name in Settings.model_fields else values.pop(name, None)
+    return choose("task", name, section or {}, name)
 
 
 def keys_of(overrides: list[str]) -> set[str]:

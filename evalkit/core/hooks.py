@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from evalkit.core.judge import Judge
     from evalkit.core.loop import Loop
     from evalkit.core.source import Source
+    from evalkit.core.task import Task
     from evalkit.core.world import World
 
 PROJECT = "evalkit"
@@ -43,6 +44,18 @@ def evalkit_loops() -> Iterable[type[Loop]]:
 def evalkit_sources() -> Iterable[type[Source]]:
     """The choices that the plugin adds to `source=`."""
     return ()
+
+
+@hookspec
+def evalkit_tasks() -> Iterable[type[Task]]:
+    """The choices that the plugin adds to `task=`."""
+    return ()
+
+
+@hookspec
+def evalkit_before_task(job: Any) -> Callable[[Any], Awaitable[object]] | None:
+    """Sees every `Job` before its task starts. What it returns is awaited with the `Outcome`."""
+    return None
 
 
 @hookspec

@@ -1,9 +1,10 @@
 """Finds the installed plugins and the parts that they offer."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,29 @@ from evalkit.core.judge import Judge
 from evalkit.core.loop import Loop
 from evalkit.core.part import Part
 from evalkit.core.source import Source
+from evalkit.core.task import Task
 from evalkit.core.world import World
 
-GROUPS: dict[str, type[Part]] = {"world": World, "judge": Judge, "loop": Loop, "source": Source}
+GROUPS: dict[str, type[Part]] = {
+    "world": World,
+    "judge": Judge,
+    "loop": Loop,
+    "source": Source,
+    "task": Task,
+}
 
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _RESERVED = ("none", "null")
 _BUNDLED = "adk-evalkit "
+_BUILT_IN = (
+    "evalkit.tasks.builtin",
+    "evalkit.tasks.deploy.task",
+    "evalkit.tasks.exporting.task",
+    "evalkit.tasks.generation.task",
+    "evalkit.tasks.harvesting.task",
+    "evalkit.tasks.workbench.task",
+)
+"""Plugins that need no entry point, like pytest's own."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +60,16 @@ class Registry:
     config_dirs: list[Path] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
     """One line for each plugin that failed to load. The others still work."""
+    plugins: list[pluggy.HookRelay] = field(default_factory=list)
 
     def part(self, group: str, name: str) -> type[Any]:
         if name not in self.offers[group]:
             raise unknown(group, name, self.offers[group])
         return self.offers[group][name].part
+
+    def announce(self, job: object) -> list[Callable[[Any], Awaitable[object]]]:
+        """Shows every plugin a job that is about to start. Gives what they would do after it."""
+        return [each for hook in self.plugins for each in hook.evalkit_before_task(job=job)]
 
     def add(self, plugin: object, origin: str) -> None:
         """Takes all that a plugin offers or, if any of it is wrong, nothing."""
@@ -62,6 +84,7 @@ class Registry:
         if missing := [folder for folder in folders if not folder.is_dir()]:
             raise BadInput(f"its config folder {missing[0]} does not exist")
         self.config_dirs += folders
+        self.plugins.append(hook)
         for (group, name), offer in offered.items():
             self.offers[group][name] = offer
 
@@ -100,6 +123,8 @@ def _parts(group: str, answers: Iterable[Any]) -> Iterator[type[Part]]:
 def installed() -> Registry:
     registry = Registry()
     # The bundled plugins go first, so that no other can take their names.
+    for module in _BUILT_IN:
+        registry.add(import_module(module), f"{_BUNDLED}({module})")
     points = entry_points(group=hooks.PROJECT)
     for point in sorted(points, key=lambda each: not _origin(each).startswith(_BUNDLED)):
         try:

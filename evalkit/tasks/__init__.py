@@ -1,1 +1,1 @@
-"""What `task=` chooses. Each is a module with `async def perform(settings) -> Outcome`."""
+"""What `task=` chooses. Each is a `Task`, whose module imports nothing slow."""

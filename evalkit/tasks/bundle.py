@@ -4,11 +4,8 @@ import glob
 import os
 import shlex
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import Field
-
-from evalkit._util import options, terminal
+from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents.version import list_exam_paths
 from evalkit.config.settings import Settings
@@ -18,28 +15,16 @@ from evalkit.store import install_path
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.deploy.bundle import bundle
 from evalkit.tasks.deploy.command import choose_model_location, deploy_command, deploy_warnings
+from evalkit.tasks.deploy.options import BundleOptions
 from evalkit.tasks.deploy.packing import INCLUDABLE, Packing
 from evalkit.tasks.deploy.serving import ROWS
-from evalkit.tasks.export import prepare_folder
 from evalkit.tasks.exporting.folder import AgentSpec, default_place
 from evalkit.tasks.exporting.recipe import SIMULATED
-
-CloudName = Annotated[str, Field(pattern=r"^\w[\w.:-]*$")]
-
-
-class BundleOptions(options.Options):
-    out: options.UserPath | None = None
-    project: CloudName | None = None
-    region: CloudName = "us-central1"
-    model_location: CloudName | None = None
-    dataset: Annotated[str, Field(pattern=r"^\w+$")] = "agent_analytics"
-    location: CloudName = "US"
-    include: options.Names = Field(default_factory=list)
+from evalkit.tasks.prepare import build_offline_context
 
 
-async def perform(settings: Settings) -> Outcome:
-    asked = settings.task_options(BundleOptions)
-    context = prepare_folder(settings, judged=False)
+async def perform(settings: Settings, asked: BundleOptions) -> Outcome:
+    context = build_offline_context(settings, judged=False)
     agent = AgentSpec(context.agent, settings.agent, settings.world, settings.model, settings.seed)
     out = asked.out or default_place(settings.runs_dir / "bundles", context.agent.name)
     # Where the user names the place, finding nothing there is an error.

@@ -1,11 +1,7 @@
 """`task=calibrate`: judges measured against the world's checker, or the user's own labels."""
 
 from dataclasses import replace
-from typing import Annotated
 
-from pydantic import Field
-
-from evalkit._util import options
 from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
 from evalkit.core.figures import count_errors
@@ -21,26 +17,16 @@ from evalkit.store.outcome import Outcome
 from evalkit.store.records import Exam
 from evalkit.tasks import prepare
 from evalkit.tasks.calibration.agreement import measure
+from evalkit.tasks.calibration.options import CalibrateOptions
 from evalkit.tasks.calibration.subjects import Subject, subjects
 from evalkit.tasks.calibration.truth import Truth
 from evalkit.tasks.launch import launch
-from evalkit.tasks.rejudge import StoredAttempts, prepare_rejudging
+from evalkit.tasks.rejudging import StoredAttempts, prepare_rejudging
 from evalkit.tasks.teaching.teacher import Teacher
 
 
-class CalibrateOptions(options.Options):
-    labels: options.UserPath | None = None
-    again: Annotated[int, Field(ge=0, le=100)] = 2
-    teach: bool = False
-    brief_chars: Annotated[int, Field(ge=1000)] = 12_000
-
-
-async def perform(settings: Settings) -> Outcome:
-    asked = settings.task_options(CalibrateOptions)
-    # The truth takes the audit's place, and a resume must find the labels from any folder.
-    settings = settings.model_copy(
-        update={"audit": None, "task_values": asked.model_dump(mode="json")}
-    )
+async def perform(settings: Settings, asked: CalibrateOptions) -> Outcome:
+    settings = settings.model_copy(update={"audit": None})  # the truth takes its place
     if asked.labels and not settings.run:
         raise BadInput("Labels are of one run's answers. Add run=RUN, the run that you labelled.")
     if asked.teach and not settings.run:

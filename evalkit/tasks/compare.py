@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evalkit._util import options, terminal
+from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit._util.files import check_writable, write_text
 from evalkit._util.redaction import redact
@@ -13,32 +13,24 @@ from evalkit.reports.word_diff import find_changes
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.locate import LAST
 from evalkit.store.outcome import Outcome
+from evalkit.store.run_ref import keep_ui_port
 from evalkit.tasks.comparison import display
 from evalkit.tasks.comparison.markdown import markdown
+from evalkit.tasks.comparison.options import CompareOptions
 from evalkit.tasks.comparison.page import page
 from evalkit.tasks.comparison.pairing import compare
 from evalkit.tasks.comparison.record import Comparison
 from evalkit.tasks.selection import check_comparable
 
 
-class CompareOptions(options.Options):
-    markdown: options.UserPath | None = None
-    html: options.UserPath | None = None
-    fail_on_regression: bool = False
-
-
-async def perform(settings: Settings) -> Outcome:
-    asked = settings.task_options(CompareOptions)
-    if settings.fail_under and "fail_under" in settings.given:
-        raise BadInput("fail_under is for an exam. Here, set compare.fail_on_regression=true.")
-    if "baseline_model" in settings.given:
-        raise BadInput("baseline_model= belongs to the gate. Each of these runs has its own model.")
+async def perform(settings: Settings, asked: CompareOptions) -> Outcome:
+    keep_ui_port(settings.runs_dir, settings.ui.port)  # for the links to the two runs
     if asked.markdown:
         check_writable(asked.markdown, "compare.markdown")
     if asked.html:
         check_writable(asked.html, "compare.html")
-    baseline = EarlierRun.open(settings.baseline, settings.runs_dir, "baseline", settings.task)
-    run = EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task)
+    baseline = EarlierRun.open(settings.baseline, settings.runs_dir, "baseline", settings.task.name)
+    run = EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task.name)
     if settings.baseline == LAST and baseline.folder.path == run.folder.path:
         raise BadInput(f"baseline={LAST} is the same run as run=. Name the earlier one's folder.")
     check_comparable(baseline, run)

@@ -1,7 +1,6 @@
 """Does the chosen task, and writes the reports that were asked for."""
 
 from importlib import import_module
-from typing import Any
 from xml.etree.ElementTree import Element
 
 from evalkit._util import interrupts, terminal
@@ -9,64 +8,51 @@ from evalkit._util.errors import BadInput, Halt
 from evalkit._util.files import check_writable, write_text
 from evalkit._util.redaction import dumps
 from evalkit.adk.models import credentials
-from evalkit.config.project.file import NAME
-from evalkit.config.project.nearby import find_unread_file
 from evalkit.config.settings import ProjectUse, ReportOptions, Settings
 from evalkit.core.crashes import explain_exit
 from evalkit.core.functions import make_importable
+from evalkit.core.registry import installed
 from evalkit.reports import junit, stale
 from evalkit.reports.console import shortest
 from evalkit.reports.stored import load_cases
 from evalkit.store.outcome import Interrupted, Outcome
 from evalkit.store.records import FORMAT
-from evalkit.store.run_ref import keep_ui_port
-from evalkit.tasks import selection
+from evalkit.tasks.job import Job
+from evalkit.tasks.keys import check_keys
 
 _CHOOSE_A_WORLD = {"world", "experiment", "run", "resume"}
-_CHOOSE_NO_EXAM = {"config", "report", "mlflow", "runs_dir", "fail_under"}
-_START = """\
-To start:
-  python -m evalkit task=init agent.path=my_agent   # set up an exam of your own agent
-  python -m evalkit judge=checker world=dinner      # try the bundled example, which needs no key
-  python -m evalkit --help"""
 
 
-async def perform(settings: Settings, **given: Any) -> Outcome:
-    own = settings.task_values if settings.task == "compare" else {}
-    with stale.removed_on_failure(
-        lambda: [
-            settings.report.json_path,
-            settings.report.junit,
-            own.get("markdown"),
-            own.get("html"),
-        ]
-    ):
-        if settings.dry_run:
-            settings = _check_dry_run(settings)
-        check_reports(settings.report)
-        selection.check_keys(settings)
+async def perform(settings: Settings, agent: object = None) -> Outcome:
+    """`agent` is an object that takes the place of `agent.path`."""
+    task = settings.task.part(settings.task.options)
+    reports = [settings.report.json_path, settings.report.junit]
+    reports += [getattr(task.options, option) for option in task.outputs]
+    with stale.removed_on_failure(lambda: reports):
+        job = Job(_without_false_reports(settings), agent)
+        report = job.settings.report
+        check_reports(report)
+        check_keys(settings)
         _enter_project(settings.project)
-        _check_chosen(settings)
+        task.check(job)
+        _check_needs(job)
         credentials.forget_dotenv()
-        if settings.task in ("compare", "sync"):  # they give links to runs that are there already
-            keep_ui_port(settings.runs_dir, settings.ui.port)
-        web = None
-        if settings.report.adk_web and settings.task != "export":  # which saves run= by itself
-            from evalkit.tasks.export import prepare_web_report
-
-            web = prepare_web_report(settings, **given)
-        with interrupts.at_once():  # it imports ADK, which takes seconds
-            task = import_module(f"evalkit.tasks.{settings.task}")
+        with interrupts.at_once():
+            if task.loads_adk:
+                import_module("evalkit.tasks.prepare")
+            afterwards = installed().announce(job)
         try:
-            outcome: Outcome = await task.perform(settings, **given)
+            outcome = await task.perform(job)
         except Interrupted as stop:
-            write_reports(settings.report, stop.outcome)
+            write_reports(report, stop.outcome)
             raise
         except SystemExit as error:  # it would end the program that called `evaluate`
             raise Halt(explain_exit(error)) from error
-        write_reports(settings.report, outcome)
-    if web:
-        await web.write(outcome.history)
+        if not isinstance(outcome, Outcome):
+            raise TypeError(f"task={task.name} returned {outcome!r:.60}, not an evalkit.Outcome")
+        write_reports(report, outcome)
+    for finish in afterwards:
+        await finish(outcome)
     return outcome
 
 
@@ -78,28 +64,20 @@ def _enter_project(project: ProjectUse) -> None:
         terminal.warn(note)
 
 
-def _check_dry_run(settings: Settings) -> Settings:
-    if settings.task not in ("run", "gate"):
-        raise BadInput(
-            f"task={settings.task} has no dry run, so nothing was done. "
-            "dry_run=true is for exams, loops, gates and sweeps of them."
-        )
-    # No case is examined, so a JUnit file or a result for `adk web` would be a false one.
+def _without_false_reports(settings: Settings) -> Settings:
+    """A dry run examines no case, so it writes no JUnit file and no result for `adk web`."""
+    if not settings.dry_run:
+        return settings
     report = settings.report.model_copy(update={"junit": None, "adk_web": False})
     return settings.model_copy(update={"report": report})
 
 
-def _check_chosen(settings: Settings) -> None:
-    """The default world is a demo. Nobody is given it in place of their own cases, or of none."""
-    chosen = {key.partition(".")[0] for key in settings.given | settings.project.sections}
-    if settings.task == "run" and chosen <= _CHOOSE_NO_EXAM:
-        unread = find_unread_file(settings)
-        advice = f"To use the one nearby, add {f'config={unread}'!r}.\n" if unread else ""
-        raise BadInput(
-            f"No {NAME} in this folder names an exam, so nothing was run.\n{advice}{_START}"
-        )
-    examines = settings.task in ("run", "gate", "calibrate")
-    if examines and settings.agent.kind != "default" and not chosen & _CHOOSE_A_WORLD:
+def _check_needs(job: Job) -> None:
+    settings, task = job.settings, job.settings.task.part
+    if job.agent is not None and not task.takes_agent:
+        raise BadInput(f"task={task.name} takes no agent object. Give its path, or None.")
+    # The default world is a demo. Nobody is given it in place of their own cases.
+    if task.examines and settings.agent.kind != "default" and not settings.chosen & _CHOOSE_A_WORLD:
         raise BadInput(
             "No cases were named for your agent. Add world=evalset world.path=FILE, or have "
             "task=init find them. To give it the cases of the bundled example, add "

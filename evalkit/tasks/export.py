@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from evalkit._util import options, terminal
+from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import check_writable
 from evalkit._util.phrases import counted
@@ -26,15 +26,10 @@ from evalkit.tasks.exporting.web import WebReport
 from evalkit.tasks.exporting.world import export, select_sets
 
 
-class ExportOptions(options.Options):
-    out: options.UserPath | None = None
-
-
-async def perform(settings: Settings) -> Outcome:
-    out = settings.task_options(ExportOptions).out
+async def perform(settings: Settings, out: Path | None) -> Outcome:
     if settings.report.adk_web and not settings.run:
         raise BadInput("task=export makes no run for report.adk_web to save. Name one with run=.")
-    context = prepare_folder(settings)
+    context = prepare.build_offline_context(settings)
     run = RunFolder(Path(settings.run)).history() if settings.run else None
     if run and settings.agent.path and out is None:
         saved = await prepare_web_report(settings).write(run)  # the agent has a folder already
@@ -60,28 +55,22 @@ async def perform(settings: Settings) -> Outcome:
     return Outcome(report={"export": report, "model": {"simulated": simulated}})
 
 
-def prepare_folder(settings: Settings, *, judged: bool = True) -> RunContext:
-    """Checks what an exam would, but asks for no key, since nothing is called from here."""
-    offline = {"cache": "replay", "judge": settings.judge if judged else [], "audit": []}
-    return prepare.build_context(settings.model_copy(update=offline))
-
-
 def prepare_web_report(settings: Settings, agent: object = None) -> WebReport:
-    if settings.task not in ("run", "gate") and not settings.run:
+    if not (settings.task.part.examines or settings.run):
         raise BadInput(
-            f"task={settings.task} makes no run for report.adk_web to save. "
+            f"task={settings.task.name} makes no run for report.adk_web to save. "
             "Name one with run=, or drop report.adk_web."
         )
     if agent is not None:
         raise BadInput("report.adk_web needs the agent's folder. Give its path, not an object.")
-    context = prepare_folder(settings, judged=False)
+    context = prepare.build_offline_context(settings, judged=False)
     place = context.agent.folder
     if place is None:
         # A world's agent has no folder of its own until it is exported.
         place = folder.default_place(settings.runs_dir / "exports", context.agent.name)
         if not folder.check_place(place, "export"):
             whole = settings.model_copy(update={"cases": None, "split": None})
-            _export(whole, prepare_folder(whole), place, None, with_test=False)
+            _export(whole, prepare.build_offline_context(whole), place, None, with_test=False)
     check_writable(place / HISTORY, "report.adk_web", folder=True)
     return WebReport(place, settings.run)
 
@@ -96,7 +85,7 @@ def _export(
         sets.setdefault("test", splits.cases_of(context.world, "test"))
     context.check_cases([case for cases in sets.values() for case in cases])
     config = settings.stored() | {"task": "run", "run": None, "cache": False}
-    config.pop(settings.task, None)
+    config.pop(settings.task.name, None)
     simulated = any(each.simulated for each in context.models.in_use if each.role == "agent")
     agent = AgentSpec(context.agent, settings.agent, settings.world, settings.model, settings.seed)
     cases = [case for each in sets.values() for case in each]

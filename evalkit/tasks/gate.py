@@ -15,10 +15,6 @@ from evalkit.tasks.launch import identify_cases, launch
 
 
 async def perform(settings: Settings, agent: object = None) -> Outcome:
-    if settings.loop:
-        raise BadInput(
-            f"Every loop ends with the gate. Drop task=gate, or loop={settings.loop.name}."
-        )
     if not (settings.instruction or settings.baseline or settings.baseline_model):
         raise BadInput(
             "The gate needs a candidate. Set instruction= to a name or a file, "
@@ -60,6 +56,11 @@ def prepare_gate(settings: Settings, context: RunContext) -> Gate:
     hint = " To choose what a loop works on, see loop.cases." if settings.loop else ""
     if settings.cases is not None:
         raise BadInput(f"The gate examines the whole test split. Drop cases=.{hint}")
+    if settings.tags is not None:
+        raise BadInput(
+            "The gate, which also ends every loop, examines the whole test split. "
+            "Drop tags=, or set tags=null."
+        )
     if settings.split not in (None, "test"):
         raise BadInput(f"The gate examines only the test split. Drop split={settings.split}.{hint}")
     policy = Policy(

@@ -4,13 +4,10 @@ import math
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Protocol, runtime_checkable
-
-from pydantic import Field, PositiveInt
+from typing import Protocol, runtime_checkable
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit, Halt, ProviderError
-from evalkit._util.options import Options, UserPath
 from evalkit._util.phrases import counted
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.under_test import AgentUnderTest
@@ -28,6 +25,7 @@ from evalkit.runner import instructions
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.generation import output, prompt
 from evalkit.tasks.generation.drafts import Drafts
+from evalkit.tasks.generation.options import GenerateOptions
 from evalkit.tasks.generation.prompt import KINDS, Kind, Tool
 from evalkit.tasks.worlds import build_world
 
@@ -41,13 +39,6 @@ _DROPPED = {
 }
 
 
-class GenerateOptions(Options):
-    out: UserPath
-    count: Annotated[int, Field(ge=1, le=1000)] = 20
-    batch: Annotated[int, Field(ge=1, le=50)] = 5
-    brief_chars: PositiveInt = 12_000
-
-
 @runtime_checkable
 class DealsSplits(Protocol):
     """A world that may have too few cases to split, or none, and still knows which are sealed."""
@@ -55,8 +46,7 @@ class DealsSplits(Protocol):
     def unsealed_cases(self) -> list[Case]: ...
 
 
-async def perform(settings: Settings, agent: object = None) -> Outcome:
-    options = settings.task_options(GenerateOptions)
+async def perform(settings: Settings, options: GenerateOptions, agent: object = None) -> Outcome:
     output.check_new(options.out)
     world = build_world(settings)
     unsealed, known = _read_cases(world)

@@ -8,7 +8,8 @@ from evalkit.config.settings import Settings
 from evalkit.runner.exam import Run
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.harvesting import display
-from evalkit.tasks.harvesting.harvester import Harvester, HarvestOptions
+from evalkit.tasks.harvesting.harvester import Harvester
+from evalkit.tasks.harvesting.options import HarvestOptions
 from evalkit.tasks.harvesting.output import HarvestFile
 from evalkit.tasks.harvesting.spool import EventSpool
 from evalkit.tasks.harvesting.tally import Example, Rows, Tally
@@ -16,8 +17,7 @@ from evalkit.tasks.launch import launch
 from evalkit.tasks.prepare import build_judging_context
 
 
-async def perform(settings: Settings) -> Outcome:
-    options = settings.task_options(HarvestOptions)
+async def perform(settings: Settings, options: HarvestOptions) -> Outcome:
     if settings.source is None:
         raise BadInput("task=harvest needs a source. Choose one, as in source=file.")
     source = settings.source.part(settings.source.options)
@@ -25,8 +25,6 @@ async def perform(settings: Settings) -> Outcome:
     passing = HarvestFile(options.passing_out, "harvest.passing_out") if options.passing else None
     if passing and passing.path == output.path:
         raise BadInput("harvest.passing_out is the file of failures. Set it to another.")
-    # Stored with an absolute path, so that a resume from another folder adds to the same file.
-    settings = settings.model_copy(update={"task_values": options.model_dump(mode="json")})
     context = build_judging_context(settings)
 
     async def work(run: Run) -> Exit:

@@ -81,8 +81,6 @@ def _choose_target(settings: Settings) -> Path:
             f"{shortest(target)} is there already, and task=init overwrites nothing. "
             "Edit it, or write another with config=FILE."
         )
-    if settings.run or settings.resume:
-        raise BadInput("task=init looks at an agent, and not at a run. Drop run= and resume=.")
     check_writable(target, "config")
     return target
 

@@ -76,7 +76,7 @@ async def launch(
     else:
         manifest = new_manifest(
             name=_run_name(settings),
-            task=settings.task,
+            task=settings.task.name,
             config=settings.stored(),
             overrides=settings.overrides,
             models=context.models.in_use,
@@ -161,7 +161,7 @@ def _run_name(settings: Settings) -> str:
         settings.world.name,
         "+".join(each.name for each in settings.judge if not each.chooser),
         settings.loop.name if settings.loop else "",
-        settings.task if settings.task != "run" else "",
+        settings.task.name if settings.task.part.names_run else "",
         Path(settings.instruction).stem if settings.instruction else "",
     ]
     words += [f"[{', '.join(settings.tags)}]"] if settings.tags else []

@@ -2,23 +2,32 @@
 
 from evalkit._util import terminal
 from evalkit.config import groups
-from evalkit.config.settings import Settings
 from evalkit.core.registry import installed
+from evalkit.core.task import Task
 from evalkit.store.outcome import Outcome
+from evalkit.tasks.job import Job
 
 
-async def perform(settings: Settings) -> Outcome:
-    registry = installed()
-    found = []
-    for group in groups.GROUPS:
-        files = groups.files(group)
-        for name in groups.choices(group):
-            if offer := registry.offers.get(group, {}).get(name):
-                summary, origin = offer.part.summary(), offer.origin
-            else:
-                ours = files[name].is_relative_to(groups.CONF)
-                summary, origin = groups.headline(files[name]), "conf" if ours else str(files[name])
-            found.append({"group": group, "name": name, "summary": summary, "origin": origin})
-    rows = [[f"{each['group']}={each['name']}", each["summary"], each["origin"]] for each in found]
-    terminal.table(["choice", "what it is", "from"], rows)
-    return Outcome(report={"installed": found, "broken": registry.broken})
+class List(Task):
+    """Show what is installed and where it came from."""
+
+    name = "list"
+    loads_adk = False
+
+    async def perform(self, job: Job) -> Outcome:
+        found = [
+            _describe(group, name) for group in groups.GROUPS for name in groups.choices(group)
+        ]
+        rows = [[f"{e['group']}={e['name']}", e["summary"], e["origin"]] for e in found]
+        terminal.table(["choice", "what it is", "from"], rows)
+        return Outcome(report={"installed": found, "broken": installed().broken})
+
+
+def _describe(group: str, name: str) -> dict[str, str]:
+    if offer := installed().offers.get(group, {}).get(name):
+        summary, origin = offer.part.summary(), offer.origin
+    else:
+        file = groups.files(group)[name]
+        summary = groups.headline(file)
+        origin = "conf" if file.is_relative_to(groups.CONF) else str(file)
+    return {"group": group, "name": name, "summary": summary, "origin": origin}

@@ -27,10 +27,6 @@ async def prepare_loop(
         raise BadInput("cases= belongs to a plain exam. Name a loop's cases with loop.cases.")
     if settings.split is not None:
         raise BadInput("A loop learns on train and ends at the gate on test. Drop split=.")
-    # A world may set it for its plain exams, so only one that was typed is a mistake.
-    typed = "fail_under" in settings.given
-    if typed and settings.fail_under is not None:
-        raise BadInput("fail_under= belongs to a plain exam. After a loop, the gate decides.")
     if settings.resume:
         check_loop_resumes(RunFolder(Path(settings.resume)).manifest)
     agent, options = context.agent, spec.options

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from evalkit._util import interrupts
+from evalkit._util.errors import Exit
 from evalkit.adk.agents.services import Services
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.agents.version import read_version
@@ -13,6 +14,7 @@ from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.policy import ToolPolicy, read_stub_file
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
+from evalkit.core.totals import Totals
 from evalkit.core.world import World
 from evalkit.evalsets import splits
 from evalkit.runner import instructions
@@ -45,6 +47,12 @@ def build_context(
     tools = replace(tools, forbidden=partial(_forbidden, world, judge_set))
     services = Services(**settings.services)
     return RunContext(world, models, judge_set, loaded, tools, services, version)
+
+
+def build_offline_context(settings: Settings, *, judged: bool = True) -> RunContext:
+    """Checks what an exam would, but asks for no key, since nothing is called from here."""
+    offline = {"cache": "replay", "judge": settings.judge if judged else [], "audit": []}
+    return build_context(settings.model_copy(update=offline))
 
 
 def read_tools(settings: Settings, agent: AgentUnderTest) -> tuple[ToolPolicy, AgentVersion]:
@@ -102,6 +110,16 @@ class ExamPlan:
         return run.announce(
             "exam", self.cases, self.instructions, split=self._split, repeats=self._repeats
         )
+
+
+def exit_code(totals: Totals, fail_under: float | None, missing: int = 0) -> Exit:
+    """`missing` counts the attempts that had no answer to judge."""
+    if totals.critical_failures:
+        return Exit.NO  # even beside errors: finishing the run could not change this answer
+    summary = totals.summary
+    if missing or summary.counts["error"] or summary.pass_rate is None:
+        return Exit.INCOMPLETE
+    return Exit.NO if fail_under and summary.pass_rate < fail_under - 1e-9 else Exit.DONE
 
 
 def _forbidden(world: World, judge_set: JudgeSet, case: Case) -> set[str]:

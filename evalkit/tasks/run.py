@@ -1,33 +1,83 @@
 """`task=run`: a plain exam, or a loop."""
 
+from types import MappingProxyType
+
 from evalkit._util.errors import BadInput, Exit
+from evalkit.config.project.file import NAME
+from evalkit.config.project.nearby import find_unread_file
 from evalkit.config.settings import Settings
-from evalkit.core.totals import Totals
-from evalkit.reports import scoreboard
-from evalkit.runner.estimate.workload import Stage
-from evalkit.runner.exam import Run
+from evalkit.core.task import EXAM_KEYS, LOOP_KEYS, Task
 from evalkit.store.outcome import Outcome
-from evalkit.tasks import prepare
-from evalkit.tasks.launch import launch
+from evalkit.tasks.job import Job
+from evalkit.tasks.keys import refuse
+
+_CHOOSE_NO_EXAM = {"config", "report", "mlflow", "runs_dir", "fail_under"}
+_START = """\
+To start:
+  python -m evalkit task=init agent.path=my_agent   # set up an exam of your own agent
+  python -m evalkit judge=checker world=dinner      # try the bundled example, which needs no key
+  python -m evalkit --help"""
 
 
-async def perform(settings: Settings, agent: object = None) -> Outcome:
-    if settings.baseline:
-        raise BadInput("baseline= belongs to task=gate and task=compare. Choose one, or drop it.")
+class RunTask(Task):
+    """Examine the agent, or run a loop on it."""
+
+    name = "run"
+    reads = (*EXAM_KEYS, "only", *LOOP_KEYS)
+    instead = MappingProxyType({"baseline": "It belongs to task=gate and task=compare."})
+    example = "agent.path=my_agent world=evalset world.path=cases.csv"
+    examines = takes_agent = portable = True
+    names_run = False
+
+    @classmethod
+    def check(cls, job: Job) -> None:
+        settings = job.settings
+        _check_chosen(settings)
+        if settings.baseline:
+            raise BadInput(
+                "baseline= belongs to task=gate and task=compare. Choose one, or drop it."
+            )
+        if settings.loop:
+            why = "{key}= belongs to a plain exam. Drop it: after a loop, the gate decides."
+            refuse(settings, ("fail_under", "only"), why)
+            return
+        refuse(
+            settings, ["gate"], "gate.sequential and gate.tolerance are for task=gate or a loop."
+        )
+        refuse(settings, ["margin"], "margin= is for task=gate, task=compare or a loop.")
+        if settings.baseline_model:
+            raise BadInput(
+                "baseline_model= belongs to the gate. Add task=gate or a loop, or drop it."
+            )
+        if settings.only and not (settings.run or settings.resume):
+            raise BadInput("only=failed needs run=RUN: the run whose failed cases to run again.")
+
+    async def perform(self, job: Job) -> Outcome:
+        return await (_improve(job) if job.settings.loop else _examine(job))
+
+
+def _check_chosen(settings: Settings) -> None:
+    """The default world is a demo, which nobody is given for naming no exam at all."""
+    if settings.chosen <= _CHOOSE_NO_EXAM:
+        unread = find_unread_file(settings)
+        advice = f"To use the one nearby, add {f'config={unread}'!r}.\n" if unread else ""
+        raise BadInput(
+            f"No {NAME} in this folder names an exam, so nothing was run.\n{advice}{_START}"
+        )
+
+
+async def _examine(job: Job) -> Outcome:
+    from evalkit.reports import scoreboard
+    from evalkit.runner.estimate.workload import Stage
+    from evalkit.runner.exam import Run
+    from evalkit.tasks import prepare
+    from evalkit.tasks.launch import launch
+
+    settings = job.settings
     if settings.only and not settings.resume and "fail_under" not in settings.given:
         # The question is whether the failures are mended, which the exam's own floor does not ask.
         settings = settings.model_copy(update={"fail_under": 1.0})
-    if settings.baseline_model and not settings.loop:
-        raise BadInput("baseline_model= belongs to the gate. Add task=gate or a loop, or drop it.")
-    context = prepare.build_context(settings, agent=agent, gated=settings.loop is not None)
-    if settings.loop:
-        from evalkit.tasks.looping import prepare_loop  # a plain exam does without SciPy
-
-        async with context.agent.closing_if_refused():
-            loop = await prepare_loop(settings, context, settings.loop)
-            return await launch(
-                settings, context, loop.work, loop.identity, stages=loop.list_stages()
-            )
+    context = prepare.build_context(settings, job.agent)
     plan = prepare.ExamPlan(settings, context)
 
     async def work(run: Run) -> Exit:
@@ -36,17 +86,20 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
             await run.run_cases(exam, plan.cases, plan.instructions)
         finally:
             scoreboard.show(run.history, exam)
-        return exit_code(run.history.totals(exam), settings.fail_under)
+        return prepare.exit_code(run.history.totals(exam), settings.fail_under)
 
     stage = Stage.of_exam(context, plan.cases, plan.instructions, settings.repeats)
     return await launch(settings, context, work, plan.identity, stages=[stage])
 
 
-def exit_code(totals: Totals, fail_under: float | None, missing: int = 0) -> Exit:
-    """`missing` counts the attempts that had no answer to judge."""
-    if totals.critical_failures:
-        return Exit.NO  # even beside errors: finishing the run could not change this answer
-    summary = totals.summary
-    if missing or summary.counts["error"] or summary.pass_rate is None:
-        return Exit.INCOMPLETE
-    return Exit.NO if fail_under and summary.pass_rate < fail_under - 1e-9 else Exit.DONE
+async def _improve(job: Job) -> Outcome:
+    from evalkit.tasks.launch import launch
+    from evalkit.tasks.looping import prepare_loop
+    from evalkit.tasks.prepare import build_context
+
+    settings = job.settings
+    assert settings.loop
+    context = build_context(settings, job.agent, gated=True)
+    async with context.agent.closing_if_refused():
+        loop = await prepare_loop(settings, context, settings.loop)
+        return await launch(settings, context, loop.work, loop.identity, stages=loop.list_stages())

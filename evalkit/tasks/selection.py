@@ -18,29 +18,7 @@ from evalkit.store.earlier import EarlierRun
 from evalkit.store.folder import RunFolder
 from evalkit.store.selection import Selection
 
-_TAKE_TAGS = ("run", "rejudge", "calibrate", "traffic")
 _MOST_NAMED = 10
-
-
-def check_keys(settings: Settings) -> None:
-    """Refuses these keys wherever they would be ignored."""
-    if settings.tags is not None and (settings.task == "gate" or settings.loop):
-        raise BadInput(
-            "The gate, which also ends every loop, examines the whole test split. "
-            "Drop tags=, or set tags=null."
-        )
-    if settings.tags is not None and "tags" in settings.given and settings.task not in _TAKE_TAGS:
-        raise BadInput(f"task={settings.task} does not choose cases by tag. Drop tags=.")
-    if settings.resume:
-        stored = RunFolder(Path(settings.resume)).manifest.config
-        for key in ("name", "only"):
-            if key in settings.given and getattr(settings, key) != stored.get(key):
-                raise BadInput(f"A resume cannot change {key}=. Drop it, or start a new run.")
-    elif settings.only:
-        if settings.task != "run" or settings.loop:
-            raise BadInput("only=failed belongs to a plain exam. Drop it.")
-        if not settings.run:
-            raise BadInput("only=failed needs run=RUN: the run whose failed cases to run again.")
 
 
 def select(settings: Settings, world: World) -> tuple[list[Case], Selection | None]:
@@ -103,7 +81,7 @@ def _keep_failed(cases: list[Case], settings: Settings) -> list[Case]:
     # A resume keeps its own cases: the earlier run may have been finished or deleted since.
     if settings.resume and (exam := RunFolder(Path(settings.resume)).history().main):
         return _keep_named(cases, {*exam.cases, *exam.skipped})
-    earlier = EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task)
+    earlier = EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task.name)
     check_unsealed(earlier.exam.split)
     failed = {each.case.id for each in earlier.attempts if each.status == "failed"}
     left_out = _describe_unanswered(earlier)

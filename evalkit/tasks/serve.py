@@ -5,12 +5,10 @@ import os
 import secrets
 import socket
 from pathlib import Path
-from typing import Annotated
 
 import uvicorn
-from pydantic import Field
 
-from evalkit._util import interrupts, options, terminal
+from evalkit._util import interrupts, terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import check_writable
 from evalkit.config.settings import Settings
@@ -20,20 +18,12 @@ from evalkit.tasks.workbench.guard import HOST
 from evalkit.tasks.workbench.workbench import Workbench
 
 
-class ServeOptions(options.Options):
-    port: Annotated[int, Field(ge=0, le=65535)] = 8700
-    folder: options.UserPath | None = None
-
-
-async def perform(settings: Settings) -> Outcome:
-    asked = settings.task_options(ServeOptions)
-    if settings.run or settings.resume:
-        raise BadInput("task=serve shows every run. Drop run= and resume=, and open it under Runs.")
+async def perform(settings: Settings, port: int, folder: Path | None) -> Outcome:
     home = settings.project.path.parent if settings.project.path else Path.cwd()
-    folder = asked.folder or home / "workbench"
+    folder = folder or home / "workbench"
     check_writable(folder, "serve.folder", folder=True)
     check_writable(settings.runs_dir, "runs_dir", folder=True)
-    with _listen(asked.port) as listener:
+    with _listen(port) as listener:
         with interrupts.at_once():
             workbench = Workbench(settings, folder)
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)

@@ -13,10 +13,11 @@ from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.store.folder import RESULTS, RunFolder
 from evalkit.store.locate import stored_runs
 from evalkit.store.outcome import Outcome
-from evalkit.store.run_ref import RunRef, tracking_uri
+from evalkit.store.run_ref import RunRef, keep_ui_port, tracking_uri
 
 
 async def perform(settings: Settings) -> Outcome:
+    keep_ui_port(settings.runs_dir, settings.ui.port)  # for the links in the reports
     uri = redact(tracking_uri(settings.runs_dir))
     if settings.run:
         folders = _with_jobs(RunFolder(Path(settings.run)))

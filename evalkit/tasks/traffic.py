@@ -5,9 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 import httpx
-from pydantic import PositiveFloat
 
-from evalkit._util import options, terminal
+from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
 from evalkit._util.phrases import counted
 from evalkit.adk.models import credentials
@@ -17,6 +16,7 @@ from evalkit.core.case import Case
 from evalkit.evalsets import splits
 from evalkit.store.outcome import Outcome
 from evalkit.tasks import selection
+from evalkit.tasks.deploy.options import TrafficOptions
 from evalkit.tasks.deploy.remote import AgentEngine, ApiServer, Remote
 from evalkit.tasks.deploy.traffic import Delivery, Traffic
 from evalkit.tasks.worlds import build_world
@@ -24,15 +24,7 @@ from evalkit.tasks.worlds import build_world
 _PLAYABLE = "Traffic takes fixed messages and a state, but no scenario and no earlier events."
 
 
-class TrafficOptions(options.Options):
-    url: str | None = None
-    app: str | None = None
-    resource: str | None = None
-    rate: PositiveFloat = 1.0
-
-
-async def perform(settings: Settings) -> Outcome:
-    asked = settings.task_options(TrafficOptions)
+async def perform(settings: Settings, asked: TrafficOptions) -> Outcome:
     if settings.split == "test":
         raise BadInput(
             "The test split is sealed: sent as traffic, it could be harvested and trained on. "

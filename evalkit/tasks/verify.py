@@ -10,10 +10,12 @@ from evalkit._util.options import absolute
 from evalkit.config.settings import Settings
 from evalkit.core.case import SPLITS, Case
 from evalkit.core.functions import make_importable
+from evalkit.core.task import CASE_KEYS, Task
 from evalkit.core.world import World
 from evalkit.evalsets import splits
 from evalkit.evalsets.overlap import find_overlaps
 from evalkit.store.outcome import Outcome
+from evalkit.tasks.job import Job
 from evalkit.tasks.worlds import build_world
 
 
@@ -24,7 +26,21 @@ class ReadsTables(Protocol):
     def describe_columns(self) -> Mapping[Path, Mapping[str, str]]: ...
 
 
-async def perform(settings: Settings) -> Outcome:
+class Verify(Task):
+    """Check a world's cases and the judges' files, with no call to a model."""
+
+    name = "verify"
+    reads = ("judge", "audit", "run")
+    instead = dict.fromkeys(CASE_KEYS, "It checks every case of the world.")
+    example = "world=evalset world.path=cases.csv"
+    portable = True
+    loads_adk = False
+
+    async def perform(self, job: Job) -> Outcome:
+        return _verify(job.settings)
+
+
+def _verify(settings: Settings) -> Outcome:
     world = build_world(settings)
     declared = {split: splits.cases_of(world, split) for split in SPLITS if world.declares_splits}
     groups = {str(k): v for k, v in declared.items()} or {"all": splits.cases_of(world, None)}

@@ -23,8 +23,6 @@ from evalkit.store.outcome import Outcome
 from evalkit.store.placement import PLACEMENT, Placement, move_paths
 from evalkit.store.run_ref import is_served, tracking_uri
 
-_WRITE_ONLY_RUNS = ("run", "gate", "rejudge", "calibrate", "verify", "doctor")
-
 
 @dataclass(frozen=True)
 class Cluster:
@@ -122,8 +120,8 @@ class _Job:
 
     def _move(self, settings: Settings) -> Settings:
         """The same settings, with the copy's files for the driver's."""
-        if settings.task not in _WRITE_ONLY_RUNS or settings.report.adk_web:
-            what = "report.adk_web" if settings.report.adk_web else f"task={settings.task}"
+        if not settings.task.part.portable or settings.report.adk_web:
+            what = "report.adk_web" if settings.report.adk_web else f"task={settings.task.name}"
             raise BadInput(f"{what} would write in a worker's copy of your files. Run it locally.")
         tree = move_paths(settings.stored(), self._cluster.project, self._copy)
         if self._shares_runs:
@@ -132,7 +130,7 @@ class _Job:
         if project.path and project.path.is_relative_to(self._cluster.project):
             inside = project.path.relative_to(self._cluster.project)
             project = replace(project, path=self._copy / inside)
-        stored = {key: getattr(moved, key) for key in (*tree, "task_values") if hasattr(moved, key)}
+        stored = {key: getattr(moved, key) for key in tree if hasattr(moved, key)}
         return settings.model_copy(update=stored | {"project": project})
 
     def _fetch_begun(self, runs_dir: Path) -> RunFolder | None:

@@ -5,14 +5,10 @@ Judges see what was really said. Personal data is replaced in all that is kept o
 
 import asyncio
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Annotated, Any, TypeVar
-
-from pydantic import Field
+from typing import Any, TypeVar
 
 from evalkit._util.digest import digest
 from evalkit._util.errors import describe
-from evalkit._util.options import Options, UserPath
 from evalkit._util.pii import replace
 from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.core.case import Case, fingerprint
@@ -22,6 +18,7 @@ from evalkit.core.verdict import Attempt, Verdict
 from evalkit.runner.exam import Run
 from evalkit.store.records import Exam
 from evalkit.tasks.harvesting.events import LoggedEvent
+from evalkit.tasks.harvesting.options import HarvestOptions
 from evalkit.tasks.harvesting.output import HarvestedCase, HarvestFile
 from evalkit.tasks.harvesting.rebuilding import Conversation
 from evalkit.tasks.harvesting.regression import Sample, to_regression_case
@@ -41,15 +38,6 @@ MOST_STORED = 1000
 """A run keeps so many conversations whole. Of more, it keeps so many failures and errors."""
 
 _EXAM = digest("harvest")
-
-
-class HarvestOptions(Options):
-    out: UserPath
-    app: str | None = None
-    replace_personal: bool = True
-    limit: Annotated[int, Field(ge=0)] = 10_000
-    passing: Annotated[int, Field(ge=0, le=10_000)] = 0
-    passing_out: UserPath = Field(Path("regression.evalset.json"), validate_default=True)
 
 
 class Harvester:

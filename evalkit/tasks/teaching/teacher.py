@@ -26,7 +26,7 @@ from evalkit.store.teaching import Finding, Rewrite, Teaching
 from evalkit.tasks.calibration.agreement import find_exclusion, measure, rate_attempt
 from evalkit.tasks.calibration.subjects import subjects
 from evalkit.tasks.calibration.truth import TRUTH
-from evalkit.tasks.rejudge import StoredAttempts
+from evalkit.tasks.rejudging import StoredAttempts
 from evalkit.tasks.teaching import rubric_brief
 from evalkit.tasks.teaching.label_split import LabelSplit
 

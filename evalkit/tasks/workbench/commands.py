@@ -12,6 +12,7 @@ from typing import Self
 from evalkit.config.compose import as_text, load, quoted
 from evalkit.config.project.file import NAME
 from evalkit.config.settings import Settings, keys_of
+from evalkit.core.registry import installed
 from evalkit.reports.console import shortest
 
 _NEVER = ("task", "serve", "report", "name", "baseline", "install.force")
@@ -49,10 +50,11 @@ class Commands:
     def build_on_run(self, *own: str) -> list[str]:
         """The run brings its config, but where things are kept and what is allowed still hold."""
         kept = (each for each in self.overrides if _is_under(each, _OVER_A_STORED_RUN))
-        return [*self.flags, *own, *kept]
+        return [*self.flags, *own, *_keep_read(kept, own)]
 
     def _build(self, own: list[str], misfits: Iterable[str]) -> list[str]:
-        return [*self.flags, *_drop(self.overrides, {*keys_of(own), *misfits}), *own]
+        kept = _drop(self.overrides, {*keys_of(own), *misfits})
+        return [*self.flags, *_keep_read(kept, own), *own]
 
 
 def spell(key: str, value: str | Path | list[str]) -> str:
@@ -63,6 +65,13 @@ def spell(key: str, value: str | Path | list[str]) -> str:
         value = str(shortest(value))
     is_plain = re.fullmatch(r"[\w.-]*/[\w./-]+", value, re.ASCII)
     return f"{key}={value if is_plain else as_text(value)}"
+
+
+def _keep_read(overrides: Iterable[str], own: Iterable[str]) -> list[str]:
+    """Those that the command's task reads. A resume names no task, and reads all that it gets."""
+    names = [each.removeprefix("task=") for each in own if each.startswith("task=")]
+    tasks = [installed().part("task", name) for name in names]
+    return [each for each in overrides if all(t.accepts(*keys_of([each])) for t in tasks)]
 
 
 def _drop(overrides: Iterable[str], keys: Iterable[str]) -> list[str]:
