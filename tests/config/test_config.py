@@ -120,7 +120,7 @@ def _schemas():
 def test_each_config_file_lists_its_schemas_defaults(group, name, schema):
     text = groups.files(group)[name].read_text("utf-8")
     tree = yaml.safe_load(text.replace("${default_model}", DEFAULT_MODEL))
-    listed = tree.get(name if group == "judge" else group, tree)
+    listed = tree.get(name, {}) if group in ("judge", "task") else tree.get(group, tree)
     defaults = dict.fromkeys(schema.model_fields) | schema.model_construct().model_dump(mode="json")
 
     if name == "trajectory":  # null in its file, so that judge=auto can give another default

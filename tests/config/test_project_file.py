@@ -253,7 +253,7 @@ def test_one_file_serves_every_task(evalkit):
         found = compose.load([f"task={task}"])
         assert (found.world.name, found.ui.port) == ("bank", 7)
         assert bool(found.loop) == (task in ("run", "doctor"))
-        assert (found.task_values.get("count") == 7) == (task == "generate")
+        assert (getattr(found.task.options, "count", None) == 7) == (task == "generate")
     gate, exam = compose.load(["task=gate"]), compose.load(["loop=none"])
     assert (gate.split, gate.baseline, exam.split, exam.baseline) == (None, "draft", "val", None)
     assert gate.project.notes == ("Left out, as this command has no use for it: loop, split.",)

@@ -223,4 +223,4 @@ def test_a_bundled_worlds_run_resumes_in_a_teams_folder(evalkit):
     for other in ("agent.path=bot", "task=traffic"):
         assert compose.load([f"run={stopped.folder}", other]).tools.live == []
     own.write(evalkit.folder, {"evalkit.yaml": project + "\ntraffic: {app: the_teams}"})
-    assert compose.load(["task=traffic", "world=bank"]).task_values["app"] is None
+    assert compose.load(["task=traffic", "world=bank"]).task.options.app is None

@@ -39,9 +39,9 @@ def test_tags_choose_cases_and_name_names_the_run(evalkit, server):
         (["tags=billing", "task=gate"], "examines the whole test split"),
         (["tags=billing", "loop=gepa"], "examines the whole test split"),
         (["tags=billing", "split=test"], "The test split is sealed"),
-        (["tags=billing", "task=export"], "task=export does not choose cases by tag"),
+        (["tags=billing", "task=export"], "task=export does not read tags"),
         (["only=failed"], "only=failed needs run=RUN"),
-        (["only=failed", "task=gate"], "only=failed belongs to a plain exam"),
+        (["only=failed", "task=gate"], "task=gate does not read only"),
     ],
 )
 def test_a_selection_that_cannot_be_made_is_refused(evalkit, server, arguments, message):
