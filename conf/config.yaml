@@ -1,5 +1,5 @@
-# The root config. Later wins: these values, the world's, the task's, an experiment's, and last
-# the command line's. A project's evalkit.yaml, or config=FILE, comes just before an experiment's.
+# The root config, under the world's and the task's values. docs/config.md has the whole order, and
+# a table made from the comments below.
 # `python -m evalkit --cfg job ...` prints what a command composes to.
 defaults:
   - _self_
@@ -29,8 +29,8 @@ cases: null # one id or a list; null is all
 tags: null # one tag or a list: only the cases that have any of them
 only: null # with run=RUN, `failed` runs just the cases that failed there
 repeats: 1 # attempts at each case
-seed: 0
-fail_under: null # a plain exam exits 1 below this pass rate
+seed: 0 # for simulators, loops and resampling; it never changes the test split
+fail_under: null # a plain exam exits 1 below this pass rate; world=evalset sets 1.0
 margin: null # the gate and task=compare ask "no worse by more than this?", as in 0.1 for 10 points
 
 gate:
@@ -39,18 +39,18 @@ gate:
 
 name: null # of the run, in its folder, reports and MLflow; null makes one from the config
 run: null # an earlier run to act on, by folder, MLflow id or `last`; its config is inherited
-resume: null # an earlier run to continue, likewise
+resume: null # an earlier run to continue, named in the same ways
 dry_run: false # true says what an exam, loop, gate or sweep would run and cost, and runs nothing
 runs_dir: runs # run folders, the MLflow database and the reply cache
 
 cache: false # true reuses identical replies; replay makes a miss an error and needs no key
-cache_dir: null # null is RUNS_DIR/cache
+cache_dir: null # where the reply cache is; null is RUNS_DIR/cache
 concurrency: 64 # the ceiling on attempts in flight; the pace adapts beneath it
 
 limits:
   calls: null # model calls, by agent, coach and grader together
-  tokens: null # likewise; calls under way still finish
-  cost: null # likewise, in the currency of the prices; every model then needs a price
+  tokens: null # tokens of all those calls; calls under way still finish
+  cost: null # cost of all those calls, in the currency of the prices; every model then needs a price
   rpm: null # requests a minute to each model
   timeout: 120 # seconds for one model call
   retries: 10 # of one model call, after a 429, a 5xx, a reset or a timeout
@@ -78,7 +78,7 @@ report:
   adk_web: false # also save the run in the agent's .adk/eval_history
 
 mlflow:
-  enabled: true
+  enabled: true # false keeps the run out of MLflow
   experiment: null # null is MLFLOW_EXPERIMENT_NAME, or evalkit
   traces: 500 # a larger exam traces a sample of this size and as many failures; null traces all
   prompt_schema: null # on Databricks, the CATALOG.SCHEMA that holds the instructions

@@ -129,7 +129,7 @@ def parse_json(text: str, file: str, line: int | None = None) -> Any:
             json.dumps(data, ensure_ascii=False).encode()  # fails unless they are all in pairs
     except json.JSONDecodeError as error:
         place = f"line {(line or 1) + error.lineno - 1}, column {error.colno}"
-        raise BadInput(f"{file}, {place}: not valid JSON ({_cause(error)}).") from None
+        raise BadInput(f"{file}, {place}: not valid JSON ({error.msg}).") from None
     except UnicodeEncodeError as error:
         near = error.object[max(error.start - 30, 0) : error.end]
         raise BadInput(f"{where}: half a character at the end of {near!r}. Remove it.") from None
@@ -143,18 +143,6 @@ def parse_json(text: str, file: str, line: int | None = None) -> Any:
 def is_comment(key: str) -> bool:
     """JSON has no comments, so people write keys such as "_comment" and "//"."""
     return key.startswith(("_", "//", "#", "$")) or key == "comment"
-
-
-def _cause(error: json.JSONDecodeError) -> str:
-    """Python says what it expected, which for the commonest slips is not what to mend."""
-    before, after = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos : error.pos + 2]
-    if after.startswith(("//", "/*", "#")):
-        return 'it has no comments; use a "_comment" key'
-    if before == "," and after.startswith(("}", "]")):
-        return "remove the comma before the closing bracket"
-    if after.startswith(("'", "“", "”")):
-        return 'text goes in straight double quotes, "like this"'
-    return error.msg
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

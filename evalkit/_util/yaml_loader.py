@@ -2,6 +2,9 @@
 
 YAML 1.1 reads 16:45 as 1005, 01730 as 984 and NO as false, and 1.2 still reads 01730 as 1730 and
 1.10 as 1.1. Here a plain scalar is text, unless JSON would write its value in the same characters.
+
+ruamel.yaml would refuse a repeated key for us, but it reads by 1.2, cuts `Order #12` short in
+silence, and takes about 1.4 times the CPU on a table of cases.
 """
 
 import json

@@ -69,8 +69,8 @@ def test_the_nesting_limit(tmp_path, name):
     [
         (" \n", "is empty"),
         ('```json\n{"a": }\n```', "line 2, column 7: not valid JSON"),
-        ('{"a": 1,}', "line 1, .*comma"),
-        ('// note\n{"a": 1}', "no comments"),
+        ('{"a": 1,}', "line 1, column .*not valid JSON"),
+        ('// note\n{"a": 1}', "line 1, column 1: not valid JSON"),
         ("{'a': 1}", "double quotes"),
         ('{"a": 1, "a": 2}', "gives 'a' twice"),
         ('["cut \\ud83d"]', "half a character"),
