@@ -18,6 +18,7 @@ from evalkit._util.daemon_thread import DaemonThread
 from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit.adk.models import credentials, dotenv_queue
 from evalkit.config import compose
+from evalkit.config.overrides import as_text
 from evalkit.config.settings import Settings
 from evalkit.core.expectations import MEND, describe_unchecked
 from evalkit.core.verdict import Attempt
@@ -162,8 +163,11 @@ def settings_for(
         line.append("agent=adk")  # or a world's simulator would answer for it
     elif agent is not None:
         line.append(f"agent.path={_spelt(agent)}")
-    with stale.removed_on_failure(lambda: stale.paths_in(line)):
+    try:
         return compose.load(line).model_copy(update={"services": services})
+    except BaseException:
+        stale.remove_named(line)
+        raise
 
 
 def _dotenvs(settings: Settings) -> list[Path]:
@@ -205,7 +209,7 @@ def _spelt(value: object) -> str:
     """A value in Hydra's grammar. Text stays text, whatever it holds."""
     if isinstance(value, str | os.PathLike):
         text = str(os.fspath(value))
-        return text if _WORD.fullmatch(text) else compose.as_text(text)
+        return text if _WORD.fullmatch(text) else as_text(text)
     if isinstance(value, list | tuple):
         return f"[{','.join(map(_spelt, value))}]"
     if value is None or isinstance(value, bool | int | float):

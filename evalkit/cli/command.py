@@ -63,10 +63,13 @@ def _dispatch(arguments: Sequence[str]) -> Outcome:
     parser.add_argument("-c", "--cfg", choices=["job"])
     parser.add_argument("-cd", "--config-dir", type=Path)
     parser.add_argument("--version", action="store_true")
-    with stale.removed_on_failure(lambda: stale.paths_in(arguments)):
+    try:
         flags = parser.parse_intermixed_args(arguments)
-        for group in (*groups.GROUPS, *groups.MODEL_GROUPS, "hydra") if flags.config_dir else ():
+        for group in (*groups.ALL, "hydra") if flags.config_dir else ():
             check_yaml((flags.config_dir / group).rglob("*"))
+    except BadInput:
+        stale.remove_named(arguments)
+        raise
     for line in installed().broken:
         terminal.warn(line)
     if flags.help:
@@ -78,13 +81,12 @@ def _dispatch(arguments: Sequence[str]) -> Outcome:
         terminal.say(f"evalkit {version('adk-evalkit')}")
     elif flags.cfg:
         terminal.say(compose.render(flags.overrides, flags.config_dir).rstrip())
-    elif flags.multirun:
-        from evalkit.cli.sweep import sweep
-
-        with stale.removed_on_failure(lambda: stale.paths_in(flags.overrides, flags.config_dir)):
-            return sweep(flags.overrides, flags.config_dir)
     else:
-        with stale.removed_on_failure(lambda: stale.paths_in(flags.overrides, flags.config_dir)):
-            settings = compose.load(flags.overrides, flags.config_dir)
+        stale.remove_named(flags.overrides, flags.config_dir)
+        if flags.multirun:
+            from evalkit.cli.sweep import sweep
+
+            return sweep(flags.overrides, flags.config_dir)
+        settings = compose.load(flags.overrides, flags.config_dir)
         return run_job(lambda: settings)
     return Outcome()

@@ -25,7 +25,7 @@ from evalkit.config.project.file import is_file_choice
 from evalkit.config.project.layer import Layer
 from evalkit.config.settings import ReportOptions, Settings
 from evalkit.core.plan import Plan
-from evalkit.reports import console, junit, scoreboard, stale, stored
+from evalkit.reports import console, junit, scoreboard, stored
 from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.store.folder import RunFolder
 from evalkit.store.locate import LAST, locate
@@ -199,9 +199,8 @@ def _job(
     overrides = layer.from_hydra(HydraConfig.get().overrides.task)
 
     def settings() -> Settings:
-        with stale.removed_on_failure(lambda: stale.paths_in([*overrides, "config=null"])):
-            choice = filter(is_file_choice, whole.overrides)  # Hydra never sees `config=`
-            own = compose.settings_of(config, [*choice, *overrides], layer)
+        choice = filter(is_file_choice, whole.overrides)  # Hydra never sees `config=`
+        own = compose.settings_of(config, [*choice, *overrides], layer)
         if own.dry_run != whole.dry_run:
             raise BadInput("dry_run is for the whole sweep. Set it on the command line.")
         # A report path that all the jobs share is the sweep's to write.

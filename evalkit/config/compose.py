@@ -26,7 +26,6 @@ from omegaconf.errors import OmegaConfBaseException
 from evalkit._util.errors import BadInput, suggest, unknown
 from evalkit.config import groups
 from evalkit.config.inherit import EarlierRun
-from evalkit.config.overrides import as_text as as_text
 from evalkit.config.overrides import parseable, quoted
 from evalkit.config.project.file import is_file_choice
 from evalkit.config.project.layer import Layer

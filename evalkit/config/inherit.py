@@ -12,6 +12,7 @@ from evalkit.config.overrides import list_commands
 from evalkit.config.project.file import choose_path, is_file_choice
 from evalkit.config.project.layer import Layer, is_demo
 from evalkit.config.trees import Tree, escape, only, without
+from evalkit.core.registry import installed
 from evalkit.store.folder import RunFolder
 from evalkit.store.live_tools import read_live_tools
 from evalkit.store.locate import locate
@@ -122,7 +123,7 @@ class EarlierRun:
     def explain(self, task: str, layer: Layer) -> Layer:
         if self._is_beside_file(layer):
             return layer.note("That run is of a bundled world, and its own config stands.")
-        if layer.file and task in ("run", "gate", "rejudge", "calibrate"):
+        if layer.file and _accepts(task, "resume"):
             return layer.note("Where it differs from the earlier run's config, that run's stands.")
         return layer
 
@@ -143,4 +144,9 @@ def _has_users_agent(config: Tree) -> bool:
 
 
 def _is_plain_exam(config: Tree) -> bool:
-    return config["task"] in ("run", "rejudge") and _kind_of(config.get("loop")) in (None, "none")
+    return _accepts(config["task"], "fail_under") and _kind_of(config.get("loop")) in (None, "none")
+
+
+def _accepts(task: object, key: str) -> bool:
+    offer = installed().offers["task"].get(str(task))
+    return bool(offer and offer.part.accepts(key))

@@ -1,11 +1,11 @@
 """A command removes the earlier reports at its paths, or CI would read them after it has failed.
 
-This is done before the work, so that it also holds for a command that is killed.
+It does so before its work, so that none is left by a command that is killed either.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from omegaconf import OmegaConf
@@ -19,9 +19,7 @@ from evalkit.config.overrides import list_commands, parse, parseable
 from evalkit.config.project.file import ProjectFile, find_path
 from evalkit.config.project.paths import anchor
 from evalkit.config.trees import Tree, escape
-from evalkit.store.outcome import Interrupted
-
-_KEYS = ("report.json", "report.junit", "compare.markdown", "compare.html")
+from evalkit.core.registry import installed
 
 # How each report begins. A mistyped path must not cost the user some other file.
 _REPORT = re.compile(
@@ -30,72 +28,55 @@ _REPORT = re.compile(
 )
 
 
-@contextmanager
-def removed_on_failure(paths: Callable[[], Iterable[object]]) -> Iterator[None]:
-    try:
-        yield
-    except Interrupted:
-        raise  # it has a report of its own
-    except BaseException:
-        for path in paths():
-            if path and isinstance(path, str | Path):
-                _remove(absolute(path))
-        raise
+def is_report(file: Path) -> bool:
+    with file.open("rb") as opened:
+        return bool(_REPORT.match(opened.read(4096)))
 
 
-def paths_in(arguments: Sequence[str], config_dir: Path | None = None) -> list[object]:
-    """The report paths of every job of a command line, even one that does not compose."""
+def remove(paths: Iterable[object]) -> None:
+    for path in (absolute(each) for each in paths if each and isinstance(each, str | Path)):
+        try:
+            if path.is_file() and is_report(path):
+                path.unlink(missing_ok=True)
+        except OSError as error:
+            terminal.warn(
+                f"{path} is not of this command, and cannot be removed: {error.strerror}."
+            )
+
+
+def remove_named(arguments: Sequence[str], config_dir: Path | None = None) -> None:
+    """Those of every job of a command line. Nothing is checked, since it may be about to fail."""
     overrides = []
     for argument in arguments:
         with suppress(BadInput):
             overrides.append(parseable(argument))
-    in_file = _read_project_file(overrides)
-    every_key = {parse(each).key_or_group for each in overrides}
-    return [
-        path
-        for command in list_commands(overrides, config_dir, vary=every_key)
-        for path in _select_paths(in_file | command)
-    ]
-
-
-def _read_project_file(overrides: list[str]) -> Tree:
-    """By dotted key and unchecked, since a mistake in it may be why the command fails."""
+    in_file, folder = {}, Path()
     with suppress(BadInput):
         if path := find_path(overrides):
-            flat = flattened(ProjectFile.read(path).data)
-            for key in (*_KEYS, "runs_dir"):
-                if isinstance(flat.get(key), str):
-                    flat[key] = anchor(flat[key], path.parent)
-            return {key: escape(value) for key, value in flat.items()}
-    return {}
+            in_file, folder = flattened(ProjectFile.read(path).data), path.parent
+    every_key = {parse(each).key_or_group for each in overrides}
+    for command in list_commands(overrides, config_dir, vary=every_key):
+        keys = list(_list_report_keys(in_file | command))
+        paths = (key for key in (*keys, "runs_dir") if isinstance(in_file.get(key), str))
+        anchored = {key: anchor(in_file[key], folder) for key in paths}
+        values = escape(in_file | anchored) | command
+        remove(_resolve(values.get(key), values) for key in keys)
 
 
-def _select_paths(values: Tree) -> Iterator[object]:
-    # A task's own report is not another task's to remove, and a dry run writes no JUnit file.
-    keys = [key for key in _KEYS if key.partition(".")[0] in ("report", values.get("task"))]
-    if values.get("dry_run") is True:
-        keys.remove("report.junit")
-    for path in map(values.get, keys):
-        yield _interpolate(path, values) if "${" in str(path) else path
+def _list_report_keys(values: Tree) -> Iterator[str]:
+    yield "report.json"
+    if values.get("dry_run") is not True:  # which writes no JUnit file
+        yield "report.junit"
+    if offer := installed().offers["task"].get(task := str(values.get("task"))):
+        yield from (f"{task}.{option}" for option in offer.part.outputs)
 
 
-def _interpolate(path: object, values: Tree) -> object:
+def _resolve(path: object, values: Tree) -> object:
+    if "${" not in str(path):
+        return path
     config = OmegaConf.load(groups.CONF / "config.yaml")
     for key, value in (values | {"_path": path}).items():
         with suppress(OmegaConfBaseException):
             is_choice = key in groups.ALL and key != "task"
             OmegaConf.update(config, f"{key}.kind" if is_choice else key, value)
     return OmegaConf.select(config, "_path", throw_on_resolution_failure=False)
-
-
-def is_report(file: Path) -> bool:
-    with file.open("rb") as opened:
-        return bool(_REPORT.match(opened.read(4096)))
-
-
-def _remove(path: Path) -> None:
-    try:
-        if path.is_file() and is_report(path):
-            path.unlink(missing_ok=True)
-    except OSError as error:
-        terminal.warn(f"{path} is not of this command, and cannot be removed: {error.strerror}.")

@@ -26,31 +26,30 @@ _CHOOSE_A_WORLD = {"world", "experiment", "run", "resume"}
 async def perform(settings: Settings, agent: object = None) -> Outcome:
     """`agent` is an object that takes the place of `agent.path`."""
     task = settings.task.part(settings.task.options)
-    reports = [settings.report.json_path, settings.report.junit]
-    reports += [getattr(task.options, option) for option in task.outputs]
-    with stale.removed_on_failure(lambda: reports):
-        job = Job(_without_false_reports(settings), agent)
-        report = job.settings.report
-        check_reports(report)
-        check_keys(settings)
-        _enter_project(settings.project)
-        task.check(job)
-        _check_needs(job)
-        credentials.forget_dotenv()
-        with interrupts.at_once():
-            if task.loads_adk:
-                import_module("evalkit.tasks.prepare")
-            afterwards = installed().announce(job)
-        try:
-            outcome = await task.perform(job)
-        except Interrupted as stop:
-            write_reports(report, stop.outcome)
-            raise
-        except SystemExit as error:  # it would end the program that called `evaluate`
-            raise Halt(explain_exit(error)) from error
-        if not isinstance(outcome, Outcome):
-            raise TypeError(f"task={task.name} returned {outcome!r:.60}, not an evalkit.Outcome")
-        write_reports(report, outcome)
+    job = Job(_without_false_reports(settings), agent)
+    report = job.settings.report
+    outputs = (getattr(task.options, option) for option in task.outputs)
+    stale.remove([report.json_path, report.junit, *outputs])
+    check_reports(report)
+    check_keys(settings)
+    _enter_project(settings.project)
+    task.check(job)
+    _check_needs(job)
+    credentials.forget_dotenv()
+    with interrupts.at_once():
+        if task.loads_adk:
+            import_module("evalkit.tasks.prepare")
+        afterwards = installed().announce(job)
+    try:
+        outcome = await task.perform(job)
+    except Interrupted as stop:
+        write_reports(report, stop.outcome)
+        raise
+    except SystemExit as error:  # it would end the program that called `evaluate`
+        raise Halt(explain_exit(error)) from error
+    if not isinstance(outcome, Outcome):
+        raise TypeError(f"task={task.name} returned {outcome!r:.60}, not an evalkit.Outcome")
+    write_reports(report, outcome)
     for finish in afterwards:
         await finish(outcome)
     return outcome

@@ -1,9 +1,11 @@
 """A command that fails leaves no earlier report where its own would have been."""
 
+import json
 from pathlib import Path
 
 import pytest
 
+from evalkit import evaluate
 from evalkit.cli.command import command
 from support.own import write
 
@@ -43,3 +45,30 @@ def test_a_failed_comparison_removes_all_that_the_last_one_wrote(evalkit):
     for baseline, code, left in ((run, 0, 3), ("nowhere", 2, 0)):
         assert command(["task=compare", f"run={run}", f"baseline={baseline}", *paths]) == code
         assert len(list(Path().glob("r.*"))) == left
+
+
+def test_a_sweep_that_is_refused_removes_the_report_of_each_job(evalkit):
+    reports = dict.fromkeys(["bank-0.xml", "dinner-0.xml", "other-0.xml"], EARLIER["r.xml"])
+    write(evalkit.folder, reports)
+    line = ["-m", "world=bank,dinner", "judge=nonsense", "report.junit=${world.kind}-${seed}.xml"]
+    assert command(line) == 2
+    assert [each.name for each in Path().glob("*.xml")] == ["other-0.xml"]
+
+
+@pytest.mark.parametrize("start", [command, lambda line: evaluate(None, *line)])
+def test_they_are_gone_before_any_work_that_could_be_killed(evalkit, start):
+    check = "import os\ndef check(case, transcript): return not os.path.exists('r.xml')"
+    write(evalkit.folder, EARLIER | {"gone.py": check})
+    exam = ["world=dinner", "cases=p1", "judge.checker.function=gone.py:check"]
+    exam += ["judge.checker.checks=[reference]"]
+    start([*exam, "mlflow.enabled=false", "report.junit=r.xml", "report.json=r.json"])
+    assert json.loads(Path("r.json").read_text())["counts"]["passed"] == 1
+
+
+@pytest.mark.parametrize(
+    "line", [["--help"], ["--cfg", "job"], ["dry_run=true"], ["task=init", "agent.path=nowhere"]]
+)
+def test_a_command_that_would_not_write_a_report_keeps_it(evalkit, line):
+    write(evalkit.folder, EARLIER | {"evalkit.yaml": "world: dinner\nreport: {junit: r.xml}"})
+    command(line)
+    assert Path("r.xml").exists()

@@ -44,6 +44,8 @@ def choose_path(overrides: Sequence[str]) -> Path | None:
 
 def find_path(overrides: Sequence[str]) -> Path | None:
     """The file that this command reads, if it reads one."""
+    if "task=init" in overrides:  # which writes it
+        return None
     path = choose_path(overrides)
     if path is None or any(map(is_file_choice, overrides)) or path.exists() or path.is_symlink():
         return path

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from evalkit.config.compose import as_text, load, quoted
+from evalkit.config.compose import load
+from evalkit.config.overrides import as_text, quoted
 from evalkit.config.project.file import NAME
 from evalkit.config.settings import Settings, keys_of
 from evalkit.core.registry import installed
