@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from evalkit.core.judge import Judge, Skip
     from evalkit.core.loop import Ending, Loop, Proposal, Study, Syllabus, Trial
     from evalkit.core.models import Grader, Models
+    from evalkit.core.section import Section, Table
     from evalkit.core.source import Broken, Row, Source
     from evalkit.core.transcript import Exchange, ToolCall, Transcript
     from evalkit.core.verdict import Attempt, Details, Grade, Verdict
@@ -20,9 +21,9 @@ if TYPE_CHECKING:
 __all__ = [
     "SPLITS", "Attempt", "BackendDown", "BadInput", "Broken", "Case", "Details", "Ending",
     "Exchange", "ExpectedCall", "Finding", "Grade", "Grader", "Halt", "Judge", "Loop", "Measure",
-    "Models", "Proposal", "Result", "Row", "Skip", "Source", "Split", "Study", "Syllabus",
-    "ToolCall", "Transcript", "Trial", "Turn", "Verdict", "World", "evaluate", "evaluate_async",
-    "hookimpl", "mlflow_scorer",
+    "Models", "Proposal", "Result", "Row", "Section", "Skip", "Source", "Split", "Study",
+    "Syllabus", "Table", "ToolCall", "Transcript", "Trial", "Turn", "Verdict", "World", "evaluate",
+    "evaluate_async", "hookimpl", "mlflow_scorer",
 ]  # fmt: skip
 
 HOMES = (
@@ -35,6 +36,7 @@ HOMES = (
     "core.models",
     "core.judge",
     "core.source",
+    "core.section",
     "core.loop",
     "cli.api",
     "cli.scorer",

@@ -9,6 +9,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import ErrorKind, Exit
 from evalkit._util.phrases import counted
 from evalkit.core.error_kinds import PERMANENT
+from evalkit.reports import sections
 from evalkit.reports.scoreboard import describe_answers, describe_usage
 from evalkit.reports.stored import HTML_REPORT
 from evalkit.reports.stubbed import describe_stubbed
@@ -40,6 +41,7 @@ def show_models(models: Sequence[ModelInUse]) -> None:
 
 def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None) -> None:
     here = shlex.quote(str(shortest(folder.path)))
+    sections.show(history)
     if selection := history.read(Selection):
         terminal.say(selection.describe(), "yellow")
     terminal.say()

@@ -8,6 +8,7 @@ from typing import Any
 from evalkit._util import terminal
 from evalkit._util.errors import Halt, describe
 from evalkit.core.verdict import Attempt
+from evalkit.reports.sections import list_contents
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import FORMAT, Exam
@@ -92,6 +93,7 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
         "unfinished": len(exam.cases) * exam.repeats - len(totals.outlines) if exam else 0,
         "cases": _Cases(history),
         **history.sections,
+        **{each.name: each.fields for each in list_contents(history)},
         **({"jobs": jobs} if manifest.task == "sweep" else {}),
     }
 

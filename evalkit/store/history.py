@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from typing import Any, TypeVar
 
 from evalkit._util.redaction import redact
@@ -34,12 +35,15 @@ class History:
         self.usage: dict[Role, Usage] = defaultdict(Usage)
         self.end: End | None = None
         """`None` while the run goes on, and after it was killed."""
+        self.derived: dict[str, Any] = {}
+        """What reports have worked out from the lines so far. The next line empties it."""
         self._attempts: dict[str, dict[tuple[str, int], Place | Attempt]] = defaultdict(dict)
         self._totals: dict[str, tuple[Exam, Totals]] = {}
         self._notes: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
 
     def add(self, line: Record, place: Place | None = None) -> None:
         """An attempt is kept in memory only if its line has no `place` in a file."""
+        self.derived.clear()
         match line:
             case AttemptRecord(exam=exam, attempt=attempt):
                 self._attempts[exam][attempt.case.id, attempt.repeat] = place or attempt
@@ -110,6 +114,10 @@ class History:
     def read_all(self, kind: type[T]) -> list[T]:
         """In the order first written."""
         return [kind.model_validate(data) for data in self._notes.get(kind.topic, {}).values()]
+
+    def copy_notes(self, topic: str) -> dict[str, dict[str, Any]]:
+        """By key, in the order first written."""
+        return deepcopy(self._notes.get(topic, {}))
 
     @property
     def sections(self) -> dict[str, dict[str, Any]]:

@@ -6,6 +6,7 @@ from evalkit.reports import flips, gate_wording, usage_change
 from evalkit.reports.calibration import describe_finding
 from evalkit.reports.html import changed, diff, teaching
 from evalkit.reports.html.markup import render
+from evalkit.reports.sections import Content, list_contents
 from evalkit.store.calibration import Calibration
 from evalkit.store.gate import Decision
 from evalkit.store.history import History
@@ -51,5 +52,11 @@ def selection(history: History) -> Markup:
 
 
 def others(history: History) -> Markup:
-    notes = {key: note for key, note in history.sections.items() if key not in _SHOWN_ELSEWHERE}
-    return render("notes.html", notes=notes) if notes else Markup()
+    """The plain sections, and the notes of any whose plugin is no longer installed."""
+    contents = {
+        topic: Content(topic, note, [], {})
+        for topic, note in history.sections.items()
+        if topic not in _SHOWN_ELSEWHERE
+    }
+    contents |= {each.name: each for each in list_contents(history)}
+    return render("notes.html", contents=contents.values()) if contents else Markup()

@@ -8,6 +8,7 @@ from evalkit.reports.gate_wording import order_reasons
 from evalkit.reports.loop_wording import describe_divergence
 from evalkit.reports.mlflow import description, figures, lineage
 from evalkit.reports.mlflow.target import Target, label_run
+from evalkit.reports.sections import list_contents
 from evalkit.store.calibration import Calibration
 from evalkit.store.gate import Decision
 from evalkit.store.history import History
@@ -28,6 +29,8 @@ def log_totals(target: Target, history: History, at_ms: int) -> None:
     if loop := history.read(LoopReport):
         totals = loop.model_dump(include={"metric_calls", "tried", "kept", "refused"})
         metrics |= {f"loop/{name}": n for name, n in totals.items()}
+    for content in list_contents(history):
+        metrics |= {f"{content.name}/{key}": n for key, n in content.metrics.items()}
     metrics |= figures.sweep_metrics([each.row for each in history.read_all(SweepJob)])
     target.parts.send("the totals", target.store.measure, target.run_id, metrics, at_ms)
     target.parts.send("the tags", target.store.replace_tags, target.run_id, _list_tags(history))
