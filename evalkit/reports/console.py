@@ -10,12 +10,10 @@ from evalkit._util.errors import ErrorKind, Exit
 from evalkit._util.phrases import counted
 from evalkit.core.error_kinds import PERMANENT
 from evalkit.reports import sections
-from evalkit.reports.scoreboard import describe_answers, describe_usage
+from evalkit.reports.scoreboard import describe_answers, describe_stubbed, describe_usage
 from evalkit.reports.stored import HTML_REPORT
-from evalkit.reports.stubbed import describe_stubbed
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
-from evalkit.store.lineage import LoopReport
 from evalkit.store.records import Manifest, ModelInUse
 from evalkit.store.run_ref import DEFAULT_UI_PORT, RunRef, is_served
 from evalkit.store.selection import Selection
@@ -77,8 +75,7 @@ def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None)
 
 
 def _can_resume(history: History) -> bool:
-    loop = history.read(LoopReport)
-    return history.manifest.task != "sweep" and not (loop and loop.was_futile)
+    return all(section.can_resume() for section in sections.list_bundled(history))
 
 
 def _advise(kinds: set[ErrorKind | None], here: str) -> str:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from evalkit.core.paired import Difference
 from evalkit.core.verdict import Attempt, Verdict
-from evalkit.store.gate import Decision
 from evalkit.store.history import History
 from evalkit.store.records import Exam
 
@@ -37,19 +36,6 @@ class Side(NamedTuple):
     def list_attempts(self, case: str) -> list[Attempt]:
         found = (self.history.attempt(self.exam, case, n) for n in range(self.exam.repeats))
         return list(filter(None, found))
-
-
-def list_sides(decision: Decision, history: History) -> tuple[Side, Side]:
-    return (
-        Side("Baseline", history, history.exams[decision.baseline_exam]),
-        Side("Candidate", history, history.exams[decision.candidate_exam]),
-    )
-
-
-def of_decision(decision: Decision) -> list[JudgeFlips]:
-    judges = decision.judges.items()
-    own = [JudgeFlips(name, each.audit, each.pass_rate) for name, each in judges if each.pass_rate]
-    return with_overall(decision.pass_rate, own) if decision.pass_rate else []
 
 
 def with_overall(overall: Difference, judges: list[JudgeFlips]) -> list[JudgeFlips]:

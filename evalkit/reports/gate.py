@@ -1,21 +1,60 @@
-"""A decision in the terminal."""
+"""The gate in the terminal: what it will examine, and then its decision."""
 
 from evalkit._util import terminal
-from evalkit._util.phrases import p_value, points
-from evalkit.reports import diff, flips, gate_wording, scoreboard, usage_change
+from evalkit._util.phrases import counted, p_value, points
+from evalkit.reports import diff, gate_wording, scoreboard, usage_change
 from evalkit.reports.console import shortest
+from evalkit.reports.flips import JudgeFlips, Side, with_overall
 from evalkit.reports.stored import HTML_REPORT
 from evalkit.reports.word_diff import find_changes
 from evalkit.store.folder import RunFolder
-from evalkit.store.gate import Decision, JudgeChange
+from evalkit.store.gate import Decision, JudgeChange, ModelChange
 from evalkit.store.history import History
+from evalkit.store.records import Exam
 
 _STYLES = {"ship": "bold green", "hold": "bold yellow", "reject": "bold red"}
 
 
+def list_sides(decision: Decision, history: History) -> tuple[Side, Side]:
+    return (
+        Side("Baseline", history, history.exams[decision.baseline_exam]),
+        Side("Candidate", history, history.exams[decision.candidate_exam]),
+    )
+
+
+def list_judge_flips(decision: Decision) -> list[JudgeFlips]:
+    judges = decision.judges.items()
+    own = [JudgeFlips(name, each.audit, each.pass_rate) for name, each in judges if each.pass_rate]
+    return with_overall(decision.pass_rate, own) if decision.pass_rate else []
+
+
+def show_opening() -> None:
+    terminal.say()
+
+
+def show_plan(
+    exam: Exam, critical: int, attempts: int, models: ModelChange | None, *, at_most: bool
+) -> None:
+    """`critical` counts the critical cases outside `test`."""
+    also = f" and {counted(critical, 'critical case')} outside test" if critical else ""
+    terminal.say(
+        f"The gate examines both {'sides' if models else 'instructions'} afresh on "
+        f"{len(exam.cases)} test cases{also}: {'up to ' if at_most else ''}{attempts} attempts."
+    )
+    if models:
+        terminal.say(gate_wording.models(models))
+
+
+def show_single_plan(exam: Exam) -> None:
+    terminal.say(
+        f"The gate examines the one instruction afresh on {len(exam.cases)} test cases: "
+        f"{len(exam.cases) * exam.repeats} attempts."
+    )
+
+
 def show(decision: Decision, history: History, folder: RunFolder) -> None:
     label = " (simulated)" if history.manifest.simulated else ""
-    baseline, candidate = flips.list_sides(decision, history)
+    baseline, candidate = list_sides(decision, history)
     if changes := find_changes(baseline.exam.instructions, candidate.exam.instructions):
         diff.show(changes, lambda: shortest(folder.path / HTML_REPORT))
         terminal.say()
@@ -34,7 +73,7 @@ def show(decision: Decision, history: History, folder: RunFolder) -> None:
         terminal.say(gate_wording.shown(decision.shown))
 
 
-def _show_changes(decision: Decision, candidate: flips.Side, label: str) -> None:
+def _show_changes(decision: Decision, candidate: Side, label: str) -> None:
     if rate := decision.pass_rate:
         # The p-value is of a difference from zero, which is not the question under a margin.
         ends = gate_wording.interval(rate, decision.margin)
@@ -46,7 +85,7 @@ def _show_changes(decision: Decision, candidate: flips.Side, label: str) -> None
         )
     for name, judge in decision.judges.items():
         terminal.say(f"  {name}{' (audit)' if judge.audit else ''}: {_figures(judge)}")
-    scoreboard.show_flips(flips.of_decision(decision), candidate)
+    scoreboard.show_flips(list_judge_flips(decision), candidate)
     if decision.usage:
         terminal.table(
             usage_change.list_headers("candidate"), usage_change.list_rows(decision.usage)

@@ -1,12 +1,14 @@
-"""The gate's reasons, in words."""
+"""The gate's reasons, in words. `task=compare` borrows some."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from evalkit._util.phrases import copies, counted, listed, p_value, percent, points, signed
 from evalkit.core.bounds import ALPHA
+from evalkit.core.breakage import NewCrash
 from evalkit.core.paired import Difference, MetricChange
-from evalkit.reports.breakage_wording import MOST_NAMED
 from evalkit.store.gate import Decision, ModelChange
+
+MOST_NAMED = 8
 
 _ENOUGH = ("The pass rate is significantly better", "The pass rate is shown")
 
@@ -84,6 +86,23 @@ def count_rose(count: MetricChange, tolerance: float) -> str:
         f"{count.judge}'s {name} are not shown to rise by at most {tolerance:g} a case "
         f"({seen}, at worst {signed(count.change.interval[1], apart_from=tolerance)} a case)."
     )
+
+
+def breakage(
+    critical: Sequence[str], crashes: Sequence[NewCrash], quote: Callable[[str], str] = str
+) -> Iterator[str]:
+    """Broken critical cases and new crashes. `quote` makes a user's text safe to show."""
+
+    def name(cases: Sequence[str]) -> str:
+        return listed([quote(each) for each in cases], MOST_NAMED)
+
+    if critical:
+        yield f"{counted(len(critical), 'critical case')} broke: {name(critical)}."
+    for crash in crashes[:MOST_NAMED]:
+        kind = quote(crash.type) + (f" in {quote(crash.site)}" if crash.site else "")
+        yield f"A crash that the baseline never showed: {kind}, on {name(crash.cases)}."
+    if more := crashes[MOST_NAMED:]:
+        yield f"The JSON report has {counted(len(more), 'more kind')} of new crash."
 
 
 def errors(attempts: int) -> str:

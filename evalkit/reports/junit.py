@@ -8,7 +8,7 @@ from evalkit._util.errors import Exit
 from evalkit._util.redaction import redact
 from evalkit._util.terminal import printable
 from evalkit.core.tags import is_critical_failure
-from evalkit.store.gate import Decision
+from evalkit.reports.sections import list_bundled
 from evalkit.store.outcome import Outcome
 
 _ELEMENTS = {"failed": "failure", "error": "error", "skipped": "skipped"}
@@ -57,8 +57,9 @@ def suite_of(outcome: Outcome) -> ElementTree.Element:
     if stopped := outcome.report.get("stopped"):
         # Without this, a run cut short after some passes would look green.
         add("the run finished", "error", [], stopped)
-    if history and outcome.code == Exit.NO and (gate := Decision.of(history)):
-        add("the gate ships", "failed", gate.reasons, gate.decision)
+    for section in list_bundled(history) if history and outcome.code == Exit.NO else ():
+        if failure := section.explain_failure():
+            add(failure.test, "failed", failure.reasons, failure.message)
     suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))

@@ -1,19 +1,29 @@
-"""A loop in the terminal: each proposal as it comes, then the kept candidates."""
+"""A loop in words and in the terminal: each proposal as it comes, then the kept candidates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from evalkit._util import terminal
 from evalkit._util.phrases import listed, percent
 from evalkit.reports import diff
 from evalkit.reports.console import shortest
-from evalkit.reports.loop_wording import describe_divergence
 from evalkit.reports.word_diff import find_changes
 from evalkit.store.folder import RunFolder
-from evalkit.store.lineage import Candidate, LoopReport
+from evalkit.store.lineage import Candidate, Divergence, LoopReport
 
 MOST_CASES = 8
 
 _STYLES = {"kept": "bold green", "dropped": "", "refused": "yellow"}
+
+
+def show_plan(texts: Iterable[str], plan: str, gate_attempts: int, warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        terminal.warn(warning)
+    terminal.say(f"Rewriting: {', '.join(texts)}")
+    if plan:
+        terminal.say(plan)
+    terminal.say(f"The gate's attempts, up to {gate_attempts}, come on top.")
+    terminal.say()
 
 
 def show_proposal(candidate: Candidate, parent: Candidate, folder: RunFolder) -> None:
@@ -79,6 +89,41 @@ def show_ending(report: LoopReport, explanation: str) -> None:
     )
     if report.left_out:
         terminal.warn(f"Left out of every score: {listed(list(report.left_out), MOST_CASES)}.")
+
+
+def show_winner(winner: Candidate, path: Path) -> None:
+    who = f"candidate {winner.number}" if winner.number else "the start, unchanged"
+    terminal.say(f"Winner ({who}): {shortest(path)}")
+
+
+def show_stop(why: str) -> None:
+    terminal.complain(why)
+
+
+def warn_left_out(case: str, why: str) -> None:
+    terminal.warn(f"The loop leaves out {case}, which always ends in error: {why}")
+
+
+def warn_at_start(fact: str) -> None:
+    terminal.warn(f"At the start, {fact}.")
+
+
+def warn_static_stays(agent: str, name: str | None) -> None:
+    """`name` is what `loop.agents` would take for it, if it can be rewritten."""
+    how = f" To rewrite it, add {name} to loop.agents." if name else ""
+    terminal.warn(f"The static_instruction of {agent} stays as it is.{how}")
+
+
+def warn_tool_unplanned(name: str) -> None:
+    terminal.warn(f"loop.tools: {name!r} is left out of this plan, which asks no toolset.")
+
+
+def describe_divergence(step: Divergence) -> str:
+    return (
+        f"Judges and audit diverge at candidate {step.candidate}: since candidate {step.since} "
+        f"the judges' score rose from {step.proxy[0]:.2f} to {step.proxy[1]:.2f}, while "
+        f"{step.judge} (audit) fell from {step.truth[0]:.2f} to {step.truth[1]:.2f}."
+    )
 
 
 def _score(value: float | None) -> str:

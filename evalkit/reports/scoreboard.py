@@ -1,6 +1,7 @@
 """An exam in the terminal: each case, each verdict and why, then the totals."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from rich.text import Text
@@ -10,6 +11,7 @@ from evalkit._util.phrases import copies, counted, listed, money, percent
 from evalkit.core.expectations import describe_unchecked
 from evalkit.core.stats import JudgeSummary, Summary
 from evalkit.core.tags import TagSummary
+from evalkit.core.transcript import Stubbed
 from evalkit.core.usage import Usage
 from evalkit.core.verdict import Attempt, Status, Verdict
 from evalkit.reports import latency
@@ -23,6 +25,7 @@ MOST_ROWS = 40
 MOST_REASONS = 6
 MOST_CASES = 8
 
+_SOURCES = {"stub": "stubbed", "recording": "from recordings", "cache": "from the cache"}
 _CELLS = {
     "passed": ("pass", "green"),
     "failed": ("FAIL", "red"),
@@ -239,3 +242,10 @@ def _counted(judge: JudgeSummary) -> list[str]:
             )
             lines.append(f"{name.replace('_', ' ')}: {total}" + (f" ({parts})" if parts else ""))
     return lines
+
+
+def describe_stubbed(sources: Counter[Stubbed | None]) -> str:
+    """Empty where no call was."""
+    parts = [f"{n:,} {_SOURCES[source]}" for source, n in sources.most_common() if source]
+    share = f"{sources.total() - sources[None]:,} of {sources.total():,}"
+    return f"Calls answered without their tool: {share} ({', '.join(parts)})." if parts else ""

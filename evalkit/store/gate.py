@@ -1,7 +1,7 @@
 """What the gate decided, and on which figures. It is the `gate` section of the JSON report."""
 # ruff: noqa: RUF012  (pydantic copies the defaults)
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel
 
@@ -11,9 +11,6 @@ from evalkit.core.paired import Difference
 from evalkit.core.usage_change import UsageChange
 from evalkit.store.history import History
 from evalkit.store.records import NoteData
-
-BASELINE, CANDIDATE = "baseline", "candidate"
-"""The names of the two exams."""
 
 Leak = Literal["question", "answer", "trained"]
 """Why a test case is no evidence: the candidate quotes its question or its own answer, or the
@@ -35,6 +32,17 @@ class ModelChange(BaseModel):
 
     baseline: list[str]
     candidate: list[str]
+
+
+class OwnInstructions(NoteData):
+    """What the agent's own instructions were when the gate ran, for `task=install` to check."""
+
+    topic = "own_instructions"
+    key: ClassVar[str] = "at the gate"
+    """With a key, the note stays out of the reports."""
+
+    digests: dict[str, str]
+    """By the name of the agent."""
 
 
 class Decision(NoteData):

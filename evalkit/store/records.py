@@ -21,6 +21,9 @@ Instructions = dict[str, str]
 ExamRole = Literal["main", "compared", "working"]
 """`main` is the run's result, `compared` a child run in MLflow, and `working` only a step."""
 
+BASELINE, CANDIDATE = "baseline", "candidate"
+"""The names of two exams that one run sets against each other."""
+
 
 class ModelInUse(BaseModel):
     role: Role

@@ -10,8 +10,7 @@ from evalkit.core.verdict import Attempt
 from evalkit.reports.causes import Causes
 from evalkit.reports.flips import Flip, JudgeFlips, Side, list_flips, read_broken
 from evalkit.reports.html.attempt import AttemptView
-from evalkit.reports.html.links import link_case
-from evalkit.reports.html.markup import load_macros, render
+from evalkit.reports.html.markup import link_case, load_macros, render
 from evalkit.store.run_ref import RunRef
 
 MOST_PAIRS = 500

@@ -1,17 +1,17 @@
-"""A loop on the page: its scores, its tree of candidates, and each change with its effect."""
+"""A loop on the page: its scores, its tree of and each change with its effect."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
+from pathlib import Path
 
 from markupsafe import Markup
 
 from evalkit.reports.html import diff
 from evalkit.reports.html.markup import render
-from evalkit.reports.loop_wording import describe_divergence
-from evalkit.store.history import History
-from evalkit.store.lineage import Candidate, LoopReport, candidates, find_divergence
+from evalkit.reports.loop import describe_divergence
+from evalkit.store.lineage import Candidate, LoopReport, find_divergence
 
 _MOST_LABELS = 12
 _FLOORS = (0, 0.2, 0.6, 0.8)
@@ -37,17 +37,16 @@ class Series:
     links: list[tuple[Point, Point]]
 
 
-def section(history: History) -> Markup:
-    if not (lineage := candidates(history)):
-        return Markup()
-    report = history.read(LoopReport)
+def render_lineage(
+    template: Path, lineage: Sequence[Candidate], report: LoopReport | None
+) -> Markup:
     by_number = {each.number: each for each in lineage}
     kept = [each for each in lineage if each.fate == "kept" and each.score is not None]
     places = {each.number: f"{100 * (n + 0.5) / len(kept):.2f}%" for n, each in enumerate(kept)}
     scores = [score for each in kept for score in (each.score or 0, *each.audit.values())]
     floor = max(each for each in _FLOORS if each <= min(scores, default=0))
     return render(
-        "loop.html",
+        template,
         report=report,
         winner=report.winner_number if report else None,
         divergence=find_divergence(lineage),

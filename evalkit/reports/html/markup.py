@@ -8,8 +8,9 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from hashlib import sha256
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 import jinja2
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -51,7 +52,10 @@ def document(
     return str(frame).replace(_BODY, body)
 
 
-def render(template: str, **values: object) -> Markup:
+def render(template: str | Path, **values: object) -> Markup:
+    """Takes the name of one of `TEMPLATES`, or the path of a feature's own."""
+    if isinstance(template, Path):
+        return finished(_add_folder(template.parent).get_template(template.name).render(values))
     return finished(environment().get_template(template).render(values))
 
 
@@ -80,6 +84,11 @@ def environment() -> Environment:
     return jinja
 
 
+@cache
+def _add_folder(folder: Path) -> Environment:
+    return environment().overlay(loader=FileSystemLoader([folder, TEMPLATES]))
+
+
 class _BestEffortCache(FileSystemBytecodeCache):
     """Compiling the templates takes longer than a small report, so it is kept as Python's is."""
 
@@ -106,3 +115,13 @@ def clip(text: str) -> str:
 def data(value: object) -> str:
     value = name_attachments(value)
     return clip(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def link_case(case: str, repeat: int = 0, *, kind: str = "case") -> str:
+    """As in `case=p1&repeat=2`, which is an element's id and follows a `#`."""
+    return f"{kind}={quote(case, safe='')}" + (f"&repeat={repeat + 1}" if repeat else "")
+
+
+def link_report(run_dir: str) -> str:
+    """Relative, to survive a move of the runs folder."""
+    return f"../{quote(PurePath(run_dir).name)}/report.html"

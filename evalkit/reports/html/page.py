@@ -7,19 +7,23 @@ from markupsafe import Markup
 
 from evalkit._util.options import flattened
 from evalkit.core.expectations import describe_unchecked
+from evalkit.core.latency import Latency
+from evalkit.core.section import RESERVED_NAMES
 from evalkit.core.stats import Summary
 from evalkit.core.verdict import Attempt
+from evalkit.reports import latency
 from evalkit.reports.causes import Causes
-from evalkit.reports.html import cases, latency, loop, notes, sweep, tags, trend
+from evalkit.reports.html import cases, tags, trend
 from evalkit.reports.html.attempt import AttemptView
 from evalkit.reports.html.markup import Wrap, document, render
-from evalkit.reports.scoreboard import describe_answers, describe_usage
-from evalkit.reports.stubbed import describe_stubbed
+from evalkit.reports.scoreboard import describe_answers, describe_stubbed, describe_usage
+from evalkit.reports.sections import Content, list_bundled, list_contents
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import Exam
 from evalkit.store.result import RunResult
 from evalkit.store.run_ref import RunRef
+from evalkit.store.selection import Selection
 from evalkit.store.sweep import SweepJob
 
 _SLOT = Markup("<!-- cases -->")
@@ -41,18 +45,16 @@ def list_pieces(
         answer, listing = _exam(history, exam, result.summary, ref)
     else:
         answer, listing = Markup(), _sample(history, ref)
+    bundled = list_bundled(history)
     body = render(
         "page.html",
         stopped=history.end.message if history.end else "The run did not reach its end.",
         sections=[
-            notes.selection(history),
-            notes.gate(history),
-            notes.calibration(history),
-            notes.changed_cases(history, ref),
+            _selection(history),
+            *(each.render(ref) for each in bundled if each.leads),
             answer,
-            notes.others(history),
-            loop.section(history),
-            sweep.section(history),
+            _plain_sections(history, {topic for each in bundled for topic in each.topics}),
+            *(each.render(ref) for each in bundled if not each.leads),
             trend.section(folder, result) if result else Markup(),
         ],
         listing=listing,
@@ -68,6 +70,23 @@ def list_pieces(
     # The rows can be megabytes, so they are not copied through each template.
     before, _, after = frame.partition(_SLOT)
     return chain([before], listing.rows, [after])
+
+
+def _selection(history: History) -> Markup:
+    if not (found := history.read(Selection)):
+        return Markup()
+    return Markup('<p class="notice"><b>A selection.</b> {}</p>').format(found.describe())
+
+
+def _plain_sections(history: History, shown: set[str]) -> Markup:
+    """Those with no HTML of their own, and the notes of any whose plugin is gone."""
+    contents = {
+        topic: Content(topic, note, [], {})
+        for topic, note in history.sections.items()
+        if topic not in shown and topic not in RESERVED_NAMES
+    }
+    contents |= {each.name: each for each in list_contents(history)}
+    return render("notes.html", contents=contents.values()) if contents else Markup()
 
 
 def _exam(
@@ -90,13 +109,23 @@ def _exam(
         answer = render("unchecked.html", notice=describe_unchecked(exam.unchecked)) + answer
     answer = tags.critical(totals.critical_failures) + answer + tags.section(totals.tags)
     if not history.manifest.simulated:
-        answer += latency.section(totals.latency)
+        answer += _latency(totals.latency)
 
     def name_causes(attempt: Attempt) -> list[str]:
         return sorted(numbers[cause] for cause in causes.find(attempt) if cause in numbers)
 
     view = AttemptView(history.manifest.config, exam.id, ref)
     return answer, cases.listing(history, exam, view, name_causes)
+
+
+def _latency(measured: Latency) -> Markup:
+    if not (timings := latency.list_timings(measured)):
+        return Markup()
+    return render(
+        "latency.html",
+        rows=[latency.format_row(*each) for each in timings],
+        untimed=latency.UNTIMED if any(each.untimed for _, each in timings) else "",
+    )
 
 
 def _sample(history: History, ref: RunRef | None) -> cases.Listing:

@@ -4,8 +4,7 @@ from itertools import pairwise
 
 from markupsafe import Markup
 
-from evalkit.reports.html.links import link_case, link_report
-from evalkit.reports.html.markup import render
+from evalkit.reports.html.markup import link_case, link_report, render
 from evalkit.reports.trend import find_trend, list_flipping
 from evalkit.store.folder import RunFolder
 from evalkit.store.result import RunResult

@@ -1,19 +1,13 @@
 """A run's metrics and its table of scores, as MLflow is given them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from statistics import fmean
-from typing import Any, get_args
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from evalkit._util.digest import digest
-from evalkit.core.paired import Difference
 from evalkit.core.totals import Totals
-from evalkit.core.verdict import Status
-from evalkit.store.calibration import Calibration
-from evalkit.store.gate import Decision
 from evalkit.store.history import History
 from evalkit.store.records import Exam
-from evalkit.store.sweep import JobSummary
 
 MOST_TAGS = 100
 """That get metrics, each of which is a column in MLflow's list of runs."""
@@ -46,40 +40,6 @@ def usage_metrics(history: History) -> dict[str, float | None]:
     }
 
 
-def gate_metrics(decision: Decision) -> dict[str, float | None]:
-    metrics = _change_metrics("gate", decision.pass_rate)
-    if change := decision.pass_rate:
-        metrics |= {"gate/fixed": len(change.rose), "gate/broken": len(change.fell)}
-        metrics["gate/p_value"] = change.p_higher
-    for label, judge in decision.judges.items():
-        for name, each in {"pass_rate": judge.pass_rate, **judge.guarded}.items():
-            metrics |= _change_metrics(f"gate/{label}/{name}", each)
-    return metrics
-
-
-def calibration_metrics(calibration: Calibration) -> dict[str, float | None]:
-    metrics: dict[str, float | None] = {}
-    for label, agreement in calibration.judges.items():
-        low, high = agreement.interval or (None, None)
-        figures = {"kappa": agreement.kappa, "kappa_low": low, "kappa_high": high}
-        figures |= agreement.confusion.model_dump()
-        metrics |= {f"calibration/{label}/{name}": value for name, value in figures.items()}
-    return metrics
-
-
-def sweep_metrics(jobs: Sequence[JobSummary]) -> dict[str, float | None]:
-    """With no interval, since jobs on the same cases are not independent evidence."""
-    if not jobs:
-        return {}
-    metrics: dict[str, float | None] = {
-        status: sum(getattr(job, status) or 0 for job in jobs) for status in get_args(Status)
-    }
-    if rates := [job.pass_rate for job in jobs if job.pass_rate is not None]:
-        metrics["pass_rate"] = fmean(rates)
-        metrics |= {"jobs/lowest_pass_rate": min(rates), "jobs/highest_pass_rate": max(rates)}
-    return metrics
-
-
 def tag_rows(totals: Totals) -> list[dict[str, Any]]:
     """A row for every tag, as it was written."""
     rows = []
@@ -108,15 +68,6 @@ def score_rows(history: History, exams: Iterable[Exam]) -> Iterator[dict[str, An
         for attempt in history.stream(exam)
         for label, verdict in attempt.every_verdict.items()
     )
-
-
-def _change_metrics(prefix: str, change: Difference | None) -> dict[str, float | None]:
-    if not change:
-        return {}
-    low, high = change.interval
-    figures = {"baseline": change.before, "candidate": change.after}
-    figures |= {"difference": change.difference, "difference_low": low, "difference_high": high}
-    return {f"{prefix}/{name}": value for name, value in figures.items()}
 
 
 def _call_metrics(totals: Totals) -> dict[str, float | None]:

@@ -1,13 +1,21 @@
 """A loop's lineage in MLflow: a chart, a table of all proposals, and a run for each kept one."""
 
-from typing import Any
+from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from evalkit._util.phrases import counted, listed, percent
 from evalkit.core.totals import Totals
+from evalkit.reports.loop import describe_divergence
 from evalkit.reports.mlflow import description, figures
-from evalkit.reports.mlflow.target import Target
 from evalkit.store.history import History
-from evalkit.store.lineage import Candidate, candidates
+from evalkit.store.lineage import Candidate, LoopReport, candidates
 
+if TYPE_CHECKING:
+    from evalkit.reports.mlflow.target import Target
+
+MOST_REASONS = 3
 MOST_TRACES = 50
 """The size of each kept candidate's sample, since a loop may keep many."""
 
@@ -26,7 +34,7 @@ def log_step(target: Target, candidate: Candidate, history: History) -> None:
     named = {f"{line}/{name}": value for name, value in metrics.items()}
     at_ms, measure = _find_time(target, candidate), target.store.measure
     target.parts.send("the scores", measure, target.run_id, named, at_ms, step=candidate.number)
-    stem = description.name_diff(candidate)
+    stem = _name_diff(candidate)
     target.parts.send("the diffs", _log_diff, target, target.run_id, stem, candidate, history)
 
 
@@ -42,7 +50,7 @@ def log_kept(target: Target, candidate: Candidate, history: History) -> dict[str
         metrics = figures.exam_metrics(Totals(scored, len(exam.skipped_attempts))) | changes
         send("the scores", store.measure, run_id, metrics, _find_time(target, candidate))
     store.client.set_terminated(run_id, "FINISHED", target.started_ms + number + 1)
-    note = description.note_candidate(history, candidate)
+    note = _note_candidate(history, candidate)
     send("the description", store.set_description, run_id, description.escape(note))
     send("the diffs", _log_diff, target, run_id, "change", candidate, history)
     target.link_prompts(run_id, candidate.instructions, note)
@@ -77,6 +85,48 @@ def rows(history: History) -> list[dict[str, Any]]:
         }
         for each in candidates(history)
     ]
+
+
+def describe_loop(loop: LoopReport, lineage: Sequence[Candidate], page: str) -> Iterator[str]:
+    """In Markdown."""
+    yield f"The loop tried {counted(loop.tried, 'proposal')} and kept {loop.kept}."
+    items = []
+    for each in (each for each in lineage if each.fate == "kept" and each.score is not None):
+        name = f"Candidate {each.number}"
+        if each.diff:
+            name = f"[{name}]({page}/artifacts/{_name_diff(each)}.html)"
+        winner = ", the winner," if each.number == loop.winner_number else ""
+        items.append(f"{name}{winner} {description.quote(_describe_scores(each))}.")
+    yield description.make_list(items[-description.MOST_ITEMS :])
+    if loop.parting:
+        yield description.quote(describe_divergence(loop.parting))
+
+
+def _note_candidate(history: History, candidate: Candidate) -> str:
+    lines = [f"Candidate {candidate.number} of {description.name_run(history)}."]
+    if candidate.score is not None:
+        lines.append(f"It {_describe_scores(candidate)}.")
+    if candidate.parent is None:
+        return " ".join([*lines, "The loop began with it."])
+    parent = history.read(Candidate, str(candidate.parent))
+    scored = f", which {_describe_scores(parent)}" if parent and parent.score is not None else ""
+    lines.append(f"Its parent is candidate {candidate.parent}{scored}.")
+    if reasons := [f'"{description.shorten(each)}"' for each in candidate.reasons]:
+        lines.append(f"It was proposed to mend {listed(reasons, MOST_REASONS)}.")
+    return " ".join(lines)
+
+
+def _describe_scores(candidate: Candidate) -> str:
+    audit = "".join(f", {label} (audit) {score:.2f}" for label, score in candidate.audit.items())
+    return (
+        f"passes {percent(candidate.pass_rate or 0)} of {counted(len(candidate.cases), 'case')} "
+        f"in {candidate.split}, with score {candidate.score:.2f}{audit}"
+    )
+
+
+def _name_diff(candidate: Candidate) -> str:
+    """Its path among the artifacts, without the suffix."""
+    return f"lineage/{candidate.number:03}-{candidate.fate}"
 
 
 def _find_time(target: Target, candidate: Candidate) -> int:

@@ -10,13 +10,13 @@ from filelock import FileLock
 from evalkit._util.errors import Exit
 from evalkit._util.redaction import redact
 from evalkit.config.settings import MlflowOptions
-from evalkit.reports.mlflow import description, figures, lineage, totals
+from evalkit.reports.mlflow import description, figures, totals
 from evalkit.reports.mlflow.target import Target
 from evalkit.reports.mlflow.tracer import Tracer
+from evalkit.reports.sections import list_bundled
 from evalkit.reports.stored import HTML_REPORT, JSON_REPORT
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
-from evalkit.store.lineage import Candidate, candidates
 from evalkit.store.mlflow_store import FOLDER_ARTIFACT, Store
 from evalkit.store.records import AttemptRecord, Exam, Note
 from evalkit.store.run_ref import RunRef
@@ -34,7 +34,9 @@ class MlflowSync:
         self._shared = SharedValues()
         self._tracers: dict[str, Tracer] = {}
         """Of the main and the compared exams, by their ids."""
-        self._candidate_links: dict[str, dict[str, str]] = {}
+        self._steps: set[tuple[str, str]] = set()
+        """The topic and key of each note that a section has shown. Each may have a child run."""
+        self._step_links: dict[str, dict[str, str]] = {}
         self._target = target = Target(store, folder, options)
         self._ref = RunRef(
             tracking_uri=redact(store.uri), experiment_id=target.experiment_id, run_id=target.run_id
@@ -54,8 +56,8 @@ class MlflowSync:
                 self._open_exam(line)
             elif isinstance(line, AttemptRecord) and line.exam in self._tracers:
                 self._tracers[line.exam].add(line.attempt)
-            elif isinstance(line, Note) and line.topic == Candidate.topic:
-                self._show_candidate(Candidate.model_validate(line.data))
+            elif isinstance(line, Note):
+                self._log_step(line)
             self._history.add(line, place)
             self._offset = place.end
         for tracer in self._tracers.values():
@@ -64,7 +66,7 @@ class MlflowSync:
     def list_traces(self) -> None:
         """Tells the reports which traces they can link to."""
         links = {tracer.exam.id: tracer.links for tracer in self._list_current()}
-        self._ref.traces = self._candidate_links | links
+        self._ref.traces = self._step_links | links
         self._ref.write(self._folder)
 
     def close(self) -> None:
@@ -116,7 +118,7 @@ class MlflowSync:
             return
         target, run_id = self._target, self._target.run_id
         if exam.role == "compared":
-            place = len(candidates(self._history)) + len(self._tracers) + 1
+            place = len(self._steps) + len(self._tracers) + 1
             run_id = target.open_child(exam.id, exam.name, place)
         self._tracers[exam.id] = target.open_exam(run_id, exam, target.options.traces)
 
@@ -130,8 +132,8 @@ class MlflowSync:
         tracer.drop_replaced()
         target.parts.send("the tags", store.replace_tags, run_id, {"evalkit.traces": tracer.remark})
 
-    def _show_candidate(self, candidate: Candidate) -> None:
-        lineage.log_step(self._target, candidate, self._history)
-        if candidate.fate == "kept":
-            exam = candidate.exam or ""
-            self._candidate_links[exam] = lineage.log_kept(self._target, candidate, self._history)
+    def _log_step(self, note: Note) -> None:
+        for section in list_bundled(self._history):
+            if (links := section.log_step(self._target, note)) is not None:
+                self._steps.add((note.topic, note.key))
+                self._step_links |= links

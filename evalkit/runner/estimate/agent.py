@@ -16,9 +16,8 @@ from evalkit.runner.estimate import rates
 from evalkit.runner.estimate.earlier import list_agent_models, list_attempts
 from evalkit.runner.estimate.rates import Range
 from evalkit.runner.estimate.workload import Stage
-from evalkit.store.gate import BASELINE
 from evalkit.store.history import History
-from evalkit.store.records import Exam
+from evalkit.store.records import BASELINE, Exam
 
 TOOL_ROUNDS = 3
 """In one turn of one agent that has tools, unless the case expects more calls than that."""

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from evalkit._util import terminal
-from evalkit._util.phrases import counted
 from evalkit.adk.agents.digests import digest_instructions
 from evalkit.core.case import Split, fingerprint
 from evalkit.core.error_kinds import is_permanent
@@ -22,10 +20,9 @@ from evalkit.runner.gate.order import Step
 from evalkit.runner.gate.policy import Policy
 from evalkit.runner.gate.schedule import Schedule
 from evalkit.runner.gate.seal import Seal
-from evalkit.store import holdout_usage, own_instructions
-from evalkit.store.gate import BASELINE, CANDIDATE, Decision, Leak, ModelChange
-from evalkit.store.own_instructions import OwnInstructions
-from evalkit.store.records import Exam, ExamRole, Instructions
+from evalkit.store import holdout_usage
+from evalkit.store.gate import Decision, Leak, ModelChange, OwnInstructions
+from evalkit.store.records import BASELINE, CANDIDATE, Exam, ExamRole, Instructions
 
 _NOTHING_TO_SHIP = "The candidate is the baseline, so there is nothing to ship."
 
@@ -92,8 +89,8 @@ class Gate:
         # Before the first attempt, because a gate that is stopped half way has still looked.
         uses = holdout_usage.consult(run.folder, self._runs_dir, self.cases)
         own = OwnInstructions(digests=digest_instructions(self._context.agent))
-        run.note(own, own_instructions.KEY)
-        terminal.say()
+        run.note(own, OwnInstructions.key)
+        gate.show_opening()
         if self.has_change(baseline, candidate):
             decision = await self._compare(run, baseline, candidate)
         else:
@@ -111,8 +108,8 @@ class Gate:
             baseline_exam=exam.id,
             candidate_exam=exam.id,
         )
-        terminal.say()
         uses = holdout_usage.count_others(run.folder, self._runs_dir, self.cases)
+        gate.show_opening()
         return _conclude(run, decision, uses)
 
     async def _compare(self, run: Run, baseline: Instructions, candidate: Instructions) -> Decision:
@@ -122,15 +119,8 @@ class Gate:
         texts = ((own | side).values() for side in (baseline, candidate))
         leaked = self._seal.find_leaks(run.folder, self._runs_dir, *texts)
         models = self._name_models()
-        up_to = "up to " if self._policy.sequential or leaked else ""
-        critical = counted(len(self._critical), "critical case")
-        also = f" and {critical} outside test" if self._critical else ""
-        terminal.say(
-            f"The gate examines both {'sides' if models else 'instructions'} afresh on "
-            f"{len(second.cases)} test cases{also}: {up_to}{self.attempts} attempts."
-        )
-        if models:
-            terminal.say(gate_wording.models(models))
+        at_most = self._policy.sequential or bool(leaked)
+        gate.show_plan(second, len(self._critical), self.attempts, models, at_most=at_most)
         exams = {
             BASELINE: self._place_cases(run, first, baseline),
             CANDIDATE: self._place_cases(run, second, candidate),
@@ -164,10 +154,7 @@ class Gate:
 
     async def _examine_once(self, run: Run, instructions: Instructions) -> Decision:
         exam = self._announce(run, CANDIDATE, instructions, "main")
-        terminal.say(
-            f"The gate examines the one instruction afresh on {len(exam.cases)} test cases: "
-            f"{len(exam.cases) * self._repeats} attempts."
-        )
+        gate.show_single_plan(exam)
         attempts = await run.examine(exam, self.cases, instructions, fresh=True)
         summary = run.history.totals(exam).summary
         scoreboard.show_totals(summary, simulated=run.folder.manifest.simulated)

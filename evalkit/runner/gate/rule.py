@@ -9,7 +9,7 @@ from evalkit.core.copies import find_copies, match_keys
 from evalkit.core.figures import Guarded, Metric, count_errors, list_metrics
 from evalkit.core.paired import TINY, Difference, MetricChange, Pairs
 from evalkit.core.verdict import Attempt
-from evalkit.reports import breakage_wording, gate_wording
+from evalkit.reports import gate_wording
 from evalkit.runner.gate import advice, permanent
 from evalkit.runner.gate.policy import Policy
 from evalkit.store.gate import Decision, JudgeChange, Leak
@@ -83,7 +83,7 @@ def decide(
         critical_outside=[name for name in outside if name in ran],
     )
     blocks = [
-        *breakage_wording.explain(found.broken_critical, found.new_crashes),
+        *gate_wording.breakage(found.broken_critical, found.new_crashes),
         *gate_wording.incomplete(found),
     ]
     notes = list(gate_wording.notes(found))

@@ -4,12 +4,10 @@ from dataclasses import dataclass, replace
 
 from google.adk.models import BaseLlm
 
-from evalkit._util import terminal
 from evalkit._util.errors import Exit
 from evalkit.core.loop import Loop, Syllabus
 from evalkit.evalsets import splits
 from evalkit.reports import loop
-from evalkit.reports.console import shortest
 from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.exam import Run
 from evalkit.runner.gate.gate import Gate
@@ -62,22 +60,17 @@ class LoopRun:
 
     async def work(self, run: Run) -> Exit:
         splits.record_use(run.context.world, run.folder, ("train", "val"))
-        for warning in self.warnings:
-            terminal.warn(warning)
-        terminal.say(f"Rewriting: {', '.join(self.syllabus.start.instructions)}")
-        if self.plan:
-            terminal.say(self.plan)
-        terminal.say(f"The gate's attempts, up to {self.gate.attempts}, come on top.")
-        terminal.say()
+        loop.show_plan(
+            self.syllabus.start.instructions, self.plan, self.gate.attempts, self.warnings
+        )
         try:
             winner = await self._search(run)
         except NoCasesLeft as stop:  # not a halt, after which a resume would be advised
-            terminal.complain(str(stop))
+            loop.show_stop(str(stop))
             return Exit.INCOMPLETE
         for agent, text in winner.instructions.items():
             path = run.folder.write(f"{lineage.WINNER}/{agent}.txt", text + "\n")
-            who = f"candidate {winner.number}" if winner.number else "the start, unchanged"
-            terminal.say(f"Winner ({who}): {shortest(path)}")
+            loop.show_winner(winner, path)
         candidate = self.baseline | winner.instructions
         # A resumed run that has looked already finishes its exam.
         if not (self.gate.has_change(self.baseline, candidate) or has_consulted(run.folder)):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evalkit._util import diffs, terminal
+from evalkit._util import diffs
 from evalkit._util.digest import digest
 from evalkit._util.errors import Halt
 from evalkit.core.case import Case
@@ -172,7 +172,7 @@ class SealedStudy:
             attempt = self._run.history.attempt(exam, name, 0)
             if attempt and (why := _find_permanent_error(attempt)):
                 self._left_out[split][attempt.case.id] = why
-                terminal.warn(f"The loop leaves out {name}, which always ends in error: {why}")
+                loop.warn_left_out(name, why)
         if len(self._left_out[split]) == len(self._splits[split]):
             raise NoCasesLeft(f"The loop has no case left in {split}.")
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from google.adk.models import LlmRequest
 
-from evalkit._util import terminal
 from evalkit._util.errors import Exit, Halt
 from evalkit._util.phrases import counted, listed
 from evalkit.adk.agents.inventory import list_tools
@@ -16,6 +15,7 @@ from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.core.targets import Target
 from evalkit.core.transcript import ModelCall, ToolCall
 from evalkit.core.verdict import Attempt
+from evalkit.reports import loop
 from evalkit.runner.exam import Run
 from evalkit.runner.study.validation import placeholders
 from evalkit.store.lineage import Futile
@@ -92,7 +92,7 @@ class StartCheck:
             )
             raise FutileLoop("unreachable", f"{fact}. {mend}")
         if unused:  # a rewrite of another text may yet send cases its way
-            terminal.warn(f"At the start, {fact}.")
+            loop.warn_at_start(fact)
 
     async def _check_sent(self, target: Target, attempts: Sequence[Attempt]) -> None:
         """The attempts cannot tell: a callback may put a copy of the same text in its place."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from evalkit._util import terminal
 from evalkit._util.errors import BadInput, suggest, unknown
 from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.agents.texts import find_sharers, read_descriptions
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.core.targets import Target
+from evalkit.reports import loop
 from evalkit.store.records import Instructions
 
 
@@ -25,8 +25,7 @@ def choose_instructions(
     for target in chosen.values():
         static = Target(target.agent, "static_instruction").name
         if static not in chosen and agent.agents[target.agent].static_instruction:
-            how = f"To rewrite it, add {static} to loop.agents." if static in texts else ""
-            terminal.warn(f"The static_instruction of {target.agent} stays as it is. {how}".strip())
+            loop.warn_static_stays(target.agent, static if static in texts else None)
     return {name: texts[name] for name in chosen}
 
 
@@ -69,7 +68,7 @@ def _choose(agent: AgentUnderTest, name: str, texts: Instructions) -> Target:
 
 def _refuse_tool(name: str, offered: Sequence[Target], inventory: Inventory) -> None:
     if any(not each.problem for each in inventory.toolsets):
-        terminal.warn(f"loop.tools: {name!r} is left out of this plan, which asks no toolset.")
+        loop.warn_tool_unplanned(name)
         return
     failures = (f"The {each} could not be listed ({each.problem})." for each in inventory.toolsets)
     hint = suggest(name, dict.fromkeys(each.tool for each in offered))

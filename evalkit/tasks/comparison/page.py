@@ -1,6 +1,6 @@
 """A comparison as a page, made of the same parts as the gate's."""
 
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from evalkit.reports import usage_change
 from evalkit.reports.flips import Side
@@ -20,7 +20,7 @@ def page(
     better = comparison.no_worse or comparison.rows[0].significant == "better"
     folders = (PurePath(each.run_dir).name for each in (comparison.baseline, comparison.run))
     body = render(
-        "comparison.html",
+        Path(__file__).with_name("comparison.html"),
         tone="failed" if comparison.regression else "passed" if better else "hold",
         headline=wording.headline(comparison),
         reasons=[*wording.worse_judges(comparison, str), *wording.breakage(comparison, str)],

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from evalkit._util import phrases
 from evalkit.core.paired import MetricChange
-from evalkit.reports import breakage_wording, gate_wording
+from evalkit.reports import gate_wording
 from evalkit.reports.flips import JudgeFlips, with_overall
 from evalkit.reports.scoreboard import describe_cost
 from evalkit.store.agent_version import UNVERSIONED
@@ -72,7 +72,7 @@ def list_judge_flips(comparison: Comparison) -> list[JudgeFlips]:
 
 
 def breakage(comparison: Comparison, quote: Quote) -> Iterator[str]:
-    return breakage_wording.explain(
+    return gate_wording.breakage(
         comparison.broken_critical, comparison.new_crashes, lambda text: quote(clipped(text))
     )
 

@@ -6,12 +6,10 @@ from typing import Self
 
 from evalkit._util.errors import BadInput
 from evalkit._util.redaction import MASK
-from evalkit.store import own_instructions
 from evalkit.store.agent_version import AgentVersion
 from evalkit.store.folder import RunFolder
-from evalkit.store.gate import BASELINE, Decision
-from evalkit.store.own_instructions import OwnInstructions
-from evalkit.store.records import Instructions
+from evalkit.store.gate import Decision, OwnInstructions
+from evalkit.store.records import BASELINE, Instructions
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Winner:
                     f"The instruction of {agent} held a key or a password, which is never stored, "
                     "so it cannot be installed as it was examined. Take it out, and gate it again."
                 )
-        own = history.read(OwnInstructions, own_instructions.KEY)
+        own = history.read(OwnInstructions, OwnInstructions.key)
         ended = history.end.at if history.end else None
         return cls(run, texts, baseline, decision, own.digests if own else None, ended)
 

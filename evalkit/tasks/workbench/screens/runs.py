@@ -13,9 +13,10 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
 from evalkit._util.errors import BadInput
-from evalkit.reports.html import loop, notes
 from evalkit.reports.html.page import page
 from evalkit.reports.stored import JSON_REPORT
+from evalkit.runner.gate.section import GateSection
+from evalkit.runner.study.section import LoopSection
 from evalkit.store.folder import RunFolder
 from evalkit.store.gate import Decision
 from evalkit.store.install_path import Place
@@ -138,8 +139,9 @@ def describe_run(workbench: Workbench, progress: Progress) -> dict[str, object]:
     if not (run := progress.run):
         return values
     changes = workbench.jobs.list_all("install", "rollback")
+    shown = GateSection(run.history).render_decision(), LoopSection(run.history).render(None)
     return values | {
-        "body": notes.gate(run.history) + loop.section(run.history),
+        "body": Markup().join(shown),
         "decision": None if progress.running else Decision.of(run.history),
         "installed": run.is_gated and _is_installed(workbench, run),
         "change": next((job for job in changes if job.record.run == run.name), None),
