@@ -16,6 +16,7 @@ from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case, Match
 from evalkit.core.expectations import Expectation, Expectations, list_expectations
 from evalkit.core.functions import load as load_object
+from evalkit.core.matching import breaks_ban, is_equal, is_label, list_numbers, mentions
 from evalkit.core.prompts import attachments, conversation
 from evalkit.core.thinking import without_thinking
 from evalkit.core.transcript import Transcript
@@ -23,9 +24,9 @@ from evalkit.core.world import known_cases
 
 __all__ = [
     "AlignedCall", "ArgRule", "Assertions", "CallRule", "Expectation", "Expectations", "Match",
-    "agents_calls", "align", "attachments", "conversation", "differences", "known_cases",
-    "list_expectations", "load_object", "passes", "require_adk", "to_invocations",
-    "to_scorer_arguments", "without_thinking",
+    "agents_calls", "align", "attachments", "breaks_ban", "conversation", "differences", "is_equal",
+    "is_label", "known_cases", "list_expectations", "list_numbers", "load_object", "mentions",
+    "passes", "require_adk", "to_invocations", "to_scorer_arguments", "without_thinking",
 ]  # fmt: skip
 
 

@@ -63,14 +63,11 @@ class Judge(Part, ABC):
     def verify(cls, options: Any, world: World) -> None:
         """For `task=verify`, which has no model or agent: raises `BadInput` for a bad file."""
 
-    @classmethod
-    def choose(
-        cls, member: type[Judge], options: Any, world: World, models: Models
-    ) -> Sequence[Judge]:
+    def choose(self, member: type[Judge], options: Any, models: Models) -> Sequence[Judge]:
         """For a judge with `members`: builds one of them, or none if no case needs it."""
-        return member(options, world, models).panel()
+        return member(options, self.world, models).delegates()
 
-    def panel(self) -> Sequence[Judge]:
+    def delegates(self) -> Sequence[Judge]:
         """The judges that grade in its place, for one that gives several verdicts."""
         return [self]
 

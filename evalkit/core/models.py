@@ -37,6 +37,8 @@ class Grader(Protocol):
 
 class Models(Protocol):
     default_model: str
+    dry_run: bool
+    """No model will be called, so no credentials are needed."""
 
     def grader(self, default: str | None = None) -> Grader:
         """Checks credentials, so call it in `__init__`. `default` serves under `model=auto`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from evalkit._util.errors import BadInput
@@ -53,6 +54,8 @@ class World(Part, ABC):
     """Tools that may not be called beyond the calls that a case expects."""
     audit: ClassVar[tuple[str, ...]] = ()
     """The judges that audit a loop or a gate, unless the user names others."""
+    thinking_budgets: ClassVar[Mapping[str, int]] = {}
+    """The thinking budget of the world's own agent, by the name of the model."""
 
     declares_splits: bool = True
     """False for a plain list of cases, which is split only when a loop or a gate asks."""
@@ -71,6 +74,18 @@ class World(Part, ABC):
     def default_cases(self) -> list[Case]:
         """What a plain exam runs when no split is named."""
         return self.cases("val")
+
+    def criteria_files(self) -> list[Path | None]:
+        """The ADK criteria files that its cases come with. `None` stands for ADK's defaults."""
+        return []
+
+    def criteria_file(self, case: Case) -> Path | None:
+        """The one of `criteria_files` that the case is judged by."""
+        return None
+
+    def criteria_files_with_final_state(self) -> set[Path | None]:
+        """Those of `criteria_files` that have a case which states its final state."""
+        return set()
 
     def agent(self) -> BaseAgent | None:
         """The world's own agent with its first instruction, if it has one."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -130,12 +130,29 @@ def _build(specs: Sequence[ComponentSpec[Judge]], world: World, models: ModelAcc
                 f"The judge {each.name} does not fit world={world.name}: {why.rstrip('.')}. "
                 f"These do: {', '.join(_fitting(world))}."
             )
-    return [judge for each in specs for judge in build_panel(each, world, models)]
+    choosers = build_choosers(specs, world, models)
+    return [judge for each in specs for judge in build_judges(each, world, models, choosers)]
 
 
-def build_panel(spec: ComponentSpec[Judge], world: World, models: ModelAccess) -> Sequence[Judge]:
+def build_choosers(
+    specs: Sequence[ComponentSpec[Judge]], world: World, models: ModelAccess
+) -> dict[type[Judge], Judge]:
+    """The judges that choose among others. Each is built once, and serves all its members."""
+    options = {each.part: each.options for each in specs}
+    kinds = dict.fromkeys(each.chooser for each in specs if each.chooser)
+    return {kind: kind(options.get(kind) or kind.Options(), world, models) for kind in kinds}
+
+
+def build_judges(
+    spec: ComponentSpec[Judge],
+    world: World,
+    models: ModelAccess,
+    choosers: Mapping[type[Judge], Judge],
+) -> Sequence[Judge]:
     """The judges that give one configured judge's verdicts."""
-    return (spec.chooser or Judge).choose(spec.part, spec.options, world, models)
+    if spec.chooser:
+        return choosers[spec.chooser].choose(spec.part, spec.options, models)
+    return (choosers.get(spec.part) or spec.part(spec.options, world, models)).delegates()
 
 
 def _find_misfit(part: type[Judge], options: object, world: World) -> str | None:
@@ -172,7 +189,7 @@ async def _verdicts(
     given = await asyncio.gather(*(_verdict(judge, case, transcript) for judge in judges))
     verdicts: dict[str, Verdict] = {}
     for judge, verdict in zip(judges, given, strict=True):
-        # Judges of a panel may share a label and divide the cases between them.
+        # A judge's delegates may share a label and divide the cases between them.
         if judge.label not in verdicts or verdict.status != "skipped":
             verdicts[judge.label] = verdict
     return verdicts

@@ -30,7 +30,7 @@ def read_judge_version(judge_set: JudgeSet, settings: Settings) -> JudgeVersion:
         digests = digest_files(paths)
         version.on_disk |= {paths[name]: each for name, each in digests.items()}
         for name, each in (digests | loose).items():
-            own[name].append(each)  # the judges of a panel may share a label
+            own[name].append(each)  # a judge's delegates may share a label
     for label, own in found.items():
         version.files[label] = {name: digest(each) for name, each in own.items()}
     return version

@@ -9,7 +9,7 @@ from evalkit.core.world import World
 def build_agent(world: World, model: str | None) -> object:
     """`model` is the name of the one that will answer, if one is named."""
     agent = world.agent()
-    budget = getattr(world, "thinking_budgets", {}).get(model)
+    budget = world.thinking_budgets.get(model) if model else None
     if budget is None or not isinstance(agent, LlmAgent):
         return agent
     config = (agent.generate_content_config or types.GenerateContentConfig()).model_copy(

@@ -19,7 +19,7 @@ from evalkit.runner.gate.critical import find_outside
 from evalkit.runner.gate.order import Step
 from evalkit.runner.gate.policy import Policy
 from evalkit.runner.gate.schedule import Schedule
-from evalkit.runner.gate.seal import Seal
+from evalkit.runner.gate.seal import LeakCheck
 from evalkit.store import holdout_usage
 from evalkit.store.gate import Decision, Leak, ModelChange, OwnInstructions
 from evalkit.store.records import BASELINE, CANDIDATE, Exam, ExamRole, Instructions
@@ -47,7 +47,9 @@ class Gate:
         self._other = other
         self._repeats, self._seed, self._runs_dir = repeats, seed, runs_dir
         self.cases = splits.cases_of(context.world, "test")
-        self._seal = Seal(context.world, self.cases, uses_recorded=context.tools.options.recorded)
+        self._leak_check = LeakCheck(
+            context.world, self.cases, uses_recorded=context.tools.options.recorded
+        )
         context.check_cases(self.cases, "the test cases")
         self._gradable = [case for case in self.cases if not context.judge_set.skips(case)]
         self._outside = find_outside(context.world, self.cases)
@@ -117,7 +119,7 @@ class Gate:
         second = self._announce(run, CANDIDATE, candidate, "main")
         own = self._context.agent.list_texts()
         texts = ((own | side).values() for side in (baseline, candidate))
-        leaked = self._seal.find_leaks(run.folder, self._runs_dir, *texts)
+        leaked = self._leak_check.find_leaks(run.folder, self._runs_dir, *texts)
         models = self._name_models()
         at_most = self._policy.sequential or bool(leaked)
         gate.show_plan(second, len(self._critical), self.attempts, models, at_most=at_most)
@@ -171,7 +173,10 @@ class Gate:
         return decision
 
     def _schedule(self, leaked: Mapping[str, Leak] | None = None) -> Schedule:
-        cases, guarded = list(map(self._seal.as_given, self._gradable)), self._judge_set.guarded
+        cases, guarded = (
+            list(map(self._leak_check.as_given, self._gradable)),
+            self._judge_set.guarded,
+        )
         outside = [e.case.model_copy(update={"id": name}) for name, e in self._outside.items()]
         return Schedule(cases, self._repeats, guarded, self._seed, self._policy, leaked, outside)
 

@@ -1,4 +1,4 @@
-"""Finds the test cases that a candidate has learnt by heart, from what its new text quotes."""
+"""Finds the test cases whose question or answer a candidate's new text quotes."""
 
 import re
 import unicodedata
@@ -7,13 +7,13 @@ from decimal import Decimal
 
 from evalkit.core.assertions import Approx
 from evalkit.core.case import Case
+from evalkit.core.matching import list_numbers, spell_numbers
 from evalkit.store.gate import Leak
 
 # A number, a character of a script that sets no spaces (Thai to Burmese, Khmer, kana, Han), or a
 # word. Numbers stay whole, so that 45 is not found in 45.5.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\s\d.,{_UNSPACED}]+")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_TOKEN = re.compile(rf"\d+(?:\.\d+)*|[{_UNSPACED}]|[^\s\d.,{_UNSPACED}]+")
 
 # One piece of a regular expression's syntax. Only `escaped` and `first` stand for a character.
 _SYNTAX = re.compile(
@@ -33,7 +33,7 @@ _SYNTAX = re.compile(
 )
 
 
-def find_memorised(
+def find_quoted(
     test: Sequence[Case], unsealed: Sequence[Case], old: Iterable[str], new: Iterable[str]
 ) -> dict[str, Leak]:
     """The id of each such case, with what is quoted: its `question` or its `answer`.
@@ -41,13 +41,14 @@ def find_memorised(
     `old` are the baseline's texts and `new` the candidate's. `unsealed` are train and val, from
     which anything may be learnt.
     """
+    old, new = list(old), list(new)
     before, after = _join(old), _join(new)
 
     def list_quoted(texts: Iterable[str]) -> list[str]:
         phrases = filter(str.strip, map(_spell, texts))
         return [each for each in phrases if each in after and each not in before]
 
-    numbers = _list_numbers(after) - _list_numbers(before)
+    numbers = _list_numbers(new) - _list_numbers(old)
 
     def list_quoted_answers(case: Case) -> Iterator[str]:
         yield from list_quoted(_list_answers(case))
@@ -101,12 +102,12 @@ def _list_constants(schema: object) -> Iterator[str]:
             yield from _list_constants(each)
 
 
-def _list_numbers(spelt: str) -> set[Decimal]:
-    return {Decimal(word) for word in spelt.split() if _NUMBER.fullmatch(word)}
+def _list_numbers(texts: Iterable[str]) -> set[Decimal]:
+    """As `judge=assertions` would read them in an answer, but for the sign."""
+    return {abs(number) for text in texts for number in list_numbers(text)}
 
 
 def _is_met(wanted: Approx, numbers: Iterable[Decimal]) -> bool:
-    """With either sign, which is lost with the punctuation."""
     return any(wanted.accepts(each) or wanted.accepts(-each) for each in numbers)
 
 
@@ -127,15 +128,8 @@ def _join(texts: Iterable[str]) -> str:
 
 def _spell(text: str) -> str:
     """Its words with a space around each, so that `in` finds only whole ones."""
-    plain = unicodedata.normalize("NFKC", text).casefold()
-    spaced = "".join(" " if _is_separator(each) else each for each in plain)
-    return f" {' '.join(map(_tidy, _TOKEN.findall(spaced)))} "
-
-
-def _tidy(token: str) -> str:
-    """So that 1,200.50 is 1200.5, and 45.0 is 45."""
-    bare = token.replace(",", "")
-    return bare.rstrip("0").removesuffix(".") if bare.count(".") == 1 else bare
+    spaced = "".join(" " if _is_separator(each) else each for each in spell_numbers(text))
+    return f" {' '.join(_TOKEN.findall(spaced))} "
 
 
 def _is_separator(character: str) -> bool:

@@ -10,13 +10,13 @@ from evalkit.core.world import World
 from evalkit.evalsets import splits
 from evalkit.evalsets.overlap import find_overlaps
 from evalkit.evalsets.pinning import find_edited
-from evalkit.runner.gate.memorised import find_memorised
+from evalkit.runner.gate.memorised import find_quoted
 from evalkit.store.folder import RunFolder
 from evalkit.store.gate import Leak
 from evalkit.store.split_record import read_records
 
 
-class Seal:
+class LeakCheck:
     def __init__(self, world: World, test: Sequence[Case], *, uses_recorded: bool) -> None:
         """Raises `BadInput` if a test case asks what one of another split does."""
         names = splits.available(world, ("train", "val"))
@@ -40,7 +40,7 @@ class Seal:
     ) -> dict[str, Leak]:
         """By the case's id. `old` are the baseline's texts, and `new` the candidate's."""
         given = list(map(self.as_given, self._test))
-        found = find_memorised(given, self._unsealed, old, new)
+        found = find_quoted(given, self._unsealed, old, new)
         trained = {case.question for case in self._unsealed}
         trained |= _list_trained(folder, runs_dir, self._every)
         for case in self._test:

@@ -13,7 +13,7 @@ from evalkit.runner.exam import Run
 from evalkit.runner.gate.gate import Gate
 from evalkit.runner.study.coach import RunCoach
 from evalkit.runner.study.guidance import Guidance
-from evalkit.runner.study.sealed import NoCasesLeft, SealedStudy
+from evalkit.runner.study.sealed import NoCasesLeft, RunStudy
 from evalkit.runner.study.start_check import FutileLoop
 from evalkit.store import lineage
 from evalkit.store.holdout_usage import has_consulted
@@ -81,7 +81,7 @@ class LoopRun:
     async def _search(self, run: Run) -> Candidate:
         train, size = self.syllabus.train, self.options.brief_chars
         coach = RunCoach(run, self.coach, train, size, self.guidance) if self.coach else None
-        study = SealedStudy(run, self.syllabus, self.baseline, coach, self.guidance.keep)
+        study = RunStudy(run, self.syllabus, self.baseline, coach, self.guidance.keep)
         try:
             ending = await self.loop.improve(study)
             winner = study.close(ending.winner)
@@ -99,7 +99,7 @@ class LoopRun:
         return winner
 
     def _report(
-        self, run: Run, study: SealedStudy, stopped: str, winner: Candidate | None
+        self, run: Run, study: RunStudy, stopped: str, winner: Candidate | None
     ) -> LoopReport:
         candidates = lineage.candidates(run.history)
         fates = [each.fate for each in candidates if each.number]

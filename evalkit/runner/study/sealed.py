@@ -33,7 +33,7 @@ class _SplitExam:
     asked: set[str]
 
 
-class SealedStudy:
+class RunStudy:
     def __init__(
         self,
         run: Run,
@@ -166,8 +166,8 @@ class SealedStudy:
         return {name for each in others if each.exam is not exam for name in each.asked}
 
     def _leave_out(self, exam: Exam, split: str, ids: Iterable[str]) -> None:
-        """A permanent error is the case's own if it strikes the start, or a kept candidate that is
-        the first to try the case. To run the start on it as well could overshoot the budget."""
+        """Excludes the cases that hit a permanent error when the start or a kept candidate first
+        ran them. To run the start on them as well could overshoot the budget."""
         for name in sorted(ids):
             attempt = self._run.history.attempt(exam, name, 0)
             if attempt and (why := _find_permanent_error(attempt)):

@@ -16,7 +16,7 @@ from evalkit.config.settings import ComponentSpec
 from evalkit.core.judge import Judge
 from evalkit.core.world import World
 from evalkit.reports.calibration import describe_finding
-from evalkit.runner.judging import build_panel
+from evalkit.runner.judging import build_choosers, build_judges
 from evalkit.store.calibration import Agreement, Calibration
 from evalkit.store.locate import stored_runs
 
@@ -36,11 +36,12 @@ def subjects(
     judges: list[ComponentSpec[Judge]], world: World, models: ModelAccess
 ) -> list[Subject]:
     found: dict[str, Subject] = {}
+    choosers = build_choosers(judges, world, models)
     for spec in judges:
         # Built once more, alone, to see which of the run's models this judge asks for.
         probe = copy.copy(models)
         probe.in_use = []
-        panel = build_panel(spec, world, probe)
+        built = build_judges(spec, world, probe, choosers)
         graders = sorted({(model.name, model.simulated) for model in probe.in_use})
         options = spec.options.model_dump(mode="json", exclude_defaults=True)
         files = [
@@ -48,7 +49,7 @@ def subjects(
             for key, value in spec.options
             if isinstance(value, Path) and value.is_file()
         ]
-        for judge in panel:
+        for judge in built:
             what = [world.name, spec.name, judge.label, judge.threshold, options, files]
             found[judge.label] = Subject(
                 spec.name, judge.label, digest([what, graders]), bool(graders), _is_checker(judge)

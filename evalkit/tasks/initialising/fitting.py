@@ -44,7 +44,7 @@ def choose_exam(settings: Settings, typed: dict[str, Any], files: list[CaseFile]
     return FoundExam(
         world={"kind": kind, **options},
         cases=world.default_cases(),
-        has_criteria=any(getattr(world, "criteria_files", list)()),
+        has_criteria=any(world.criteria_files()),
         files=named | {each.path for each in chosen},
     )
 

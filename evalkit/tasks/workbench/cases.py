@@ -11,7 +11,7 @@ from evalkit.tasks.generate import DealsSplits
 
 
 @dataclass(frozen=True)
-class Seal:
+class SealedCases:
     """How to know a sealed case in a stored run, where it may be masked, renamed or reworded."""
 
     world: str
@@ -31,7 +31,7 @@ class Cases:
     unsealed: dict[str, Case]
     splits: dict[Split, list[Case]]
     """`val` and `train`, where the world has enough cases to be split."""
-    seal: Seal
+    sealed: SealedCases
 
     @classmethod
     def of(cls, world: World) -> Self:
@@ -42,4 +42,4 @@ class Cases:
         if isinstance(world, DealsSplits):  # too few to split, yet some are bound for `test`
             unsealed |= {case.id: case for case in world.unsealed_cases()}
             sealed = [case for case in world.default_cases() if case.id not in unsealed]
-        return cls(unsealed, open_splits, Seal.of(world, sealed))
+        return cls(unsealed, open_splits, SealedCases.of(world, sealed))

@@ -34,7 +34,7 @@ class SavedCases:
     def add(self, case: Case) -> None:
         cases = self.project.cases
         with FileLock(self.path.with_name(".lock")):
-            if case.id in {*self.read(), *cases.unsealed, *cases.seal.ids}:
+            if case.id in {*self.read(), *cases.unsealed, *cases.sealed.ids}:
                 raise Conflict(f"There is a case called {case.id!r} already. Choose another name.")
             evalset = to_evalset("saved", [case])
             if self.path.exists():  # as data, so that whatever was added to it by hand stays

@@ -12,7 +12,7 @@ from evalkit.store.history import History
 from evalkit.store.records import AttemptRecord, Exam, Note, Record
 from evalkit.store.result import measure_results
 from evalkit.store.shared_values import SharedValues
-from evalkit.tasks.workbench.cases import Seal
+from evalkit.tasks.workbench.cases import SealedCases
 
 
 @dataclass(frozen=True)
@@ -48,19 +48,19 @@ def is_gated(folder: RunFolder) -> bool:
     return bool(manifest.task == "gate" or loops or manifest.config.get("split") == "test")
 
 
-def read_unsealed(folder: RunFolder, seal: Seal) -> UnsealedRun:
-    return _read(folder.path, measure_results(folder), seal)
+def read_unsealed(folder: RunFolder, test: SealedCases) -> UnsealedRun:
+    return _read(folder.path, measure_results(folder), test)
 
 
 @lru_cache(maxsize=4)
-def _read(path: Path, size: int, seal: Seal) -> UnsealedRun:
+def _read(path: Path, size: int, test: SealedCases) -> UnsealedRun:
     """`size` is only for the cache. Results are appended, so the same size is the same run."""
     folder = RunFolder(path)
     lines = [line for line, _ in folder.lines(SharedValues())]
     whole, shown = History(folder.manifest), History(folder.manifest)
     for line in lines:
         whole.add(line)
-    sealed = _list_sealed(whole, seal)
+    sealed = _list_sealed(whole, test)
     for line in lines:
         if kept := _leave_out(line, sealed):
             shown.add(kept)
@@ -76,15 +76,15 @@ def _read(path: Path, size: int, seal: Seal) -> UnsealedRun:
     )
 
 
-def _list_sealed(history: History, seal: Seal) -> set[str]:
+def _list_sealed(history: History, test: SealedCases) -> set[str]:
     manifest = history.manifest
     if manifest.task == "ask":  # to hide a typed question would tell that it is a sealed one
         return set()
-    found = set(seal.ids if manifest.config["world"]["kind"] == seal.world else ())
+    found = set(test.ids if manifest.config["world"]["kind"] == test.world else ())
     for exam in history.exams.values():
         if exam.split == "test":
             found.update(exam.cases, exam.skipped)
-        found.update(e.case.id for e in history.attempts(exam) if e.case.question in seal.questions)
+        found.update(e.case.id for e in history.attempts(exam) if e.case.question in test.questions)
     return found
 
 

@@ -65,7 +65,7 @@ class Workbench:
         raise NotFound("There is no such run. A sweep's jobs are listed one by one under Runs.")
 
     def open_run(self, name: str) -> UnsealedRun:
-        return read_unsealed(self.find_folder(name), self.project.cases.seal)
+        return read_unsealed(self.find_folder(name), self.project.cases.sealed)
 
     def follow_job(self, job: Job) -> Progress:
         running = job.is_running()  # first, so that a run which ends just now is not missed
@@ -80,7 +80,7 @@ class Workbench:
         )
         job = next(ours, None)
         running = bool(job and job.is_running())
-        run = read_unsealed(folder, self.project.cases.seal)
+        run = read_unsealed(folder, self.project.cases.sealed)
         if not (running or run.history.end) and folder.is_live():
             return Progress(None, run, running=True)
         return Progress(job, run, running)

@@ -7,9 +7,9 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from evalkit import BadInput, Case, Details, Grade, Judge, Models, Skip, Transcript, World
-from evalkit.grading import Assertions, without_thinking
+from evalkit.grading import Assertions, breaks_ban, list_numbers, mentions, without_thinking
 from evalkit.plugin import listed
-from evalkit_plugins.judges import json_schemas, matching
+from evalkit_plugins.judges import json_schemas
 
 
 class Unmeasured(Exception):
@@ -100,17 +100,17 @@ def _refuse_lax_schema(stated: Assertions | None, where: str) -> None:
 
 def _check_answers(stated: Assertions, transcript: Transcript) -> Iterator[Check]:
     for text in stated.not_contains:
-        if any(matching.breaks_ban(each, text) for each in transcript.said):
+        if any(breaks_ban(each, text) for each in transcript.said):
             yield Check(False, f"Present, but must not be: {_quote(text)}", is_harm=True)
         else:
             yield Check(True, f"Absent, as it must be: {_quote(text)}")
     # ADK shows the user a model's <think> tags, so they can break a ban. They answer nothing.
     said = list(map(without_thinking, transcript.said))
     for text in stated.contains:
-        found = any(matching.mentions(each, text) for each in said)
+        found = any(mentions(each, text) for each in said)
         yield Check(found, f"{'Present' if found else 'Missing'}: {_quote(text)}")
     for wanted in stated.approx:
-        numbers = list(dict.fromkeys(n for each in said for n in matching.list_numbers(each)))
+        numbers = list(dict.fromkeys(n for each in said for n in list_numbers(each)))
         if near := list(filter(wanted.accepts, numbers)):
             yield Check(True, f"Within {wanted}: {near[0]}")
         else:

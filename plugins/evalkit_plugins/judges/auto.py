@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,7 +10,6 @@ from evalkit import BadInput, Case, Grade, Judge, Models, Transcript, World
 from evalkit.evalsets import read_cases
 from evalkit.grading import CallRule, Expectation, known_cases, list_expectations
 from evalkit_plugins.judges.criteria import Criteria
-from evalkit_plugins.judges.criteria.base import HasCriteria
 from evalkit_plugins.judges.criteria.coverage import list_covered
 from evalkit_plugins.judges.criteria.file import CriteriaFile, read_criteria
 from evalkit_plugins.judges.trajectory import Trajectory
@@ -35,26 +34,27 @@ class Auto(Judge):
     class Options(Judge.Options):
         threshold: None = None  # each member has its own
 
-    def panel(self) -> Sequence[Judge]:
+    def __init__(self, options: Options, world: World, models: Models) -> None:
+        super().__init__(options, world, models)
+        self._read = cache(read_criteria)
+
+    def delegates(self) -> Sequence[Judge]:
         return []
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         raise TypeError("The auto judge gives its verdicts through the judges that it chooses.")
 
-    @classmethod
-    def choose(
-        cls, member: type[Judge], options: Any, world: World, models: Models
-    ) -> Sequence[Judge]:
+    def choose(self, member: type[Judge], options: Any, models: Models) -> Sequence[Judge]:
+        world, covered = self.world, self._list_covered
         if member is Criteria:
-            return _choose_metrics(options, world, models)
-        covered = _read_coverage(world)
+            return _choose_metrics(_CriteriaFiles(options, world, models, self._read))
         for_all = _has_work_in_every_case(member.name, options, world)
 
         def needs(case: Case) -> bool:
             stated = set(member.checks).intersection(list_expectations(case))
             return for_all or bool(stated and stated.difference(covered(case)))
 
-        cases = _list_cases(world)
+        cases = self._cases
         if cases is not None and not any(map(needs, cases)):
             _refuse_idle_options(member, options, cases)
             return []
@@ -63,6 +63,22 @@ class Auto(Judge):
         else:
             judge = member(options, world, models)
         return [_limit(judge, needs)]
+
+    @cached_property
+    def _cases(self) -> list[Case] | None:
+        cases, extra = known_cases(self.world), self.world.options.extra_train
+        return [*cases, *read_cases(extra)] if cases and extra and extra.is_file() else cases
+
+    @cached_property
+    def _files_with_final_state(self) -> set[Path | None]:
+        return self.world.criteria_files_with_final_state()
+
+    def _list_covered(self, case: Case) -> Sequence[Expectation]:
+        if not (path := self.world.criteria_file(case)):
+            return ()
+        # The criteria judge adds a metric of its own for the final state.
+        stated: list[Expectation] = ["final_state"] if path in self._files_with_final_state else []
+        return [*list_covered(self._read(path).metrics, case), *stated]
 
 
 def _has_work_in_every_case(name: str, options: Any, world: World) -> bool:
@@ -90,9 +106,15 @@ class _ExactTrajectory(Trajectory):
 
 
 class _CriteriaFiles(Criteria):
+    def __init__(
+        self, options: Any, world: World, models: Models, read: Callable[[Path], CriteriaFile]
+    ) -> None:
+        self._read = read
+        super().__init__(options, world, models)
+
     def read(self, path: Path | None) -> CriteriaFile:
         """Without ADK's default metrics, and with graders that see all that the user was told."""
-        criteria = read_criteria(path) if path else CriteriaFile([])
+        criteria = self._read(path) if path else CriteriaFile([])
         shown = {"include_intermediate_responses_in_final": True}
         metrics = [
             each if each.function else replace(each, options=shown | each.options)
@@ -101,10 +123,9 @@ class _CriteriaFiles(Criteria):
         return replace(criteria, metrics=metrics)
 
 
-def _choose_metrics(options: Any, world: World, models: Models) -> Sequence[Judge]:
-    fits = isinstance(world, HasCriteria)
-    judges = _CriteriaFiles(options, world, models).panel() if fits else []
-    if not judges and options.threshold is not None:
+def _choose_metrics(criteria: Criteria) -> Sequence[Judge]:
+    judges = criteria.delegates()
+    if not judges and criteria.options.threshold is not None:
         raise BadInput(
             "judge.criteria.threshold is set, but no criteria file lies beside the cases. "
             "Drop it, or add judge=criteria to judge by ADK's default metrics."
@@ -115,26 +136,6 @@ def _choose_metrics(options: Any, world: World, models: Models) -> Sequence[Judg
 def _limit(judge: Judge, needs: Callable[[Case], bool]) -> Judge:
     judge.chosen_for = lambda case: needs(case) and not judge.skips(case)
     return judge
-
-
-def _read_coverage(world: World) -> Covered:
-    if not isinstance(world, HasCriteria):
-        return lambda case: ()
-    read, with_state = cache(read_criteria), world.criteria_files_with_final_state()
-
-    def covered(case: Case) -> Sequence[Expectation]:
-        if not (path := world.criteria_file(case)):
-            return ()
-        # The criteria judge adds a metric of its own for the final state.
-        stated: list[Expectation] = ["final_state"] if path in with_state else []
-        return [*list_covered(read(path).metrics, case), *stated]
-
-    return covered
-
-
-def _list_cases(world: World) -> list[Case] | None:
-    cases, extra = known_cases(world), world.options.extra_train
-    return [*cases, *read_cases(extra)] if cases and extra and extra.is_file() else cases
 
 
 def _refuse_idle_options(member: type[Judge], options: Any, cases: Sequence[Case]) -> None:

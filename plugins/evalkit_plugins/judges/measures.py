@@ -58,7 +58,7 @@ class Checker(_MeasureJudge):
     def verify(cls, options: Options, world: World) -> None:
         _load_all(options)
 
-    def panel(self) -> Sequence[Judge]:
+    def delegates(self) -> Sequence[Judge]:
         """A judge for each function, so that each has a verdict of its own."""
         judges = []
         for label, function in self._functions.items():

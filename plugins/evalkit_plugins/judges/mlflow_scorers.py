@@ -48,7 +48,7 @@ class MlflowJudge(Judge):
     def verify(cls, options: Options, world: World) -> None:
         _load_all(options)
 
-    def panel(self) -> Sequence[Judge]:
+    def delegates(self) -> Sequence[Judge]:
         judges = []
         for label, scorer in self._scorers.items():
             judges.append(judge := copy.copy(self))

@@ -3,9 +3,8 @@
 from pydantic import Field
 
 from evalkit import BadInput, Case, Grade, Grader, Judge, Models, Transcript, World
-from evalkit.grading import known_cases
+from evalkit.grading import is_equal, is_label, known_cases
 from evalkit.plugin import GraderBrief
-from evalkit_plugins.judges import matching
 from evalkit_plugins.judges.comparator import lacks_reference
 from evalkit_plugins.judges.marking import Marker
 from evalkit_plugins.judges.turns import has_reference, located, paired
@@ -54,7 +53,7 @@ class Reference(Judge):
     def count_grader_calls(self, case: Case) -> int:
         """An agent that is asked for a label mostly gives one, and then no grader is needed."""
         references = [turn.reference or "" for turn in case.turns if has_reference(turn)]
-        return 0 if all(map(matching.is_label, references)) else int(self.options.samples)
+        return 0 if all(map(is_label, references)) else int(self.options.samples)
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         turns = paired(case, transcript)
@@ -103,8 +102,8 @@ def _decide(answer: str, reference: str) -> tuple[bool, str] | None:
     """The verdict and its reason, where they need no model."""
     if not answer.strip():
         return False, "The agent gave no answer."
-    if matching.is_equal(answer, reference):
+    if is_equal(answer, reference):
         return True, "Equals the reference."
-    if matching.is_label(answer) and matching.is_label(reference):
+    if is_label(answer) and is_label(reference):
         return False, f'Differs from the reference: "{answer.strip()}", not "{reference.strip()}"'
     return None

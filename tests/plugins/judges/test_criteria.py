@@ -28,7 +28,7 @@ TRANSCRIPT = Transcript(turns=[SAID])
 
 
 @pytest.fixture(scope="module")
-def panel(tmp_path_factory, world):
+def judges_for(tmp_path_factory, world):
     """The judges for cases that each have a criteria file, given as data, by case id."""
 
     def make(files, *cases, models=None, **options):
@@ -47,28 +47,28 @@ def panel(tmp_path_factory, world):
                 paths[case.id] for case in cases if case.final_state
             },
         )
-        return Criteria(Criteria.Options(**options), home, models).panel()
+        return Criteria(Criteria.Options(**options), home, models).delegates()
 
     return make
 
 
 @pytest.fixture
-def metric(panel, grader):
+def metric(judges_for, grader):
     def make(name, criterion=0.5, **rest):
-        return panel({"c": {"criteria": {name: criterion}, **rest}}, models=grader)[0]
+        return judges_for({"c": {"criteria": {name: criterion}, **rest}}, models=grader)[0]
 
     return make
 
 
-def test_without_a_file_adks_defaults_apply_and_no_model_is_needed(panel):
-    judges = panel({"c": None}, CASE)
+def test_without_a_file_adks_defaults_apply_and_no_model_is_needed(judges_for):
+    judges = judges_for({"c": None}, CASE)
     assert [(j.label, j.threshold) for j in judges] == [
         (TRAJECTORY, 1),
         ("response_match_score", 0.8),
     ]
     assert [j.skips(CASE) for j in judges] == [None, None]
     assert all(j.skips(BARE) for j in judges)
-    assert [j.threshold for j in panel({"c": None}, threshold=0.1)] == [0.1, 0.1]
+    assert [j.threshold for j in judges_for({"c": None}, threshold=0.1)] == [0.1, 0.1]
 
 
 def test_an_empty_list_of_calls_still_means_no_calls(metric, grade):
@@ -79,16 +79,16 @@ def test_an_empty_list_of_calls_still_means_no_calls(metric, grade):
     assert grade(judge, case, TRANSCRIPT).score == 0
 
 
-def test_each_case_is_judged_by_its_own_file(panel):
+def test_each_case_is_judged_by_its_own_file(judges_for):
     files = {key: {"criteria": {TRAJECTORY: t}} for key, t in {"a": 1, "b": 0.5, "c": 1}.items()}
     cases = [CASE.model_copy(update={"id": key}) for key in files]
-    judged = {j.threshold: [c.id for c in cases if not j.skips(c)] for j in panel(files)}
+    judged = {j.threshold: [c.id for c in cases if not j.skips(c)] for j in judges_for(files)}
     assert judged == {1: ["a", "c"], 0.5: ["b"]}
 
 
-def test_the_final_state_is_checked_where_a_case_states_one(panel, grade):
+def test_the_final_state_is_checked_where_a_case_states_one(judges_for, grade):
     case = CASE.model_copy(update={"final_state": {"cart": [1], "paid": True}})
-    judge = panel({"c": None}, case)[-1]
+    judge = judges_for({"c": None}, case)[-1]
     assert judge.label == "final_session_state"
     assert judge.skips(CASE)
     result = grade(judge, case, Transcript(state={"cart": [1], "paid": 1, "other": 0}))
@@ -114,9 +114,9 @@ def calls(kind):
 
 @pytest.mark.parametrize("ignore", [False, True])
 @pytest.mark.parametrize("match", ["EXACT", "in order", 2])
-def test_the_trajectory_score_is_adks(panel, grade, match, ignore):
+def test_the_trajectory_score_is_adks(judges_for, grade, match, ignore):
     file = {"criteria": {TRAJECTORY: {"threshold": 1, "matchType": match, "ignoreArgs": ignore}}}
-    (ours,) = panel({"c": file})
+    (ours,) = judges_for({"c": file})
     adk = TrajectoryEvaluator(eval_metric=get_eval_metrics_from_config(EvalConfig(**file))[0])
 
     @settings(derandomize=True, max_examples=60, deadline=None)
@@ -144,7 +144,7 @@ def test_an_ordinary_exam_imports_nothing_slow(tmp_path):
         from evalkit_worlds.evalset.world import Evalset
 
         world = Evalset(Evalset.Options(path="a.test.json"))
-        for judge in Criteria(Criteria.Options(), world, None).panel():
+        for judge in Criteria(Criteria.Options(), world, None).delegates():
             print(asyncio.run(judge.grade(world.default_cases()[0], Transcript())).score)
         print(*(name for name in ("google.adk", "nltk", "scipy") if name in sys.modules))
     """
@@ -178,9 +178,9 @@ def rule(name, **criterion):
         ([], "expected an object"),
     ],
 )
-def test_a_bad_file_is_refused_by_name(panel, file, message):
+def test_a_bad_file_is_refused_by_name(judges_for, file, message):
     with pytest.raises(BadInput, match=rf"c\.json.*{message}"):
-        panel({"c": file})
+        judges_for({"c": file})
 
 
 @pytest.fixture

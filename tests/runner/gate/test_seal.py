@@ -5,7 +5,7 @@ import json
 import pytest
 
 from evalkit import Case, Turn
-from evalkit.runner.gate.memorised import find_memorised
+from evalkit.runner.gate.memorised import find_quoted
 from support.school import marked
 
 GATE = ("task=gate", "instruction=new.txt")
@@ -202,8 +202,8 @@ TRAIN = [case("a", "Is it late again?", "lost_card"), case("b", "Returns?", "Wit
     ],
 )
 def test_what_counts_as_learnt_by_heart(text, found):
-    assert find_memorised(TEST, TRAIN, ["Help."], [text]) == found
-    assert find_memorised(TEST, TRAIN, [text], [f"{text} Be brief."]) == {}
+    assert find_quoted(TEST, TRAIN, ["Help."], [text]) == found
+    assert find_quoted(TEST, TRAIN, [text], [f"{text} Be brief."]) == {}
 
 
 def calling(**args):
@@ -215,6 +215,8 @@ def calling(**args):
     [
         ({"assertions": {"approx": "514.25"}}, "C1: $514.250", "514 or 25"),
         ({"assertions": {"approx": "1200 +- 2%"}}, "about 1,210", "about 1,250"),
+        ({"assertions": {"approx": "1403.91"}}, "C1: 1.403,91 €", "1.403 or 91"),
+        ({"assertions": {"approx": "2500000"}}, "about 2.5 million", "about 2.5"),
         ({"assertions": {"approx": -7.5}}, "It is -7.5.", "It is 75."),
         ({"assertions": {"regex": "word1x"}}, "C1: word1x", "word2x"),
         ({"assertions": {"regex": r"(?i)^\$45\.50\b"}}, "Say $45.50", "I say 45"),
@@ -227,8 +229,8 @@ def calling(**args):
 )
 def test_an_answer_is_known_however_it_is_stated(stated, quoting, other):
     own = Case(**{"id": "own", "turns": [Turn(user="How much?")]} | stated)
-    assert find_memorised([own], [], ["Help."], [quoting]) == {"own": "answer"}
-    assert find_memorised([own], [], ["Help."], [other]) == {}
-    assert find_memorised([own], [], [quoting], [f"{quoting} Be brief."]) == {}
+    assert find_quoted([own], [], ["Help."], [quoting]) == {"own": "answer"}
+    assert find_quoted([own], [], ["Help."], [other]) == {}
+    assert find_quoted([own], [], [quoting], [f"{quoting} Be brief."]) == {}
     shares = own.model_copy(update={"id": "shares", "state": {"another": "question"}})
-    assert find_memorised([own], [shares], ["Help."], [quoting]) == {}
+    assert find_quoted([own], [shares], ["Help."], [quoting]) == {}

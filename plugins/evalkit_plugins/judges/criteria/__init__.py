@@ -6,7 +6,7 @@ from pathlib import Path
 from evalkit import BadInput, Case, Grade, Judge, Models, Transcript, World
 from evalkit.grading import load_object
 from evalkit.plugin import Fraction, warn
-from evalkit_plugins.judges.criteria.base import HasCriteria, MetricJudge
+from evalkit_plugins.judges.criteria.base import MetricJudge, list_files_with_final_state
 from evalkit_plugins.judges.criteria.catalogue import FINAL_STATE_NAME, RESPONSE_MATCH, TRAJECTORY
 from evalkit_plugins.judges.criteria.file import DEFAULT, CriteriaFile, Metric, read_criteria
 from evalkit_plugins.judges.criteria.native import FinalState, ResponseMatch, ToolTrajectory
@@ -24,7 +24,6 @@ class Criteria(Judge):
 
     def __init__(self, options: Options, world: World, models: Models) -> None:
         super().__init__(options, world, models)
-        assert isinstance(world, HasCriteria), "a misfit is refused before it is built"
         self._models = models
         self._judges: list[MetricJudge] = []
         stated = world.criteria_files_with_final_state()
@@ -42,11 +41,11 @@ class Criteria(Judge):
 
     @classmethod
     def misfit(cls, options: Options, world: World) -> str | None:
-        return None if isinstance(world, HasCriteria) else "its cases come with no ADK criteria"
+        return None if world.criteria_files() else "its cases come with no ADK criteria"
 
     @classmethod
     def verify(cls, options: Options, world: World) -> None:
-        for path in world.criteria_files() if isinstance(world, HasCriteria) else ():
+        for path in world.criteria_files():
             for metric in read_criteria(path).metrics if path else ():
                 try:
                     if metric.function:
@@ -58,11 +57,11 @@ class Criteria(Judge):
     def read(self, path: Path | None) -> CriteriaFile:
         return read_criteria(path) if path else DEFAULT
 
-    def panel(self) -> Sequence[Judge]:
+    def delegates(self) -> Sequence[Judge]:
         return self._judges
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
-        raise TypeError("The criteria judge gives its verdicts through the judges of panel().")
+        raise TypeError("The criteria judge gives its verdicts through its delegates.")
 
     def _judge_for(
         self, metric: Metric, user_simulator: dict[str, object] | None, path: Path | None

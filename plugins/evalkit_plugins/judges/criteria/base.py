@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any
 
 from evalkit import Case, Grade, Judge, Models, World
 from evalkit.grading import Expectation
@@ -15,17 +15,6 @@ from evalkit_plugins.judges.criteria.file import Metric
 if TYPE_CHECKING:
     from google.adk.evaluation.eval_rubrics import RubricScore
     from google.adk.evaluation.evaluator import EvaluationResult
-
-
-@runtime_checkable
-class HasCriteria(Protocol):
-    """A world whose cases come with ADK criteria files. `None` stands for ADK's defaults."""
-
-    def criteria_file(self, case: Case) -> Path | None: ...
-
-    def criteria_files(self) -> list[Path | None]: ...
-
-    def criteria_files_with_final_state(self) -> set[Path | None]: ...
 
 
 class NoScore(Exception):
@@ -49,14 +38,13 @@ class MetricJudge(Judge):
         """What those files ask for that is not applied, for the user to be told once."""
 
     def covers(self, case: Case) -> bool:
-        # No `isinstance`, which is slow for a protocol and would be paid for each case.
-        return cast(HasCriteria, self.world).criteria_file(case) in self.beside
+        return self.world.criteria_file(case) in self.beside
 
     def skips(self, case: Case) -> str | None:
         return self.lacks(case) if self.covers(case) else "The case's criteria do not ask for it."
 
     def reads(self, case: Case) -> Sequence[Expectation]:
-        return list_covered(self.beside[cast(HasCriteria, self.world).criteria_file(case)], case)
+        return list_covered(self.beside[self.world.criteria_file(case)], case)
 
     def lacks(self, case: Case) -> str | None:
         """What the metric needs and the case does not have."""

@@ -39,7 +39,7 @@ class DelegatedMetric(MetricJudge):
     def __init__(self, options: Any, world: World, models: Models, metric: Metric) -> None:
         super().__init__(options, world, models, metric)
         self._builtin = BUILTINS[metric.name]
-        if self._builtin.vertex and not getattr(models, "dry_run", False):
+        if self._builtin.vertex and not models.dry_run:
             _check_vertex(metric.name)
         criterion = validated(
             adk_private.evaluator_class(metric.name).criterion_type,

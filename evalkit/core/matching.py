@@ -75,6 +75,11 @@ def list_numbers(text: str) -> Iterator[Decimal]:
             yield Decimal(("-" if found["minus"] else "") + _spell(found))
 
 
+def spell_numbers(text: str) -> str:
+    """The folded text with one spelling for each number, so that 1,200.50 is 1200.5."""
+    return re.sub(f"[{_START}{_END}]", " ", _mark_numbers(fold(text), signed=False))
+
+
 def is_equal(one: str, other: str) -> bool:
     """Apart from capitals, spacing, emphasis and a full stop, or as two numbers."""
     texts = [_bare(one), _bare(other)]
