@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, get_args
 
 from evalkit._util.phrases import counted
+from evalkit.core.hooks import hookimpl
 from evalkit.core.verdict import Status, worst
 from evalkit.reports.gate_wording import order_reasons
 from evalkit.reports.mlflow.description import make_list, quote
@@ -73,6 +74,11 @@ class SweepSection(BundledSection):
         if jobs := self.rows:
             yield f"**A sweep of {counted(len(jobs), 'job')}.**"
             yield make_list([_describe_job(job) for job in jobs])
+
+
+@hookimpl
+def evalkit_sections() -> list[type[BundledSection]]:
+    return [SweepSection]
 
 
 def _describe_job(job: JobSummary) -> str:

@@ -11,6 +11,7 @@ import pluggy
 if TYPE_CHECKING:
     from evalkit.core.judge import Judge
     from evalkit.core.loop import Loop
+    from evalkit.core.section import Section
     from evalkit.core.source import Source
     from evalkit.core.task import Task
     from evalkit.core.world import World
@@ -49,6 +50,12 @@ def evalkit_sources() -> Iterable[type[Source]]:
 @hookspec
 def evalkit_tasks() -> Iterable[type[Task]]:
     """The choices that the plugin adds to `task=`."""
+    return ()
+
+
+@hookspec
+def evalkit_sections() -> Iterable[type[Section]]:
+    """The sections that the plugin adds to the reports of a run."""
     return ()
 
 

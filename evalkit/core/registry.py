@@ -16,6 +16,7 @@ from evalkit.core import hooks
 from evalkit.core.judge import Judge
 from evalkit.core.loop import Loop
 from evalkit.core.part import Part
+from evalkit.core.section import RESERVED_NAMES, Section
 from evalkit.core.source import Source
 from evalkit.core.task import Task
 from evalkit.core.world import World
@@ -27,6 +28,7 @@ GROUPS: dict[str, type[Part]] = {
     "source": Source,
     "task": Task,
 }
+_KINDS = GROUPS | {"section": Section}
 
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _RESERVED = ("none", "null")
@@ -38,6 +40,10 @@ _BUILT_IN = (
     "evalkit.tasks.generation.task",
     "evalkit.tasks.harvesting.task",
     "evalkit.tasks.workbench.task",
+    "evalkit.runner.gate.section",
+    "evalkit.tasks.calibration.section",
+    "evalkit.runner.study.section",
+    "evalkit.cli.sweep_section",
 )
 """Plugins that need no entry point, like pytest's own."""
 
@@ -57,6 +63,8 @@ class Registry:
     offers: dict[str, dict[str, Registration]] = field(
         default_factory=lambda: {g: {} for g in GROUPS}
     )
+    sections: dict[str, Registration] = field(default_factory=dict)
+    """Apart from `offers`, since no config chooses them."""
     config_dirs: list[Path] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
     """One line for each plugin that failed to load. The others still work."""
@@ -75,9 +83,10 @@ class Registry:
         """Takes all that a plugin offers or, if any of it is wrong, nothing."""
         hook = _checked_hooks(plugin)
         offered: dict[tuple[str, str], Registration] = {}
-        for group in GROUPS:
+        known = self.offers | {"section": self.sections}
+        for group in known:
             for part in _parts(group, getattr(hook, f"evalkit_{group}s")()):
-                if taken := self.offers[group].get(part.name) or offered.get((group, part.name)):
+                if taken := known[group].get(part.name) or offered.get((group, part.name)):
                     raise BadInput(f"{group}={part.name} already comes from {taken.origin}")
                 offered[group, part.name] = Registration(part, origin)
         folders = [Path(each).absolute() for each in hook.evalkit_config_dir()]
@@ -86,7 +95,7 @@ class Registry:
         self.config_dirs += folders
         self.plugins.append(hook)
         for (group, name), offer in offered.items():
-            self.offers[group][name] = offer
+            known[group][name] = offer
 
 
 def _checked_hooks(plugin: object) -> pluggy.HookRelay:
@@ -109,11 +118,13 @@ def _parts(group: str, answers: Iterable[Any]) -> Iterator[type[Part]]:
         if not isinstance(answer, Iterable):
             raise BadInput(f"evalkit_{group}s must return a list of classes, not {answer!r}")
         for part in answer:
-            if not (isinstance(part, type) and issubclass(part, GROUPS[group])):
-                raise BadInput(f"{part!r} is no subclass of evalkit.{GROUPS[group].__name__}")
+            if not (isinstance(part, type) and issubclass(part, _KINDS[group])):
+                raise BadInput(f"{part!r} is no subclass of evalkit.{_KINDS[group].__name__}")
             name = getattr(part, "name", None)
             if not (isinstance(name, str) and _NAME.fullmatch(name)) or name in _RESERVED:
                 raise BadInput(f"{part.__name__} needs a `name`: one word that {group}= can take")
+            if group == "section" and name in RESERVED_NAMES:
+                raise BadInput(f"{part.__name__} needs another `name`: the report has a {name}")
             if lacking := sorted(getattr(part, "__abstractmethods__", ())):
                 raise BadInput(f"{part.__name__} does not define {' or '.join(lacking)}")
             yield part

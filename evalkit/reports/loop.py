@@ -1,4 +1,4 @@
-"""A loop in words and in the terminal: each proposal as it comes, then the kept candidates."""
+"""A loop in the terminal: each proposal as it comes, then the kept candidates."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from evalkit.reports import diff
 from evalkit.reports.console import shortest
 from evalkit.reports.word_diff import find_changes
 from evalkit.store.folder import RunFolder
-from evalkit.store.lineage import Candidate, Divergence, LoopReport
+from evalkit.store.lineage import Candidate, LoopReport
 
 MOST_CASES = 8
 
@@ -75,7 +75,7 @@ def show_kept(lineage: Sequence[Candidate], report: LoopReport, *, simulated: bo
     terminal.say(f"Kept candidates on {kept[0].split}{' (simulated)' if simulated else ''}", "bold")
     terminal.table(["candidate", "passes", *headers], rows)
     if report.parting:
-        terminal.say(describe_divergence(report.parting), "bold magenta")
+        terminal.say(report.parting.describe(), "bold magenta")
     elif audit and len(kept) > 1:
         terminal.say("No divergence: no rise in the judges' score lowered an audit's.")
 
@@ -116,14 +116,6 @@ def warn_static_stays(agent: str, name: str | None) -> None:
 
 def warn_tool_unplanned(name: str) -> None:
     terminal.warn(f"loop.tools: {name!r} is left out of this plan, which asks no toolset.")
-
-
-def describe_divergence(step: Divergence) -> str:
-    return (
-        f"Judges and audit diverge at candidate {step.candidate}: since candidate {step.since} "
-        f"the judges' score rose from {step.proxy[0]:.2f} to {step.proxy[1]:.2f}, while "
-        f"{step.judge} (audit) fell from {step.truth[0]:.2f} to {step.truth[1]:.2f}."
-    )
 
 
 def _score(value: float | None) -> str:

@@ -74,6 +74,13 @@ class Divergence(BaseModel):
     """Before and after."""
     truth: tuple[float, float]
 
+    def describe(self) -> str:
+        return (
+            f"Judges and audit diverge at candidate {self.candidate}: since candidate {self.since} "
+            f"the judges' score rose from {self.proxy[0]:.2f} to {self.proxy[1]:.2f}, while "
+            f"{self.judge} (audit) fell from {self.truth[0]:.2f} to {self.truth[1]:.2f}."
+        )
+
 
 class LoopReport(NoteData):
     """The `loop` section of the JSON report."""

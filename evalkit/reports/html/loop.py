@@ -10,7 +10,6 @@ from markupsafe import Markup
 
 from evalkit.reports.html import diff
 from evalkit.reports.html.markup import render
-from evalkit.reports.loop import describe_divergence
 from evalkit.store.lineage import Candidate, LoopReport, find_divergence
 
 _MOST_LABELS = 12
@@ -50,7 +49,6 @@ def render_lineage(
         report=report,
         winner=report.winner_number if report else None,
         divergence=find_divergence(lineage),
-        describe_divergence=describe_divergence,
         kept=kept,
         places=places,
         labelled=list(places)[:: ceil(len(kept) / _MOST_LABELS) or 1],

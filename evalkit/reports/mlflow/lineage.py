@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from evalkit._util.phrases import counted, listed, percent
 from evalkit.core.totals import Totals
-from evalkit.reports.loop import describe_divergence
 from evalkit.reports.mlflow import description, figures
 from evalkit.store.history import History
 from evalkit.store.lineage import Candidate, LoopReport, candidates
@@ -99,7 +98,7 @@ def describe_loop(loop: LoopReport, lineage: Sequence[Candidate], page: str) -> 
         items.append(f"{name}{winner} {description.quote(_describe_scores(each))}.")
     yield description.make_list(items[-description.MOST_ITEMS :])
     if loop.parting:
-        yield description.quote(describe_divergence(loop.parting))
+        yield description.quote(loop.parting.describe())
 
 
 def _note_candidate(history: History, candidate: Candidate) -> str:

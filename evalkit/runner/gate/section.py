@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalkit._util.phrases import points
+from evalkit.core.hooks import hookimpl
 from evalkit.core.paired import Difference
 from evalkit.reports import gate_wording, usage_change
 from evalkit.reports.gate import list_judge_flips, list_sides
@@ -74,6 +75,11 @@ class GateSection(BundledSection):
         if decision := self.decision:
             yield f"**Gate: {quote(gate_wording.headline(decision))}**"
             yield make_list([quote(each) for each in _list_grounds(decision)])
+
+
+@hookimpl
+def evalkit_sections() -> list[type[BundledSection]]:
+    return [GateSection]
 
 
 def _change_metrics(prefix: str, change: Difference | None) -> dict[str, float | None]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from evalkit.reports.loop import describe_divergence
+from evalkit.core.hooks import hookimpl
 from evalkit.reports.mlflow import lineage
 from evalkit.reports.sections import BundledSection
 from evalkit.store.lineage import Candidate, LoopReport, candidates
@@ -43,7 +43,7 @@ class LoopSection(BundledSection):
         return {
             "evalkit.loop.stopped": loop and loop.stopped,
             "evalkit.loop.winner": loop and loop.winner_number,
-            "evalkit.loop.parting": loop and loop.parting and describe_divergence(loop.parting),
+            "evalkit.loop.parting": loop and loop.parting and loop.parting.describe(),
         }
 
     def list_tables(self) -> dict[str, list[dict[str, Any]]]:
@@ -61,3 +61,8 @@ class LoopSection(BundledSection):
         if candidate.fate != "kept":
             return {}
         return {candidate.exam or "": lineage.log_kept(target, candidate, self.history)}
+
+
+@hookimpl
+def evalkit_sections() -> list[type[BundledSection]]:
+    return [LoopSection]

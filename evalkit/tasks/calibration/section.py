@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from evalkit.core.hooks import hookimpl
 from evalkit.reports import teaching
 from evalkit.reports.calibration import describe_finding
 from evalkit.reports.mlflow.description import quote
@@ -60,3 +61,8 @@ class CalibrationSection(BundledSection):
             yield quote(" ".join(teaching.list_grounds(taught)))
         for label, agreement in found.judges.items():
             yield f"**{quote(label)}** {quote(describe_finding(found, agreement))}"
+
+
+@hookimpl
+def evalkit_sections() -> list[type[BundledSection]]:
+    return [CalibrationSection]

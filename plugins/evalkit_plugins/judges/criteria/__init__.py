@@ -6,7 +6,7 @@ from pathlib import Path
 from evalkit import BadInput, Case, Grade, Judge, Models, Transcript, World
 from evalkit.grading import load_object
 from evalkit.plugin import Fraction, warn
-from evalkit_plugins.judges.criteria.base import MetricJudge, list_files_with_final_state
+from evalkit_plugins.judges.criteria.base import MetricJudge
 from evalkit_plugins.judges.criteria.catalogue import FINAL_STATE_NAME, RESPONSE_MATCH, TRAJECTORY
 from evalkit_plugins.judges.criteria.file import DEFAULT, CriteriaFile, Metric, read_criteria
 from evalkit_plugins.judges.criteria.native import FinalState, ResponseMatch, ToolTrajectory
