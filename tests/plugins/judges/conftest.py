@@ -15,6 +15,7 @@ class ScriptedGrader(BaseLlm):
 
     model: str = "scripted"
     default_model: str = "the-default"
+    dry_run: bool = False
     reply: Any = None
     requests: list = []  # noqa: RUF012
     samples: list = []  # noqa: RUF012

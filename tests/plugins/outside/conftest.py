@@ -3,6 +3,7 @@ import sys
 
 import pytest
 from hydra.core.config_store import ConfigStore
+from hydra.core.plugins import Plugins
 
 from evalkit.core.registry import installed
 
@@ -12,6 +13,7 @@ def plug_in(tmp_path, monkeypatch):
     """Makes a distribution visible to this test alone, as installing it would."""
     site = tmp_path / "site"
     site.mkdir()
+    Plugins.instance()  # stores the configs of its own plugins, and only once
     monkeypatch.setattr(ConfigStore.instance(), "repo", copy.deepcopy(ConfigStore.instance().repo))
     modules = []
 
