@@ -52,6 +52,13 @@ def contain_exits() -> Iterator[list[Exited]]:
         raise exits[0]
 
 
+def note_exit(error: SystemExit) -> Exited:
+    """What to raise in its place. `contain_exits` then raises it too, even if it is swallowed."""
+    exits = _exits.get([])
+    exits.append(Exited(error))
+    return exits[-1]
+
+
 class _TaskFactory:
     """Wraps the tasks that start under `contain_exits`, and leaves the loop's others alone."""
 

@@ -11,7 +11,7 @@ from evalkit._util.phrases import listed
 from evalkit._util.redaction import dumps
 from evalkit.adk.agents.inventory import Inventory
 from evalkit.adk.tools.policy import ToolPolicy
-from evalkit.adk.tools.recordings import Recordings
+from evalkit.adk.tools.stubs import Recordings
 from evalkit.core.case import Case
 
 MOST_NAMES = 40

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalkit._util.errors import Halt
 from evalkit.adk.agents.conversation import Conversation
@@ -27,7 +27,17 @@ class Player:
 
     async def __call__(self, case: Case, repeat: int = 0) -> Transcript:
         """Needs an `AttemptContext`, and raises only `Halt`."""
-        context, transcript = attempt_context.current(), Transcript(started=time.time())
+        outer = attempt_context.current()
+        # A copy, whose `tools` stay with what the agent leaves running and never reach a judge.
+        with replace(outer) as context:
+            transcript = await self._play(case, context)
+        outer.failure = context.failure
+        if isinstance(context.failure, Halt):
+            raise context.failure
+        return transcript
+
+    async def _play(self, case: Case, context: attempt_context.AttemptContext) -> Transcript:
+        transcript = Transcript(started=time.time())
         try:
             async with self.target.open(case) as session:
                 transcript.started = time.time()  # setting up is not the agent's time
@@ -42,6 +52,4 @@ class Player:
                 transcript.latency = time.time() - transcript.started
         except AttemptError as error:
             transcript.error, transcript.crash = str(error), error.crash
-        if isinstance(context.failure, Halt):
-            raise context.failure
         return transcript

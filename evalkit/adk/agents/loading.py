@@ -20,6 +20,7 @@ from evalkit._util.exits import contain_exits
 from evalkit._util.files import check_yaml
 from evalkit.adk.agents import importing
 from evalkit.adk.models import credentials
+from evalkit.adk.tools.interception import noting_threads
 from evalkit.core.crashes import explain
 
 CONFIG = "root_agent.yaml"
@@ -44,10 +45,11 @@ def load(spec: str) -> Loaded:
     source, attribute = split(spec)
     path = Path(source).expanduser().resolve()
     try:
-        if path.exists():
-            return _from_path(path, attribute)
-        if attribute and all(part.isidentifier() for part in source.split(".")):
-            return _from_module(source, attribute)
+        with noting_threads():
+            if path.exists():
+                return _from_path(path, attribute)
+            if attribute and all(part.isidentifier() for part in source.split(".")):
+                return _from_module(source, attribute)
     except BadInput:
         raise
     except (Exception, SystemExit) as error:

@@ -27,6 +27,12 @@ class ToolHandler(Protocol):
     ) -> Any:
         """Awaiting `body()` really runs the tool."""
 
+    def owns(self, context: ToolContext) -> bool:
+        """Whether this is the context of one of the attempt's calls or callbacks."""
+
+    def check_stray(self, tool: BaseTool) -> None:
+        """Raises unless the tool may run for a call that could be any attempt's."""
+
     def check_live(self, name: str) -> None:
         """Raises unless `tools.live` allows this, for which no stub can stand."""
 
@@ -63,6 +69,8 @@ class AttemptContext:
     failure: ProviderError | Halt | None = None
     """Kept here because ADK, or an agent's callback, may swallow the exception."""
     tools: ToolHandler | None = None
+    answerers: list[Callable[[Any, Any], Awaitable[Any]]] = field(default_factory=list)
+    """Put in front of the run's for this attempt, before it starts. See `adk.tools.chain`."""
     recorder: Recorder | None = None
     """That of the turn being played."""
 

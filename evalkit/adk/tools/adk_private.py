@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import copy
 import inspect
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.adk.tools import BaseTool, FunctionTool, ToolContext, function_tool
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import FunctionNode
 from google.adk.workflow._errors import NodeInterruptedError
 from google.genai import types
-
-if TYPE_CHECKING:
-    from mcp.types import Tool as McpDeclaration
 
 CONFIRMATION = "adk_request_confirmation"
 INPUT_REQUEST = "adk_request_input"
@@ -112,22 +108,7 @@ def read_parameters(tool: FunctionTool) -> list[inspect.Parameter] | None:
     ]
 
 
-def with_mcp_listing(toolset: BaseToolset, listing: list[McpDeclaration]) -> BaseToolset:
-    """A copy of an `McpToolset` that offers these tools without asking its server."""
-    from mcp.types import ListToolsResult
-
-    def giving(value: object) -> Callable[..., Awaitable[object]]:
-        async def give(*_: object, **__: object) -> object:
-            return value
-
-        return give
-
-    twin = copy.copy(toolset)
-    vars(twin).update(
-        _execute_with_session=giving(ListToolsResult(tools=listing)),
-        _build_headers=giving({}),
-        _read_tool_list_cache=lambda key: None,
-        _write_tool_list_cache=lambda key, tools: None,
-        _cached_prefixed_tools=None,
-    )
-    return twin
+def read_mcp_options(toolset: BaseToolset) -> dict[str, Any]:
+    """What an `McpToolset` hands to its tools that shapes their declarations. Newer ADKs only."""
+    chosen = getattr(toolset, "_include_output_schema", None)
+    return {} if chosen is None else {"include_output_schema": chosen}

@@ -7,16 +7,18 @@ import threading
 import time
 import types
 from collections import defaultdict
-from collections.abc import Coroutine, Generator
+from collections.abc import Callable, Coroutine, Generator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from google.adk.tools import BaseTool, FunctionTool
 
 from evalkit._util import terminal
 from evalkit._util.phrases import listed
-from evalkit._util.stopwatch import waiting
-from evalkit.adk.tools.live_call import Caller, LiveCall
+from evalkit._util.stopwatch import Stopwatch, waiting
+from evalkit.core.alignment import signature
+from evalkit.core.transcript import ToolCall
 
 SHORTEST = 0.02
 """Seconds from which holding the loop counts as blocking it."""
@@ -29,6 +31,39 @@ LONG = 30
 
 NOTICE_SHARE, NOTICE_SECONDS = 0.25, 2
 """How much of a run must be blocked, with other attempts waiting, for the run to say so."""
+
+
+@dataclass(eq=False)
+class Caller:
+    case_id: str
+    watch: Stopwatch
+    check: Callable[[str], None]
+    """Raises if the attempt has been stopped, so that the tool of that name must not start."""
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Keeps its plain calls in order on threads, as they are on the event loop."""
+
+
+@dataclass(eq=False)
+class LiveCall:
+    tool: BaseTool
+    call: ToolCall
+    caller: Caller
+    watch: Stopwatch = field(init=False)
+    """Set as it starts."""
+    queued: bool = False
+    """It waits for a thread, and has done nothing yet."""
+    held: float = 0
+    """Seconds for which it has blocked the event loop."""
+    timeout: asyncio.Timeout | None = None
+    overdue: bool = False
+    """Set as it ends: it was cut off at `tools.timeout`, or blocked the loop beyond that."""
+
+    @property
+    def expired(self) -> bool:
+        return bool(self.timeout and self.timeout.expired())
+
+    def __str__(self) -> str:
+        return f"{signature(self.call)} in the case {self.caller.case_id!r}"
 
 
 class Blocking:

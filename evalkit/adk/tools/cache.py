@@ -6,7 +6,8 @@ import hashlib
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,13 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter
 from evalkit._util import terminal
 from evalkit._util.errors import Halt
 from evalkit._util.files import write_text
+from evalkit._util.phrases import listed
 from evalkit._util.pii.stand_ins import StandIns
 from evalkit._util.redaction import redact_json
 from evalkit._util.values import to_plain
 from evalkit.adk.models.cache import warn_of_older_entries
 from evalkit.adk.tools import adk_private
 from evalkit.adk.tools.nodes import NodeRun
-from evalkit.adk.tools.recorded_versions import RecordedVersions
 from evalkit.core.case import Case
 from evalkit.store.agent_version import UNVERSIONED, AgentVersion
 from evalkit.store.attachments import Attachments
@@ -105,6 +106,37 @@ class Effect(BaseModel):
         return self.result
 
 
+class RecordedVersions:
+    """Which versions of an agent a folder of tool results was recorded with."""
+
+    def __init__(self, folder: Path, current: AgentVersion) -> None:
+        self.id = current.id
+        self._folder = folder
+        self._current = current
+        self._kept = False
+
+    @cached_property
+    def earlier(self) -> list[AgentVersion]:
+        """Those of this agent that the folder held before this command added to it."""
+        found = []
+        for path in sorted(self._folder.glob("*.version")):
+            with suppress(OSError, ValueError):
+                found.append(AgentVersion.model_validate_json(path.read_bytes()))
+        return [each for each in found if each.agent == self._current.agent]
+
+    @cached_property
+    def changes(self) -> str:
+        """What differs from the nearest of them. Empty if one is the same, or there is none."""
+        differences = (each.list_changes(self._current) for each in self.earlier)
+        return listed(min(differences, key=len, default=[]), 5)
+
+    def keep(self) -> None:
+        if not self._kept and all(each.id != self.id for each in self.earlier):
+            text = self._current.model_dump_json(exclude={"on_disk"}, indent=2)
+            write_text(self._folder / f"{self.id}.version", redact_json(text) + "\n")
+        self._kept = True
+
+
 class ToolCache:
     """A call's entry belongs to one version of the agent, and holds no personal data."""
 
@@ -159,8 +191,10 @@ class ToolCache:
 
     def keep_listing(self, place: str, tools: list[BaseTool]) -> None:
         """Keeps what an MCP server offers, so that a replay need not start it or log in to it."""
+        raw = [tool.raw_mcp_tool for tool in tools if hasattr(tool, "raw_mcp_tool")]
+        if len(raw) < len(tools):  # only the toolset itself can give the others
+            return
         known = self._listings.setdefault(place, {})
-        raw = (tool.raw_mcp_tool for tool in tools if hasattr(tool, "raw_mcp_tool"))
         new = {
             each.name: each.model_dump(mode="json", by_alias=True, exclude_unset=True)
             for each in raw
@@ -172,12 +206,12 @@ class ToolCache:
                 self._write(["listing", place], Effect(result=list(known.values())))
 
     def recall_toolset(self, place: str, toolset: BaseToolset) -> BaseToolset | None:
-        """In a replay, an MCP toolset that offers what it offered when it was recorded."""
+        """In a replay, a toolset that offers what this MCP toolset did when it was recorded."""
         if not (self.replay and (kept := self._read(["listing", place]))):
             return None
-        from mcp.types import Tool
+        from evalkit.adk.tools.recorded_mcp import McpToolset, RecordedMcpToolset
 
-        return adk_private.with_mcp_listing(toolset, list(map(Tool.model_validate, kept.result)))
+        return RecordedMcpToolset(toolset, kept.result) if isinstance(toolset, McpToolset) else None
 
     def _read(self, key: object) -> Effect | None:
         try:

@@ -1,7 +1,6 @@
 """Answers one attempt's tool calls, and ends the attempt at a call that nothing may answer."""
 
 import copy
-from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -11,31 +10,25 @@ from typing import Any, NoReturn
 from google.adk.tools import BaseTool, ToolContext
 from google.genai import types
 
-from evalkit._util.digest import digest
-from evalkit._util.errors import Halt, describe
+from evalkit._util.errors import describe
+from evalkit._util.exits import note_exit
 from evalkit._util.redaction import dumps
 from evalkit._util.stopwatch import Stopwatch
 from evalkit._util.values import to_plain
 from evalkit.adk.models.attempt_context import AttemptContext
-from evalkit.adk.tools import live, nodes
-from evalkit.adk.tools.adk_private import CONFIRMATION_REPLIES, NodePaused
-from evalkit.adk.tools.cache import Effect, ToolCache, holds_media, list_earlier_calls
-from evalkit.adk.tools.interception import Body, intercept
+from evalkit.adk.tools import live
+from evalkit.adk.tools.adk_private import CONFIRMATION_REPLIES
+from evalkit.adk.tools.blocking import Caller, LiveCall
+from evalkit.adk.tools.cached import CachedAnswers
+from evalkit.adk.tools.chain import Answerer, Call, Noted, link
 from evalkit.adk.tools.kinds import classify
-from evalkit.adk.tools.live_call import Caller, LiveCall
-from evalkit.adk.tools.outages import find_outage
 from evalkit.adk.tools.policy import ToolPolicy
-from evalkit.adk.tools.recordings import Recordings
-from evalkit.adk.tools.stand_in import stand_in
+from evalkit.adk.tools.stand_in import Body
+from evalkit.adk.tools.stubs import Recordings, StubAnswers
 from evalkit.core.alignment import CallRule, align, signature
-from evalkit.core.case import Case, hash_as_typed
-from evalkit.core.stubs import Stub, write_stubs
-from evalkit.core.transcript import MISSING_STUB, TOOL_TIMEOUT, Crash, Stubbed, ToolCall, Transcript
-from evalkit.store.upgrade import keep_main_columns
-
-
-class StubError(Exception):
-    """What a stub with `raises` raises."""
+from evalkit.core.case import Case
+from evalkit.core.stubs import write_stubs
+from evalkit.core.transcript import MISSING_STUB, TOOL_TIMEOUT, Crash, ToolCall, Transcript
 
 
 class ToolNotRun(Exception):
@@ -54,17 +47,18 @@ class ToolCalls:
     def __init__(self, policy: ToolPolicy, case: Case, attempt: AttemptContext) -> None:
         self.turn = 0
         self.stop: Stop | None = None
-        self.withheld: list[tuple[str | None, ToolCall]] = []
-        """Calls that did not reach their tool, with their ids, until the recorder takes them."""
-        self.ran: list[tuple[str | None, ToolCall]] = []
-        """Those that did, likewise."""
+        self.withheld: Noted = []
+        """Calls that did not reach their tool."""
+        self.ran: Noted = []
+        """Those that did."""
         self._live = live.current()
         self._caller = Caller(case.id, Stopwatch(), self._check_going)
         self._policy = policy
         self._case = case
         self._attempt = attempt
-        self._recordings = Recordings(case) if policy.options.recorded else None
-        self._made: Counter[str] = Counter()
+        self._stubs = (StubAnswers(case.tools), StubAnswers(policy.stubs))
+        self._recordings = Recordings(case, lambda: self.turn) if policy.options.recorded else None
+        self._sessions: set[str] = set()
         self._refused: set[str] = set()
         if policy.hides_personal_data:
             said = [[turn.user, turn.parts] for turn in case.turns]
@@ -75,33 +69,37 @@ class ToolCalls:
     @asynccontextmanager
     async def answering(self) -> AsyncIterator[Stopwatch]:
         """Takes every tool call that is made in the block, and times the block."""
-        with self._caller.watch as watch, self._live.serve(self._caller):
-            async with intercept(self):
-                yield watch
+        self._answer = link(self._list_answerers(), self._run_or_refuse)
+        self._attempt.tools = self  # for good, since a task of the agent's may outlive the block
+        with self._caller.watch as watch, self._live.serve(self._caller, self):
+            yield watch
+
+    def _list_answerers(self) -> list[Answerer]:
+        policy, attempt, cached = self._policy, self._attempt, None
+        if policy.cache and (policy.replays or not attempt.fresh):
+            turn, is_stopped = lambda: self.turn, lambda: bool(self.stop)
+            cached = CachedAnswers(policy, self._case, attempt, turn, is_stopped)
+        of_case, of_run = self._stubs
+        return [*attempt.answerers, *filter(None, [of_case, self._recordings, of_run, cached])]
 
     async def handle(
         self, tool: BaseTool, args: dict[str, Any], context: ToolContext | None, body: Body
     ) -> Any:
         self._check_going(tool.name)
-        if (kind := classify(tool)) == "delegating":
-            return await body()
-        call = ToolCall(name=tool.name, args=to_plain(dict(args)))
-        if stub := self._find_stub(call, recorded=kind == "ordinary"):
-            return await stand_in(tool, args, context, partial(self._answer, call, context, stub))
-        if kind == "contained":
-            return await body()
-        run = partial(self._run, LiveCall(tool, call, self._caller), context, body)
-        cache = self._policy.cache
-        key = self._key(call, context) if cache and context else []
-        if cache and context and (cache.replay or not self._attempt.fresh):
-            if effect := self._recall(cache, key, tool.name):
-                return await self._withhold(call, context, "cache", partial(effect.repeat, context))
-            if self._policy.may_run(tool.name):
-                return await self._run_and_keep(run, context, key)
-        if self._policy.may_run(tool.name):
-            return await run()
-        # After ADK's checks, since a call that is malformed or rejected needs no stub.
-        return await stand_in(tool, args, context, partial(self._refuse, call, context))
+        if context:
+            self._sessions.add(context.session.id)
+        try:
+            if (kind := classify(tool)) == "delegating":
+                return await body()
+            record = ToolCall(name=tool.name, args=to_plain(dict(args)))
+            call = Call(tool, args, context, body, kind == "contained", record, self.withheld)
+            return await self._answer(call)
+        except SystemExit as error:  # it would stop the event loop as it left the call's task
+            raise note_exit(error) from error
+
+    def owns(self, context: ToolContext) -> bool:
+        recorder = self._attempt.recorder
+        return context.session.id in {*self._sessions, recorder and recorder.session_id}
 
     def check_stray(self, tool: BaseTool) -> None:
         name, kind = tool.name, classify(tool)
@@ -125,37 +123,15 @@ class ToolCalls:
     def answer_waiting(self, call: types.FunctionCall) -> dict[str, Any] | None:
         """A stub's result, as the client's answer to a call at which the agent has paused."""
         asked = ToolCall(name=call.name or "", args=to_plain(call.args or {}), stubbed="stub")
-        stub = self._find_stub(asked)
+        stub = next(filter(None, (each.find(asked) for each in self._stubs)), None)
         if stub is None or stub.returns is None:
             return None
         self.withheld.append((call.id, asked))
         result = copy.deepcopy(stub.returns)
         return result if isinstance(result, dict) else {"result": result}
 
-    def _recall(self, cache: ToolCache, key: list[object], name: str) -> Effect | None:
-        any_live = bool(self._policy.live) and not cache.replay
-        effect = cache.get(key, self._attempt.stand_ins, self._case, live=any_live)
-        if effect or self._policy.may_run(name):
-            return effect
-        # Earlier releases left a table's stubs and confirmation out of a row's key.
-        of_row = [hash_as_typed(keep_main_columns(self._case)), *key[1:]]
-        return cache.get_unversioned(key) or cache.get_unversioned(of_row)
-
-    def _find_stub(self, call: ToolCall, *, recorded: bool = False) -> Stub | None:
-        """A case's own stubs come first, then what it has recorded, then the run's stubs."""
-
-        def first(stubs: list[Stub]) -> Stub | None:
-            return next((each for each in stubs if each.fits(call.args)), None)
-
-        if own := first(self._case.tools.get(call.name, [])):
-            return own
-        recordings = self._recordings if recorded else None
-        if recordings and (found := recordings.find(call.name, call.args, self.turn)):
-            return found
-        return first(self._policy.stubs.get(call.name, []))
-
     def note_outage(self, error: BaseException, site: str) -> None:
-        if not self.stop and (cause := find_outage(error, self._policy.outages)):
+        if not self.stop and (cause := self._policy.find_outage(error)):
             crash = Crash(type=type(cause).__name__, site=site)
             self.stop = Stop(f"A backend is down ({site}): {describe(cause)}", crash)
 
@@ -174,28 +150,17 @@ class ToolCalls:
         else:
             transcript.error = self.stop.error
 
-    async def _answer(self, call: ToolCall, context: ToolContext | None, stub: Stub) -> Any:
-        async def give() -> Any:
-            if context and stub.state:
-                context.state.update(copy.deepcopy(stub.state))
-            if stub.raises:
-                raise StubError(stub.raises)
-            return copy.deepcopy(stub.returns)  # a callback may change it in place
+    async def _run_or_refuse(self, call: Call) -> Any:
+        """The end of the chain."""
+        if call.contained:
+            return await call.body()
+        if self._policy.may_run(call.name):
+            return await self._run(call)
+        # After ADK's checks, since a call that is malformed or rejected needs no stub.
+        refuse = partial(self._refuse, call.record)
+        return await call.after_checks(partial(call.withhold, None, refuse))
 
-        was_recorded = self._recordings and self._recordings.use(stub)
-        return await self._withhold(call, context, "recording" if was_recorded else "stub", give)
-
-    async def _withhold(
-        self, call: ToolCall, context: ToolContext | None, source: Stubbed, give: Body
-    ) -> Any:
-        call.stubbed = source
-        self._note(call, context)
-        result = await give()
-        call.result = to_plain(result)
-        return result
-
-    async def _refuse(self, call: ToolCall, context: ToolContext | None) -> NoReturn:
-        self._note(call, context)
+    async def _refuse(self, call: ToolCall) -> NoReturn:
         self._refused.add(call.name)
         cache, file = self._policy.cache, self._policy.options.stubs
         if cache and (changes := cache.versions.changes):
@@ -225,23 +190,23 @@ class ToolCalls:
             )
         )
 
-    async def _run(self, running: LiveCall, context: ToolContext | None, body: Body) -> Any:
-        call = running.call
+    async def _run(self, call: Call) -> Any:
+        running = LiveCall(call.tool, call.record, self._caller)
         try:
-            result = await self._live.run(running, body)
-            self._learn_personal_data(result, context)
+            result = await self._live.run(running, call.body)
+            self._learn_personal_data(result, call.context)
         except Exception as error:
-            self._learn_personal_data(str(error), context)
+            self._learn_personal_data(str(error), call.context)
             self.note_outage(error, f"tool {call.name}")
             raise
         finally:
-            self.ran.append((context.function_call_id if context else None, call))
+            self.ran.append((call.id, call.record))
             if running.overdue:  # whether it was ended, returned late or raised something else
-                self._time_out(call)
+                self._time_out(call.record)
         if running.overdue and self.stop:
             raise ToolNotRun(self.stop.error)
         if isinstance(result, dict) and result in CONFIRMATION_REPLIES:
-            call.seconds = None  # ADK answered, and not the tool
+            call.record.seconds = None  # ADK answered, and not the tool
         return result
 
     def _learn_personal_data(self, result: object, context: ToolContext | None) -> None:
@@ -263,47 +228,6 @@ class ToolCalls:
         if self.stop:  # a call made in parallel with the one that stopped the attempt
             self._refused.add(name)
             raise ToolNotRun(self.stop.error)
-
-    async def _run_and_keep(self, run: Body, context: ToolContext, key: object) -> Any:
-        result, error, paused = None, None, None
-        try:
-            result = await run()
-        except Exception as raised:
-            error = raised
-        except NodePaused as pause:
-            if not nodes.waits_for_input(context):
-                raise
-            paused = pause
-        if not (self.stop or self._attempt.failure or context.actions.requested_auth_configs):
-            assert self._policy.cache
-            if not holds_media(result):
-                effect = await Effect.observe(context, result, error)
-                result = effect.result  # as a replay will give it, so that the requests are equal
-                if effect.artifacts or effect.confirmation or effect.node:
-                    self._learn_personal_data(effect, None)
-                try:
-                    self._policy.cache.put(key, effect, self._attempt.stand_ins)
-                except Halt as halt:
-                    self._attempt.failure = halt
-        if leaving := error or paused:
-            raise leaving
-        return result
-
-    def _key(self, call: ToolCall, context: ToolContext) -> list[object]:
-        answer, stand_ins = context.tool_confirmation, self._attempt.stand_ins
-        key = [
-            *(hash_as_typed(self._case), self._case.user_id, self._attempt.repeat, self.turn),
-            *(context.agent_name, call.name, stand_ins.hide_in_key(call.args)),
-            list_earlier_calls(context, stand_ins),
-            answer and to_plain([answer.confirmed, answer.payload]),
-            *stand_ins.hide_in_key(nodes.list_answers(context)),
-        ]
-        self._made[mark := digest(key)] += 1
-        return [*key, self._made[mark]]
-
-    def _note(self, call: ToolCall, context: ToolContext | None) -> None:
-        call.agent = context.agent_name if context else ""
-        self.withheld.append((context.function_call_id if context else None, call))
 
     def _halt(self, stop: Stop) -> NoReturn:
         self.stop = self.stop or stop

@@ -2,65 +2,120 @@
 
 ADK's plugins and callbacks cannot do this. They run before the agent's own guards and
 confirmations, and miss an `AgentTool` without plugins, a Runner that the agent starts itself, and
-on some versions a workflow's tool node. All of these do look up `tool.run_async`, so that look-up
-is hooked on `BaseTool`. Outside an attempt it gives the tool's own method.
+on some versions a workflow's tool node. Wrappers in the copied tree would miss every tool that is
+made at run time, and show callbacks another object than the user's.
+
+All of these do look up `tool.run_async`, so that look-up is hooked on `BaseTool`, for as long as a
+run lasts or something that its attempts started is still going.
 """
 
+import asyncio
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from contextvars import ContextVar
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import Context, ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakSet
 
 from google.adk.tools import BaseTool, FunctionTool, ToolContext
 
+from evalkit.adk.models import attempt_context
+from evalkit.adk.models.attempt_context import AttemptContext, ToolHandler
+from evalkit.adk.tools import leftovers
 from evalkit.adk.tools.kinds import is_from_adk
 
-Body = Callable[[], Awaitable[Any]]
-
-
-class Handler(Protocol):
-    async def handle(
-        self, tool: BaseTool, args: dict[str, Any], context: ToolContext | None, body: Body
-    ) -> Any:
-        """Answers a call of this attempt's. Awaiting `body()` really runs the tool."""
-
-    def check_stray(self, tool: BaseTool) -> None:
-        """Raises unless the tool may run for a call that could be any attempt's."""
-
-    def check_live(self, name: str) -> None:
-        """Raises unless `tools.live` allows this, for which no stub can stand."""
-
-
-_handler: ContextVar[Handler | None] = ContextVar("tool_handler", default=None)
 _running: ContextVar[tuple[BaseTool, object] | None] = ContextVar("running_tool", default=None)
-_threads: dict[Handler, int] = {}
-"""The attempts under way, each with the thread of its event loop."""
+_lock = threading.RLock()
+_holders: set[object] = set()
+"""What needs the hook. The last to leave removes it."""
+_runs: set["Interception"] = set()
+_agents_threads: WeakSet[threading.Thread] = WeakSet()
+"""Those that began as an agent was loaded or examined, and so may be its own."""
 
 
-@asynccontextmanager
-async def intercept(handler: Handler) -> AsyncIterator[None]:
-    # The hook is never removed, since a task that the agent started may outlive its attempt.
-    if BaseTool.__getattribute__ is not _look_up:
-        BaseTool.__getattribute__ = _look_up  # type: ignore[method-assign, assignment]
-    token, _threads[handler] = _handler.set(handler), threading.get_ident()
+@dataclass(eq=False)
+class Interception:
+    """One run's."""
+
+    attempts: set[ToolHandler] = field(default_factory=set)
+    """Those under way."""
+    thread: threading.Thread = field(default_factory=threading.current_thread)
+    callers_threads: set[threading.Thread] = field(
+        default_factory=lambda: set(threading.enumerate()).difference(_agents_threads)
+    )
+
+    def check_stray(self, tool: BaseTool, context: ToolContext | None) -> None:
+        """For a call with no attempt's context, which a thread does not inherit."""
+        if (thread := threading.current_thread()) is self.thread:
+            return
+        is_callers = thread in self.callers_threads and not leftovers.is_pool_thread()
+        for attempt in list(self.attempts):
+            if not is_callers or (context and attempt.owns(context)):
+                attempt.check_stray(tool)
+
+
+@contextmanager
+def intercepting() -> Iterator[Interception]:
+    """For the length of a run, on its event loop."""
+    run, loop, release = Interception(), asyncio.get_running_loop(), hold_hook()
+
+    def release_when_idle(_: object = None) -> None:
+        if left := leftovers.list_unfinished(loop, _is_an_attempts):
+            left[0].add_done_callback(release_when_idle)
+        else:
+            release()
+
+    _runs.add(run)
+    try:
+        with noting_threads():
+            yield run
+    finally:
+        _runs.remove(run)
+        release_when_idle()
+
+
+def hold_hook() -> Callable[[], None]:
+    """Keeps tool calls intercepted until the function that it gives is called."""
+    holder = object()
+
+    def release() -> None:
+        with _lock:
+            _holders.remove(holder)
+            if not _holders:
+                del BaseTool.__getattribute__
+
+    with _lock:
+        if not _holders:
+            BaseTool.__getattribute__ = _look_up  # type: ignore[method-assign, assignment]
+        _holders.add(holder)
+    return release
+
+
+@contextmanager
+def noting_threads() -> Iterator[None]:
+    """For a block in which an agent's code may start threads."""
+    before = set(threading.enumerate())
     try:
         yield
     finally:
-        del _threads[handler]
-        _handler.reset(token)
+        _agents_threads.update(set(threading.enumerate()) - before)
 
 
 def check_live(name: str) -> None:
     """For what acts without a tool call. Outside an attempt nothing may."""
-    if not (handler := _handler.get()):
+    if not (handler := attempt_context.current().tools):
         raise RuntimeError(f"{name} was not run: its thread belongs to no attempt.")
     handler.check_live(name)
 
 
+def _is_an_attempts(context: Context) -> bool:
+    return any(isinstance(each, AttemptContext) and each.tools for each in context.values())
+
+
 def _look_up(tool: BaseTool, name: str) -> Any:
     found = super(BaseTool, tool).__getattribute__(name)
-    if name != "run_async" or not (_threads or _handler.get()):
+    if name != "run_async":
         return found
 
     async def run_async(*given: Any, **named: Any) -> Any:
@@ -76,12 +131,10 @@ def _look_up(tool: BaseTool, name: str) -> Any:
 
         if _is_inner_half(tool, context):
             return await body()
-        if handler := _handler.get():
+        if handler := attempt_context.current().tools:
             return await handler.handle(tool, args, context, body)
-        # A thread that the agent starts does not inherit the context variable.
-        for handler, thread in list(_threads.items()):
-            if thread != threading.get_ident():
-                handler.check_stray(tool)
+        for run in list(_runs):
+            run.check_stray(tool, context)
         return await body()
 
     return run_async

@@ -10,10 +10,11 @@ from typing import Any
 from evalkit._util import heartbeat, shutdown
 from evalkit._util.phrases import listed
 from evalkit._util.stopwatch import Stopwatch
+from evalkit.adk.models.attempt_context import ToolHandler
 from evalkit.adk.tools import adk_private
-from evalkit.adk.tools.blocking import Blocking
-from evalkit.adk.tools.interception import Body
-from evalkit.adk.tools.live_call import Caller, LiveCall
+from evalkit.adk.tools.blocking import Blocking, Caller, LiveCall
+from evalkit.adk.tools.interception import Interception, intercepting
+from evalkit.adk.tools.stand_in import Body
 from evalkit.adk.tools.threads import ToolThreads
 from evalkit.config.tools import ToolOptions
 from evalkit.core.latency import drop_doubtful
@@ -22,7 +23,8 @@ from evalkit.core.latency import drop_doubtful
 class LiveTools:
     """Made in the task whose cancellation interrupts the run."""
 
-    def __init__(self, options: ToolOptions) -> None:
+    def __init__(self, options: ToolOptions, interception: Interception) -> None:
+        self._interception = interception
         task = asyncio.current_task()
         assert task
         self._main, self._earlier_cancels = task, task.cancelling()
@@ -39,13 +41,15 @@ class LiveTools:
             self._threads.close()
 
     @contextmanager
-    def serve(self, caller: Caller) -> Iterator[None]:
+    def serve(self, caller: Caller, handler: ToolHandler) -> Iterator[None]:
         """For the length of an attempt."""
         self.blocking.callers.add(caller)
+        self._interception.attempts.add(handler)
         try:
             yield
         finally:
             self.blocking.callers.remove(caller)
+            self._interception.attempts.remove(handler)
 
     async def run(self, call: LiveCall, body: Body) -> Any:
         """Notes in `call` how long the body took, and whether that was too long."""
@@ -106,11 +110,11 @@ current = _current.get
 @contextmanager
 def open_live_tools(options: ToolOptions) -> Iterator[LiveTools]:
     """For the length of a run, whose attempts find them through `current`."""
-    tools = LiveTools(options)
-    token = _current.set(tools)
-    try:
-        with heartbeat.beating():
+    with intercepting() as interception, heartbeat.beating():
+        tools = LiveTools(options, interception)
+        token = _current.set(tools)
+        try:
             yield tools
-    finally:
-        _current.reset(token)
-        tools.close()
+        finally:
+            _current.reset(token)
+            tools.close()

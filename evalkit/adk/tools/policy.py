@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+import pkgutil
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ from typing import Any
 from evalkit._util.errors import BackendDown, BadInput
 from evalkit._util.files import read_data
 from evalkit.adk.tools.cache import ToolCache
-from evalkit.adk.tools.outages import Errors, resolve_errors
 from evalkit.config.live_tools import ALL, matches
 from evalkit.config.project.nearby import find_unread_file
 from evalkit.config.settings import Settings
@@ -18,6 +18,8 @@ from evalkit.config.tools import ToolOptions
 from evalkit.core.case import Case
 from evalkit.core.stubs import Stub, Stubs, read_stubs, write_stubs
 from evalkit.store.agent_version import AgentVersion
+
+Errors = tuple[type[BaseException], ...]
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,10 @@ class ToolPolicy:
             options,
             read_stub_file(options),
             cache,
-            resolve_errors(options.backend_errors),
+            (
+                BackendDown,
+                *(each for name in options.backend_errors for each in _find_errors(name)),
+            ),
             hides_personal_data=bool(settings.cache) and not options.keep_personal_data,
             live=live,
             unread_file=find_unread_file(settings) if live is None else None,
@@ -66,6 +71,16 @@ class ToolPolicy:
             return False
         covered = [_answers_all(case.tools.get(name)) for case in cases]
         return not (covered and all(covered))
+
+    def find_outage(self, error: BaseException) -> BaseException | None:
+        """One of `outages`, if `error` is one, was raised `from` one, or is a group with one."""
+        seen: list[BaseException] = [error]
+        for each in seen:
+            if isinstance(each, self.outages):
+                return each
+            group = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+            seen += [one for one in (each.__cause__, *group) if one is not None and one not in seen]
+        return None
 
     def identify(self, cases: Iterable[Case]) -> dict[str, Any]:
         """What a resume must find unchanged, beyond the cases. Empty where nothing is set.
@@ -100,3 +115,27 @@ def read_stub_file(options: ToolOptions) -> Stubs:
         return read_stubs({} if written is None else written)
     except BadInput as error:
         raise BadInput(f"{options.stubs}: {error}") from None
+
+
+def _find_errors(name: str) -> list[type[BaseException]]:
+    """The classes with a name in `tools.backend_errors`. The agent must have been imported."""
+    if name.isidentifier():
+        found: list[object] = [each for each in _descendants(Exception) if each.__name__ == name]
+    else:
+        try:
+            found = [pkgutil.resolve_name(name)]
+        except (ImportError, AttributeError, ValueError):
+            found = []
+    errors = [each for each in found if isinstance(each, type) and issubclass(each, Exception)]
+    if not errors:
+        raise BadInput(
+            f"tools.backend_errors names {name!r}, which is no exception class that the agent "
+            "has imported. Give a class, as in ConnectionError or httpx.ConnectError."
+        )
+    return list(errors)
+
+
+def _descendants(kind: type[Exception]) -> Iterator[type[Exception]]:
+    yield kind
+    for each in type.__subclasses__(kind):
+        yield from _descendants(each)

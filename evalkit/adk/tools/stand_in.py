@@ -12,7 +12,8 @@ from google.adk.tools import BaseTool, FunctionTool, ToolContext
 from google.adk.workflow import FunctionNode
 
 from evalkit.adk.tools import adk_private
-from evalkit.adk.tools.interception import Body
+
+Body = Callable[[], Awaitable[Any]]
 
 
 async def stand_in(

@@ -15,7 +15,8 @@ from evalkit._util.daemon_thread import DaemonThread
 from evalkit._util.interrupts import GRACE
 from evalkit._util.stopwatch import waiting
 from evalkit.adk.tools.adk_private import run_plain_functions_with
-from evalkit.adk.tools.live_call import LiveCall
+from evalkit.adk.tools.blocking import LiveCall
+from evalkit.adk.tools.interception import hold_hook
 
 _UNSET = object()
 
@@ -67,6 +68,7 @@ class ToolThreads:
             raise
         finally:
             if done.cancel():
+                thread.submit(hold_hook())  # the function runs on, and may yet call a tool
                 thread.shutdown()  # a new thread takes its place
             else:
                 self._idle.append(thread)

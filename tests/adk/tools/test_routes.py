@@ -1,9 +1,6 @@
 """A tool that may not run never runs, whichever way the call comes."""
 
-import asyncio
-
 import pytest
-from google.adk.tools import FunctionTool
 
 from support.own import speaker
 from support.server import Call
@@ -195,20 +192,3 @@ root_agent = Workflow(name="root", edges=[("START", clerk, coder, searcher, orde
     assert (
         "no setting stops them: google_search, which the provider runs, the function node order."
     ) in out
-
-
-def test_tools_are_their_own_again_after_an_exam(evalkit, server):
-    sit(
-        evalkit,
-        server,
-        "root_agent = llm('root', tools=[refund])",
-        [tool_case("a")],
-        "tools.live=[]",
-    )
-
-    def refund():
-        return "paid"
-
-    tool = FunctionTool(refund)
-    assert tool.run_async.__func__ is FunctionTool.run_async
-    assert asyncio.run(tool.run_async(args={}, tool_context=None)) == "paid"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from evalkit import Case, Turn
 from evalkit._util import adk_version
 from evalkit.adk.tools import adk_private
-from evalkit.adk.tools.recordings import Recordings
+from evalkit.adk.tools.stubs import Recordings
 from evalkit.core.stubs import RecordedCall, Stub, read_stubs, write_stubs
 
 NAMES = st.text("abc_", min_size=1, max_size=3)
@@ -37,7 +37,8 @@ def test_the_recorded_calls_get_their_own_responses_again(turns):
     for turn, calls in enumerate(recorded):
         for call in calls:
             found = recordings.find("t", call.args, turn)
-            assert (found.returns, recordings.use(found)) == (call.response, True)
+            recordings.use(found)
+            assert found.returns == call.response
 
 
 @pytest.mark.skipif(not adk_version.at_least("2.17"), reason="some of them are newer")
