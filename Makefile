@@ -7,6 +7,8 @@ COMPILE := $(BIN)/python -m compileall -q evalkit plugins worlds
 OLDEST := .venv-oldest-adk
 LOWER_BOUNDS := sed -n '/^dependencies/,/^]/s/^ *"\([^>]*\)>=\([^,"]*\).*/\1==\2/p' pyproject.toml
 OLD_MLFLOW := .venv-old-mlflow
+# A file stays with one worker, so that its fixtures are made once. tests/conftest.py has the order.
+WORKERS := -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test test-all test-oldest-adk lint setup cluster-setup old-mlflow-setup
 
@@ -16,9 +18,9 @@ demo: $(UV)
 	$(BIN)/python -m evalkit judge=checker world=dinner
 
 test: setup
-	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(TEST_FLAGS)
+	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest -q $(WORKERS) $(TEST_FLAGS)
 
-test-all: TEST_FLAGS = --slow
+test-all: TEST_FLAGS = --slow --durations=25
 test-all: test
 
 # ADK and every other direct dependency are pinned, so a bound that cannot be installed fails.

@@ -1,15 +1,18 @@
 import gc
 import os
 import re
+import sys
 from contextlib import ExitStack
 
 import certifi
+import hydra
 import pytest
 from hypothesis import settings
 
 from evalkit._util import quiet
 from support.browser import chromium, find_chromium, visit
-from support.command import Command
+from support.command import ROOT, Command
+from support.composing import compose_from_memory
 from support.programs import need
 from support.server import ModelServer
 
@@ -32,9 +35,25 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
 
 
+def pytest_collection_modifyitems(items):
+    """Workers take a file at a time. With the long ones first, they all end together."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 def pytest_collection_finish():
     # What is imported lives for ever, and pytest and Hypothesis collect garbage over and over.
     gc.freeze()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol():
+    modules = len(sys.modules)
+    result = yield
+    if len(sys.modules) > modules + 100:  # the same for a library that is imported late
+        gc.collect()
+        gc.freeze()
+    return result
 
 
 def pytest_runtest_setup(item):
@@ -48,6 +67,12 @@ def own_environment():
     yield
     os.environ.clear()
     os.environ.update(before)
+
+
+@pytest.fixture(autouse=True)
+def quick_composing(request, monkeypatch):
+    if not request.path.is_relative_to(ROOT / "tests/config"):
+        monkeypatch.setattr(hydra, "compose", compose_from_memory)
 
 
 @pytest.fixture

@@ -78,6 +78,20 @@ def test_the_marker_takes_tags_and_marks_a_critical_failure(folder):
     assert results()["refund"].text.startswith("Critical case.")
 
 
+def test_an_unchecked_expectation_is_a_warning_and_fails_a_critical_case(folder, capsys):
+    ban = {"assert": {"not_contains": ["Hello"]}}
+    cases = case("plain", evalkit=ban), case("vital", "Ho", evalkit=ban | {"critical": True})
+    suite = SUITE.replace("limits=", "judge='comparator', limits=")
+    write(folder, {"exam.json": evalset(*cases), "test_bot.py": suite})
+
+    assert pytest.main(OPTIONS) == 1
+
+    assert outcomes() == {"plain": None, "vital": "failure"}
+    assert "unchecked: " in results()["vital"].text
+    warnings = capsys.readouterr().out.partition("warnings summary")[2]
+    assert "no chosen judge reads them: assertions in 2 cases" in warnings
+
+
 def test_the_marker_reads_a_project_file(folder):
     project = "agent: ../bot\nevalset: ../exam.json\ncases: fine\nmlflow: {enabled: false}"
     suite = "import pytest\n@pytest.mark.evalkit(config='ci/exam.yaml')\ndef test_bot(): ..."

@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 from evalkit.adk.agents import importing
 from evalkit.adk.tools.cache import ToolCache
+from support import own
 from support.server import Call
 
 AGENT = """\
@@ -54,12 +55,15 @@ class Till:
         monkeypatch.setattr(sys, "dont_write_bytecode", True)
         monkeypatch.setattr(sys, "path", list(sys.path))  # to which a command adds its project
         self.folder = folder
-        self.write("till/agent.py", AGENT)
-        self.write("till/tools/price.py", TOOL)
-        self.write("till/texts/system.md", "Help the customer.")
-        self.write("till_stock.py", STOCK)
-        self.write("till/cases.csv", "id,question,must mention\na,kettle,40\nb,toaster,40\n")
-        self.write("evalkit.yaml", CONFIG)
+        files = {
+            "till/agent.py": AGENT,
+            "till/tools/price.py": TOOL,
+            "till/texts/system.md": "Help the customer.",
+            "till_stock.py": STOCK,
+            "till/cases.csv": "id,question,must mention\na,kettle,40\nb,toaster,40\n",
+            "evalkit.yaml": CONFIG,
+        }
+        own.write(folder, files)
         server.brain = self.answer
 
     @staticmethod
