@@ -1,4 +1,4 @@
-"""The manual cannot rot: its `bash` blocks are run, and its other commands must compose."""
+"""The manual cannot rot: its `bash` blocks are run, and its other commands have valid keys."""
 
 import re
 import shlex
@@ -8,7 +8,9 @@ from urllib.parse import unquote
 
 import pytest
 
+from evalkit._util.errors import BadInput
 from evalkit.config import compose
+from evalkit.tasks.keys import check_keys
 from support.adk_cli import adk_server
 from support.command import ROOT
 
@@ -45,16 +47,32 @@ def test_a_pages_commands_run(evalkit, tmp_path, lines):
         assert ran.code == 0 or refused, ran.out
 
 
+def check_command(arguments):
+    """Refuses a key as the command line would, with no run to read and only a sweep's first job."""
+    if "-m" in arguments:
+        single = (each for each in arguments if not re.match("-m|hydra", each))
+        arguments = [each if "[" in each else each.partition(",")[0] for each in single]
+    runs = [each for each in arguments if each.startswith(("run=", "resume="))]
+    settings = compose.load([each for each in arguments if each not in (*runs, "--help")])
+    check_keys(settings)
+    for key, _, _ in (each.partition("=") for each in runs):
+        if not settings.task.part.accepts(key):
+            raise BadInput(f"task={settings.task.name} does not read {key}.")
+
+
 @pytest.mark.parametrize("lines", on_pages("sh"))
-def test_commands_that_need_a_key_or_a_run_compose(evalkit, lines):
+def test_commands_that_need_a_key_or_a_run_have_valid_keys(evalkit, lines):
     for arguments in lines:
         if "world=tickets" not in arguments:  # tests/plugins runs those, with the plugin
-            single = [each for each in arguments if not each.startswith(("run=", "resume="))]
-            if "-m" in single:
-                single = [
-                    each.partition(",")[0] for each in single if not re.match("-m|hydra", each)
-                ]
-            assert compose.load(single).task
+            check_command(arguments)
+
+
+@pytest.mark.parametrize(
+    "line", ["repeets=3", "task=ui repeats=3", "task=list run=RUN", "-m task=ui seed=0,1"]
+)
+def test_a_key_that_the_task_does_not_take_would_be_found(evalkit, line):
+    with pytest.raises(BadInput, match=r"Unknown key|does not read"):
+        check_command(line.split())
 
 
 def test_each_step_of_the_tutorial_shows_what_it_says(evalkit, tmp_path):
