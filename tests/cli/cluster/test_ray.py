@@ -17,7 +17,7 @@ from support.programs import need
 # too, every server ends when the script does.
 SEALED = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
-pytestmark = [pytest.mark.cluster, pytest.mark.slow]
+pytestmark = [pytest.mark.cluster, pytest.mark.slow, pytest.mark.timeout(1800)]
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,6 @@ def seen(tmp_path_factory):
         [*SEALED, sys.executable, Path(__file__).with_name("team.py"), postgres[-1]],
         cwd=folder,
         env=os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"},
-        timeout=1800,
     )
 
     assert done.returncode == 0
