@@ -78,17 +78,30 @@ class Crowd:
     def __init__(self, server, capacity=None):
         self.sizes, self._inside, self._lock = [], 0, threading.Lock()
         self._server, self._capacity = server, capacity
+        self._refused = threading.Event()
 
     def __call__(self, asked):
         with self._lock:
             self.sizes.append(self._inside + 1)
             if self._inside == self._capacity:
+                self._refused.set()
                 return Status(429)
             self._inside += 1
-        self._server.closing.wait(0.3 if self._capacity is None else 0.05)
+        self._hold()
         with self._lock:
             self._inside -= 1
         return "Hello."
+
+    def _hold(self):
+        """Long enough for a crowd to gather, however slowly its calls come."""
+        if self._capacity:
+            self._refused.wait(60)
+            self._server.closing.wait(0.05)
+            return
+        arrived = 0
+        while arrived < len(self.sizes):
+            arrived = len(self.sizes)
+            self._server.closing.wait(0.3)
 
 
 def test_concurrency_grows_up_to_its_ceiling(evalkit, server):

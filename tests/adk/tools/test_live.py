@@ -2,6 +2,7 @@
 
 import pytest
 
+from evalkit._util import terminal
 from evalkit.adk.tools import blocking
 from support.tools import by_case, flat, marks, results, sit, step, tool_case
 
@@ -124,6 +125,8 @@ root_agent = llm("root", tools=[pay, crash])
 HANGING = (
     HEAD
     + """
+import os
+
 def plain(order: str):
     mark("plain")
     time.sleep(20)
@@ -147,7 +150,10 @@ async def clinging(order: str):
         await asyncio.Future()
 
 def blocking(order: str):
-    time.sleep(0.6)
+    for _ in range(1200):
+        if os.path.exists("warned"):
+            return
+        time.sleep(0.05)
 
 def try_again(tool, args, tool_context, error):
     return {"error": "Try again."}
@@ -166,7 +172,7 @@ def test_a_hung_call_is_an_error_that_is_neither_tried_again_nor_cached(evalkit,
     cases[-1] = tool_case("plain", f"{step('plain', order='A')} & {step('refund', order='A')}")
     cases.append(tool_case("later", step("plain", order="S"), step("refund", order="B")))
     cases[-1]["evalkit"] = {"tools": {"plain": {"returns": 1}}}
-    options = ("tools.threads=1", "tools.timeout=0.5", "cache=true", "tools.cache=true")
+    options = ("tools.threads=1", "tools.timeout=1.5", "cache=true", "tools.cache=true")
     ran = sit(evalkit, server, HANGING, cases, *options)
 
     assert (ran.code, ran.statuses) == (3, dict.fromkeys(names, "error") | {"later": "passed"})
@@ -175,12 +181,16 @@ def test_a_hung_call_is_an_error_that_is_neither_tried_again_nor_cached(evalkit,
     for name in names:
         told = by_case(ran)[name]
         assert told.error.startswith(
-            f'{name}(order="A") did not end within tools.timeout (0.5 s). It may still take effect'
+            f'{name}(order="A") did not end within tools.timeout (1.5 s). It may still take effect'
         )
         assert (told.crash.type, told.crash.site) == ("ToolTimeout", f"tool {name}")
 
 
-def test_a_call_that_holds_the_loop_too_long_is_named(evalkit, server):
+def test_a_call_that_holds_the_loop_too_long_is_named(evalkit, server, monkeypatch):
+    warn, warned = terminal.warn, evalkit.folder / "warned"
+    monkeypatch.setattr(
+        terminal, "warn", lambda text: (warn(text), "outlasted" in text and warned.touch())
+    )
     cases = [tool_case("a", step("blocking", order="A"), step("refund", order="A"))]
     ran = sit(evalkit, server, HANGING, cases, "tools.timeout=0.1")
     assert (ran.statuses, marks(evalkit)) == ({"a": "error"}, [])
