@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from evalkit._util import garbage, quiet, shutdown
 from evalkit._util.errors import Exit
-from evalkit.reports.mlflow import pool
+from evalkit.reports.mlflow import writer_client
 
 _MAY_NOT_TRACK = re.compile(r"--|-h|task=(?!run|gate)|mlflow\.enabled=(?!true)", re.IGNORECASE)
 
@@ -16,7 +16,7 @@ _MAY_NOT_TRACK = re.compile(r"--|-h|task=(?!run|gate)|mlflow\.enabled=(?!true)",
 def main() -> NoReturn:
     # A short run waits longest for MLflow's import, so that begins before the config is even read.
     if not any(map(_MAY_NOT_TRACK.match, sys.argv[1:])):
-        pool.warm_up()
+        writer_client.start_early()
     quiet.hush()
     shutdown.enforce_deadline()
     for stream in (sys.stdout, sys.stderr):
@@ -29,6 +29,7 @@ def main() -> NoReturn:
         code = command(sys.argv[1:])
     except KeyboardInterrupt:
         code = Exit.INTERRUPTED
+    writer_client.stop_unused()
     gc.freeze()  # or Python would scan everything once more on its way out
     shutdown.leave(code)
 

@@ -1,12 +1,20 @@
 """Finds an earlier run, by its folder, by its MLflow id, or as the last one."""
 
 import re
+import tempfile
 from pathlib import Path
 
-from evalkit._util.errors import BadInput, suggest
+from evalkit._util.errors import BadInput, describe, suggest
 from evalkit._util.options import absolute
+from evalkit._util.redaction import redact
 from evalkit.store.folder import MANIFEST, RunFolder
-from evalkit.store.run_ref import RunRef, tracking_uri
+from evalkit.store.run_ref import (
+    FOLDER_ARTIFACT,
+    RunRef,
+    database_file,
+    shorten_retries,
+    tracking_uri,
+)
 
 LAST = "last"
 
@@ -23,14 +31,36 @@ def locate(name: str, runs_dir: Path, key: str) -> RunFolder:
         return max(runs, key=lambda each: each.manifest.created)
     if re.fullmatch(r"[0-9a-f]{32}", name):
         for folder in stored_runs(runs_dir):
-            if (ref := RunRef.read(folder)) and ref.run_id == name:
+            if (ref := RunRef.read(folder)) and name in (ref.run_id, *ref.former_ids):
                 return folder
-        # A run made on another machine: MLflow keeps a copy of its folder.
-        from evalkit.store.mlflow_store import Store
-
-        return Store(tracking_uri(runs_dir), runs_dir).download(name, key)
+        return _download(name, runs_dir, key)
     hint = suggest(Path(name).name, [each.path.name for each in stored_runs(runs_dir)[-3:]])
     raise BadInput(f"{key}={name} is neither a run folder nor an MLflow run id. {hint}".rstrip())
+
+
+def _download(run_id: str, runs_dir: Path, key: str) -> RunFolder:
+    """A run made on another machine: MLflow keeps a copy of its folder."""
+    target, uri = runs_dir.absolute() / "downloads" / run_id, tracking_uri(runs_dir)
+    if (target / MANIFEST).exists():
+        return RunFolder(target)
+    from mlflow import MlflowClient
+    from mlflow.exceptions import MlflowException
+
+    shorten_retries()
+    try:
+        if database := database_file(uri):
+            database.stat()  # or MLflow would make one
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+            copy = MlflowClient(uri, uri).download_artifacts(run_id, FOLDER_ARTIFACT, scratch)
+            Path(copy).rename(target)
+    except (MlflowException, OSError) as error:
+        raise BadInput(
+            f"{key}={run_id} is no finished evalkit run in {redact(uri)} "
+            f"({describe(error)[:200]}). Give its folder, or set MLFLOW_TRACKING_URI. "
+            "If the folder of runs was moved, run task=sync first."
+        ) from None
+    return RunFolder(target)
 
 
 def stored_runs(runs_dir: Path) -> list[RunFolder]:

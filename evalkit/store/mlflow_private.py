@@ -4,22 +4,22 @@ Its public tracing API records traces as they happen, through a queue that drops
 Finished traces with ids of our own, which make a second upload harmless, need the client beneath.
 """
 
-import importlib
+import io
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any
+from contextlib import redirect_stdout, suppress
 
 from mlflow import MlflowClient
-from mlflow.entities import Trace, TraceInfo
+from mlflow.db import move_resources
+from mlflow.entities import Trace, TraceInfo, Workspace
 from mlflow.entities.model_registry import PromptVersion
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact import hdfs_artifact_repo
-from mlflow.store.artifact.artifact_repository_registry import _artifact_repository_registry
 from mlflow.tracing.client import TracingClient
-from mlflow.tracing.constant import TraceTagKey
+from mlflow.tracing.constant import SpansLocation, TraceTagKey
+from mlflow.tracking._workspace.registry import get_workspace_store
 
 from evalkit.store.run_ref import is_databricks
 
+TRACE_ARTIFACTS_TAG = "mlflow.artifactLocation"
 _WHOLE_TAG = "evalkit.trace"
 """Our id, on a trace whose spans are in a file. A server before 3.0 gives it another."""
 
@@ -30,14 +30,34 @@ def preload() -> None:
     import mlflow.store.tracking.sqlalchemy_store  # noqa: F401
 
 
-def defer_hdfs() -> None:
-    """For MLflow that was imported without pyarrow: artifacts on HDFS load it when they need it."""
+def retarget_experiments(uri: str, names: Sequence[str], artifacts: str) -> None:
+    """Has their new runs keep artifacts under that address.
 
-    def open_repository(*arguments: Any, **keywords: Any) -> Any:
-        return importlib.reload(hdfs_artifact_repo).HdfsArtifactRepository(*arguments, **keywords)
+    MLflow does this only as it moves them between workspaces, so they go to one and come back.
+    """
+    workspaces, passage = get_workspace_store(uri), "evalkit-rebuild"
+    workspaces.create_workspace(Workspace(passage))
+    options = [uri, "--resource-type=experiments", *(f"--name={name}" for name in names), "--yes"]
+    options += ["--artifact-policy=retarget", f"--default-artifact-root={artifacts}"]
+    for source, target in (("default", passage), (passage, "default")):
+        with redirect_stdout(io.StringIO()):
+            move_resources([*options, "--from", source, "--to", target], standalone_mode=False)
+    workspaces.delete_workspace(passage)
 
-    for scheme in ("hdfs", "viewfs"):
-        _artifact_repository_registry.register(scheme, open_repository)  # type: ignore[no-untyped-call]
+
+def erase_run(uri: str, run_id: str) -> None:
+    """As `mlflow gc` does, but that also deletes the artifacts, which may be another store's."""
+    TracingClient(uri).store._hard_delete_run(run_id)
+
+
+def has_spans_in_database(info: TraceInfo) -> bool:
+    return info.tags.get(TraceTagKey.SPANS_LOCATION) in (None, SpansLocation.TRACKING_STORE.value)
+
+
+def restart_trace(uri: str, info: TraceInfo) -> TraceInfo:
+    """Merges `info` into the stored trace, whose artifacts are then where its experiment's are."""
+    info.tags.pop(TRACE_ARTIFACTS_TAG, None)
+    return TracingClient(uri).start_trace(info)
 
 
 def start_trace(uri: str, trace: Trace) -> TraceInfo:

@@ -1,58 +1,82 @@
 """An MLflow store, with find-or-create operations so that any upload can be done again."""
 
 import json
-import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag, TraceInfo
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag, TraceInfo, ViewType
 from mlflow.entities.model_registry import PromptVersion
 from mlflow.exceptions import MlflowException
 
 from evalkit._util.digest import digest
-from evalkit._util.errors import BadInput, describe
+from evalkit._util.errors import BadInput
 from evalkit._util.files import write_pieces
-from evalkit._util.redaction import redact
 from evalkit.store import mlflow_private
-from evalkit.store.folder import MANIFEST, RunFolder
-from evalkit.store.mlflow_tables_private import ARTIFACTS, relocate_artifacts
-from evalkit.store.run_ref import database_file, database_uri, is_databricks, is_served
+from evalkit.store.run_ref import (
+    database_file,
+    database_uri,
+    is_databricks,
+    is_served,
+    shorten_retries,
+)
 
 ID_TAG = "evalkit.id"
-FOLDER_ARTIFACT = "run"
+FORMER_IDS_TAG = "evalkit.former_ids"
+"""A run's ids from before each rebuild of the store, oldest first."""
+ARTIFACTS = "mlartifacts"
 LONGEST_PROMPT = 100_000
 LONGEST_NOTE = 4_000
 LONGEST_TAG = 5_000
 """What every server takes, though newer ones take more."""
 
-_DESCRIPTION_TAG = "mlflow.note.content"
-_OWN_DESCRIPTION_TAG = "evalkit.description"
+DESCRIPTION_TAG = "mlflow.note.content"
+OWN_DESCRIPTION_TAG = "evalkit.description"
 
 
 class Store:
     def __init__(self, uri: str, runs_dir: Path, prompt_schema: str | None = None) -> None:
-        # MLflow's own retries of a server that is down take several minutes.
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
+        shorten_retries()
         self.uri = uri
         self.runs_dir = runs_dir.absolute()
+        self.artifacts = self.runs_dir / ARTIFACTS
         self._prompt_schema = prompt_schema
         # Databricks keeps prompts in Unity Catalog.
         registry = uri.replace("databricks", "databricks-uc", 1) if is_databricks(uri) else uri
-        with self._lock():
+        with self.lock():
             if (database := database_file(uri)) and not database.exists():
                 _create_database(database)
             self.client = MlflowClient(tracking_uri=uri, registry_uri=registry)
-            if database:
-                relocate_artifacts(database, self.runs_dir)
+
+    def list_moved(self) -> list[Experiment]:
+        """The experiments whose artifacts MLflow looks for where this folder of runs once was."""
+        if not (database := database_file(self.uri)):
+            return []
+        # A database that is kept elsewhere may serve several folders, copies among them.
+        came_along = database.parent.resolve() == self.runs_dir.resolve()
+        moved = []
+        for each in list_pages(self.client.search_experiments, ViewType.ALL):
+            parts = split_artifacts(each.artifact_location)
+            elsewhere = parts and parts[0].resolve() != self.artifacts.resolve()
+            if elsewhere and (came_along or self._holds_missing_artifacts(each)):
+                moved.append(each)
+        return moved
+
+    def check_not_moved(self) -> None:
+        """For whatever reads or writes artifacts."""
+        if self.list_moved():
+            raise BadInput(
+                "The folder of runs was moved or copied, and MLflow's store still points to the "
+                "old place. Rebuild it with task=sync, which loses nothing."
+            )
 
     def experiment(self, name: str) -> str:
         if is_databricks(self.uri) and not name.startswith("/"):
@@ -60,14 +84,15 @@ class Store:
                 f"Databricks names an experiment by its path, which {name!r} is not. Add "
                 "mlflow.experiment=/Users/YOU/evalkit to the command."
             )
-        with self._lock():
+        self.check_not_moved()
+        with self.lock():
             if found := self.client.get_experiment_by_name(name):
                 if found.lifecycle_stage != "active":
                     raise BadInput(f"Its experiment {name!r} is deleted. Set mlflow.experiment.")
                 return str(found.experiment_id)
             # Left to itself, a database keeps artifacts under whichever folder is the working one.
             local = not (is_served(self.uri) or is_databricks(self.uri))
-            artifacts = (self.runs_dir / ARTIFACTS).as_uri() if local else None
+            artifacts = self.artifacts.as_uri() if local else None
             return self.client.create_experiment(name, artifact_location=artifacts)
 
     def runs_tagged(self, experiment_id: str, tag: str, value: str) -> list[Run]:
@@ -101,8 +126,8 @@ class Store:
     def set_description(self, run_id: str, text: str) -> None:
         """Leaves alone a description that someone has written or edited in MLflow."""
         tags, text = self.client.get_run(run_id).data.tags, text[:LONGEST_TAG]
-        if not (old := tags.get(_DESCRIPTION_TAG)) or digest(old) == tags.get(_OWN_DESCRIPTION_TAG):
-            self.describe(run_id, tags={_DESCRIPTION_TAG: text, _OWN_DESCRIPTION_TAG: digest(text)})
+        if not (old := tags.get(DESCRIPTION_TAG)) or digest(old) == tags.get(OWN_DESCRIPTION_TAG):
+            self.describe(run_id, tags={DESCRIPTION_TAG: text, OWN_DESCRIPTION_TAG: digest(text)})
 
     def measure(
         self, run_id: str, metrics: Mapping[str, float | None], at_ms: int, step: int = 0
@@ -134,7 +159,7 @@ class Store:
                 f"it has {len(text):,} characters, and the registry takes {LONGEST_PROMPT:,}."
             )
         tag = f"evalkit.text.{digest(text)}"
-        with self._lock():
+        with self.lock():
             version: PromptVersion | None = None
             if (prompt := self.client.get_prompt(name)) and tag in prompt.tags:
                 with suppress(MlflowException):  # deleted by hand, so it is made again
@@ -149,36 +174,30 @@ class Store:
     def link_prompt(self, run_id: str, app: str, agent: str, text: str, note: str) -> None:
         self.client.link_prompt_version_to_run(run_id, self.prompt(app, agent, text, note))
 
-    def list_traces(self, experiment_id: str, run_id: str) -> Iterator[TraceInfo]:
-        token = None
-        while True:
-            page = self.client.search_traces(
-                locations=[experiment_id],
-                run_id=run_id,
-                include_spans=False,
-                max_results=500,
-                page_token=token,
-            )
-            yield from (trace.info for trace in page)
-            if not (token := page.token):
-                return
+    def list_runs(self, experiment_id: str, where: str = "") -> Iterator[Run]:
+        """The deleted ones too."""
+        return list_pages(self.client.search_runs, [experiment_id], where, ViewType.ALL)
 
-    def download(self, run_id: str, key: str) -> RunFolder:
-        """A copy of a run's folder, from its artifacts."""
-        target = self.runs_dir / "downloads" / run_id
-        if not (target / MANIFEST).exists():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-                    Path(self.client.download_artifacts(run_id, FOLDER_ARTIFACT, scratch)).rename(
-                        target
-                    )
-            except (MlflowException, OSError) as error:
-                raise BadInput(
-                    f"{key}={run_id} is no finished evalkit run in {redact(self.uri)} "
-                    f"({describe(error)[:200]}). Give its folder, or set MLFLOW_TRACKING_URI."
-                ) from None
-        return RunFolder(target)
+    def list_traces(self, experiment_id: str, run_id: str | None = None) -> Iterator[TraceInfo]:
+        traces = list_pages(
+            self.client.search_traces,
+            locations=[experiment_id],
+            run_id=run_id,
+            include_spans=False,
+            max_results=500,
+        )
+        return (trace.info for trace in traces)
+
+    def list_former_ids(self, run_id: str) -> list[str]:
+        return str(self.client.get_run(run_id).data.tags.get(FORMER_IDS_TAG, "")).split()
+
+    def _holds_missing_artifacts(self, experiment: Experiment) -> bool:
+        runs = self.list_runs(experiment.experiment_id) if self.artifacts.is_dir() else ()
+        places = filter(None, (split_artifacts(run.info.artifact_uri) for run in runs))
+        return any(
+            (self.artifacts / inside).exists() and not (root / inside).exists()
+            for root, inside in places
+        )
 
     def _name_prompt(self, app: str, agent: str) -> str:
         if not is_databricks(self.uri):
@@ -191,12 +210,31 @@ class Store:
         return f"{self._prompt_schema}.{own}"
 
     @contextmanager
-    def _lock(self) -> Iterator[None]:
+    def lock(self) -> Iterator[None]:
         """MLflow creates its tables, experiments and prompts with no lock of its own."""
         folder = database.parent if (database := database_file(self.uri)) else self.runs_dir
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".mlflow.lock"):
             yield
+
+
+def list_pages(search: Callable[..., Any], *args: object, **options: object) -> Iterator[Any]:
+    token = None
+    while True:
+        yield from (page := search(*args, **options, page_token=token))
+        if not (token := page.token):
+            return
+
+
+def local_path(location: str) -> Path:
+    return Path(url2pathname(urlsplit(location).path) if location.startswith("file:") else location)
+
+
+def split_artifacts(location: str) -> tuple[Path, Path] | None:
+    """The folder of artifacts in some folder of runs, and the rest of the path."""
+    path = local_path(location)
+    root = next((each for each in (path, *path.parents) if each.name == ARTIFACTS), None)
+    return (root, path.relative_to(root)) if root and root.is_absolute() else None
 
 
 def _create_database(path: Path) -> None:

@@ -16,6 +16,8 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.records import FORMAT
 
 REF_FILE = "mlflow.json"
+FOLDER_ARTIFACT = "run"
+"""Where among a run's artifacts the copy of its folder is."""
 _SQLITE = "sqlite:///"
 LOCAL_UI = "http://127.0.0.1"
 DEFAULT_UI_PORT = 5000
@@ -27,6 +29,8 @@ class RunRef(BaseModel):
     tracking_uri: str
     experiment_id: str
     run_id: str
+    former_ids: list[str] = []
+    """The run's ids from before the store was rebuilt."""
     synced_bytes: int | None = None
     """How much of `results.jsonl` MLflow had when the run was last closed there."""
     remark: str = ""
@@ -86,6 +90,13 @@ def tracking_uri(runs_dir: Path) -> str:
     if uri.startswith(_SQLITE) and not Path(rest := uri.removeprefix(_SQLITE)).is_absolute():
         return f"{_SQLITE}{_escaped(Path.cwd())}/{rest}"
     return uri
+
+
+def shorten_retries() -> None:
+    """MLflow's own retries of a server that is down take several minutes."""
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
 
 
 def database_uri(file: Path) -> str:

@@ -8,7 +8,6 @@ import sys
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
-from evalkit.store.mlflow_tables_private import ARTIFACTS, relocate_artifacts
 from evalkit.store.outcome import Outcome
 from evalkit.store.run_ref import (
     DEFAULT_UI_PORT,
@@ -30,8 +29,10 @@ async def perform(settings: Settings) -> Outcome:
         raise BadInput(f"There is no store at {uri} yet. Run an exam first, or set runs_dir.")
     if _is_taken(port):
         raise BadInput(f"Port {port} is in use. Choose another, as in ui.port={port + 1}.")
+    from evalkit.store.mlflow_store import ARTIFACTS, Store
+
     if database:
-        relocate_artifacts(database, settings.runs_dir)
+        Store(uri, settings.runs_dir).check_not_moved()
     keep_ui_port(settings.runs_dir, port)
     terminal.say(f"Starting MLflow on {uri} ...")
     server = await asyncio.create_subprocess_exec(

@@ -9,10 +9,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
-from mlflow import MlflowClient
 
 from evalkit.store.folder import RunFolder
-from evalkit.store.run_ref import RunRef, database_uri
+from evalkit.store.run_ref import RunRef
 from support import own, tracking
 from support.server import Call, Status
 
@@ -298,27 +297,6 @@ def test_a_sync_keeps_what_people_wrote_and_completes_a_trace_that_was_cut_short
     assert (len(again.data.spans), again.info.assessments) == (2, whole.info.assessments)
 
 
-@pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
-def test_a_folder_of_runs_takes_its_artifacts_along(evalkit, tracked, store, carry):
-    ran = tracked("cases=p1")
-    first, second = evalkit.folder / "first", evalkit.folder / "second copy"
-    shutil.copytree(store, first, ignore=shutil.ignore_patterns("20*", "downloads"))
-    shutil.copytree(ran.folder, first / ran.folder.name)
-    assert evalkit("task=sync", f"runs_dir={first}").code == 0
-    carry(first, second)
-
-    assert evalkit("task=sync", f"runs_dir={second}").code == 0
-
-    client = MlflowClient(database_uri(second / "mlflow.db"))
-    run = client.get_run(run_id(ran))
-    [trace] = tracking.traces(client, run_id(ran))
-    places = [run.info.artifact_uri, trace.info.tags["mlflow.artifactLocation"]]
-    places.append(client.get_experiment(run.info.experiment_id).artifact_location)
-    assert all(each.startswith((second / "mlartifacts").as_uri()) for each in places)
-    assert tracking.table(client, run_id(ran))[0]["case"] == "p1"
-    assert ran.mlflow().get_run(run_id(ran)).info.artifact_uri.startswith(store.as_uri())
-
-
 @pytest.mark.parametrize("status", [400, 401])
 def test_the_key_is_nowhere_even_when_the_provider_echoes_it(tracked, server, store, status):
     echo = f"You sent {server.key}."
@@ -331,21 +309,6 @@ def test_the_key_is_nowhere_even_when_the_provider_echoes_it(tracked, server, st
     files = [path for path in store.rglob("*") if path.is_file()]
     assert store / "mlflow.db" in files
     assert [path for path in files if server.key.encode() in path.read_bytes()] == []
-
-
-def test_artifacts_on_hdfs_get_the_pyarrow_that_the_writer_began_without(monkeypatch):
-    from mlflow.store.artifact import artifact_repository_registry as registry
-    from mlflow.store.artifact import hdfs_artifact_repo
-
-    from evalkit.store.mlflow_private import defer_hdfs
-
-    known = registry._artifact_repository_registry
-    monkeypatch.setattr(known, "_registry", dict(known._registry))
-    monkeypatch.delattr(hdfs_artifact_repo, "HadoopFileSystem")
-    defer_hdfs()
-
-    assert registry.get_artifact_repository("hdfs://localhost/runs").path == "/runs"
-    assert hdfs_artifact_repo.HadoopFileSystem
 
 
 def test_a_database_whose_making_was_cut_short_is_made_again(tmp_path, monkeypatch):

@@ -32,3 +32,12 @@ def table(client, run_id, name="scores.json"):
 def sitting(trace):
     inputs = next(span for span in trace.data.spans if span.parent_id is None).inputs
     return inputs["case"], inputs["repeat"]
+
+
+def label(uri, trace_id, note):
+    """As a person does in the UI."""
+    from mlflow.entities import AssessmentSource, Feedback
+    from mlflow.tracing.client import TracingClient
+
+    feedback = Feedback("right", False, source=AssessmentSource("HUMAN", "ada"), rationale=note)
+    return TracingClient(uri).log_assessment(trace_id, feedback)

@@ -17,9 +17,9 @@ from evalkit.reports.sections import list_bundled
 from evalkit.reports.stored import HTML_REPORT, JSON_REPORT
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
-from evalkit.store.mlflow_store import FOLDER_ARTIFACT, Store
+from evalkit.store.mlflow_store import Store
 from evalkit.store.records import AttemptRecord, Exam, Note
-from evalkit.store.run_ref import RunRef
+from evalkit.store.run_ref import FOLDER_ARTIFACT, RunRef
 from evalkit.store.shared_values import SharedValues
 
 _STATUS = {Exit.DONE: "FINISHED", Exit.NO: "FINISHED", Exit.INTERRUPTED: "KILLED"}
@@ -39,7 +39,10 @@ class MlflowSync:
         self._step_links: dict[str, dict[str, str]] = {}
         self._target = target = Target(store, folder, options)
         self._ref = RunRef(
-            tracking_uri=redact(store.uri), experiment_id=target.experiment_id, run_id=target.run_id
+            tracking_uri=redact(store.uri),
+            experiment_id=target.experiment_id,
+            run_id=target.run_id,
+            former_ids=store.list_former_ids(target.run_id),
         )
         self._ref.write(folder)
 

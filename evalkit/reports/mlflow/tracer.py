@@ -1,6 +1,6 @@
 """Keeps one MLflow run's traces equal to one exam's attempts."""
 
-from mlflow.entities import Trace
+from mlflow.entities import Trace, TraceInfo
 
 from evalkit._util.digest import digest
 from evalkit._util.phrases import counted
@@ -35,12 +35,16 @@ class Tracer:
         self._parts = parts
         self._experiment_id = experiment_id
         self._simulated = simulated
+        self._first_id = [*store.list_former_ids(run_id), run_id][0]
+        """Traces are named after it, since they keep their ids when the store is rebuilt."""
         self._wanted: dict[str, str] = {}
         """Our ids of the traces, by `trace_key`."""
         self._whole: dict[str, str] = {}
         """The server's ids, by ours."""
         self._spanless: set[str] = set()
         """The server's ids of the traces whose upload was cut short."""
+        self._theirs: set[str] = set()
+        """The server's ids of the traces that someone has labelled or added, which always stay."""
         self._waiting: dict[str, Trace] = {}
         # Sampled by a hash of the id, so that two runs trace the same cases and still pair.
         self._sample = set(
@@ -70,9 +74,9 @@ class Tracer:
             if attempt.status == "passed" or self._failures_left == 0:
                 return
             self._failures_left -= 1
-        self._wanted[key] = own = trace_id(self.run_id, attempt)
+        self._wanted[key] = own = trace_id(self._first_id, attempt)
         if own not in self._whole:
-            self._parts.send(PART, self._queue, attempt)
+            self._parts.send(PART, self._queue, attempt, own)
         if len(self._waiting) >= BATCH:
             self.flush()
 
@@ -88,15 +92,19 @@ class Tracer:
 
     def _list_stored(self) -> None:
         for info in self._store.list_traces(self._experiment_id, self.run_id):
+            if _is_labelled(info) or info.trace_metadata.get("mlflow.sourceRun") != self.run_id:
+                self._theirs.add(info.trace_id)
             if own := mlflow_private.find_own_id(info):
                 self._whole[own] = info.trace_id
             else:
                 self._spanless.add(info.trace_id)
 
-    def _queue(self, attempt: Attempt) -> None:
+    def _queue(self, attempt: Attempt, own: str) -> None:
         # The run's artifacts hold each file once, where every trace would hold it again.
         light = Attempt.model_validate(name_attachments(attempt.model_dump(mode="json")))
-        trace = trace_of(light, self._experiment_id, self.run_id, simulated=self._simulated)
+        trace = trace_of(
+            light, self._experiment_id, self.run_id, simulated=self._simulated, own_id=own
+        )
         self._waiting[trace.info.trace_id] = trace
 
     def _store_waiting(self) -> None:
@@ -119,6 +127,11 @@ class Tracer:
         wanted = set(self._wanted.values())
         stale = [self._whole.pop(own) for own in sorted(self._whole.keys() - wanted)]
         stale += sorted(self._spanless - wanted)
+        stale = [each for each in stale if each not in self._theirs]
         for start in range(0, len(stale), BATCH):
             batch = stale[start : start + BATCH]
             self._store.client.delete_traces(self._experiment_id, trace_ids=batch)
+
+
+def _is_labelled(info: TraceInfo) -> bool:
+    return any(each.source.source_id != "evalkit" for each in info.assessments)

@@ -20,7 +20,6 @@ from evalkit._util.errors import BadInput, Halt, describe
 
 ANSWERS = 3
 POLL_SECONDS = 0.1
-UNNEEDED = ("pandas", "pyarrow", "scipy")
 
 
 def main() -> None:
@@ -29,15 +28,10 @@ def main() -> None:
     os.dup2(2, 1)
     quiet.stay_offline()
     quiet.hush()
-    # MLflow imports these where it finds them, and is made to do without (as mlflow-skinny does).
-    # They would take over a second of every run, and pyarrow alone 30 MB.
-    sys.modules.update(dict.fromkeys(UNNEEDED))  # type: ignore[arg-type]
     gc.disable()  # collecting during imports frees nothing, and costs a fifth of their time
     from evalkit.store import mlflow_private
 
     mlflow_private.preload()
-    del sys.modules["pyarrow"]
-    mlflow_private.defer_hdfs()
     gc.freeze()
     gc.enable()
 

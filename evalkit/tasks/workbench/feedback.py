@@ -62,6 +62,7 @@ class Feedback:
 
         uri, labels, untraced = tracking_uri(self._runs_dir), Labels(run.folder), 0
         store = Store(uri, self._runs_dir)  # first, as it shortens the waits for a server
+        store.check_not_moved()
         traces = ref.traces.get(run.history.main.id, {}) if run.history.main else {}
         for attempt in run.attempts:
             label = labels.get(attempt)
