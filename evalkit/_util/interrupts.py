@@ -27,12 +27,14 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     # With a factory, asyncio leaves the thread's current loop as the caller set it.
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
         loop = runner.get_loop()
+        loop.set_default_executor(pool := ThreadPoolExecutor(thread_name_prefix="evalkit"))
         main = loop.create_task(work)
         try:
             with _Handler(main) if ours else nullcontext():
                 return loop.run_until_complete(main)
         finally:
             # The runner waits for its executor, in which a call that was given up may hang.
+            pool.shutdown(wait=False)
             loop.set_default_executor(ThreadPoolExecutor())
 
 

@@ -1,6 +1,6 @@
-"""Ends the process by force where a hung call would keep it alive.
+"""How the command's own process ends: on SIGTERM as on Ctrl-C, and by force if a call hangs.
 
-Only `__main__` switches this on, so a program that calls `evaluate` is never ended.
+Only the command line switches this on, so a program that calls `evaluate` is never ended.
 """
 
 import os
@@ -31,6 +31,21 @@ def under_deadline(last_words: Callable[[], str]) -> Iterator[None]:
         yield
     finally:
         _open_runs.remove(last_words)
+
+
+@contextmanager
+def sigterm_as_ctrl_c() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    # A shell starts background jobs deaf to SIGINT, and asyncio then leaves it so.
+    interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
+    terminate = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, terminate or signal.SIG_DFL)
+        signal.signal(signal.SIGINT, interrupt or signal.default_int_handler)
 
 
 def note_abandoned() -> None:

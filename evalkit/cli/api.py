@@ -1,22 +1,22 @@
 """evalkit from Python: the command line's work, with the result as data."""
 
 import asyncio
-import logging
 import os
 import re
 import threading
 import warnings
 from collections.abc import Coroutine, Iterator, Mapping
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from evalkit._util import interrupts, quiet, shutdown, terminal
+from evalkit._util import interrupts, quiet, shutdown
 from evalkit._util.daemon_thread import DaemonThread
 from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit.adk.models import credentials, dotenv_queue
+from evalkit.cli import isolation
 from evalkit.config import compose
 from evalkit.config.overrides import as_text
 from evalkit.config.settings import Settings
@@ -104,14 +104,9 @@ def evaluate(
 
     Raises `BadInput` where the command line would exit 2. Failed cases raise nothing.
     """
-    work = evaluate_async(agent, *overrides, evalset=evalset, verbose=verbose, **config)
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        return _beside_the_running_loop(work)
-    return interrupts.run(work)
+    work = _evaluate(agent, overrides, evalset, config, verbose=verbose, caller_waits=True)
+    with isolation.libraries:  # which waits for the threads of this call's event loop too
+        return _beside_the_running_loop(work) if _has_running_loop() else interrupts.run(work)
 
 
 async def evaluate_async(
@@ -125,10 +120,22 @@ async def evaluate_async(
 
     Concurrent calls that would load different `.env` files take turns.
     """
-    with nullcontext() if verbose else _silenced():
+    return await _evaluate(agent, overrides, evalset, config, verbose=verbose, caller_waits=False)
+
+
+async def _evaluate(
+    agent: object,
+    overrides: tuple[str, ...],
+    evalset: str | os.PathLike[str] | None,
+    config: dict[str, object],
+    *,
+    verbose: bool,
+    caller_waits: bool,
+) -> Result:
+    with isolation.libraries, nullcontext() if verbose else isolation.silenced():
         settings = settings_for(agent, *overrides, evalset=evalset, **config)
         try:
-            async with dotenv_queue.take_turn(_dotenvs(settings), credentials.forget_dotenv):
+            async with isolation.isolated(_dotenvs(settings), caller_waits=caller_waits):
                 outcome = await dispatch.perform(settings, _given(agent, settings))
         except Halt as halt:
             outcome = Outcome(halt.code, {"stopped": str(halt)})
@@ -138,7 +145,7 @@ async def evaluate_async(
     attempts: PackedAttempts | list[Attempt] = history.pack(history.main) if history else []
     result = Result(int(outcome.code), load_cases(outcome.report), attempts)
     if result.unchecked:  # the terminal is silent here, and `ok` alone would not tell
-        warnings.warn(f"{describe_unchecked(result.unchecked)} {MEND}", stacklevel=2)
+        warnings.warn(f"{describe_unchecked(result.unchecked)} {MEND}", stacklevel=3)
     return result
 
 
@@ -219,6 +226,14 @@ def _spelt(value: object) -> str:
     )
 
 
+def _has_running_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
 def _beside_the_running_loop(work: Coroutine[Any, Any, Result]) -> Result:
     """In a thread, for a notebook. An interrupt here cancels the work there, and briefly waits."""
     started: Future[asyncio.Task[Result]] = Future()
@@ -238,18 +253,3 @@ def _beside_the_running_loop(work: Coroutine[Any, Any, Result]) -> Result:
                 task = started.result()
                 task.get_loop().call_soon_threadsafe(task.cancel)
                 wait([done], timeout=shutdown.DEADLINE)
-
-
-@contextmanager
-def _silenced() -> Iterator[None]:
-    """Python prints a log record that finds no handler. The caller's own handlers still get it."""
-    handler = logging.NullHandler()
-    loggers = [logging.getLogger(name) for name in ("google_adk", "google_genai")]
-    for logger in loggers:
-        logger.addHandler(handler)
-    try:
-        with terminal.silenced():
-            yield
-    finally:
-        for logger in loggers:
-            logger.removeHandler(handler)

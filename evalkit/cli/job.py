@@ -2,14 +2,12 @@
 
 import asyncio
 import os
-import signal
-import threading
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
-from evalkit._util import interrupts, terminal
+from evalkit._util import interrupts, shutdown, terminal
 from evalkit._util.errors import BadInput, Exit, Halt, describe
+from evalkit.adk.models import credentials
 from evalkit.config.settings import Settings
 from evalkit.core.crashes import explain_exit
 from evalkit.store.outcome import Interrupted, Outcome
@@ -18,6 +16,7 @@ from evalkit.tasks import dispatch
 
 def run_job(settings: Callable[[], Settings]) -> Outcome:
     async def perform(settings: Settings) -> Outcome:
+        credentials.forget_dotenv()  # of a sweep's earlier job
         try:
             return await dispatch.perform(settings)
         except Interrupted as stop:
@@ -28,7 +27,7 @@ def run_job(settings: Callable[[], Settings]) -> Outcome:
 
 def guarded(work: Callable[[], Outcome]) -> Outcome:
     try:
-        with _sigterm_as_ctrl_c():
+        with shutdown.sigterm_as_ctrl_c():
             return work()
     except BadInput as error:
         return _stopped(Exit.BAD_INPUT, str(error))
@@ -50,18 +49,3 @@ def guarded(work: Callable[[], Outcome]) -> Outcome:
 def _stopped(code: Exit, message: str) -> Outcome:
     terminal.complain(message)
     return Outcome(code, {"stopped": message})
-
-
-@contextmanager
-def _sigterm_as_ctrl_c() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    # A shell starts background jobs deaf to SIGINT, and asyncio then leaves it so.
-    interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
-    terminate = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, terminate or signal.SIG_DFL)
-        signal.signal(signal.SIGINT, interrupt or signal.default_int_handler)

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from evalkit._util import process
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput, suggest
 from evalkit.core.crashes import explain
@@ -26,6 +27,7 @@ def load(spec: str, key: str) -> Any:
         raise BadInput(f"{key}: {source} has no {name!r}. {suggest(name, public)}") from None
 
 
+@process.noting_changes()
 def load_module(source: str, key: str) -> ModuleType:
     """Imports a module by its name, or by the path of its file."""
     # `python -m` searches the working folder; the console script should do the same.
@@ -38,6 +40,7 @@ def load_module(source: str, key: str) -> ModuleType:
         raise BadInput(f"{key}: cannot import {source}. {explain(error)}") from error
 
 
+@process.noting_changes()
 def make_importable(folder: Path) -> None:
     if str(folder) not in sys.path:
         sys.path.append(str(folder))

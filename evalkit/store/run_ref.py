@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel, Field, ValidationError
 
+from evalkit._util import process
 from evalkit._util.files import write_text
 from evalkit.core.verdict import Attempt
 from evalkit.store.folder import RunFolder
@@ -92,6 +93,7 @@ def tracking_uri(runs_dir: Path) -> str:
     return uri
 
 
+@process.noting_changes()
 def shorten_retries() -> None:
     """MLflow's own retries of a server that is down take several minutes."""
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")

@@ -114,7 +114,11 @@ def _reach_mlflow(runs_dir: Path) -> tuple[bool, str]:
 
     uri = tracking_uri(runs_dir)
     try:
-        Store(uri, runs_dir).client.search_experiments(max_results=1)
+        store = Store(uri, runs_dir)
+        store.client.search_experiments(max_results=1)
+        store.check_not_moved()
+    except BadInput as error:
+        return False, str(error)
     except Exception as error:
         return False, f"{uri} does not answer ({describe(error)[:200]}). Check MLFLOW_TRACKING_URI."
     return True, uri

@@ -7,7 +7,6 @@ from evalkit._util import interrupts, terminal
 from evalkit._util.errors import BadInput, Halt
 from evalkit._util.files import check_writable, write_text
 from evalkit._util.redaction import dumps
-from evalkit.adk.models import credentials
 from evalkit.config.settings import ProjectUse, ReportOptions, Settings
 from evalkit.core.crashes import explain_exit
 from evalkit.core.functions import make_importable
@@ -35,7 +34,6 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
     _enter_project(settings.project)
     task.check(job)
     _check_needs(job)
-    credentials.forget_dotenv()
     with interrupts.at_once():
         if task.loads_adk:
             import_module("evalkit.tasks.prepare")

@@ -11,28 +11,28 @@ from types import ModuleType
 
 from evalkit._util.digest import digest
 
-_searched: list[Path] = []
-"""The folders in which the modules of the agents so far were looked for."""
-_added: list[str] = []
-"""What the latest agent added to `sys.path`."""
+_added: set[Path] = set()
+"""The folders that have been put on `sys.path` for the agents so far."""
 
 
 def enter(*folders: Path) -> None:
-    """Makes these folders importable in place of the last agent's."""
-    for entry in _added:
-        if entry in sys.path:
-            sys.path.remove(entry)
-    _added[:] = [str(folder) for folder in folders if str(folder) not in sys.path]
-    sys.path.extend(_added)
-    if earlier := set(_searched) - set(folders):
-        listed = {path.name.removesuffix(".py") for folder in folders for path in folder.glob("*")}
-        for name in [name for name in listed & sys.modules.keys() if "." not in name]:
-            offered = any((f / name).is_dir() or (f / f"{name}.py").is_file() for f in folders)
-            home = _home(name) if offered and not _is_taken(name) else None
-            if home and home.parent in earlier:
-                _forget(name)
-    _searched.extend(folder for folder in folders if folder not in _searched)
+    """Makes these folders importable in place of the earlier agents'."""
+    earlier = _added - set(folders)
+    sys.path[:] = [each for each in sys.path if each not in map(str, earlier)]
+    for folder in folders:
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+            _added.add(folder)
+    for name in _list_loaded() if earlier else ():
+        offered = any((f / name).is_dir() or (f / f"{name}.py").is_file() for f in folders)
+        if offered and (home := _home(name)) and home.parent in earlier and not _is_taken(name):
+            _forget(name)
     importlib.invalidate_caches()
+
+
+def leave() -> None:
+    """For when `sys.path` is restored."""
+    _added.clear()
 
 
 def module_at(path: Path) -> ModuleType:
@@ -66,7 +66,7 @@ def module_at(path: Path) -> ModuleType:
 
 def forget_folder(folder: Path) -> None:
     """So that the next import reads the folder's code as it is then."""
-    for name in [name for name in sys.modules if "." not in name]:
+    for name in _list_loaded():
         home = _home(name)
         if home and folder in (home, home.parent) and not _is_taken(name):
             _forget(name)
@@ -92,6 +92,10 @@ def _is_taken(name: str) -> bool:
     if name in sys.stdlib_module_names or name == "evalkit":
         return True
     return any((Path(folder) / name).is_dir() for folder in site.getsitepackages())
+
+
+def _list_loaded() -> list[str]:
+    return [name for name in sys.modules.copy() if "." not in name]
 
 
 def _home(name: str) -> Path | None:

@@ -1,16 +1,17 @@
 """Where keys come from. Only the place is ever reported, never the key."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from dotenv import dotenv_values
 
-from evalkit._util import redaction
+from evalkit._util import process, redaction
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_text
-from evalkit.adk.models import dotenv_queue
 
 GEMINI_KEYS = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
 
@@ -24,6 +25,7 @@ def find_dotenv(start: Path) -> Path | None:
     return next(filter(Path.is_file, (each / ".env" for each in (start, *start.parents))), None)
 
 
+@process.noting_changes()
 def load_dotenv(start: Path) -> None:
     """Loads the nearest `.env`. Exported variables win."""
     if path := find_dotenv(start):
@@ -36,14 +38,25 @@ def load_dotenv(start: Path) -> None:
     redaction.reread_environment()
 
 
+@process.noting_changes()
 def forget_dotenv() -> None:
     """Unsets what earlier runs in this process loaded, lest one agent be given another's key."""
-    if dotenv_queue.is_busy():  # it was done as the turn began, and runs now rely on what is set
-        return
     for name, (value, _) in _loaded_from.items():
         if os.environ.get(name) == value:
             del os.environ[name]
     _loaded_from.clear()
+
+
+@contextmanager
+def apart_from_earlier_dotenv() -> Iterator[None]:
+    """`forget_dotenv`, for a block after which the environment is restored."""
+    earlier = dict(_loaded_from)
+    forget_dotenv()
+    try:
+        yield
+    finally:
+        _loaded_from.clear()
+        _loaded_from.update(earlier)
 
 
 def origin(*names: str) -> str | None:

@@ -6,7 +6,7 @@ moment. So calls that load the same files run together, and the others wait thei
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
@@ -20,7 +20,6 @@ from evalkit._util.errors import BadInput
 class _Call:
     files: list[Path]
     thread: int = field(default_factory=threading.get_ident)
-    running: bool = False
     ended: Future[None] = field(default_factory=Future)
 
 
@@ -31,28 +30,19 @@ _held_up: ContextVar[tuple[_Call, ...]] = ContextVar("held_up", default=())
 
 
 @asynccontextmanager
-async def take_turn(files: list[Path], reset: Callable[[], None]) -> AsyncIterator[None]:
-    """`reset` clears the environment of earlier calls, and is called only if none is running."""
+async def take_turn(files: list[Path]) -> AsyncIterator[None]:
     call = _Call(files)
     ahead = _join(call)
     token = _held_up.set((*_held_up.get(), call))
     try:
         for other in ahead:
             await asyncio.shield(asyncio.wrap_future(other.ended))
-        with _lock:
-            if not is_busy():
-                reset()
-            call.running = True
         yield
     finally:
         with _lock:
             _queue.remove(call)
         call.ended.set_result(None)
         _held_up.reset(token)
-
-
-def is_busy() -> bool:
-    return any(call.running for call in tuple(_queue))
 
 
 def note_blocked(thread: int) -> None:
