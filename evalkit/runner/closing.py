@@ -46,15 +46,15 @@ async def close_run(run: Run, journal: Journal, writer: WriterClient | None, end
             end = end.model_copy(update={"code": code, "message": str(halt)})
             run.history.add(end)
         await wait(_close_connections(run.context))
-        finished = thread.submit(writer.finish) if writer else None
+        finished = thread.submit(writer.finish) if writer and not hurried else None
         report = stored.json_report(run.folder, run.history)  # meanwhile, as MLflow gets no copy
         with suppress(Halt):
             stored.write_json_report(run.folder, report)
         if finished:
-            if not hurried:
-                problem = await wait(asyncio.wrap_future(finished))
-            if not finished.done():  # its process goes on, even after ours has ended
-                terminal.say("MLflow is being brought up to date in the background.")
+            problem = await wait(asyncio.wrap_future(finished))
+        if writer and hurried:
+            writer.detach()
+            terminal.say("MLflow is being brought up to date in the background.")
     console.show_footer(run.folder, run.history, problem)
     if hurried and not was_interrupted:
         raise Interrupted(Outcome(Exit.INTERRUPTED, report, run.history))

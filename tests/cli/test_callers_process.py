@@ -55,6 +55,7 @@ def shop(server, tmp_path, monkeypatch):
 
 
 def take_snapshot():
+    from google.adk.tools import BaseTool
     from hydra.core.global_hydra import GlobalHydra
 
     loggers = [logging.getLogger(name) for name in ("", "google_adk", "google_genai", "asyncio")]
@@ -73,12 +74,13 @@ def take_snapshot():
         "gc": (gc.isenabled(), gc.get_threshold(), gc.get_freeze_count()),
         "threads": {each for each in threading.enumerate() if not each.name.startswith("asyncio_")},
         "hooks": (sys.stdout, sys.stderr, sys.excepthook, threading.excepthook),
+        "tools": dict(vars(BaseTool)),
         "hydra": GlobalHydra.instance().is_initialized(),
     }
 
 
 def check_unchanged(before, *label):
-    changed = {k: (before[k], v) for k, v in take_snapshot().items() if v != before[k]}
+    changed = [name for name, value in take_snapshot().items() if value != before[name]]
     assert not changed, (*label, changed)
 
 

@@ -15,6 +15,7 @@ from typing import Any
 from google.adk.apps import App
 from google.adk.workflow import BaseNode
 
+from evalkit._util import process
 from evalkit._util.errors import BadInput, suggest
 from evalkit._util.exits import contain_exits
 from evalkit._util.files import check_yaml
@@ -40,6 +41,7 @@ class Loaded:
     """The Python or YAML file that it was found in."""
 
 
+@process.noting_changes()
 def load(spec: str) -> Loaded:
     """`spec` is a folder, a Python or YAML file, `module:attribute` or `file.py:attribute`."""
     source, attribute = split(spec)
@@ -183,7 +185,7 @@ def _built(factory: Callable[[], Any]) -> tuple[Any, Callable[[], Awaitable[None
         with contain_exits():  # an exit would stop this loop, and leave us waiting for ever
             return await work
 
-    threading.Thread(target=serve, daemon=True).start()
+    threading.Thread(target=serve, name="evalkit-agent", daemon=True).start()
     try:
         built = asyncio.run_coroutine_threadsafe(contained(factory()), loop).result()
     except BaseException:

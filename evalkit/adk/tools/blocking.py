@@ -82,7 +82,9 @@ class Blocking:
         self._turn = asyncio.Lock()
         self._closed = threading.Event()
         in_context = contextvars.copy_context().run  # in which `evaluate` silences the terminal
-        threading.Thread(target=self._name_holders, args=(in_context,), daemon=True).start()
+        threading.Thread(
+            target=self._name_holders, name="evalkit-blocking", args=(in_context,), daemon=True
+        ).start()
 
     def close(self) -> None:
         self._closed.set()
