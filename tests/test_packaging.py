@@ -45,7 +45,7 @@ class Installed:
 
     def __init__(self, source, target):
         install = ("uv", "pip", "install", "--python", sys.executable, "--no-deps")
-        run(*install, "--target", target, source)
+        run(*install, "--compile-bytecode", "--target", target, source)
         self._paths = os.pathsep.join([str(target), sysconfig.get_path("purelib")])
 
     def start(self, folder, arguments):
