@@ -5,11 +5,10 @@ from collections.abc import Awaitable
 from contextlib import suppress
 from typing import TypeVar
 
-from evalkit._util import terminal
 from evalkit._util.daemon_thread import DaemonThread
 from evalkit._util.errors import Exit, Halt
 from evalkit._util.interrupts import GRACE
-from evalkit.reports import console, stored
+from evalkit.reports import stored
 from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
@@ -54,8 +53,7 @@ async def close_run(run: Run, journal: Journal, writer: WriterClient | None, end
             problem = await wait(asyncio.wrap_future(finished))
         if writer and hurried:
             writer.detach()
-            terminal.say("MLflow is being brought up to date in the background.")
-    console.show_footer(run.folder, run.history, problem)
+    run.reporter.closed(run.folder, run.history, problem, syncing=bool(writer and hurried))
     if hurried and not was_interrupted:
         raise Interrupted(Outcome(Exit.INTERRUPTED, report, run.history))
     return Outcome(end.code, report, run.history)

@@ -7,7 +7,6 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
-from evalkit._util import terminal
 from evalkit._util.digest import digest
 from evalkit._util.errors import CapReached
 from evalkit.adk.agents.attempt import Player
@@ -19,6 +18,7 @@ from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt
 from evalkit.runner.context import RunContext
 from evalkit.runner.judging import JudgeSet
+from evalkit.runner.reporter import Reporter
 from evalkit.store import upgrade
 from evalkit.store.folder import Journal, RunFolder
 from evalkit.store.history import History
@@ -40,9 +40,12 @@ class Job(NamedTuple):
 class Run:
     """A run under way: its context and its folder. Tasks and loops work through it."""
 
-    def __init__(self, context: RunContext, folder: RunFolder, journal: Journal) -> None:
+    def __init__(
+        self, context: RunContext, folder: RunFolder, journal: Journal, reporter: Reporter
+    ) -> None:
         self.context = context
         self.folder = folder
+        self.reporter = reporter
         self._journal = journal
         self._turn = asyncio.Lock() if context.resets_data else nullcontext()
         """Held through judging too, since a judge may look at what `reset_data()` resets."""
@@ -172,7 +175,7 @@ class Run:
             if job.case.id not in job.exam.skipped
             and not _settled(self.history.attempt(job.exam, job.case.id, job.repeat))
         ]
-        with terminal.progress(title, len(due)) as advance:
+        with self.reporter.progress(title, len(due)) as advance:
             await self._drain(attempt(*each) for each in due)
 
     async def _drain(self, work: Iterator[Any]) -> None:

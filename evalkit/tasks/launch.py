@@ -30,6 +30,7 @@ from evalkit.store.run_ref import keep_ui_port
 from evalkit.store.selection import FAILED_ONLY
 from evalkit.tasks.dry_run import plan_run
 from evalkit.tasks.judge_version import list_binding_edits, read_judge_version
+from evalkit.tasks.terminal_reporter import TerminalReporter
 
 _SEQUENTIAL = "gate.sequential"
 
@@ -104,7 +105,9 @@ async def launch(
     keep_ui_port(settings.runs_dir, settings.ui.port)
     folder.on_append = placement.on_append
     mlflow = settings.mlflow if placement.uploads else MlflowOptions(enabled=False)
-    return await execute_run(context, work, folder, mlflow, settings.runs_dir, notice)
+    reporter = TerminalReporter()
+    reporter.introduce(folder, context, notice)
+    return await execute_run(context, work, folder, mlflow, settings.runs_dir, reporter)
 
 
 def identify_cases(settings: Settings, *splits: Sequence[Case]) -> dict[str, object]:
