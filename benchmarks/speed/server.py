@@ -1,5 +1,7 @@
 """A Gemini server on loopback that asks for one tool call and then answers.
 
+As a simulated user, it leaves after its sixth message.
+
 Usage: server.py PORT LATENCY_SECONDS. `GET /calls` gives the calls since it was last asked.
 """
 
@@ -17,8 +19,11 @@ async def generate(request: web.Request) -> web.Response:
     global calls
     calls += 1
     contents = (await request.json())["contents"]
-    [order] = re.findall(r"order (\d+)", contents[0]["parts"][0]["text"])
-    if "functionResponse" in contents[-1]["parts"][-1]:
+    first = contents[0]["parts"][0]["text"]
+    order = re.findall(r"order (\d+)", first)[0]
+    if "Simulated User" in first:
+        part = {"text": "And now?" if first.count("user: ") < 6 else "</finished>"}
+    elif "functionResponse" in contents[-1]["parts"][-1]:
         part = {"text": f"Order {order} has shipped and arrives on Tuesday."}
     else:
         part = {"functionCall": {"name": "order_status", "args": {"order_id": order}}}
