@@ -5,7 +5,8 @@ defaults:
   - _self_
   - model: auto
   - coach: null # follows `model` unless set apart, as in coach=gemini coach.name=gemini-3.1-pro-preview
-  - grader: null # likewise; it also plays the user in a conversation scenario
+  - grader: null # likewise
+  - user: null # plays the user in a conversation; follows `grader`, else `model`, unless set
   - baseline_model: null # the agent's model on the gate's baseline side; follows `model` unless set
   - agent: default
   - judge: checker # one or a list; each world names its own
@@ -48,7 +49,7 @@ cache_dir: null # where the reply cache is; null is RUNS_DIR/cache
 concurrency: 64 # the ceiling on attempts in flight; the pace adapts beneath it
 
 limits:
-  calls: null # model calls, by agent, coach and grader together
+  calls: null # model calls, by all roles together
   tokens: null # tokens of all those calls; calls under way still finish
   cost: null # cost of all those calls, in the currency of the prices; every model then needs a price
   rpm: null # requests a minute to each model

@@ -20,7 +20,7 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 
 GROUPS = ("world", "agent", "model", "judge", "loop", "source", "task", "experiment")
 
-MODEL_GROUPS = ("coach", "grader", "baseline_model")
+MODEL_GROUPS = ("coach", "grader", "user", "baseline_model")
 """Those that have the choices of `model`, and no files of their own."""
 
 ALL = (*GROUPS, *MODEL_GROUPS)

@@ -1,4 +1,4 @@
-"""The config of `model=`, `coach=`, `grader=` and `limits`."""
+"""The config of `model=`, `coach=`, `grader=`, `user=` and `limits`."""
 
 from typing import Annotated, Literal
 

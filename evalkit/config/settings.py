@@ -107,6 +107,7 @@ class ModelSettings:
     model: ModelOptions
     coach: ModelOptions | None
     grader: ModelOptions | None
+    user: ModelOptions | None
     baseline_model: ModelOptions | None
     default_model: str
     prices: Path | None
@@ -152,6 +153,7 @@ class Settings(Options):
     model: SerializeAsAny[ModelOptions]
     coach: SerializeAsAny[ModelOptions] | None = None
     grader: SerializeAsAny[ModelOptions] | None = None
+    user: SerializeAsAny[ModelOptions] | None = None
     baseline_model: SerializeAsAny[ModelOptions] | None = None
     default_model: Annotated[str, Field(min_length=1)] = DEFAULT_MODEL
     prices: UserPath | None = None
@@ -231,7 +233,7 @@ def read(tree: dict[str, Any], overrides: list[str]) -> Settings:
         section = dict(tree.get(group) or {"kind": "none"})
         kind = section.pop("kind", "")
         values[group] = None if kind == "none" else choose(group, kind, section, group)
-    for key in ("model", "coach", "grader", "baseline_model"):
+    for key in ("model", "coach", "grader", "user", "baseline_model"):
         if section := tree.get(key) or {}:
             if section.get("kind") not in MODELS:
                 raise unknown(key, str(section.get("kind")), MODELS)

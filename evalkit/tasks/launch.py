@@ -55,6 +55,8 @@ async def launch(
     ]
     if other := settings.baseline_model:
         choices.append(other.model_dump(mode="json", exclude=prices, exclude_none=True))
+    if user := settings.user:
+        choices.append({"user": user.model_dump(mode="json", exclude=prices, exclude_none=True)})
     audit = [each.label for each in context.judge_set.audit]
     identity = {
         **identity,

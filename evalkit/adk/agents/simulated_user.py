@@ -171,7 +171,7 @@ class SimulatedUser:
                 error if isinstance(error, ProviderError) else describe(error)
             ) from error
         if reply.finish_reason == "MAX_TOKENS":
-            raise _failure("its reply was cut off. Raise its model's max_tokens")
+            raise _failure("its reply was cut off. Raise max_tokens for its model")
         if reply.error_code:
             code = getattr(reply.error_code, "value", reply.error_code)
             raise _failure(f"it gave no reply ({code})")

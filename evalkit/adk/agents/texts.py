@@ -15,21 +15,15 @@ from google.genai import types
 
 from evalkit.adk.agents import tree
 from evalkit.adk.agents.inventory import Inventory, list_tools
+from evalkit.adk.models.calls import list_texts
 from evalkit.adk.tools import adk_private
 from evalkit.core.targets import Target
 
 
 def read_static(instruction: object) -> str | None:
     """A `static_instruction` as ADK joins it. `None` if it holds more than text, such as a file."""
-    match instruction:
-        case None:
-            return ""
-        case str(text) | types.Part(text=str(text)):
-            return text
-        case list(parts) | types.Content(parts=list(parts)):
-            texts = list(map(read_static, parts))
-            return None if None in texts else "\n\n".join(filter(None, texts))
-    return None
+    texts = list_texts(instruction)
+    return None if None in texts else "\n\n".join(filter(None, texts))
 
 
 def read_descriptions(inventory: Inventory) -> dict[Target, str]:

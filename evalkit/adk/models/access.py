@@ -31,6 +31,13 @@ from evalkit.store.records import ModelInUse
 CALLS_PER_ATTEMPT = 4
 """Near a cap on calls or cost, fewer attempts are begun, so that those begun can finish."""
 
+_GROUPS = {
+    "coach": ("coach", "model"),
+    "grader": ("grader", "model"),
+    "user": ("user", "grader", "model"),
+}
+"""For each role, the config groups that may choose its model. The first that is set does."""
+
 
 class ModelAccess:
     """The models of one run. Asking for one checks its credentials, so ask before spending."""
@@ -72,10 +79,8 @@ class ModelAccess:
 
     def for_role(self, role: Role, default: str | None = None) -> BaseLlm:
         """The coach, the grader or the simulated user. `default` serves under `model=auto`."""
-        key = "coach" if role == "coach" else "grader"
+        key = next(each for each in _GROUPS[role] if getattr(self._settings, each))
         options = getattr(self._settings, key)
-        if options is None:
-            key, options = "model", self._settings.model
         endpoint = self._endpoint(options, key, default or self._users_model)
         origin = self._origin(role, endpoint, key)
         if default and endpoint.as_shipped:

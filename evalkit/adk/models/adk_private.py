@@ -1,5 +1,6 @@
 """What this package takes from ADK without a promise. tests/adk fails when it moves."""
 
+import copy
 import inspect
 from contextlib import suppress
 from typing import Any
@@ -11,6 +12,21 @@ from google.adk.utils import model_name_utils
 def is_a(value: object, *class_names: str) -> bool:
     """`isinstance` by name, for classes that are slow to import or that an older ADK lacks."""
     return any(kind.__name__ in class_names for kind in type(value).__mro__)
+
+
+def route_calls(llm: BaseLlm, to: BaseLlm) -> BaseLlm:
+    """A copy of `llm`, of its class and with its fields, whose calls `to` answers.
+
+    No public hook can retry one call and keep the model's class.
+    """
+    twin = copy.copy(llm)
+    vars(twin)["generate_content_async"] = to.generate_content_async
+    return twin
+
+
+def find_answerer(model: str | BaseLlm) -> object:
+    """The model itself, or the one to which `route_calls` sent its calls."""
+    return getattr(getattr(model, "generate_content_async", None), "__self__", None)
 
 
 def reads_gemini_credentials(llm: Gemini) -> bool:
@@ -25,8 +41,9 @@ def reads_gemini_credentials(llm: Gemini) -> bool:
 async def skip_proxy_lookups(llm: Gemini) -> None:
     """Stops aiohttp from looking for a proxy and a `.netrc` before each call.
 
-    It does so on the event loop's pool of threads, which takes a tenth of an exam's time, and
-    where a call waits behind every tool that uses `asyncio.to_thread`.
+    That takes a call's CPU time from 1.3 to 1.7 ms, and adds about a tenth to an exam's, which is
+    all that the target of 1.1 times a bare Runner allows. The call also waits for a thread, behind
+    every tool that uses `asyncio.to_thread`.
     """
     with suppress(AttributeError):  # another google-genai is only slower
         client = llm.api_client._api_client

@@ -20,7 +20,7 @@ def with_content(call: ModelCall, request: LlmRequest, reply: list[LlmResponse])
     grounding = [each.grounding_metadata for each in reply if each.grounding_metadata]
     content = {
         "text": spoken(reply[-1].content),
-        "instruction": _text_of(request.config.system_instruction),
+        "instruction": "\n".join(filter(None, list_texts(request.config.system_instruction))),
         "tools": [_declaration(tool) for tool in tools],
         "grounding": _as_json(grounding[-1]) if grounding else None,
     }
@@ -39,6 +39,18 @@ def spoken(content: types.Content | None) -> str:
     return "\n".join(part.text for part in parts if part.text and not part.thought)
 
 
+def list_texts(instruction: object) -> list[str | None]:
+    """An instruction's parts, in any of google-genai's forms. One that is no text is `None`."""
+    match instruction:
+        case None:
+            return []
+        case str(text) | types.Part(text=str(text)):
+            return [text]
+        case list(parts) | types.Content(parts=list(parts)):
+            return [text for part in parts for text in list_texts(part)]
+    return [None]
+
+
 def drop_thinking(response: LlmResponse) -> LlmResponse:
     """The reply of a grader, coach or simulated user, with its text in one part."""
     if not (response.content and response.content.parts):
@@ -48,16 +60,6 @@ def drop_thinking(response: LlmResponse) -> LlmResponse:
     kept = [types.Part(text=text), *(part for part in parts if part.text is None)]
     content = types.Content(role=response.content.role, parts=kept)
     return response.model_copy(update={"content": content})
-
-
-def _text_of(instruction: object) -> str:
-    """ADK builds a string, and a callback may put google-genai's other forms in its place."""
-    match instruction:
-        case str(text) | types.Part(text=str(text)):
-            return text
-        case list(parts) | types.Content(parts=list(parts)):
-            return "\n".join(filter(None, map(_text_of, parts)))
-    return ""
 
 
 def _declaration(tool: types.Tool) -> dict[str, Any]:

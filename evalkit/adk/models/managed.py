@@ -1,6 +1,5 @@
 """The one wrapper that every model call passes: it caches, paces, retries, times out and counts."""
 
-import copy
 import time
 from collections.abc import AsyncGenerator, Callable
 from itertools import count
@@ -12,7 +11,7 @@ from evalkit._util import heartbeat
 from evalkit._util.errors import CapReached, Exit, Halt, ProviderError
 from evalkit._util.stopwatch import Stopwatch
 from evalkit.adk.models import attempt_context
-from evalkit.adk.models.adk_private import is_a
+from evalkit.adk.models.adk_private import find_answerer, is_a, route_calls
 from evalkit.adk.models.cache import CacheEntry, ReplyCache
 from evalkit.adk.models.calls import drop_thinking, spoken, with_content
 from evalkit.adk.models.endpoints import Endpoint
@@ -56,9 +55,7 @@ class ManagedLlm(BaseLlm):
 
         ADK shapes a request by the class and fields of the agent's model, so an agent needs this.
         """
-        llm = copy.copy(self.endpoint.llm)
-        vars(llm)["generate_content_async"] = self.generate_content_async
-        return llm
+        return route_calls(self.endpoint.llm, self)
 
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
@@ -234,8 +231,7 @@ class ManagedLlm(BaseLlm):
 
 def is_managed(model: str | BaseLlm) -> bool:
     """Whether the model is a `ManagedLlm`, or sends its calls through one."""
-    generate = getattr(model, "generate_content_async", None)
-    return isinstance(getattr(generate, "__self__", None), ManagedLlm)
+    return isinstance(find_answerer(model), ManagedLlm)
 
 
 def _is_whole_message(response: LlmResponse) -> bool:

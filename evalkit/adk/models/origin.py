@@ -20,7 +20,7 @@ class Origin:
     """The folder or file of the user's agent."""
 
     def explain(self, model: str) -> str:
-        group = {"agent": "model", "coach": "coach"}.get(self.role, "grader")
+        group = "model" if self.role == "agent" else self.role
         whose = {"agent": f"agent {self.agent}", "user": "simulated user"}.get(self.role, self.role)
         said = f"It is the model of the {whose}, set by {self.key or self._place(model)}."
         if self.key.startswith((f"{group}.", "default_model", "baseline_model.")):

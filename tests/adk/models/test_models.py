@@ -203,3 +203,17 @@ def test_doctor_names_a_refused_key(evalkit, server):
 
     assert ran.code == 2
     assert ran.report["checks"]["model"]["ok"] is False
+
+
+def test_a_routed_model_keeps_its_class_and_its_route_when_adk_copies_it():
+    from google.adk.agents import LlmAgent
+    from google.adk.models import Gemini
+
+    from evalkit.adk.models.adk_private import find_answerer, route_calls
+
+    own, other = Gemini(model="gemini-own"), Gemini(model="gemini-other")
+    routed = LlmAgent(name="root", model=route_calls(own, other)).clone().canonical_model
+    assert (type(routed), routed.model) == (Gemini, "gemini-own")
+    assert routed.generate_content_async == other.generate_content_async
+    assert find_answerer(routed) is other
+    assert find_answerer(own) is own

@@ -1,4 +1,8 @@
-"""Every use of a private name of ADK's evaluators. They offer no public way to set their model."""
+"""Every use of a private name of ADK's evaluators.
+
+Their one public way to take a model is `LLMRegistry`, which would keep ours for the life of the
+caller's process. Their results leave out the grader's reasons.
+"""
 
 import re
 from collections.abc import Callable, Iterator
