@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+from evalkit._util.errors import BadInput
 from evalkit._util.options import Fraction
 from evalkit.core.case import Case
 from evalkit.core.expectations import Expectation
@@ -42,6 +43,9 @@ class Judge(Part, ABC):
 
     sources: Sequence[Path | str] = ()
     """Files, and functions as `load_object` takes them, that it uses and no option names."""
+
+    criteria: Mapping[str, str] = {}
+    """The rubric that it applies to every case, by id, if `calibrate.teach` may rewrite one."""
 
     chosen_for: Callable[[Case], bool] | None = None
     """Set on a member by the judge that chose it. Other cases get no verdict from it at all."""
@@ -84,6 +88,18 @@ class Judge(Part, ABC):
 
     def check_case(self, case: Case) -> None:
         """Raises `BadInput` for a case that it could not grade, before anything is spent."""
+
+    def count_grader_calls(self, case: Case) -> int | None:
+        """For a dry run: those of one attempt, if every reply can be read. `None` if unknown."""
+        return None
+
+    def user_config(self, case: Case) -> dict[str, Any] | None:
+        """ADK's `user_simulator_config`, if it says how the user of this scenario is played."""
+        return None
+
+    def parse_criteria(self, text: str) -> dict[str, str]:
+        """For a judge with `criteria`. Raises `BadInput` for a text that is no rubric."""
+        raise BadInput(f"The judge {self.name} has no rubric.")
 
     @abstractmethod
     async def grade(self, case: Case, transcript: Transcript) -> Grade:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -30,15 +30,6 @@ class NothingToGrade(BadInput):
         super().__init__(message)
         self.skipped = skipped
         """What each case lacks."""
-
-
-@runtime_checkable
-class DirectsUser(Protocol):
-    """A judge whose criteria also say how the user is played in the scenarios that it covers."""
-
-    user_simulator: dict[str, Any] | None
-
-    def covers(self, case: Case) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -90,8 +81,8 @@ class RunContext:
     def user_config(self, case: Case) -> dict[str, Any]:
         """ADK's `user_simulator_config`, for a case that is a scenario."""
         for judge in (*self.judge_set.judges, *self.judge_set.audit) if case.scenario else ():
-            if isinstance(judge, DirectsUser) and judge.user_simulator and judge.covers(case):
-                return judge.user_simulator
+            if config := judge.user_config(case):
+                return config
         return {}
 
     def check_cases(self, cases: Sequence[Case], what: str = "these cases") -> None:

@@ -1,7 +1,6 @@
 """`task=list`: what is installed, and where it came from."""
 
 from evalkit._util import terminal
-from evalkit.config import groups
 from evalkit.core.registry import installed
 from evalkit.core.task import Task
 from evalkit.store.outcome import Outcome
@@ -15,6 +14,8 @@ class List(Task):
     loads_adk = False
 
     async def perform(self, job: Job) -> Outcome:
+        from evalkit.config import groups  # with Hydra, which the MLflow writer does without
+
         found = [
             _describe(group, name) for group in groups.GROUPS for name in groups.choices(group)
         ]
@@ -24,6 +25,8 @@ class List(Task):
 
 
 def _describe(group: str, name: str) -> dict[str, str]:
+    from evalkit.config import groups
+
     if offer := installed().offers.get(group, {}).get(name):
         summary, origin = offer.part.summary(), offer.origin
     else:

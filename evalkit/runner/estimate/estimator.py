@@ -16,7 +16,7 @@ from evalkit.runner.estimate import rates
 from evalkit.runner.estimate.agent import AgentEstimator
 from evalkit.runner.estimate.earlier import list_attempts
 from evalkit.runner.estimate.rates import Range
-from evalkit.runner.estimate.workload import CountsGraderCalls, Stage
+from evalkit.runner.estimate.workload import Stage
 from evalkit.store.history import History
 from evalkit.store.records import Manifest
 
@@ -103,10 +103,10 @@ class Estimator:
         counting = [
             judge
             for judge in (*judge_set.judges, *judge_set.audit)
-            if isinstance(judge, CountsGraderCalls)
+            if judge.count_grader_calls(cases[0]) is not None
         ]
         known = fmean(
-            sum(judge.count_grader_calls(case) for judge in counting if judge.is_chosen_for(case))
+            sum(j.count_grader_calls(case) or 0 for j in counting if j.is_chosen_for(case))
             for case in cases
         )
         # Each judge asks for its grader once, so those that are left over belong to the others.

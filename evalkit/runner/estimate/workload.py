@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, Self, runtime_checkable
+from typing import Self
 
 from evalkit.adk.models.access import ModelAccess
 from evalkit.core.case import Case
@@ -55,9 +55,3 @@ class Stage:
             return replace(self, attempts=(0, 0), rewrites=(0, 0))
         fewest, most = self.attempts
         return replace(self, attempts=(max(0, fewest - done), max(0, most - done)))
-
-
-@runtime_checkable
-class CountsGraderCalls(Protocol):
-    def count_grader_calls(self, case: Case) -> int:
-        """For one attempt at the case, if every reply can be read."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol, Self, runtime_checkable
+from typing import Self
 
 import yaml
 
@@ -12,6 +12,7 @@ from evalkit.adk.models.client import LlmClient
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.core.copies import find_copies
+from evalkit.core.judge import Judge
 from evalkit.core.paired import Difference, Pairs
 from evalkit.core.stats import case_means
 from evalkit.core.verdict import Attempt
@@ -35,15 +36,6 @@ RUBRIC = "rubric"
 RUBRIC_FILE = "rubric.yaml"
 
 _REWRITE_KEY = "1"  # a note without a key would be a section of the report
-
-
-@runtime_checkable
-class HasRubric(Protocol):
-    criteria: dict[str, str]
-    threshold: float
-
-    def parse_criteria(self, text: str) -> dict[str, str]:
-        """Raises `BadInput` for a text that is no rubric."""
 
 
 class _NotRewritten(Exception):
@@ -99,7 +91,7 @@ class Teacher:
             held_out=split.held_out,
             finding="not_rewritten",
             reason="",
-            old_rubric=self._judge.criteria,
+            old_rubric=dict(self._judge.criteria),
         )
         if not rewrite:
             try:
@@ -137,7 +129,7 @@ class Teacher:
         raise _NotRewritten(f"The coach was asked {DRAFTS} times in vain. {problem}")
 
     def _read(self, text: str) -> dict[str, str]:
-        old, new = self._judge.criteria, self._judge.parse_criteria(text)
+        old, new = dict(self._judge.criteria), self._judge.parse_criteria(text)
         if len(new) > (most := rubric_brief.count_allowed(old)):
             raise BadInput(f"The new rubric has more than {most} criteria.")
         if rubric_brief.write_lines(new) == rubric_brief.write_lines(old):
@@ -191,9 +183,9 @@ def _decide(change: Difference, before: Agreement, after: Agreement) -> tuple[Fi
     return "better", "The whole interval is above 0, and kappa rose."
 
 
-def _find_rubric_judge(context: RunContext) -> HasRubric:
+def _find_rubric_judge(context: RunContext) -> Judge:
     judge = next((each for each in context.judge_set.judges if each.name == RUBRIC), None)
-    if not isinstance(judge, HasRubric):
+    if judge is None:
         raise BadInput("calibrate.teach rewrites the rubric of judge=rubric. Add judge=rubric.")
     if not judge.criteria:
         raise BadInput(

@@ -40,6 +40,9 @@ class MetricJudge(Judge):
     def covers(self, case: Case) -> bool:
         return self.world.criteria_file(case) in self.beside
 
+    def user_config(self, case: Case) -> dict[str, Any] | None:
+        return self.user_simulator if self.covers(case) else None
+
     def skips(self, case: Case) -> str | None:
         return self.lacks(case) if self.covers(case) else "The case's criteria do not ask for it."
 
