@@ -10,7 +10,6 @@ from pydantic import ValidationError
 
 from evalkit._util.errors import BadInput, Halt
 from evalkit.store.folder import MANIFEST, RunFolder
-from evalkit.store.holdout_usage import has_consulted
 from evalkit.store.records import Manifest
 from evalkit.store.result import RunResult, measure_results
 
@@ -78,7 +77,7 @@ def _may_belong(other: RunFolder, folder: RunFolder, own: RunResult) -> bool:
     if ours.sweep and theirs.sweep == ours.sweep:
         return False  # the jobs of one sweep are alternatives, with no order in time
     # A loop's identity is of all three splits, so it does not tell whose test cases are the same.
-    gated = own.split == "test" and (has_consulted(other) or has_consulted(folder))
+    gated = own.split == "test" and (other.has_consulted_test() or folder.has_consulted_test())
     alike = _share(theirs, ours, "judges") and (gated or _share(theirs, ours, "cases"))
     return alike or theirs.name == ours.name
 

@@ -22,6 +22,7 @@ from evalkit.store.shared_values import MissingValue, SharedValues
 
 MANIFEST = "run.json"
 RESULTS = "results.jsonl"
+CONSULTED = "consulted.json"
 
 
 class RunFolder:
@@ -105,6 +106,10 @@ class RunFolder:
                 yield journal
         finally:
             lock.release()
+
+    def has_consulted_test(self) -> bool:
+        """Whether a gate has begun on the test split in this run."""
+        return (self.path / CONSULTED).exists()
 
     def is_live(self) -> bool:
         try:

@@ -12,13 +12,11 @@ from pydantic import BaseModel, ValidationError
 from evalkit._util.errors import BadInput, Halt
 from evalkit._util.redaction import redact_model
 from evalkit.core.case import Case
-from evalkit.store.folder import RunFolder
+from evalkit.store.folder import CONSULTED, RunFolder
 from evalkit.store.locate import stored_runs
 from evalkit.store.records import FORMAT
 from evalkit.store.result import RunResult
 from evalkit.store.upgrade import list_case_hashes
-
-CONSULTED = "consulted.json"
 
 OVERUSED = 5
 """Consultations. Of this many tries with no true gain, one ships by luck up to 23% of the time."""
@@ -45,10 +43,6 @@ def consult(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> Uses:
     return others._replace(looks=others.looks + 1)
 
 
-def has_consulted(folder: RunFolder) -> bool:
-    return (folder.path / CONSULTED).exists()
-
-
 def count_others(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> Uses:
     questions = {case.question: _list_hashes(case) for case in cases}
     own = folder.manifest
@@ -62,7 +56,7 @@ def count_others(folder: RunFolder, runs_dir: Path, cases: Sequence[Case]) -> Us
         except (BadInput, Halt, OSError, ValidationError):
             continue  # another run's damaged folder is no reason to stop this one
         shared = sum(not seen.isdisjoint(forms) for forms in questions.values())
-        if has_consulted(other) and 2 * shared > len(questions):
+        if other.has_consulted_test() and 2 * shared > len(questions):
             looks.add(other.manifest.id)
         elif shared:
             shown.add(other.manifest.id)

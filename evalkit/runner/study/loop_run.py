@@ -16,7 +16,6 @@ from evalkit.runner.study.guidance import Guidance
 from evalkit.runner.study.sealed import NoCasesLeft, RunStudy
 from evalkit.runner.study.start_check import FutileLoop
 from evalkit.store import lineage
-from evalkit.store.holdout_usage import has_consulted
 from evalkit.store.lineage import Candidate, LoopReport
 from evalkit.store.records import Instructions
 
@@ -73,7 +72,7 @@ class LoopRun:
             loop.show_winner(winner, path)
         candidate = self.baseline | winner.instructions
         # A resumed run that has looked already finishes its exam.
-        if not (self.gate.has_change(self.baseline, candidate) or has_consulted(run.folder)):
+        if not (self.gate.has_change(self.baseline, candidate) or run.folder.has_consulted_test()):
             self.gate.hold_unseen(run, candidate)
             return Exit.DONE
         return (await self.gate.decide(run, self.baseline, candidate)).code

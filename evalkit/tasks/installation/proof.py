@@ -12,7 +12,6 @@ from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.core.targets import Target
 from evalkit.reports.console import shortest
 from evalkit.store.folder import RunFolder
-from evalkit.store.holdout_usage import has_consulted
 from evalkit.store.install_path import Place
 from evalkit.store.ledger import Ledger
 from evalkit.store.locate import stored_runs
@@ -76,7 +75,7 @@ def _list_later_gates(winner: Winner, runs_dir: Path, place: Place) -> Iterator[
 
 def _is_alike(winner: Winner, other: RunFolder, place: Place) -> bool:
     mine, theirs = winner.run.manifest, other.manifest
-    if mine.id == theirs.id or not has_consulted(other) or _name(mine) != _name(theirs):
+    if mine.id == theirs.id or not other.has_consulted_test() or _name(mine) != _name(theirs):
         return False
     then, later = mine.agent_version, theirs.agent_version
     return not (then and later and find_changes(winner, then, later, place))
