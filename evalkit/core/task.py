@@ -18,7 +18,7 @@ CALL_KEYS = ("limits", "concurrency", "cache", "cache_dir", "prices", "seed")
 JUDGING_KEYS = ("judge", "audit", "grader", *CALL_KEYS, "name", "run", "resume")
 """Those of a run that grades answers."""
 
-ANSWERING_KEYS = ("instruction", "repeats", *JUDGING_KEYS)
+ANSWERING_KEYS = ("instruction", "repeats", "user", *JUDGING_KEYS)
 """Those of a run in which the agent answers."""
 
 CASE_KEYS = ("split", "cases", "tags")

@@ -17,8 +17,8 @@ class Serve(Task):
     name = "serve"
     # It hands these on to the commands that it starts.
     reads = (
-        "instruction", "repeats", "judge", "audit", "grader", "coach", "loop", "gate", "margin",
-        "baseline_model", *CALL_KEYS,
+        "instruction", "repeats", "judge", "audit", "grader", "user", "coach", "loop", "gate",
+        "margin", "baseline_model", *CALL_KEYS,
     )  # fmt: skip
     instead = dict.fromkeys(("run", "resume"), "The workbench shows every run, under Runs.")
     example = "agent.path=my_agent world=evalset world.path=cases.csv"
