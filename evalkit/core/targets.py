@@ -14,7 +14,7 @@ _TOOLS = "tools."
 
 
 @dataclass(frozen=True)
-class Target:
+class TextId:
     agent: str
     kind: Kind = "instruction"
     tool: str = ""
@@ -52,5 +52,5 @@ class Target:
 
 def make_heading(name: str) -> str:
     """As in "Instruction of billing"."""
-    words = Target.parse(name).describe().removeprefix("the ")
+    words = TextId.parse(name).describe().removeprefix("the ")
     return words[0].upper() + words[1:]

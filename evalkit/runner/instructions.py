@@ -8,7 +8,7 @@ from evalkit._util.files import read_text
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.texts import read_static
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 from evalkit.core.world import World
 from evalkit.store import install_path
 from evalkit.store.ledger import Ledger
@@ -48,7 +48,7 @@ async def align(
     """
     named = [name for side in sides for name in side if name not in agent.agents]
     own = agent.list_texts() if named else {}
-    tools = [name for name in named if Target.parse(name).kind == "tool" and name not in own]
+    tools = [name for name in named if TextId.parse(name).kind == "tool" and name not in own]
     if tools and ask_toolsets:
         inventory = await list_tools(agent.app).with_toolsets()
         own = agent.list_texts(inventory)
@@ -59,10 +59,10 @@ async def align(
 
 def is_for(agent: AgentUnderTest, name: str) -> bool:
     """Whether a file with this stem holds a text of one of the agents."""
-    return Target.parse(name).agent in agent.agents
+    return TextId.parse(name).agent in agent.agents
 
 
-def _has_toolset(agent: AgentUnderTest, target: Target) -> bool:
+def _has_toolset(agent: AgentUnderTest, target: TextId) -> bool:
     return any(each.agent == target.agent for each in list_tools(agent.app).toolsets)
 
 
@@ -78,7 +78,7 @@ def _owner(file: Path, key: str, agent: AgentUnderTest) -> str:
 
 def _checked(name: str, file: Path, agent: AgentUnderTest) -> str:
     """Refuses a text that would be lost, or that would push out more than a text."""
-    target = Target.parse(name)
+    target = TextId.parse(name)
     static = agent.agents[target.agent].static_instruction
     if target.kind == "static_instruction" and read_static(static) is None:
         raise BadInput(f"{file} cannot replace {target.describe()}, which holds more than text.")
@@ -88,7 +88,7 @@ def _checked(name: str, file: Path, agent: AgentUnderTest) -> str:
 
 
 def _no_such_tool(name: str, own: Instructions) -> BadInput:
-    tools = [each for each in own if Target.parse(each).kind == "tool"]
+    tools = [each for each in own if TextId.parse(each).kind == "tool"]
     return BadInput(f"{name}.txt is named for a tool that is not there. {suggest(name, tools)}")
 
 

@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from evalkit._util.digest import digest
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 
 UNVERSIONED = "An earlier release kept no version of the agent, so changes could not be checked"
 
@@ -50,7 +50,7 @@ class AgentVersion(BaseModel):
         return [
             *models,
             *_differing(self.files, now.files),
-            *(Target.parse(name).describe() for name in _differing(self.texts, now.texts)),
+            *(TextId.parse(name).describe() for name in _differing(self.texts, now.texts)),
             *(f"the settings of {n}'s model" for n in _differing(self.generation, now.generation)),
             *(f"the declaration of {name}" for name in _differing(self.tools, now.tools)),
             *(f"the stubs of {name}" for name in _differing(self.stubs, now.stubs)),

@@ -9,7 +9,7 @@ from typing import Self
 
 from evalkit._util.errors import BadInput
 from evalkit.core.registry import installed
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 
 DEFAULT = Path("instructions")
 
@@ -33,7 +33,7 @@ class Place:
     def files(self, agents: Collection[str], others: Collection[str]) -> dict[str, str]:
         """The file name for each of these agents. `others` are the rest of their app."""
         if self.file is None:
-            if odd := [agent for agent in agents if not Target.parse(agent).is_file_name]:
+            if odd := [agent for agent in agents if not TextId.parse(agent).is_file_name]:
                 raise BadInput(f"{odd[0]!r} is no agent's name, so the run folder is damaged.")
             return {agent: f"{agent}.txt" for agent in agents}
         if len(agents) > 1:

@@ -17,7 +17,7 @@ from evalkit.adk.agents import tree
 from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.models.calls import list_texts
 from evalkit.adk.tools import adk_private
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 
 
 def read_static(instruction: object) -> str | None:
@@ -26,18 +26,18 @@ def read_static(instruction: object) -> str | None:
     return None if None in texts else "\n\n".join(filter(None, texts))
 
 
-def read_descriptions(inventory: Inventory) -> dict[Target, str]:
+def read_descriptions(inventory: Inventory) -> dict[TextId, str]:
     """Those of the tools that a model is offered, without what ADK adds to them."""
     found = {}
     for each in inventory.tools:
         with suppress(Exception):  # a tool that ADK cannot declare fails in the attempts
             if declared := adk_private.get_declaration(each.tool):
                 own, _ = _split(each.tool, declared.description or "")
-                found[Target(each.agent, "tool", each.name)] = own
+                found[TextId(each.agent, "tool", each.name)] = own
     return found
 
 
-def find_sharers(target: Target, inventory: Inventory) -> set[str]:
+def find_sharers(target: TextId, inventory: Inventory) -> set[str]:
     """The agents that have this very tool, and so get its new description once that is shipped."""
     named = {each.agent: each.tool for each in inventory.tools if each.name == target.tool}
     if own := named.get(target.agent):
@@ -49,7 +49,7 @@ def find_sharers(target: Target, inventory: Inventory) -> set[str]:
 def plan_rewrite(app: App, wanted: Mapping[str, str]) -> tree.Change:
     """Gives the fields by which the copy of an agent gets the `wanted` texts."""
     first = tree.name_agents(app.root_agent)
-    tools = [target for target in map(Target.parse, wanted) if target.kind == "tool"]
+    tools = [target for target in map(TextId.parse, wanted) if target.kind == "tool"]
     inventory = list_tools(app) if tools else Inventory()
     descriptions: dict[str, dict[str, str]] = {}
     for target in tools:
@@ -58,7 +58,7 @@ def plan_rewrite(app: App, wanted: Mapping[str, str]) -> tree.Change:
 
     def change(agent: LlmAgent) -> dict[str, Any]:
         fields: dict[str, Any] = {}
-        for target in Target(agent.name), Target(agent.name, "static_instruction"):
+        for target in TextId(agent.name), TextId(agent.name, "static_instruction"):
             # Names are unique only among siblings, and a namesake keeps its own text.
             own = getattr(first.get(agent.name, agent), target.kind)
             if target.name in wanted and getattr(agent, target.kind) == own:

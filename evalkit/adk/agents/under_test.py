@@ -20,7 +20,7 @@ from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.cache import ToolCache
 from evalkit.config.settings import AgentOptions
 from evalkit.core.crashes import explain
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 from evalkit.core.world import World
 from evalkit.store.records import Instructions
 
@@ -68,7 +68,7 @@ class AgentUnderTest(loading.Loaded):
         agents, found = self.agents, self.instructions
         for name, agent in agents.items():
             if static := texts.read_static(agent.static_instruction):
-                found[Target(name, "static_instruction").name] = static
+                found[TextId(name, "static_instruction").name] = static
         tools = texts.read_descriptions(inventory or list_tools(self.app))
         return found | {each.name: text for each, text in tools.items() if each.agent in agents}
 

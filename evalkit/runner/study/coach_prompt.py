@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from evalkit.core.case import Case
 from evalkit.core.prompts import CoachBrief
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 from evalkit.core.verdict import Attempt
 from evalkit.runner.study import coach_examples, evidence
 from evalkit.runner.study.guidance import Guidance
@@ -48,7 +48,7 @@ def write(
 
     It has no attempts if all that failed was the doing of other agents.
     """
-    target = Target.parse(name)
+    target = TextId.parse(name)
     graded = [each for each in attempts if each.graded]
     # A tool's description is named for one agent, but others may share the tool.
     own = [each for each in graded if target.kind == "tool" or _took_part(target.agent, each)]
@@ -113,10 +113,10 @@ def _is_told_by(answers: Mapping[str, list[str]], attempt: Attempt) -> bool:
     return any(turn.user in answers.get(turn.reference or "", ()) for turn in attempt.case.turns)
 
 
-def _describe_tools(target: Target, texts: Mapping[str, str], guidance: Guidance) -> dict[str, str]:
+def _describe_tools(target: TextId, texts: Mapping[str, str], guidance: Guidance) -> dict[str, str]:
     return {
         tool: evidence.cut(
-            texts.get(Target(target.agent, "tool", tool).name, description), LONGEST_DESCRIPTION
+            texts.get(TextId(target.agent, "tool", tool).name, description), LONGEST_DESCRIPTION
         )
         for tool, description in guidance.tools.get(target.agent, {}).items()
         if tool != target.tool

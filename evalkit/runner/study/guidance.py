@@ -10,7 +10,7 @@ from evalkit._util.files import read_text
 from evalkit._util.options import is_file, looks_like_file
 from evalkit.core.loop import Loop
 from evalkit.core.passages import find_passage
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 from evalkit.store.records import Instructions
 
 MAX_CHARS = 100_000
@@ -37,7 +37,7 @@ def read_guidance(options: Loop.Options, texts: Instructions, start: Instruction
     """`texts` are all that the agent has, and `start` those of them that the loop rewrites."""
     keep = _locate(_read_passages(options.keep or []), texts)
     tools: dict[str, dict[str, str]] = {}
-    for target in map(Target.parse, texts):
+    for target in map(TextId.parse, texts):
         if target.kind == "tool":
             tools.setdefault(target.agent, {})[target.tool] = texts[target.name]
     return Guidance(

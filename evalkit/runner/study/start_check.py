@@ -12,7 +12,7 @@ from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.probe import probe_app
 from evalkit.adk.agents.texts import find_sharers, list_declarations
 from evalkit.adk.models.attempt_context import AttemptContext
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 from evalkit.core.transcript import ModelCall, ToolCall
 from evalkit.core.verdict import Attempt
 from evalkit.reports import loop
@@ -39,7 +39,7 @@ class StartCheck:
     def __init__(self, run: Run, baseline: Instructions, names: Sequence[str]) -> None:
         self._run = run
         self._baseline = baseline
-        self._targets = list(map(Target.parse, names))
+        self._targets = list(map(TextId.parse, names))
         self._inventory = list_tools(run.context.agent.app)
         self._settled = False
 
@@ -94,7 +94,7 @@ class StartCheck:
         if unused:  # a rewrite of another text may yet send cases its way
             loop.warn_at_start(fact)
 
-    async def _check_sent(self, target: Target, attempts: Sequence[Attempt]) -> None:
+    async def _check_sent(self, target: TextId, attempts: Sequence[Attempt]) -> None:
         """The attempts cannot tell: a callback may put a copy of the same text in its place."""
         using = [each for each in attempts if self._find_calls(target, each)]
         for attempt in using:
@@ -108,7 +108,7 @@ class StartCheck:
                 "{placeholder} for what it adds to an instruction. Then start a new run.",
             )
 
-    async def _is_replaced(self, target: Target, attempt: Attempt) -> bool:
+    async def _is_replaced(self, target: TextId, attempt: Attempt) -> bool:
         """Whether a marked text is surely gone from the request. No model or tool is called."""
         calls, transcript = self._find_calls(target, attempt), attempt.transcript
         if len({call.instruction for call in calls}) > 1:  # the first call is not like the rest
@@ -126,7 +126,7 @@ class StartCheck:
             await self._run.prepare_agent(marked, side)(case, 0)
         return bool(seen) and _lacks_mark(target, seen[0])
 
-    def _find_calls(self, target: Target, attempt: Attempt) -> list[ModelCall]:
+    def _find_calls(self, target: TextId, attempt: Attempt) -> list[ModelCall]:
         """Those that should hold the text."""
         calls = attempt.transcript.model_calls
         if target.kind != "tool":
@@ -139,7 +139,7 @@ def _offered(call: ModelCall) -> set[str]:
     return {each["name"] for t in call.tools or () for each in t.get("function_declarations", ())}
 
 
-def _lacks_mark(target: Target, request: LlmRequest) -> bool:
+def _lacks_mark(target: TextId, request: LlmRequest) -> bool:
     if target.kind == "tool" and all(d.name != target.tool for d in list_declarations(request)):
         return False
     config = request.config.model_dump(include={"system_instruction", "tools"})

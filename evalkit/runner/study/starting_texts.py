@@ -6,7 +6,7 @@ from evalkit._util.errors import BadInput, suggest, unknown
 from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.agents.texts import find_sharers, read_descriptions
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 from evalkit.reports import loop
 from evalkit.store.records import Instructions
 
@@ -23,7 +23,7 @@ def choose_instructions(
     named = [agent.root_name] if names is None else names
     chosen = {target.name: target for target in (_choose(agent, name, texts) for name in named)}
     for target in chosen.values():
-        static = Target(target.agent, "static_instruction").name
+        static = TextId(target.agent, "static_instruction").name
         if static not in chosen and agent.agents[target.agent].static_instruction:
             loop.warn_static_stays(target.agent, static if static in texts else None)
     return {name: texts[name] for name in chosen}
@@ -35,7 +35,7 @@ def choose_descriptions(
     """A tool that several agents share is one text, under the name of the first."""
     offered = [each for each in read_descriptions(inventory) if each.agent in agent.agents]
     unlisted = list_tools(agent.app)
-    chosen: list[Target] = []
+    chosen: list[TextId] = []
     for name in names:
         found = [each for each in offered if name in (each.tool, each.name)]
         if not found:
@@ -49,11 +49,11 @@ def choose_descriptions(
     return {target.name: texts[target.name] for target in chosen}
 
 
-def _choose(agent: AgentUnderTest, name: str, texts: Instructions) -> Target:
-    target = Target.parse(name)
+def _choose(agent: AgentUnderTest, name: str, texts: Instructions) -> TextId:
+    target = TextId.parse(name)
     if target.agent not in agent.agents or target.kind == "tool":
         raise unknown("agent in loop.agents:", name, agent.agents)
-    static = Target(target.agent, "static_instruction")
+    static = TextId(target.agent, "static_instruction")
     if static.name in texts and (target == static or not texts.get(name, "").strip()):
         return static
     if target == static:
@@ -66,7 +66,7 @@ def _choose(agent: AgentUnderTest, name: str, texts: Instructions) -> Target:
     return target
 
 
-def _refuse_tool(name: str, offered: Sequence[Target], inventory: Inventory) -> None:
+def _refuse_tool(name: str, offered: Sequence[TextId], inventory: Inventory) -> None:
     if any(not each.problem for each in inventory.toolsets):
         loop.warn_tool_unplanned(name)
         return

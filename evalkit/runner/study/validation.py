@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from evalkit.core.passages import find_passage
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 
 # What ADK takes for a template variable. A test holds this to ADK's own behaviour.
 _BRACED = re.compile(r"(?<![${\\])\{+([^{}]*)\}+")
@@ -27,13 +27,13 @@ def objection(
 ) -> str:
     """The first reason to refuse the child, or nothing. `keep` is what each text must hold."""
     for name, text in child.items():
-        target = Target.parse(name)
+        target = TextId.parse(name)
         if text != parent[name] and (fault := _find_fault(target, parent[name], text, keep)):
             return f"{target.describe() if len(child) > 1 else 'it'} {fault}"
     return "it changes nothing" if same(parent, child) else ""
 
 
-def _find_fault(target: Target, old: str, text: str, keep: Mapping[str, Sequence[str]]) -> str:
+def _find_fault(target: TextId, old: str, text: str, keep: Mapping[str, Sequence[str]]) -> str:
     if not text.strip():
         return "is empty"
     if _BRIEF.search(text):

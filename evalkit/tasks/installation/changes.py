@@ -7,7 +7,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_text
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 from evalkit.store.install_path import Place, check_outside_packages
 from evalkit.store.ledger import Entry, FileChange, Ledger
 from evalkit.tasks.installation.loading_line import name_function
@@ -94,7 +94,7 @@ def _keep_text(ledger: Ledger, text: str) -> str | None:
 
 def _keep_baseline(ledger: Ledger, name: str, text: str) -> str | None:
     """A tool may well have had no description, and a rollback must still leave its file."""
-    may_be_empty = Target.parse(name).kind != "instruction"
+    may_be_empty = TextId.parse(name).kind != "instruction"
     return _keep_text(ledger, text) or (ledger.keep(b"\n") if may_be_empty else None)
 
 

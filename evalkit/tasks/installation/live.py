@@ -10,7 +10,7 @@ from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.agents.version import list_edited_files, read_version
 from evalkit.adk.tools.policy import read_stub_file
 from evalkit.config.settings import Settings
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 from evalkit.store.agent_version import UNVERSIONED, AgentVersion
 from evalkit.store.install_path import Place
 from evalkit.tasks.installation.winner import Winner
@@ -28,7 +28,7 @@ def load(settings: Settings) -> AgentUnderTest:
 def object_to(winner: Winner, settings: Settings, agent: AgentUnderTest) -> Iterator[str]:
     """Why the gate's decision does not hold for this agent."""
     if changed := _find_edited(winner, agent):
-        texts = [Target.parse(name).describe() for name in changed]
+        texts = [TextId.parse(name).describe() for name in changed]
         yield (
             f"{listed(texts, 5)} has changed since the gate measured its "
             "baseline, so the winner was never compared with it. Run the gate again."
@@ -120,7 +120,7 @@ def _find_edited(winner: Winner, agent: AgentUnderTest) -> list[str]:
 
 def _was_measured(name: str, winner: Winner) -> bool:
     """Every instruction was. Any other text counts only where the gate was given it."""
-    return Target.parse(name).kind == "instruction" or name in winner.baseline | winner.texts
+    return TextId.parse(name).kind == "instruction" or name in winner.baseline | winner.texts
 
 
 def _bare(model: str) -> str:

@@ -12,7 +12,7 @@ from google.adk.tools.agent_tool import AgentTool
 from evalkit._util import terminal
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 from evalkit.reports.console import shortest
 
 _READ = "read_text(encoding='utf-8').strip()"
@@ -27,7 +27,7 @@ class Described({kind}):
 
 
 def show(name: str, path: Path, agent: AgentUnderTest | None) -> None:
-    target = Target.parse(name)
+    target = TextId.parse(name)
     tool = _find_tool(target, agent)
     module = agent and (_find_home(tool, agent) or _find_module(target.agent, agent))
     if module:
@@ -61,7 +61,7 @@ def name_function(name: str, agent: AgentUnderTest | None) -> str | None:
 
 
 def _load_description(
-    target: Target, tool: BaseTool | None, agent: AgentUnderTest | None, text: str
+    target: TextId, tool: BaseTool | None, agent: AgentUnderTest | None, text: str
 ) -> tuple[str, str]:
     """Where the code goes, and the code. Each kind of tool keeps its description elsewhere."""
     if isinstance(tool, AgentTool):
@@ -79,7 +79,7 @@ def _load_description(
     return f"in a subclass of the toolset (if {name} is a function, set its __doc__ instead)", code
 
 
-def _find_tool(target: Target, agent: AgentUnderTest | None) -> BaseTool | None:
+def _find_tool(target: TextId, agent: AgentUnderTest | None) -> BaseTool | None:
     tools = list_tools(agent.app).tools if agent and target.tool else []
     return next((e.tool for e in tools if (e.agent, e.name) == (target.agent, target.tool)), None)
 

@@ -9,7 +9,7 @@ from evalkit._util.files import read_text
 from evalkit._util.phrases import listed
 from evalkit.adk.agents.digests import digest_instruction, digest_instructions
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 from evalkit.reports.console import shortest
 from evalkit.store.folder import RunFolder
 from evalkit.store.install_path import Place
@@ -120,4 +120,4 @@ def _digest(texts: Instructions) -> dict[str, str]:
 
 
 def _describe(names: list[str]) -> str:
-    return listed([Target.parse(name).describe() for name in names], 5)
+    return listed([TextId.parse(name).describe() for name in names], 5)

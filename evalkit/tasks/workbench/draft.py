@@ -8,7 +8,7 @@ from filelock import FileLock
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit._util.files import write_text
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 from evalkit.store.records import Instructions
 from evalkit.tasks.workbench.commands import spell
 from evalkit.tasks.workbench.jobs import NewJob
@@ -54,7 +54,7 @@ class Draft:
         own, live = self.project.own, self.project.live
         for name, text in self.read().items():
             if not text.strip():
-                raise BadInput(f"In the draft, {Target.parse(name).describe()} is empty. Write it.")
+                raise BadInput(f"In the draft, {TextId.parse(name).describe()} is empty. Write it.")
             if text != own.get(name) or text != live[name]:
                 job.write(f"{HANDED}/{name}.txt", text)
         return spell("instruction", job.path / HANDED)

@@ -17,7 +17,7 @@ from evalkit.adk.agents.version import list_exam_paths
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import ComponentSpec, Settings
 from evalkit.core.loop import Loop
-from evalkit.core.targets import Target
+from evalkit.core.targets import TextId
 from evalkit.core.world import World
 from evalkit.runner import instructions
 from evalkit.runner.tool_notice import list_live_tools
@@ -67,7 +67,7 @@ class Project:
         finally:
             with ThreadPoolExecutor() as pool:  # this thread may have a loop already
                 pool.submit(asyncio.run, agent.close()).result()
-        texts = {name: text for name, text in own.items() if Target.parse(name).kind != "tool"}
+        texts = {name: text for name, text in own.items() if TextId.parse(name).kind != "tool"}
         live = {name: text for name, text in (texts | given).items() if text.strip()}
         return cls(
             settings=settings,
