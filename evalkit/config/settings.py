@@ -203,6 +203,21 @@ class Settings(Options):
         return ModelSettings(*(getattr(self, each.name) for each in fields(ModelSettings)))
 
     @property
+    def exam_paths(self) -> list[Path]:
+        """The config, cases, stubs and results, which may lie among the agent's files."""
+        named: list[object] = [self.runs_dir, self.cache_folder, self.project.path]
+        named += [self.tools.stubs, self.prices]
+        named += [self.report.json_path, self.report.junit]
+        judges = (*self.judge, *(self.audit or ()))
+        for options in (self.world.options, *(each.options for each in judges)):
+            named += [value for _, value in options]
+        for _, value in self.world.options:
+            if isinstance(value, str):  # ids may follow a file's name, as in `cases.csv:a,b`
+                named += [value[:end] for end, char in enumerate(value) if char == ":"]
+        paths = (Path(each) for each in named if isinstance(each, str | Path))
+        return [each for each in paths if each.is_absolute()]
+
+    @property
     def given(self) -> set[str]:
         """The keys that this command sets, as opposed to defaults and what a run hands down."""
         return keys_of(self.overrides)

@@ -31,7 +31,7 @@ GROUPS: dict[str, type[Part]] = {
 _KINDS = GROUPS | {"section": Section}
 
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
-_RESERVED = ("none", "null")
+_RESERVED = ("none", "null", "sweep")
 _BUNDLED = "adk-evalkit "
 _BUILT_IN = (
     "evalkit.tasks.builtin",
@@ -74,6 +74,11 @@ class Registry:
         if name not in self.offers[group]:
             raise unknown(group, name, self.offers[group])
         return self.offers[group][name].part
+
+    def find_task(self, name: object) -> type[Task]:
+        """The task of a config or a stored run. One that is not installed declares nothing."""
+        offer = self.offers["task"].get(str(name))
+        return offer.part if offer else Task
 
     def announce(self, job: object) -> list[Callable[[Any], Awaitable[object]]]:
         """Shows every plugin a job that is about to start. Gives what they would do after it."""

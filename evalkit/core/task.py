@@ -47,6 +47,12 @@ class Task(Part, ABC):
     examines: ClassVar[bool] = False
     """It stores a run of the agent on the world's cases, so a user's agent needs cases named."""
 
+    gates: ClassVar[bool] = False
+    """Its run is a gate: it sets a candidate against `baseline`, on the whole test split."""
+
+    converses: ClassVar[bool] = False
+    """Its run holds what the user asked the agent, and none of the world's cases."""
+
     takes_agent: ClassVar[bool] = False
     """`evaluate` may give it an agent object, which has no folder."""
 
@@ -55,6 +61,9 @@ class Task(Part, ABC):
 
     portable: ClassVar[bool] = False
     """It writes nothing but its run, so a cluster can perform it in a copy of the project."""
+
+    writes_project_file: ClassVar[bool] = False
+    """So that file is not read."""
 
     names_run: ClassVar[bool] = True
     """Its name is part of the name that its runs get."""
@@ -76,7 +85,6 @@ class Task(Part, ABC):
     @classmethod
     def accepts(cls, key: str) -> bool:
         """Whether a command line may set this dotted key."""
-        known = (*COMMON_KEYS, *cls.reads, *(f"{cls.name}.{o}" for o in cls.Options.model_fields))
+        known = (*COMMON_KEYS, *cls.reads, *([cls.name] if cls.Options.model_fields else []))
         steps = f"{key.replace('/', '.')}."
-        is_own_section = key == cls.name and bool(cls.Options.model_fields)
-        return is_own_section or any(steps.startswith(f"{each}.") for each in known)
+        return any(steps.startswith(f"{each}.") for each in known)

@@ -1,1 +1,1 @@
-"""Exported folders import `evalkit.export.metrics`, so that name stays."""
+"""What an exported or bundled folder is made of, and the code that it runs."""

@@ -22,7 +22,7 @@ class Ask(Task):
     reads = ANSWERING_KEYS
     instead = dict.fromkeys(CASE_KEYS, "It puts all of ask.file to the agent.")
     example = "agent.path=my_agent world=evalset ask.file=questions.csv"
-    takes_agent = True
+    converses = takes_agent = True
 
     class Options(Task.Options):
         file: UserPath | None = None

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
-from evalkit.adk.agents.version import list_exam_paths
 from evalkit.config.settings import Settings
+from evalkit.export.folder import AgentSpec, default_place
+from evalkit.export.recipe import SIMULATED
 from evalkit.reports.console import shortest
 from evalkit.runner import instructions
 from evalkit.store import install_path
@@ -18,8 +19,6 @@ from evalkit.tasks.deploy.command import choose_model_location, deploy_command, 
 from evalkit.tasks.deploy.options import BundleOptions
 from evalkit.tasks.deploy.packing import INCLUDABLE, Packing
 from evalkit.tasks.deploy.serving import ROWS
-from evalkit.tasks.exporting.folder import AgentSpec, default_place
-from evalkit.tasks.exporting.recipe import SIMULATED
 from evalkit.tasks.prepare import build_offline_context
 
 
@@ -73,7 +72,7 @@ async def perform(settings: Settings, asked: BundleOptions) -> Outcome:
 
 
 def _plan_packing(settings: Settings, include: list[str], home: Path | None, out: Path) -> Packing:
-    exam = (each.resolve() for each in list_exam_paths(settings))
+    exam = (each.resolve() for each in settings.exam_paths)
     return Packing(
         avoid=[out.resolve(), settings.runs_dir.resolve()],
         # `world.path` may be the agent's own folder, for the evalsets in it.

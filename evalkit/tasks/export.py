@@ -11,17 +11,17 @@ from evalkit.adk.agents.inventory import list_tools
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.evalsets import splits
+from evalkit.export import folder
+from evalkit.export.folder import AgentSpec
+from evalkit.export.recipe import SIMULATED
 from evalkit.reports.console import shortest
 from evalkit.runner.context import RunContext
 from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
 from evalkit.store.records import Instructions
 from evalkit.tasks import prepare
-from evalkit.tasks.exporting import folder
 from evalkit.tasks.exporting.caveats import describe_caveats
-from evalkit.tasks.exporting.folder import AgentSpec
 from evalkit.tasks.exporting.history import HISTORY
-from evalkit.tasks.exporting.recipe import SIMULATED
 from evalkit.tasks.exporting.web import WebReport
 from evalkit.tasks.exporting.world import export, select_sets
 

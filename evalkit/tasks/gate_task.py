@@ -22,7 +22,7 @@ class GateTask(Task):
         }
     )
     example = "agent.path=my_agent world=evalset world.path=cases.csv instruction=new.txt"
-    examines = takes_agent = portable = True
+    examines = gates = takes_agent = portable = True
 
     async def perform(self, job: Job) -> Outcome:
         from evalkit.tasks.gate import perform

@@ -10,8 +10,7 @@ from evalkit._util.options import absolute, is_file
 from evalkit.adk.agents.data_files import is_state
 from evalkit.adk.agents.digests import digest_instruction
 from evalkit.adk.agents.own_files import list_reached_files
-from evalkit.adk.agents.version import digest_file, digest_files, list_exam_paths
-from evalkit.config.settings import Settings
+from evalkit.adk.agents.version import digest_file, digest_files
 from evalkit.core.figures import has_error
 from evalkit.core.judge import Judge
 from evalkit.core.verdict import Attempt
@@ -20,9 +19,9 @@ from evalkit.store.history import History
 from evalkit.store.judge_version import JudgeVersion
 
 
-def read_judge_version(judge_set: JudgeSet, settings: Settings) -> JudgeVersion:
+def read_judge_version(judge_set: JudgeSet, avoid: list[Path]) -> JudgeVersion:
     """It is right only just after the judges were built."""
-    avoid, version = list_exam_paths(settings), JudgeVersion()
+    version = JudgeVersion()
     found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for judge in (*judge_set.judges, *judge_set.audit):
         files, modules, loose = _list_sources(judge)

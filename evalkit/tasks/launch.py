@@ -71,7 +71,7 @@ async def launch(
         identity[_SEQUENTIAL] = True
     digests = {what: digest(value) for what, value in identity.items()}
     resumed = placement.begun or (RunFolder(Path(settings.resume)) if settings.resume else None)
-    judges = read_judge_version(context.judge_set, settings)
+    judges = read_judge_version(context.judge_set, settings.exam_paths)
     if resumed:
         _check_unchanged(resumed, digests, context.version)
         work = _check_judges(resumed, judges, context.judge_set, work)
@@ -139,7 +139,7 @@ def _check_judges(folder: RunFolder, now: JudgeVersion, judge_set: JudgeSet, wor
     """The work, which first notes the judges' version if one of them was mended."""
     history = folder.history()
     if edits := list_binding_edits(history, now, judge_set):
-        is_exam = folder.manifest.task == "run" and len(history.exams) == 1
+        is_exam = folder.manifest.agent and history.main and len(history.exams) == 1
         again = f" To judge its answers again: task=rejudge run={folder.path}" if is_exam else ""
         raise BadInput(
             f"Cannot resume {folder.path}: its judges changed, so old and new verdicts would not "

@@ -57,7 +57,7 @@ def build_offline_context(settings: Settings, *, judged: bool = True) -> RunCont
 
 def read_tools(settings: Settings, agent: AgentUnderTest) -> tuple[ToolPolicy, AgentVersion]:
     """The rules for the agent's tool calls, and the version that their results belong to."""
-    version = read_version(agent, read_stub_file(settings.tools), settings)
+    version = read_version(agent, read_stub_file(settings.tools), settings.exam_paths)
     return ToolPolicy.read(settings, version), version
 
 

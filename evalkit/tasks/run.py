@@ -1,8 +1,9 @@
 """`task=run`: a plain exam, or a loop."""
 
+from dataclasses import replace
 from types import MappingProxyType
 
-from evalkit._util.errors import BadInput, Exit
+from evalkit._util.errors import BadInput
 from evalkit.config.project.file import NAME
 from evalkit.config.project.nearby import find_unread_file
 from evalkit.config.settings import Settings
@@ -53,7 +54,13 @@ class RunTask(Task):
             raise BadInput("only=failed needs run=RUN: the run whose failed cases to run again.")
 
     async def perform(self, job: Job) -> Outcome:
-        return await (_improve(job) if job.settings.loop else _examine(job))
+        settings = job.settings
+        if settings.loop:
+            return await _improve(job)
+        if settings.only and not settings.resume and "fail_under" not in settings.given:
+            # The question is whether the failures are mended, which the exam's floor does not ask.
+            job = replace(job, settings=settings.model_copy(update={"fail_under": 1.0}))
+        return await job.examine()
 
 
 def _check_chosen(settings: Settings) -> None:
@@ -64,32 +71,6 @@ def _check_chosen(settings: Settings) -> None:
         raise BadInput(
             f"No {NAME} in this folder names an exam, so nothing was run.\n{advice}{_START}"
         )
-
-
-async def _examine(job: Job) -> Outcome:
-    from evalkit.reports import scoreboard
-    from evalkit.runner.estimate.workload import Stage
-    from evalkit.runner.exam import Run
-    from evalkit.tasks import prepare
-    from evalkit.tasks.launch import launch
-
-    settings = job.settings
-    if settings.only and not settings.resume and "fail_under" not in settings.given:
-        # The question is whether the failures are mended, which the exam's own floor does not ask.
-        settings = settings.model_copy(update={"fail_under": 1.0})
-    context = prepare.build_context(settings, job.agent)
-    plan = prepare.ExamPlan(settings, context)
-
-    async def work(run: Run) -> Exit:
-        exam = plan.announce(run)
-        try:
-            await run.run_cases(exam, plan.cases, plan.instructions)
-        finally:
-            scoreboard.show(run.history, exam)
-        return prepare.exit_code(run.history.totals(exam), settings.fail_under)
-
-    stage = Stage.of_exam(context, plan.cases, plan.instructions, settings.repeats)
-    return await launch(settings, context, work, plan.identity, stages=[stage])
 
 
 async def _improve(job: Job) -> Outcome:

@@ -18,7 +18,6 @@ from evalkit.adk.agents.digests import digest_instruction, digest_instructions
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.own_files import list_code, list_own_files
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.config.settings import Settings
 from evalkit.core.stubs import Stubs, write_stubs
 from evalkit.store.agent_version import AgentVersion, OwnFile
 
@@ -35,7 +34,7 @@ _imported: dict[Path, tuple[object, bytes]] = {}
 """For each source file, the spec of its module, and what it held when that was first seen."""
 
 
-def read_version(agent: AgentUnderTest, stubs: Stubs, settings: Settings) -> AgentVersion:
+def read_version(agent: AgentUnderTest, stubs: Stubs, exam_paths: list[Path]) -> AgentVersion:
     """Starts no toolset and calls no model. It is right only just after the agent was loaded."""
     models: dict[str, str] = {}
     generation: dict[str, str] = {}
@@ -45,7 +44,7 @@ def read_version(agent: AgentUnderTest, stubs: Stubs, settings: Settings) -> Age
         if config := each.generate_content_config:
             asked = config.model_dump(exclude_none=True, exclude={"http_options", "labels"})
             generation |= {name: digest(to_plain(asked))} if asked else {}
-    paths = list_own_files(agent, list_exam_paths(settings))
+    paths = list_own_files(agent, exam_paths)
     sources = {path: _read(path) for path in paths.values()}
     outdated = _find_outdated(sources)
     files, on_disk = _digest_loose_functions(agent), {}
@@ -86,21 +85,6 @@ def list_edited_files(version: AgentVersion, *, only_code: bool) -> list[str]:
         return _digest_bytes(source) != version.files[name]
 
     return [name for name, file in version.on_disk.items() if is_edited(name, file)]
-
-
-def list_exam_paths(settings: Settings) -> list[Path]:
-    """The config, cases, stubs and results, which may lie among the agent's files."""
-    named: list[object] = [settings.runs_dir, settings.cache_folder, settings.project.path]
-    named += [settings.tools.stubs, settings.prices]
-    named += [settings.report.json_path, settings.report.junit]
-    judges = (*settings.judge, *(settings.audit or ()))
-    for options in (settings.world.options, *(each.options for each in judges)):
-        named += [value for _, value in options]
-    for _, value in settings.world.options:
-        if isinstance(value, str):  # ids may follow a file's name, as in `cases.csv:a,b`
-            named += [value[:end] for end, char in enumerate(value) if char == ":"]
-    paths = (Path(each) for each in named if isinstance(each, str | Path))
-    return [each for each in paths if each.is_absolute()]
 
 
 def _read(path: Path) -> bytes:

@@ -20,13 +20,14 @@ from evalkit.config.project.sections import Sections, read_sections
 from evalkit.config.settings import ProjectUse
 from evalkit.config.trees import Tree, only, without
 from evalkit.core.registry import installed
+from evalkit.core.task import CASE_KEYS, Task
 from evalkit.core.world import World
 
 _OF_THE_USERS_EXAM = (
     *("agent", "judge", "audit", "tools", "instruction", "baseline", "baseline_model", "install"),
     *("cases", "tags", "split", "fail_under", "name", "loop", "source"),
 )
-_OF_A_PLAIN_EXAM = ("cases", "tags", "split")
+_OF_SOME_TASKS = ("loop", "cases", "tags", "split", "only", "baseline", "baseline_model")
 _FOR_A_RESUME = ("resume", "runs_dir", "report")
 
 
@@ -47,7 +48,7 @@ class Layer:
     def find(cls, overrides: Sequence[str], config_dir: Path | None) -> Layer:
         commands = list(list_commands(overrides, config_dir, vary=("world", "experiment"))) or [{}]
         layer = cls(frozenset(commands[0]))
-        if "task=init" in overrides:  # which writes the file
+        if installed().find_task(commands[0].get("task")).writes_project_file:
             return layer
         path, usual = find_path(overrides), absolute(NAME)
         if usual.is_file() and not (path and path.exists() and path.samefile(usual)):
@@ -96,32 +97,32 @@ class Layer:
 
     def fit_to(self, composed: Tree) -> Layer:
         """Leaves only what this job's task can use."""
-        layer, values = self, without(self.kept.values, self.kept.of_tasks - {composed["task"]})
+        task = installed().find_task(composed["task"])
+        layer, values = (
+            self,
+            without(self.kept.values, self.kept.of_tasks - {str(composed["task"])}),
+        )
         if composed.get("resume") or values.get("resume"):
             values = only(values, _FOR_A_RESUME)
-        elif misfits := self._find_misfits(composed):
+        elif misfits := self._find_misfits(task, composed):
             values |= dict.fromkeys(misfits)
-            if composed["task"] != "serve":  # the commands that it starts read the file themselves
+            if task.examines:  # of any other task, nobody expects that they hold
                 names = listed(misfits, 10)
                 layer = layer.note(f"Left out, as this command has no use for it: {names}.")
         return replace(layer, kept=replace(self.kept, values=values))
 
-    def _find_misfits(self, tree: Tree) -> list[str]:
+    def _find_misfits(self, task: type[Task], tree: Tree) -> list[str]:
         """The file serves every task, so a key of it that one would refuse is no mistake."""
-        task, keys = tree["task"], list[str]()
-        if task not in ("run", "doctor"):
-            keys.append("loop")
-        loops = "loop" not in keys and (tree.get("loop") or {}).get("kind", "none") != "none"
-        if task == "gate" or loops:
-            keys += _OF_A_PLAIN_EXAM
-        if task == "run":
-            keys.append("baseline")
-        if task != "gate":
-            keys.append("baseline_model")
+        unread = {key for key in _OF_SOME_TASKS if not task.accepts(key)}
+        loops = task.accepts("loop") and (tree.get("loop") or {}).get("kind", "none") != "none"
+        if task.gates or loops:
+            unread.update(CASE_KEYS)
+        if not task.gates:
+            unread.add("baseline_model")
         typed = {key.partition(".")[0] for key in self.given}
         ours = {key for key, value in self.kept.values.items() if value}
         ours |= {key for key, choice in self.kept.choices.items() if choice != "none"}
-        return [key for key in keys if key in ours - typed]
+        return [key for key in _OF_SOME_TASKS if key in (unread & ours) - typed]
 
     def for_hydra(self, overrides: Iterable[str]) -> list[str]:
         choices = [f"{group}={choice}" for group, choice in self.kept.choices.items()]

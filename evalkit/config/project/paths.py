@@ -6,19 +6,8 @@ from pathlib import Path
 
 from evalkit._util.options import is_file, looks_like_file
 
-PATHS = frozenset(
-    {
-        *(f"world.{key}" for key in ("path", "train", "val", "test")),
-        *(f"{task}.out" for task in ("bundle", "export", "generate", "harvest")),
-        "ask.file",
-        "calibrate.labels",
-        "compare.html",
-        "compare.markdown",
-        "harvest.passing_out",
-        "serve.folder",
-    }
-)
-"""Those that no schema in reach shows to be paths: a task checks its own section, later."""
+_CASE_FILES = re.compile(r"world\.(path|train|val|test)")
+"""Their type is text, since ids may follow the name."""
 
 _FUNCTIONS = re.compile(r"(judge|audit)\.(checker\.function|mlflow\.scorer)(\..+)?")
 _NAME_OR_PATH = ("instruction", "baseline", "run", "resume")
@@ -46,7 +35,7 @@ def anchor_if_path(key: str, text: str, folder: Path) -> str:
     elif key in _TEXT_OR_PATH:
         is_path = is_file(anchored) or looks_like_file(text)
     else:
-        is_path = key in PATHS
+        is_path = bool(_CASE_FILES.fullmatch(key))
     return anchored if is_path else text
 
 

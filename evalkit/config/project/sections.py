@@ -52,6 +52,8 @@ class _Reader:
     def __init__(self, file: ProjectFile, config_dir: Path | None) -> None:
         self.file, self.config_dir, self.found = file, config_dir, Sections()
         self.fields = _fields_of(Settings)
+        schemas = {name: each.part.Options for name, each in installed().offers["task"].items()}
+        self.tasks = {name: schema for name, schema in schemas.items() if schema.model_fields}
 
     def read_entry(self, key: str, value: object) -> None:
         place = (key,)
@@ -75,12 +77,11 @@ class _Reader:
             is_section = find_schema(self.fields[key]) is not None
             if not (is_section and value is None):  # all its lines are commented out
                 self.found.values[key] = self._read_value(value, self.fields[key], place)
-        elif task_keys := groups.task_sections().get(key):
+        elif schema := self.tasks.get(key):
             self.found.of_tasks.add(key)
-            fields = dict.fromkeys(task_keys, str | float)  # the task's own schema comes later
-            self.found.values[key] = self._read_keys(value, fields, place)
+            self.found.values[key] = self._read_schema(value, schema, place)
         else:
-            raise self._unknown(place, [*self.fields, *groups.task_sections(), "evalset"])
+            raise self._unknown(place, [*self.fields, *self.tasks, "evalset"])
 
     def _read_agent(self, value: object) -> None:
         if isinstance(value, str):

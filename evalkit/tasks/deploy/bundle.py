@@ -10,13 +10,13 @@ from google.adk.models import LLMRegistry
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents import loading, tree
 from evalkit.adk.agents.own_files import list_own_files
+from evalkit.export import folder
+from evalkit.export.recipe import Recipe, WorldSpec
 from evalkit.store.records import Instructions
 from evalkit.tasks.deploy import serving
 from evalkit.tasks.deploy.imports import Needs
 from evalkit.tasks.deploy.packing import Packing, checked
 from evalkit.tasks.deploy.requirements import requirements
-from evalkit.tasks.exporting import folder
-from evalkit.tasks.exporting.recipe import Recipe, WorldSpec
 
 VENDOR = "vendor"
 SOURCE = "source"

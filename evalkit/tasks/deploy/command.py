@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalkit.adk.agents import tree
+from evalkit.export.folder import AgentSpec
 from evalkit.tasks.deploy.serving import LOCATION, MULTI_REGIONS
-from evalkit.tasks.exporting.folder import AgentSpec
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 """requirements.txt pins what is installed here, which another Python may not be able to install."""

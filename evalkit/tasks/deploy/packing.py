@@ -15,9 +15,9 @@ from evalkit._util.redaction import redact, secrets_in
 from evalkit.config.project.file import NAME
 from evalkit.core.stubs import read_stubs
 from evalkit.evalsets.recognising import DATA, holds_cases
+from evalkit.export.recipe import INSTRUCTIONS, RECIPE
 from evalkit.reports.stale import is_report
 from evalkit.store.folder import MANIFEST, RESULTS
-from evalkit.tasks.exporting.recipe import INSTRUCTIONS, RECIPE
 
 UNUSED = "the agent's code does not name it"
 EXAM, CASES, STUBS, REPORT = "an exam", "reads as cases", "reads as stubs", "reads as a report"

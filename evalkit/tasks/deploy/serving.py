@@ -7,8 +7,8 @@ from pathlib import Path
 from google.adk.apps import App
 from google.adk.plugins import BasePlugin
 
+from evalkit.export.recipe import Recipe
 from evalkit.tasks.deploy.rows import LocalRows
-from evalkit.tasks.exporting.recipe import Recipe
 
 ROWS = Path(".adk", "rows.jsonl")
 """`adk deploy` never uploads `.adk`."""

@@ -26,8 +26,8 @@ from evalkit._util.redaction import redact_json
 from evalkit.adk import invocations
 from evalkit.core.verdict import Attempt
 from evalkit.evalsets import read_cases
+from evalkit.export.metrics import STATUS, as_rubrics
 from evalkit.store.history import History
-from evalkit.tasks.exporting.metrics import STATUS, as_rubrics
 
 HISTORY = Path(".adk", "eval_history")
 SESSIONS = Path(".adk", "session.db")

@@ -11,15 +11,12 @@ from evalkit.core.case import Case, Split
 from evalkit.core.judge import Judge
 from evalkit.core.world import World
 from evalkit.evalsets import splits, to_evalset
+from evalkit.export import folder, metrics
+from evalkit.export.recipe import SIMULATED, Recipe
 from evalkit.store.records import Instructions
-from evalkit.tasks.exporting import folder, metrics
-from evalkit.tasks.exporting.recipe import SIMULATED, Recipe
 
 CONFIG = "test_config.json"
 UNSEALED: tuple[Split, ...] = ("train", "val")
-
-STABLE_NAME = "evalkit.export.metrics"
-"""What an exported folder imports. It forwards to `metrics`, wherever that lives."""
 
 
 def export(
@@ -52,7 +49,7 @@ def export(
         seed=agent.seed,
         config=config,
     )
-    files = folder.entry_files(summary, STABLE_NAME)
+    files = folder.entry_files(summary, metrics.__name__)
     files |= folder.instruction_files(agent, instructions)
     files |= {name: _encoded(data) for name, data in documents.items()}
     folder.write(out, recipe, files)
@@ -83,7 +80,7 @@ def _eval_config(judges: Sequence[Judge], note: str) -> dict[str, Any]:
                 f"These cases hold {judge.label} to several thresholds, and an ADK config has "
                 "one. Export one evalset at a time, or set world.criteria."
             )
-    code = {"name": f"{STABLE_NAME}.judge"}
+    code = {"name": f"{metrics.__name__}.judge"}
     return {
         "criteria": thresholds,
         "customMetrics": {

@@ -18,6 +18,7 @@ class Init(Task):
     )
     instead = dict.fromkeys(("run", "resume"), "It looks at an agent, and not at a run.")
     example = "agent.path=my_agent"
+    writes_project_file = True
 
     async def perform(self, job: Job) -> Outcome:
         from evalkit.tasks.init import perform

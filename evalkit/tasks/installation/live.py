@@ -33,7 +33,7 @@ def object_to(winner: Winner, settings: Settings, agent: AgentUnderTest) -> Iter
             f"{listed(texts, 5)} has changed since the gate measured its "
             "baseline, so the winner was never compared with it. Run the gate again."
         )
-    now = read_version(agent, read_stub_file(settings.tools), settings)
+    now = read_version(agent, read_stub_file(settings.tools), settings.exam_paths)
     measured = _list_measured_models(winner)
     others = sorted({n for n in now.models.values() if _bare(n) not in map(_bare, measured)})
     if agent.folder and measured and others:

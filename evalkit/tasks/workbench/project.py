@@ -13,7 +13,6 @@ from typing import Self
 from evalkit._util.digest import digest
 from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.agents.own_files import list_own_files
-from evalkit.adk.agents.version import list_exam_paths
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import ComponentSpec, Settings
 from evalkit.core.loop import Loop
@@ -77,7 +76,7 @@ class Project:
             agent_name=agent.name,
             agent_folder=agent.folder,
             version=version,
-            list_agent_files=partial(list_own_files, agent, list_exam_paths(settings)),
+            list_agent_files=partial(list_own_files, agent, settings.exam_paths),
             own=own,
             live=live,
             inventory=inventory,

@@ -9,8 +9,8 @@ import pytest
 from google.adk.plugins import BasePlugin
 
 from evalkit import evaluate
+from evalkit.export.recipe import Recipe
 from evalkit.tasks import looping
-from evalkit.tasks.exporting.recipe import Recipe
 from support.school import School, candidates, is_coaching
 from support.server import Call
 from support.tools import MCP_SERVER, MCP_TOOLSET, TOOLS, marks

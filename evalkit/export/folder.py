@@ -14,8 +14,8 @@ from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.config.models import ModelOptions
 from evalkit.config.settings import AgentOptions, ComponentSpec
 from evalkit.core.world import World
+from evalkit.export.recipe import INSTRUCTIONS, RECIPE, Recipe, WorldSpec
 from evalkit.store.records import Instructions
-from evalkit.tasks.exporting.recipe import INSTRUCTIONS, RECIPE, Recipe, WorldSpec
 
 Files = dict[str, bytes]
 """Contents by their path in the folder."""
