@@ -77,7 +77,7 @@ def _list_keys(keys: Iterable[Key]) -> list[str]:
 
 def _describe_group(group: str) -> str:
     if group in groups.MODEL_GROUPS:
-        return f"{groups.MODEL_GROUPS[group]}; it takes the choices and keys of `model`"
+        return "a model, with the choices and keys of `model`, which it follows unless set"
     return f"chosen from: {', '.join(groups.choices(group))}"
 
 

@@ -31,7 +31,7 @@ GROUPS: dict[str, type[Part]] = {
 _KINDS = GROUPS | {"section": Section}
 
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
-_RESERVED = ("none", "null", "sweep")
+_RESERVED = ("none", "null")
 _BUNDLED = "adk-evalkit "
 _BUILT_IN = (
     "evalkit.tasks.builtin",
