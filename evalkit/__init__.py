@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evalkit._util.errors import BackendDown, BadInput, Halt
+    from evalkit._util.errors import BackendDown, BadInput, Exit, Halt
     from evalkit.cli.api import Result, evaluate, evaluate_async
     from evalkit.cli.scorer import mlflow_scorer
     from evalkit.core.case import SPLITS, Case, ExpectedCall, Split, Turn
@@ -14,16 +14,20 @@ if TYPE_CHECKING:
     from evalkit.core.models import Grader, Models
     from evalkit.core.section import Section, Table
     from evalkit.core.source import Broken, Row, Source
+    from evalkit.core.task import Task
     from evalkit.core.transcript import Exchange, ToolCall, Transcript
     from evalkit.core.verdict import Attempt, Details, Grade, Verdict
     from evalkit.core.world import Finding, Measure, World
+    from evalkit.store.outcome import Outcome
+    from evalkit.tasks.exam_results import ExamResults
+    from evalkit.tasks.job import Job, StoredRun
 
 __all__ = [
     "SPLITS", "Attempt", "BackendDown", "BadInput", "Broken", "Case", "Details", "Ending",
-    "Exchange", "ExpectedCall", "Finding", "Grade", "Grader", "Halt", "Judge", "Loop", "Measure",
-    "Models", "Proposal", "Result", "Row", "Section", "Skip", "Source", "Split", "Study",
-    "Syllabus", "Table", "ToolCall", "Transcript", "Trial", "Turn", "Verdict", "World", "evaluate",
-    "evaluate_async", "hookimpl", "mlflow_scorer",
+    "ExamResults", "Exchange", "Exit", "ExpectedCall", "Finding", "Grade", "Grader", "Halt", "Job",
+    "Judge", "Loop", "Measure", "Models", "Outcome", "Proposal", "Result", "Row", "Section", "Skip",
+    "Source", "Split", "StoredRun", "Study", "Syllabus", "Table", "Task", "ToolCall", "Transcript",
+    "Trial", "Turn", "Verdict", "World", "evaluate", "evaluate_async", "hookimpl", "mlflow_scorer",
 ]  # fmt: skip
 
 HOMES = (
@@ -38,6 +42,9 @@ HOMES = (
     "core.source",
     "core.section",
     "core.loop",
+    "core.task",
+    "store.outcome",
+    "tasks.job",
     "cli.api",
     "cli.scorer",
 )

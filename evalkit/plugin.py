@@ -8,9 +8,10 @@ from evalkit._util.phrases import listed
 from evalkit._util.terminal import warn
 from evalkit.config.models import DEFAULT_MODEL
 from evalkit.core.prompts import CoachBrief, GraderBrief, Mark, Marks
+from evalkit.core.task import EXAM_KEYS
 
 __all__ = [
-    "DEFAULT_MODEL", "CoachBrief", "Fraction", "GraderBrief", "Mark", "Marks", "Names", "Options",
-    "UserPath", "detect_encoding", "digest", "is_comment", "listed", "read_data", "read_text",
-    "suggest", "unfenced", "validated", "warn",
+    "DEFAULT_MODEL", "EXAM_KEYS", "CoachBrief", "Fraction", "GraderBrief", "Mark", "Marks", "Names",
+    "Options", "UserPath", "detect_encoding", "digest", "is_comment", "listed", "read_data",
+    "read_text", "suggest", "unfenced", "validated", "warn",
 ]  # fmt: skip

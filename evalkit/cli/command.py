@@ -9,39 +9,12 @@ from typing import NoReturn
 from evalkit._util import quiet, terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import check_yaml
+from evalkit.cli.help import describe
 from evalkit.cli.job import guarded, run_job
 from evalkit.config import compose, groups
 from evalkit.core.registry import installed
 from evalkit.reports import stale
 from evalkit.store.outcome import Outcome
-
-HELP = """\
-evalkit examines a Google ADK agent, says why it fails, and tests whether a rewrite is better.
-
-Usage: python -m evalkit [-m] [key=value ...]
-
-The keys are laid over evalkit.yaml in the working folder, or over config=FILE.
-
-Groups
-{groups}
-
-Try
-  python -m evalkit task=init agent.path=my_agent
-  python -m evalkit judge=checker world=dinner
-  python -m evalkit world=dinner 'judge=[comparator,checker,rubric]' cases=p1
-  python -m evalkit world=bank judge=trajectory judge.trajectory.match=EXACT repeats=4
-  python -m evalkit world=dinner judge=checker loop=gepa loop.budget=150
-  python -m evalkit -m world=dinner judge=checker,rating instruction=draft,careful,hacked
-  python -m evalkit world=evalset world.path=orders.evalset.json agent.path=shop tools.live=all
-  python -m evalkit task=gate world=dinner baseline=draft instruction=careful
-
-Flags
-  -m, --multirun     run a job for each combination of comma-separated values
-  --cfg job          print every key of the composed config, and stop
-  --config-dir DIR   also look for group choices in DIR
-  --version
-
-Exit codes: 0 done, 1 the answer is no, 2 bad input, 3 incomplete, 130 interrupted."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -73,10 +46,7 @@ def _dispatch(arguments: Sequence[str]) -> Outcome:
     for line in installed().broken:
         terminal.warn(line)
     if flags.help:
-        lines = (
-            f"  {group + '=':<12} {', '.join(groups.choices(group))}" for group in groups.GROUPS
-        )
-        terminal.say(HELP.format(groups="\n".join(lines)))
+        terminal.say(describe(flags.overrides))
     elif flags.version:
         terminal.say(f"evalkit {version('adk-evalkit')}")
     elif flags.cfg:

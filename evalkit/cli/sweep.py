@@ -25,6 +25,7 @@ from evalkit.config.project.file import is_file_choice
 from evalkit.config.project.layer import Layer
 from evalkit.config.settings import ReportOptions, Settings
 from evalkit.core.plan import Plan
+from evalkit.core.task import SWEEP
 from evalkit.reports import console, junit, scoreboard, stored
 from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.store.folder import RunFolder
@@ -84,7 +85,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     check_writable(settings.runs_dir, "runs_dir", folder=True)
     manifest = new_manifest(
         name=settings.name or " ".join(["sweep", *sorted(swept)]),
-        task="sweep",
+        task=SWEEP,
         config={"sweep": arguments, "mlflow": settings.mlflow.model_dump()},
         overrides=compose.record(arguments, layer),
     )

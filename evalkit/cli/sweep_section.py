@@ -26,7 +26,7 @@ class SweepSection(BundledSection):
 
     @property
     def is_sweep(self) -> bool:
-        return self.history.manifest.task == "sweep"
+        return self.history.manifest.is_sweep
 
     @property
     def rows(self) -> list[JobSummary]:

@@ -42,13 +42,13 @@ class EarlierRun:
                 f"{key}= brings its own config. Drop experiment=, and name what to change."
             )
         folder = locate(str(config[key]), absolute(config.runs_dir), key)
-        if key == "resume" and folder.manifest.task == "sweep":
+        if key == "resume" and folder.manifest.is_sweep:
             raise BadInput(f"{folder.path} is a sweep. Resume its jobs, each by its own folder.")
         return cls(key, folder)
 
     @property
     def config(self) -> Tree:
-        return {} if self.folder.manifest.task == "sweep" else self.folder.manifest.config
+        return {} if self.folder.manifest.is_sweep else self.folder.manifest.config
 
     def lay_over(self, below: Tree, layer: Layer) -> list[Tree]:
         """The layers to merge. `below` holds the defaults, the file and the command."""
@@ -123,7 +123,7 @@ class EarlierRun:
     def explain(self, task: str, layer: Layer) -> Layer:
         if self._is_beside_file(layer):
             return layer.note("That run is of a bundled world, and its own config stands.")
-        if layer.file and _accepts(task, "resume"):
+        if layer.file and installed().find_task(task).accepts("resume"):
             return layer.note("Where it differs from the earlier run's config, that run's stands.")
         return layer
 
@@ -144,9 +144,5 @@ def _has_users_agent(config: Tree) -> bool:
 
 
 def _is_plain_exam(config: Tree) -> bool:
-    return _accepts(config["task"], "fail_under") and _kind_of(config.get("loop")) in (None, "none")
-
-
-def _accepts(task: object, key: str) -> bool:
-    offer = installed().offers["task"].get(str(task))
-    return bool(offer and offer.part.accepts(key))
+    task = installed().find_task(config["task"])
+    return task.accepts("fail_under") and _kind_of(config.get("loop")) in (None, "none")

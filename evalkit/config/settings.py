@@ -271,6 +271,8 @@ def _task(values: dict[str, Any]) -> ComponentSpec[Task]:
             "A file in task/ only gives keys to an installed task. Begin it with "
             "`# @package _global_`, and name that task, as in `task: run`."
         )
+    if name in Settings.model_fields and installed().find_task(name).Options.model_fields:
+        raise BadInput(f"task={name} needs another name for its options: {name} is a root key.")
     section = None if name in Settings.model_fields else values.pop(name, None)
     return choose("task", name, section or {}, name)
 

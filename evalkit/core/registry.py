@@ -18,7 +18,7 @@ from evalkit.core.loop import Loop
 from evalkit.core.part import Part
 from evalkit.core.section import RESERVED_NAMES, Section
 from evalkit.core.source import Source
-from evalkit.core.task import Task
+from evalkit.core.task import SWEEP, Task
 from evalkit.core.world import World
 
 GROUPS: dict[str, type[Part]] = {
@@ -130,6 +130,8 @@ def _parts(group: str, answers: Iterable[Any]) -> Iterator[type[Part]]:
                 raise BadInput(f"{part.__name__} needs a `name`: one word that {group}= can take")
             if group == "section" and name in RESERVED_NAMES:
                 raise BadInput(f"{part.__name__} needs another `name`: the report has a {name}")
+            if group == "task" and name == SWEEP:
+                raise BadInput(f"{part.__name__} needs another `name`: that of sweeps is taken")
             if lacking := sorted(getattr(part, "__abstractmethods__", ())):
                 raise BadInput(f"{part.__name__} does not define {' or '.join(lacking)}")
             yield part

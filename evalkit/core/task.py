@@ -6,6 +6,9 @@ from typing import Any, ClassVar
 
 from evalkit.core.part import Part
 
+SWEEP = "sweep"
+"""What the parent run of a sweep stores in place of a task's name."""
+
 _OF_THE_COMMAND = ("task", "config", "experiment", "hydra", "runs_dir", "report", "mlflow", "ui")
 _OF_THE_AGENT = ("agent", "world", "model", "default_model", "tools", "install.path")
 

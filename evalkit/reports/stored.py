@@ -94,7 +94,7 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
         "cases": _Cases(history),
         **history.sections,
         **{each.name: each.fields for each in list_contents(history)},
-        **({"jobs": jobs} if manifest.task == "sweep" else {}),
+        **({"jobs": jobs} if manifest.is_sweep else {}),
     }
 
 

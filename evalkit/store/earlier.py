@@ -26,7 +26,7 @@ class EarlierRun:
             raise BadInput(f"task={task} needs {key}=RUN: a run folder or an MLflow run id.")
         folder = locate(given, runs_dir, key)
         history, name = folder.history(), folder.manifest.name
-        if folder.manifest.task == "sweep":
+        if folder.manifest.is_sweep:
             raise BadInput(f"{key} is the sweep {name!r}. Name one of its jobs, by its own folder.")
         if history.main is None or not (attempts := history.attempts(history.main)):
             raise BadInput(

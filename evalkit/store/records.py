@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BaseModel, Field, model_validator
 
 from evalkit._util.errors import Exit
+from evalkit.core.task import SWEEP
 from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
 from evalkit.store.agent_version import AgentVersion
@@ -70,6 +71,14 @@ class Manifest(BaseModel):
     @classmethod
     def _upgrade(cls, stored: Any) -> Any:
         return upgrade_manifest(stored) if isinstance(stored, dict) else stored
+
+    @property
+    def is_sweep(self) -> bool:
+        return self.task == SWEEP
+
+    @property
+    def is_loop(self) -> bool:
+        return bool(self.config.get("loop"))
 
     @property
     def simulated(self) -> bool:

@@ -47,7 +47,9 @@ class SplitRecord(BaseModel):
             for split, cases in splits.items()
             for case in cases
         )
-        return cls(loop=_is_loop(folder), simulated=folder.manifest.simulated, cases=list(members))
+        return cls(
+            loop=folder.manifest.is_loop, simulated=folder.manifest.simulated, cases=list(members)
+        )
 
     @property
     def used(self) -> list[Member]:
@@ -74,12 +76,8 @@ def read_records(runs_dir: Path) -> Iterator[SplitRecord]:
         with suppress(BadInput, OSError, ValidationError):
             if (path := folder.path / SPLIT_RECORD).exists():
                 yield SplitRecord.model_validate_json(path.read_bytes())
-            elif _is_loop(folder):
+            elif folder.manifest.is_loop:
                 yield _rebuild(folder)
-
-
-def _is_loop(folder: RunFolder) -> bool:
-    return folder.manifest.task == "run" and bool(folder.manifest.config.get("loop"))
 
 
 def _rebuild(folder: RunFolder) -> SplitRecord:

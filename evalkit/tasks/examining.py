@@ -12,7 +12,7 @@ from evalkit.reports import scoreboard
 from evalkit.runner.estimate.workload import Stage
 from evalkit.runner.exam import Run
 from evalkit.store.outcome import Outcome
-from evalkit.tasks.findings import Findings
+from evalkit.tasks.exam_results import ExamResults
 from evalkit.tasks.launch import launch
 from evalkit.tasks.prepare import ExamPlan, build_context, exit_code
 
@@ -20,7 +20,7 @@ from evalkit.tasks.prepare import ExamPlan, build_context, exit_code
 async def examine(
     settings: Settings,
     agent: object,
-    conclude: Callable[[Findings], Exit | None] | None,
+    conclude: Callable[[ExamResults], Exit | None] | None,
     variants: Mapping[str, Sequence[Case]],
 ) -> Outcome:
     """`conclude` can make the exit code worse, and never better."""
@@ -54,8 +54,8 @@ async def examine(
             code = Exit.worst([code, Exit.INCOMPLETE])
         if conclude is None:
             return code
-        findings = Findings(run.history.attempts(exam), found, run.note_section)
-        return Exit.worst([code, conclude(findings) or Exit.DONE])
+        results = ExamResults(run.history.attempts(exam), found, run.note_section)
+        return Exit.worst([code, conclude(results) or Exit.DONE])
 
     return await launch(settings, context, work, identity, stages=stages)
 

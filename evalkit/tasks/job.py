@@ -12,7 +12,7 @@ from evalkit.core.verdict import Attempt
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.outcome import Outcome
 from evalkit.tasks import selection
-from evalkit.tasks.findings import Findings
+from evalkit.tasks.exam_results import ExamResults
 from evalkit.tasks.worlds import build_world
 
 
@@ -53,7 +53,7 @@ class Job:
 
     async def examine(
         self,
-        conclude: Callable[[Findings], Exit | None] | None = None,
+        conclude: Callable[[ExamResults], Exit | None] | None = None,
         variants: Mapping[str, Sequence[Case]] | None = None,
     ) -> Outcome:
         """Makes a run: the agent answers the chosen cases, and the chosen judges grade it.

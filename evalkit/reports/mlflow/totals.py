@@ -46,7 +46,7 @@ def _list_tags(history: History) -> dict[str, object]:
 def _describe(target: Target, history: History, result: str) -> None:
     store, manifest = target.store, history.manifest
     # A sweep learns only from its jobs that it was simulated.
-    unlabelled = manifest.task == "sweep" and description.is_simulated(history)
+    unlabelled = manifest.is_sweep and description.is_simulated(history)
     if unlabelled and store.client.get_run(target.run_id).info.run_name == manifest.name:
         store.client.update_run(target.run_id, name=label_run(manifest.name, simulated=True))
     page = f"#/experiments/{target.experiment_id}/runs/{target.run_id}"

@@ -79,7 +79,10 @@ def _stored(runs_dir: Path) -> Iterator[Calibration]:
     found = []
     for folder in stored_runs(runs_dir):
         with suppress(BadInput, ValidationError):  # a damaged run shows nothing
-            if folder.manifest.task == "calibrate" and (each := folder.history().read(Calibration)):
+            # Only a calibration stores this section, and other runs need not be read.
+            if "calibrate" in folder.manifest.config and (
+                each := folder.history().read(Calibration)
+            ):
                 found.append((folder.manifest.created, each))
     return (each for _, each in sorted(found, key=lambda pair: pair[0], reverse=True))
 

@@ -6,6 +6,7 @@ from typing import Self
 
 from evalkit._util.errors import BadInput
 from evalkit._util.redaction import MASK
+from evalkit.core.registry import installed
 from evalkit.store.agent_version import AgentVersion
 from evalkit.store.folder import RunFolder
 from evalkit.store.gate import Decision, OwnInstructions
@@ -59,7 +60,7 @@ class Winner:
     @property
     def baseline_name(self) -> str | None:
         """What the config called the baseline. `None` for the agent's own instructions."""
-        key = "baseline" if self.run.manifest.task == "gate" else "instruction"
+        key = "baseline" if installed().find_task(self.run.manifest.task).gates else "instruction"
         return self.run.manifest.config.get(key)
 
     @property

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from evalkit._util.digest import digest
+from evalkit.core.registry import installed
 from evalkit.core.verdict import Attempt
 from evalkit.store.calibration import Calibration
 from evalkit.store.folder import RunFolder
@@ -44,8 +45,8 @@ class UnsealedRun:
 
 def is_gated(folder: RunFolder) -> bool:
     manifest = folder.manifest
-    loops = manifest.task == "run" and manifest.config.get("loop")
-    return bool(manifest.task == "gate" or loops or manifest.config.get("split") == "test")
+    gates = installed().find_task(manifest.task).gates
+    return gates or manifest.is_loop or manifest.config.get("split") == "test"
 
 
 def read_unsealed(folder: RunFolder, test: SealedCases) -> UnsealedRun:
@@ -71,14 +72,15 @@ def _read(path: Path, size: int, test: SealedCases) -> UnsealedRun:
         hidden=len(sealed.intersection(main.cases)) if main else 0,
         made=sum(len(whole.attempts(exam)) for exam in exams),
         planned=None
-        if folder.manifest.config.get("loop")
+        if folder.manifest.is_loop
         else sum(len(exam.cases) * exam.repeats for exam in exams),
     )
 
 
 def _list_sealed(history: History, test: SealedCases) -> set[str]:
     manifest = history.manifest
-    if manifest.task == "ask":  # to hide a typed question would tell that it is a sealed one
+    # To hide a typed question would tell that it is a sealed one.
+    if installed().find_task(manifest.task).converses:
         return set()
     found = set(test.ids if manifest.config["world"]["kind"] == test.world else ())
     for exam in history.exams.values():

@@ -60,7 +60,7 @@ class Workbench:
     def find_folder(self, name: str) -> RunFolder:
         """By looking through them, so that no request's text becomes a path."""
         for folder in stored_runs(self.runs_dir):
-            if folder.path.name == name and folder.manifest.task != "sweep":
+            if folder.path.name == name and not folder.manifest.is_sweep:
                 return folder
         raise NotFound("There is no such run. A sweep's jobs are listed one by one under Runs.")
 

@@ -24,9 +24,9 @@ class Shout(Task):
     examines = True
 
     async def perform(self, job):
-        def conclude(findings):
-            said = [each.transcript.turns[0].user for each in findings.variants["loud"]]
-            findings.note_section("shout", {"said": said})
+        def conclude(results):
+            said = [each.transcript.turns[0].user for each in results.variants["loud"]]
+            results.note_section("shout", {"said": said})
             return Exit.DONE
 
         loud = [case.model_copy(deep=True) for case in job.cases()]

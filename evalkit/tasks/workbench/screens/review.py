@@ -8,6 +8,7 @@ from fastapi.responses import RedirectResponse, Response
 
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
+from evalkit.core.registry import installed
 from evalkit.core.verdict import Attempt
 from evalkit.reports.html.attempt import AttemptView
 from evalkit.store.folder import RunFolder
@@ -88,7 +89,8 @@ def _list_runs(workbench: Workbench) -> list[RunFolder]:
     for folder in reversed(stored_runs(workbench.runs_dir)):
         if len(found) < _MOST_OFFERED or (folder.path / FILE).exists():
             with suppress(BadInput):  # it is damaged
-                if folder.manifest.task != "ask" and not is_gated(folder):
+                task = installed().find_task(folder.manifest.task)
+                if not (task.converses or is_gated(folder)):
                     result = RunResult.read(folder)
                     found += [folder] if result and result.split != "test" else []
     return found

@@ -54,7 +54,7 @@ def show_list(workbench: CurrentWorkbench, skip: Annotated[int, Query(ge=0)] = 0
     folders, damaged, rows = stored_runs(workbench.runs_dir)[::-1], [], []
     for folder in folders[skip : skip + PAGE]:
         try:
-            rows += [_read_row(folder)] if folder.manifest.task != "sweep" else []
+            rows += [_read_row(folder)] if not folder.manifest.is_sweep else []
         except BadInput as error:
             damaged.append(str(error))
     return respond(

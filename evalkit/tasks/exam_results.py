@@ -8,7 +8,7 @@ from evalkit.core.verdict import Attempt
 
 
 @dataclass(frozen=True)
-class Findings:
+class ExamResults:
     attempts: list[Attempt]
     """At the chosen cases."""
     variants: dict[str, list[Attempt]]
