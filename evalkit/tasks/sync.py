@@ -88,7 +88,7 @@ def _point_at(folder: RunFolder, ref: RunRef, run_id: str, uri: str) -> None:
 
 
 def _with_jobs(folder: RunFolder) -> list[RunFolder]:
-    others = stored_runs(folder.path.parent) if folder.manifest.task == "sweep" else []
+    others = stored_runs(folder.path.parent) if folder.manifest.is_sweep else []
     return [folder, *(each for each in others if each.manifest.sweep == folder.manifest.id)]
 
 

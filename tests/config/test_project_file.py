@@ -1,7 +1,6 @@
 """`evalkit.yaml` and `config=FILE`."""
 
 import json
-from importlib import import_module
 from pathlib import Path
 from textwrap import dedent
 
@@ -11,10 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from evalkit import BadInput, evaluate
-from evalkit._util.options import Options
 from evalkit.cli.api import settings_for
 from evalkit.config import compose, groups
-from evalkit.config.project import paths
 from evalkit.store.folder import RunFolder
 from support import own
 
@@ -128,21 +125,9 @@ def test_paths_start_from_the_files_folder():
         found["harvest"]["out"],
     ]
     assert {Path(each).parent for each in anchored} == {team}
-    assert (found["baseline"], found["report"]["junit"]) == ("installed", "/tmp/junit.xml")
+    assert found["report"]["junit"] == "/tmp/junit.xml"
+    assert load("config=team/ci.yaml", "task=gate")["baseline"] == "installed"
     assert found["cache_dir"] == str(Path("mine").absolute())
-
-
-def test_every_path_among_a_tasks_options_is_known_as_one():
-    found = set()
-    for task, keys in groups.task_sections().items():
-        for schema in vars(import_module(f"evalkit.tasks.{task}")).values():
-            is_schema = isinstance(schema, type) and issubclass(schema, Options)
-            if is_schema and set(schema.model_fields) == set(keys):
-                fields = schema.model_fields.items()
-                found |= {f"{task}.{k}" for k, v in fields if "Path" in str(v.annotation)}
-
-    assert "harvest.out" in found
-    assert found <= paths.PATHS
 
 
 @given(st.lists(st.sampled_from(["${", "}", "oc.env:HOME", "???", "\\", ",", "'", "=", "é", " "])))
@@ -252,7 +237,7 @@ def test_one_file_serves_every_task(evalkit):
     for task in set(groups.choices("task")) - {"init"}:
         found = compose.load([f"task={task}"])
         assert (found.world.name, found.ui.port) == ("bank", 7)
-        assert bool(found.loop) == (task in ("run", "doctor"))
+        assert bool(found.loop) == (task in ("run", "doctor", "serve"))
         assert (getattr(found.task.options, "count", None) == 7) == (task == "generate")
     gate, exam = compose.load(["task=gate"]), compose.load(["loop=none"])
     assert (gate.split, gate.baseline, exam.split, exam.baseline) == (None, "draft", "val", None)

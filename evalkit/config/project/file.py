@@ -14,6 +14,7 @@ from evalkit._util.files import parse_yaml, read_text, unfenced
 from evalkit._util.options import absolute
 from evalkit._util.yaml_loader import Loader
 from evalkit.config.overrides import parse
+from evalkit.core.registry import installed
 
 NAME = "evalkit.yaml"
 MAX_BYTES = 2**18
@@ -44,7 +45,8 @@ def choose_path(overrides: Sequence[str]) -> Path | None:
 
 def find_path(overrides: Sequence[str]) -> Path | None:
     """The file that this command reads, if it reads one."""
-    if "task=init" in overrides:  # which writes it
+    tasks = (each.removeprefix("task=") for each in overrides if each.startswith("task="))
+    if any(installed().find_task(name).writes_project_file for name in tasks):
         return None
     path = choose_path(overrides)
     if path is None or any(map(is_file_choice, overrides)) or path.exists() or path.is_symlink():

@@ -11,8 +11,8 @@ from evalkit.store.records import Exam, Manifest
 def describe_cases(manifest: Manifest, exam: Exam) -> DatasetInput:
     """MLflow is told where the cases came from. They are themselves in the run folder."""
     world = manifest.config["world"]
-    if manifest.task == "harvest":
-        world = {"kind": "harvest"}
+    if manifest.config.get("source") and not (manifest.agent or manifest.source):
+        world = {"kind": manifest.task}  # its conversations are the source's
     path = world.get(exam.split) or world.get("path")
     if isinstance(path, str):
         name, kind, source = Path(path).name, "local", json.dumps({"uri": path})

@@ -90,7 +90,7 @@ class Target:
                 tags[tag] = run.info.run_id
         if tags:
             store.describe(self.run_id, tags=tags)
-        if manifest.task == "sweep":
+        if manifest.is_sweep:
             for job in store.runs_tagged(self.experiment_id, SWEEP_TAG, manifest.id):
                 store.describe(job.info.run_id, tags={PARENT_TAG: self.run_id})
 
