@@ -44,7 +44,8 @@ def install_search_path() -> None:
 def store_choices() -> None:
     """Tells Hydra of the choices that have no file."""
     for (group, name), node in _generated().items():
-        ConfigStore.instance().store(group=group, name=name, node=node)
+        package = "_global_" if group == "task" else None
+        ConfigStore.instance().store(group=group, name=name, node=node, package=package)
 
 
 def choices(group: str) -> list[str]:
@@ -75,19 +76,14 @@ def owners() -> dict[str, list[str]]:
         for name, path in files(group).items():
             tree = yaml.safe_load(path.read_bytes())
             trees[f"{group}={name}"] = tree if is_global(path) else {group: tree}
-    trees |= {f"{group}={name}": {group: node} for (group, name), node in _generated().items()}
+    for (group, name), node in _generated().items():
+        trees[f"{group}={name}"] = node if group == "task" else {group: node}
     found: dict[str, list[str]] = {group: [""] for group in ALL}
     for choice, tree in trees.items():
         for key in flattened(tree):
             if not key.startswith(("defaults", "hydra")):
                 found.setdefault(key, []).append(choice)
     return found
-
-
-def task_sections() -> dict[str, list[str]]:
-    """The keys of each section that a task's config adds, such as `harvest`."""
-    trees = {name: yaml.safe_load(path.read_bytes()) for name, path in files("task").items()}
-    return {name: list(tree[name]) for name, tree in trees.items() if tree.get(name)}
 
 
 def _generated() -> dict[tuple[str, str], dict[str, Any]]:
@@ -101,11 +97,17 @@ def _generated() -> dict[tuple[str, str], dict[str, Any]]:
     for group, offers in installed().offers.items():
         for name in offers.keys() - files(group).keys():
             values = defaults_of(offers[name].part.Options)
-            nodes[group, name] = {name: values} if group == "judge" else {"kind": name, **values}
+            nodes[group, name] = _shape(group, name, values)
             # So that judge.MEMBER.OPTION can be set under the judge that chooses its members.
             for member, own in getattr(offers[name].part, "members", {}).items():
                 nodes[group, name][member] = defaults_of(offers[member].part.Options) | own
     return nodes
+
+
+def _shape(group: str, name: str, options: dict[str, Any]) -> dict[str, Any]:
+    if group == "task":  # whose options are a section of the root
+        return {"task": name} | ({name: options} if options else {})
+    return {name: options} if group == "judge" else {"kind": name, **options}
 
 
 def defaults_of(schema: type[Options]) -> dict[str, Any]:

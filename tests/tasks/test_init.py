@@ -220,7 +220,7 @@ def test_a_bundled_worlds_run_resumes_in_a_teams_folder(evalkit):
     resumed = evalkit(f"resume={stopped.folder}", "limits.calls=null")
 
     assert (stopped.code, resumed.code) == (3, 0), resumed.out
-    for other in ("agent.path=bot", "task=traffic"):
-        assert compose.load([f"run={stopped.folder}", other]).tools.live == []
+    assert compose.load([f"run={stopped.folder}", "agent.path=bot"]).tools.live == []
+    assert "add tools.live=all" in evalkit(f"run={stopped.folder}", "task=traffic").out
     own.write(evalkit.folder, {"evalkit.yaml": project + "\ntraffic: {app: the_teams}"})
     assert compose.load(["task=traffic", "world=bank"]).task.options.app is None

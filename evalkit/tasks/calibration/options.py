@@ -4,10 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from evalkit._util.options import Options, UserPath
+from evalkit._util.options import UserPath
+from evalkit.core.task import Task
 
 
-class CalibrateOptions(Options):
+class CalibrateOptions(Task.Options):
     labels: UserPath | None = None
     again: Annotated[int, Field(ge=0, le=100)] = 2
     teach: bool = False

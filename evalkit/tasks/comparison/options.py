@@ -1,9 +1,10 @@
 """The section `compare`."""
 
-from evalkit._util.options import Options, UserPath
+from evalkit._util.options import UserPath
+from evalkit.core.task import Task
 
 
-class CompareOptions(Options):
+class CompareOptions(Task.Options):
     markdown: UserPath | None = None
     html: UserPath | None = None
     fail_on_regression: bool = False

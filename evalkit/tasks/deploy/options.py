@@ -4,12 +4,13 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat
 
-from evalkit._util.options import Names, Options, UserPath
+from evalkit._util.options import Names, UserPath
+from evalkit.core.task import Task
 
 CloudName = Annotated[str, Field(pattern=r"^\w[\w.:-]*$")]
 
 
-class BundleOptions(Options):
+class BundleOptions(Task.Options):
     out: UserPath | None = None
     project: CloudName | None = None
     region: CloudName = "us-central1"
@@ -19,7 +20,7 @@ class BundleOptions(Options):
     include: Names = Field(default_factory=list)
 
 
-class TrafficOptions(Options):
+class TrafficOptions(Task.Options):
     url: str | None = None
     app: str | None = None
     resource: str | None = None

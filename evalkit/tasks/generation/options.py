@@ -5,10 +5,11 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from evalkit._util.options import Options, UserPath
+from evalkit._util.options import UserPath
+from evalkit.core.task import Task
 
 
-class GenerateOptions(Options):
+class GenerateOptions(Task.Options):
     out: UserPath = Field(Path("drafts.csv"), validate_default=True)
     count: Annotated[int, Field(ge=1, le=1000)] = 20
     batch: Annotated[int, Field(ge=1, le=50)] = 5

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from evalkit._util.options import Options, UserPath
+from evalkit._util.options import UserPath
+from evalkit.core.task import Task
 
 
-class HarvestOptions(Options):
+class HarvestOptions(Task.Options):
     out: UserPath = Field(Path("harvest.evalset.json"), validate_default=True)
     app: str | None = None
     replace_personal: bool = True
