@@ -58,10 +58,12 @@ def describe(arguments: Sequence[str]) -> str:
 
 
 def _describe_task(task: type[Task]) -> str:
-    read = list_root_keys(*task.reads) if task.reads else []
-    chosen = [group for group in groups.ALL if group in task.reads]
-    rows = [*_list_keys(list_options("task", task.name)), *_list_keys(read)]
-    rows += [_wrap(f"{group}=", _describe_group(group)) for group in chosen]
+    rows = _list_keys(list_options("task", task.name))
+    for key in task.reads:
+        if key in groups.ALL:
+            rows.append(_wrap(f"{key}=", _describe_group(key)))
+        else:
+            rows += _list_keys(list_root_keys(key))
     parts = [
         f"task={task.name}: {inspect.cleandoc(task.__doc__ or '')}",
         f"Example\n  python -m evalkit task={task.name} {task.example}".rstrip(),
@@ -82,6 +84,6 @@ def _describe_group(group: str) -> str:
 
 
 def _wrap(head: str, text: str, indent: int = _INDENT) -> str:
-    start = f"  {head} ".ljust(indent)
+    start = f"  {head}  ".ljust(indent)
     filled = textwrap.fill(text, _WIDTH, initial_indent=start, subsequent_indent=" " * indent)
     return filled or start.rstrip()

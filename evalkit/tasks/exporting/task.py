@@ -15,7 +15,7 @@ class Export(Task):
     name = "export"
     reads = (
         "run", "instruction", "split", "cases", "judge", "audit", "grader", "limits", "prices",
-        "seed",
+        "seed", "user",
     )  # fmt: skip
     example = "run=last"
 
