@@ -61,6 +61,7 @@ limits:
 tools:
   live: null # what may really run when no stub answers: all, or names such as [find_*]; null and [] are none
   stubs: null # a file of stubs for all cases; a case's own come first
+  backend: null # file.py:Class, made anew for each attempt, whose methods answer tools
   recorded: false # answer from the evalset's own tool responses and mock_tool_output
   cache: false # keep results with the reply cache, so that cache=replay runs no tool
   keep_personal_data: false # true caches what live tools return as it is, with no pseudonyms

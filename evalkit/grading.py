@@ -13,7 +13,9 @@ from evalkit.core.alignment import (
     passes,
 )
 from evalkit.core.assertions import Assertions
+from evalkit.core.backend import Backend, Effects
 from evalkit.core.case import Case, Match
+from evalkit.core.changes import Change
 from evalkit.core.expectations import Expectation, Expectations, list_expectations
 from evalkit.core.functions import load as load_object
 from evalkit.core.matching import breaks_ban, is_equal, is_label, list_numbers, mentions
@@ -23,7 +25,8 @@ from evalkit.core.transcript import Transcript
 from evalkit.core.world import known_cases
 
 __all__ = [
-    "AlignedCall", "ArgRule", "Assertions", "CallRule", "Expectation", "Expectations", "Match",
+    "AlignedCall", "ArgRule", "Assertions", "Backend", "CallRule", "Change", "Effects",
+    "Expectation", "Expectations", "Match",
     "agents_calls", "align", "attachments", "breaks_ban", "conversation", "differences", "is_equal",
     "is_label", "known_cases", "list_expectations", "list_numbers", "load_object", "mentions",
     "passes", "require_adk", "to_invocations", "to_scorer_arguments", "without_thinking",

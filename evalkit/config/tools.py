@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from evalkit._util.options import Names, Options, UserPath
+from evalkit._util.options import Names, Options, UserPath, absolute
 from evalkit.config.live_tools import ALL
 from evalkit.core.stubs import Confirm
 
@@ -12,6 +12,7 @@ from evalkit.core.stubs import Confirm
 class ToolOptions(Options):
     stubs: UserPath | None = None
     recorded: bool = False
+    backend: str | None = None
     live: Names | None = None
     """Patterns. `None` is unset, as it is in the runs of releases where that let every tool run."""
     cache: bool = False
@@ -29,3 +30,13 @@ class ToolOptions(Options):
         if isinstance(value, bool):
             raise ValueError("Write all, or [] for none, or a list of names")
         return [ALL] if value == "all" else value
+
+    @field_validator("backend")
+    @classmethod
+    def _make_absolute(cls, spec: str | None) -> str | None:
+        if spec is None:
+            return None
+        source, _, name = spec.rpartition(":")
+        if not (source and name):
+            raise ValueError("Write it as file.py:Class or module:Class")
+        return f"{absolute(source)}:{name}" if source.endswith(".py") else spec

@@ -1,8 +1,10 @@
 """What stands in for the world around an agent: stubs, recorded responses and artifacts."""
 
+import builtins
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +17,10 @@ from evalkit._util.yaml_loader import as_data, spells
 Confirm = Literal["approve", "reject"]
 
 
+class StubError(Exception):
+    """What a stub raises whose `raises` names no built-in class."""
+
+
 class Stub(BaseModel):
     """An answer to a call, given in place of the tool's body."""
 
@@ -24,6 +30,23 @@ class Stub(BaseModel):
     raises: str | None = None
     state: dict[str, Any] = {}
     """What the body would have written to the session's state."""
+    times: int | None = None
+    """How many calls of an attempt it answers. Later ones go on to whatever comes next."""
+    delay: float = 0
+    """Seconds before it answers."""
+
+    @property
+    def answers_all(self) -> bool:
+        return not self.when and self.times is None
+
+    def make_error(self) -> Exception:
+        """`TimeoutError` and `TimeoutError: too slow` give the built-in class."""
+        name, _, message = (self.raises or "").partition(":")
+        kind = vars(builtins).get(name.strip())
+        if isinstance(kind, type) and issubclass(kind, Exception):
+            with suppress(TypeError):  # it needs more than a message
+                return kind(message.strip() or name)
+        return StubError(self.raises)
 
     def fits(self, args: Mapping[str, Any]) -> bool:
         return all(key in args and _fits(value, args[key]) for key, value in self.when.items())
@@ -95,10 +118,10 @@ def _read_stubs_of(tool: str, written: object) -> list[Stub]:
         return [_read_stub(written, f"the stub of {tool!r}")]
     stubs = [_read_stub(each, f"stub {n} of {tool!r}") for n, each in enumerate(written, 1)]
     for n, stub in enumerate(stubs[:-1], 1):
-        if not stub.when:
+        if stub.answers_all:
             raise BadInput(
                 f"stub {n} of {tool!r} answers every call, so those after it would never be used. "
-                "Give it a 'when', or put it last."
+                "Give it a 'when' or 'times', or put it last."
             )
     return stubs
 
@@ -121,7 +144,13 @@ def _read_stub(written: object, what: str) -> Stub:
         if not isinstance(fields.get(key, {}), Mapping):
             raise BadInput(f"{key!r} in {what} must be an object of names and values.")
     # A model reads 1.10 as it was typed, while tools compute with the state.
-    fields = {key: as_data(value, numbers=key == "state") for key, value in fields.items()}
+    numbers = ("state", "times", "delay")
+    fields = {key: as_data(value, numbers=key in numbers) for key, value in fields.items()}
+    times, delay = fields.get("times", 1), fields.get("delay", 0)
+    if type(times) is not int or times < 1:
+        raise BadInput(f"'times' in {what} must be a whole number of calls, from 1.")
+    if type(delay) not in (int, float) or not delay >= 0:
+        raise BadInput(f"'delay' in {what} must be a number of seconds, such as 0.5.")
     try:
         return Stub(**json.loads(json.dumps(fields, default=str, allow_nan=False)))
     except (TypeError, ValueError, RecursionError) as error:

@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from evalkit.core.changes import Change
 from evalkit.core.usage import add_costs
 
-Stubbed = Literal["stub", "recording", "cache"]
+Stubbed = Literal["stub", "recording", "backend", "cache"]
 
 MISSING_STUB = "MissingStub"
 """The `Crash.type` of an attempt that ended at a call which may not run and has no stub."""
@@ -95,6 +96,8 @@ class Transcript(BaseModel):
     """Fewer than the case has, where a fault or an error cut the attempt short."""
     state: dict[str, Any] = {}
     """The session's final state."""
+    changes: list[Change] | None = None
+    """What the attempt did to its backend, as a JSON Patch. `None` where that was not seen."""
     fault: str | None = None
     """What the agent did wrong that ended the attempt: a failure."""
     error: str | None = None

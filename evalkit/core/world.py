@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from evalkit._util.errors import BadInput
 from evalkit._util.options import UserPath
+from evalkit.core.backend import Backend
 from evalkit.core.case import Case, Split
 from evalkit.core.part import Part
 from evalkit.core.transcript import Transcript
@@ -63,6 +64,9 @@ class World(Part, ABC):
     recall_splits: Callable[[Sequence[Case]], Mapping[str, Split]] | None = None
     """Set by evalkit, for a world that deals its own splits: where earlier runs had these cases,
     by `Case.question`."""
+
+    backend: Backend | None = None
+    """Set by evalkit before the judges are built, where the user has set `tools.backend`."""
 
     def __init__(self, options: Any) -> None:
         self.options = options

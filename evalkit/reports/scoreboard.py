@@ -25,7 +25,12 @@ MOST_ROWS = 40
 MOST_REASONS = 6
 MOST_CASES = 8
 
-_SOURCES = {"stub": "stubbed", "recording": "from recordings", "cache": "from the cache"}
+_SOURCES = {
+    "stub": "stubbed",
+    "recording": "from recordings",
+    "backend": "by the backend",
+    "cache": "from the cache",
+}
 _CELLS = {
     "passed": ("pass", "green"),
     "failed": ("FAIL", "red"),

@@ -127,6 +127,7 @@ def _case(attempt: Attempt) -> dict[str, Any]:
             | ({"stubbed": call.stubbed} if call.stubbed else {})
             for call in transcript.tool_calls
         ],
+        "changes": transcript.changes,
         "seconds": round(transcript.agent_seconds, 3),
         "wall_seconds": round(transcript.latency, 3),
         **attempt.model_dump(include={"verdicts": _VERDICTS, "audit": _VERDICTS}),
@@ -136,7 +137,7 @@ def _case(attempt: Attempt) -> dict[str, Any]:
 def _skipped(exam: Exam) -> list[dict[str, Any]]:
     return [
         {"id": case, "repeat": n, "status": "skipped", "response": "", "tool_calls": []}
-        | {"seconds": 0, "wall_seconds": 0}
+        | {"changes": None, "seconds": 0, "wall_seconds": 0}
         | {"verdicts": {}, "audit": {}, "reasons": exam.skipped[case]}
         for case, n in exam.skipped_attempts
     ]

@@ -21,7 +21,7 @@ def check_allowed(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case
     """Raises `BadInput`, with the ways on. A toolset counts once it has been asked."""
     if policy.live is not None:
         return
-    answered = {*policy.stubs, *(name for case in cases for name in case.tools)}
+    answered = {*policy.stubs, *policy.backend_methods}.union(*(case.tools for case in cases))
     recorded = {name for case in cases for name in Recordings(case).names}
     if policy.options.recorded:
         answered |= recorded
@@ -32,7 +32,8 @@ def check_allowed(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case
         return
     lines = ["Nothing was run: no tool of your agent may really run until you set tools.live."]
     if tools:
-        lines.append(f"These have no stub or recording: {listed(tools, MOST_NAMES)}.")
+        answers = "stub, recording or backend method" if policy.backend else "stub or recording"
+        lines.append(f"These have no {answers}: {listed(tools, MOST_NAMES)}.")
     lines += [f"No stub can stand for {what}." for what in inventory.unstubbable.values()]
     lines += [f"The tools of {each} could not be listed: {each.problem}" for each in unlisted]
     lines.append("Add one of these to the command, or to evaluate() or the pytest marker:")

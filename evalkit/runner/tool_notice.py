@@ -36,6 +36,7 @@ async def review_tools(context: RunContext, *, own_agent: bool) -> list[str]:
 def check_tools(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case]) -> list[str]:
     """Refuses a name that is no tool's, and tools that nobody has decided about. Gives warnings."""
     warnings = _check_names(inventory, policy, cases) + _check_bans(inventory, cases)
+    warnings += _check_methods(inventory, policy)
     check_allowed(inventory, policy, cases)
     return warnings
 
@@ -118,6 +119,22 @@ def _check_names(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case]
             )
         if not policy.replays:
             warnings.append(f"{place} names {name!r}, which is not among the tools known so far.")
+    return warnings
+
+
+def _check_methods(inventory: Inventory, policy: ToolPolicy) -> list[str]:
+    """A backend may have helpers, so only a method that seems meant for a tool is remarked on."""
+    methods, warnings = policy.backend_methods, []
+    exposed = [name for name in inventory.ordinary if policy.may_run(name)]
+    kinds = {tool.name: tool.kind for tool in inventory.tools}
+    for name in sorted(methods.difference(inventory.ordinary)):
+        if kinds.get(name) == "delegating":
+            raise BadInput(
+                f"tools.backend has a method {name}, but transfers and AgentTools always run. "
+                "Give it methods for the tools of the agent that it calls."
+            )
+        if near := difflib.get_close_matches(name, exposed, n=1, cutoff=0.85):
+            warnings.append(f"The backend's {name} is no known tool, and {near[0]} may really run.")
     return warnings
 
 

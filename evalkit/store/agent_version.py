@@ -33,6 +33,8 @@ class AgentVersion(BaseModel):
     """Each agent's `generate_content_config`."""
     tools: dict[str, str] = {}
     stubs: dict[str, str] = {}
+    backend: dict[str, str] = {}
+    """The class that `tools.backend` names, with its code and data files."""
     on_disk: dict[str, OwnFile] = {}
     """No part of the version, which is the same in every checkout."""
 
@@ -54,6 +56,7 @@ class AgentVersion(BaseModel):
             *(f"the settings of {n}'s model" for n in _differing(self.generation, now.generation)),
             *(f"the declaration of {name}" for name in _differing(self.tools, now.tools)),
             *(f"the stubs of {name}" for name in _differing(self.stubs, now.stubs)),
+            *(f"the backend's {name}" for name in _differing(self.backend, now.backend)),
         ]
 
 

@@ -1,11 +1,15 @@
 """From the config to what the runner works with. All is checked before the first model call."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from google.adk.apps import App
+
 from evalkit._util import interrupts
-from evalkit._util.errors import Exit
+from evalkit._util.errors import BadInput, Exit
+from evalkit.adk.agents.fresh_backend import FreshBackend
 from evalkit.adk.agents.services import Services
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.agents.version import read_version
@@ -42,8 +46,10 @@ def build_context(
     credentials.load_dotenv(Path.cwd())
     models = access(settings.models, world, loaded.root_model)
     loaded.instrumented(models, {})  # checks the credentials of every model in the tree
-    judge_set = JudgeSet.build(settings.judge, settings.audit, world, models, gated=gated)
     tools, version = read_tools(settings, loaded)
+    if tools.backend:
+        world.backend = FreshBackend(lambda: (tools, loaded.app))
+    judge_set = JudgeSet.build(settings.judge, settings.audit, world, models, gated=gated)
     tools = replace(tools, forbidden=partial(_forbidden, world, judge_set))
     services = Services(**settings.services)
     return RunContext(world, models, judge_set, loaded, tools, services, version)
@@ -57,7 +63,8 @@ def build_offline_context(settings: Settings, *, judged: bool = True) -> RunCont
 
 def read_tools(settings: Settings, agent: AgentUnderTest) -> tuple[ToolPolicy, AgentVersion]:
     """The rules for the agent's tool calls, and the version that their results belong to."""
-    version = read_version(agent, read_stub_file(settings.tools), settings.exam_paths)
+    stubs = read_stub_file(settings.tools)
+    version = read_version(agent, stubs, settings.exam_paths, settings.tools.backend)
     return ToolPolicy.read(settings, version), version
 
 
@@ -76,10 +83,24 @@ def build_baseline_context(settings: Settings, context: RunContext) -> RunContex
 def build_judging_context(settings: Settings) -> RunContext:
     """For a run that only judges. The agent is loaded, if there is one, to lend its model."""
     world = settings.world.part(settings.world.options)
+    offer_backend(settings, world)
     users_model = load_agent(settings, world).root_model if settings.agent.path else None
     credentials.load_dotenv(Path.cwd())
     models = ModelAccess(settings.models, world, users_model)
     return RunContext(world, models, JudgeSet.build(settings.judge, settings.audit, world, models))
+
+
+def offer_backend(settings: Settings, world: World) -> None:
+    """Sets `world.backend` for a task that may do without the agent."""
+
+    def load() -> tuple[ToolPolicy, App | None]:
+        app = None
+        with suppress(BadInput):  # a call that needs one of its tools then says so
+            app = load_agent(settings, world).app
+        return ToolPolicy.read(settings, AgentVersion()), app
+
+    if settings.tools.backend:
+        world.backend = FreshBackend(load)
 
 
 def read_instructions(

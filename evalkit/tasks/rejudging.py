@@ -28,7 +28,7 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.records import Exam, ExamRole
 from evalkit.store.selection import Selection
 from evalkit.tasks.keys import refuse
-from evalkit.tasks.prepare import build_judging_context
+from evalkit.tasks.prepare import build_judging_context, offer_backend
 from evalkit.tasks.selection import check_unsealed, keep_tagged
 
 
@@ -169,6 +169,7 @@ def _build_context(settings: Settings) -> RunContext:
         # The grader's key may be beside the agent.
         credentials.load_dotenv(Path(settings.agent.path).absolute())
     credentials.load_dotenv(Path.cwd())
+    offer_backend(settings, world)
     with suppress(_GraderFollowsAgent):
         models = _WithoutAgent(settings.models, world)
         judge_set = JudgeSet.build(settings.judge, settings.audit, world, models)

@@ -45,6 +45,8 @@ async def perform(settings: Settings, asked: TrafficOptions) -> Outcome:
         raise BadInput(f"None of these cases can be sent. {_PLAYABLE}")
     if settings.tools.stubs or settings.tools.recorded or any(case.tools for case in playing):
         terminal.warn("Stubs do not reach a running agent. Its tools really run.")
+    if settings.tools.backend:
+        terminal.warn("tools.backend does not reach a running agent. Its tools really run.")
     credentials.load_dotenv(Path.cwd())
 
     pool = httpx.Limits(max_connections=settings.concurrency)

@@ -9,6 +9,7 @@ from evalkit.adk.agents.conversation import Conversation
 from evalkit.adk.agents.target import AttemptError, Target
 from evalkit.adk.agents.user import User
 from evalkit.adk.models import attempt_context
+from evalkit.adk.tools.backend import BackendFailed
 from evalkit.adk.tools.calls import ToolCalls
 from evalkit.adk.tools.pending import PendingCalls
 from evalkit.adk.tools.policy import ToolPolicy
@@ -40,16 +41,20 @@ class Player:
         transcript = Transcript(started=time.time())
         try:
             async with self.target.open(case) as session:
-                transcript.started = time.time()  # setting up is not the agent's time
                 calls = ToolCalls(self.tools, case, context)
                 confirm, earlier = self.tools.options.confirm, list(session.earlier_events)
                 pending = PendingCalls(case, confirm, calls, earlier)
                 user = self.make_user(case)
                 async with calls.answering() as watch:
+                    transcript.started = time.time()  # setting up is not the agent's time
                     await Conversation(session, user, calls, pending, self.steps, transcript).hold()
-                transcript.waited = round(watch.waited, 3)
-                transcript.blocked = round(watch.blocked, 3)
-                transcript.latency = time.time() - transcript.started
+                    transcript.waited = round(watch.waited, 3)
+                    transcript.blocked = round(watch.blocked, 3)
+                    transcript.latency = time.time() - transcript.started
+                transcript.changes = calls.backend.changes if calls.backend else None
+        except BackendFailed as error:
+            if not transcript.error:
+                transcript.fault, transcript.error, transcript.crash = None, str(error), error.crash
         except AttemptError as error:
             transcript.error, transcript.crash = str(error), error.crash
         return transcript

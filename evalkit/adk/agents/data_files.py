@@ -45,7 +45,11 @@ class DataFiles:
 
 def is_state(path: Path) -> bool:
     """Whether it is a log or a database, which may change whenever it is opened."""
-    return _matches(path, _STATE) or _read_start(path).startswith(b"SQLite format 3")
+    return _matches(path, _STATE) or is_database(path)
+
+
+def is_database(path: Path) -> bool:
+    return _read_start(path).startswith(b"SQLite format 3")
 
 
 def is_text(path: Path) -> bool:

@@ -58,10 +58,14 @@ def list_own_files(
 
 
 def list_reached_files(
-    files: Collection[Path], modules: Collection[str], avoid: Collection[Path]
+    files: Collection[Path],
+    modules: Collection[str],
+    avoid: Collection[Path],
+    *,
+    data: bool = False,
 ) -> dict[str, Path]:
     """The same for other code of the user's, such as a judge's."""
-    search = _Search(None, avoid, data=False)
+    search = _Search(None, avoid, data)
     for path in (each.resolve() for each in files):
         search.add(path, path.parent)
     for module in modules:

@@ -14,10 +14,12 @@ from evalkit._util import python_source
 from evalkit._util.digest import digest
 from evalkit._util.values import to_plain
 from evalkit.adk.agents import tree
+from evalkit.adk.agents.data_files import is_database
 from evalkit.adk.agents.digests import digest_instruction, digest_instructions
 from evalkit.adk.agents.inventory import list_tools
-from evalkit.adk.agents.own_files import list_code, list_own_files
+from evalkit.adk.agents.own_files import list_code, list_own_files, list_reached_files
 from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.core.functions import make_importable
 from evalkit.core.stubs import Stubs, write_stubs
 from evalkit.store.agent_version import AgentVersion, OwnFile
 
@@ -34,7 +36,9 @@ _imported: dict[Path, tuple[object, bytes]] = {}
 """For each source file, the spec of its module, and what it held when that was first seen."""
 
 
-def read_version(agent: AgentUnderTest, stubs: Stubs, exam_paths: list[Path]) -> AgentVersion:
+def read_version(
+    agent: AgentUnderTest, stubs: Stubs, exam_paths: list[Path], backend: str | None = None
+) -> AgentVersion:
     """Starts no toolset and calls no model. It is right only just after the agent was loaded."""
     models: dict[str, str] = {}
     generation: dict[str, str] = {}
@@ -60,6 +64,7 @@ def read_version(agent: AgentUnderTest, stubs: Stubs, exam_paths: list[Path]) ->
         generation=generation,
         tools=_digest_declarations(agent),
         stubs={name: digest(each) for name, each in write_stubs(stubs).items()},
+        backend=_digest_backend(backend, exam_paths) if backend else {},
         on_disk=on_disk,
     )
 
@@ -85,6 +90,17 @@ def list_edited_files(version: AgentVersion, *, only_code: bool) -> list[str]:
         return _digest_bytes(source) != version.files[name]
 
     return [name for name, file in version.on_disk.items() if is_edited(name, file)]
+
+
+def _digest_backend(spec: str, exam_paths: list[Path]) -> dict[str, str]:
+    source, _, name = spec.rpartition(":")
+    make_importable(Path.cwd())
+    named = ([Path(source)], []) if source.endswith(".py") else ([], [source])
+    paths = list_reached_files(*named, exam_paths)
+    # A database is no part of an agent's version, but a backend starts from a copy of its own.
+    data = list_reached_files(*named, exam_paths, data=True)
+    paths |= {key: path for key, path in data.items() if is_database(path)}
+    return digest_files(paths) | {"class": name}
 
 
 def _read(path: Path) -> bytes:

@@ -45,7 +45,8 @@ class Caller:
 
 @dataclass(eq=False)
 class LiveCall:
-    tool: BaseTool
+    tool: BaseTool | None
+    """`None` where it is the backend's code that runs."""
     call: ToolCall
     caller: Caller
     watch: Stopwatch = field(init=False)
@@ -142,8 +143,8 @@ class Blocking:
             if others := self.callers - {holder.caller}:
                 self._caught_up.clear()
                 self._look_for_idle(MOST_PROBES)
-                self._seconds[holder.tool.name] += now - since
-                self._mends[holder.tool.name] = _advise(holder.tool)
+                self._seconds[holder.call.name] += now - since
+                self._mends[holder.call.name] = _advise(holder.tool)
             for each in others:
                 each.watch.note_block(now - since)
         return holder
@@ -180,13 +181,15 @@ class Blocking:
                     f"event loop, so it cannot be ended and the exam waits for it. Ctrl-C stops "
                     f"the run. {_advise(call.tool)}"
                 )
-            elif held > LONG and call.tool.name not in named:
-                named.add(call.tool.name)
+            elif held > LONG and call.call.name not in named:
+                named.add(call.call.name)
                 waits = f"{call} has held the event loop for {LONG} s, and the exam waits for it."
                 in_context(terminal.warn, f"{waits} {_advise(call.tool)}")
 
 
-def _advise(tool: BaseTool) -> str:
+def _advise(tool: BaseTool | None) -> str:
+    if tool is None:
+        return "Make the backend's slow methods async, and use asyncio.to_thread in them."
     function = tool.func if isinstance(tool, FunctionTool) else tool.run_async
     if any(map(inspect.iscoroutinefunction, (function, type(function).__call__))):
         return (

@@ -13,6 +13,7 @@ from evalkit._util.values import to_plain
 from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.adk.tools import nodes
 from evalkit.adk.tools.adk_private import NodePaused
+from evalkit.adk.tools.backend import AttemptBackend
 from evalkit.adk.tools.cache import Effect, holds_media, list_earlier_calls
 from evalkit.adk.tools.chain import Call, Rest
 from evalkit.adk.tools.policy import ToolPolicy
@@ -28,6 +29,7 @@ class CachedAnswers:
         policy: ToolPolicy,
         case: Case,
         attempt: AttemptContext,
+        backend: AttemptBackend | None,
         read_turn: Callable[[], int],
         is_stopped: Callable[[], bool],
     ) -> None:
@@ -36,6 +38,7 @@ class CachedAnswers:
         self._policy = policy
         self._case = case
         self._attempt = attempt
+        self._backend = backend
         self._read_turn = read_turn
         self._is_stopped = is_stopped
         self._made: Counter[str] = Counter()
@@ -48,16 +51,18 @@ class CachedAnswers:
             return await call.withhold("cache", partial(effect.repeat, context))
         if not self._policy.may_run(call.name):
             return await rest(call)
+        before = await self._backend.take_snapshot() if self._backend else None
+        keep = partial(self._keep, key, context, before)
         try:
             result = await rest(call)
         except Exception as error:
-            await self._keep(key, context, None, error)
+            await keep(None, error)
             raise
         except NodePaused:
             if nodes.waits_for_input(context):
-                await self._keep(key, context, None, None)
+                await keep(None, None)
             raise
-        return await self._keep(key, context, result, None)
+        return await keep(result, None)
 
     def _key(self, call: Call, context: ToolContext) -> list[object]:
         answer, stand_ins = context.tool_confirmation, self._attempt.stand_ins
@@ -76,19 +81,26 @@ class CachedAnswers:
         cache = self._cache
         any_live = bool(self._policy.live) and not cache.replay
         effect = cache.get(key, self._attempt.stand_ins, self._case, live=any_live)
-        if effect or self._policy.may_run(name):
+        if effect or self._policy.may_run(name) or self._backend:
             return effect
         # Earlier releases left a table's stubs and confirmation out of a row's key.
         of_row = [hash_as_typed(keep_main_columns(self._case)), *key[1:]]
         return cache.get_unversioned(key) or cache.get_unversioned(of_row)
 
     async def _keep(
-        self, key: object, context: ToolContext, result: Any, error: Exception | None
+        self,
+        key: object,
+        context: ToolContext,
+        before: object,
+        result: Any,
+        error: Exception | None,
     ) -> Any:
         """Gives the result as a replay will, so that the requests after it are equal."""
         unfinished = self._attempt.failure or context.actions.requested_auth_configs
         if self._is_stopped() or unfinished or holds_media(result):
             return result
+        if self._backend and (before is None or before != await self._backend.take_snapshot()):
+            return result  # served from the cache, it would skip its change
         effect, stand_ins = await Effect.observe(context, result, error), self._attempt.stand_ins
         beyond_result = effect.artifacts or effect.confirmation or effect.node
         if beyond_result and self._policy.hides_personal_data:

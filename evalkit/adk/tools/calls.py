@@ -1,8 +1,9 @@
 """Answers one attempt's tool calls, and ends the attempt at a call that nothing may answer."""
 
+import asyncio
 import copy
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
@@ -18,9 +19,10 @@ from evalkit._util.values import to_plain
 from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.adk.tools import live
 from evalkit.adk.tools.adk_private import CONFIRMATION_REPLIES
+from evalkit.adk.tools.backend import AttemptBackend, BackendFailed
 from evalkit.adk.tools.blocking import Caller, LiveCall
 from evalkit.adk.tools.cached import CachedAnswers
-from evalkit.adk.tools.chain import Answerer, Call, Noted, link
+from evalkit.adk.tools.chain import Answerer, Call, Noted, Rest, link
 from evalkit.adk.tools.kinds import classify
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.adk.tools.stand_in import Body
@@ -45,6 +47,7 @@ class Stop:
 
 class ToolCalls:
     def __init__(self, policy: ToolPolicy, case: Case, attempt: AttemptContext) -> None:
+        self.backend = policy.backend and AttemptBackend(policy.backend, case)
         self.turn = 0
         self.stop: Stop | None = None
         self.withheld: Noted = []
@@ -68,19 +71,25 @@ class ToolCalls:
 
     @asynccontextmanager
     async def answering(self) -> AsyncIterator[Stopwatch]:
-        """Takes every tool call that is made in the block, and times the block."""
+        """Takes every tool call that is made in the block, and times the block.
+
+        Raises `BackendFailed` as it begins or ends.
+        """
         self._answer = link(self._list_answerers(), self._run_or_refuse)
         self._attempt.tools = self  # for good, since a task of the agent's may outlive the block
-        with self._caller.watch as watch, self._live.serve(self._caller, self):
-            yield watch
+        async with self.backend.open() if self.backend else nullcontext():
+            with Stopwatch() as self._caller.watch, self._live.serve(self._caller, self):
+                yield self._caller.watch
 
     def _list_answerers(self) -> list[Answerer]:
         policy, attempt, cached = self._policy, self._attempt, None
         if policy.cache and (policy.replays or not attempt.fresh):
             turn, is_stopped = lambda: self.turn, lambda: bool(self.stop)
-            cached = CachedAnswers(policy, self._case, attempt, turn, is_stopped)
+            cached = CachedAnswers(policy, self._case, attempt, self.backend, turn, is_stopped)
         of_case, of_run = self._stubs
-        return [*attempt.answerers, *filter(None, [of_case, self._recordings, of_run, cached])]
+        recorded = self._recordings and self._ask_recordings
+        own = [of_case, recorded, of_run, self.backend and self._ask_backend, cached]
+        return [*attempt.answerers, *filter(None, own)]
 
     async def handle(
         self, tool: BaseTool, args: dict[str, Any], context: ToolContext | None, body: Body
@@ -96,6 +105,8 @@ class ToolCalls:
             return await self._answer(call)
         except SystemExit as error:  # it would stop the event loop as it left the call's task
             raise note_exit(error) from error
+        except BackendFailed as error:
+            self._halt(Stop(str(error), error.crash))
 
     def owns(self, context: ToolContext) -> bool:
         recorder = self._attempt.recorder
@@ -105,11 +116,12 @@ class ToolCalls:
         name, kind = tool.name, classify(tool)
         recorded = self._recordings.names if self._recordings else ()
         stubbed = name in self._case.tools or name in self._policy.stubs or name in recorded
-        if kind == "ordinary" and (stubbed or not self._policy.may_run(name)):
+        # With a backend, the tool would miss this attempt's database and use the real one.
+        if kind == "ordinary" and (stubbed or self.backend or not self._policy.may_run(name)):
             self._halt(
                 Stop(
                     f"{name} was not run: it was called on a thread that belongs to no attempt, "
-                    "so no stub can answer it. Start the thread with asyncio.to_thread."
+                    "so no stub or backend can answer it. Start the thread with asyncio.to_thread."
                 )
             )
 
@@ -117,15 +129,16 @@ class ToolCalls:
         self._check_going(name)
         if not self._policy.lists_as_live(name):
             self._halt(Stop(f"{name} was not run. No stub can stand for it: add it to tools.live."))
-        if name in self._case.tools or name in self._policy.stubs:
+        if name in {*self._case.tools, *self._policy.stubs, *self._policy.backend_methods}:
             self._halt(Stop(f"{name} was not run. It has a stub, which cannot stand for it here."))
 
-    def answer_waiting(self, call: types.FunctionCall) -> dict[str, Any] | None:
+    async def answer_waiting(self, call: types.FunctionCall) -> dict[str, Any] | None:
         """A stub's result, as the client's answer to a call at which the agent has paused."""
         asked = ToolCall(name=call.name or "", args=to_plain(call.args or {}), stubbed="stub")
-        stub = next(filter(None, (each.find(asked) for each in self._stubs)), None)
+        stub = next(filter(None, (each.take(asked) for each in self._stubs)), None)
         if stub is None or stub.returns is None:
             return None
+        await asyncio.sleep(stub.delay)
         self.withheld.append((call.id, asked))
         result = copy.deepcopy(stub.returns)
         return result if isinstance(result, dict) else {"result": result}
@@ -150,12 +163,31 @@ class ToolCalls:
         else:
             transcript.error = self.stop.error
 
+    async def _ask_recordings(self, call: Call, rest: Rest) -> Any:
+        """Not for a call that could change the backend, since a recording would skip that."""
+        assert self._recordings
+        reaches = call.name in self._policy.backend_methods or self._policy.lists_as_live(call.name)
+        return await (rest(call) if self.backend and reaches else self._recordings(call, rest))
+
+    async def _ask_backend(self, call: Call, rest: Rest) -> Any:
+        """What a method raises is the tool's own exception, as for an order that does not exist."""
+        if not (backend := self.backend) or call.name not in backend.kind.methods:
+            return await rest(call)
+
+        async def answer() -> Any:
+            try:
+                return await self._run(call, None, backend.bind(call))
+            finally:
+                call.record.seconds = None  # which are the real tool's
+
+        return await call.after_checks(partial(call.withhold, "backend", answer))
+
     async def _run_or_refuse(self, call: Call) -> Any:
         """The end of the chain."""
         if call.contained:
             return await call.body()
         if self._policy.may_run(call.name):
-            return await self._run(call)
+            return await self._run(call, call.tool, call.body)
         # After ADK's checks, since a call that is malformed or rejected needs no stub.
         refuse = partial(self._refuse, call.record)
         return await call.after_checks(partial(call.withhold, None, refuse))
@@ -173,11 +205,12 @@ class ToolCalls:
             )
         unset = self._policy.live is None
         if cache and cache.replay and (unset or self._policy.lists_as_live(call.name)):
+            changing = " A call that changes the backend needs tools.cache=false."
             self._halt(
                 Stop(
                     f"{signature(call)} was not run: {cache.folder} holds no result of it. Record "
                     "it with cache=true and tools.live. A result that holds a secret or media "
-                    "needs a stub."
+                    f"needs a stub.{changing if self.backend else ''}"
                 )
             )
         place = file.name if file else "a tools.stubs file"
@@ -190,10 +223,10 @@ class ToolCalls:
             )
         )
 
-    async def _run(self, call: Call) -> Any:
-        running = LiveCall(call.tool, call.record, self._caller)
+    async def _run(self, call: Call, tool: BaseTool | None, body: Body) -> Any:
+        running = LiveCall(tool, call.record, self._caller)
         try:
-            result = await self._live.run(running, call.body)
+            result = await self._live.run(running, body)
             self._learn_personal_data(result, call.context)
         except Exception as error:
             self._learn_personal_data(str(error), call.context)

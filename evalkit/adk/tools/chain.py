@@ -13,6 +13,7 @@ Those in `AttemptContext.answerers` go in front of the run's own, for that one a
 
 from __future__ import annotations
 
+import asyncio
 import copy
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -29,9 +30,7 @@ from evalkit.core.transcript import Stubbed, ToolCall
 Noted = list[tuple[str | None, ToolCall]]
 """Calls with their ids, until the recorder takes them."""
 
-
-class StubError(Exception):
-    """What a stub with `raises` raises."""
+_STAGED = "_raised_by_a_stub"
 
 
 @dataclass(eq=False)
@@ -73,15 +72,24 @@ class Call:
         return result
 
     async def play(self, stub: Stub) -> Any:
+        if stub.delay:
+            await asyncio.sleep(stub.delay)
         if self.context and stub.state:
             self.context.state.update(copy.deepcopy(stub.state))
         if stub.raises:
-            raise StubError(stub.raises)
+            error = stub.make_error()
+            setattr(error, _STAGED, True)
+            raise error
         return copy.deepcopy(stub.returns)  # a callback may change it in place
 
 
 Rest = Callable[[Call], Awaitable[Any]]
 Answerer = Callable[[Call, Rest], Awaitable[Any]]
+
+
+def is_staged(error: BaseException) -> bool:
+    """Whether a stub raised it, so that nothing is really amiss."""
+    return hasattr(error, _STAGED)
 
 
 def link(answerers: Sequence[Answerer], last: Rest) -> Rest:

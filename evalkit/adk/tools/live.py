@@ -59,10 +59,10 @@ class LiveTools:
         if self._is_interrupted() and (task := asyncio.current_task()):
             task.cancel()  # the cancellation is on its way here, and no tool may start before it
             await asyncio.sleep(0)
-        call.caller.check(call.tool.name)
+        call.caller.check(call.call.name)
         self._under_way.append(call)
         try:
-            return await self._run_timed(call, body)
+            return await self.run_timed(call, body)
         finally:
             if not self._is_interrupted():
                 self._under_way.remove(call)
@@ -76,7 +76,9 @@ class LiveTools:
             "Check before you resume, which runs unfinished cases again."
         )
 
-    async def _run_timed(self, call: LiveCall, body: Body) -> Any:
+    async def run_timed(self, call: LiveCall, body: Body) -> Any:
+        """`run` at once, also after an interrupt."""
+
         async def run_body() -> Any:
             runner = self._threads and partial(self._threads.run, call)
             with adk_private.run_plain_functions_with(runner) if runner else nullcontext():

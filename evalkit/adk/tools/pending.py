@@ -74,7 +74,7 @@ class PendingCalls:
         parts = []
         for call in self._waiting():
             if not _is_confirmation(call):
-                response = self._finish(call)
+                response = await self._finish(call)
             elif (response := self._decide(turn)) is None:
                 allowed = await ask_user(call)
                 response = None if allowed is None else {"confirmed": allowed}

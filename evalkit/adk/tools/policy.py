@@ -10,7 +10,9 @@ from typing import Any
 
 from evalkit._util.errors import BackendDown, BadInput
 from evalkit._util.files import read_data
+from evalkit.adk.tools.backend_class import BackendClass
 from evalkit.adk.tools.cache import ToolCache
+from evalkit.adk.tools.chain import is_staged
 from evalkit.config.live_tools import ALL, matches
 from evalkit.config.project.nearby import find_unread_file
 from evalkit.config.settings import Settings
@@ -35,6 +37,7 @@ class ToolPolicy:
     """The patterns of what may really run. `None` allows nothing: the user has yet to choose."""
     unread_file: Path | None = None
     """A project file that may hold that choice."""
+    backend: BackendClass | None = None
 
     @classmethod
     def read(cls, settings: Settings, version: AgentVersion) -> ToolPolicy:
@@ -56,11 +59,16 @@ class ToolPolicy:
             hides_personal_data=bool(settings.cache) and not options.keep_personal_data,
             live=live,
             unread_file=find_unread_file(settings) if live is None else None,
+            backend=BackendClass.load(options.backend) if options.backend else None,
         )
 
     @property
     def replays(self) -> bool:
         return bool(self.cache and self.cache.replay)
+
+    @property
+    def backend_methods(self) -> frozenset[str]:
+        return self.backend.methods if self.backend else frozenset()
 
     def lists_as_live(self, name: str) -> bool:
         return matches(name, self.live or ())
@@ -69,6 +77,8 @@ class ToolPolicy:
         """Whether an ordinary tool's body could run in any of these cases, or in any at all."""
         if self.replays or not self.lists_as_live(name) or _answers_all(self.stubs.get(name)):
             return False
+        if name in self.backend_methods:
+            return False
         covered = [_answers_all(case.tools.get(name)) for case in cases]
         return not (covered and all(covered))
 
@@ -76,7 +86,7 @@ class ToolPolicy:
         """One of `outages`, if `error` is one, was raised `from` one, or is a group with one."""
         seen: list[BaseException] = [error]
         for each in seen:
-            if isinstance(each, self.outages):
+            if isinstance(each, self.outages) and not is_staged(each):
                 return each
             group = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
             seen += [one for one in (each.__cause__, *group) if one is not None and one not in seen]
@@ -104,7 +114,7 @@ IDENTITY = ("stubs", "recorded tool responses", "tools.confirm")
 
 
 def _answers_all(stubs: list[Stub] | None) -> bool:
-    return any(not stub.when for stub in stubs or ())
+    return any(stub.answers_all for stub in stubs or ())
 
 
 def read_stub_file(options: ToolOptions) -> Stubs:

@@ -1,5 +1,6 @@
 """The answerers whose answers are written down: stubs, and an evalset's recorded responses."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -16,13 +17,28 @@ class StubAnswers:
 
     def __init__(self, stubs: Stubs) -> None:
         self._stubs = stubs
+        self._used: Counter[tuple[str, int]] = Counter()
 
     async def __call__(self, call: Call, rest: Rest) -> Any:
-        stub = self.find(call.record)
-        return await (call.answer_with(stub) if stub else rest(call))
+        if (n := self._take(call.record)) is None:
+            return await rest(call)
+        try:
+            return await call.answer_with(self._stubs[call.name][n])
+        finally:
+            if not call.record.stubbed:  # it was malformed, or is yet to be confirmed
+                self._used[call.name, n] -= 1
 
-    def find(self, call: ToolCall) -> Stub | None:
-        return next((each for each in self._stubs.get(call.name, ()) if each.fits(call.args)), None)
+    def take(self, call: ToolCall) -> Stub | None:
+        n = self._take(call)
+        return None if n is None else self._stubs[call.name][n]
+
+    def _take(self, call: ToolCall) -> int | None:
+        """The place of the first that fits and is not used up. This counts as a use."""
+        for n, stub in enumerate(self._stubs.get(call.name, ())):
+            if stub.fits(call.args) and self._used[call.name, n] != stub.times:
+                self._used[call.name, n] += 1
+                return n
+        return None
 
 
 class Recordings:

@@ -37,7 +37,7 @@ class ToolThreads:
             with waiting():
                 await held.enter_async_context(call.caller.turn)
                 await held.enter_async_context(self._free)
-            call.caller.check(call.tool.name)
+            call.caller.check(call.call.name)
             if self._is_interrupted():
                 raise asyncio.CancelledError
             call.queued = False

@@ -9,7 +9,7 @@ from evalkit._util.options import is_file, looks_like_file
 _CASE_FILES = re.compile(r"world\.(path|train|val|test)")
 """Their type is text, since ids may follow the name."""
 
-_FUNCTIONS = re.compile(r"(judge|audit)\.(checker\.function|mlflow\.scorer)(\..+)?")
+_FUNCTIONS = re.compile(r"(judge|audit)\.(checker\.function|mlflow\.scorer)(\..+)?|tools\.backend")
 _NAME_OR_PATH = ("instruction", "baseline", "run", "resume")
 _TEXT_OR_PATH = ("loop.advice", "loop.keep")
 

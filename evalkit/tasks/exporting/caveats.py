@@ -15,6 +15,7 @@ def describe_caveats(policy: ToolPolicy, inventory: Inventory, cases: Sequence[C
     safeguards = {
         "tools.live": held_back,
         "tools.stubs": options.stubs,
+        "tools.backend": options.backend,
         "tools.recorded": options.recorded,
         "tools.cache": options.cache,
         "the cases' stubs": any(case.tools for case in cases),

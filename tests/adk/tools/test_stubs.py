@@ -6,7 +6,7 @@ import pytest
 
 from evalkit.reports.mlflow.traces import trace_of
 from evalkit.store.folder import RunFolder
-from support.own import write
+from support.own import examine, write
 from support.tools import by_case, flat, marks, results, sit, step, tool_case
 
 SHOP = "root_agent = llm('root', tools=[find, refund])"
@@ -238,5 +238,5 @@ def test_an_export_says_what_adk_will_not_apply(evalkit, server):
 
 def test_traffic_is_refused_while_tools_may_not_run(evalkit, server):
     keys = ("task=traffic", f"traffic.url={server.url}", "tools.live=[]")
-    ran = sit(evalkit, server, SHOP, [tool_case("a")], *keys)
-    assert (ran.code, "add tools.live=all" in flat(ran.out)) == (2, True)
+    ran = examine(evalkit, None, *keys)
+    assert (ran.code, "add tools.live=all" in flat(ran.out)) == (2, True), ran.out

@@ -1,0 +1,151 @@
+"""Makes a case's expected calls on a fresh backend, by the rules of an attempt, with no model."""
+
+import asyncio
+import copy
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any
+
+from google.adk.agents import LlmAgent, RunConfig
+from google.adk.agents.invocation_context import InvocationContext
+from google.adk.apps import App
+from google.adk.artifacts import InMemoryArtifactService
+from google.adk.sessions import InMemorySessionService
+from google.adk.tools import BaseTool, ToolContext
+from google.adk.tools.tool_confirmation import ToolConfirmation
+
+from evalkit._util.digest import digest
+from evalkit._util.values import to_plain
+from evalkit.adk.agents.inventory import Inventory, list_tools
+from evalkit.adk.models.attempt_context import AttemptContext
+from evalkit.adk.tools import live
+from evalkit.adk.tools.backend import AttemptBackend, BackendFailed
+from evalkit.adk.tools.calls import ToolCalls
+from evalkit.adk.tools.policy import ToolPolicy
+from evalkit.adk.tools.stand_in import stand_in
+from evalkit.core.alignment import signature
+from evalkit.core.backend import Effects
+from evalkit.core.case import Case, ExpectedCall
+from evalkit.core.crashes import explain
+from evalkit.core.stubs import Stubs
+from evalkit.core.transcript import Crash, ToolCall
+
+_WELL_FORMED = object()
+
+
+class FreshBackend:
+    """A world's `backend`."""
+
+    def __init__(self, load: Callable[[], tuple[ToolPolicy, App | None]]) -> None:
+        """`load` is called on first use, so that other judges need neither agent nor backend."""
+        self._load = cache(load)
+        self._done: dict[str, Effects] = {}
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @property
+    def _policy(self) -> ToolPolicy:
+        return self._load()[0]
+
+    @cached_property
+    def _inventory(self) -> Inventory:
+        app = self._load()[1]
+        return list_tools(app) if app else Inventory()
+
+    async def try_calls(self, case: Case, calls: Sequence[ExpectedCall]) -> Effects:
+        key = digest([each.model_dump(mode="json") for each in (case, *calls)])
+        async with self._locks[key]:
+            if key not in self._done:
+                in_a_run = live.current(None)
+                with nullcontext() if in_a_run else live.open_live_tools(self._policy.options):
+                    self._done[key] = await self._try(case, calls)
+        return self._done[key].model_copy(deep=True)
+
+    async def _try(self, case: Case, expected: Sequence[ExpectedCall]) -> Effects:
+        options = self._policy.options.model_copy(update={"recorded": False})
+        stubs = _keep_lasting(self._policy.stubs)
+        policy = replace(self._policy, options=options, stubs=stubs, cache=None)
+        effects = Effects()
+        stubbed = case.model_copy(update={"tools": _keep_lasting(case.tools)})
+        invocation = await _begin_invocation(case)
+        approved = (case.confirm or options.confirm) != "reject"
+        with AttemptContext(fresh=True) as attempt:
+            calls = ToolCalls(policy, stubbed, attempt)
+            backend = calls.backend
+            assert backend
+            async with calls.answering():
+                for n, each in enumerate(expected):
+                    context = ToolContext(
+                        invocation,
+                        function_call_id=f"expected-{n}",
+                        tool_confirmation=ToolConfirmation(confirmed=approved),
+                    )
+                    if problem := await self._make(each, context, backend, effects):
+                        effects.problems.append(f"{signature(each)} {problem}")
+                    if stop := calls.stop:
+                        raise BackendFailed(stop.error, stop.crash or Crash(type="ToolNotRun"))
+        effects.changes = backend.changes
+        return effects
+
+    async def _make(
+        self, call: ExpectedCall, context: ToolContext, backend: AttemptBackend, effects: Effects
+    ) -> str | None:
+        """Gives the problem, if there is one."""
+        name, policy = call.name, self._policy
+        if is_real := name not in backend.kind.methods:
+            if not (backend.serves_real_tools and policy.lists_as_live(name)):
+                return None
+            if policy.replays:
+                return "cannot be made in a replay, where no tool runs."
+            if name not in self._inventory.ordinary:
+                self._inventory = await self._inventory.with_toolsets()
+            if name == "transfer_to_agent" or self._is_steering(name):
+                return None
+        listed = self._inventory.ordinary.get(name)
+        if is_real and not listed:
+            return "cannot be made, since the agent is not known to have that tool."
+        if call.any_args:
+            return "cannot be made, since the case gives no arguments."
+        tool = listed.tool if listed else BaseTool(name=name, description="")
+        args = copy.deepcopy(call.args)
+        try:
+            if (refusal := await stand_in(tool, args, context, _accept)) is not _WELL_FORMED:
+                rejected = await tool.check_require_confirmation(args, context)
+                answer = context.tool_confirmation
+                return None if rejected and answer and not answer.confirmed else f"got {refusal}."
+            result = await tool.run_async(args=args, tool_context=context)
+        except Exception as error:
+            return f"raised {explain(error)}."
+        effects.calls.append(ToolCall(name=name, args=call.args, result=to_plain(result)))
+        return None
+
+    def _is_steering(self, name: str) -> bool:
+        return any(each.name == name and each.kind != "ordinary" for each in self._inventory.tools)
+
+
+async def _begin_invocation(case: Case) -> InvocationContext:
+    sessions, state = InMemorySessionService(), copy.deepcopy(case.state)
+    return InvocationContext(
+        invocation_id="expected",
+        agent=LlmAgent(name="expected"),
+        session=await sessions.create_session(
+            app_name="evalkit", user_id=case.user_id, state=state
+        ),
+        session_service=sessions,
+        artifact_service=InMemoryArtifactService(),
+        run_config=RunConfig(),
+    )
+
+
+async def _accept() -> Any:
+    return _WELL_FORMED
+
+
+def _keep_lasting(stubs: Stubs) -> Stubs:
+    """A fault that passes does not alter where the agent should end up, and nor does a delay."""
+    return {
+        name: [each.model_copy(update={"delay": 0}) for each in listed if each.times is None]
+        for name, listed in stubs.items()
+    }

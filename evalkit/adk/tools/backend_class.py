@@ -1,0 +1,80 @@
+"""The class that `tools.backend` names, loaded and checked before anything is spent."""
+
+import inspect
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from evalkit._util.errors import BadInput
+from evalkit.core import functions
+from evalkit.core.case import Case
+
+KEY = "tools.backend"
+
+
+@dataclass(frozen=True)
+class BackendClass:
+    kind: type
+    takes_case: bool
+    methods: frozenset[str]
+    """The names of the tools that it answers."""
+
+    @classmethod
+    def load(cls, spec: str) -> Self:
+        """After the agent, whose modules it may share."""
+        source, _, name = spec.rpartition(":")
+        module = _name_module(Path(source).resolve()) if source.endswith(".py") else None
+        kind = functions.load(f"{module}:{name}" if module else spec, KEY)
+        if not inspect.isclass(kind):
+            raise BadInput(f"{KEY} must name a class, to be made anew for each attempt: {spec}.")
+        if not (_accepts(kind, None) or _accepts(kind)):
+            raise BadInput(f"{KEY}: {kind.__name__} must take one argument, the case, or none.")
+        for enter, leave in (("__enter__", "__exit__"), ("__aenter__", "__aexit__")):
+            if hasattr(kind, enter) != hasattr(kind, leave):
+                raise BadInput(f"{KEY}: {kind.__name__} needs both {enter} and {leave}.")
+        public = (each for each in dir(kind) if not each.startswith("_") and each != "snapshot")
+        methods = frozenset(each for each in public if callable(getattr(kind, each)))
+        return cls(kind, _accepts(kind, None), methods)
+
+    @property
+    def name(self) -> str:
+        return self.kind.__name__
+
+    @property
+    def has_snapshot(self) -> bool:
+        return hasattr(self.kind, "snapshot")
+
+    def make(self, case: Case) -> Any:
+        # A copy, since it may keep a part of the case as its state.
+        return self.kind(case.model_copy(deep=True)) if self.takes_case else self.kind()
+
+
+def _accepts(kind: type, *args: object) -> bool:
+    try:
+        inspect.signature(kind).bind(*args)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _name_module(file: Path) -> str | None:
+    """The name under which the agent has imported the file, or would.
+
+    A second copy of the module would have context variables that the real tools never read. So
+    might an earlier exam's copy, which is dropped.
+    """
+    for name, module in list(sys.modules.items()):
+        held = getattr(module, "__dict__", {})
+        if name.rpartition(".")[2] == file.stem and _is_at(held.get("__file__"), file):
+            return name
+        if name.startswith(f"{file.stem}_") and _is_at(held.get("__file__"), file):
+            del sys.modules[name]
+        in_folder = name.rpartition(".")[2] == file.parent.name and file.is_file()
+        if in_folder and any(_is_at(each, file.parent) for each in held.get("__path__", ())):
+            return name if file.stem == "__init__" else f"{name}.{file.stem}"
+    return None
+
+
+def _is_at(place: str | None, path: Path) -> bool:
+    return bool(place) and Path(str(place)).resolve() == path

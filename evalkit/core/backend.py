@@ -1,0 +1,28 @@
+"""How a judge asks what some calls change on a fresh backend."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from evalkit.core.case import Case, ExpectedCall
+from evalkit.core.changes import Change
+from evalkit.core.transcript import ToolCall
+
+
+class Effects(BaseModel):
+    """What came of making calls, in order, on a fresh backend."""
+
+    changes: list[Change] | None = None
+    """As on a transcript. `None` where the backend has no `snapshot`."""
+    calls: list[ToolCall] = []
+    """Those that were made, with their results. One that cannot reach the backend is not made."""
+    problems: list[str] = []
+    """A sentence for each call that raised or could not be made. `changes` may lack its effect."""
+
+
+class Backend(Protocol):
+    """The class that `tools.backend` names."""
+
+    async def try_calls(self, case: Case, calls: Sequence[ExpectedCall]) -> Effects:
+        """Made once for a case and its calls, however often it is asked. Raises if it fails."""
