@@ -52,7 +52,7 @@ def settings_of(composed: DictConfig, overrides: list[str], layer: Layer) -> Set
             tree = _resolve(_merge(*earlier.lay_over(_to_tree(config), layer)))
             default = _resolve(composed.tools)["live"]
             tree["tools"]["live"] = earlier.limit_live(tree, default, layer)
-            layer = earlier.explain(tree["task"], layer)
+            layer = earlier.explain(tree, layer)
         else:
             tree = _resolve(config)
     with layer.located():

@@ -88,7 +88,7 @@ class EarlierRun:
             # A cap that the earlier run lacked stays, so that a repeat never lifts today's.
             limits = {name: each for name, each in stored["limits"].items() if each is not None}
             added = {"fail_under": stored["fail_under"], "limits": limits}
-        for section in () if self._is_beside_file(layer) else ("tools", "install"):
+        for section in () if self._is_demo_in_project(below, layer) else ("tools", "install"):
             settled = [name for name, each in stored.get(section, {}).items() if each]
             added[section] = without(layer.kept.values.get(section, {}), [*settled, "live"])
         return without(added, layer.given)
@@ -109,7 +109,11 @@ class EarlierRun:
         earlier = self.folder.manifest.overrides
         of_tools = [each for each in earlier if each.lstrip("+").startswith("tools")]
         goes_on = self.key == "resume" and "tools.live" in next(list_commands(of_tools))
-        if not goes_on and not (live is None and self._is_beside_file(layer)):
+        # A task that does not repeat the run may reach the user's agent, as at an address.
+        repeats = installed().find_task(tree["task"]).accepts("resume")
+        if not goes_on and not (
+            self._is_demo_in_project(tree, layer) and (repeats or live is None)
+        ):
             limits.append(layer.live)
         for limit in limits:
             live = live if limit is None else allowed_by_both(limit, live)
@@ -120,19 +124,20 @@ class EarlierRun:
             return None
         return live
 
-    def explain(self, task: str, layer: Layer) -> Layer:
-        if self._is_beside_file(layer):
+    def explain(self, tree: Tree, layer: Layer) -> Layer:
+        if self._is_demo_in_project(tree, layer):
             return layer.note("That run is of a bundled world, and its own config stands.")
-        if layer.file and installed().find_task(task).accepts("resume"):
+        if layer.file and installed().find_task(tree["task"]).accepts("resume"):
             return layer.note("Where it differs from the earlier run's config, that run's stands.")
         return layer
 
-    def _is_beside_file(self, layer: Layer) -> bool:
+    def _is_demo_in_project(self, tree: Tree, layer: Layer) -> bool:
         """Whether a bundled world's agent goes on, in a project that has an agent of its own."""
         stored = self.config
         if not (stored and layer.names_agent) or layer.given & {"agent", "agent.path"}:
             return False
-        return not _has_users_agent(stored) and is_demo(stored["world"]["kind"])
+        world = (tree if "world" in layer.given else stored)["world"]
+        return not _has_users_agent(stored) and is_demo(world["kind"])
 
 
 def _kind_of(section: object) -> object:

@@ -99,3 +99,14 @@ def test_a_worlds_own_agent_stays_held_back(evalkit):
     earlier = evalkit("judge=checker", "limits.calls=1", "tools.live=[*e*]").folder
 
     assert compose.load([f"run={earlier}"]).tools.live == ["*e*"]
+
+
+def test_a_bundled_worlds_run_keeps_its_tools_in_a_project_but_allows_no_traffic(
+    evalkit, team, monkeypatch
+):
+    monkeypatch.chdir(team)
+    earlier = evalkit("world=dinner", "cases=p1", "tools.live=all").folder.absolute()
+
+    assert compose.load([f"run={earlier}"]).tools.live == ["*"]
+    assert compose.load([f"run={earlier}", "task=traffic"]).tools.live == []
+    assert compose.load([f"run={earlier}", "agent.path=bot"]).tools.live == []

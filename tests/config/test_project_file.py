@@ -165,6 +165,7 @@ def test_names_that_yaml_would_make_numbers_stay_as_typed():
         ("\n\nrepeats: many", 3, "repeats cannot be 'many'"),
         ("limits:\n  calls: -1", 2, "limits.calls cannot be -1"),
         ("limits: 3", 1, "limits takes lines of `key: value`"),
+        ("tools:\n  backend_errors: {a: b}", 2, "tools.backend_errors takes a list"),
         ("defaults: [a]", 1, "no Hydra header"),
         ("install:\n  force: true", 2, "on the command line"),
         ("dry_run: true", 1, "on the command line"),
@@ -298,3 +299,12 @@ def test_evaluate_reads_it_and_a_failure_removes_the_report_that_it_names(server
     with pytest.raises(BadInput, match="line 9: Unknown key 'sed'"):
         evaluate(config=config)
     assert not report.exists()
+
+
+def test_a_stored_text_stays_text_and_the_command_sees_the_stored_values(evalkit):
+    write(json.dumps({"world": "dinner", "cases": "p1", "seed": 5, "default_model": "${x"}))
+    earlier = evalkit().folder
+
+    again = load(f"run={earlier}", "config=null", "coach=gemini", "name=seed-${seed}")
+
+    assert (again["coach"]["name"], again["name"]) == ("${x", "seed-5")
