@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import sys
 from functools import reduce
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -54,10 +55,23 @@ def _run_file(path: Path) -> ModuleType:
         if spec is None or spec.loader is None:
             raise ImportError("it is not a Python file")
         make_importable(path.parent)
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(module)
-        except BaseException:
-            del sys.modules[name]
-            raise
+        import_spec(spec)
     return sys.modules[name]
+
+
+def import_spec(spec: ModuleSpec) -> ModuleType:
+    """Runs a module under the spec's name. One that fails is forgotten, to be tried again."""
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        if spec.loader:
+            spec.loader.exec_module(module)
+    except BaseException:
+        forget_module(spec.name)
+        raise
+    return module
+
+
+def forget_module(name: str) -> None:
+    """With its submodules."""
+    for each in [each for each in sys.modules if f"{each}.".startswith(f"{name}.")]:
+        del sys.modules[each]

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from evalkit._util.digest import digest
+from evalkit.core.functions import forget_module, import_spec
 
 _added: set[Path] = set()
 """The folders that have been put on `sys.path` for the agents so far."""
@@ -26,7 +27,7 @@ def enter(*folders: Path) -> None:
     for name in _list_loaded() if earlier else ():
         offered = any((f / name).is_dir() or (f / f"{name}.py").is_file() for f in folders)
         if offered and (home := _home(name)) and home.parent in earlier and not _is_taken(name):
-            _forget(name)
+            forget_module(name)
     importlib.invalidate_caches()
 
 
@@ -48,20 +49,13 @@ def module_at(path: Path) -> ModuleType:
         name = f"agent_{digest(str(path))}"
         if name in sys.modules:
             return sys.modules[name]
-    _forget(name)
+    forget_module(name)
     source = path / "__init__.py" if path.is_dir() else path
     spec = importlib.util.spec_from_file_location(name, source) if source.is_file() else None
     if spec is None:
         spec = ModuleSpec(name, None, is_package=True)
         spec.submodule_search_locations = [str(path)]
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        if spec.loader:
-            spec.loader.exec_module(module)
-    except BaseException:
-        _forget(name)
-        raise
-    return module
+    return import_spec(spec)
 
 
 def forget_folder(folder: Path) -> None:
@@ -69,7 +63,7 @@ def forget_folder(folder: Path) -> None:
     for name in _list_loaded():
         home = _home(name)
         if home and folder in (home, home.parent) and not _is_taken(name):
-            _forget(name)
+            forget_module(name)
 
 
 def forget_files(files: Iterable[Path]) -> None:
@@ -78,7 +72,7 @@ def forget_files(files: Iterable[Path]) -> None:
     for name, module in list(sys.modules.items()):
         top = name.partition(".")[0]
         if getattr(module, "__dict__", {}).get("__file__") in wanted and not _is_taken(top):
-            _forget(top)
+            forget_module(top)
 
 
 def location(spec: ModuleSpec | None) -> Path | None:
@@ -100,8 +94,3 @@ def _list_loaded() -> list[str]:
 
 def _home(name: str) -> Path | None:
     return location(getattr(sys.modules[name], "__spec__", None))
-
-
-def _forget(name: str) -> None:
-    for each in [each for each in sys.modules if each.partition(".")[0] == name]:
-        del sys.modules[each]
