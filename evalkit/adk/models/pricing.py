@@ -87,7 +87,10 @@ class Pricer:
         # A reply from the cache no longer says which of a `FallbackModel`'s clients was asked.
         client = max(
             self._clients,
-            key=lambda each: (_bare(answered).startswith(_bare(each.model)), each.model == asked),
+            key=lambda each: (
+                strip_provider(answered).startswith(strip_provider(each.model)),
+                each.model == asked,
+            ),
         )
         if len(self._clients) > 1:
             asked = client.model
@@ -100,7 +103,7 @@ class Pricer:
         listed = _find_listing(client, self._endpoint.address, asked, answered)
         if not listed and None in (given.price_in, given.price_out):
             return None
-        return Price(given, listed or model_table.find_prices(None, _bare(asked)))
+        return Price(given, listed or model_table.find_prices(None, strip_provider(asked)))
 
 
 def _clients(llm: BaseLlm) -> list[BaseLlm]:
@@ -116,9 +119,9 @@ def _find_listing(llm: BaseLlm, address: str, asked: str, answered: str) -> Mode
     if isinstance(llm, Gemini):
         # Only Google serves Gemini, so another address is a gateway to it, unless the reply names
         # some other model. A tuned model has an endpoint, and prices of its own.
-        if "/endpoints/" in asked or not _bare(answered).startswith("gemini"):
+        if "/endpoints/" in asked or not strip_provider(answered).startswith("gemini"):
             return None
-        provider, names = "google", [_bare(answered), _bare(asked)]
+        provider, names = "google", [strip_provider(answered), strip_provider(asked)]
     else:
         provider = _find_provider(llm, asked)
         if not provider or _is_redirected(llm, provider, address):
@@ -172,5 +175,6 @@ def _is_redirected(llm: BaseLlm, provider: str, address: str) -> bool:
     return bool(server) and urlsplit(str(server)).hostname != _OWN_HOSTS.get(provider, "")
 
 
-def _bare(model: str) -> str:
+def strip_provider(model: str) -> str:
+    """Without the provider or the project that may stand before a model's name."""
     return model.rpartition("/")[2]

@@ -98,10 +98,8 @@ class Layer:
     def fit_to(self, composed: Tree) -> Layer:
         """Leaves only what this job's task can use."""
         task = installed().find_task(composed["task"])
-        layer, values = (
-            self,
-            without(self.kept.values, self.kept.of_tasks - {str(composed["task"])}),
-        )
+        of_other_tasks = self.kept.of_tasks - {str(composed["task"])}
+        layer, values = self, without(self.kept.values, of_other_tasks)
         if composed.get("resume") or values.get("resume"):
             values = only(values, _FOR_A_RESUME)
         elif misfits := self._find_misfits(task, composed):

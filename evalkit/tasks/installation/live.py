@@ -8,6 +8,7 @@ from evalkit._util.phrases import listed
 from evalkit.adk.agents.digests import digest_instruction, digest_instructions
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.agents.version import list_edited_files, read_version
+from evalkit.adk.models.pricing import strip_provider
 from evalkit.adk.tools.policy import read_stub_file
 from evalkit.config.settings import Settings
 from evalkit.core.targets import TextId
@@ -35,7 +36,9 @@ def object_to(winner: Winner, settings: Settings, agent: AgentUnderTest) -> Iter
         )
     now = read_version(agent, read_stub_file(settings.tools), settings.exam_paths)
     measured = _list_measured_models(winner)
-    others = sorted({n for n in now.models.values() if _bare(n) not in map(_bare, measured)})
+    others = sorted(
+        {n for n in now.models.values() if strip_provider(n) not in map(strip_provider, measured)}
+    )
     if agent.folder and measured and others:
         yield (
             f"the winner was measured on {', '.join(measured)}, but the agent is on "
@@ -78,7 +81,7 @@ def _list_measured_models(winner: Winner) -> list[str]:
 
 def find_changes(winner: Winner, then: AgentVersion, now: AgentVersion, place: Place) -> list[str]:
     """Without those that shipping the winner makes: its texts, their loading, and its model."""
-    measured = [_bare(name) for name in _list_measured_models(winner)]
+    measured = [strip_provider(name) for name in _list_measured_models(winner)]
     names = {*then.texts, *winner.texts}
     installed = {(place.folder / (place.file or f"{name}.txt")).resolve() for name in names}
 
@@ -91,7 +94,9 @@ def find_changes(winner: Winner, then: AgentVersion, now: AgentVersion, place: P
         }
         # `_find_edited` answers for the texts that were measured.
         texts = {n: each for n, each in version.texts.items() if not _was_measured(n, winner)}
-        models = {n: each for n, each in version.models.items() if _bare(each) not in measured}
+        models = {
+            n: each for n, each in version.models.items() if strip_provider(each) not in measured
+        }
         return version.model_copy(update={"files": files, "texts": texts, "models": models})
 
     return as_shipped(then).list_changes(as_shipped(now))
@@ -121,8 +126,3 @@ def _find_edited(winner: Winner, agent: AgentUnderTest) -> list[str]:
 def _was_measured(name: str, winner: Winner) -> bool:
     """Every instruction was. Any other text counts only where the gate was given it."""
     return TextId.parse(name).kind == "instruction" or name in winner.baseline | winner.texts
-
-
-def _bare(model: str) -> str:
-    """Without the provider or the project that may stand before a model's name."""
-    return model.rpartition("/")[2]
