@@ -44,6 +44,9 @@ class Judge(Part, ABC):
     sources: Sequence[Path | str] = ()
     """Files, and functions as `load_object` takes them, that it uses and no option names."""
 
+    forbidden_tools: Sequence[str] = ()
+    """Tools that it forbids in every case, besides those of `World.forbidden_in`."""
+
     criteria: Mapping[str, str] = {}
     """The rubric that it applies to every case, by id, if `calibrate.teach` may rewrite one."""
 

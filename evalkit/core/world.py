@@ -79,6 +79,18 @@ class World(Part, ABC):
         """What a plain exam runs when no split is named."""
         return self.cases("val")
 
+    def unsealed_cases(self) -> list[Case] | None:
+        """For a world that deals its own splits: the cases that are not bound for `test`."""
+        return None
+
+    def forbidden_in(self, case: Case) -> set[str]:
+        """The tools that the case forbids or, if it does not say, the world's."""
+        return set(self.forbidden if case.forbidden is None else case.forbidden)
+
+    def describe_columns(self) -> Mapping[Path, Mapping[str, str]]:
+        """For `task=verify`: what each column of each of its tables became."""
+        return {}
+
     def criteria_files(self) -> list[Path | None]:
         """The ADK criteria files that its cases come with. `None` stands for ADK's defaults."""
         return []

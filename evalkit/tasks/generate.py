@@ -4,7 +4,6 @@ import math
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Protocol, runtime_checkable
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit, Halt, ProviderError
@@ -17,7 +16,7 @@ from evalkit.adk.models.client import LlmClient
 from evalkit.config.settings import Settings
 from evalkit.core.case import SPLITS, Case
 from evalkit.core.usage import Usage
-from evalkit.core.world import World
+from evalkit.core.world import World, known_cases
 from evalkit.evalsets import splits
 from evalkit.reports.console import shortest, show_models
 from evalkit.reports.scoreboard import describe_usage
@@ -37,13 +36,6 @@ _DROPPED = {
     "unknown_tool": "called a tool that the agent lacks",
     "malformed": "had no readable message or rubric",
 }
-
-
-@runtime_checkable
-class DealsSplits(Protocol):
-    """A world that may have too few cases to split, or none, and still knows which are sealed."""
-
-    def unsealed_cases(self) -> list[Case]: ...
 
 
 async def perform(settings: Settings, options: GenerateOptions, agent: object = None) -> Outcome:
@@ -101,11 +93,10 @@ async def perform(settings: Settings, options: GenerateOptions, agent: object = 
 
 def _read_cases(world: World) -> tuple[list[Case], list[Case]]:
     """The cases that the model may be shown, and all those that a draft may not copy."""
-    if not isinstance(world, DealsSplits):
+    if (unsealed := world.unsealed_cases()) is None:
         found = splits.available(world, SPLITS)
         return found.get("train", []), [case for cases in found.values() for case in cases]
-    named = world.declares_splits or getattr(world.options, "path", None)
-    return (world.unsealed_cases(), world.default_cases()) if named else ([], [])
+    return unsealed, known_cases(world) or []
 
 
 def _read_instructions(settings: Settings, world: World, subject: AgentUnderTest) -> dict[str, str]:

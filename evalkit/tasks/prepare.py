@@ -144,9 +144,7 @@ def exit_code(totals: Totals, fail_under: float | None, missing: int = 0) -> Exi
 
 
 def _forbidden(world: World, judge_set: JudgeSet, case: Case) -> set[str]:
-    """The case's list or else the world's, with any that a judge has in its options."""
-    own = world.forbidden if case.forbidden is None else case.forbidden
-    return set(own).union(*(getattr(j.options, "forbidden", None) or () for j in judge_set.judges))
+    return world.forbidden_in(case).union(*(judge.forbidden_tools for judge in judge_set.judges))
 
 
 def load_agent(settings: Settings, world: World, given: object = None) -> AgentUnderTest:

@@ -4,8 +4,6 @@ from dataclasses import replace
 from types import MappingProxyType
 
 from evalkit._util.errors import BadInput
-from evalkit.config.project.file import NAME
-from evalkit.config.project.nearby import find_unread_file
 from evalkit.config.settings import Settings
 from evalkit.core.task import EXAM_KEYS, LOOP_KEYS, Task
 from evalkit.store.outcome import Outcome
@@ -66,6 +64,9 @@ class RunTask(Task):
 def _check_chosen(settings: Settings) -> None:
     """The default world is a demo, which nobody is given for naming no exam at all."""
     if settings.chosen <= _CHOOSE_NO_EXAM:
+        from evalkit.config.project.file import NAME  # late: the MLflow writer needs no Hydra
+        from evalkit.config.project.nearby import find_unread_file
+
         unread = find_unread_file(settings)
         advice = f"To use the one nearby, add {f'config={unread}'!r}.\n" if unread else ""
         raise BadInput(

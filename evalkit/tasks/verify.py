@@ -1,9 +1,5 @@
 """`task=verify`: is the world fit to examine with? No model is called."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Protocol, runtime_checkable
-
 from evalkit._util import terminal
 from evalkit._util.errors import Exit
 from evalkit._util.options import absolute
@@ -17,13 +13,6 @@ from evalkit.evalsets.overlap import find_overlaps
 from evalkit.store.outcome import Outcome
 from evalkit.tasks.job import Job
 from evalkit.tasks.worlds import build_world
-
-
-@runtime_checkable
-class ReadsTables(Protocol):
-    """A world that can say what each column of each of its tables became."""
-
-    def describe_columns(self) -> Mapping[Path, Mapping[str, str]]: ...
 
 
 class Verify(Task):
@@ -56,7 +45,7 @@ def _verify(settings: Settings) -> Outcome:
             problems += [f"{case.id}: {problem}" for problem in finding.problems]
             if finding.note:
                 notes.append([split, case.id, finding.note])
-    columns = world.describe_columns() if isinstance(world, ReadsTables) else {}
+    columns = world.describe_columns()
     for file, meanings in columns.items():
         terminal.table([f"column of {file.name}", "became"], list(meanings.items()))
         terminal.say()

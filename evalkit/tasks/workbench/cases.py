@@ -7,7 +7,6 @@ from evalkit._util.redaction import redact, redact_model
 from evalkit.core.case import SPLITS, Case, Split
 from evalkit.core.world import World
 from evalkit.evalsets import splits
-from evalkit.tasks.generate import DealsSplits
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Cases:
         sealed = found.get("test", [])
         open_splits = {split: found[split] for split in SPLITS[1::-1] if split in found}
         unsealed = {case.id: case for cases in open_splits.values() for case in cases}
-        if isinstance(world, DealsSplits):  # too few to split, yet some are bound for `test`
-            unsealed |= {case.id: case for case in world.unsealed_cases()}
+        if (dealt := world.unsealed_cases()) is not None:  # perhaps too few to split
+            unsealed |= {case.id: case for case in dealt}
             sealed = [case for case in world.default_cases() if case.id not in unsealed]
         return cls(unsealed, open_splits, SealedCases.of(world, sealed))

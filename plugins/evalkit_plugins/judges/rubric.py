@@ -83,7 +83,7 @@ class Rubric(Judge):
         return 0 if self.skips(case) else int(self.options.samples)
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
-        criteria = self.criteria | _own_criteria(case)
+        criteria = {**self.criteria, **_own_criteria(case)}
         turns = conversation(transcript, case, references=self.options.reference)
         brief = GraderBrief(criteria=criteria, conversation=turns)
         shown = case.turns[: len(turns)] if self.options.attachments else []

@@ -42,6 +42,7 @@ class Trajectory(Judge):
 
     def __init__(self, options: Options, world: World, models: Models) -> None:
         super().__init__(options, world, models)
+        self.forbidden_tools = options.forbidden
         if options.only and (cases := known_cases(world)) is not None:
             self.notes = list(_doubt_names(options.only, cases))
 
@@ -80,8 +81,7 @@ class Trajectory(Judge):
         )
 
     def _forbidden(self, case: Case) -> set[str]:
-        own = self.world.forbidden if case.forbidden is None else case.forbidden
-        return {*own, *self.options.forbidden}
+        return self.world.forbidden_in(case).union(self.forbidden_tools)
 
 
 def expects_calls(case: Case) -> bool:
