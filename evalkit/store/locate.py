@@ -31,7 +31,7 @@ def locate(name: str, runs_dir: Path, key: str) -> RunFolder:
         return max(runs, key=lambda each: each.manifest.created)
     if re.fullmatch(r"[0-9a-f]{32}", name):
         for folder in stored_runs(runs_dir):
-            if (ref := RunRef.read(folder)) and name in (ref.run_id, *ref.former_ids):
+            if (ref := RunRef.read(folder)) and ref.run_id == name:
                 return folder
         return _download(name, runs_dir, key)
     hint = suggest(Path(name).name, [each.path.name for each in stored_runs(runs_dir)[-3:]])

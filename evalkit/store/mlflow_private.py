@@ -7,10 +7,12 @@ Finished traces with ids of our own, which make a second upload harmless, need t
 import io
 from collections.abc import Sequence
 from contextlib import redirect_stdout, suppress
+from unittest import mock
+from uuid import UUID
 
 from mlflow import MlflowClient
 from mlflow.db import move_resources
-from mlflow.entities import Trace, TraceInfo, Workspace
+from mlflow.entities import Run, RunTag, Trace, TraceInfo, Workspace
 from mlflow.entities.model_registry import PromptVersion
 from mlflow.exceptions import MlflowException
 from mlflow.tracing.client import TracingClient
@@ -45,19 +47,37 @@ def retarget_experiments(uri: str, names: Sequence[str], artifacts: str) -> None
     workspaces.delete_workspace(passage)
 
 
-def erase_run(uri: str, run_id: str) -> None:
-    """As `mlflow gc` does, but that also deletes the artifacts, which may be another store's."""
-    TracingClient(uri).store._hard_delete_run(run_id)
+def replace_run(uri: str, run: Run) -> Run:
+    """Erases a run, and makes one with its id and tags where its experiment now keeps artifacts.
+
+    MLflow lets nobody choose an id, but people's links and scripts hold the old one.
+    """
+    from mlflow.store.tracking import sqlalchemy_store
+
+    store, info = TracingClient(uri).store, run.info
+    tags = [RunTag(key, value) for key, value in run.data.tags.items()]
+    name = run.data.tags.get("mlflow.runName", info.run_name)
+    store._hard_delete_run(info.run_id)  # `mlflow gc` would also delete the original's artifacts
+    with mock.patch.object(sqlalchemy_store, "uuid") as ids:
+        ids.uuid4.return_value = UUID(info.run_id)
+        made: Run = store.create_run(info.experiment_id, info.user_id, info.start_time, tags, name)
+    if made.info.run_id != info.run_id:
+        raise NotImplementedError("This version of MLflow cannot keep a run's id.")
+    return made
 
 
 def has_spans_in_database(info: TraceInfo) -> bool:
     return info.tags.get(TraceTagKey.SPANS_LOCATION) in (None, SpansLocation.TRACKING_STORE.value)
 
 
-def restart_trace(uri: str, info: TraceInfo) -> TraceInfo:
-    """Merges `info` into the stored trace, whose artifacts are then where its experiment's are."""
+def retarget_trace(uri: str, info: TraceInfo) -> str:
+    """Has it keep artifacts where its experiment now does, and gives that place.
+
+    Starting a trace again merges it with the stored one, whose spans and labels stay.
+    """
     info.tags.pop(TRACE_ARTIFACTS_TAG, None)
-    return TracingClient(uri).start_trace(info)
+    info.assessments = []
+    return TracingClient(uri).start_trace(info).tags[TRACE_ARTIFACTS_TAG]
 
 
 def start_trace(uri: str, trace: Trace) -> TraceInfo:

@@ -30,16 +30,14 @@ from evalkit.store.run_ref import (
 )
 
 ID_TAG = "evalkit.id"
-FORMER_IDS_TAG = "evalkit.former_ids"
-"""A run's ids from before each rebuild of the store, oldest first."""
 ARTIFACTS = "mlartifacts"
 LONGEST_PROMPT = 100_000
 LONGEST_NOTE = 4_000
 LONGEST_TAG = 5_000
 """What every server takes, though newer ones take more."""
 
-DESCRIPTION_TAG = "mlflow.note.content"
-OWN_DESCRIPTION_TAG = "evalkit.description"
+_DESCRIPTION_TAG = "mlflow.note.content"
+_OWN_DESCRIPTION_TAG = "evalkit.description"
 
 
 class Store:
@@ -126,8 +124,8 @@ class Store:
     def set_description(self, run_id: str, text: str) -> None:
         """Leaves alone a description that someone has written or edited in MLflow."""
         tags, text = self.client.get_run(run_id).data.tags, text[:LONGEST_TAG]
-        if not (old := tags.get(DESCRIPTION_TAG)) or digest(old) == tags.get(OWN_DESCRIPTION_TAG):
-            self.describe(run_id, tags={DESCRIPTION_TAG: text, OWN_DESCRIPTION_TAG: digest(text)})
+        if not (old := tags.get(_DESCRIPTION_TAG)) or digest(old) == tags.get(_OWN_DESCRIPTION_TAG):
+            self.describe(run_id, tags={_DESCRIPTION_TAG: text, _OWN_DESCRIPTION_TAG: digest(text)})
 
     def measure(
         self, run_id: str, metrics: Mapping[str, float | None], at_ms: int, step: int = 0
@@ -174,9 +172,9 @@ class Store:
     def link_prompt(self, run_id: str, app: str, agent: str, text: str, note: str) -> None:
         self.client.link_prompt_version_to_run(run_id, self.prompt(app, agent, text, note))
 
-    def list_runs(self, experiment_id: str, where: str = "") -> Iterator[Run]:
+    def list_runs(self, experiment_id: str) -> Iterator[Run]:
         """The deleted ones too."""
-        return list_pages(self.client.search_runs, [experiment_id], where, ViewType.ALL)
+        return list_pages(self.client.search_runs, [experiment_id], run_view_type=ViewType.ALL)
 
     def list_traces(self, experiment_id: str, run_id: str | None = None) -> Iterator[TraceInfo]:
         traces = list_pages(
@@ -188,8 +186,13 @@ class Store:
         )
         return (trace.info for trace in traces)
 
-    def list_former_ids(self, run_id: str) -> list[str]:
-        return str(self.client.get_run(run_id).data.tags.get(FORMER_IDS_TAG, "")).split()
+    def find_run(self, run_id: str) -> Run | None:
+        try:
+            return self.client.get_run(run_id)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            return None
 
     def _holds_missing_artifacts(self, experiment: Experiment) -> bool:
         runs = self.list_runs(experiment.experiment_id) if self.artifacts.is_dir() else ()

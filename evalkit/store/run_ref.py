@@ -30,8 +30,6 @@ class RunRef(BaseModel):
     tracking_uri: str
     experiment_id: str
     run_id: str
-    former_ids: list[str] = []
-    """The run's ids from before the store was rebuilt."""
     synced_bytes: int | None = None
     """How much of `results.jsonl` MLflow had when the run was last closed there."""
     remark: str = ""

@@ -17,34 +17,31 @@ from evalkit.store.outcome import Outcome
 from evalkit.store.run_ref import RunRef, database_file, keep_ui_port, tracking_uri
 
 if TYPE_CHECKING:
-    from evalkit.reports.mlflow.rebuild import Successor
+    from evalkit.store.mlflow_store import Store
 
 
 async def perform(settings: Settings) -> Outcome:
     keep_ui_port(settings.runs_dir, settings.ui.port)  # for the links in the reports
     uri = redact(tracking_uri(settings.runs_dir))
-    successors = await asyncio.to_thread(_rebuild_if_moved, settings.runs_dir)
-    named = _with_jobs(RunFolder(Path(settings.run))) if settings.run else []
-    folders = {each.path: each for each in named}
-    experiments: dict[Path, str] = {}
-    for folder in stored_runs(settings.runs_dir):
-        ref = RunRef.read(folder)
-        if ref and (successor := successors.get(ref.run_id)):
-            if successor.deleted:  # by someone, in MLflow, so it is not uploaded again
-                _point_at(folder, ref, successor.run_id, uri)
-            else:
-                folders[folder.path], experiments[folder.path] = folder, successor.experiment
-        elif not named and _is_behind(folder, uri):
-            folders[folder.path] = folder
+    store = await asyncio.to_thread(_rebuild_if_moved, settings.runs_dir)
+    if settings.run:
+        folders = _with_jobs(RunFolder(Path(settings.run)))
+    else:
+        folders = [each for each in stored_runs(settings.runs_dir) if _is_behind(each, uri)]
     if not folders:
         terminal.say(f"Nothing in {shortest(settings.runs_dir)} is missing from {uri}.")
         return Outcome(report={"synced": []})
     synced: list[str] = []
     writer = WriterClient()
     try:
-        for path, folder in folders.items():
-            options = _choose_options(folder, settings, experiments.get(path))
-            if folder.is_live():
+        for folder in folders:
+            path, (experiment, deleted) = folder.path, _look_up(store, folder)
+            options = _choose_options(folder, settings, experiment)
+            if deleted and not settings.run:
+                terminal.say(
+                    f"{shortest(path)} was deleted in MLflow. To upload it, give it as run=."
+                )
+            elif folder.is_live():
                 terminal.say(f"{shortest(path)} is still running, and uploads itself.")
             elif problem := await asyncio.to_thread(
                 _sync, folder, writer, options, settings.runs_dir
@@ -59,12 +56,12 @@ async def perform(settings: Settings) -> Outcome:
     return Outcome(report={"synced": synced})
 
 
-def _rebuild_if_moved(runs_dir: Path) -> "dict[str, Successor]":
-    """Gives the runs that this rebuild or an earlier one made, by their former ids."""
+def _rebuild_if_moved(runs_dir: Path) -> "Store | None":
+    """Gives the store if it is a SQLite database."""
     uri = tracking_uri(runs_dir)
     if not ((database := database_file(uri)) and database.exists()):
-        return {}
-    from evalkit.reports.mlflow.rebuild import find_successors, rebuild
+        return None
+    from evalkit.reports.mlflow.rebuild import rebuild
     from evalkit.store.mlflow_store import Store
 
     try:
@@ -79,12 +76,17 @@ def _rebuild_if_moved(runs_dir: Path) -> "dict[str, Successor]":
         )
         for each in rebuilt.left_behind:
             terminal.warn(f"MLflow still looks for {each}.")
-    return find_successors(store)
+    return store
 
 
-def _point_at(folder: RunFolder, ref: RunRef, run_id: str, uri: str) -> None:
-    update = {"run_id": run_id, "former_ids": [*ref.former_ids, ref.run_id], "tracking_uri": uri}
-    ref.model_copy(update=update).write(folder)
+def _look_up(store: "Store | None", folder: RunFolder) -> tuple[str | None, bool]:
+    """For a run that moved with its store: its experiment's name now, and whether it is deleted."""
+    ref = RunRef.read(folder)
+    if store and ref and ref.tracking_uri != store.uri and (run := store.find_run(ref.run_id)):
+        if run.info.lifecycle_stage != "active":
+            return None, True
+        return store.client.get_experiment(run.info.experiment_id).name, False
+    return None, False
 
 
 def _with_jobs(folder: RunFolder) -> list[RunFolder]:

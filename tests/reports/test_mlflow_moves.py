@@ -36,15 +36,15 @@ def count_rows(runs):
 def test_a_sync_rebuilds_the_store_with_all_that_people_added(evalkit, tmp_path, carry):
     first, second = tmp_path / "first", tmp_path / "second copy"
     ran = evalkit("cases=p1", f"runs_dir={first}", mlflow=True)
-    client, old_id = ran.mlflow(), ran.report["mlflow"]["run_id"]
-    [trace] = tracking.traces(client, old_id)
+    client, run_id = ran.mlflow(), ran.report["mlflow"]["run_id"]
+    [trace] = tracking.traces(client, run_id)
     label = tracking.label(client.tracking_uri, trace.info.trace_id, "Too curt.")
     client.set_trace_tag(trace.info.trace_id, "seen", "yes")
-    client.set_tag(old_id, "mlflow.note.content", "Mine.")
-    client.update_run(old_id, name="Renamed")
-    client.log_text(old_id, "By hand.", "notes/mine.txt")
+    client.set_tag(run_id, "mlflow.note.content", "Mine.")
+    client.update_run(run_id, name="Renamed")
+    client.log_text(run_id, "By hand.", "notes/mine.txt")
     client.rename_experiment("1", "Dinners")
-    client.set_experiment_tag("1", "mlflow.note.content", f"The best is {old_id}.")
+    client.set_experiment_tag("1", "mlflow.note.content", f"The best is {run_id}.")
     client.register_prompt("dinner.host", "Written in the UI.")
     client.set_prompt_alias("dinner.host", "staging", 2)
     dataset = client.create_dataset("hard", "1").dataset_id
@@ -53,7 +53,7 @@ def test_a_sync_rebuilds_the_store_with_all_that_people_added(evalkit, tmp_path,
     for step, value in enumerate([0.5, 0.25]):
         client.log_metric(own, "loss", value, step=step)
     client.delete_experiment(binned)
-    rows = count_rows(first)
+    rows, was = count_rows(first), client.get_run(run_id)
     carry(first, second)
     original = read_files(first)
 
@@ -61,17 +61,17 @@ def test_a_sync_rebuilds_the_store_with_all_that_people_added(evalkit, tmp_path,
 
     client = open_store(second)
     [run] = client.search_runs(["1"])
-    new_id = run.info.run_id
+    assert (run.info.run_id, run.inputs, run.data.metrics) == (run_id, was.inputs, was.data.metrics)
     assert (run.info.run_name, run.data.tags["mlflow.note.content"]) == ("Renamed", "Mine.")
-    [again] = tracking.traces(client, new_id)
+    [again] = tracking.traces(client, run_id)
     assert label.assessment_id in [each.assessment_id for each in again.info.assessments]
     assert (again.info.tags["seen"], len(again.data.spans)) == ("yes", len(trace.data.spans))
     experiment = client.get_experiment_by_name("Dinners")
-    assert experiment.tags["mlflow.note.content"] == f"The best is {new_id}."
+    assert experiment.tags["mlflow.note.content"] == f"The best is {run_id}."
     places = [run.info.artifact_uri, again.info.tags["mlflow.artifactLocation"]]
     for place in (*places, experiment.artifact_location):
         assert place.startswith((second / "mlartifacts").as_uri())
-    assert Path(client.download_artifacts(new_id, "notes/mine.txt")).read_text() == "By hand."
+    assert Path(client.download_artifacts(run_id, "notes/mine.txt")).read_text() == "By hand."
     staging = client.get_prompt_version_by_alias("dinner.host", "staging")
     assert staging.template == "Written in the UI."
     assert [each.dataset_id for each in client.search_datasets(["1"])] == [dataset]
@@ -86,9 +86,8 @@ def test_a_sync_rebuilds_the_store_with_all_that_people_added(evalkit, tmp_path,
     assert read_files(first) == original
     [kept] = second.glob("mlflow-before-*")
     assert count_rows(kept) == rows
-    assert (kept / "mlartifacts" / old_id / "artifacts" / "notes" / "mine.txt").is_file()
-    assert RunRef.read(RunFolder(second / ran.folder.name)).run_id == new_id
-    assert evalkit("task=rejudge", f"run={old_id}", f"runs_dir={second}").code == 0
+    assert (kept / "mlartifacts" / run_id / "artifacts" / "notes" / "mine.txt").is_file()
+    assert RunRef.read(RunFolder(second / ran.folder.name)).run_id == run_id
 
 
 def test_until_the_sync_nothing_goes_to_the_old_place_and_a_second_move_works(evalkit, tmp_path):
@@ -109,7 +108,7 @@ def test_until_the_sync_nothing_goes_to_the_old_place_and_a_second_move_works(ev
     assert evalkit("task=sync", f"runs_dir={second}").report["synced"] == [str(ran.folder)]
     assert read_files(first) == original
     [deleted] = open_store(second).search_runs(["1"], run_view_type=2)
-    assert len(deleted.data.tags["evalkit.former_ids"].split()) == 2
+    assert deleted.info.run_id == loop.info.run_id
     assert evalkit("task=sync", f"runs_dir={second}").report["synced"] == []
 
 

@@ -3,10 +3,9 @@
 MLflow keeps the absolute path of each experiment's, run's and trace's artifacts. The new store
 starts as a copy of the old, so whatever holds no path comes along unread: prompts, labels, scorers,
 review queues. MLflow can point an experiment and a trace at another place, but not a run. So each
-run is made again, under a new id.
+run is made again, under the id that it had.
 """
 
-import re
 import shutil
 import sqlite3
 import tempfile
@@ -17,24 +16,17 @@ from datetime import datetime
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Param, Run, TraceInfo, ViewType
+from mlflow.entities import Experiment, Param, Run
 
-from evalkit._util.digest import digest
 from evalkit._util.errors import Halt
-from evalkit.reports.stored import HTML_REPORT
 from evalkit.store import mlflow_private
 from evalkit.store.mlflow_store import (
-    DESCRIPTION_TAG,
-    FORMER_IDS_TAG,
-    OWN_DESCRIPTION_TAG,
     Store,
     list_pages,
     local_path,
     split_artifacts,
 )
-from evalkit.store.run_ref import FOLDER_ARTIFACT, REF_FILE, database_file, database_uri
-
-_RUN_ID = re.compile(r"\b[0-9a-f]{32}\b")
+from evalkit.store.run_ref import database_file, database_uri
 
 
 @dataclass
@@ -43,25 +35,6 @@ class Rebuilt:
     """The folder in which it is kept."""
     left_behind: list[str] = field(default_factory=list)
     """What the new store still looks for in the old place."""
-
-
-@dataclass(frozen=True)
-class Successor:
-    """The run that a rebuild made in place of another."""
-
-    run_id: str
-    experiment: str
-    deleted: bool
-
-
-def find_successors(store: Store) -> dict[str, Successor]:
-    """By each of their former ids."""
-    return {
-        former: Successor(run.info.run_id, experiment.name, run.info.lifecycle_stage != "active")
-        for experiment in list_pages(store.client.search_experiments, ViewType.ALL)
-        for run in store.list_runs(experiment.experiment_id, f"tags.`{FORMER_IDS_TAG}` != ''")
-        for former in run.data.tags[FORMER_IDS_TAG].split()
-    }
 
 
 def rebuild(store: Store) -> Rebuilt | None:
@@ -108,7 +81,6 @@ class _Draft:
         self.left_behind: list[str] = []
         self._store = store
         self._client: MlflowClient = store.client
-        self._new_ids: dict[str, str] = {}
 
     def move(self, experiments: list[Experiment]) -> None:
         client = self._client
@@ -120,93 +92,46 @@ class _Draft:
         for experiment_id in deleted:
             client.restore_experiment(experiment_id)
         for run in runs:
-            client.restore_run(run.info.run_id)
-            self._new_ids[run.info.run_id] = self._create_like(run)
+            self._move_run(run)
         for each in experiments:
-            self._move_experiment(each)
-        for run in runs:
-            self._fill(run, self._new_ids[run.info.run_id])
-            mlflow_private.erase_run(self._store.uri, run.info.run_id)
+            self._move_traces(each)
+            for model in list_pages(client.search_logged_models, [each.experiment_id]):
+                self.left_behind.append(f"the model {model.name} at {model.artifact_location}")
         for experiment_id in deleted:
             client.delete_experiment(experiment_id)
 
-    def _create_like(self, run: Run) -> str:
-        info = run.info
-        tags = {"mlflow.user": info.user_id} if "mlflow.user" in run.data.tags else {}
-        made = self._client.create_run(info.experiment_id, info.start_time, tags, info.run_name)
-        return str(made.info.run_id)
-
-    def _move_experiment(self, experiment: Experiment) -> None:
-        for key, value in experiment.tags.items():  # its note and saved views may name runs
-            self._client.set_experiment_tag(experiment.experiment_id, key, self._rename(value))
-        for info in list(self._store.list_traces(experiment.experiment_id)):
-            self._move_trace(info)
-        for model in list_pages(self._client.search_logged_models, [experiment.experiment_id]):
-            self.left_behind.append(f"the model {model.name} at {model.artifact_location}")
-
-    def _move_trace(self, info: TraceInfo) -> None:
-        """It keeps its id, and with that its labels and its place in any queue."""
-        old = info.tags.get(mlflow_private.TRACE_ARTIFACTS_TAG, "")
-        if not mlflow_private.has_spans_in_database(info):
-            self.left_behind.append(f"the spans of the trace {info.trace_id} at {old}")
-            return
-        info.trace_metadata = {k: self._rename(v) for k, v in info.trace_metadata.items()}
-        info.assessments = [each for each in info.assessments if each.run_id in self._new_ids]
-        for each in info.assessments:
-            each.metadata = {k: self._rename(v) for k, v in (each.metadata or {}).items()}
-            each.run_id = self._rename(each.run_id or "")
-        moved = mlflow_private.restart_trace(self._store.uri, info)
-        self._copy_artifacts(old, moved.tags[mlflow_private.TRACE_ARTIFACTS_TAG])
-
-    def _fill(self, run: Run, run_id: str) -> None:
-        client, info = self._client, run.info
-        history = [
-            m for key in run.data.metrics for m in client.get_metric_history(info.run_id, key)
-        ]
+    def _move_run(self, run: Run) -> None:
+        """Its datasets, traces and prompts name it by its id, and so stay linked."""
+        client, info, run_id = self._client, run.info, run.info.run_id
+        history = [m for key in run.data.metrics for m in client.get_metric_history(run_id, key)]
         params = [Param(key, value) for key, value in run.data.params.items()]
+        made = mlflow_private.replace_run(self._store.uri, run)
         client.log_batch(run_id, metrics=history, params=params)
-        for key, value in self._list_tags(run).items():
-            client.set_tag(run_id, key, value)
-        client.log_inputs(run_id, run.inputs.dataset_inputs, run.inputs.model_inputs)
-        if run.outputs and run.outputs.model_outputs:
-            client.log_outputs(run_id, run.outputs.model_outputs)
-        # Those that it made name it already. These were linked to it later.
-        for trace in list(self._store.list_traces(info.experiment_id, info.run_id)):
-            client.link_traces_to_run([trace.trace_id], run_id)
-        self._move_files(run, local_path(client.get_run(run_id).info.artifact_uri))
         if info.end_time is None:
             client.update_run(run_id, status=info.status)
         else:
             client.set_terminated(run_id, info.status, info.end_time)
         if info.lifecycle_stage != "active":
             client.delete_run(run_id)
-
-    def _list_tags(self, run: Run) -> dict[str, str]:
-        old = run.data.tags
-        tags = {key: self._rename(value) for key, value in old.items()}
-        tags[FORMER_IDS_TAG] = f"{old.get(FORMER_IDS_TAG, '')} {run.info.run_id}".strip()
-        if DESCRIPTION_TAG in old and digest(old[DESCRIPTION_TAG]) == old.get(OWN_DESCRIPTION_TAG):
-            tags[OWN_DESCRIPTION_TAG] = digest(tags[DESCRIPTION_TAG])
-        return tags
-
-    def _move_files(self, run: Run, target: Path) -> None:
-        source = self._copy_artifacts(run.info.artifact_uri, target.as_uri())
+        source = self._copy_artifacts(info.artifact_uri, made.info.artifact_uri)
         if source and source.is_relative_to(self._store.artifacts):
             self.superseded.append(source.parent)
-        for path in filter(
-            Path.is_file, (target / HTML_REPORT, target / FOLDER_ARTIFACT / REF_FILE)
-        ):
-            path.write_text(self._rename(path.read_text("utf-8")), "utf-8")
+
+    def _move_traces(self, experiment: Experiment) -> None:
+        for info in list(self._store.list_traces(experiment.experiment_id)):
+            old = info.tags.get(mlflow_private.TRACE_ARTIFACTS_TAG, "")
+            if mlflow_private.has_spans_in_database(info):
+                self._copy_artifacts(old, mlflow_private.retarget_trace(self._store.uri, info))
+            else:
+                self.left_behind.append(f"the spans of the trace {info.trace_id} at {old}")
 
     def _copy_artifacts(self, old: str, new: str) -> Path | None:
-        """From where they came along to, or else from where they were. Gives that place."""
+        """From where they came along to, or else from where they were. Gives what it copied."""
         if not (parts := split_artifacts(old)):
             return None
         root, inside = parts
         source = next(filter(Path.is_dir, (self._store.artifacts / inside, root / inside)), None)
-        if source and source != local_path(new):
-            shutil.copytree(source, local_path(new), dirs_exist_ok=True)
+        if source is None or source == local_path(new):
+            return None
+        shutil.copytree(source, local_path(new), dirs_exist_ok=True)
         return source
-
-    def _rename(self, text: str) -> str:
-        return _RUN_ID.sub(lambda found: self._new_ids.get(found[0], found[0]), text)

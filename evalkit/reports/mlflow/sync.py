@@ -39,10 +39,7 @@ class MlflowSync:
         self._step_links: dict[str, dict[str, str]] = {}
         self._target = target = Target(store, folder, options)
         self._ref = RunRef(
-            tracking_uri=redact(store.uri),
-            experiment_id=target.experiment_id,
-            run_id=target.run_id,
-            former_ids=store.list_former_ids(target.run_id),
+            tracking_uri=redact(store.uri), experiment_id=target.experiment_id, run_id=target.run_id
         )
         self._ref.write(folder)
 

@@ -35,8 +35,6 @@ class Tracer:
         self._parts = parts
         self._experiment_id = experiment_id
         self._simulated = simulated
-        self._first_id = [*store.list_former_ids(run_id), run_id][0]
-        """Traces are named after it, since they keep their ids when the store is rebuilt."""
         self._wanted: dict[str, str] = {}
         """Our ids of the traces, by `trace_key`."""
         self._whole: dict[str, str] = {}
@@ -74,9 +72,9 @@ class Tracer:
             if attempt.status == "passed" or self._failures_left == 0:
                 return
             self._failures_left -= 1
-        self._wanted[key] = own = trace_id(self._first_id, attempt)
+        self._wanted[key] = own = trace_id(self.run_id, attempt)
         if own not in self._whole:
-            self._parts.send(PART, self._queue, attempt, own)
+            self._parts.send(PART, self._queue, attempt)
         if len(self._waiting) >= BATCH:
             self.flush()
 
@@ -99,12 +97,10 @@ class Tracer:
             else:
                 self._spanless.add(info.trace_id)
 
-    def _queue(self, attempt: Attempt, own: str) -> None:
+    def _queue(self, attempt: Attempt) -> None:
         # The run's artifacts hold each file once, where every trace would hold it again.
         light = Attempt.model_validate(name_attachments(attempt.model_dump(mode="json")))
-        trace = trace_of(
-            light, self._experiment_id, self.run_id, simulated=self._simulated, own_id=own
-        )
+        trace = trace_of(light, self._experiment_id, self.run_id, simulated=self._simulated)
         self._waiting[trace.info.trace_id] = trace
 
     def _store_waiting(self) -> None:
