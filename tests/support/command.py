@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit.cli.command import command
+from support import writers
 
 ROOT = Path(__file__).parents[2]
 
@@ -43,7 +44,11 @@ class Command:
 
     def __call__(self, *arguments, mlflow=False):
         self._capsys.readouterr()
-        code = command(self._arguments(arguments, mlflow))
+        line = self._arguments(arguments, mlflow)
+        if "task=sync" in line:  # which may replace a database that an idle writer holds open
+            writers.stop_idle()
+        with writers.reusing():
+            code = command(line)
         return self._ran(code, "".join(self._capsys.readouterr()))
 
     def spawn(self, *arguments, mlflow=False, **options):
