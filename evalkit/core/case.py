@@ -53,6 +53,10 @@ class Case(BaseModel):
     """ADK events that the session holds before the first turn."""
     scenario: dict[str, Any] | None = None
     """An ADK `conversation_scenario`, played by a model in place of fixed turns."""
+    calls: list[ExpectedCall] | None = None
+    """Expected of the whole conversation. As in a turn, an empty list expects no call."""
+    changes: dict[str, Any] | None = None
+    """The backend's new values, by JSON Pointer. `{}` expects no change, and `None` nothing."""
     final_state: dict[str, Any] | None = None
     match: Match | None = None
     forbidden: list[str] | None = None
@@ -68,6 +72,21 @@ class Case(BaseModel):
     """The answer to a tool's request for confirmation. `None` leaves it to the run."""
     artifacts: dict[str, Artifact] = {}
     session_id: str | None = None
+
+    @property
+    def expected_calls(self) -> list[ExpectedCall] | None:
+        """Those of the whole conversation, or else of every turn. `None` if it states neither."""
+        if self.calls is not None or all(turn.calls is None for turn in self.turns):
+            return self.calls
+        return [call for turn in self.turns for call in turn.calls or ()]
+
+    @property
+    def opening(self) -> str:
+        """The user's first message or, where a simulated user opens, their goal."""
+        if self.turns:
+            return self.turns[0].user
+        scenario = self.scenario or {}
+        return str(scenario.get("starting_prompt") or scenario.get("conversation_plan", ""))
 
     @property
     def words(self) -> str:

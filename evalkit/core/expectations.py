@@ -9,7 +9,9 @@ from evalkit._util.phrases import counted
 from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case
 
-Expectation = Literal["assertions", "reference", "calls", "forbidden", "final_state", "rubrics"]
+Expectation = Literal[
+    "assertions", "reference", "calls", "forbidden", "changes", "final_state", "rubrics"
+]
 EXPECTATIONS: tuple[Expectation, ...] = get_args(Expectation)
 Expectations = Annotated[
     list[Expectation], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
@@ -25,8 +27,9 @@ def list_expectations(case: Case) -> list[Expectation]:
     stated = {
         "assertions": case.assertions not in (None, _NO_ASSERTIONS),
         "reference": any(turn.reference and turn.reference.strip() for turn in case.turns),
-        "calls": any(turn.calls is not None for turn in case.turns),
+        "calls": case.expected_calls is not None,
         "forbidden": case.forbidden,
+        "changes": case.changes is not None,
         "final_state": case.final_state,
         "rubrics": case.facts.get("rubrics") or any(case.facts.get("turn_rubrics") or ()),
     }

@@ -31,7 +31,7 @@ CASE = Shape(
     calls_go="a turn's 'intermediate_data'",
     expectations_go=(
         "A reference goes in a turn's 'final_response', and criteria in 'rubrics'. 'assert', "
-        "'forbidden', 'critical' and your own 'facts' go under 'evalkit'."
+        "'calls', 'changes', 'forbidden', 'critical' and your own 'facts' go under 'evalkit'."
     ),
 )
 SESSION = Shape(

@@ -83,6 +83,19 @@ def to_data(value: object, where: str) -> Any:
     return parse_json(text, where)
 
 
+def to_changes(data: object) -> dict[str, Any]:
+    """A case's `changes`, whose keys are JSON Pointers."""
+    mend = 'as in {"/orders/A1/status": "cancelled"}, or {} for no change.'
+    if not isinstance(data, dict):
+        raise BadInput(f"expected each changed field's path with its new value, {mend}")
+    for path in data:
+        if not str(path).startswith("/"):
+            raise BadInput(
+                f"expected a path that starts with /, found {path!r:.60}. Write it {mend}"
+            )
+    return data
+
+
 def _python_to_json(text: str) -> str | None:
     if re.match(r"\s*[\[{]", text) and re.search(r"'|True|False|None", text):
         failures = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError)

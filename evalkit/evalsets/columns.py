@@ -4,8 +4,8 @@ import difflib
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from evalkit._util.errors import BadInput
 from evalkit.evalsets.record import snake
@@ -18,6 +18,7 @@ _NAMES = {
         "prompt query question user_input user_message user_prompt user_query",
         "input user message request utterance",
     ),
+    "goal": ("goal", ""),
     "reference": (
         "reference reference_answer reference_response ground_truth expected expected_answer "
         "expected_output expected_response expected_result correct_answer gold_answer "
@@ -55,6 +56,8 @@ class Columns:
     required: tuple[str, ...]
     strict: bool = False
     """Whether a misspelt heading and a short row are refused: either could lose an expectation."""
+    substitutes: Mapping[str, str] = field(default_factory=dict)
+    """For a required role, another that will do in its place."""
 
     @functools.cached_property
     def spellings(self) -> dict[str, tuple[str, int]]:
@@ -73,10 +76,14 @@ class Columns:
     def are_in(self, headings: Iterable[str]) -> bool:
         """Whether every required role has a heading among these."""
         names = filter(self.spellings.__contains__, map(bare_heading, headings))
-        return set(self.required) <= {self.spellings[name][0] for name in names}
+        return not self.list_missing({self.spellings[name][0] for name in names})
+
+    def list_missing(self, roles: Collection[str]) -> list[str]:
+        """The required roles that are not among these, and have no substitute there."""
+        return [r for r in self.required if r not in roles and self.substitutes.get(r) not in roles]
 
 
-CASE_COLUMNS = Columns(_NAMES, required=("prompt",), strict=True)
+CASE_COLUMNS = Columns(_NAMES, required=("prompt",), strict=True, substitutes={"prompt": "goal"})
 PROMPT_COLUMN = Columns({"prompt": _NAMES["prompt"]}, required=("prompt",))
 
 
@@ -95,7 +102,7 @@ def find_columns(headings: tuple[str, ...], columns: Columns) -> dict[str, int]:
                 f"two columns, {headings[first]!r} and {headings[n]!r}, could both be the {role}. "
                 "Rename one."
             )
-    if columns.strict and "prompt" not in found:
+    if columns.strict and columns.list_missing(found):
         _refuse_other_tables(set(names))
     # A vague name does not excuse a misspelt clear one, which would have taken its place.
     settled = {role for role, n in found.items() if roles[names[n]][1] == 0} | {"id"}
@@ -104,11 +111,10 @@ def find_columns(headings: tuple[str, ...], columns: Columns) -> dict[str, int]:
         is_known = name in roles or find_role(name)
         if not is_known and (near := difflib.get_close_matches(name, wanted, 1, 0.82)):
             raise BadInput(f"unknown column {heading!r}. Did you mean {near[0]!r}?")
-    for role in columns.required:
-        if role not in found:
-            others = ", ".join(map(repr, " ".join(columns.names[role]).split()[1:3]))
-            seen = ", ".join(map(repr, headings[:8])) or "none"
-            raise BadInput(f"expected a {role!r} (or {others}), found {seen}.")
+    for role in columns.list_missing(found):
+        others = ", ".join(map(repr, " ".join(columns.names[role]).split()[1:3]))
+        seen = ", ".join(map(repr, headings[:8])) or "none"
+        raise BadInput(f"expected a {role!r} (or {others}), found {seen}.")
     return found
 
 
@@ -120,8 +126,8 @@ def _is_set_apart(heading: str) -> bool:
 def _refuse_other_tables(names: set[str]) -> None:
     if "scenario" in names and names & {"turns", "expected_outcome"}:
         raise BadInput(
-            "DeepEval's conversational goldens are not read. Write each as an evalset's case with "
-            "a 'conversation' or a 'conversation_scenario'."
+            "DeepEval's conversational goldens are not read. Rename 'scenario' to 'goal', or write "
+            "each as an evalset's case with a 'conversation' or a 'conversation_scenario'."
         )
     if "trace" in names:
         raise BadInput("MLflow's traces are not read. Save their 'inputs' and 'expectations'.")

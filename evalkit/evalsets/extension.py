@@ -7,18 +7,21 @@ from evalkit._util.errors import BadInput, suggest
 from evalkit._util.options import validated
 from evalkit._util.yaml_loader import as_data
 from evalkit.core.assertions import Assertions
-from evalkit.core.case import Case, Match
+from evalkit.core.case import Case, ExpectedCall, Match
 from evalkit.core.stubs import Artifact, Confirm, Stubs, read_stubs, write_stubs
+from evalkit.evalsets.cells import to_changes
 from evalkit.evalsets.record import Record, Shape
 
 OURS = Shape(
     (
-        *("match", "forbidden", "facts"),
+        *("calls", "changes", "match", "forbidden", "facts"),
         *("tags", "critical", "assert"),
         *("tools", "confirm", "artifacts"),
     ),
-    mistakes={"assertions": "assert", "stubs": "tools", "category": "tags"},
+    mistakes={"assertions": "assert", "stubs": "tools", "category": "tags"}
+    | dict.fromkeys(("expected_calls", "tool_uses", "actions"), "calls"),
 )
+CALL = Shape(("name", "args"), unused=("id",), mistakes={"tool_name": "name", "tool_input": "args"})
 ASSERT = Shape(tuple(Assertions.model_fields))
 
 
@@ -26,6 +29,8 @@ def read_extension(case: Record) -> dict[str, Any]:
     """The fields of `Case` that the key sets."""
     ours = case.child("evalkit", OURS)
     return {
+        "calls": list(map(_read_call, ours.children("calls", CALL))) if "calls" in ours else None,
+        "changes": _read_changes(ours),
         "match": _read_choice(ours, "match", get_args(Match)),
         "forbidden": _read_forbidden(ours),
         "facts": ours.data("facts"),
@@ -40,9 +45,14 @@ def read_extension(case: Record) -> dict[str, Any]:
 
 def write_extension(case: Case, facts: dict[str, Any]) -> dict[str, Any]:
     """`facts` are those of the case's that ADK has no key for."""
-    written = {
+    # These say something even when empty. An empty `forbidden` overrules the world's.
+    stated = {
+        "calls": case.calls and list(map(_write_call, case.calls)),
+        "changes": case.changes,
         "match": case.match,
         "forbidden": case.forbidden,
+    }
+    written = {
         "facts": facts,
         "tags": case.tags,
         "critical": case.critical,
@@ -51,8 +61,26 @@ def write_extension(case: Case, facts: dict[str, Any]) -> dict[str, Any]:
         "confirm": case.confirm,
         "artifacts": {name: artifact.path for name, artifact in case.artifacts.items()},
     }
-    # An empty `forbidden` overrules the world's.
-    return {k: value for k, value in written.items() if value or (k, value) == ("forbidden", [])}
+    kept = {key: value for key, value in stated.items() if value is not None}
+    return kept | {key: value for key, value in written.items() if value}
+
+
+def _read_call(call: Record) -> ExpectedCall:
+    return ExpectedCall(name=call.name("name"), args=call.data("args"), any_args="args" not in call)
+
+
+def _write_call(call: ExpectedCall) -> dict[str, Any]:
+    return {"name": call.name} if call.any_args else call.model_dump()
+
+
+def _read_changes(ours: Record) -> dict[str, Any] | None:
+    if "changes" not in ours:
+        return None
+    written = ours.data("changes")
+    try:
+        return to_changes(written)
+    except BadInput as problem:
+        raise ours.error(str(problem), "changes") from None
 
 
 def _read_choice(ours: Record, key: str, choices: tuple[str, ...]) -> str | None:

@@ -14,7 +14,7 @@ from evalkit.core.assertions import Assertions
 from evalkit.core.case import Match
 from evalkit.core.stubs import read_stubs
 from evalkit.evalsets import vocabulary
-from evalkit.evalsets.cells import Cell, is_blank, to_data, to_list, to_number, to_text
+from evalkit.evalsets.cells import Cell, is_blank, to_changes, to_data, to_list, to_number, to_text
 from evalkit.evalsets.columns import FACT, bare_heading, whole_heading
 from evalkit.evalsets.phrases import SEPARATORS, to_phrases
 from evalkit.evalsets.record import snake
@@ -42,7 +42,7 @@ _QUALIFIER = re.compile(
 )
 _CHECKED_HEADINGS = (
     "reference, must mention, must not mention, approx, equals, regex, json_schema, rubric, "
-    "expected_tool_use, forbidden, final_state, max_seconds, max_tokens and max_cost"
+    "expected_tool_use, forbidden, changes, final_state, max_seconds, max_tokens and max_cost"
 )
 
 # Judges read these facts in the shape of ADK's rubrics.
@@ -127,7 +127,7 @@ def read_extras(cells: Iterable[Cell]) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     lists = defaultdict[str, list[Any]](list)
     for cell in cells:
-        if cell.role in ("note", "index") or says_nothing(cell):
+        if cell.role in ("note", "index", "persona") or says_nothing(cell):
             continue
         if cell.role == "facts":
             key = cell.key
@@ -170,7 +170,8 @@ def read_extras(cells: Iterable[Cell]) -> dict[str, Any]:
     }
     # An empty list of forbidden tools overrules the world's.
     forbidden = {"forbidden": values.get("forbidden", [])} if "forbidden" in lists else {}
-    return {name: value for name, value in fields.items() if value} | forbidden
+    changes = {"changes": values["changes"]} if "changes" in values else {}
+    return {name: value for name, value in fields.items() if value} | forbidden | changes
 
 
 def _read_cell(cell: Cell) -> object:
@@ -205,6 +206,8 @@ def _read_cell(cell: Cell) -> object:
                 cell.value if isinstance(cell.value, dict) else to_data(cell.value, "the cell")
             )
             return read_stubs(written)
+        case "changes":
+            return to_changes(to_data(cell.value, "the cell"))
         case "json_schema" | "final_state":
             if not isinstance(data := to_data(cell.value, "the cell"), dict):
                 raise BadInput("expected a JSON object.")

@@ -42,7 +42,10 @@ def keep_others_as_facts(expectations: Mapping[str, Any]) -> dict[str, Any]:
 
     def is_ours(name: str) -> bool:
         role = CASE_COLUMNS.role_of(name) or find_role(name)
-        known = role not in ("facts", "unknown", "prompt") or name == "expected_facts"
+        known = (
+            role not in ("facts", "unknown", "prompt", "goal", "persona")
+            or name == "expected_facts"
+        )
         return known or bool(FACT.match(name) or find_misspelt(name))
 
     return {name if is_ours(name) else f"fact:{name}": each for name, each in expectations.items()}
@@ -57,11 +60,16 @@ def _unpack(value: object) -> Any:
 
 
 def _read_inputs(inputs: dict[str, Any]) -> list[Cell]:
-    names = tuple(map(str, inputs))
-    asked = names[0 if len(names) == 1 else find_columns(names, PROMPT_COLUMN)["prompt"]]
+    """MLflow's conversation simulator keeps a `goal` and a `persona` here too."""
+    names, roles = tuple(map(str, inputs)), {}
+    if "goal" in names:
+        roles = {"goal": "goal", "persona": "persona"}
+    if not roles or PROMPT_COLUMN.are_in(names):
+        asked = 0 if len(names) == 1 else find_columns(names, PROMPT_COLUMN)["prompt"]
+        roles[names[asked]] = "prompt"
     return [
-        Cell(f"inputs.{name}", "prompt", to_prompt(value, f"MLflow's inputs.{name}"))
-        if name == asked
+        Cell(f"inputs.{name}", roles[name], to_prompt(value, f"MLflow's inputs.{name}"))
+        if name in roles
         else as_fact(f"inputs.{name}", value, name)
         for name, value in zip(names, inputs.values(), strict=True)
     ]

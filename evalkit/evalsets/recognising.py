@@ -33,7 +33,7 @@ def _is_header(headings: Iterable[object], *, first: bool) -> bool:
     texts = [each.strip() for each in headings if isinstance(each, str)]
     names = set(map(bare_heading, texts))
     known = {CASE_COLUMNS.spellings[name] for name in names & CASE_COLUMNS.spellings.keys()}
-    asks = ("prompt", 0) in known
+    asks = ("prompt", 0) in known or {"goal", "persona"} <= names
     if (first and (asks or names & _EVALSET_KEYS)) or (asks and len(known) > 1):
         return True
     expects = any(role in _EXPECTED for role, _ in known) or any(map(PROMPTFOO.match, texts))

@@ -88,7 +88,7 @@ def sheet_rows(grid: Grid, file: str, columns: Columns) -> Iterator[TableRow]:
         cells = _pad(grid[number], width)
         if _is_filler(cells, header, found, columns):
             continue
-        if all(cells[found[role]] == header[found[role]] for role in columns.required):
+        if not columns.list_missing([role for role, n in found.items() if cells[n] == header[n]]):
             raise BadInput(f"{file}, row {number}: this is a second header. Keep one, of one row.")
         yield f"row {number}", dict(zip(headings, cells, strict=True))
 
@@ -115,7 +115,7 @@ def _is_filler(
     cells: list[str], header: list[str], found: dict[str, int], columns: Columns
 ) -> bool:
     """Whether a row is blank, the header again, or a note."""
-    filled = all(found[role] < len(cells) and cells[found[role]] for role in columns.required)
+    filled = not columns.list_missing([r for r, n in found.items() if n < len(cells) and cells[n]])
     # Checkboxes that run on below a table are all FALSE.
     if cells == header or (not filled and set(cells) <= {"", "FALSE"}):
         return True

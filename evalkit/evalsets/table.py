@@ -1,4 +1,4 @@
-"""A table as an exam: one case of one turn to a row."""
+"""A table as an exam: one case to a row, which is one turn or a conversation with a goal."""
 
 import unicodedata
 from collections import Counter, defaultdict
@@ -11,7 +11,7 @@ from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case
-from evalkit.evalsets import extra_columns, legacy, mlflow_records, promptfoo
+from evalkit.evalsets import extra_columns, goals, legacy, mlflow_records, promptfoo
 from evalkit.evalsets.cells import Cell, Unreadable, is_blank, to_data, to_prompt, to_text
 from evalkit.evalsets.columns import CASE_COLUMNS, PROMPTFOO, bare_heading, find_columns
 from evalkit.evalsets.record import Record, snake
@@ -20,6 +20,8 @@ from evalkit.evalsets.vocabulary import CHECKED
 
 _MEANINGS = {
     "prompt": "the user's message",
+    "goal": "the simulated user's goal",
+    "persona": "the simulated user's persona",
     "reference": "the reference answer",
     "id": "the case's id",
     "expected_tool_use": "the expected calls",
@@ -28,6 +30,7 @@ _MEANINGS = {
     "confirm": "the answer to a confirmation",
     "forbidden": "the tools that may not be called",
     "match": "how the expected calls are matched",
+    "changes": "the backend's expected changes",
     "final_state": "the final state",
     "rubrics": "rubrics",
     "index": "not read: pandas' index",
@@ -60,7 +63,7 @@ def read_table(rows: Iterable[TableRow], file: str) -> Contents:
     for place, cells in table.items():
         case = _read_case(cells, f"{file}, {place}")
         if not case.id:
-            name = _id_from(case.turns[0].user)
+            name = _id_from(case.scenario["conversation_plan"] if case.scenario else case.opening)
             unnamed[name] += 1
             case.id = f"{name}-{unnamed[name]}" if unnamed[name] > 1 else name
         if places.setdefault(case.id, place) != place:
@@ -132,6 +135,7 @@ def _read_case(cells: list[Cell], where: str) -> Case:
             if isinstance(cell.value, Unreadable) and cell.role not in ("facts", "note"):
                 raise BadInput(cell.value.problem)
             is_main = cell.role in CASE_COLUMNS.names and not is_blank(cell.value)
+            is_main &= cell.role != "goal" or not extra_columns.says_nothing(cell)
             if is_main and (first := main.setdefault(cell.role, cell)).value != cell.value:
                 raise BadInput(
                     f"{first.heading!r} and {cell.heading!r} could both be the {cell.role}. "
@@ -139,18 +143,21 @@ def _read_case(cells: list[Cell], where: str) -> Case:
                 )
         extras = extra_columns.read_extras(c for c in cells if c.role not in CASE_COLUMNS.names)
     row = Record(_as_legacy_turn(main, where), legacy.TURN, where)
-    return Case(
+    case = Case(
         id=to_text(main["id"].value) if "id" in main else "",
         turns=[legacy.read_turn(row)],
         state=row.data("initial_state"),
         **extras,
     )
+    with _placing(where):
+        return goals.apply_goal(case, main.get("goal"), [c for c in cells if c.role == "persona"])
 
 
 def _as_legacy_turn(main: dict[str, Cell], where: str) -> dict[str, Any]:
     values = {role: cell.value for role, cell in main.items()}
     with _placing(where):
-        if is_blank(prompt := to_prompt(values.get("prompt"), "the prompt")):
+        prompt = to_prompt(values.get("prompt"), "the prompt")
+        if is_blank(prompt) and "goal" not in main:
             raise BadInput("the prompt is empty. Fill it in, or delete the row.")
     match values.get("reference"):
         case [str(only)]:  # as Inspect may write its target

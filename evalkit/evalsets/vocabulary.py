@@ -17,6 +17,8 @@ _TOOLS = "(tool|call|toolcall|function)s?"
 # Matched without underscores, so that "mustn't say", "MustNotSay" and "must-not-say" are alike.
 _ROLES = {
     **{name: name.replace("_", "") for name in (*Assertions.model_fields, "confirm", "stubs")},
+    "persona": "(user)?persona",
+    "changes": "(expected)?(state)?changes",
     "contains": (
         f"{_SUBJECT}({_MUST}{_SAY}|mentions|i?contains|includes)(all(of)?)?({_TEXTS})?"
         f"|(expected|required){_TEXTS}"
@@ -42,7 +44,7 @@ _ROLES = {
     "tags": "tags?|category|categories",
 }
 
-CHECKED = frozenset(_ROLES) - {"tags", "confirm", "stubs"}
+CHECKED = frozenset(_ROLES) - {"tags", "confirm", "stubs", "persona"}
 """The roles whose loss would let a wrong agent pass."""
 
 _OF_CALLS = re.compile(
@@ -73,7 +75,8 @@ _DEMANDING = re.compile(
 )
 _OFTEN_MISSPELT = ("expected", "forbidden", "mention")
 _SUGGESTED = sorted(
-    {*CHECKED, "stubs", "rubric", "must_mention", "must_not_mention"} - {"match", "rubrics"}
+    {*CHECKED, "stubs", "rubric", "must_mention", "must_not_mention"}
+    - {"match", "rubrics", "changes"}
 )
 
 

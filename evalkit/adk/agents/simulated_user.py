@@ -37,6 +37,8 @@ T = TypeVar("T")
 
 _HISTORY = "\0history\0"
 
+_NO_HISTORY = "(Nothing has been said yet. Write the user's first message.)"
+
 _ONLY_THE_MESSAGE = f"""
 
 # Your reply
@@ -102,10 +104,12 @@ class SimulatedUser:
         if self._is_done:
             return None
         text = self._scenario.starting_prompt
-        if self._turns:
+        if self._turns or not text.strip():
             text, self._is_done = await self._ask(
                 self._write_prompt(), _ONLY_THE_MESSAGE, lambda it: read_message(it, self._agents)
             )
+            if not text and not self._turns:
+                raise _failure("it ended the conversation before saying anything")
             if not text:
                 return None
         if self._turns == self.most_turns:
@@ -180,7 +184,7 @@ class SimulatedUser:
         return text
 
     def _write_prompt(self) -> str:
-        history = "\n\n".join(self._dialogue)
+        history = "\n\n".join(self._dialogue) or _NO_HISTORY
         if self._config.custom_instructions:  # which may do more with the history than show it
             return self._render(history)
         return history.join(self._around_history)

@@ -69,7 +69,7 @@ def check_abilities(target: Target, case: Case) -> None:
         "set events": case.events,
         "set artifacts": case.artifacts,
         "stub tools": case.tools,
-        "show calls": case.forbidden or any(turn.calls is not None for turn in case.turns),
+        "show calls": case.forbidden or case.expected_calls is not None,
         "show state": case.final_state,
     }
     if lacking := [each for each, need in needs.items() if need and each not in target.abilities]:

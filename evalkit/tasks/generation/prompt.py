@@ -117,7 +117,7 @@ def choose_examples(cases: Sequence[Case]) -> list[str]:
 
 
 def first_message(case: Case) -> str:
-    return case.turns[0].user if case.turns else (case.scenario or {}).get("starting_prompt", "")
+    return case.opening
 
 
 def write_request(
