@@ -11,6 +11,7 @@ from evalkit.core.alignment import (
     align,
     differences,
     passes,
+    same,
 )
 from evalkit.core.assertions import Assertions
 from evalkit.core.backend import Backend, Effects
@@ -29,7 +30,7 @@ __all__ = [
     "Expectation", "Expectations", "Match",
     "agents_calls", "align", "attachments", "breaks_ban", "conversation", "differences", "is_equal",
     "is_label", "known_cases", "list_expectations", "list_numbers", "load_object", "mentions",
-    "passes", "require_adk", "to_invocations", "to_scorer_arguments", "without_thinking",
+    "passes", "require_adk", "same", "to_invocations", "to_scorer_arguments", "without_thinking",
 ]  # fmt: skip
 
 

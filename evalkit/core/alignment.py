@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from evalkit._util.adk_private import FRAMEWORK_CALLS
 from evalkit._util.redaction import dumps
-from evalkit.core.case import ExpectedCall, Match
-from evalkit.core.transcript import Exchange, ToolCall
+from evalkit.core.case import Case, ExpectedCall, Match
+from evalkit.core.transcript import Exchange, ToolCall, Transcript
 
 ArgRule = Literal["subset", "exact", "ignore"]
 Kind = Literal["matched", "missing", "surplus", "forbidden", "differs", "out of order", "ignored"]
@@ -131,6 +131,20 @@ def align(
             fails = match == "EXACT" and expected is not None
             rows.append(AlignedCall("surplus", None, call, fails))
     return rows + [AlignedCall("missing", wanted[i], None, fails=True) for i in missing]
+
+
+def align_conversation(
+    case: Case, transcript: Transcript, rule: CallRule
+) -> list[list[AlignedCall]]:
+    """The rows for `case.calls`, each under its turn. A missing call goes with the next row."""
+    made = [agents_calls(exchange) for exchange in transcript.turns]
+    turn_of = {id(call): n for n, calls in enumerate(made) for call in calls}
+    turns: list[list[AlignedCall]] = [[] for _ in made or [None]]
+    turn = len(turns) - 1
+    for row in reversed(align(case.calls, [call for calls in made for call in calls], rule)):
+        turn = turn_of.get(id(row.actual), turn)
+        turns[turn].insert(0, row)
+    return turns
 
 
 def passes(rows: Sequence[AlignedCall]) -> bool:

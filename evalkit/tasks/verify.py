@@ -85,5 +85,5 @@ def _verify_judges(settings: Settings, world: World) -> None:
 
 def _size(cases: list[Case]) -> dict[str, int]:
     turns = [turn for case in cases for turn in case.turns]
-    calls = sum(len(turn.calls or []) for turn in turns)
+    calls = sum(len(case.expected_calls or []) for case in cases)
     return {"cases": len(cases), "turns": len(turns), "tool_calls": calls}

@@ -84,7 +84,8 @@ def _list_answers(case: Case) -> Iterator[str]:
         yield from _list_values([stated.equals, stated.contains, [n.value for n in stated.approx]])
         yield from (text for pattern in stated.regex for text in _list_literals(pattern))
         yield from _list_constants(stated.json_schema)
-    yield from _list_values(case.final_state)
+    yield from _list_values([call.args for call in case.calls or ()])
+    yield from _list_values([case.changes, case.final_state])
 
 
 def _list_literals(pattern: str) -> list[str]:

@@ -107,6 +107,8 @@ def _read_conversation(messages: list[Any]) -> list[Exchange]:
 def _read_case(inputs: dict[str, Any], expectations: Mapping[str, Any]) -> Case:
     # That one is for MLflow's scorers of retrieval, which may stand beside ours.
     ours = {k: v for k, v in expectations.items() if k != "expected_retrieved_context"}
+    # The row has been answered, so a `goal` among its inputs is not for a simulated user.
+    inputs = {f"fact:{k}" if k == "goal" else k: each for k, each in inputs.items()}
     record = {"inputs": inputs, "expectations": keep_others_as_facts(to_plain(ours))}
     [case] = read_table([("a row", record)], "MLflow's data").cases
     return case

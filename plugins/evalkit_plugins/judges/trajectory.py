@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from evalkit import Case, Details, Grade, Judge, Models, Transcript, World
+from evalkit import Case, Details, ExpectedCall, Grade, Judge, Models, ToolCall, Transcript, World
 from evalkit.grading import (
     AlignedCall,
     ArgRule,
@@ -20,6 +20,9 @@ from evalkit.plugin import Names, suggest
 from evalkit_plugins.judges.turns import located, mean, paired
 
 NO_CALLS = "The case does not say which tool calls it expects."
+
+_Span = tuple[list[ExpectedCall] | None, list[ToolCall]]
+"""The calls that were expected of a part of the conversation, and those that were made in it."""
 
 
 class Trajectory(Judge):
@@ -50,25 +53,27 @@ class Trajectory(Judge):
     def misfit(cls, options: Options, world: World) -> str | None:
         if world.forbidden or options.forbidden:
             return None
-        if any(case.forbidden or expects_calls(case) for case in world.default_cases()):
+        if any(c.forbidden or c.expected_calls is not None for c in world.default_cases()):
             return None
         return "none of its cases expects or forbids a tool call"
 
     def skips(self, case: Case) -> str | None:
-        return None if expects_calls(case) or self._forbidden(case) else NO_CALLS
+        return None if case.expected_calls is not None or self._forbidden(case) else NO_CALLS
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
-        turns, rule = paired(case, transcript), self.rule_for(case)
-        alignments = [align(turn.calls, agents_calls(exchange), rule) for turn, exchange in turns]
-        scores = [
-            _share_matched(rows) if self.options.partial else passes(rows)
-            for (turn, _), rows in zip(turns, alignments, strict=True)
-            if turn.calls is not None
-        ]
-        forbidden = sum(row.forbidden for rows in alignments for row in rows)
+        rule, scores, reasons, forbidden = self.rule_for(case), list[float](), [], 0
+        for spans in _list_spans(case, transcript):
+            alignments = [align(expected, made, rule) for expected, made in spans]
+            scores += [
+                _share_matched(rows) if self.options.partial else passes(rows)
+                for (expected, _), rows in zip(spans, alignments, strict=True)
+                if expected is not None
+            ]
+            forbidden = max(forbidden, sum(row.forbidden for rows in alignments for row in rows))
+            reasons += explain(alignments)
         return Grade(
             score=0 if forbidden else mean(scores or [1]),
-            reasons=explain(alignments),
+            reasons=reasons,
             counts={"forbidden_calls": forbidden},
             details=Details(call_rule=rule),
         )
@@ -84,13 +89,24 @@ class Trajectory(Judge):
         return self.world.forbidden_in(case).union(self.forbidden_tools)
 
 
-def expects_calls(case: Case) -> bool:
+def expects_calls_by_turn(case: Case) -> bool:
     return any(turn.calls is not None for turn in case.turns)
+
+
+def _list_spans(case: Case, transcript: Transcript) -> Iterator[list[_Span]]:
+    """The whole conversation, its single turns, or both where the case expects calls of both."""
+    turns = [(turn.calls, agents_calls(exchange)) for turn, exchange in paired(case, transcript)]
+    if case.calls is None:
+        yield turns
+        return
+    yield [(case.calls, [call for _, made in turns for call in made])]
+    if expects_calls_by_turn(case):
+        yield [(expected, [] if expected is None else made) for expected, made in turns]
 
 
 def _doubt_names(only: Sequence[str], cases: Sequence[Case]) -> Iterator[str]:
     """A misspelt name in `only` would leave that tool's calls unchecked."""
-    expected = {call.name for case in cases for turn in case.turns for call in turn.calls or ()}
+    expected = {call.name for case in cases for call in case.expected_calls or ()}
     for name in only:
         if name not in expected:
             hint = suggest(name, sorted(expected))

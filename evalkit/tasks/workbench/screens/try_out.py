@@ -9,8 +9,10 @@ from fastapi.responses import HTMLResponse
 from pydantic import Field
 
 from evalkit._util.errors import BadInput
+from evalkit.core.alignment import agents_calls
 from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case, ExpectedCall, Turn
+from evalkit.core.expectations import list_expectations
 from evalkit.core.verdict import Attempt
 from evalkit.evalsets import read_evalset, to_evalset
 from evalkit.reports.html.attempt import AttemptView
@@ -95,7 +97,7 @@ def save(workbench: CurrentWorkbench, job_id: str, new: NewCase) -> Next:
     if not (name := " ".join(new.name.split())):
         raise BadInput("Give the case a name.")
     case = _add_expectations(_read_case(job), run.attempts[0], new)
-    if not (case.assertions or any(t.reference or t.calls is not None for t in case.turns)):
+    if not list_expectations(case):
         raise BadInput("Say what a right answer is, or no judge could grade the case.")
     workbench.saved_cases.add(case.model_copy(update={"id": name}))
     return Next(address=f"/try/{job.id}#saved")
@@ -127,8 +129,12 @@ def _add_expectations(case: Case, attempt: Attempt, new: NewCase) -> Case:
     for turn, exchange in zip(turns, attempt.transcript.turns if new.calls else (), strict=False):
         made = (call for call in exchange.tool_calls if not call.nested)
         turn.calls = [ExpectedCall(name=call.name, args=call.args) for call in made]
+    calls = case.calls
+    if new.calls and case.scenario:
+        made = (call for turn in attempt.transcript.turns for call in agents_calls(turn))
+        calls = [ExpectedCall(name=call.name, args=call.args) for call in made if not call.nested]
     if turns:
         turns[-1].reference = new.reference.strip() or None
     phrases = [line.strip() for line in new.phrases.splitlines() if line.strip()]
     assertions = Assertions(contains=phrases) if phrases else None
-    return case.model_copy(update={"turns": turns, "assertions": assertions})
+    return case.model_copy(update={"turns": turns, "calls": calls, "assertions": assertions})

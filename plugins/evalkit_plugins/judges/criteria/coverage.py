@@ -20,8 +20,8 @@ def list_covered(metrics: Sequence[Metric], case: Case) -> list[Expectation]:
     applied = {BUILTINS[name].rubric_type for name in names & BUILTINS.keys()} - {None}
     covered: dict[Expectation, object] = {
         "reference": names & {RESPONSE_MATCH, "final_response_match_v2"},
-        # The metric knows nothing of a case's own rule.
-        "calls": TRAJECTORY in names and case.match is None,
+        # The metric knows nothing of a case's own rule, or of a whole conversation's calls.
+        "calls": TRAJECTORY in names and case.match is None and case.calls is None,
         "rubrics": all(rubric.get("type") in applied for group in groups for rubric in group),
         "final_state": any(metric.name == FINAL_STATE_NAME for metric in metrics),
     }

@@ -5,7 +5,7 @@ from evalkit.grading import CallRule, agents_calls, align, passes
 from evalkit_plugins.judges.comparator import compare, lacks_reference
 from evalkit_plugins.judges.criteria.base import MetricJudge
 from evalkit_plugins.judges.state import compare_state, lacks_state
-from evalkit_plugins.judges.trajectory import NO_CALLS, expects_calls, explain
+from evalkit_plugins.judges.trajectory import NO_CALLS, expects_calls_by_turn, explain
 from evalkit_plugins.judges.turns import mean, paired
 
 
@@ -13,7 +13,7 @@ class ToolTrajectory(MetricJudge):
     """`tool_trajectory_avg_score`: all arguments count, and are compared as Python does."""
 
     def lacks(self, case: Case) -> str | None:
-        return None if expects_calls(case) else NO_CALLS
+        return None if expects_calls_by_turn(case) else NO_CALLS
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         rule = CallRule(
