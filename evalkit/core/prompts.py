@@ -69,7 +69,8 @@ def conversation(
     """One `{user, attachments, tool_calls, also_said, answer, reference}` for each turn.
 
     Only `user` and `answer` are always there. `attachments` names the case's, without their data.
-    `also_said` holds what the user was told besides the answer.
+    `also_said` holds what the user was told besides the answer. With a backend, the last turn
+    also has the whole conversation's `changes`.
     """
     turns = []
     for n, exchange in enumerate(transcript.turns):
@@ -86,6 +87,8 @@ def conversation(
         if references and turn.reference:
             shown["reference"] = turn.reference
         turns.append(shown)
+    if turns and transcript.changes is not None:
+        turns[-1]["changes"] = transcript.changes
     return turns
 
 

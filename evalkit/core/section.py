@@ -10,6 +10,7 @@ RESERVED_NAMES = frozenset({
     "cases", "counts", "critical_failures", "exit_code", "folded", "format", "graded_cases",
     "interval", "jobs", "judges", "latency", "mlflow", "model", "name", "pass_hat_k", "pass_rate",
     "run_dir", "score", "selection", "stopped", "tags", "unchecked", "unfinished",
+    "conversations",
 })  # fmt: skip
 """The JSON report's own fields, which a section must not replace."""
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from evalkit._util.adk_private import FRAMEWORK_CALLS
 from evalkit._util.errors import ErrorKind
+from evalkit.core.conversations import Conversations
 from evalkit.core.error_kinds import list_kinds
 from evalkit.core.figures import error_causes
 from evalkit.core.latency import summarise_latency
@@ -26,6 +27,7 @@ class Totals:
         """`Case.question` of every case, by its id."""
         self.sources: Counter[Stubbed | None] = Counter()
         """What answered the tool calls. `None` is the tool itself."""
+        self.conversations = Conversations()
         self.lacks_stub = False
         self.error_causes: Counter[str] = Counter()
         self.error_kinds: set[ErrorKind | None] = set()
@@ -39,6 +41,7 @@ class Totals:
     def _add(self, attempt: Attempt) -> Attempt:
         case, outline = attempt.case, Outline.of(attempt)
         self.outlines.append(outline)
+        self.conversations.add(attempt)
         if case.id not in self.questions:
             self.questions[case.id] = case.question
         if attempt.graded:

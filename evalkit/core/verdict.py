@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from evalkit._util.errors import ErrorKind
 from evalkit.core.alignment import CallRule
 from evalkit.core.case import Case
+from evalkit.core.changes import Change
 from evalkit.core.transcript import Transcript
 
 Status = Literal["passed", "failed", "error", "skipped"]
@@ -23,6 +24,8 @@ class Details(BaseModel, frozen=True):
     """What a report needs to know of a grade as data. The reasons are for people."""
 
     call_rule: CallRule | None = None
+    expected_changes: list[Change] | None = None
+    """What the backend should have undergone, in the form of a transcript's `changes`."""
     harms: tuple[str, ...] = ()
     """The reasons that tell of harm. A new one breaks a critical case that was failing already."""
 

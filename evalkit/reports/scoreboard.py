@@ -8,6 +8,7 @@ from rich.text import Text
 
 from evalkit._util import terminal
 from evalkit._util.phrases import copies, counted, listed, money, percent
+from evalkit.core.conversations import Conversations
 from evalkit.core.expectations import describe_unchecked
 from evalkit.core.stats import JudgeSummary, Summary
 from evalkit.core.tags import TagSummary
@@ -56,7 +57,8 @@ def show(history: History, exam: Exam) -> None:
         latency.show(totals.latency)
     for case_id, reasons in list(exam.skipped.items())[:MOST_REASONS]:
         terminal.say(f"Skipped {case_id}: {'; '.join(reasons)}", "dim")
-    show_totals(summary, simulated=history.manifest.simulated)
+    held = describe_conversations(totals.conversations)
+    show_totals(summary, simulated=history.manifest.simulated, conversations=held)
     if exam.unchecked:
         terminal.say(describe_unchecked(exam.unchecked), "yellow")
     if unfinished := len(exam.cases) * exam.repeats - len(attempts):
@@ -216,12 +218,24 @@ def _why(attempt: Attempt) -> Text:
     return Text("\n").join(lines)
 
 
-def show_totals(summary: Summary, *, simulated: bool) -> None:
+def describe_conversations(conversations: Conversations) -> str:
+    """Empty where there were none."""
+    if not (means := conversations.summarise()):
+        return ""
+    cost = "" if means["cost"] is None else f", and the agent's model costs {money(means['cost'])}"
+    return f"On average a conversation has {means['turns']:.1f} turns{cost}."
+
+
+def show_totals(summary: Summary, *, simulated: bool, conversations: str = "") -> None:
     counts = ", ".join(
         f"{n} {status}" for status, n in summary.counts.items() if n or status == "passed"
     )
     title = "Pass rate (simulated)" if simulated else "Pass rate"
+    if conversations and (k := max(summary.pass_hat_k, default=1)) > 1:
+        counts = f"pass^{k} {percent(summary.pass_hat_k[k])}; {counts}"
     terminal.say(f"{title}: {rate(summary.pass_rate, summary.interval)}; {counts}", "bold")
+    if conversations:
+        terminal.say(conversations)
     if summary.folded:
         terminal.say(copies(summary.folded))
     if len(summary.pass_hat_k) > 1:

@@ -89,6 +89,7 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
         "tags": {tag: s.model_dump(mode="json") for tag, s in totals.tags.items()},
         "critical_failures": critical,
         "unchecked": exam.unchecked if exam else {},
+        **({"conversations": held} if (held := totals.conversations.summarise()) else {}),
         "latency": totals.latency.model_dump(),
         "unfinished": len(exam.cases) * exam.repeats - len(totals.outlines) if exam else 0,
         "cases": _Cases(history),

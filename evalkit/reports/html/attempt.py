@@ -9,6 +9,7 @@ from evalkit.config.settings import choose
 from evalkit.core.alignment import signature
 from evalkit.core.verdict import Attempt
 from evalkit.core.world import World
+from evalkit.reports.changes import find_expected_changes, pair_changes
 from evalkit.reports.html.calls import steps_of
 from evalkit.reports.html.markup import load_macros
 from evalkit.store.run_ref import RunRef
@@ -40,7 +41,8 @@ class AttemptView:
 
     def render_transcript(self, attempt: Attempt) -> Markup:
         steps = steps_of(attempt, self._config, self._world.forbidden if self._world else ())
-        return Markup(self._macros.transcript(steps, signature))
+        compared = find_expected_changes(attempt) is not None
+        return Markup(self._macros.transcript(steps, signature, pair_changes(attempt), compared))
 
     def draw(self, attempt: Attempt) -> Markup:
         if self._world and not attempt.transcript.error:

@@ -1,14 +1,15 @@
 """A conversation turn by turn, its tool calls lined up as the run's judge lined them up."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
-from evalkit.core.alignment import AlignedCall, CallRule, agents_calls, align
+from evalkit.core.alignment import AlignedCall, CallRule, agents_calls, align, align_conversation
 from evalkit.core.case import Turn
 from evalkit.core.transcript import Exchange, ToolCall
 from evalkit.core.verdict import Attempt
+from evalkit.reports.changes import find_expected_changes
 from evalkit.store.upgrade import recover_call_rule
 
 _RULE_KEYS = {"match", "args", "tool_args", "forbidden", "nested"}
@@ -20,6 +21,7 @@ class Step:
     exchange: Exchange | None
     """`None` for a turn that the attempt never reached."""
     rows: list[AlignedCall]
+    expects_calls: bool = False
 
     @property
     def nested(self) -> list[ToolCall]:
@@ -33,6 +35,9 @@ def steps_of(attempt: Attempt, config: dict[str, Any], forbidden: tuple[str, ...
     for verdict in attempt.every_verdict.values():
         if verdict.details.call_rule:
             return list(_steps(attempt, verdict.details.call_rule))
+    if find_expected_changes(attempt) is not None:  # by any route, so no call is wrong in itself
+        steps = _steps(attempt, CallRule(match="ANY_ORDER", args="exact"))
+        return [replace(s, rows=[replace(row, fails=False) for row in s.rows]) for s in steps]
     sections = (each for key in ("judge", "audit") for each in (config.get(key) or {}).values())
     stated: dict[str, Any] = next((each for each in sections if each.keys() >= _RULE_KEYS), {})
     case = attempt.case
@@ -43,12 +48,16 @@ def steps_of(attempt: Attempt, config: dict[str, Any], forbidden: tuple[str, ...
 
 
 def _steps(attempt: Attempt, rule: CallRule) -> Iterator[Step]:
-    for turn, exchange in zip_longest(attempt.case.turns, attempt.transcript.turns):
+    case, transcript = attempt.case, attempt.transcript
+    whole = [] if case.calls is None else align_conversation(case, transcript, rule)
+    for n, (turn, exchange) in enumerate(zip_longest(case.turns, transcript.turns)):
         turn = turn or Turn(user=exchange.user)
         made = agents_calls(exchange) if exchange else []
         if attempt.transcript.error:
             # After a provider's fault, a call that was never made is not the agent's omission.
             rows = [AlignedCall("surplus", None, call, fails=False) for call in made]
-            yield Step(turn.model_copy(update={"calls": None}), exchange, rows)
+            yield Step(turn, exchange, rows)
+        elif n < len(whole):
+            yield Step(turn, exchange, whole[n], expects_calls=True)
         else:
-            yield Step(turn, exchange, align(turn.calls, made, rule))
+            yield Step(turn, exchange, align(turn.calls, made, rule), turn.calls is not None)

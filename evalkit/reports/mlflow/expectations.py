@@ -11,8 +11,8 @@ def name_for_scorers(case: Case) -> dict[str, Any]:
     found = {name: fact for name, fact in case.facts.items() if not name.endswith("rubrics")}
     if case.turns and case.turns[-1].reference:
         found["expected_response"] = case.turns[-1].reference
-    if case.turns and all(turn.calls is not None for turn in case.turns):
-        calls = [call for turn in case.turns for call in turn.calls or ()]
+    is_whole = case.calls is not None or all(turn.calls is not None for turn in case.turns)
+    if is_whole and (calls := case.expected_calls) is not None:
         found["expected_tool_calls"] = [{"name": c.name, "arguments": c.args} for c in calls]
     for rubric in case.facts.get("rubrics") or ():
         text = rubric["rubric_content"]["text_property"]
@@ -27,6 +27,7 @@ def name_all(case: Case) -> dict[str, Any]:
     if case.assertions:
         found |= case.assertions.model_dump(exclude_defaults=True)
     found |= {"expected_state": case.final_state, "forbidden": case.forbidden or None}
+    found["changes"] = case.changes
     if len(case.turns) > 1:
         turns = (
             t.model_dump(include={"reference", "calls"}, exclude_none=True) for t in case.turns

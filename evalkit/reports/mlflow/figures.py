@@ -24,6 +24,7 @@ def exam_metrics(totals: Totals) -> dict[str, float | None]:
     }
     metrics |= {str(status): n for status, n in summary.counts.items()}
     metrics |= {f"pass_hat_{k}": p for k, p in summary.pass_hat_k.items() if k > 1}
+    metrics |= {f"conversations/{k}": n for k, n in totals.conversations.summarise().items()}
     for label, judge in summary.judges.items():
         figures = {"score": judge.score, "pass_rate": judge.pass_rate, **judge.counts}
         metrics |= {f"{label}/{name}": value for name, value in figures.items()}

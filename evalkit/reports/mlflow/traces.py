@@ -19,6 +19,7 @@ from mlflow.entities import (
 
 from evalkit.core.case import Case
 from evalkit.core.verdict import Attempt, Verdict
+from evalkit.reports.changes import describe_change, find_expected_changes, pair_changes
 from evalkit.reports.mlflow import expectations
 from evalkit.reports.mlflow.messages import declare_tools, rebuild_chats
 
@@ -45,7 +46,7 @@ def trace_of(
     spans = _Spans(own_id, transcript.error)
     title = f"{case.id} #{attempt.repeat + 1}" if attempt.repeat else case.id
     end = transcript.started + transcript.latency
-    spans.add(case.id, "AGENT", (transcript.started, end), inputs, outputs)
+    spans.add(case.id, "AGENT", (transcript.started, end), inputs, outputs | _changes(attempt))
     _add_model_calls(spans, attempt)
     for tool in transcript.tool_calls:
         extra = {"agent": tool.agent} | tool.model_dump(
@@ -83,6 +84,15 @@ def trace_of(
 def _messages(case: Case) -> dict[str, str]:
     """A key for each, since the UI shows a string as prose and a list as YAML."""
     return {f"message {n}": turn.user for n, turn in enumerate(case.turns, 1)}
+
+
+def _changes(attempt: Attempt) -> dict[str, Any]:
+    """By field, each expected change beside the actual one."""
+    if (rows := pair_changes(attempt)) is None:
+        return {}
+    sides = ["actual"] if find_expected_changes(attempt) is None else ["expected", "actual"]
+    shown = [{"field": row.path} | {s: describe_change(getattr(row, s)) for s in sides} for row in rows]
+    return {"changes": shown}
 
 
 class _Spans:

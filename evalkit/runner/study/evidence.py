@@ -100,7 +100,7 @@ def _kind_of_failure(attempt: Attempt) -> Hashable:
     """Who objected, and what was due."""
     judges = tuple(name for name, each in attempt.verdicts.items() if each.status == "failed")
     turns = attempt.case.turns
-    calls = tuple(call.name for turn in turns for call in turn.calls or ())
+    calls = tuple(call.name for call in attempt.case.expected_calls or ())
     return judges, calls, () if calls else tuple(turn.reference for turn in turns)
 
 
@@ -131,6 +131,8 @@ def _describe_turns(attempt: Attempt) -> list[dict[str, Any]]:
     for shown, turn in zip(turns, attempt.case.turns, strict=False):
         if failed and turn.calls is not None:
             shown["expected_calls"] = [call.model_dump() for call in turn.calls]
+    if failed and turns and attempt.case.calls is not None:
+        turns[-1]["expected_calls_in_all"] = [call.model_dump() for call in attempt.case.calls]
     if len({call.agent for call in transcript.model_calls}) > 1:
         for shown, exchange in zip(turns, transcript.turns, strict=True):
             for call, made in zip(shown.get("tool_calls", ()), exchange.tool_calls, strict=True):

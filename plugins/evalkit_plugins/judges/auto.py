@@ -12,7 +12,8 @@ from evalkit.grading import CallRule, Expectation, known_cases, list_expectation
 from evalkit_plugins.judges.criteria import Criteria
 from evalkit_plugins.judges.criteria.coverage import list_covered
 from evalkit_plugins.judges.criteria.file import CriteriaFile, read_criteria
-from evalkit_plugins.judges.trajectory import Trajectory
+from evalkit_plugins.judges.state import State, can_make_calls, list_unanswered
+from evalkit_plugins.judges.trajectory import Trajectory, expects_calls_by_turn
 
 Covered = Callable[[Case], Sequence[Expectation]]
 """What the criteria file beside a case checks of it."""
@@ -52,6 +53,8 @@ class Auto(Judge):
 
         def needs(case: Case) -> bool:
             stated = set(member.checks).intersection(list_expectations(case))
+            if "calls" in stated and not _takes_calls(member, options, case, world):
+                stated.remove("calls")
             return for_all or bool(stated and stated.difference(covered(case)))
 
         cases = self._cases
@@ -60,6 +63,8 @@ class Auto(Judge):
             return []
         if member is Trajectory:
             judge: Judge = _ExactTrajectory(options, world, models, covered)
+        elif member is State:
+            judge = _UncoveredState(options, world, models, covered)
         else:
             judge = member(options, world, models)
         return [_limit(judge, needs)]
@@ -92,6 +97,29 @@ def _has_work_in_every_case(name: str, options: Any, world: World) -> bool:
     return False
 
 
+def _takes_calls(member: type[Judge], options: Any, case: Case, world: World) -> bool:
+    if member is State:
+        return can_make_calls(case, world)
+    return _list_compared(options, case, world) != []
+
+
+def _list_compared(options: Any, case: Case, world: World) -> list[str] | None:
+    """The tools whose calls the end state cannot vouch for. `None` stands for all."""
+    has_route = options.match or options.only or case.match
+    if has_route or (case.calls is not None and expects_calls_by_turn(case)):
+        return None
+    return list_unanswered(case, world) if can_make_calls(case, world) else None
+
+
+class _UncoveredState(State):
+    def __init__(self, options: Any, world: World, models: Models, covered: Covered) -> None:
+        super().__init__(options, world, models)
+        self._covered = covered
+
+    def makes_calls(self, case: Case) -> bool:
+        return super().makes_calls(case) and "calls" not in self._covered(case)
+
+
 class _ExactTrajectory(Trajectory):
     default_match = "EXACT"
 
@@ -100,9 +128,10 @@ class _ExactTrajectory(Trajectory):
         self._covered = covered
 
     def rule_for(self, case: Case) -> CallRule:
-        """Where the criteria compare the calls, only the forbidden ones are left to find."""
+        """Calls that the criteria or the end state vouch for can only be forbidden."""
         rule = super().rule_for(case)
-        return rule.model_copy(update={"only": []}) if "calls" in self._covered(case) else rule
+        only = [] if "calls" in self._covered(case) else _list_compared(self.options, case, self.world)
+        return rule if only is None else rule.model_copy(update={"only": only})
 
 
 class _CriteriaFiles(Criteria):

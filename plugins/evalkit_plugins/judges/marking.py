@@ -13,6 +13,11 @@ from evalkit.plugin import GraderBrief, Mark, Marks
 ASKINGS = 3
 """How often one sample is asked for before an unreadable reply becomes an error."""
 
+CHANGES = """\
+The last turn's `changes` lists all that the whole conversation changed in the records behind the \
+agent's tools, with each field's `old` and new `value`. What is not listed did not change, \
+whatever the agent said."""
+
 
 class UnreadableReply(Exception):
     """The grader gave no usable marks, which says nothing about the agent."""

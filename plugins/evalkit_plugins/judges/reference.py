@@ -6,7 +6,7 @@ from evalkit import BadInput, Case, Grade, Grader, Judge, Models, Transcript, Wo
 from evalkit.grading import is_equal, is_label, known_cases
 from evalkit.plugin import GraderBrief
 from evalkit_plugins.judges.comparator import lacks_reference
-from evalkit_plugins.judges.marking import Marker
+from evalkit_plugins.judges.marking import CHANGES, Marker
 from evalkit_plugins.judges.turns import has_reference, located, paired
 
 SYSTEM = """\
@@ -58,7 +58,7 @@ class Reference(Judge):
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         turns = paired(case, transcript)
         plain: list[tuple[bool, str]] = []
-        criteria, shown = {}, []
+        criteria, shown = {}, list[dict[str, object]]()
         for index, (turn, exchange) in enumerate(turns):
             answer = "\n\n".join(dict.fromkeys(exchange.said))
             shown.append({"user": exchange.user, "answer": answer})
@@ -77,8 +77,11 @@ class Reference(Judge):
             grader, temperature = self._require_grader(), self.options.temperature
             if temperature is None and self.options.samples == 1 and grader.takes_temperature(0):
                 temperature = 0
+            system = SYSTEM
+            if transcript.changes is not None:
+                shown[-1]["changes"], system = transcript.changes, f"{SYSTEM}\n\n{CHANGES}"
             brief = GraderBrief(criteria=criteria, conversation=shown)
-            graded = await self._marker.grade(SYSTEM, brief, temperature)
+            graded = await self._marker.grade(system, brief, temperature)
         agreed = sum(holds for holds, _ in plain) + round(graded.score * len(criteria))
         return Grade(
             score=agreed / (len(plain) + len(criteria)),

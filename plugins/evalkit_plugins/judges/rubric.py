@@ -5,7 +5,7 @@ from pydantic import Field
 from evalkit import Case, Grade, Judge, Models, Transcript, World
 from evalkit.grading import attachments, conversation, known_cases
 from evalkit.plugin import GraderBrief, UserPath
-from evalkit_plugins.judges.marking import Marker
+from evalkit_plugins.judges.marking import CHANGES, Marker
 from evalkit_plugins.judges.rubric_file import parse_rubric, read_rubric
 
 SYSTEM = """\
@@ -96,6 +96,7 @@ class Rubric(Judge):
             "attachments": ATTACHED if self.options.attachments else WITHHELD,
             "reference": REFERENCES,
             "also_said": ALSO_SAID,
+            "changes": CHANGES,
         }
         shown = {key for turn in brief.conversation for key in turn}
         return "\n\n".join([SYSTEM, *(note for key, note in notes.items() if key in shown)])

@@ -1,0 +1,69 @@
+"""A snapshot with changes made to it. The result shares all that they leave alone."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+Path = tuple[str, ...]
+
+ABSENT: Any = object()
+"""The value of a field that is not there, which is not null."""
+
+
+class Misfit(Exception):
+    """A change names a place that the snapshot does not have."""
+
+
+def to_path(pointer: str) -> Path:
+    return tuple(key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:])
+
+
+def to_pointer(path: Path) -> str:
+    return "".join(f"/{key.replace('~', '~0').replace('/', '~1')}" for key in path)
+
+
+def look_up(value: Any, *path: str) -> Any:
+    for key in path:
+        if isinstance(value, list) and key.isdecimal() and int(key) < len(value):
+            value = value[int(key)]
+        else:
+            value = value.get(key, ABSENT) if isinstance(value, dict) else ABSENT
+    return value
+
+
+def apply_patch(snapshot: Any, patch: Iterable[Mapping[str, Any]]) -> Any:
+    for change in patch:
+        path, adds = to_path(change["path"]), change["op"] == "add"
+        if look_up(snapshot, *(path[:-1] if adds else path)) is ABSENT:
+            raise Misfit(change["path"])
+        snapshot = _put(snapshot, path, 0, change.get("value", ABSENT), inserts=adds)
+    return snapshot
+
+
+def apply_stated(snapshot: Any, stated: Mapping[str, Any], actual: Any) -> Any:
+    """A case's `changes`. A field that is stated as null may be null in `actual`, or gone."""
+    for pointer in sorted(stated, key=lambda each: each.count("/")):
+        path, value = to_path(pointer), stated[pointer]
+        in_list = isinstance(look_up(snapshot, *path[:-1]), list)
+        if value is None and not in_list and look_up(actual, *path) is ABSENT:
+            if look_up(snapshot, *path[:-1]) is ABSENT:  # or a misspelt path would always hold
+                raise Misfit(pointer)
+            value = ABSENT
+        snapshot = _put(snapshot, path, 0, value, inserts=False)
+    return snapshot
+
+
+def _put(node: Any, path: Path, depth: int, value: Any, *, inserts: bool) -> Any:
+    if depth == len(path):
+        return value
+    key = path[depth]
+    new = _put(look_up(node, key), path, depth + 1, value, inserts=inserts)
+    if isinstance(node, list) and (key == "-" or (key.isdecimal() and int(key) <= len(node))):
+        n = len(node) if key == "-" else int(key)
+        after = n if inserts and depth == len(path) - 1 else n + 1
+        return [*node[:n], *([] if new is ABSENT else [new]), *node[after:]]
+    if not (isinstance(node, dict) or node is ABSENT or node is None):
+        raise Misfit(to_pointer(path))
+    fields = {**(node if isinstance(node, dict) else {}), key: new}
+    if new is ABSENT:
+        del fields[key]
+    return fields

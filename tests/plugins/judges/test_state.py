@@ -1,0 +1,209 @@
+"""`judge=state` and `judge=auto`, on an agent whose tools a backend answers."""
+
+import json
+
+import pytest
+
+from support.own import source, write
+from support.server import Call
+
+AGENT = '''
+def find(order: str) -> dict:
+    """Looks an order up."""
+
+def set_status(order: str, status: str) -> dict:
+    """Sets an order's status."""
+
+def refund(order: str) -> dict:
+    """Pays an order back."""
+
+def send_email(to: str) -> dict:
+    """Writes to a customer."""
+
+root_agent = llm("shop", tools=[find, set_status, refund, send_email])
+'''
+
+BACKEND = """
+import pathlib, time, uuid
+
+class Shop:
+    def __init__(self, case):
+        with pathlib.Path(__file__).with_name("made.log").open("a") as log:
+            log.write("made\\n")
+        self.orders = {"A1": {"status": "open"}, "A2": {"status": "open"}}
+        self.refunds = {}
+
+    def find(self, order):
+        return self.orders[order]
+
+    def set_status(self, order, status):
+        if order not in self.orders:
+            return "Error: no such order"
+        self.orders[order]["status"] = status
+        return self.orders[order]
+
+    def refund(self, order):
+        self.refunds[uuid.uuid4().hex] = {"order": order, "at": time.time_ns()}
+        return {"paid": True}
+
+    def snapshot(self):
+        return {"orders": self.orders, "refunds": self.refunds}
+"""
+
+SHOP = "tools.backend=evals/backend.py:Shop"
+FIND, REFUND = Call("find", {"order": "A1"}), Call("refund", {"order": "A1"})
+EMAIL = Call("send_email", {"to": "ann"})
+
+
+def status(order, to):
+    return Call("set_status", {"order": order, "status": to})
+
+
+CANCEL = status("A1", "cancelled")
+
+
+def expect(*calls):
+    return {"calls": [{"name": call.name, "args": call.args} for call in calls]}
+
+
+@pytest.fixture
+def exam(evalkit, server):
+    """Runs cases, each given by its id as what it expects and the calls that the agent makes."""
+
+    def run(*overrides, **cases):
+        listed = [
+            {
+                "eval_id": name,
+                "conversation": [{"user_content": {"parts": [{"text": name}]}}],
+                "evalkit": ours,
+            }
+            for name, (ours, _) in cases.items()
+        ]
+        files = {
+            "shop/agent.py": source(AGENT),
+            "evals/backend.py": BACKEND,
+            "evals/stubs.yaml": "send_email: {returns: {sent: true}}",
+            "exam.json": json.dumps({"eval_set_id": "exam", "eval_cases": listed}),
+        }
+        write(evalkit.folder, files)
+
+        def think(request):
+            replies = sum(each["role"] == "model" for each in request.contents)
+            return [*cases[request.text][1], "Done."][replies]
+
+        server.brain = think
+        common = "world=evalset world.path=exam.json agent.path=shop tools.stubs=evals/stubs.yaml"
+        return evalkit(*common.split(), *overrides)
+
+    return run
+
+
+def verdicts(ran):
+    return {case["id"]: case["verdicts"] for case in ran.report["cases"]}
+
+
+def assert_named_statuses(ran):
+    """A case's id starts with the status that it should get."""
+    assert ran.statuses == {name: name.partition("_")[0] for name in ran.statuses}, ran.out
+    assert ran.statuses
+
+
+@pytest.mark.parametrize(
+    "ours",
+    [
+        expect(FIND, CANCEL),
+        {"changes": {"/orders/A1/status": "cancelled"}},
+        {"changes": {"/orders/A1": {"status": "cancelled"}, "/orders/A2/status": "open"}},
+        expect(CANCEL) | {"changes": {"/orders/A1/status": "cancelled"}},
+    ],
+)
+def test_any_route_to_the_state_passes_and_no_other_state_does(exam, ours):
+    ran = exam(
+        SHOP,
+        passed_direct=(ours, [CANCEL]),
+        passed_detour=(ours, [status("A2", "held"), FIND, CANCEL, status("A2", "open")]),
+        failed_idle=(ours, [FIND]),
+        failed_more=(ours, [CANCEL, status("A2", "held")]),
+        failed_other=(ours, [status("A1", "held")]),
+    )
+    assert_named_statuses(ran)
+    assert ran.report["unchecked"] == {}
+    assert all(list(each) == ["state"] for each in verdicts(ran).values())
+    assert {k: v["state"]["reasons"] for k, v in verdicts(ran).items() if "failed" in k} == {
+        "failed_idle": ['Missing change: /orders/A1/status is "open", expected "cancelled"'],
+        "failed_more": ['Extra change: /orders/A2/status is "held", expected it to stay "open"'],
+        "failed_other": ['Different change: /orders/A1/status is "held", expected "cancelled"'],
+    }
+
+
+def test_no_change_is_expected_only_where_the_case_says_so(exam):
+    refused, banned = status("B9", "cancelled"), expect(CANCEL) | {"forbidden": ["find"]}
+    ran = exam(
+        SHOP,
+        passed_none=({"changes": {}}, [FIND]),
+        failed_none=({"changes": {}}, [CANCEL]),
+        failed_no_calls=(expect(), [CANCEL]),
+        passed_refusal=(expect(refused), []),
+        failed_refusal=(expect(refused), [CANCEL]),
+        skipped_silent=({}, []),
+        error_unknown_tool=(expect(Call("set_state", {})), []),
+        error_arguments=(expect(Call("set_status", {"id": "A1"})), []),
+        error_raises=(expect(Call("find", {"order": "B9"})), []),
+        error_at_odds=(expect(CANCEL) | {"changes": {}}, []),
+        error_no_place=({"changes": {"/ordres/A1": None}}, []),
+        passed_not_banned=(banned, [CANCEL]),
+        failed_banned=(banned, [FIND, CANCEL]),
+    )
+    assert_named_statuses(ran)
+
+
+def test_calls_that_leave_no_trace_in_the_backend_are_still_checked(exam):
+    both, named = expect(CANCEL, EMAIL), {"calls": [{"name": "set_status"}]}
+    stubbed = expect(REFUND) | {"tools": {"refund": {"returns": {"paid": True}}}}
+    cases = dict(
+        passed=(both, [FIND, EMAIL, CANCEL]),
+        failed_unsent=(both, [CANCEL]),
+        failed_twice=(both, [CANCEL, EMAIL, EMAIL]),
+        failed_misaddressed=(both, [CANCEL, Call("send_email", {"to": "bob"})]),
+        failed_unchanged=(both, [EMAIL]),
+        passed_named=(named, [CANCEL]),
+        failed_named=(named, []),
+        passed_stubbed=(stubbed, [REFUND]),
+        failed_stubbed=(stubbed, []),
+        failed_own_match=(expect(FIND, CANCEL) | {"match": "IN_ORDER"}, [CANCEL, FIND]),
+    )
+    assert_named_statuses(exam(SHOP, **cases))
+    assert exam(SHOP, "judge=state", one=(both, [CANCEL])).report["unchecked"] == {"calls": 1}
+
+
+def test_new_ids_and_times_are_left_out_but_not_their_records(exam):
+    ran = exam(
+        SHOP,
+        "judge.state.ignore=[at,'/refunds/*']",
+        passed_calls=(expect(REFUND), [REFUND]),
+        passed_stated=({"changes": {"/refunds/new": {"order": "A1"}}}, [REFUND]),
+        failed_missing=(expect(REFUND), []),
+        failed_twice=(expect(REFUND), [REFUND, REFUND]),
+        failed_other=(expect(REFUND), [Call("refund", {"order": "A2"})]),
+    )
+    assert_named_statuses(ran)
+
+
+def test_without_a_backend_calls_are_compared_and_changes_refused(exam):
+    ours = expect(FIND, CANCEL)
+    assert_named_statuses(exam("tools.live=all", passed=(ours, [FIND, CANCEL]), failed=(ours, [CANCEL])))
+    stated = ({"changes": {}, "assert": {"contains": ["Done"]}}, [])
+    ran = exam("tools.live=all", one=stated)
+    assert ran.code == 2
+    assert "tools.backend" in ran.out
+    assert exam("tools.live=all", "judge=assertions", one=stated).report["unchecked"] == {"changes": 1}
+
+
+def test_rejudging_plays_no_attempt_again(exam, evalkit):
+    cases = {"passed": (expect(CANCEL), [CANCEL]), "failed": ({"changes": {}}, [CANCEL])}
+    first = exam(SHOP, "repeats=3", **cases)
+    log = evalkit.folder / "evals/made.log"
+    log.unlink()
+    again = evalkit("task=rejudge", f"run={first.report['run_dir']}", "judge=state")
+    assert again.report["counts"] == first.report["counts"], again.out
+    assert len(log.read_text().split()) == len(cases)
