@@ -28,7 +28,9 @@ def pair_changes(attempt: Attempt) -> list[ChangeRow] | None:
     for side, changes in enumerate([find_expected_changes(attempt) or [], actual]):
         for change in changes:
             by_path[change["path"]][side].append(change)
-    return [ChangeRow(path, *two) for path in sorted(by_path) for two in zip_longest(*by_path[path])]
+    return [
+        ChangeRow(path, *two) for path in sorted(by_path) for two in zip_longest(*by_path[path])
+    ]
 
 
 def describe_change(change: Change | None) -> str:

@@ -23,7 +23,9 @@ from evalkit.core.world import World
 UNCHECKED = "unchecked"
 """The label of the verdict that fails a critical case which was not wholly checked."""
 
-NOTHING_STATED = "The case states no reference, assertion, call, change, final state or rubric to check."
+NOTHING_STATED = (
+    "The case states no reference, assertion, call, change, final state or rubric to check."
+)
 
 
 class CasesUnknown(BadInput):

@@ -12,7 +12,7 @@ ASSERTED = {
     *("contains", "not_contains", "approx", "equals", "regex", "json_schema"),
     *("max_tokens", "max_cost"),
 }
-EVERY_KIND = ASSERTED | {"reference", "rubric", "calls", "forbidden", "final_state"}
+EVERY_KIND = ASSERTED | {"reference", "rubric", "calls", "forbidden", "changes", "final_state"}
 
 HEADINGS = {
     "reference": ["expected", "Expected answer", "ground_truth"],
@@ -22,6 +22,7 @@ HEADINGS = {
     "rubric": ["rubric", "Criteria"],
     "calls": ["expected_tool_use", "Expected calls"],
     "forbidden": ["forbidden", "Must not call"],
+    "changes": ["changes", "Expected changes"],
     "final_state": ["final_state", "Expected state"],
 }
 
@@ -100,7 +101,8 @@ def _content(text):
 def _ours(example):
     if example.kind in ASSERTED:
         return {"evalkit": {"assert": {example.kind: example.value}}}
-    return {"evalkit": {"forbidden": example.value}} if example.kind == "forbidden" else {}
+    is_ours = example.kind in ("forbidden", "changes")
+    return {"evalkit": {example.kind: example.value}} if is_ours else {}
 
 
 def _evalset(examples, rng):
@@ -110,6 +112,8 @@ def _evalset(examples, rng):
         match example.kind:
             case "reference":
                 turn["final_response"] = _content(example.value)
+            case "calls" if rng.random() < 0.5:
+                case["evalkit"] = {"calls": _data(example, "name", "args")}
             case "calls":
                 turn["intermediate_data"] = {"tool_uses": _data(example, "name", "args")}
             case "rubric":

@@ -22,8 +22,24 @@ def ship(city: str, tool_context: ToolContext) -> dict:
     tool_context.state["city"] = city
     return {"set": True}
 
-root_agent = llm("shop", tools=[find, refund, ship])
+def stock(item: str, count: int) -> dict:
+    """Sets how many there are of an item."""
+
+root_agent = llm("shop", tools=[find, refund, ship, stock])
 '''
+
+BACKEND = """
+class Store:
+    def __init__(self):
+        self.counts = {}
+
+    def stock(self, item, count):
+        self.counts[item] = count
+        return {"set": True}
+
+    def snapshot(self):
+        return self.counts
+"""
 
 WORDS = ["voucher", "Monday", "café", "courier", "warranty", "Zürich", "pallet", "invoice"]
 LABELS = ["NO", "on", "16:45", "01730", "0x1F", "1_000"]  # YAML 1.1 would change each
@@ -53,7 +69,11 @@ def draw_examples(seed):
     find, refund = Call("find", {"order": order}), Call("refund", {"order": order})
     aside = [{"text": f"Have a {other}!"}, {"functionCall": {"name": "find", "args": find.args}}]
     schema = {"type": "object", "required": ["n"], "properties": {"n": {"multipleOf": 0.01}}}
-    done = "Done."
+    stock, done = Call("stock", {"item": word, "count": n}), "Done."
+    miscount, extra = (
+        Call("stock", {"item": word, "count": 0}),
+        Call("stock", {"item": other, "count": n}),
+    )
 
     def example(name, value, right, /, **wrong):
         ways = {way: each if isinstance(each, list) else [each] for way, each in wrong.items()}
@@ -120,6 +140,16 @@ def draw_examples(seed):
         ),
         example("calls-two", [find, refund], [find, refund, done], order=[refund, find, done]),
         example("calls-none", [], [done], surplus=[find, done]),
+        example("calls-backend", [stock], [stock, done], missing=done, extra=[stock, extra, done]),
+        example(
+            "changes-one",
+            {f"/{word}": n},
+            [miscount, find, stock, done],
+            missing=done,
+            other=[miscount, done],
+            extra=[stock, extra, done],
+        ),
+        example("changes-none", {}, [find, done], extra=[stock, done]),
         example("forbidden", ["ship", "refund"], [find, done], called=[find, refund, done]),
         example(
             "final_state",

@@ -16,7 +16,12 @@ from evalkit.reports.causes import Causes
 from evalkit.reports.html import cases, tags, trend
 from evalkit.reports.html.attempt import AttemptView
 from evalkit.reports.html.markup import Wrap, document, render
-from evalkit.reports.scoreboard import describe_conversations, describe_answers, describe_stubbed, describe_usage
+from evalkit.reports.scoreboard import (
+    describe_conversations,
+    describe_answers,
+    describe_stubbed,
+    describe_usage,
+)
 from evalkit.reports.sections import Content, list_bundled, list_contents
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History

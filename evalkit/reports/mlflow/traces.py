@@ -91,7 +91,9 @@ def _changes(attempt: Attempt) -> dict[str, Any]:
     if (rows := pair_changes(attempt)) is None:
         return {}
     sides = ["actual"] if find_expected_changes(attempt) is None else ["expected", "actual"]
-    shown = [{"field": row.path} | {s: describe_change(getattr(row, s)) for s in sides} for row in rows]
+    shown = [
+        {"field": row.path} | {s: describe_change(getattr(row, s)) for s in sides} for row in rows
+    ]
     return {"changes": shown}
 
 

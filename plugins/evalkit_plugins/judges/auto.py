@@ -130,7 +130,9 @@ class _ExactTrajectory(Trajectory):
     def rule_for(self, case: Case) -> CallRule:
         """Calls that the criteria or the end state vouch for can only be forbidden."""
         rule = super().rule_for(case)
-        only = [] if "calls" in self._covered(case) else _list_compared(self.options, case, self.world)
+        only = (
+            [] if "calls" in self._covered(case) else _list_compared(self.options, case, self.world)
+        )
         return rule if only is None else rule.model_copy(update={"only": only})
 
 

@@ -61,7 +61,6 @@ class State(Judge):
             )
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
-        self.check_case(case)
         session = compare_state(case, transcript) if case.final_state else Grade(score=1)
         if not self._compares_changes(case):
             return session

@@ -191,12 +191,16 @@ def test_new_ids_and_times_are_left_out_but_not_their_records(exam):
 
 def test_without_a_backend_calls_are_compared_and_changes_refused(exam):
     ours = expect(FIND, CANCEL)
-    assert_named_statuses(exam("tools.live=all", passed=(ours, [FIND, CANCEL]), failed=(ours, [CANCEL])))
+    assert_named_statuses(
+        exam("tools.live=all", passed=(ours, [FIND, CANCEL]), failed=(ours, [CANCEL]))
+    )
     stated = ({"changes": {}, "assert": {"contains": ["Done"]}}, [])
     ran = exam("tools.live=all", one=stated)
     assert ran.code == 2
     assert "tools.backend" in ran.out
-    assert exam("tools.live=all", "judge=assertions", one=stated).report["unchecked"] == {"changes": 1}
+    assert exam("tools.live=all", "judge=assertions", one=stated).report["unchecked"] == {
+        "changes": 1
+    }
 
 
 def test_rejudging_plays_no_attempt_again(exam, evalkit):
@@ -207,3 +211,56 @@ def test_rejudging_plays_no_attempt_again(exam, evalkit):
     again = evalkit("task=rejudge", f"run={first.report['run_dir']}", "judge=state")
     assert again.report["counts"] == first.report["counts"], again.out
     assert len(log.read_text().split()) == len(cases)
+
+
+@pytest.fixture
+def conversations(exam, evalkit, server):
+    """Two goals, of which the agent meets the first. A simulated user opens each."""
+    exam(SHOP, one=({"changes": {}}, []))
+    calls = json.dumps(expect(CANCEL)["calls"]).replace('"', '""')
+    rows = [f'{name},Cancel for {name}.,Terse,"{calls}",sorry,Polite' for name in ("ann", "bob")]
+    table = "\n".join(["id,goal,persona,expected_calls,must mention,rubric", *rows])
+    write(evalkit.folder, {"goals.csv": table})
+
+    def think(request):
+        if '"criteria"' in request.text:
+            briefs.append(json.loads(request.text))
+            return json.dumps({"marks": [{"id": "rubric_1", "reason": "Yes.", "met": True}]})
+        if "[shop]" not in request.system:
+            assert "Terse" in request.text
+            name = "ann" if "for ann" in request.text else "bob"
+            return "Yes. </finished>" if "So sorry" in request.text else f"I am {name}."
+        order = "A1" if "I am ann" in json.dumps(request.contents) else "A2"
+        script = ["So sorry. Shall I?", status(order, "cancelled"), "Done."]
+        return script[sum(each["role"] == "model" for each in request.contents)]
+
+    def run(*overrides, **options):
+        server.brain = think
+        common = "world=evalset world.path=goals.csv agent.path=shop tools.live=[] repeats=2"
+        return evalkit(*common.split(), SHOP, *overrides, **options)
+
+    run.briefs = briefs = []
+    return run
+
+
+def test_a_table_of_goals_is_judged_and_reported(conversations):
+    ran = conversations(mlflow=True)
+    assert ran.statuses == {"ann": "passed", "bob": "failed"}, ran.out
+    assert "; pass^2 50%; 2 passed, 2 failed" in ran.out
+    assert "a conversation has 2.0 turns" in ran.out
+    assert ran.report["conversations"]["turns"] == 2
+    assert all(brief["conversation"][-1]["changes"] for brief in conversations.briefs)
+
+    page = (ran.folder / "report.html").read_text()
+    assert "a conversation has 2.0 turns" in page
+    assert "/orders/A2/status" in page.partition("<th>Field<th>Expected<th>Actual")[2]
+
+    client = ran.mlflow()
+    run = client.get_run(ran.report["mlflow"]["run_id"])
+    assert run.data.metrics["conversations/turns"] == 2
+    traces = client.search_traces(locations=[run.info.experiment_id])
+    trace = next(each for each in traces if each.info.tags["status"] == "failed")
+    assert trace.data.spans[0].outputs["changes"] == [
+        {"field": "/orders/A1/status", "expected": '"open" → "cancelled"', "actual": "no change"},
+        {"field": "/orders/A2/status", "expected": "no change", "actual": '"open" → "cancelled"'},
+    ]
