@@ -16,7 +16,7 @@ from evalkit.core.alignment import (
 from evalkit.core.assertions import Assertions
 from evalkit.core.backend import Backend, Effects
 from evalkit.core.case import Case, Match
-from evalkit.core.changes import Change
+from evalkit.core.changes import Change, compare_snapshots
 from evalkit.core.expectations import Expectation, Expectations, list_expectations
 from evalkit.core.functions import load as load_object
 from evalkit.core.matching import breaks_ban, is_equal, is_label, list_numbers, mentions
@@ -27,10 +27,10 @@ from evalkit.core.world import known_cases
 
 __all__ = [
     "AlignedCall", "ArgRule", "Assertions", "Backend", "CallRule", "Change", "Effects",
-    "Expectation", "Expectations", "Match",
-    "agents_calls", "align", "attachments", "breaks_ban", "conversation", "differences", "is_equal",
-    "is_label", "known_cases", "list_expectations", "list_numbers", "load_object", "mentions",
-    "passes", "require_adk", "same", "to_invocations", "to_scorer_arguments", "without_thinking",
+    "Expectation", "Expectations", "Match", "agents_calls", "align", "attachments", "breaks_ban",
+    "compare_snapshots", "conversation", "differences", "is_equal", "is_label", "known_cases",
+    "list_expectations", "list_numbers", "load_object", "mentions", "passes", "require_adk", "same",
+    "to_invocations", "to_scorer_arguments", "without_thinking",
 ]  # fmt: skip
 
 

@@ -1,7 +1,7 @@
 """How a judge asks what some calls change on a fresh backend."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 from pydantic import BaseModel
 
@@ -23,6 +23,15 @@ class Effects(BaseModel):
 
 class Backend(Protocol):
     """The class that `tools.backend` names."""
+
+    @property
+    def has_snapshot(self) -> bool: ...
+
+    def answers(self, case: Case, tool: str) -> bool:
+        """Whether the tool's calls reach it in this case, so that a snapshot shows their effect."""
+
+    async def read_start(self, case: Case) -> Any:
+        """The snapshot of a fresh one, if it `has_snapshot`. Raises if it fails."""
 
     async def try_calls(self, case: Case, calls: Sequence[ExpectedCall]) -> Effects:
         """Made once for a case and its calls, however often it is asked. Raises if it fails."""

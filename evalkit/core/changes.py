@@ -35,6 +35,10 @@ def freeze(value: object, levels: int = _LEVELS) -> Frozen:
     return to_json(value, bytes_mode="base64", inf_nan_mode="strings")
 
 
+def compare_snapshots(old: object, new: object) -> list[Change]:
+    return list_changes(freeze(old), freeze(new))
+
+
 def list_changes(old: Frozen, new: Frozen) -> list[Change]:
     """In the order in which they apply, with an object's keys sorted."""
     return list(_compare(old, new, ""))
@@ -56,7 +60,7 @@ def _compare(old: Frozen, new: Frozen, path: str) -> Iterator[Change]:
     elif isinstance(old, list) and isinstance(new, list):
         yield from _compare_arrays(old, new, path)
     else:
-        before, after = _thaw(old), _thaw(new)
+        before, after = thaw(old), thaw(new)
         if before != after or isinstance(before, bool) != isinstance(after, bool):  # 1.0 is 1
             yield _change("replace", path, value=new, old=old)
 
@@ -77,7 +81,7 @@ def _compare_arrays(old: list[Frozen], new: list[Frozen], path: str) -> Iterator
 
 
 def _change(op: str, path: str, **values: Frozen) -> Change:
-    change: Change = to_plain({"op": op, "path": path} | {k: _thaw(v) for k, v in values.items()})
+    change: Change = to_plain({"op": op, "path": path} | {k: thaw(v) for k, v in values.items()})
     return change
 
 
@@ -85,7 +89,7 @@ def _open(frozen: Frozen) -> Frozen:
     return freeze(json.loads(frozen), 1) if isinstance(frozen, bytes) else frozen
 
 
-def _thaw(frozen: Frozen) -> Any:
+def thaw(frozen: Frozen) -> Any:
     if isinstance(frozen, dict):
-        return {key: _thaw(each) for key, each in frozen.items()}
-    return json.loads(frozen) if isinstance(frozen, bytes) else list(map(_thaw, frozen))
+        return {key: thaw(each) for key, each in frozen.items()}
+    return json.loads(frozen) if isinstance(frozen, bytes) else list(map(thaw, frozen))

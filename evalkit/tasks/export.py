@@ -1,6 +1,7 @@
 """`task=export`: a world as an ADK agent folder, and an earlier run in its eval history."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from evalkit._util import terminal
@@ -29,7 +30,7 @@ from evalkit.tasks.exporting.world import export, select_sets
 async def perform(settings: Settings, out: Path | None) -> Outcome:
     if settings.report.adk_web and not settings.run:
         raise BadInput("task=export makes no run for report.adk_web to save. Name one with run=.")
-    context = prepare.build_offline_context(settings)
+    context = prepare.build_offline_context(_without_backend(settings))
     run = RunFolder(Path(settings.run)).history() if settings.run else None
     if run and settings.agent.path and out is None:
         saved = await prepare_web_report(settings).write(run)  # the agent has a folder already
@@ -70,9 +71,21 @@ def prepare_web_report(settings: Settings, agent: object = None) -> WebReport:
         place = folder.default_place(settings.runs_dir / "exports", context.agent.name)
         if not folder.check_place(place, "export"):
             whole = settings.model_copy(update={"cases": None, "split": None})
-            _export(whole, prepare.build_offline_context(whole), place, None, with_test=False)
+            _export(
+                whole,
+                prepare.build_offline_context(_without_backend(whole)),
+                place,
+                None,
+                with_test=False,
+            )
     check_writable(place / HISTORY, "report.adk_web", folder=True)
     return WebReport(place, settings.run)
+
+
+def _without_backend(settings: Settings) -> Settings:
+    """ADK runs none, so the exported judges compare calls where an exam compares end states."""
+    tools = settings.tools.model_copy(update={"backend": None})
+    return settings.model_copy(update={"tools": tools})
 
 
 def _export(
@@ -83,13 +96,14 @@ def _export(
     sets = select_sets(context.world, settings.split, settings.cases)
     if with_test:
         sets.setdefault("test", splits.cases_of(context.world, "test"))
-    context.check_cases([case for cases in sets.values() for case in cases])
-    config = settings.stored() | {"task": "run", "run": None, "cache": False}
+    cases = [case for each in sets.values() for case in each]
+    context.check_cases([case.model_copy(update={"changes": None}) for case in cases])
+    config = _without_backend(settings).stored() | {"task": "run", "run": None, "cache": False}
     config.pop(settings.task.name, None)
     simulated = any(each.simulated for each in context.models.in_use if each.role == "agent")
     agent = AgentSpec(context.agent, settings.agent, settings.world, settings.model, settings.seed)
-    cases = [case for each in sets.values() for case in each]
-    caveats = describe_caveats(context.tools, list_tools(context.agent.app), cases)
+    policy = replace(context.tools, options=settings.tools)
+    caveats = describe_caveats(policy, list_tools(context.agent.app), cases)
     export(
         agent,
         out,

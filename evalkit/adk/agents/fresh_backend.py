@@ -4,7 +4,7 @@ import asyncio
 import copy
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
@@ -29,11 +29,15 @@ from evalkit.adk.tools.stand_in import stand_in
 from evalkit.core.alignment import signature
 from evalkit.core.backend import Effects
 from evalkit.core.case import Case, ExpectedCall
+from evalkit.core.changes import Frozen, thaw
 from evalkit.core.crashes import explain
 from evalkit.core.stubs import Stubs
 from evalkit.core.transcript import Crash, ToolCall
 
 _WELL_FORMED = object()
+
+_MOST_STARTS = 8
+"""Snapshots that are kept. Each may be megabytes, and a case's repeats end close together."""
 
 
 class FreshBackend:
@@ -43,6 +47,7 @@ class FreshBackend:
         """`load` is called on first use, so that other judges need neither agent nor backend."""
         self._load = cache(load)
         self._done: dict[str, Effects] = {}
+        self._starts: dict[str, Frozen] = {}
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property
@@ -54,12 +59,48 @@ class FreshBackend:
         app = self._load()[1]
         return list_tools(app) if app else Inventory()
 
+    @property
+    def has_snapshot(self) -> bool:
+        return bool(self._policy.backend and self._policy.backend.has_snapshot)
+
+    def answers(self, case: Case, tool: str) -> bool:
+        policy, kind = self._policy, self._policy.backend
+        stubs = [*case.tools.get(tool, ()), *policy.stubs.get(tool, ())]
+        if kind is None or any(each.times is None for each in stubs):
+            return False
+        if tool in kind.methods:
+            return True
+        # Beside a backend that answers tools itself, a real one probably acts somewhere else.
+        is_setting = kind.is_context_manager and kind.methods.isdisjoint(self._inventory.ordinary)
+        return is_setting and policy.lists_as_live(tool) and not self._is_steering(tool)
+
+    async def read_start(self, case: Case) -> Any:
+        key = digest(case.model_dump(mode="json"))
+        async with self._locks[key]:
+            if key not in self._starts:
+                self._starts[key] = await self._take_first_snapshot(case)
+                if len(self._starts) > _MOST_STARTS:
+                    del self._starts[next(iter(self._starts))]
+            return thaw(self._starts[key])
+
+    async def _take_first_snapshot(self, case: Case) -> Frozen:
+        assert self._policy.backend
+        backend = AttemptBackend(self._policy.backend, case)
+        with self._open_live_tools(), AttemptContext(fresh=True):
+            async with backend.open():
+                snapshot = await backend.take_snapshot()
+        assert snapshot is not None
+        return snapshot
+
+    def _open_live_tools(self) -> AbstractContextManager[object]:
+        in_a_run = live.current(None)
+        return nullcontext() if in_a_run else live.open_live_tools(self._policy.options)
+
     async def try_calls(self, case: Case, calls: Sequence[ExpectedCall]) -> Effects:
         key = digest([each.model_dump(mode="json") for each in (case, *calls)])
         async with self._locks[key]:
             if key not in self._done:
-                in_a_run = live.current(None)
-                with nullcontext() if in_a_run else live.open_live_tools(self._policy.options):
+                with self._open_live_tools():
                     self._done[key] = await self._try(case, calls)
         return self._done[key].model_copy(deep=True)
 
@@ -96,12 +137,12 @@ class FreshBackend:
         name, policy = call.name, self._policy
         if is_real := name not in backend.kind.methods:
             if not (backend.serves_real_tools and policy.lists_as_live(name)):
-                return None
+                return "names no tool of the agent." if await self._is_unknown(name) else None
             if policy.replays:
                 return "cannot be made in a replay, where no tool runs."
             if name not in self._inventory.ordinary:
                 self._inventory = await self._inventory.with_toolsets()
-            if name == "transfer_to_agent" or self._is_steering(name):
+            if self._is_steering(name):
                 return None
         listed = self._inventory.ordinary.get(name)
         if is_real and not listed:
@@ -121,8 +162,18 @@ class FreshBackend:
         effects.calls.append(ToolCall(name=name, args=call.args, result=to_plain(result)))
         return None
 
+    async def _is_unknown(self, name: str) -> bool:
+        """False where that cannot be told: without the agent, or a toolset's list."""
+        if not self._load()[1] or self._is_steering(name):
+            return False
+        if name not in self._inventory.ordinary:
+            self._inventory = await self._inventory.with_toolsets()
+        listed = name in self._inventory.ordinary or self._is_steering(name)
+        return not (listed or self._inventory.toolsets or self._inventory.runs_code)
+
     def _is_steering(self, name: str) -> bool:
-        return any(each.name == name and each.kind != "ordinary" for each in self._inventory.tools)
+        steering = (each.name for each in self._inventory.tools if each.kind != "ordinary")
+        return name == "transfer_to_agent" or name in steering
 
 
 async def _begin_invocation(case: Case) -> InvocationContext:

@@ -45,6 +45,10 @@ class BackendClass:
     def has_snapshot(self) -> bool:
         return hasattr(self.kind, "snapshot")
 
+    @property
+    def is_context_manager(self) -> bool:
+        return hasattr(self.kind, "__enter__") or hasattr(self.kind, "__aenter__")
+
     def make(self, case: Case) -> Any:
         # A copy, since it may keep a part of the case as its state.
         return self.kind(case.model_copy(deep=True)) if self.takes_case else self.kind()

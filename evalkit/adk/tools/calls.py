@@ -155,6 +155,7 @@ class ToolCalls:
         refused, made = self._refused, transcript.turns[-1].tool_calls
         turns = self._case.turns
         expected = turns[self.turn].calls if self.turn < len(turns) else None
+        expected = self._case.calls if expected is None else expected
         rows = align(expected, made, CallRule(forbidden=sorted(self._policy.forbidden(self._case))))
         banned = [row.actual for row in rows if row.forbidden and row.actual]
         if call := next((each for each in banned if each.name in refused), None):

@@ -17,8 +17,8 @@ from evalkit.reports.html import cases, tags, trend
 from evalkit.reports.html.attempt import AttemptView
 from evalkit.reports.html.markup import Wrap, document, render
 from evalkit.reports.scoreboard import (
-    describe_conversations,
     describe_answers,
+    describe_conversations,
     describe_stubbed,
     describe_usage,
 )

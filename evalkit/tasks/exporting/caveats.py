@@ -7,6 +7,8 @@ from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.live_tools import ALL
 from evalkit.core.case import Case
 
+_CHANGES = "ADK cannot check the cases' changes, and expected calls are compared one by one."
+
 
 def describe_caveats(policy: ToolPolicy, inventory: Inventory, cases: Sequence[Case]) -> str:
     """Empty where the export loses nothing."""
@@ -25,7 +27,9 @@ def describe_caveats(policy: ToolPolicy, inventory: Inventory, cases: Sequence[C
         "the answers to confirmations": options.confirm or any(case.confirm for case in cases),
         "the cases' artifacts": any(case.artifacts for case in cases),
     }
+    unseen = any(case.changes is not None for case in cases)
     if not (lost := [what for what, used in (safeguards | others).items() if used]):
-        return ""
+        return _CHANGES if unseen else ""
     danger = " There, every tool really runs." if any(safeguards.values()) else ""
-    return f"`adk eval` and `adk web` do not apply {', '.join(lost)}.{danger}"
+    lost_text = f"`adk eval` and `adk web` do not apply {', '.join(lost)}.{danger}"
+    return f"{lost_text} {_CHANGES}" if unseen or options.backend else lost_text

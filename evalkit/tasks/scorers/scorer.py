@@ -98,7 +98,8 @@ def _for_rows(settings: Settings) -> Settings:
             raise CasesUnknown("The cases are the rows of mlflow.genai.evaluate.")
 
     world = replace(settings.world, part=Rows)
-    return settings.model_copy(update={"world": world, "audit": []})
+    tools = settings.tools.model_copy(update={"backend": None})  # a trace holds no changes
+    return settings.model_copy(update={"world": world, "tools": tools, "audit": []})
 
 
 def _serve(loop: asyncio.AbstractEventLoop, context: RunContext) -> None:

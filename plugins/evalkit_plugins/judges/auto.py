@@ -59,7 +59,7 @@ class Auto(Judge):
 
         cases = self._cases
         if cases is not None and not any(map(needs, cases)):
-            _refuse_idle_options(member, options, cases)
+            _refuse_idle_options(member, options, cases, covered)
             return []
         if member is Trajectory:
             judge: Judge = _ExactTrajectory(options, world, models, covered)
@@ -169,11 +169,14 @@ def _limit(judge: Judge, needs: Callable[[Case], bool]) -> Judge:
     return judge
 
 
-def _refuse_idle_options(member: type[Judge], options: Any, cases: Sequence[Case]) -> None:
+def _refuse_idle_options(
+    member: type[Judge], options: Any, cases: Sequence[Case], covered: Covered
+) -> None:
     """Where a criteria file does a judge's work, that judge's options would change nothing."""
     defaults = member.Options.model_validate(Auto.members[member.name])
     changed = [key for key, value in options if value != getattr(defaults, key)]
-    if changed and any(set(member.checks).intersection(list_expectations(c)) for c in cases):
+    replaced = (set(member.checks).intersection(list_expectations(c), covered(c)) for c in cases)
+    if changed and any(replaced):
         raise BadInput(
             f"judge.{member.name}.{changed[0]} would have no effect, since the criteria file "
             f"beside the cases does the work of {member.name}. Change that file, or name the "

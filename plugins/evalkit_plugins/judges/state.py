@@ -5,13 +5,15 @@ from typing import Any
 
 from pydantic import Field
 
-from evalkit import BadInput, Case, Details, Grade, Judge, Models, Transcript, World
-from evalkit.grading import Expectation, differences, list_changes, same
+from evalkit import BadInput, Case, Details, Grade, Judge, Models, Skip, Transcript, World
+from evalkit.grading import Change, Expectation, compare_snapshots, differences, same
 from evalkit.plugin import Names
 from evalkit_plugins.judges.end_state import Comparison
 from evalkit_plugins.judges.pointers import Misfit, apply_patch, apply_stated
 
-Patch = list[dict[str, Any]]
+Patch = list[Change]
+
+_NO_BACKEND = "There is no tools.backend with a snapshot, in which a change could be seen."
 
 
 class UnknownState(Exception):
@@ -44,13 +46,13 @@ class State(Judge):
         return can_make_calls(case, self.world)
 
     def skips(self, case: Case) -> str | None:
-        if case.final_state or self._compares_changes(case):
+        if case.final_state or case.changes is not None or self.makes_calls(case):
             return None
-        if case.changes is None and case.expected_calls is None:
+        if case.expected_calls is None:
             return "The case states no calls, changes or final_session_state."
         if self.world.backend and self.world.backend.has_snapshot:
             return "The case gives no arguments for an expected call, so its effect is unknown."
-        return "There is no tools.backend with a snapshot, in which a change could be seen."
+        return _NO_BACKEND
 
     def check_case(self, case: Case) -> None:
         backend = self.world.backend
@@ -62,7 +64,9 @@ class State(Judge):
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         session = compare_state(case, transcript) if case.final_state else Grade(score=1)
-        if not self._compares_changes(case):
+        if not (self.makes_calls(case) or (self.world.backend and case.changes is not None)):
+            if not case.final_state:  # under `adk eval`, or as a scorer of MLflow's
+                raise Skip(_NO_BACKEND)
             return session
         if transcript.changes is None:
             raise UnknownState("the attempt had no backend, so what it changed was not seen")
@@ -73,9 +77,6 @@ class State(Judge):
             reasons=[*wrong, *session.reasons] if wrong else [*session.reasons, right],
             details=Details(expected_changes=expected),
         )
-
-    def _compares_changes(self, case: Case) -> bool:
-        return bool(self.world.backend) and (case.changes is not None or self.makes_calls(case))
 
     async def _compare(self, case: Case, actual: Patch) -> tuple[Patch, list[str]]:
         """The expected changes, and how the actual ones differ from them."""
@@ -97,7 +98,7 @@ class State(Judge):
                     "or keep only one"
                 )
         goal = _state(start, case.changes, end)
-        return list_changes(start, goal), list(map(str, compare(start, goal, end)))
+        return compare_snapshots(start, goal), list(map(str, compare(start, goal, end)))
 
     async def _make_calls(self, case: Case) -> Patch:
         assert self.world.backend

@@ -7,7 +7,7 @@ import random
 import pytest
 
 from evalkit import Case, ExpectedCall, Transcript
-from evalkit.grading import Effects, list_changes
+from evalkit.grading import Effects, compare_snapshots
 from evalkit_plugins.judges.state import State
 
 KEYS = ["a", "b", "0", "1", "x/y", "~1", ""]
@@ -29,12 +29,12 @@ def judge(world, grade):
                 return start
 
             async def try_calls(self, case, calls):
-                return Effects(changes=list_changes(start, called))
+                return Effects(changes=compare_snapshots(start, called))
 
         calls = None if called is None else [ExpectedCall(name="act")]
         case = Case(id="a", turns=[], calls=calls, changes=stated)
         state = State(State.Options(**options), world(case, backend=Backend()), None)
-        return grade(state, case, Transcript(changes=list_changes(start, actual)))
+        return grade(state, case, Transcript(changes=compare_snapshots(start, actual)))
 
     return run
 

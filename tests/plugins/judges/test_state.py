@@ -160,7 +160,8 @@ def test_no_change_is_expected_only_where_the_case_says_so(exam):
 def test_calls_that_leave_no_trace_in_the_backend_are_still_checked(exam):
     both, named = expect(CANCEL, EMAIL), {"calls": [{"name": "set_status"}]}
     stubbed = expect(REFUND) | {"tools": {"refund": {"returns": {"paid": True}}}}
-    cases = dict(
+    ran = exam(
+        SHOP,
         passed=(both, [FIND, EMAIL, CANCEL]),
         failed_unsent=(both, [CANCEL]),
         failed_twice=(both, [CANCEL, EMAIL, EMAIL]),
@@ -172,7 +173,7 @@ def test_calls_that_leave_no_trace_in_the_backend_are_still_checked(exam):
         failed_stubbed=(stubbed, []),
         failed_own_match=(expect(FIND, CANCEL) | {"match": "IN_ORDER"}, [CANCEL, FIND]),
     )
-    assert_named_statuses(exam(SHOP, **cases))
+    assert_named_statuses(ran)
     assert exam(SHOP, "judge=state", one=(both, [CANCEL])).report["unchecked"] == {"calls": 1}
 
 
@@ -264,3 +265,12 @@ def test_a_table_of_goals_is_judged_and_reported(conversations):
         {"field": "/orders/A1/status", "expected": '"open" → "cancelled"', "actual": "no change"},
         {"field": "/orders/A2/status", "expected": "no change", "actual": '"open" → "cancelled"'},
     ]
+
+
+def test_an_export_keeps_the_expectations_and_says_what_adk_cannot_check(exam, evalkit):
+    ours = expect(CANCEL) | {"changes": {"/orders/A1/status": "cancelled"}}
+    ran = exam(SHOP, "task=export", "export.out=out", one=(ours, []))
+    assert "ADK cannot check the cases' changes" in " ".join(ran.out.split())
+    [evalset] = (evalkit.folder / "out").glob("*.evalset.json")
+    assert json.loads(evalset.read_text())["eval_cases"][0]["evalkit"] == ours
+    assert "trajectory" in (evalkit.folder / "out/test_config.json").read_text()
