@@ -30,8 +30,15 @@ __all__ = [
     "Expectation", "Expectations", "Match", "agents_calls", "align", "attachments", "breaks_ban",
     "compare_snapshots", "conversation", "differences", "is_equal", "is_label", "known_cases",
     "list_expectations", "list_numbers", "load_object", "mentions", "passes", "require_adk", "same",
-    "to_invocations", "to_scorer_arguments", "without_thinking",
+    "text_of", "to_invocations", "to_scorer_arguments", "without_thinking",
 ]  # fmt: skip
+
+
+def text_of(content: Any) -> str:
+    """The text of a google-genai `Content`, without the model's thoughts."""
+    from evalkit.adk.models.calls import spoken
+
+    return spoken(content)
 
 
 def to_invocations(case: Case, transcript: Transcript) -> tuple[list[Any], list[Any] | None, Any]:

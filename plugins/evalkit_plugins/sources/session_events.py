@@ -7,7 +7,7 @@ from typing import Any
 from google.adk.events import Event
 from google.genai import types
 
-from evalkit_plugins.content import text_of
+from evalkit.grading import text_of
 from evalkit_plugins.sources.adk_private import NO_CONTENT, QUOTA_ERROR
 
 Columns = dict[str, Any]

@@ -8,7 +8,7 @@ from google.adk.models.llm_response import LlmResponse
 from pydantic import Field, InstanceOf
 
 from evalkit import Grader
-from evalkit_plugins.content import text_of
+from evalkit.grading import text_of
 
 
 class RecordingLlm(BaseLlm):
