@@ -131,6 +131,17 @@ class ModelSettings:
 
 
 @dataclass(frozen=True)
+class ToolSettings:
+    """The keys that decide what answers the agent's tool calls."""
+
+    agent: AgentOptions
+    tools: ToolOptions
+    cache: Literal[True, False, "replay"]
+    cache_folder: Path
+    runs_dir: Path
+
+
+@dataclass(frozen=True)
 class ProjectUse:
     """What a command took from the project file."""
 
@@ -201,6 +212,10 @@ class Settings(Options):
     @property
     def models(self) -> ModelSettings:
         return ModelSettings(*(getattr(self, each.name) for each in fields(ModelSettings)))
+
+    @property
+    def for_tools(self) -> ToolSettings:
+        return ToolSettings(self.agent, self.tools, self.cache, self.cache_folder, self.runs_dir)
 
     @property
     def exam_paths(self) -> list[Path]:

@@ -16,6 +16,7 @@ from evalkit.adk.agents.version import read_version
 from evalkit.adk.models import credentials
 from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.policy import ToolPolicy, read_stub_file
+from evalkit.config.project.nearby import find_unread_file
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.core.totals import Totals
@@ -65,7 +66,7 @@ def read_tools(settings: Settings, agent: AgentUnderTest) -> tuple[ToolPolicy, A
     """The rules for the agent's tool calls, and the version that their results belong to."""
     stubs = read_stub_file(settings.tools)
     version = read_version(agent, stubs, settings.exam_paths, settings.tools.backend)
-    return ToolPolicy.read(settings, version), version
+    return ToolPolicy.read(settings.for_tools, version, find_unread_file(settings)), version
 
 
 def build_baseline_context(settings: Settings, context: RunContext) -> RunContext | None:
@@ -97,7 +98,7 @@ def offer_backend(settings: Settings, world: World) -> None:
         app = None
         with suppress(BadInput):  # a call that needs one of its tools then says so
             app = load_agent(settings, world).app
-        return ToolPolicy.read(settings, AgentVersion()), app
+        return ToolPolicy.read(settings.for_tools, AgentVersion(), find_unread_file(settings)), app
 
     if settings.tools.backend:
         world.backend = FreshBackend(load)

@@ -14,8 +14,7 @@ from evalkit.adk.tools.backend_class import BackendClass
 from evalkit.adk.tools.cache import ToolCache
 from evalkit.adk.tools.chain import is_staged
 from evalkit.config.live_tools import ALL, matches
-from evalkit.config.project.nearby import find_unread_file
-from evalkit.config.settings import Settings
+from evalkit.config.settings import ToolSettings
 from evalkit.config.tools import ToolOptions
 from evalkit.core.case import Case
 from evalkit.core.stubs import Stub, Stubs, read_stubs, write_stubs
@@ -40,7 +39,9 @@ class ToolPolicy:
     backend: BackendClass | None = None
 
     @classmethod
-    def read(cls, settings: Settings, version: AgentVersion) -> ToolPolicy:
+    def read(
+        cls, settings: ToolSettings, version: AgentVersion, unread_file: Path | None
+    ) -> ToolPolicy:
         options, cache = settings.tools, None
         if options.cache and settings.cache:
             originals, replay = settings.runs_dir / "personal", settings.cache == "replay"
@@ -58,7 +59,7 @@ class ToolPolicy:
             ),
             hides_personal_data=bool(settings.cache) and not options.keep_personal_data,
             live=live,
-            unread_file=find_unread_file(settings) if live is None else None,
+            unread_file=unread_file,
             backend=BackendClass.load(options.backend) if options.backend else None,
         )
 
