@@ -1,7 +1,9 @@
 """Turns `sys.exit()` in the user's code into an ordinary exception.
 
 Catching `SystemExit` is not enough. Raised inside an asyncio task, it stops the event loop before
-whoever awaits the task can see it, and ADK runs every tool and agent in a task.
+whoever awaits the task can see it, and ADK runs every tool and agent in a task. No wrapper can
+reach a task that the user's own code starts, and one missed exit would end the caller's program
+with code 0. So the loop has another task factory while that code runs, and its own afterwards.
 """
 
 import asyncio

@@ -1,4 +1,8 @@
-"""`asyncio.run`, with a Ctrl-C that also gets through code which blocks the event loop."""
+"""`asyncio.run`, with a Ctrl-C that also gets through code which blocks the event loop.
+
+The handler of `asyncio.Runner` only cancels, so a tool in `time.sleep` or `requests.get` would
+outlast the two seconds that one Ctrl-C is promised to take. A second Ctrl-C raises at once.
+"""
 
 import asyncio
 import signal

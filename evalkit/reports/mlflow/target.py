@@ -1,15 +1,18 @@
 """Where in MLflow one run folder goes: its run, and the children of that run."""
 
+import json
 import os
+from pathlib import Path
+
+from mlflow.entities import Dataset, DatasetInput, InputTag
 
 from evalkit._util.options import flattened
 from evalkit.config.settings import MlflowOptions
-from evalkit.reports.mlflow import dataset
 from evalkit.reports.mlflow.refusals import Parts
 from evalkit.reports.mlflow.tracer import Tracer
 from evalkit.store.folder import RunFolder
 from evalkit.store.mlflow_store import ID_TAG, Store
-from evalkit.store.records import Exam, Instructions
+from evalkit.store.records import Exam, Instructions, Manifest
 
 PARENT_TAG = "mlflow.parentRunId"
 SWEEP_TAG = "evalkit.sweep"
@@ -51,7 +54,7 @@ class Target:
         )
 
     def link_cases(self, run_id: str, exam: Exam) -> None:
-        cases = dataset.describe_cases(self.folder.manifest, exam)
+        cases = _describe_cases(self.folder.manifest, exam)
         self.parts.send("the dataset", self.store.client.log_inputs, run_id, [cases])
 
     def link_prompts(self, run_id: str, instructions: Instructions, note: str) -> None:
@@ -93,6 +96,26 @@ class Target:
         if manifest.is_sweep:
             for job in store.runs_tagged(self.experiment_id, SWEEP_TAG, manifest.id):
                 store.describe(job.info.run_id, tags={PARENT_TAG: self.run_id})
+
+
+def _describe_cases(manifest: Manifest, exam: Exam) -> DatasetInput:
+    """As a dataset, by which runs on the same cases are found. They are in the run folder."""
+    world = manifest.config["world"]
+    if manifest.config.get("source") and not (manifest.agent or manifest.source):
+        world = {"kind": manifest.task}  # its conversations are the source's
+    path = world.get(exam.split) or world.get("path")
+    if isinstance(path, str):
+        name, kind, source = Path(path).name, "local", json.dumps({"uri": path})
+    else:
+        name, kind, source = world["kind"], "code", json.dumps({"tags": {"world": world["kind"]}})
+    dataset = Dataset(
+        name=f"{name} {exam.split or ''}".strip()[:250],
+        digest=exam.fingerprint,
+        source_type=kind,
+        source=source,
+        profile=json.dumps({"num_rows": len(exam.cases) + len(exam.skipped)}),
+    )
+    return DatasetInput(dataset, [InputTag("mlflow.data.context", "eval")])
 
 
 def label_run(name: str, *, simulated: bool) -> str:
