@@ -35,11 +35,9 @@ def trace_id(run_id: str, attempt: Attempt) -> str:
     return f"tr-{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
 
 
-def trace_of(
-    attempt: Attempt, experiment_id: str, run_id: str, *, simulated: bool, own_id: str = ""
-) -> Trace:
+def trace_of(attempt: Attempt, experiment_id: str, run_id: str, *, simulated: bool) -> Trace:
     case, transcript = attempt.case, attempt.transcript
-    own_id = own_id or trace_id(run_id, attempt)
+    own_id = trace_id(run_id, attempt)
     # The UI pairs two runs' rows on these inputs, so they hold the case alone, its id first.
     inputs = {"case": case.id, "repeat": attempt.repeat, **_messages(case)}
     outputs = {"response": transcript.response}
