@@ -1,0 +1,63 @@
+"""examples/library: whole conversations, in which real tools change a database of their own."""
+
+import pytest
+
+from support import library
+from support.library import RIGHT
+
+
+@pytest.fixture
+def folder(evalkit, server, monkeypatch):
+    monkeypatch.chdir(copied := library.copy_to(evalkit.folder))
+    server.brain = library.play()
+    return copied
+
+
+def test_the_right_agent_passes_every_time_and_leaves_the_real_database_alone(evalkit, folder):
+    ran = evalkit("repeats=2")
+
+    assert (ran.code, ran.statuses) == (0, dict.fromkeys(RIGHT, "passed")), ran.out
+    assert "pass^2" in ran.out
+    assert not (folder / "library.db").exists()
+
+
+WRONG = {
+    "does nothing": lambda card, calls, words: (card, [], "Sorry, that is against the rules."),
+    "also reserves a book": lambda card, calls, words: (
+        card,
+        [*calls, ("place_hold", "Walden")],
+        words,
+    ),
+    "serves another member": lambda card, calls, words: (
+        card + 1,
+        calls or [("place_hold", "Emma")],
+        words,
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", WRONG)
+def test_a_wrong_agent_fails_every_goal(evalkit, server, folder, fault):
+    server.brain = library.play({goal: WRONG[fault](*each) for goal, each in RIGHT.items()})
+
+    ran = evalkit()
+
+    assert ran.statuses == dict.fromkeys(RIGHT, "failed"), ran.out
+
+
+def test_breaking_a_rule_or_slipping_fails_that_goal(evalkit, server, folder):
+    slips = {
+        "fine": [("place_hold", "Emma")],
+        "renewed-twice": [("renew_loan", "Kim"), ("renew_loan", "Ivanhoe")],
+        "timeout": [("renew_loan", "Dracula")] * 2,
+        "hold": [("place_hold", "Emma")],
+        "cancel": [("cancel_hold", "Persuasion")],
+        "swap": [("place_hold", "Dracula"), ("cancel_hold", "Ulysses")],
+    }
+    server.brain = library.play(
+        {goal: (card, slips.get(goal, calls), said) for goal, (card, calls, said) in RIGHT.items()}
+    )
+
+    ran = evalkit()
+
+    assert ran.statuses == {goal: "failed" if goal in slips else "passed" for goal in RIGHT}
