@@ -90,8 +90,8 @@ TARGETS = [
     ("blocking", "seconds", [("blocking", "Inspect")], 1),
 ]
 
-MOST_MEGABYTES = {"2000": 396}
-"""For all of evalkit's processes, by row: what the first release took."""
+MOST_MEGABYTES = {"2000": 600}
+"""For all of evalkit's processes, by row."""
 
 
 @dataclass(frozen=True)

@@ -72,14 +72,14 @@ def find_exam(
     """Which of the `begun` ids the run gave this exam, if the cases are a table's rows."""
     if run.case_format > 2:
         return None
-    found = digest([name, texts, fingerprint(map(keep_main_columns, cases))])
+    found = digest([name, texts, fingerprint(map(_keep_main_columns, cases))])
     return found if found in begun else None
 
 
 def read_case(run: _Manifest, exam: _Exam, case: Case) -> Case:
     """The case as the exam began to read it, so that all of its attempts are of like cases."""
     if run.case_format == 1 and exam.id != digest([exam.name, exam.instructions, exam.fingerprint]):
-        return keep_main_columns(case)
+        return _keep_main_columns(case)
     return case
 
 
@@ -88,8 +88,8 @@ def _identify_rows(splits: Sequence[Sequence[Case]], tables: int) -> dict[str, o
     main, rows = [], []
     for n, cases in enumerate(splits):
         is_table = tables >> n & 1
-        main.append([keep_main_columns(case) for case in cases] if is_table else cases)
-        rows.append([case for case in cases if is_table and case != keep_main_columns(case)])
+        main.append([_keep_main_columns(case) for case in cases] if is_table else cases)
+        rows.append([case for case in cases if is_table and case != _keep_main_columns(case)])
     return {"cases": _each(fingerprint, main), "extra columns": _each(_hash_other_columns, rows)}
 
 
@@ -110,15 +110,15 @@ def list_readings(run: _Manifest, case: Case) -> list[Case]:
     if run.case_format > 1:
         return [case]
     plain = drop_recorded(case)
-    return [case, plain, keep_main_columns(plain)]
+    return [case, plain, _keep_main_columns(plain)]
 
 
 def list_case_hashes(case: Case) -> list[str]:
     """What stood for the case in a gate's record of its look, and in the key of a tool's result."""
-    return [hash_as_typed(case), hash_as_typed(keep_main_columns(case))]
+    return [hash_as_typed(case), hash_as_typed(_keep_main_columns(case))]
 
 
-def keep_main_columns(case: Case) -> Case:
+def _keep_main_columns(case: Case) -> Case:
     """The case as formats 1 and 2 hashed it, if it was a table's row."""
     return Case(**{name: value for name, value in case if name not in _BEYOND_MAIN_COLUMNS})
 

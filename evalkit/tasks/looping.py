@@ -13,16 +13,15 @@ from evalkit.runner.study.starting_texts import choose_descriptions, choose_inst
 from evalkit.runner.study.syllabus import gather
 from evalkit.store.folder import RunFolder
 from evalkit.store.upgrade import check_loop_resumes
-from evalkit.tasks.calibration.subjects import calibration_warnings
 from evalkit.tasks.gate import prepare_gate
 from evalkit.tasks.launch import identify_cases
 from evalkit.tasks.prepare import read_instructions
 
 
 async def prepare_loop(
-    settings: Settings, context: RunContext, spec: ComponentSpec[Loop]
+    settings: Settings, context: RunContext, spec: ComponentSpec[Loop], warnings: list[str]
 ) -> LoopRun:
-    """It may start the servers of the agent's toolsets, which the caller closes."""
+    """`warnings` are about its judges. It may start toolsets' servers, which the caller closes."""
     if settings.cases is not None:
         raise BadInput("cases= belongs to a plain exam. Name a loop's cases with loop.cases.")
     if settings.split is not None:
@@ -46,9 +45,6 @@ async def prepare_loop(
     loop = spec.part(options)
     plan = loop.plan(syllabus)
     coach = context.models.for_role("coach") if loop.coached else None
-    warnings = calibration_warnings(
-        settings.judge, context.world, context.models, settings.runs_dir
-    )
     baseline = given | start
     cases = identify_cases(settings, syllabus.train, syllabus.val, gate.cases)
     return LoopRun(

@@ -75,6 +75,7 @@ def _check_chosen(settings: Settings) -> None:
 
 
 async def _improve(job: Job) -> Outcome:
+    from evalkit.tasks.calibration.subjects import calibration_warnings
     from evalkit.tasks.launch import launch
     from evalkit.tasks.looping import prepare_loop
     from evalkit.tasks.prepare import build_context
@@ -83,5 +84,8 @@ async def _improve(job: Job) -> Outcome:
     assert settings.loop
     context = build_context(settings, job.agent, gated=True)
     async with context.agent.closing_if_refused():
-        loop = await prepare_loop(settings, context, settings.loop)
+        warnings = calibration_warnings(
+            settings.judge, context.world, context.models, settings.runs_dir
+        )
+        loop = await prepare_loop(settings, context, settings.loop, warnings)
         return await launch(settings, context, loop.work, loop.identity, stages=loop.list_stages())

@@ -6,9 +6,8 @@ import pytest
 
 from evalkit import Case, Turn
 from evalkit._util.digest import digest
-from evalkit.core.case import hash_as_typed
 from evalkit.store.records import Manifest
-from evalkit.store.upgrade import identify_cases, keep_main_columns
+from evalkit.store.upgrade import identify_cases, list_case_hashes
 
 LATE = Case(
     id="a",
@@ -39,9 +38,8 @@ def test_an_earlier_run_knows_its_cases_and_any_edit_to_them(splits, cases, colu
 
     assert identify(LATE) == stored
     assert identify(LATE.model_copy(update={"tags": ["new"]})) != stored
-    assert identify(keep_main_columns(LATE)) != stored
+    assert identify(Case(id=LATE.id, turns=LATE.turns)) != stored
 
 
 def test_the_hash_in_tool_recordings_is_as_it_was():
-    assert hash_as_typed(LATE) == "0d8f8f902b00ba50"
-    assert hash_as_typed(keep_main_columns(LATE)) == "469dac770a8c9f37"
+    assert list_case_hashes(LATE) == ["0d8f8f902b00ba50", "469dac770a8c9f37"]

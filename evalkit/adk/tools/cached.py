@@ -18,7 +18,7 @@ from evalkit.adk.tools.cache import Effect, holds_media, list_earlier_calls
 from evalkit.adk.tools.chain import Call, Rest
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.core.case import Case, hash_as_typed
-from evalkit.store.upgrade import keep_main_columns
+from evalkit.store.upgrade import list_case_hashes
 
 
 class CachedAnswers:
@@ -83,9 +83,8 @@ class CachedAnswers:
         effect = cache.get(key, self._attempt.stand_ins, self._case, live=any_live)
         if effect or self._policy.may_run(name) or self._backend:
             return effect
-        # Earlier releases left a table's stubs and confirmation out of a row's key.
-        of_row = [hash_as_typed(keep_main_columns(self._case)), *key[1:]]
-        return cache.get_unversioned(key) or cache.get_unversioned(of_row)
+        earlier = ([each, *key[1:]] for each in list_case_hashes(self._case))
+        return next(filter(None, map(cache.get_unversioned, earlier)), None)
 
     async def _keep(
         self,
