@@ -139,7 +139,7 @@ def align_conversation(
     """The rows for `case.calls`, each under its turn. A missing call goes with the next row."""
     made = [agents_calls(exchange) for exchange in transcript.turns]
     turn_of = {id(call): n for n, calls in enumerate(made) for call in calls}
-    turns: list[list[AlignedCall]] = [[] for _ in made or [None]]
+    turns: list[list[AlignedCall]] = [[] for _ in range(len(made) or 1)]
     turn = len(turns) - 1
     for row in reversed(align(case.calls, [call for calls in made for call in calls], rule)):
         turn = turn_of.get(id(row.actual), turn)

@@ -47,7 +47,7 @@ def write_extension(case: Case, facts: dict[str, Any]) -> dict[str, Any]:
     """`facts` are those of the case's that ADK has no key for."""
     # These say something even when empty. An empty `forbidden` overrules the world's.
     stated = {
-        "calls": case.calls and list(map(_write_call, case.calls)),
+        "calls": None if case.calls is None else list(map(_write_call, case.calls)),
         "changes": case.changes,
         "match": case.match,
         "forbidden": case.forbidden,

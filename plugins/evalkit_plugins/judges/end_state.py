@@ -59,7 +59,7 @@ class Comparison:
     def _compare_objects(
         self, before: Any, expected: dict[str, Any], actual: dict[str, Any], path: Path
     ) -> Iterator[Difference]:
-        wanted, made = {}, {}
+        wanted, made = dict[str, Any](), dict[str, Any]()
         for key in expected | actual:
             one, other, here = expected.get(key, ABSENT), actual.get(key, ABSENT), (*path, key)
             old = look_up(before, key)

@@ -274,3 +274,32 @@ def test_an_export_keeps_the_expectations_and_says_what_adk_cannot_check(exam, e
     [evalset] = (evalkit.folder / "out").glob("*.evalset.json")
     assert json.loads(evalset.read_text())["eval_cases"][0]["evalkit"] == ours
     assert "trajectory" in (evalkit.folder / "out/test_config.json").read_text()
+
+
+def test_the_report_lines_up_the_calls_of_a_whole_conversation(conversations):
+    ran = conversations("judge=trajectory", "repeats=1")
+    assert ran.statuses == {"ann": "passed", "bob": "failed"}, ran.out
+    page = (ran.folder / "report.html").read_text()
+    assert ">matched</span>" in page
+    assert ">differs</span>" in page
+    assert ">missing</span>" not in page
+
+
+def test_a_coach_reads_the_changes_and_what_was_due(exam, evalkit, server):
+    exam(SHOP, **{f"case{n}": (expect(CANCEL), [status("A2", "held")]) for n in range(20)})
+    play, briefs = server.brain, []
+
+    def think(request):
+        if "[shop]" in request.system:
+            return play(request)
+        briefs.append(json.loads(request.text))
+        return "<new_instruction>[shop] Cancel A1.</new_instruction>"
+
+    server.brain = think
+    common = "world=evalset world.path=exam.json agent.path=shop tools.live=[] loop=workflow"
+    ran = evalkit(*common.split(), SHOP)
+    assert briefs, ran.out
+    shown = briefs[0]["attempts"][0]
+    assert shown["conversation"][-1]["changes"][0]["path"] == "/orders/A2/status"
+    assert shown["conversation"][-1]["expected_calls_in_all"] == expect(CANCEL)["calls"]
+    assert shown["reasons"][0].startswith("Missing change: /orders/A1/status")
