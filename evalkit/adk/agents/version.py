@@ -37,7 +37,7 @@ _imported: dict[Path, tuple[object, bytes]] = {}
 
 
 def read_version(
-    agent: AgentUnderTest, stubs: Stubs, exam_paths: list[Path], backend: str | None = None
+    agent: AgentUnderTest, stubs: Stubs, exam_paths: list[Path], backend: str | None
 ) -> AgentVersion:
     """Starts no toolset and calls no model. It is right only just after the agent was loaded."""
     models: dict[str, str] = {}

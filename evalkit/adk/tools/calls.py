@@ -47,7 +47,7 @@ class Stop:
 
 class ToolCalls:
     def __init__(self, policy: ToolPolicy, case: Case, attempt: AttemptContext) -> None:
-        self.backend = policy.backend and AttemptBackend(policy.backend, case)
+        self.backend = AttemptBackend(policy.backend, case) if policy.backend else None
         self.turn = 0
         self.stop: Stop | None = None
         self.withheld: Noted = []
@@ -87,8 +87,13 @@ class ToolCalls:
             turn, is_stopped = lambda: self.turn, lambda: bool(self.stop)
             cached = CachedAnswers(policy, self._case, attempt, self.backend, turn, is_stopped)
         of_case, of_run = self._stubs
-        recorded = self._recordings and self._ask_recordings
-        own = [of_case, recorded, of_run, self.backend and self._ask_backend, cached]
+        own: list[Answerer | None] = [
+            of_case,
+            self._ask_recordings if self._recordings else None,
+            of_run,
+            self._ask_backend if self.backend else None,
+            cached,
+        ]
         return [*attempt.answerers, *filter(None, own)]
 
     async def handle(

@@ -34,7 +34,8 @@ def object_to(winner: Winner, settings: Settings, agent: AgentUnderTest) -> Iter
             f"{listed(texts, 5)} has changed since the gate measured its "
             "baseline, so the winner was never compared with it. Run the gate again."
         )
-    now = read_version(agent, read_stub_file(settings.tools), settings.exam_paths)
+    stubs = read_stub_file(settings.tools)
+    now = read_version(agent, stubs, settings.exam_paths, settings.tools.backend)
     measured = _list_measured_models(winner)
     others = sorted(
         {n for n in now.models.values() if strip_provider(n) not in map(strip_provider, measured)}

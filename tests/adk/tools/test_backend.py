@@ -1,6 +1,8 @@
 """`tools.backend`: each attempt has its own, and the transcript keeps what changed in it."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -322,3 +324,21 @@ def test_expected_calls_run_a_real_tool_only_if_it_is_live(evalkit, server, effe
     cases = [tool_case("a", calls=[{"name": "pay", "args": {"order": "A"}}])]
     sit(evalkit, server, DATABASE, cases, OWN_DATABASE, live=live)
     assert (effects["a"].changes, bool(marks(evalkit))) == (changes, bool(changes))
+
+
+def test_expected_calls_run_no_real_tool_that_could_not_reach_the_backend(evalkit, server, effects):
+    cases = [tool_case("a", calls=[{"name": "refund", "args": {"order": "A"}}])]
+    shop(evalkit, server, cases, more="del Shop.refund", live="all")
+    assert (effects["a"].changes, marks(evalkit)) == ([], [])
+
+
+def test_resume_refuses_another_database_to_start_from(evalkit, server):
+    def add_table(name):
+        with closing(sqlite3.connect(evalkit.folder / "seed.db")) as database:
+            database.execute(f"create table {name} (id)")
+
+    add_table("orders")
+    ran = shop(evalkit, server, [tool_case("a")], more="SEED = pathlib.Path('seed.db')")
+    add_table("users")
+    again = evalkit(f"resume={ran.folder}")
+    assert (again.code, "seed.db" in flat(again.out)) == (2, True), again.out
