@@ -52,7 +52,11 @@ def test_a_run_may_be_named_by_its_folders_name_alone(evalkit, gated):
 
 
 def test_without_a_ship_it_takes_force_which_is_recorded(evalkit, gated):
-    run = gated("careful", FORCE)  # an inherited force is none
+    run = gated("careful")
+    manifest = Path(run.removeprefix("run="), "run.json")
+    stored = json.loads(manifest.read_text("utf-8"))
+    stored["config"]["install"] = {"force": True}  # as a release could store it: not inherited
+    manifest.write_text(json.dumps(stored), "utf-8")
     refused = evalkit("task=install", run)
     assert (refused.code, LIVE.parent.exists()) == (1, False)
     assert "the gate said hold" in refused.out and FORCE in refused.out
