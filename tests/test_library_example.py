@@ -1,6 +1,7 @@
 """examples/library: whole conversations, in which real tools change a database of their own."""
 
 import pytest
+import yaml
 
 from support import library
 from support.library import RIGHT
@@ -18,6 +19,26 @@ def test_the_right_agent_passes_every_time_and_leaves_the_real_database_alone(ev
 
     assert (ran.code, ran.statuses) == (0, dict.fromkeys(RIGHT, "passed")), ran.out
     assert "pass^2" in ran.out
+    assert not (folder / "library.db").exists()
+
+
+def test_from_init_to_a_report(evalkit, folder):
+    shipped = yaml.safe_load((folder / "evalkit.yaml").read_text("utf-8"))
+    (folder / "evalkit.yaml").unlink()
+
+    started = evalkit("task=init")
+
+    assert started.code == 0, started.out
+    assert "10 with a simulated user" in started.out
+    project = yaml.safe_load((folder / "evalkit.yaml").read_text("utf-8"))
+    assert (project["agent"], project["world"]) == (shipped["agent"], shipped["world"])
+    assert project["tools"]["backend"] == shipped["tools"]["backend"]
+    assert evalkit().report["counts"]["error"] == 10  # no tool may run yet
+
+    ran = evalkit("tools.live=all", "judge.state.ignore=['/holds/*',placed_at]")
+
+    assert (ran.code, ran.statuses) == (0, dict.fromkeys(RIGHT, "passed")), ran.out
+    assert "/loans/L1/due" in (ran.folder / "report.html").read_text("utf-8")
     assert not (folder / "library.db").exists()
 
 

@@ -1,4 +1,4 @@
-"""`task=init`: writes a project file and a stub file for an agent. No model or tool is called."""
+"""`task=init`: writes a project file, stubs and a backend to fill in. No model or tool runs."""
 
 import os.path
 from pathlib import Path
@@ -16,7 +16,7 @@ from evalkit.config.project.file import choose_path
 from evalkit.config.settings import AgentOptions, Settings
 from evalkit.reports.console import shortest
 from evalkit.store.outcome import Outcome
-from evalkit.tasks.initialising import display, fitting, survey, templates
+from evalkit.tasks.initialising import display, fitting, skeleton, survey, templates
 from evalkit.tasks.initialising.typed import list_typed_sections
 
 
@@ -32,7 +32,10 @@ async def perform(settings: Settings) -> Outcome:
 
     tools = typed.pop("tools", {})
     stub_file, stubs = fitting.choose_stub_file(tools.get("stubs"), root, exam, inventory)
+    backends = survey.find_backends(searched, agent.folder, settings.runs_dir)
+    backend = fitting.choose_backend(tools.get("backend"), backends, root, exam, inventory)
     tools = {"live": [], "stubs": str(stub_file)} | fitting.fit_tools(inventory, exam.cases) | tools
+    tools |= {"backend": backend.spec} if backend.spec else {}
     judges = typed.pop("judge", None) or {"auto": {}}
     others = {
         str(each.path): len(each.cases) for each in found.files if each.path not in exam.files
@@ -43,24 +46,29 @@ async def perform(settings: Settings) -> Outcome:
         other_files={_relative(path, root): size for path, size in others.items()},
         judges=_relative(judges, root),
         tools=_relative(tools, root),
+        other_backends=[_relative(each, root) for each in backend.others],
         rest=_relative(typed, root),
     )
     texts = {stub_file: templates.render_stubs(inventory)} if stubs is None else {}
+    if backend.skeleton and not backend.skeleton.exists():
+        texts[backend.skeleton] = skeleton.render_backend(inventory)
     _create(texts | {target: templates.render_project(draft)})
 
-    unstubbed = [name for name in inventory.ordinary if name not in (stubs or {})]
+    answered = {*(stubs or ()), *(backend.loaded.methods if backend.loaded else ())}
+    unstubbed = [name for name in inventory.ordinary if name not in answered]
     display.show_findings(agent, inventory, exam, draft)
     for problem in found.problems:
         terminal.warn(f"Not read: {problem}")
-    terminal.say(f"\nWrote {' and '.join(str(shortest(each)) for each in (target, *texts))}.")
+    terminal.say(f"\nWrote {', '.join(str(shortest(each)) for each in (target, *texts))}.")
     if stubs is not None:
         terminal.say(
             f"Kept {shortest(stub_file)}, which has stubs for {counted(len(stubs), 'tool')}."
         )
-    display.show_next_steps(target, draft, exam, unstubbed)
+    display.show_next_steps(target, draft, exam, backend, unstubbed)
     section = {
         "config": str(target),
         "stubs": str(stub_file),
+        "backend": backend.spec,
         "written": [str(each) for each in (target, *texts)],
         "tools": list(inventory.ordinary),
         "unstubbed": unstubbed,

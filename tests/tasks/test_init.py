@@ -1,13 +1,17 @@
 """`task=init`, and the support example from there to a report."""
 
+import inspect
+import runpy
 import shutil
 
 import pytest
 import yaml
 
+from evalkit import BackendDown
 from evalkit.config import compose
 from support import own
 from support.command import ROOT
+from support.server import Call
 from support.walkthrough import serve_support
 
 TOOLS = own.source('''
@@ -177,6 +181,79 @@ def test_toolsets_are_asked_for_their_tools_and_closed(evalkit):
     assert read(evalkit.folder / "evals/tools.yaml") == {"sum_add": None}
     assert "Down of the agent root could not be listed" in ran.out
     assert (evalkit.folder / "closed").exists()
+
+
+def test_the_backends_skeleton_has_the_tools_signatures(evalkit):
+    body = """
+        from google.adk.tools import FunctionTool
+
+        def list(tags: list[str], tool_context, limit: int = 5, note: str | None = None):
+            'Ends a docstring: \\"\\"\\" and a line:\\r raise SystemExit'
+
+        def snapshot(): ...
+        def odd(self: str): ...
+        odd.__name__ = "get-user"
+
+        root_agent = llm("root", tools=[list, snapshot, odd])
+    """
+    own.write(evalkit.folder, {"bot/agent.py": own.source(body), "evals/backend.py": "mine = 1"})
+
+    ran = evalkit("task=init")
+
+    made = runpy.run_path(str(evalkit.folder / "evals/backend_2.py"))["Backend"]()
+    signature = str(inspect.signature(made.list, eval_str=True))
+    assert signature == "(tags: list, limit: int = 5, note: str | None = None)"
+    with pytest.raises(BackendDown, match="get-user is not filled in"):
+        getattr(made, "get-user")(self="me")
+    assert "tools.backend to evals/backend_2.py:Backend" in " ".join(ran.out.split())
+    assert compose.load([]).tools.backend is None
+
+    again = evalkit("task=init", "config=again.yaml").report["init"]
+    assert again["backend"] is None
+    assert not [each for each in again["written"] if each.endswith(".py")]
+
+
+def test_a_method_that_is_not_filled_in_never_passes_for_an_answer(evalkit, server):
+    body = """
+        def pay(order_id: str): ...
+
+        def handle(tool, args, tool_context, error):
+            return {"error": "Try later."}
+
+        root_agent = llm("root", tools=[pay], on_tool_error_callback=handle)
+    """
+    table = "id,prompt,changes\nrefuse,Pay A1 twice.,{}\n"
+    own.write(evalkit.folder, {"bot/agent.py": own.source(body), "evals/cases.csv": table})
+    server.brain = lambda asked: "No." if asked.tool_result else Call("pay", {"order_id": "A1"})
+    assert "Fill in the methods of evals/backend.py" in evalkit("task=init").out
+    file = evalkit.folder / "evals/backend.py"
+
+    for method in ("snapshot", "pay"):
+        ran = evalkit()
+        assert ran.code in (2, 3)
+        assert f"Backend.{method} is not filled in" in " ".join(ran.out.split())
+        file.write_text(file.read_text().replace("raise BackendDown(", "return dict(a=", 1))
+
+    assert evalkit().code == 0
+
+
+@pytest.mark.parametrize(
+    ("paths", "chosen"),
+    [
+        (["evals/backend.py", "bot/backend.py"], "evals/backend.py:Shop"),
+        (["bot/backend.py"], None),  # which may be the real one
+        (["evals/backend.py", "evals/other_backend.py"], None),
+    ],
+)
+def test_a_backend_is_chosen_only_if_it_is_the_one_among_the_evals(evalkit, paths, chosen):
+    backend = "class Shop:\n    def pay(self): ...\n    def snapshot(self): ...\n"
+    own.write(evalkit.folder, {"bot/agent.py": TOOLS} | dict.fromkeys(paths, backend))
+
+    ran = evalkit("task=init")
+
+    assert read(evalkit.folder / "evalkit.yaml")["tools"].get("backend") == chosen
+    assert ran.report["init"]["unstubbed"] == (["no"] if chosen else ["pay", "no"])
+    assert f"{paths[0]}:Shop" in ran.out
 
 
 def test_with_no_cases_it_says_how_to_get_some(evalkit, server):

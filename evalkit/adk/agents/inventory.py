@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -37,6 +38,18 @@ class ListedTool:
         if declared is None:
             return {"name": self.name, "description": self.tool.description}
         return declared.model_dump(mode="json", exclude_none=True)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The schema of its arguments."""
+        declared = self.declaration
+        return declared.get("parameters_json_schema") or declared.get("parameters") or {}
+
+    @property
+    def summary(self) -> str:
+        """The first paragraph of its description."""
+        about = self.declaration.get("description", "").strip().partition("\n\n")[0]
+        return textwrap.shorten(about, 300)
 
 
 @dataclass(frozen=True)

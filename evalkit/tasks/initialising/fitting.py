@@ -9,12 +9,13 @@ from typing import Any
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_data
 from evalkit.adk.agents.inventory import Inventory
+from evalkit.adk.tools.backend_class import BackendClass
 from evalkit.config.settings import Settings, choose
 from evalkit.core.case import SPLITS, Case
 from evalkit.core.expectations import list_expectations
 from evalkit.core.stubs import Stubs, read_stubs
-from evalkit.tasks.initialising import survey
-from evalkit.tasks.initialising.survey import CaseFile
+from evalkit.tasks.initialising import skeleton, survey
+from evalkit.tasks.initialising.survey import CaseFile, FoundBackend
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,18 @@ class FoundExam:
     @property
     def is_gradable(self) -> bool:
         return self.has_criteria or any(map(list_expectations, self.cases))
+
+
+@dataclass(frozen=True)
+class BackendChoice:
+    spec: str | None = None
+    """For `tools.backend`."""
+    others: tuple[str, ...] = ()
+    """Left for the user to choose."""
+    loaded: BackendClass | None = None
+    """The chosen one, if it is there already."""
+    skeleton: Path | None = None
+    """The file to fill in, if there is none."""
 
 
 def choose_exam(settings: Settings, typed: dict[str, Any], files: list[CaseFile]) -> FoundExam:
@@ -58,6 +71,25 @@ def fit_tools(inventory: Inventory, cases: list[Case]) -> dict[str, Any]:
     return section
 
 
+def choose_backend(
+    typed: str | None, found: list[FoundBackend], root: Path, exam: FoundExam, inventory: Inventory
+) -> BackendChoice:
+    """The one that the command names, or the only one among the evals, or else a skeleton."""
+    blank = [each for each in found if skeleton.is_blank(each.path.read_bytes())]
+    found = [each for each in found if each not in blank]
+    meant = [each.spec for each in found if each.is_for_exams]
+    if spec := typed or (meant[0] if len(meant) == 1 else None):
+        return BackendChoice(spec, loaded=BackendClass.load(spec))
+    others = tuple(each.spec for each in found)
+    if meant or not inventory.ordinary:
+        return BackendChoice(others=others)
+    path = blank[0].path if blank else _find_free_name(root / "evals/backend.py", "_")
+    spec = f"{path}:{skeleton.CLASS}"
+    if any(case.changes is not None for case in exam.cases):  # no exam starts without one
+        return BackendChoice(spec, others, skeleton=path)
+    return BackendChoice(others=(*others, spec), skeleton=path)
+
+
 def choose_stub_file(
     typed: str | None, root: Path, exam: FoundExam, inventory: Inventory
 ) -> tuple[Path, Stubs | None]:
@@ -74,8 +106,12 @@ def choose_stub_file(
             continue
         if stubs and stubs.keys() <= inventory.ordinary.keys():
             return path, stubs
-    names = chain(["tools.yaml"], (f"tools-{number}.yaml" for number in count(2)))
-    return next(folder / name for name in names if not os.path.lexists(folder / name)), None
+    return _find_free_name(folder / "tools.yaml", "-"), None
+
+
+def _find_free_name(path: Path, joint: str) -> Path:
+    numbered = (path.with_stem(f"{path.stem}{joint}{number}") for number in count(2))
+    return next(each for each in chain([path], numbered) if not os.path.lexists(each))
 
 
 def _read_stubs(path: Path) -> Stubs:

@@ -1,8 +1,9 @@
-"""Finds the agent and the files of cases in a project's folder."""
+"""Finds the agent, the files of cases and the backends in a project's folder."""
 
+import ast
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,12 +28,25 @@ _DATA = (".yaml", ".yml", ".json")
 _AGENT_FILES = ("agent.py", "root_agent.yaml")
 _NOT_THE_TEAMS = ("node_modules", "site-packages", "__pycache__", "mlruns", "build", "dist")
 _ABOUT_CASES = re.compile(r"(?<![a-z])(eval|tests?\b|test_|cases|gold|exam(?!ple))", re.IGNORECASE)
+_FOR_EXAMS = re.compile(r"(^|/)evals?/", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class CaseFile:
     path: Path
     cases: list[Case]
+
+
+@dataclass(frozen=True)
+class FoundBackend:
+    path: Path
+    name: str
+    is_for_exams: bool
+    """By its path. Another may be the agent's real one, whose methods must not run unasked."""
+
+    @property
+    def spec(self) -> str:
+        return f"{self.path}:{self.name}"
 
 
 @dataclass
@@ -59,9 +73,8 @@ def find_agent(root: Path, runs_dir: Path) -> Path:
 def find_cases(root: Path, agent: Path | None, runs_dir: Path) -> Survey:
     """Reads what may hold cases, in the project's folder and in the agent's."""
     survey = Survey()
-    paths = sorted(
-        set(_list_candidates(root, agent, runs_dir)), key=lambda path: _rank(path, root, agent)
-    )
+    candidates = set(_list_files(root, agent, runs_dir, _may_hold_cases))
+    paths = sorted(candidates, key=lambda path: _rank(path, root, agent))
     if len(paths) > MAX_FILES:
         survey.problems.append(f"Only {MAX_FILES} of {len(paths):,} data files were looked at.")
     for path in paths[:MAX_FILES]:
@@ -74,6 +87,20 @@ def find_cases(root: Path, agent: Path | None, runs_dir: Path) -> Survey:
             if _seems_meant(path, root) or "expected a 'prompt'" not in str(error):
                 survey.problems.append(str(error))
     return survey
+
+
+def find_backends(root: Path, agent: Path | None, runs_dir: Path) -> list[FoundBackend]:
+    """The classes with a `snapshot` method, in files named for a backend. Nothing is imported."""
+    found = []
+    for path in sorted(set(_list_files(root, agent, runs_dir, _may_hold_backend))):
+        with suppress(OSError, SyntaxError, ValueError):
+            found += [
+                FoundBackend(path, each.name, bool(_FOR_EXAMS.search(_inside(path, root))))
+                for each in ast.parse(path.read_bytes()).body
+                if isinstance(each, ast.ClassDef)
+                and any(getattr(member, "name", "") == "snapshot" for member in each.body)
+            ]
+    return found
 
 
 def choose_sources(files: Sequence[CaseFile]) -> tuple[dict[str, Path], list[CaseFile]]:
@@ -107,7 +134,9 @@ def _words_in(path: Path) -> list[str]:
     return re.findall("[a-z]+", path.name.lower().partition(".")[0])
 
 
-def _list_candidates(root: Path, agent: Path | None, runs_dir: Path) -> Iterator[Path]:
+def _list_files(
+    root: Path, agent: Path | None, runs_dir: Path, is_wanted: Callable[[Path], bool]
+) -> Iterator[Path]:
     for start in filter(None, (root, agent)):
         others: list[Path] = []
         for folder, names in _walk(start, runs_dir):
@@ -115,8 +144,12 @@ def _list_candidates(root: Path, agent: Path | None, runs_dir: Path) -> Iterator
             if folder != start and not related and set(names) & set(_AGENT_FILES):
                 others.append(folder)
             if not any(map(folder.is_relative_to, others)):  # another agent's cases
-                paths = (folder / name for name in names if _may_hold_cases(folder / name))
+                paths = (folder / name for name in names if is_wanted(folder / name))
                 yield from filter(Path.is_file, paths)
+
+
+def _may_hold_backend(path: Path) -> bool:
+    return path.suffix == ".py" and "backend" in path.stem.lower()
 
 
 def _may_hold_cases(path: Path) -> bool:
@@ -148,8 +181,11 @@ def _walk(root: Path, runs_dir: Path) -> Iterator[tuple[Path, list[str]]]:
 
 
 def _seems_meant(path: Path, root: Path) -> bool:
-    inner = path.relative_to(root) if path.is_relative_to(root) else path.name
-    return path.name.lower().endswith(_EVALSETS) or bool(_ABOUT_CASES.search(str(inner)))
+    return path.name.lower().endswith(_EVALSETS) or bool(_ABOUT_CASES.search(_inside(path, root)))
+
+
+def _inside(path: Path, root: Path) -> str:
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
 
 
 def _rank(path: Path, root: Path, agent: Path | None) -> tuple[object, ...]:

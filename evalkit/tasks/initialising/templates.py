@@ -57,6 +57,8 @@ class Draft:
     """The files of cases that are not in the exam, with their sizes."""
     judges: dict[str, Any]
     tools: dict[str, Any]
+    other_backends: list[str]
+    """Those that `tools.backend` could name, and does not."""
     rest: dict[str, Any]
     """The other sections that the command line set."""
 
@@ -72,6 +74,9 @@ def render_project(draft: Draft) -> str:
         for name, options in draft.judges.items()
     )
     tools = dict(draft.tools)
+    offered = [
+        f"  # backend: {_inline(each)}{_explain('backend')}" for each in draft.other_backends
+    ]
     rest = [f"{key}: {_inline(value)}" for key, value in draft.rest.items()]
     rest += [f"# {key}: {text}" for key, text in _SUGGESTED.items() if key not in draft.rest]
     return _PROJECT.format(
@@ -80,7 +85,8 @@ def render_project(draft: Draft) -> str:
         judges=_lines(judges),
         live=_inline(tools.pop("live")),
         stubs=_inline(tools.pop("stubs")),
-        tools=_lines(f"  {key}: {_inline(each)}{_explain(key)}" for key, each in tools.items()),
+        tools=_lines(f"  {key}: {_inline(each)}{_explain(key)}" for key, each in tools.items())
+        + _lines(offered),
         rest=_lines(rest),
     )
 
@@ -96,11 +102,8 @@ def render_stubs(inventory: Inventory) -> str:
 
 
 def _render_tool(tool: ListedTool) -> str:
-    declared = tool.declaration
-    schema = declared.get("parameters_json_schema") or declared.get("parameters") or {}
-    arguments = list(schema.get("properties") or ())
-    about = declared.get("description", "").strip().partition("\n\n")[0]
-    head = f"{tool.name}({', '.join(arguments)}): {textwrap.shorten(about, 300)}".rstrip(": ")
+    arguments = list(tool.parameters.get("properties") or ())
+    head = f"{tool.name}({', '.join(arguments)}): {tool.summary}".rstrip(": ")
     example = ["  # returns: {}"]
     if arguments:
         when = _inline({arguments[0]: "VALUE"})
@@ -112,6 +115,7 @@ def _render_tool(tool: ListedTool) -> str:
 def _explain(key: str) -> str:
     return {
         "confirm": " # or reject: the answer to a request for confirmation, unless a case has one",
+        "backend": " # made anew for each attempt, and keeps what the tools change",
         "recorded": " # also answer from the tool responses that the cases hold",
     }.get(key, "")
 
