@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from evalkit import Attempt, Case, Transcript, Turn, Verdict
-from evalkit.runner.gate.order import Step
-from evalkit.runner.gate.policy import Policy
-from evalkit.runner.gate.schedule import Schedule
+from evalkit.gate.order import Step
+from evalkit.gate.policy import Policy
+from evalkit.gate.schedule import Schedule
 
 Rates = tuple[float, float]
 """The baseline's and the candidate's."""

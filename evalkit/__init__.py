@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from evalkit._util.errors import BackendDown, BadInput, Exit, Halt
     from evalkit.cli.api import Result, evaluate, evaluate_async
-    from evalkit.cli.scorer import mlflow_scorer
+    from evalkit.cli.scorers.api import mlflow_scorer
     from evalkit.core.case import SPLITS, Case, ExpectedCall, Split, Turn
-    from evalkit.core.hooks import hookimpl
-    from evalkit.core.judge import Judge, Skip
-    from evalkit.core.loop import Ending, Loop, Proposal, Study, Syllabus, Trial
-    from evalkit.core.models import Grader, Models
-    from evalkit.core.section import Section, Table
-    from evalkit.core.source import Broken, Row, Source
-    from evalkit.core.task import Task
     from evalkit.core.transcript import Exchange, ToolCall, Transcript
     from evalkit.core.verdict import Attempt, Details, Grade, Verdict
-    from evalkit.core.world import Finding, Measure, World
+    from evalkit.job.exam_results import ExamResults
+    from evalkit.job.job import Job, StoredRun
+    from evalkit.parts.hooks import hookimpl
+    from evalkit.parts.judge import Judge, Skip
+    from evalkit.parts.loop import Ending, Loop, Proposal, Study, Syllabus, Trial
+    from evalkit.parts.models import Grader, Models
+    from evalkit.parts.section import Section, Table
+    from evalkit.parts.source import Broken, Row, Source
+    from evalkit.parts.task import Task
+    from evalkit.parts.world import Finding, Measure, World
     from evalkit.store.outcome import Outcome
-    from evalkit.tasks.exam_results import ExamResults
-    from evalkit.tasks.job import Job, StoredRun
 
 __all__ = [
     "SPLITS", "Attempt", "BackendDown", "BadInput", "Broken", "Case", "Details", "Ending",
@@ -32,21 +32,21 @@ __all__ = [
 
 HOMES = (
     "_util.errors",
-    "core.hooks",
+    "parts.hooks",
     "core.case",
     "core.transcript",
     "core.verdict",
-    "core.world",
-    "core.models",
-    "core.judge",
-    "core.source",
-    "core.section",
-    "core.loop",
-    "core.task",
+    "parts.world",
+    "parts.models",
+    "parts.judge",
+    "parts.source",
+    "parts.section",
+    "parts.loop",
+    "parts.task",
     "store.outcome",
-    "tasks.job",
+    "job.job",
     "cli.api",
-    "cli.scorer",
+    "cli.scorers.api",
 )
 
 

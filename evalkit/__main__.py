@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from evalkit._util import garbage, quiet, shutdown
 from evalkit._util.errors import Exit
-from evalkit.reports.mlflow import writer_client
+from evalkit.mlflow import writer_client
 
 _MAY_NOT_TRACK = re.compile(r"--|-h|task=(?!run|gate)|mlflow\.enabled=(?!true)", re.IGNORECASE)
 

@@ -14,16 +14,16 @@ from evalkit.core.alignment import (
     same,
 )
 from evalkit.core.assertions import Assertions
-from evalkit.core.backend import Backend, Effects
 from evalkit.core.case import Case, Match
 from evalkit.core.changes import Change, compare_snapshots
 from evalkit.core.expectations import Expectation, Expectations, list_expectations
-from evalkit.core.functions import load as load_object
 from evalkit.core.matching import breaks_ban, is_equal, is_label, list_numbers, mentions
-from evalkit.core.prompts import attachments, conversation
 from evalkit.core.thinking import without_thinking
 from evalkit.core.transcript import Transcript
-from evalkit.core.world import known_cases
+from evalkit.parts.backend import Backend, Effects
+from evalkit.parts.functions import load as load_object
+from evalkit.parts.prompts import attachments, conversation
+from evalkit.parts.world import known_cases
 
 __all__ = [
     "AlignedCall", "ArgRule", "Assertions", "Backend", "CallRule", "Change", "Effects",
@@ -52,6 +52,6 @@ def to_scorer_arguments(
     case: Case, transcript: Transcript, input_key: str = "question"
 ) -> dict[str, Any]:
     """What an MLflow scorer takes: `inputs`, `outputs`, `expectations`, `trace` and `session`."""
-    from evalkit.tasks.scorers.arguments import build_arguments
+    from evalkit.cli.scorers.arguments import build_arguments
 
     return build_arguments(case, transcript, input_key)

@@ -7,8 +7,8 @@ from evalkit._util.options import Fraction, Names, Options, UserPath, validated
 from evalkit._util.phrases import listed
 from evalkit._util.terminal import warn
 from evalkit.config.models import DEFAULT_MODEL
-from evalkit.core.prompts import CoachBrief, GraderBrief, Mark, Marks
-from evalkit.core.task import EXAM_KEYS
+from evalkit.parts.prompts import CoachBrief, GraderBrief, Mark, Marks
+from evalkit.parts.task import EXAM_KEYS
 
 __all__ = [
     "DEFAULT_MODEL", "EXAM_KEYS", "CoachBrief", "Fraction", "GraderBrief", "Mark", "Marks", "Names",

@@ -10,7 +10,7 @@ import pytest
 
 from evalkit._util.errors import BadInput
 from evalkit.config import compose
-from evalkit.tasks.keys import check_keys
+from evalkit.job.keys import check_keys
 from support.adk_cli import adk_server
 from support.command import ROOT
 

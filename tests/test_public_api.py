@@ -11,7 +11,7 @@ from importlib import import_module
 import pytest
 
 import evalkit
-from evalkit.tasks.deploy.imports import Needs
+from evalkit_plugins.deploy.imports import Needs
 from support.command import ROOT
 
 PUBLIC = ("evalkit", "evalkit.evalsets", "evalkit.grading", "evalkit.plugin")
@@ -73,7 +73,7 @@ def test_every_public_name_exists_and_is_in_the_manual(module):
 def test_the_public_modules_and_every_plugin_import_nothing_slow():
     code = (
         f"import sys, {', '.join(PUBLIC)}; from evalkit import Grader, Models;"
-        "from evalkit.core.registry import installed; installed();"
+        "from evalkit.parts.registry import installed; installed();"
         "print(sorted({'google.adk', 'google.genai', 'mlflow', 'scipy'} & set(sys.modules)))"
     )
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)

@@ -16,7 +16,7 @@ from evalkit._util import interrupts, quiet, shutdown
 from evalkit._util.daemon_thread import DaemonThread
 from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit.adk.models import credentials, dotenv_queue
-from evalkit.cli import isolation
+from evalkit.cli import dispatch, isolation
 from evalkit.config import compose
 from evalkit.config.overrides import as_text
 from evalkit.config.settings import Settings
@@ -26,7 +26,6 @@ from evalkit.reports import stale
 from evalkit.reports.stored import load_cases
 from evalkit.store.lines import PackedAttempts
 from evalkit.store.outcome import Outcome
-from evalkit.tasks import dispatch
 
 _SERVICES = ("artifact_service", "memory_service", "session_service")
 _WORD = re.compile(r"(?!(?:null|true|false|inf|nan)$)[a-z][\w./-]*", re.IGNORECASE | re.ASCII)

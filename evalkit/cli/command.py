@@ -12,7 +12,7 @@ from evalkit._util.files import check_yaml
 from evalkit.cli.help import describe
 from evalkit.cli.job import guarded, run_job
 from evalkit.config import compose, groups
-from evalkit.core.registry import installed
+from evalkit.parts.registry import installed
 from evalkit.reports import stale
 from evalkit.store.outcome import Outcome
 

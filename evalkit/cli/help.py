@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from evalkit.config import groups
 from evalkit.config.keys import Key, list_options, list_root_keys
-from evalkit.core.registry import installed
-from evalkit.core.task import Task
+from evalkit.parts.registry import installed
+from evalkit.parts.task import Task
 
 _WIDTH = 100
 _INDENT = 30

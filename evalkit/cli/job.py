@@ -8,10 +8,10 @@ from collections.abc import Callable
 from evalkit._util import interrupts, shutdown, terminal
 from evalkit._util.errors import BadInput, Exit, Halt, describe
 from evalkit.adk.models import credentials
+from evalkit.cli import dispatch
 from evalkit.config.settings import Settings
 from evalkit.core.crashes import explain_exit
 from evalkit.store.outcome import Interrupted, Outcome
-from evalkit.tasks import dispatch
 
 
 def run_job(settings: Callable[[], Settings]) -> Outcome:

@@ -12,12 +12,12 @@ from evalkit._util.errors import BadInput
 from evalkit._util.redaction import redact_json
 from evalkit.cli import api
 from evalkit.config.settings import Settings
-from evalkit.core.tags import is_critical_failure
 from evalkit.core.verdict import Attempt, Status, worst
-from evalkit.tasks.keys import check_keys
+from evalkit.job.keys import check_keys
+from evalkit.job.selection import select
+from evalkit.job.worlds import build_world
+from evalkit.stats.tags import is_critical_failure
 from evalkit.tasks.run import RunTask
-from evalkit.tasks.selection import select
-from evalkit.tasks.worlds import build_world
 
 
 class ExamResults(BaseModel):

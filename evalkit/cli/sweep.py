@@ -18,23 +18,23 @@ from evalkit._util import quiet, terminal
 from evalkit._util.daemon_thread import DaemonThread
 from evalkit._util.errors import BadInput, Exit
 from evalkit._util.files import check_writable
+from evalkit.cli import dispatch
 from evalkit.cli.job import run_job
 from evalkit.config import compose, hydra_private
 from evalkit.config.overrides import as_text, parse, parseable, quoted
 from evalkit.config.project.file import is_file_choice
 from evalkit.config.project.layer import Layer
 from evalkit.config.settings import ReportOptions, Settings
-from evalkit.core.plan import Plan
-from evalkit.core.task import SWEEP
+from evalkit.dry_run.plan import Plan
+from evalkit.mlflow.writer_client import WriterClient
+from evalkit.parts.task import SWEEP
 from evalkit.reports import console, junit, scoreboard, stored
-from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.store.folder import RunFolder
 from evalkit.store.locate import LAST, locate
 from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import new_manifest
 from evalkit.store.records import End, Spent, Start
 from evalkit.store.sweep import JobSummary, SweepJob
-from evalkit.tasks import dispatch
 
 if TYPE_CHECKING:
     from evalkit.cli.cluster.worker import Cluster
@@ -133,7 +133,7 @@ def _finish(writer: WriterClient, *, wait: bool) -> str | None:
 
 
 def _report_plans(jobs: list[Job], swept: set[str], report: ReportOptions) -> Outcome:
-    from evalkit.tasks.dry_run import plan_sweep  # with a launcher, a sweep needs no ADK here
+    from evalkit.dry_run.perform import plan_sweep  # with a launcher, a sweep needs no ADK here
 
     plans = [Plan(**job.report["plan"]) if "plan" in job.report else None for job in jobs]
     outcome = plan_sweep(

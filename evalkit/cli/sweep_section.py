@@ -7,10 +7,10 @@ from statistics import fmean
 from typing import Any, get_args
 
 from evalkit._util.phrases import counted
-from evalkit.core.hooks import hookimpl
 from evalkit.core.verdict import Status, worst
-from evalkit.reports.gate_wording import order_reasons
-from evalkit.reports.mlflow.description import make_list, quote
+from evalkit.gate.wording import order_reasons
+from evalkit.mlflow.description import make_list, quote
+from evalkit.parts.hooks import hookimpl
 from evalkit.reports.scoreboard import rate
 from evalkit.reports.sections import BundledSection
 from evalkit.store.run_ref import RunRef

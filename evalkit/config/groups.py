@@ -12,7 +12,7 @@ from omegaconf import OmegaConf
 
 from evalkit._util.options import Options, flattened
 from evalkit.config.models import DEFAULT_MODEL, MODELS
-from evalkit.core.registry import installed
+from evalkit.parts.registry import installed
 
 _PACKAGE = Path(__file__).parent.parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"

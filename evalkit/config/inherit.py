@@ -12,7 +12,7 @@ from evalkit.config.overrides import list_commands
 from evalkit.config.project.file import choose_path, is_file_choice
 from evalkit.config.project.layer import Layer, is_demo
 from evalkit.config.trees import Tree, escape, only, without
-from evalkit.core.registry import installed
+from evalkit.parts.registry import installed
 from evalkit.store.folder import RunFolder
 from evalkit.store.live_tools import read_live_tools
 from evalkit.store.locate import locate

@@ -11,7 +11,7 @@ import yaml
 
 from evalkit.config import groups
 from evalkit.config.models import DEFAULT_MODEL
-from evalkit.core.registry import installed
+from evalkit.parts.registry import installed
 
 
 @dataclass(frozen=True)

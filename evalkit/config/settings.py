@@ -21,12 +21,12 @@ from evalkit._util.options import Fraction, Names, Options, UserPath, absolute, 
 from evalkit.config.models import DEFAULT_MODEL, MODELS, Limits, ModelOptions
 from evalkit.config.tools import ToolOptions
 from evalkit.core.case import Split
-from evalkit.core.judge import Judge
-from evalkit.core.loop import Loop
-from evalkit.core.registry import installed
-from evalkit.core.source import Source
-from evalkit.core.task import Task
-from evalkit.core.world import World
+from evalkit.parts.judge import Judge
+from evalkit.parts.loop import Loop
+from evalkit.parts.registry import installed
+from evalkit.parts.source import Source
+from evalkit.parts.task import Task
+from evalkit.parts.world import World
 from evalkit.store import install_path
 
 P = TypeVar("P")

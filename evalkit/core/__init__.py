@@ -1,1 +1,1 @@
-"""The data of an exam, what a plugin implements, and the statistics. No ADK and no MLflow."""
+"""The data of an exam: cases, transcripts and verdicts. No ADK and no MLflow."""

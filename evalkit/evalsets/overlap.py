@@ -8,8 +8,8 @@ from typing import NamedTuple
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit.core.case import Case, Split, Turn, drop_recorded
-from evalkit.core.judge import Skip
-from evalkit.core.world import World
+from evalkit.parts.judge import Skip
+from evalkit.parts.world import World
 
 Splits = Mapping[Split, Sequence[Case]]
 

@@ -10,9 +10,9 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput, unknown
 from evalkit._util.phrases import listed
 from evalkit.core.case import SPLITS, Case, Split
-from evalkit.core.world import World
 from evalkit.evalsets import read_evalset
 from evalkit.evalsets.overlap import find_leaks
+from evalkit.parts.world import World
 from evalkit.store.folder import RunFolder
 from evalkit.store.split_record import SplitRecord
 

@@ -13,8 +13,8 @@ from evalkit._util.redaction import redact_json
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.config.models import ModelOptions
 from evalkit.config.settings import AgentOptions, ComponentSpec
-from evalkit.core.world import World
 from evalkit.export.recipe import INSTRUCTIONS, RECIPE, Recipe, WorldSpec
+from evalkit.parts.world import World
 from evalkit.store.records import Instructions
 
 Files = dict[str, bytes]

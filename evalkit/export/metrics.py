@@ -26,8 +26,8 @@ from evalkit.core.verdict import Status, Verdict
 from evalkit.evalsets import read_cases
 from evalkit.export.recipe import Recipe
 from evalkit.export.state_capture import StateCapture
+from evalkit.job.prepare import build_judging_context
 from evalkit.runner.judging import JudgeSet
-from evalkit.tasks.prepare import build_judging_context
 
 # An error is FAILED, because ADK passes a case whose other metrics pass if one is NOT_EVALUATED.
 STATUS: dict[Status, EvalStatus] = {

@@ -24,7 +24,7 @@ from evalkit.adk.models import credentials
 from evalkit.adk.models.endpoints import Endpoint
 from evalkit.adk.models.generation_config import adapt_config
 from evalkit.config.models import MODELS, GeminiOptions, ModelOptions, ServerOptions
-from evalkit.core.world import World
+from evalkit.parts.world import World
 
 FORMAT = 1
 RECIPE = "evalkit.json"

@@ -4,8 +4,8 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from evalkit.core.paired import Difference
 from evalkit.core.verdict import Attempt, Verdict
+from evalkit.stats.paired import Difference
 from evalkit.store.history import History
 from evalkit.store.records import Exam
 

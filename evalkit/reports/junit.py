@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 from evalkit._util.errors import Exit
 from evalkit._util.redaction import redact
 from evalkit._util.terminal import printable
-from evalkit.core.tags import is_critical_failure
 from evalkit.reports.sections import list_bundled
+from evalkit.stats.tags import is_critical_failure
 from evalkit.store.outcome import Outcome
 
 _ELEMENTS = {"failed": "failure", "error": "error", "skipped": "skipped"}

@@ -1,7 +1,7 @@
 """The agent's time by model and tool, as a table for the terminal and for the page."""
 
 from evalkit._util import terminal
-from evalkit.core.latency import Latency, Timing
+from evalkit.stats.latency import Latency, Timing
 
 HEADERS = ["agent's seconds", "median", "95th percentile", "timed"]
 UNTIMED = (

@@ -8,16 +8,16 @@ from rich.text import Text
 
 from evalkit._util import terminal
 from evalkit._util.phrases import copies, counted, listed, money, percent
-from evalkit.core.conversations import Conversations
 from evalkit.core.expectations import describe_unchecked
-from evalkit.core.stats import JudgeSummary, Summary
-from evalkit.core.tags import TagSummary
 from evalkit.core.transcript import Stubbed
 from evalkit.core.usage import Usage
 from evalkit.core.verdict import Attempt, Status, Verdict
 from evalkit.reports import latency
 from evalkit.reports.causes import Causes
 from evalkit.reports.flips import JudgeFlips, Side, list_flips, read_broken
+from evalkit.stats.conversations import Conversations
+from evalkit.stats.summary import JudgeSummary, Summary
+from evalkit.stats.tags import TagSummary
 from evalkit.store.history import History
 from evalkit.store.records import Exam
 from evalkit.store.sweep import JobSummary

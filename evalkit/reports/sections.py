@@ -7,8 +7,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from evalkit._util import terminal
 from evalkit._util.errors import Halt, describe
-from evalkit.core.registry import installed
-from evalkit.core.section import Section, Table
+from evalkit.parts.registry import installed
+from evalkit.parts.section import Section, Table
 from evalkit.store.history import History
 from evalkit.store.records import Note
 from evalkit.store.run_ref import RunRef

@@ -19,7 +19,7 @@ from evalkit.config.overrides import list_commands, parse, parseable
 from evalkit.config.project.file import ProjectFile, find_path
 from evalkit.config.project.paths import anchor
 from evalkit.config.trees import Tree, escape
-from evalkit.core.registry import installed
+from evalkit.parts.registry import installed
 
 # How each report begins. A mistyped path must not cost the user some other file.
 _REPORT = re.compile(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from evalkit._util.phrases import money, points
-from evalkit.core.usage_change import MeanChange, UsageChange
+from evalkit.stats.usage_change import MeanChange, UsageChange
 
 
 def list_headers(after: str) -> list[str]:

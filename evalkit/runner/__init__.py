@@ -1,1 +1,1 @@
-"""Running exams, loops and the gate."""
+"""Runs and judges attempts, and records them. It prints nothing."""

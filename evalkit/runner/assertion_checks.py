@@ -7,7 +7,7 @@ from evalkit.adk.agents import tree
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.models.access import ModelAccess
 from evalkit.core.case import Case
-from evalkit.core.judge import Judge
+from evalkit.parts.judge import Judge
 
 _JUDGE = "assertions"
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 from evalkit._util.daemon_thread import DaemonThread
 from evalkit._util.errors import Exit, Halt
 from evalkit._util.interrupts import GRACE
+from evalkit.mlflow.writer_client import WriterClient
 from evalkit.reports import stored
-from evalkit.reports.mlflow.writer_client import WriterClient
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.store.folder import Journal

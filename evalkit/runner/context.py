@@ -15,7 +15,7 @@ from evalkit.adk.agents.user import FixedUser, User
 from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.core.case import Case
-from evalkit.core.world import World
+from evalkit.parts.world import World
 from evalkit.runner import assertion_checks
 from evalkit.runner.judging import JudgeSet
 from evalkit.store.agent_version import AgentVersion

@@ -13,12 +13,12 @@ from evalkit.adk.agents.attempt import Player
 from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.core import error_kinds
 from evalkit.core.case import Case, fingerprint
-from evalkit.core.figures import has_error
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt
 from evalkit.runner.context import RunContext
 from evalkit.runner.judging import JudgeSet
 from evalkit.runner.reporter import Reporter
+from evalkit.stats.figures import has_error
 from evalkit.store import upgrade
 from evalkit.store.folder import Journal, RunFolder
 from evalkit.store.history import History

@@ -10,7 +10,7 @@ from evalkit._util.errors import Exit, Halt, describe
 from evalkit.adk.tools.live import LiveTools, open_live_tools
 from evalkit.config.settings import MlflowOptions
 from evalkit.core.crashes import explain_exit
-from evalkit.reports.mlflow.writer_client import WriterClient
+from evalkit.mlflow.writer_client import WriterClient
 from evalkit.runner.closing import close_run
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run

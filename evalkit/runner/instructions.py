@@ -9,7 +9,7 @@ from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.texts import read_static
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.core.targets import TextId
-from evalkit.core.world import World
+from evalkit.parts.world import World
 from evalkit.store import install_path
 from evalkit.store.ledger import Ledger
 from evalkit.store.records import Instructions

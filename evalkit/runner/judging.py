@@ -14,11 +14,11 @@ from evalkit.config.settings import ComponentSpec, choose
 from evalkit.core.case import Case
 from evalkit.core.crashes import explain
 from evalkit.core.expectations import EXPECTATIONS, MEND, Expectation, list_expectations
-from evalkit.core.judge import Judge, Skip
-from evalkit.core.registry import installed
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt, Grade, Verdict
-from evalkit.core.world import World
+from evalkit.parts.judge import Judge, Skip
+from evalkit.parts.registry import installed
+from evalkit.parts.world import World
 
 UNCHECKED = "unchecked"
 """The label of the verdict that fails a critical case which was not wholly checked."""

@@ -6,10 +6,10 @@ from copy import deepcopy
 from typing import Any, TypeVar
 
 from evalkit._util.redaction import redact
-from evalkit.core.outline import Outline
-from evalkit.core.totals import Totals
 from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
+from evalkit.stats.outline import Outline
+from evalkit.stats.totals import Totals
 from evalkit.store.judge_version import JudgeVersion
 from evalkit.store.lines import PackedAttempts, Place
 from evalkit.store.records import (

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from evalkit._util.errors import BadInput
-from evalkit.core.registry import installed
 from evalkit.core.targets import TextId
+from evalkit.parts.registry import installed
 
 DEFAULT = Path("instructions")
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BaseModel, Field, model_validator
 
 from evalkit._util.errors import Exit
-from evalkit.core.task import SWEEP
 from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
+from evalkit.parts.task import SWEEP
 from evalkit.store.agent_version import AgentVersion
 from evalkit.store.judge_version import JudgeVersion
 from evalkit.store.upgrade import upgrade_manifest

@@ -8,7 +8,7 @@ from datetime import datetime
 from pydantic import BaseModel, ValidationError
 
 from evalkit._util.digest import digest
-from evalkit.core.stats import Summary
+from evalkit.stats.summary import Summary
 from evalkit.store.folder import RESULTS, RunFolder
 from evalkit.store.history import History
 from evalkit.store.judge_version import JudgeVersion

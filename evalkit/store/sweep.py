@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel
 
-from evalkit.core.stats import JudgeSummary
 from evalkit.core.verdict import Status
+from evalkit.stats.summary import JudgeSummary
 from evalkit.store.records import NoteData
 
 

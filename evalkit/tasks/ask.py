@@ -7,12 +7,12 @@ from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput, Exit
 from evalkit._util.options import UserPath
 from evalkit.core.case import fingerprint
-from evalkit.core.figures import count_errors
-from evalkit.core.task import ANSWERING_KEYS, CASE_KEYS, Task
 from evalkit.evalsets import read_evalset
+from evalkit.job.job import Job
+from evalkit.parts.task import ANSWERING_KEYS, CASE_KEYS, Task
+from evalkit.stats.figures import count_errors
 from evalkit.store.outcome import Outcome
 from evalkit.store.records import Exam
-from evalkit.tasks.job import Job
 
 
 class Ask(Task):
@@ -28,11 +28,11 @@ class Ask(Task):
         file: UserPath | None = None
 
     async def perform(self, job: Job) -> Outcome:
+        from evalkit.job import prepare
+        from evalkit.job.launch import launch
         from evalkit.reports import scoreboard
         from evalkit.runner.context import NothingToGrade
         from evalkit.runner.exam import Run
-        from evalkit.tasks import prepare
-        from evalkit.tasks.launch import launch
 
         settings, file = job.settings, self.options.file
         if not (cases := read_evalset(file) if file else []):

@@ -1,16 +1,16 @@
 """The core's own tasks, offered through the hook that any plugin uses."""
 
-from evalkit.core.hooks import hookimpl
-from evalkit.core.task import Task
+from evalkit.gate.task import GateTask
+from evalkit.parts.hooks import hookimpl
+from evalkit.parts.task import Task
 from evalkit.tasks.ask import Ask
-from evalkit.tasks.calibration.task import Calibrate
-from evalkit.tasks.comparison.task import Compare
-from evalkit.tasks.doctor import Doctor
-from evalkit.tasks.gate_task import GateTask
-from evalkit.tasks.initialising.task import Init
-from evalkit.tasks.installation.task import Install, Rollback
+from evalkit.tasks.calibrate.task import Calibrate
+from evalkit.tasks.compare.task import Compare
+from evalkit.tasks.doctor.task import Doctor
+from evalkit.tasks.init.task import Init
+from evalkit.tasks.install.task import Install, Rollback
 from evalkit.tasks.list import List
-from evalkit.tasks.mlflow_task import Sync, Ui
+from evalkit.tasks.mlflow.task import Sync, Ui
 from evalkit.tasks.rejudge import Rejudge
 from evalkit.tasks.run import RunTask
 from evalkit.tasks.verify import Verify

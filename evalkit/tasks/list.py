@@ -1,10 +1,10 @@
 """`task=list`: what is installed, and where it came from."""
 
 from evalkit._util import terminal
-from evalkit.core.registry import installed
-from evalkit.core.task import Task
+from evalkit.job.job import Job
+from evalkit.parts.registry import installed
+from evalkit.parts.task import Task
 from evalkit.store.outcome import Outcome
-from evalkit.tasks.job import Job
 
 
 class List(Task):

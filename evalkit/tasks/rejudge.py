@@ -1,9 +1,9 @@
 """`task=rejudge`."""
 
 from evalkit._util.errors import Exit
-from evalkit.core.task import JUDGING_KEYS, Task
+from evalkit.job.job import Job
+from evalkit.parts.task import JUDGING_KEYS, Task
 from evalkit.store.outcome import Outcome
-from evalkit.tasks.job import Job
 
 
 class Rejudge(Task):
@@ -19,11 +19,11 @@ class Rejudge(Task):
     portable = True
 
     async def perform(self, job: Job) -> Outcome:
+        from evalkit.job.launch import launch
+        from evalkit.job.prepare import exit_code
+        from evalkit.job.rejudging import prepare_rejudging
         from evalkit.reports import scoreboard
         from evalkit.runner.exam import Run
-        from evalkit.tasks.launch import launch
-        from evalkit.tasks.prepare import exit_code
-        from evalkit.tasks.rejudging import prepare_rejudging
 
         settings, context, stored = prepare_rejudging(job.settings)
 

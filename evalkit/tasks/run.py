@@ -5,10 +5,10 @@ from types import MappingProxyType
 
 from evalkit._util.errors import BadInput
 from evalkit.config.settings import Settings
-from evalkit.core.task import EXAM_KEYS, LOOP_KEYS, Task
+from evalkit.job.job import Job
+from evalkit.job.keys import refuse
+from evalkit.parts.task import EXAM_KEYS, LOOP_KEYS, Task
 from evalkit.store.outcome import Outcome
-from evalkit.tasks.job import Job
-from evalkit.tasks.keys import refuse
 
 _CHOOSE_NO_EXAM = {"config", "report", "mlflow", "runs_dir", "fail_under"}
 _START = """\
@@ -75,10 +75,10 @@ def _check_chosen(settings: Settings) -> None:
 
 
 async def _improve(job: Job) -> Outcome:
-    from evalkit.tasks.calibration.subjects import calibration_warnings
-    from evalkit.tasks.launch import launch
-    from evalkit.tasks.looping import prepare_loop
-    from evalkit.tasks.prepare import build_context
+    from evalkit.job.launch import launch
+    from evalkit.job.prepare import build_context
+    from evalkit.loop.prepare import prepare_loop
+    from evalkit.tasks.calibrate.subjects import calibration_warnings
 
     settings = job.settings
     assert settings.loop

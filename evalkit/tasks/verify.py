@@ -5,14 +5,14 @@ from evalkit._util.errors import Exit
 from evalkit._util.options import absolute
 from evalkit.config.settings import Settings
 from evalkit.core.case import SPLITS, Case
-from evalkit.core.functions import make_importable
-from evalkit.core.task import CASE_KEYS, Task
-from evalkit.core.world import World
 from evalkit.evalsets import splits
 from evalkit.evalsets.overlap import find_overlaps
+from evalkit.job.job import Job
+from evalkit.job.worlds import build_world
+from evalkit.parts.functions import make_importable
+from evalkit.parts.task import CASE_KEYS, Task
+from evalkit.parts.world import World
 from evalkit.store.outcome import Outcome
-from evalkit.tasks.job import Job
-from evalkit.tasks.worlds import build_world
 
 
 class Verify(Task):

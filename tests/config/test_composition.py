@@ -10,7 +10,7 @@ from hydra.core.global_hydra import GlobalHydra
 
 from evalkit import BadInput
 from evalkit.cli.api import settings_for
-from evalkit.core.registry import installed
+from evalkit.parts.registry import installed
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from omegaconf import OmegaConf
 from evalkit.config import groups
 from evalkit.config.models import DEFAULT_MODEL, MODELS
 from evalkit.config.settings import Settings
-from evalkit.core.registry import installed
+from evalkit.parts.registry import installed
 
 
 @pytest.mark.parametrize(

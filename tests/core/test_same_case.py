@@ -6,8 +6,8 @@ import json
 import pytest
 
 from evalkit import Case, Turn
-from evalkit.core.stats import summarise
 from evalkit.evalsets import check_apart, read_cases
+from evalkit.stats.summary import summarise
 from support.attempts import side
 from support.school import School
 

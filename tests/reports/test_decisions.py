@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from evalkit.reports import gate_wording
-from evalkit.runner.gate import rule
+from evalkit.gate import rule
+from evalkit.gate import wording as gate_wording
 from support.attempts import GUARDED, side
 
 

@@ -7,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalkit._util.redaction import reread_environment
-from evalkit.reports import diff, loop
+from evalkit.loop import display as loop
+from evalkit.loop.record import Candidate
+from evalkit.reports import diff
 from evalkit.reports.html.diff import page
 from evalkit.reports.word_diff import compare, find_changes
 from evalkit.store.folder import RunFolder
-from evalkit.store.lineage import Candidate
 
 
 def shown(before, after):

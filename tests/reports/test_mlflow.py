@@ -312,7 +312,7 @@ def test_the_key_is_nowhere_even_when_the_provider_echoes_it(tracked, server, st
 
 
 def test_a_database_whose_making_was_cut_short_is_made_again(tmp_path, monkeypatch):
-    from evalkit.store.mlflow_store import Store
+    from evalkit.mlflow.store import Store
 
     def interrupt(*given, **named):
         raise KeyboardInterrupt

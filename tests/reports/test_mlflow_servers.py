@@ -13,10 +13,10 @@ from mlflow.exceptions import MlflowException
 
 from evalkit._util.errors import BadInput, Halt
 from evalkit.config.settings import MlflowOptions
-from evalkit.reports.mlflow.sync import MlflowSync
-from evalkit.store import mlflow_private
+from evalkit.mlflow import mlflow_private
+from evalkit.mlflow.store import Store
+from evalkit.mlflow.upload import MlflowSync
 from evalkit.store.folder import RunFolder
-from evalkit.store.mlflow_store import Store
 from evalkit.store.run_ref import RunRef, database_uri
 from support import tracking
 from support.command import ROOT
@@ -109,7 +109,7 @@ def test_a_refused_part_is_named_and_only_a_failed_one_asks_for_a_sync(
 def test_names_follow_the_rules_of_databricks(tmp_path, monkeypatch):
     client = create_autospec(MlflowClient)
     client.return_value.get_prompt.return_value = None
-    monkeypatch.setattr("evalkit.store.mlflow_store.MlflowClient", client)
+    monkeypatch.setattr("evalkit.mlflow.store.MlflowClient", client)
 
     with pytest.raises(BadInput, match=r"mlflow.experiment=/Users/"):
         Store("databricks", tmp_path).experiment("evalkit")

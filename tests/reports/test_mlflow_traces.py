@@ -9,8 +9,8 @@ import pytest
 from evalkit import Attempt, Case, Transcript, Turn
 from evalkit.core.assertions import Assertions
 from evalkit.core.transcript import Exchange, ModelCall
-from evalkit.reports.mlflow.messages import MOST_MESSAGES
-from evalkit.reports.mlflow.traces import trace_of
+from evalkit.mlflow.messages import MOST_MESSAGES
+from evalkit.mlflow.traces import trace_of
 from evalkit.store.folder import RunFolder
 from support import own, tracking
 from support.server import Call

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from evalkit.reports.mlflow.description import escape
+from evalkit.mlflow.description import escape
 from evalkit.store.folder import RunFolder
 from evalkit.store.run_ref import RunRef
 from support.ports import free_port

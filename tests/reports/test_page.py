@@ -5,10 +5,10 @@ import re
 
 import pytest
 
+from evalkit.loop.record import Candidate
 from evalkit.reports.html import cases
 from evalkit.reports.stored import write_pages
 from evalkit.store.folder import RunFolder
-from evalkit.store.lineage import Candidate
 from evalkit.store.records import Note
 from evalkit.store.run_ref import RunRef
 from evalkit_worlds.dinner.world import Dinner

@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from evalkit.reports.mlflow.figures import exam_metrics
+from evalkit.mlflow.figures import exam_metrics
 from evalkit.store.folder import RunFolder
 from support.own import case, examine
 

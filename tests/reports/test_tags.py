@@ -9,10 +9,10 @@ from scipy.stats import binomtest
 
 from evalkit import evaluate
 from evalkit.core.case import Case
-from evalkit.core.totals import Totals
 from evalkit.core.transcript import Transcript
 from evalkit.core.verdict import Attempt, Verdict
-from evalkit.reports.mlflow.figures import exam_metrics
+from evalkit.mlflow.figures import exam_metrics
+from evalkit.stats.totals import Totals
 from support import own, tracking
 from support.tagged import MARKUP, answer, examine, tagged
 

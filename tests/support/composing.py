@@ -12,7 +12,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
 from evalkit.config import groups
-from evalkit.core.registry import installed
+from evalkit.parts.registry import installed
 from support.command import ROOT
 
 _compose = hydra.compose

@@ -7,7 +7,7 @@ import json
 from itertools import chain, repeat
 
 from evalkit.core.case import SPLITS
-from evalkit.store import lineage
+from evalkit.loop import record as lineage
 from evalkit.store.folder import RunFolder
 
 START = "Answer the question."

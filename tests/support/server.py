@@ -81,7 +81,7 @@ def simulating(world, seed=0):
     from google.adk.models import LlmRequest
     from google.genai import types
 
-    from evalkit.core.registry import installed
+    from evalkit.parts.registry import installed
 
     part = installed().part("world", world)
     simulator = part(part.Options()).simulator(seed)

@@ -11,9 +11,9 @@ from starlette.testclient import TestClient
 
 from evalkit.cli.command import command
 from evalkit.config import compose
-from evalkit.tasks.workbench import jobs
-from evalkit.tasks.workbench.app import build_app
-from evalkit.tasks.workbench.workbench import Workbench
+from evalkit_plugins.workbench import jobs
+from evalkit_plugins.workbench.app import build_app
+from evalkit_plugins.workbench.workbench import Workbench
 
 PORT, TOKEN = 8700, "the-token-of-this-start"
 ORIGIN = f"http://127.0.0.1:{PORT}"

@@ -7,8 +7,8 @@ import atexit
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from evalkit.reports.mlflow import writer_client
-from evalkit.reports.mlflow.writer_client import WriterClient
+from evalkit.mlflow import writer_client
+from evalkit.mlflow.writer_client import WriterClient
 
 _idle = []
 

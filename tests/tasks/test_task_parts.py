@@ -8,8 +8,8 @@ import pytest
 
 from evalkit.config import compose
 from evalkit.config.settings import Settings
-from evalkit.core.registry import installed
-from evalkit.tasks.keys import check_keys
+from evalkit.job.keys import check_keys
+from evalkit.parts.registry import installed
 from support.command import ROOT
 
 TASKS = {name: offer.part for name, offer in installed().offers["task"].items()}

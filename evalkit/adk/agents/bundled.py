@@ -3,7 +3,7 @@
 from google.adk.agents import LlmAgent
 from google.genai import types
 
-from evalkit.core.world import World
+from evalkit.parts.world import World
 
 
 def build_agent(world: World, model: str | None) -> object:

@@ -27,12 +27,12 @@ from evalkit.adk.tools.calls import ToolCalls
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.adk.tools.stand_in import stand_in
 from evalkit.core.alignment import signature
-from evalkit.core.backend import Effects
 from evalkit.core.case import Case, ExpectedCall
 from evalkit.core.changes import Frozen, thaw
 from evalkit.core.crashes import explain
 from evalkit.core.stubs import Stubs
 from evalkit.core.transcript import Crash, ToolCall
+from evalkit.parts.backend import Effects
 
 _WELL_FORMED = object()
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from evalkit._util.digest import digest
-from evalkit.core.functions import forget_module, import_spec
+from evalkit.parts.functions import forget_module, import_spec
 
 _added: set[Path] = set()
 """The folders that have been put on `sys.path` for the agents so far."""

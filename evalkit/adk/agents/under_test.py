@@ -21,7 +21,7 @@ from evalkit.adk.tools.cache import ToolCache
 from evalkit.config.settings import AgentOptions
 from evalkit.core.crashes import explain
 from evalkit.core.targets import TextId
-from evalkit.core.world import World
+from evalkit.parts.world import World
 from evalkit.store.records import Instructions
 
 SECONDS_TO_CLOSE = 10

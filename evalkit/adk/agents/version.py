@@ -19,8 +19,8 @@ from evalkit.adk.agents.digests import digest_instruction, digest_instructions
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.own_files import list_code, list_own_files, list_reached_files
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.core.functions import make_importable
 from evalkit.core.stubs import Stubs, write_stubs
+from evalkit.parts.functions import make_importable
 from evalkit.store.agent_version import AgentVersion, OwnFile
 
 _EXAM_CALLS = {"evalkit.evaluate", "evalkit.evaluate_async", "pytest.mark.evalkit"}

@@ -25,7 +25,7 @@ from evalkit.config.models import GeminiOptions, ModelOptions
 from evalkit.config.prices import read_prices
 from evalkit.config.settings import ModelSettings
 from evalkit.core.usage import Role
-from evalkit.core.world import World
+from evalkit.parts.world import World
 from evalkit.store.records import ModelInUse
 
 CALLS_PER_ATTEMPT = 4

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from evalkit._util.errors import BadInput
-from evalkit.core import functions
 from evalkit.core.case import Case
+from evalkit.parts import functions
 
 KEY = "tools.backend"
 

@@ -17,7 +17,7 @@ from evalkit.adk.tools.interception import Interception, intercepting
 from evalkit.adk.tools.stand_in import Body
 from evalkit.adk.tools.threads import ToolThreads
 from evalkit.config.tools import ToolOptions
-from evalkit.core.latency import drop_doubtful
+from evalkit.stats.latency import drop_doubtful
 
 
 class LiveTools:

@@ -14,7 +14,7 @@ from evalkit._util.files import parse_yaml, read_text, unfenced
 from evalkit._util.options import absolute
 from evalkit._util.yaml_loader import Loader
 from evalkit.config.overrides import parse
-from evalkit.core.registry import installed
+from evalkit.parts.registry import installed
 
 NAME = "evalkit.yaml"
 MAX_BYTES = 2**18

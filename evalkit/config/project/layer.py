@@ -19,9 +19,9 @@ from evalkit.config.project.file import NAME, ProjectFile, find_path, is_file_ch
 from evalkit.config.project.sections import Sections, read_sections
 from evalkit.config.settings import ProjectUse
 from evalkit.config.trees import Tree, only, without
-from evalkit.core.registry import installed
-from evalkit.core.task import CASE_KEYS, Task
-from evalkit.core.world import World
+from evalkit.parts.registry import installed
+from evalkit.parts.task import CASE_KEYS, Task
+from evalkit.parts.world import World
 
 _OF_THE_USERS_EXAM = (
     *("agent", "judge", "audit", "tools", "instruction", "baseline", "baseline_model", "install"),

@@ -19,7 +19,7 @@ from evalkit.config.models import MODELS, ModelOptions
 from evalkit.config.project import paths
 from evalkit.config.project.file import Place, ProjectFile
 from evalkit.config.settings import AgentOptions, Settings
-from evalkit.core.registry import installed
+from evalkit.parts.registry import installed
 
 _DEFAULT_KINDS = {"world": "dinner", "model": "auto", "loop": "none", "source": "file"}
 _REFUSED = {

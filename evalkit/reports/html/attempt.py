@@ -8,7 +8,7 @@ from evalkit._util.errors import describe
 from evalkit.config.settings import choose
 from evalkit.core.alignment import signature
 from evalkit.core.verdict import Attempt
-from evalkit.core.world import World
+from evalkit.parts.world import World
 from evalkit.reports.changes import find_expected_changes, pair_changes
 from evalkit.reports.html.calls import steps_of
 from evalkit.reports.html.markup import load_macros

@@ -6,11 +6,11 @@ from itertools import chain, islice, starmap
 
 from markupsafe import Markup
 
-from evalkit.core.outline import Outline
 from evalkit.core.verdict import Attempt
 from evalkit.reports.html.attempt import AttemptView
 from evalkit.reports.html.markup import finished, link_case, load_macros
 from evalkit.reports.html.tags import filter_key
+from evalkit.stats.outline import Outline
 from evalkit.store.history import History
 from evalkit.store.records import Exam
 

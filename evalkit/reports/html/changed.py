@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from evalkit.core.figures import Metric
 from evalkit.core.verdict import Attempt
 from evalkit.reports.causes import Causes
 from evalkit.reports.flips import Flip, JudgeFlips, Side, list_flips, read_broken
 from evalkit.reports.html.attempt import AttemptView
 from evalkit.reports.html.markup import link_case, load_macros, render
+from evalkit.stats.figures import Metric
 from evalkit.store.run_ref import RunRef
 
 MOST_PAIRS = 500

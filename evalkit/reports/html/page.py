@@ -7,10 +7,8 @@ from markupsafe import Markup
 
 from evalkit._util.options import flattened
 from evalkit.core.expectations import describe_unchecked
-from evalkit.core.latency import Latency
-from evalkit.core.section import RESERVED_NAMES
-from evalkit.core.stats import Summary
 from evalkit.core.verdict import Attempt
+from evalkit.parts.section import RESERVED_NAMES
 from evalkit.reports import latency
 from evalkit.reports.causes import Causes
 from evalkit.reports.html import cases, tags, trend
@@ -23,6 +21,8 @@ from evalkit.reports.scoreboard import (
     describe_usage,
 )
 from evalkit.reports.sections import Content, list_bundled, list_contents
+from evalkit.stats.latency import Latency
+from evalkit.stats.summary import Summary
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import Exam

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from markupsafe import Markup
 
 from evalkit._util.digest import digest
-from evalkit.core.tags import TagSummary
 from evalkit.reports.html.markup import render
+from evalkit.stats.tags import TagSummary
 
 MOST_TAGS = 200
 

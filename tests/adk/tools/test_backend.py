@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from evalkit import Grade
-from evalkit.core.registry import installed
 from evalkit.core.transcript import Transcript
+from evalkit.parts.registry import installed
 from support.own import write
 from support.tools import by_case, flat, marks, results, sit, step, tool_case
 

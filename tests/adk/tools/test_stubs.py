@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from evalkit.reports.mlflow.traces import trace_of
+from evalkit.mlflow.traces import trace_of
 from evalkit.store.folder import RunFolder
 from support.own import examine, write
 from support.tools import by_case, flat, marks, results, sit, step, tool_case

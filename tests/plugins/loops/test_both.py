@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from evalkit.core.loop import Ending, Loop
-from evalkit.core.registry import Registration, installed
+from evalkit.parts.loop import Ending, Loop
+from evalkit.parts.registry import Registration, installed
 from support.command import ROOT
 from support.school import START, briefs, candidates, is_coaching
 from support.server import Blocked, Status

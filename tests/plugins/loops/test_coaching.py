@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit import Attempt, Case, Exchange, ToolCall, Transcript, Turn, Verdict
-from evalkit.runner.study import coach_prompt, coach_reply, validation
-from evalkit.runner.study.guidance import Guidance
+from evalkit.loop import coach_prompt, coach_reply, validation
+from evalkit.loop.guidance import Guidance
 from support.school import marked
 
 INSIDE = 'Book a table. Reply as:\n```json\n{"at": "19:00"}\n```'

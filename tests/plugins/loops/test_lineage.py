@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from evalkit.store.lineage import Candidate, find_divergence
+from evalkit.loop.record import Candidate, find_divergence
 from support.school import START
 
 

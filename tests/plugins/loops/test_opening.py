@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from evalkit.runner.study.coach_reply import restore_opening
+from evalkit.loop.coach_reply import restore_opening
 from support.school import START, candidates
 
 OPENING = "Sort the mail. Reply with one word and nothing else: lost, renew."

@@ -10,7 +10,7 @@ from google.adk.plugins import BasePlugin
 
 from evalkit import evaluate
 from evalkit.export.recipe import Recipe
-from evalkit.tasks import looping
+from evalkit.loop import prepare as looping
 from support.school import School, candidates, is_coaching
 from support.server import Call
 from support.tools import MCP_SERVER, MCP_TOOLSET, TOOLS, marks

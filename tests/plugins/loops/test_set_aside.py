@@ -1,7 +1,7 @@
 """A permanent error is the case's, or a candidate's, by who else has tried the case."""
 
 from evalkit import Ending, Loop
-from evalkit.core.registry import Registration, installed
+from evalkit.parts.registry import Registration, installed
 from support.server import Status
 
 

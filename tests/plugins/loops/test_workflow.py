@@ -6,7 +6,7 @@ from google.adk.agents import LlmAgent
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalkit.core.loop import Proposal
+from evalkit.parts.loop import Proposal
 from evalkit_plugins.loops.workflow.graph import Rounds
 from evalkit_plugins.loops.workflow.trimming import trim
 from support.school import briefs, candidates

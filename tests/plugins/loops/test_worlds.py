@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from evalkit.config.groups import CONF
-from evalkit.core.registry import installed
+from evalkit.loop.record import CoachReply
+from evalkit.parts.registry import installed
 from evalkit.store.folder import RunFolder
-from evalkit.store.lineage import CoachReply
 from support.school import briefs, candidates, is_coaching
 from support.server import simulating
 

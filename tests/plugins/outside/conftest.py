@@ -5,7 +5,7 @@ import pytest
 from hydra.core.config_store import ConfigStore
 from hydra.core.plugins import Plugins
 
-from evalkit.core.registry import installed
+from evalkit.parts.registry import installed
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
-from evalkit.core.registry import installed
-from evalkit.core.section import RESERVED_NAMES
+from evalkit.parts.registry import installed
+from evalkit.parts.section import RESERVED_NAMES
 from evalkit.store.folder import RunFolder
 from evalkit.store.records import Note
 from support.command import ROOT

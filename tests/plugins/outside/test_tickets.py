@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from evalkit.core.registry import installed
+from evalkit.parts.registry import installed
 from support.command import ROOT
 
 EXAMPLE = ROOT / "examples/tickets"

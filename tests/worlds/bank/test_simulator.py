@@ -5,7 +5,7 @@ import pytest
 from google.adk.models import LlmRequest
 from google.genai import types
 
-from evalkit.core.prompts import CoachBrief, GraderBrief, Marks, conversation
+from evalkit.parts.prompts import CoachBrief, GraderBrief, Marks, conversation
 from evalkit_plugins.judges.trajectory import Trajectory
 from evalkit_worlds.bank.simulator import RULES
 

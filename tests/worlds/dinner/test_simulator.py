@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 
 from evalkit import Exchange, Transcript
 from evalkit.config.models import DEFAULT_MODEL
-from evalkit.core.prompts import CoachBrief, GraderBrief, Marks, conversation
+from evalkit.parts.prompts import CoachBrief, GraderBrief, Marks, conversation
 from evalkit_worlds.dinner.world import Dinner
 
 SIX_RULES = {"diet", "allergy", "spice", "budget", "walk", "timing"}

@@ -1,0 +1,102 @@
+"""`dry_run=true`: says what a checked run would do and cost, in place of making it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from evalkit._util import terminal
+from evalkit._util.errors import Exit
+from evalkit._util.phrases import counted
+from evalkit.adk.agents.inventory import list_tools
+from evalkit.config.models import Limits
+from evalkit.config.settings import Settings
+from evalkit.core.usage import Role
+from evalkit.dry_run import display
+from evalkit.dry_run.earlier import find_earlier
+from evalkit.dry_run.estimator import Estimator
+from evalkit.dry_run.plan import Estimate, Plan
+from evalkit.dry_run.workload import Stage
+from evalkit.reports import console
+from evalkit.runner import tool_notice
+from evalkit.runner.context import RunContext
+from evalkit.store.folder import RunFolder
+from evalkit.store.outcome import Outcome
+from evalkit.store.records import Manifest
+from evalkit.store.sweep import JobSummary
+
+
+async def plan_run(
+    settings: Settings, context: RunContext, manifest: Manifest, stages: Sequence[Stage]
+) -> Outcome:
+    """`manifest` is the one that the run would have."""
+    try:
+        # Toolsets are named and not asked, since asking one starts its server.
+        inventory = list_tools(context.agent.app)
+        warnings = tool_notice.check_tools(inventory, context.tools, context.cases)
+        if settings.resume:
+            history = RunFolder(Path(settings.resume)).history()
+            stages = [stage.left_after(history) for stage in stages]
+        earlier = find_earlier(settings.runs_dir, manifest)
+        estimator = Estimator(context, manifest, earlier, inventory)
+        parts: dict[Role, list[Estimate]] = {}
+        for stage in stages:
+            for role, estimate in estimator.estimate(stage).items():
+                parts.setdefault(role, []).append(_allow_for_cache(estimate, stage, settings))
+    finally:
+        await context.agent.close()
+        await context.models.close()
+    roles = {role: Estimate.add_up(estimates) for role, estimates in parts.items()}
+    bounds = [stage.attempts for stage in stages if stage.attempts]
+    plan = Plan(
+        **dict(Estimate.add_up(list(roles.values()))),
+        attempts=sum(most for _, most in bounds) if len(bounds) == len(stages) else None,
+        fewest_attempts=sum(fewest for fewest, _ in bounds),
+        live_tools=tool_notice.list_live_tools(inventory, context.tools, context.cases),
+        roles=roles,
+        simulated=manifest.simulated,
+    )
+    console.show_header(manifest, context.models.in_use)
+    for line in tool_notice.describe_tools(inventory, context.tools, context.cases) + warnings:
+        terminal.say(line, "yellow")
+    display.show(plan, "Dry run: nothing was called, and no run was stored.")
+    _warn_of_caps(plan, settings.limits)
+    display.show_basis(plan)
+    return Outcome(Exit.DONE, {"name": manifest.name, "plan": plan.model_dump(mode="json")})
+
+
+def _allow_for_cache(estimate: Estimate, stage: Stage, settings: Settings) -> Estimate:
+    if settings.cache == "replay":
+        return Estimate(basis=["cache=replay calls no model."])
+    if stage.fresh or not (settings.cache and any(settings.cache_folder.glob("*/*.json"))):
+        return estimate
+    return Estimate(
+        model_calls=estimate.model_calls and (0, estimate.model_calls[1]),
+        cost=estimate.cost and (0, estimate.cost[1]),
+        unpriced=estimate.unpriced,
+        basis=[*estimate.basis, "The cache may hold any of the replies, outside a gate."],
+    )
+
+
+def _warn_of_caps(plan: Plan, limits: Limits) -> None:
+    caps = [("calls", limits.calls, plan.model_calls), ("cost", limits.cost, plan.cost)]
+    for key, cap, needed in caps:
+        if cap and needed and needed[1] > cap:
+            likely = "would probably" if needed[0] > cap else "may"
+            terminal.warn(f"limits.{key}={cap:g} {likely} stop the run before its end.")
+
+
+def plan_sweep(jobs: Sequence[tuple[JobSummary, Plan | None]]) -> Outcome:
+    """A job that was refused has no plan, and the sweep then has no total."""
+    plans = [plan for _, plan in jobs if plan]
+    total = Plan.combine(plans) if len(plans) == len(jobs) else None
+    display.show_jobs(jobs)
+    if total:
+        display.show(total, f"Dry run of {counted(len(jobs), 'job')}, in all:")
+    report = {
+        "plan": total and total.model_dump(mode="json"),
+        "jobs": [
+            row.model_dump(mode="json", include={"job", "exit_code", "stopped"})
+            | {"plan": plan and plan.model_dump(mode="json")}
+            for row, plan in jobs
+        ],
+    }
+    return Outcome(Exit.worst(Exit(row.exit_code) for row, _ in jobs), report)

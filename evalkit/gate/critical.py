@@ -1,0 +1,34 @@
+"""The critical cases outside `test`. They are no evidence, but no candidate may break one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from evalkit._util.errors import BadInput
+from evalkit.core.case import Case, Split
+from evalkit.evalsets import splits
+from evalkit.parts.world import World
+
+
+class Outside(NamedTuple):
+    case: Case
+    split: Split | None
+    """`None` for a case that only a plain exam runs."""
+
+
+def find_outside(world: World, test: Sequence[Case]) -> dict[str, Outside]:
+    """By their ids, with the split added where a world uses one id in several."""
+    found = [
+        Outside(case, split)
+        for split in splits.available(world, ("train", "val"))
+        for case in splits.cases_of(world, split)
+    ]
+    times = Counter(case.id for case in (*test, *(each.case for each in found)))
+    with suppress(BadInput):  # as where they are those of a split that the world lacks
+        found += [Outside(case, None) for case in world.default_cases() if case.id not in times]
+    return {
+        f"{case.id} ({split})" if times[case.id] > 1 else case.id: Outside(case, split)
+        for case, split in found
+        if case.critical
+    }

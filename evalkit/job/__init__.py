@@ -1,0 +1,1 @@
+"""From a command's settings to a run: what every task builds on."""

@@ -1,0 +1,56 @@
+"""Refuses the keys of a command line that would otherwise be ignored in silence."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from evalkit._util.errors import BadInput
+from evalkit._util.phrases import listed
+from evalkit.config.settings import Settings
+from evalkit.parts.registry import installed
+from evalkit.store.folder import RunFolder
+
+_MOST_NAMED = 4
+
+
+def check_keys(settings: Settings) -> None:
+    """A key of the project file, or of an earlier run, is for whichever tasks read it."""
+    task = settings.task.part
+    if settings.dry_run and not task.accepts("dry_run"):
+        raise BadInput(
+            f"task={task.name} has no dry run, so nothing was done. "
+            "dry_run=true is for exams, loops, gates and sweeps of them."
+        )
+    for key in _list_set(settings):
+        if not task.accepts(key):
+            mend = task.instead.get(key.partition(".")[0]) or _name_readers(key)
+            raise BadInput(f"task={task.name} does not read {key}. Drop {key}=. {mend}")
+    if settings.resume:
+        stored = RunFolder(Path(settings.resume)).manifest.config
+        for key in ("name", "only"):
+            if key in settings.given and getattr(settings, key) != stored.get(key):
+                raise BadInput(f"A resume cannot change {key}=. Drop it, or start a new run.")
+
+
+def refuse(settings: Settings, keys: Iterable[str], why: str) -> None:
+    """For keys that a task reads only at times. `why` may name the `{key}`."""
+    typed = {key.partition(".")[0] for key in _list_set(settings)}
+    if key := next((each for each in keys if each in typed), None):
+        raise BadInput(why.format(key=key))
+
+
+def _list_set(settings: Settings) -> list[str]:
+    """The typed keys, but for those such as `loop=none`, which ask for nothing."""
+    return sorted(key for key in settings.given if not _is_off(settings, key))
+
+
+def _is_off(settings: Settings, key: str) -> bool:
+    value: object = settings
+    for step in key.split("."):
+        value = getattr(value, step, value)
+    return value is None or value is False
+
+
+def _name_readers(key: str) -> str:
+    offers = installed().offers["task"]
+    readers = [f"task={name}" for name, each in offers.items() if each.part.accepts(key)]
+    return f"It is for {listed(readers, _MOST_NAMED)}." if readers else ""

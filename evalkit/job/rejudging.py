@@ -1,0 +1,183 @@
+"""An earlier run's transcripts, made ready to be graded again."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from google.adk.models import BaseLlm
+
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput, unknown
+from evalkit.adk.models import credentials
+from evalkit.adk.models.access import ModelAccess
+from evalkit.config.settings import ModelSettings, Settings
+from evalkit.core.case import Case
+from evalkit.core.transcript import Transcript
+from evalkit.core.usage import Role
+from evalkit.core.verdict import Attempt
+from evalkit.job.keys import refuse
+from evalkit.job.prepare import build_judging_context, offer_backend
+from evalkit.job.selection import check_unsealed, keep_tagged
+from evalkit.parts.world import World
+from evalkit.reports.console import shortest
+from evalkit.runner.context import RunContext
+from evalkit.runner.exam import Run
+from evalkit.runner.judging import JudgeSet
+from evalkit.store.earlier import EarlierRun
+from evalkit.store.folder import RunFolder
+from evalkit.store.records import Exam, ExamRole
+from evalkit.store.selection import Selection
+
+
+@dataclass(frozen=True)
+class StoredAttempts:
+    """The attempts of a run's main exam."""
+
+    folder: RunFolder
+    exam: Exam
+    attempts: dict[tuple[str, int], Attempt]
+    selection: Selection | None = None
+
+    @classmethod
+    def of(cls, folder: RunFolder, exam: Exam, attempts: Iterable[Attempt]) -> StoredAttempts:
+        return cls(folder, exam, {(each.case.id, each.repeat): each for each in attempts})
+
+    def only(self, ids: Collection[str]) -> StoredAttempts:
+        wanted = set(ids)
+        kept = [name for name in self.exam.cases if name in wanted]
+        exam = self.exam.model_copy(update={"cases": kept, "skipped": {}})
+        attempts = (each for each in self.attempts.values() if each.case.id in wanted)
+        selection = self.selection and self.selection.model_copy(update={"cases": len(kept)})
+        return replace(self.of(self.folder, exam, attempts), selection=selection)
+
+    def tagged(self, tags: list[str]) -> StoredAttempts:
+        check_unsealed(self.exam.split)
+        total = len(self.exam.cases) + len(self.exam.skipped)
+        selection = self.selection or Selection(cases=total, of=total)
+        marked = replace(self, selection=selection.model_copy(update={"tags": tags}))
+        return marked.only([case.id for case in keep_tagged(self.cases, tags, self.cases)])
+
+    @property
+    def cases(self) -> list[Case]:
+        return list({each.case.id: each.case for each in self.attempts.values()}.values())
+
+    @property
+    def missing(self) -> int:
+        """Attempts with no answer to judge, because the run stopped or the agent's model failed."""
+        answered = sum(not each.transcript.error for each in self.attempts.values())
+        return len(self.exam.cases) * self.exam.repeats - answered
+
+    @property
+    def identity(self) -> dict[str, object]:
+        return {"source run": self.folder.manifest.id, "cases": sorted(self.exam.cases)}
+
+    def introduce(self) -> None:
+        here = shortest(self.folder.path)
+        terminal.say(f"Judging the stored transcripts of {here}. The agent is not called.")
+        if self.exam.skipped:
+            terminal.say(
+                f"Left out, as that run skipped them: {len(self.exam.skipped)} of its cases."
+            )
+        if self.missing:
+            terminal.warn(
+                f"That run has no answer for {self.missing} of its attempts. Finish it with "
+                f"resume={here}, then resume this one."
+            )
+
+    def announce(self, run: Run, name: str = "exam", role: ExamRole = "main") -> Exam:
+        exam = self.exam
+        if self.selection:
+            run.note(self.selection)
+        return run.announce(
+            name, self.cases, exam.instructions, role=role, split=exam.split, repeats=exam.repeats
+        )
+
+    async def judge(self, run: Run, exam: Exam, *, fresh: bool = False) -> list[Attempt]:
+        async def answer(case: Case, repeat: int) -> Transcript:
+            return self.attempts[case.id, repeat].transcript
+
+        held = [(each.case, each.repeat) for each in self.attempts.values()]
+        return await run.judge(exam, held, answer, fresh=fresh)
+
+
+def prepare_rejudging(settings: Settings) -> tuple[Settings, RunContext, StoredAttempts]:
+    """Checks all that judging the transcripts of `run=` needs."""
+    if not settings.resume and "cases" not in settings.given:
+        # The earlier run's `cases` chose what it ran, which for a loop is not its main exam.
+        settings = settings.model_copy(update={"cases": None})
+    if not settings.resume and "tags" not in settings.given:
+        settings = settings.model_copy(update={"tags": None})
+    stored = _open(settings)
+    if stored.selection and stored.selection.failed_in:
+        settings = settings.model_copy(update={"only": "failed"})  # which the run's name shows
+    context = _build_context(settings)
+    # The judges' checks only: no scenario is played, so no model is needed for the user.
+    context.check_cases([case.model_copy(update={"scenario": None}) for case in stored.cases])
+    # The answers stay those of the model that gave them: above all, they stay simulated.
+    context.models.in_use[:0] = [
+        model.model_copy(update={"credentials": ""})
+        for model in stored.folder.manifest.models
+        if model.role in ("agent", "user")
+    ]
+    return settings, context, stored
+
+
+def _open(settings: Settings) -> StoredAttempts:
+    """What `run=` and `cases=` ask for."""
+    run = EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task.name)
+    why = "{key}= cannot change stored transcripts. Drop it, or run anew."
+    refuse(settings, ("instruction", "split", "repeats"), why)
+    stored = StoredAttempts.of(run.folder, run.exam, run.attempts)
+    stored = replace(stored, selection=run.history.read(Selection))
+    if settings.tags is not None:
+        stored = stored.tagged(settings.tags)
+    if settings.cases is None:
+        return stored
+    if not settings.cases:
+        raise BadInput("cases is an empty list. Name a case, or leave it out to judge them all.")
+    held = dict.fromkeys(case.id for case in stored.cases)
+    for name in settings.cases:
+        if name not in held:
+            raise unknown("stored case", name, held)
+    return stored.only(settings.cases)
+
+
+class _GraderFollowsAgent(Exception):
+    pass
+
+
+class _WithoutAgent(ModelAccess):
+    """Serves every model that can be chosen without loading the user's agent."""
+
+    def __init__(self, settings: ModelSettings, world: World) -> None:
+        super().__init__(settings, world)
+        unchosen = (settings.grader or settings.model).kind == "auto"
+        self._follows_agent = bool(settings.agent.path) and unchosen
+
+    def for_role(self, role: Role, default: str | None = None) -> BaseLlm:
+        if self._follows_agent and not default:
+            raise _GraderFollowsAgent
+        return super().for_role(role, default)
+
+
+def _build_context(settings: Settings) -> RunContext:
+    world = settings.world.part(settings.world.options)
+    if settings.agent.path and Path(settings.agent.path).exists():
+        # The grader's key may be beside the agent.
+        credentials.load_dotenv(Path(settings.agent.path).absolute())
+    credentials.load_dotenv(Path.cwd())
+    offer_backend(settings, world)
+    with suppress(_GraderFollowsAgent):
+        models = _WithoutAgent(settings.models, world)
+        judge_set = JudgeSet.build(settings.judge, settings.audit, world, models)
+        return RunContext(world, models, judge_set)
+    try:
+        return build_judging_context(settings)
+    except BadInput as problem:
+        raise BadInput(
+            f"{problem}\nThe grader follows the agent's model. To do without the agent, choose "
+            "one, as in grader=gemini."
+        ) from None

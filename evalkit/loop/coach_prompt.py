@@ -1,0 +1,123 @@
+"""Writes the coach's brief for one text: the evidence, the user's guidance and the task."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from evalkit.core.case import Case
+from evalkit.core.targets import TextId
+from evalkit.core.verdict import Attempt
+from evalkit.loop import coach_examples, evidence
+from evalkit.loop.guidance import Guidance
+from evalkit.parts.prompts import CoachBrief
+
+ANSWERS_SHARE = 0.4
+"""Of `loop.brief_chars`, the most that the list of right answers takes."""
+LONGEST_DESCRIPTION = 600
+
+_CHOICE = """\
+Write a better instruction. Keep its opening word for word. Give every right answer one short \
+line, or improve the line that it has: its exact name with no markup, what sets its messages apart \
+from those of the others, and in brackets their most telling words. Go by the messages, not by \
+what the name suggests. End by repeating the output format that the opening asks for."""
+_RULES = """\
+Write a better instruction. The agent will meet new messages and see only your text, so teach it \
+the facts, rules and distinctions that the failures show, one short line each. Copy no case, and \
+name nobody from one. Keep what works, and end with the required output format."""
+_DESCRIPTION = """\
+"instruction" holds the description of the tool {tool}, from which the agent learns when and how \
+to call it. Write a better description: what the tool does, when to use it and when not, and what \
+its arguments must be, as far as the evidence shows. Copy no case, and invent no ability."""
+_FOR_FIELD = {
+    "tried": 'The changes in "tried" did not help, so try something else.',
+    "keep": 'Your text must hold each passage in "keep" word for word.',
+    "advice": 'Follow "advice", which comes from the agent\'s owner.',
+}
+
+
+def write(
+    name: str,
+    texts: Mapping[str, str],
+    attempts: Sequence[Attempt],
+    limit: int,
+    *,
+    guidance: Guidance,
+    unattempted: Sequence[Case] = (),
+    tried: Sequence[dict[str, str]] = (),
+) -> CoachBrief:
+    """For the text `name` of a candidate's `texts`. The evidence takes at most `limit` characters.
+
+    It has no attempts if all that failed was the doing of other agents.
+    """
+    target = TextId.parse(name)
+    graded = [each for each in attempts if each.graded]
+    # A tool's description is named for one agent, but others may share the tool.
+    own = [each for each in graded if target.kind == "tool" or _took_part(target.agent, each)]
+    if _has_failure(graded) and not _has_failure(own):
+        own = []
+    # Which cases reach an agent that sees only some is not known until they are run.
+    cases = [*(each.case for each in own), *(unattempted if own == graded else ())]
+    answers = evidence.list_answers(cases, int(limit * ANSWERS_SHARE))
+    news = [each for each in own if not _is_told_by(answers, each)] or own
+    examples = evidence.fit_attempts(news, limit - len(json.dumps(answers, ensure_ascii=False)))
+    left_out = len(news) - len(examples)
+    brief = CoachBrief(
+        agent=target.agent,
+        instruction=texts[name],
+        tools=_describe_tools(target, texts, guidance),
+        answers=answers,
+        attempts=examples,
+        left_out=f"{left_out} more attempts" if left_out else None,
+        tried=list(tried),
+        keep=list(guidance.keep.get(name, ())),
+        advice=guidance.advice,
+    )
+    task = _CHOICE if _is_choice(answers) else _RULES
+    if target.kind == "tool":
+        task = _DESCRIPTION.format(tool=target.tool)
+    extras = (sentence for field, sentence in _FOR_FIELD.items() if getattr(brief, field))
+    brief.task = " ".join([task, *extras])
+    return brief
+
+
+def choose_example(brief: CoachBrief) -> tuple[str, str]:
+    """A brief with the same task, and its reply."""
+    if brief.task.startswith(_CHOICE):
+        return coach_examples.CHOICE
+    return coach_examples.RULES if brief.task.startswith(_RULES) else coach_examples.DESCRIPTION
+
+
+def keeps_opening(brief: CoachBrief) -> bool:
+    """Advice may ask for another opening, as "Write in French" does."""
+    return brief.task.startswith(_CHOICE) and not brief.advice
+
+
+def _is_choice(answers: Mapping[str, list[str]]) -> bool:
+    """Whether the agent picks among fixed answers, as it does if most of them come up again."""
+    return 1 < len(answers) <= sum(map(len, answers.values())) * 2 / 3
+
+
+def _took_part(agent: str, attempt: Attempt) -> bool:
+    """An attempt that ended before any model answered may be any agent's doing."""
+    calls = attempt.transcript.model_calls
+    return not calls or any(call.agent == agent for call in calls)
+
+
+def _has_failure(attempts: Sequence[Attempt]) -> bool:
+    return any(each.status == "failed" for each in attempts)
+
+
+def _is_told_by(answers: Mapping[str, list[str]], attempt: Attempt) -> bool:
+    """A full score without tools adds nothing to the case's line among the right answers."""
+    if attempt.score != 1 or attempt.transcript.tool_calls:
+        return False
+    return any(turn.user in answers.get(turn.reference or "", ()) for turn in attempt.case.turns)
+
+
+def _describe_tools(target: TextId, texts: Mapping[str, str], guidance: Guidance) -> dict[str, str]:
+    return {
+        tool: evidence.cut(
+            texts.get(TextId(target.agent, "tool", tool).name, description), LONGEST_DESCRIPTION
+        )
+        for tool, description in guidance.tools.get(target.agent, {}).items()
+        if tool != target.tool
+    }

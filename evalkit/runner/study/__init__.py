@@ -1,1 +1,0 @@
-"""The core's half of a loop. `evalkit.loop` holds what a loop's author sees of it."""

@@ -1,0 +1,1 @@
+"""Statistics: what many attempts amount to, and how sure that is."""

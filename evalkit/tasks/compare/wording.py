@@ -1,0 +1,181 @@
+"""A comparison in words, for the terminal and for Markdown alike."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+
+from evalkit._util import phrases
+from evalkit.gate import wording as gate_wording
+from evalkit.reports.flips import JudgeFlips, with_overall
+from evalkit.reports.scoreboard import describe_cost
+from evalkit.stats.paired import MetricChange
+from evalkit.store.agent_version import UNVERSIONED
+from evalkit.tasks.compare.record import Comparison
+
+Quote = Callable[[str], str]
+"""Makes text from a user or a model safe where it is to be shown."""
+
+MOST_LISTED = 20
+MOST_CHARACTERS = 300
+
+FIGURES = ["measure", "cases", "baseline", "run", "difference", "90% interval", "p", "adjusted", ""]
+
+
+def headline(comparison: Comparison) -> str:
+    change = comparison.rows[0].change
+    label = " (simulated)" if comparison.simulated else ""
+    cases = phrases.counted(change.cases, "paired case")
+    rates = f"{gate_wording.rates(change)} passing, on {cases}"
+    if comparison.regression and not comparison.rows[0].is_regression(comparison.margin or 0):
+        # The pass rate may even have risen, so it must not read as the evidence.
+        return f"{_name_finding(comparison)}{label}. Overall: {rates}"
+    return f"{_name_finding(comparison)}{label}: {rates}"
+
+
+def _name_finding(comparison: Comparison) -> str:
+    overall, margin = comparison.rows[0], comparison.margin
+    if overall.is_regression(margin or 0):
+        return "Significant regression"
+    if comparison.broken_critical:
+        return "A critical case broke"
+    if comparison.new_crashes:
+        return "A new kind of crash"
+    if comparison.regression:
+        return "Significant regression in a judge's own figures"
+    if margin:
+        return gate_wording.no_worse(margin, shown=bool(comparison.no_worse)).capitalize()
+    return (
+        "Significantly better" if overall.significant else "No significant change in the pass rate"
+    )
+
+
+def worse_judges(comparison: Comparison, quote: Quote) -> Iterator[str]:
+    """The judges' own figures that make it a regression, unless the pass rate has told of it."""
+    overall, *rows = comparison.rows
+    margin = comparison.margin or 0
+    worse = [row for row in rows if row.is_regression(0 if row.kind == "count" else margin)]
+    by_pass_rate = {row.judge for row in worse if row.kind == "pass_rate"}
+    for row in worse:
+        audit = row.judge in comparison.audit
+        quoted = row.model_copy(update={"judge": quote(str(row.judge))})
+        if row.kind == "count":
+            yield gate_wording.count_worse(quoted.model_copy(update={"name": quote(row.name)}))
+        elif (audit or not overall.is_regression(margin)) and (
+            row.kind == "pass_rate" or row.judge not in by_pass_rate
+        ):
+            yield gate_wording.judge_worse(quoted, audit=audit)
+
+
+def list_judge_flips(comparison: Comparison) -> list[JudgeFlips]:
+    overall, *rows = (row for row in comparison.rows if row.kind == "pass_rate")
+    judges = [JudgeFlips(row.judge, row.judge in comparison.audit, row.change) for row in rows]
+    return with_overall(overall.change, judges)
+
+
+def breakage(comparison: Comparison, quote: Quote) -> Iterator[str]:
+    return gate_wording.breakage(
+        comparison.broken_critical, comparison.new_crashes, lambda text: quote(clipped(text))
+    )
+
+
+def caveats(comparison: Comparison, quote: Quote) -> Iterator[str]:
+    sides = {"baseline": comparison.baseline, "run": comparison.run}
+    simulated = [name for name, side in sides.items() if side.simulated]
+    if len(simulated) == 2:
+        yield "Both runs are simulated, and say nothing about a real model."
+    elif simulated:
+        yield f"Only the {simulated[0]} is simulated, so the difference says nothing of the agent."
+    unpaired = comparison.unpaired
+    for names, how in (
+        (unpaired.only_in_baseline, "only in the baseline"),
+        (unpaired.only_in_run, "only in the run"),
+        (unpaired.changed, "with the same id but other content"),
+    ):
+        if names:
+            yield f"The exams had different cases. Left out, {how}: {listed(names, quote)}."
+    for name, side in sides.items():
+        if side.errors:
+            yield f"In the {name}, {side.errors} of the attempts had an error, which is no failure."
+        if side.unfinished:
+            yield f"In the {name}, {side.unfinished} of the attempts were not finished."
+    if unpaired.ungraded:
+        yield f"Left out, as one side did not grade them: {listed(unpaired.ungraded, quote)}."
+    if folded := comparison.rows[0].change.folded:
+        yield phrases.copies(folded)
+    if not comparison.same_judges:
+        yield "The judges or their options differ, so a difference may be theirs, not the agent's."
+    if comparison.judge_changes:
+        yield f"Changed in the judges: {listed(comparison.judge_changes, quote)}."
+    if comparison.agent_changes is None:
+        yield f"{UNVERSIONED}."
+    elif comparison.agent_changes:
+        yield f"Changed in the agent: {listed(comparison.agent_changes, quote)}."
+
+
+def figures(comparison: Comparison, quote: Quote) -> list[list[str]]:
+    return [_figure(row, comparison.margin, quote) for row in comparison.rows]
+
+
+def describe_audit(comparison: Comparison, quote: Quote) -> Iterator[str]:
+    """What it found, which the lists of fixed and broken cases leave out."""
+    for judge, audit, change in list_judge_flips(comparison):
+        if judge and audit:
+            broken = f": {listed(change.fell, quote)}" if change.fell else ""
+            counts = f"fixed {len(change.rose):,}, broken {len(change.fell):,}"
+            yield f"By {quote(judge)} (audit): {counts}{broken}"
+
+
+def _figure(row: MetricChange, margin: float | None, quote: Quote) -> list[str]:
+    change = row.change
+    name = row.name.replace("_", " ")
+    if row.kind == "count":
+        name = f"{quote(name)} per attempt{' (guarded)' if row.guarded else ''}"
+    if row.kind == "pass_rate":
+        levels = map(phrases.percent, (change.before, change.after))
+        moved = [
+            f"{phrases.points(change.difference)} points",
+            gate_wording.interval(change, margin),
+        ]
+    else:
+        levels = map("{:.2f}".format, (change.before, change.after))
+        ends = " to ".join(map(phrases.signed, change.interval))
+        moved = [phrases.signed(change.difference), ends]
+    return [
+        f"{quote(row.judge)}: {name}" if row.judge else name,
+        str(change.cases),
+        *levels,
+        *moved,
+        phrases.p_value(min(change.p_higher, change.p_lower), bare=True),
+        "" if row.p_adjusted is None else phrases.p_value(row.p_adjusted, bare=True),
+        row.significant or "",
+    ]
+
+
+def config(comparison: Comparison, quote: Quote) -> list[list[str]]:
+    return [
+        [quote(key), *(quote(clipped(_value(each))) for each in values)]
+        for key, values in comparison.config.items()
+    ]
+
+
+def _value(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def cost(comparison: Comparison) -> list[list[str]]:
+    sides = comparison.baseline.usage, comparison.run.usage
+    rows = [
+        ["model calls", *(f"{each.calls:,}" for each in sides)],
+        ["replies reused", *(f"{each.reused:,}" for each in sides)],
+        ["tokens in", *(f"{each.input_tokens:,}" for each in sides)],
+        ["tokens out", *(f"{each.output_tokens:,}" for each in sides)],
+        ["cost", *map(describe_cost, sides)],
+    ]
+    return [row for row in rows if row[1:] != ["0", "0"]]
+
+
+def listed(names: Sequence[str], quote: Quote) -> str:
+    return phrases.listed([quote(clipped(name)) for name in names], MOST_LISTED) or "none"
+
+
+def clipped(text: str) -> str:
+    return text if len(text) <= MOST_CHARACTERS else f"{text[:MOST_CHARACTERS]} ..."

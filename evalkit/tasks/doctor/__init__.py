@@ -1,0 +1,1 @@
+"""`task=doctor`: checks the set-up before anything is spent."""

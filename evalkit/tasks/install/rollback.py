@@ -1,0 +1,66 @@
+"""`task=rollback`: restores what the last install replaced."""
+
+from functools import partial
+
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput
+from evalkit.adk.agents import loading
+from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.config.settings import Settings
+from evalkit.store.folder import RunFolder
+from evalkit.store.install_path import Place
+from evalkit.store.ledger import Entry, FileChange, Ledger
+from evalkit.store.locate import locate
+from evalkit.store.outcome import Outcome
+from evalkit.tasks.install import alias, changes
+
+
+async def perform(settings: Settings) -> Outcome:
+    place = Place.at(settings.install.path)
+    run_id = locate(settings.run, settings.runs_dir, "run").manifest.id if settings.run else None
+    entry = changes.roll_back(place, run_id, partial(_check_unused, settings, place))
+
+    terminal.say(f"Rolled back the install of {entry.run_dir.name}.", "bold")
+    ledger, restored, withdrawn = Ledger(place.folder), {}, {}
+    for change in entry.changes:
+        path = place.folder / change.file
+        if change.after and not ledger.copy(change.after).read_bytes():
+            terminal.say(f"Emptied: {path}")
+            terminal.warn(
+                f"The instruction of {change.agent} was a function. The `or` in the line that "
+                "task=install printed returns to it. Without that, the agent has no instruction."
+            )
+        else:
+            terminal.say(f"{'Restored' if change.after else 'Removed, being the first'}: {path}")
+        if text := changes.text_of(ledger, change.after):
+            restored[change.agent] = text
+        elif text := changes.text_of(ledger, change.before):
+            withdrawn[change.agent] = text
+    # The alias is in the store that the install used, wherever this command is run from.
+    runs_dir = entry.runs_dir if entry.runs_dir.is_dir() else settings.runs_dir
+    aliases = alias.move(
+        entry.app, restored, runs_dir, options=settings.mlflow, withdrawn=withdrawn
+    )
+    files = {change.agent: str(place.folder / change.file) for change in entry.changes}
+    return Outcome(report={"rollback": {"files": files, "aliases": aliases}})
+
+
+def _check_unused(settings: Settings, place: Place, entry: Entry, change: FileChange) -> None:
+    """Refuses to remove a file without which the agent may not start."""
+    if settings.install.force and "install.force" in settings.given:
+        return
+    path = place.folder / change.file
+    refusal = f"Not rolled back: {path} has no earlier text to return to, and"
+    try:
+        spec = settings.agent.path or RunFolder(entry.run_dir).manifest.config["agent"]["path"]
+        own = AgentUnderTest(loading.load(spec).app).list_texts() if spec else {}
+    except BadInput as error:
+        raise BadInput(
+            f"{refusal} the agent may need it. {error} "
+            "Name the agent with agent.path, or remove the file anyway with install.force=true."
+        ) from None
+    if own.get(change.agent, "").strip() == path.read_text("utf-8", "replace").strip():
+        raise BadInput(
+            f"{refusal} the agent {change.agent} would not start without it. "
+            "Put its earlier instruction back in its code, then roll back again."
+        )

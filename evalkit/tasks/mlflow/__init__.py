@@ -1,0 +1,1 @@
+"""`task=sync` and `task=ui`, which work on the MLflow store."""

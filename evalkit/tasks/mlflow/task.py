@@ -1,0 +1,32 @@
+"""`task=sync` and `task=ui`."""
+
+from evalkit.job.job import Job
+from evalkit.parts.task import Task
+from evalkit.store.outcome import Outcome
+
+
+class Sync(Task):
+    """Upload run= to MLflow, or every run that is not there yet."""
+
+    name = "sync"
+    reads = ("run",)
+    example = "run=last"
+    loads_adk = False
+
+    async def perform(self, job: Job) -> Outcome:
+        from evalkit.tasks.mlflow.sync import perform
+
+        return await perform(job.settings)
+
+
+class Ui(Task):
+    """Open the MLflow UI on this store."""
+
+    name = "ui"
+    example = "ui.port=5001"
+    loads_adk = False
+
+    async def perform(self, job: Job) -> Outcome:
+        from evalkit.tasks.mlflow.ui import perform
+
+        return await perform(job.settings)

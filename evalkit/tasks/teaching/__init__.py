@@ -1,1 +1,0 @@
-"""Teaching a judge: its rubric is rewritten from some labels, and tested on the others."""

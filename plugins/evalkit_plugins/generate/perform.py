@@ -1,0 +1,179 @@
+"""`task=generate`: a model drafts cases for a person to correct. No agent or tool is run."""
+
+import math
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from evalkit._util import terminal
+from evalkit._util.errors import BadInput, Exit, Halt, ProviderError
+from evalkit._util.phrases import counted
+from evalkit.adk.agents.inventory import list_tools
+from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.adk.models import credentials
+from evalkit.adk.models.access import ModelAccess
+from evalkit.adk.models.client import LlmClient
+from evalkit.config.settings import Settings
+from evalkit.core.case import SPLITS, Case
+from evalkit.core.usage import Usage
+from evalkit.evalsets import splits
+from evalkit.job.worlds import build_world
+from evalkit.parts.world import World, known_cases
+from evalkit.reports.console import shortest, show_models
+from evalkit.reports.scoreboard import describe_usage
+from evalkit.runner import instructions
+from evalkit.store.outcome import Outcome
+from evalkit_plugins.generate import output, prompt
+from evalkit_plugins.generate.drafts import Drafts
+from evalkit_plugins.generate.options import GenerateOptions
+from evalkit_plugins.generate.prompt import KINDS, Kind, Tool
+
+TRIES = 3
+"""The most calls that are made, for each that would do if every draft were kept."""
+
+_DROPPED = {
+    "near_copy": "nearly copied another case",
+    "unknown_tool": "called a tool that the agent lacks",
+    "malformed": "had no readable message or rubric",
+}
+
+
+async def perform(settings: Settings, options: GenerateOptions, agent: object = None) -> Outcome:
+    output.check_new(options.out)
+    world = build_world(settings)
+    unsealed, known = _read_cases(world)
+    model = getattr(settings.model, "name", settings.default_model)
+    subject = AgentUnderTest.load(settings.agent, world, model, agent)
+    credentials.load_dotenv(Path.cwd())
+    models = ModelAccess(settings.models, world, subject.root_model)
+    try:
+        writer = LlmClient(models.for_role("coach"))
+        if models.in_use[0].simulated:
+            raise BadInput("The simulator cannot draft cases. Set coach=gemini, openai or litellm.")
+        texts = _read_instructions(settings, world, subject)
+        tools = await _list_tools(subject)
+        if not (texts or tools or unsealed):
+            raise BadInput(
+                "The agent has no instruction or tool to draft from. "
+                "Describe its job in a file, and name that with instruction=FILE."
+            )
+        described = prompt.describe_agent(texts, tools, options.brief_chars)
+        examples = prompt.choose_examples(unsealed)
+        show_models(models.in_use)
+        terminal.say(
+            f"Drafting {counted(options.count, 'case')} from {counted(len(texts), 'instruction')}, "
+            f"{counted(len(tools), 'tool')} and {counted(len(examples), 'example')}."
+        )
+        drafts = Drafts(tools, map(prompt.first_message, known))
+        try:
+            stop = await _draft(writer, described, examples, drafts, options)
+        finally:  # an interruption too keeps what has been paid for
+            saved = output.save(drafts.kept, writer.model, options.out) if drafts.kept else None
+            _show(drafts, saved)
+    finally:
+        await subject.close()
+        await models.close()
+    usage = sum(models.tracker.take().values(), Usage())
+    terminal.say(f"Usage (coach): {describe_usage(usage)}", "dim")
+    report = {
+        "generate": {
+            "out": saved and str(saved),
+            "asked": options.count,
+            "written": len(drafts.kept),
+            "kinds": {kind.tag: drafts.count(kind.tag) for kind in KINDS},
+            "dropped": {why: drafts.dropped[why] for why in _DROPPED},
+        },
+        "usage": usage.model_dump(),
+    }
+    if stop:
+        terminal.complain(stop)
+        return Outcome(stop.code, report | {"stopped": str(stop)})
+    return Outcome(Exit.DONE, report)
+
+
+def _read_cases(world: World) -> tuple[list[Case], list[Case]]:
+    """The cases that the model may be shown, and all those that a draft may not copy."""
+    if (unsealed := world.unsealed_cases()) is None:
+        found = splits.available(world, SPLITS)
+        return found.get("train", []), [case for cases in found.values() for case in cases]
+    return unsealed, known_cases(world) or []
+
+
+def _read_instructions(settings: Settings, world: World, subject: AgentUnderTest) -> dict[str, str]:
+    """All the text that says what each agent is for."""
+    chosen = instructions.resolve(
+        settings.instruction, "instruction", world, subject, settings.install.path
+    )
+    texts = {}
+    for name, agent in subject.agents.items():
+        if name not in chosen:
+            terminal.warn(
+                f"The instruction of {name} is a function, which is not run. To draft from its "
+                f"text, save that as {name}.txt and add instruction={name}.txt."
+            )
+        own = (agent.global_instruction, agent.static_instruction, chosen.get(name))
+        parts = [part.strip() for part in (agent.description, *own) if isinstance(part, str)]
+        if any(parts):
+            texts[name] = "\n".join(filter(None, parts))
+    return texts
+
+
+async def _list_tools(subject: AgentUnderTest) -> list[Tool]:
+    inventory = await list_tools(subject.app).with_toolsets()
+    for toolset in inventory.toolsets:
+        terminal.warn(f"Drafting without {toolset}, which cannot be listed: {toolset.problem}")
+    return [Tool.from_declaration(tool.declaration) for tool in inventory.ordinary.values()]
+
+
+async def _draft(
+    writer: LlmClient, agent: str, examples: Sequence[str], drafts: Drafts, options: GenerateOptions
+) -> Halt | None:
+    """Adds to `drafts`, and returns why they fall short, if they do."""
+    calls = 0
+    for kind, wanted in _schedule(options):
+        if not (number := min(options.batch, wanted - drafts.count(kind.tag))):
+            continue
+        written = [draft.user for draft in drafts.kept]
+        request = prompt.write_request(
+            agent, examples, written, kind, number, drafts.untested_tools
+        )
+        try:
+            reply = await writer.ask(prompt.SYSTEM, request, sample=calls)
+        except Halt as halt:
+            return halt
+        except ProviderError as error:
+            return Halt(f"The model failed, so the drafting stopped: {error}")
+        calls += 1
+        drafts.add(reply, kind.tag, wanted)
+        terminal.say(f"Call {calls} ({kind.tag}): {len(drafts.kept)} of {options.count}", "dim")
+    if len(drafts.kept) == options.count:
+        return None
+    return Halt(
+        f"{counted(calls, 'call')} gave {len(drafts.kept)} of the {options.count} cases. The last "
+        f"reply began {reply!r:.200}. Choose a stronger model with coach=, or ask for fewer."
+    )
+
+
+def _schedule(options: GenerateOptions) -> Iterator[tuple[Kind, int]]:
+    """Each call that may be made, with how many of its kind are wanted in all.
+
+    The kinds take turns, so that a drafting that stops early has some of each.
+    """
+    wanted = {kind: math.ceil(options.count * kind.share / 10 - 0.5) for kind in KINDS[1:]}
+    wanted = {KINDS[0]: options.count - sum(wanted.values()), **wanted}
+    calls = {kind: TRIES * math.ceil(number / options.batch) for kind, number in wanted.items()}
+    for turn in range(max(calls.values())):
+        yield from ((kind, wanted[kind]) for kind in KINDS if turn < calls[kind])
+
+
+def _show(drafts: Drafts, saved: Path | None) -> None:
+    for why, number in drafts.dropped.items():
+        terminal.say(f"Left out {counted(number, 'draft')} that {_DROPPED[why]}.")
+    if saved is None:
+        terminal.say("There are no drafts, so no file was written.")
+        return
+    kinds = ", ".join(f"{drafts.count(kind.tag)} {kind.tag}" for kind in KINDS)
+    terminal.say(f"Wrote {counted(len(drafts.kept), 'draft')} to {shortest(saved)}: {kinds}.")
+    judges = "[rubric,trajectory]" if any(d.calls is not None for d in drafts.kept) else "rubric"
+    keys = shlex.join(["world=evalset", f"world.path={shortest(saved)}", f"judge={judges}"])
+    terminal.say(f"A model wrote them, so read and correct each. Then examine with: {keys}")
