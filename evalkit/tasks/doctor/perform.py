@@ -77,7 +77,7 @@ async def check_up(settings: Settings) -> Outcome:
 
         async with context.agent.closing_if_refused():
             # It checks all three splits, and asks for the coach.
-            await prepare_loop(settings, context, settings.loop)
+            await prepare_loop(settings, context, settings.loop, warnings=[])
     cases = prepare.ExamPlan(settings, context).cases
     tell("world", True, f"{context.world.name}, {len(cases)} cases")
     tell("agent", True, context.agent.root_name)
