@@ -126,11 +126,12 @@ def write_evalset(folder: Path, cases: int) -> None:
 
 
 @contextmanager
-def serving(latency: float) -> Iterator[str]:
+def serving(latency: float, *more: object) -> Iterator[str]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    with subprocess.Popen([sys.executable, HERE / "server.py", str(port), str(latency)]) as server:
+    line = [sys.executable, HERE / "server.py", port, latency, *more]
+    with subprocess.Popen(list(map(str, line))) as server:
         try:
             while server.poll() is None:
                 with suppress(OSError):

@@ -1,32 +1,44 @@
 """A Gemini server on loopback that asks for one tool call and then answers.
 
-As a simulated user, it leaves after its sixth message.
-
-Usage: server.py PORT LATENCY_SECONDS. `GET /calls` gives the calls since it was last asked.
+Usage: server.py PORT LATENCY_SECONDS [SCRIPTS]. With a file of scripts it plays those instead,
+as agent and as simulated user. `GET /calls` gives the calls since it was last asked.
 """
 
 import asyncio
+import json
 import re
 import sys
+from pathlib import Path
+from typing import Any
 
 from aiohttp import web
 
 PORT, LATENCY = int(sys.argv[1]), float(sys.argv[2])
+SCRIPTS = json.loads(Path(sys.argv[3]).read_bytes()) if sys.argv[3:] else None
 calls = 0
+
+
+def track_order(contents: list[Any]) -> dict[str, Any]:
+    [order] = re.findall(r"order (\d+)", contents[0]["parts"][0]["text"])
+    if "functionResponse" in contents[-1]["parts"][-1]:
+        return {"text": f"Order {order} has shipped and arrives on Tuesday."}
+    return {"functionCall": {"name": "order_status", "args": {"order_id": order}}}
+
+
+def follow_script(contents: list[Any]) -> dict[str, Any]:
+    first = contents[0]["parts"][0]["text"]
+    script = SCRIPTS[int(re.findall(r"about request (\d+)", first)[0])]
+    if "Simulated User" in first:
+        return {"text": "</finished>" if script[-1] in first else "That is me. Yes, go ahead."}
+    step = script[sum(each["role"] == "model" for each in contents)]
+    return {"text": step} if isinstance(step, str) else {"functionCall": step}
 
 
 async def generate(request: web.Request) -> web.Response:
     global calls
     calls += 1
     contents = (await request.json())["contents"]
-    first = contents[0]["parts"][0]["text"]
-    order = re.findall(r"order (\d+)", first)[0]
-    if "Simulated User" in first:
-        part = {"text": "And now?" if first.count("user: ") < 6 else "</finished>"}
-    elif "functionResponse" in contents[-1]["parts"][-1]:
-        part = {"text": f"Order {order} has shipped and arrives on Tuesday."}
-    else:
-        part = {"functionCall": {"name": "order_status", "args": {"order_id": order}}}
+    part = (follow_script if SCRIPTS else track_order)(contents)
     await asyncio.sleep(LATENCY)
     return web.json_response(
         {
