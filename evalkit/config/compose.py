@@ -4,12 +4,14 @@ Later wins: the defaults, the project file, the earlier run, the command line. H
 first and the last, OmegaConf merges the other two in, and pydantic checks the result.
 """
 
+import os.path
 import re
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -24,10 +26,11 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from evalkit._util.errors import BadInput, suggest, unknown
+from evalkit._util.options import absolute
 from evalkit.config import groups
 from evalkit.config.inherit import EarlierRun
 from evalkit.config.overrides import parseable, quoted
-from evalkit.config.project.file import is_file_choice
+from evalkit.config.project.file import NAME, is_file_choice
 from evalkit.config.project.layer import Layer
 from evalkit.config.settings import Settings, read
 from evalkit.config.trees import Tree, escape
@@ -57,7 +60,23 @@ def settings_of(composed: DictConfig, overrides: list[str], layer: Layer) -> Set
             tree = _resolve(config)
     with layer.located():
         settings = read(tree, record(overrides, layer))
-    return settings.model_copy(update={"project": layer.describe(settings.tools.live)})
+    project = layer.describe(settings.tools.live)
+    if not project.path and "config" not in settings.given:
+        project = replace(project, unread=_find_nearby_file(settings))
+    return settings.model_copy(update={"project": project})
+
+
+def _find_nearby_file(settings: Settings) -> Path | None:
+    """The first project file at or above the working folder, the agent or the cases.
+
+    An editor, for one, starts pytest from the test's own folder.
+    """
+    cases = (getattr(settings.world.options, key, None) for key in ("path", "train", "val", "test"))
+    named = (each for each in (settings.agent.path, *cases) if isinstance(each, str | Path))
+    starts = [Path(os.path.normpath(absolute(each))) for each in (".", *named)]
+    paths = (folder / NAME for start in starts for folder in (start, *start.parents))
+    # `Path.is_file` raises on a folder that may not be entered, and on a name that is too long.
+    return next(filter(os.path.isfile, paths), None)
 
 
 def record(overrides: Sequence[str], layer: Layer) -> list[str]:

@@ -3,6 +3,7 @@
 import math
 import os.path
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -28,6 +29,7 @@ from evalkit.parts.source import Source
 from evalkit.parts.task import Task
 from evalkit.parts.world import World
 from evalkit.store import install_path
+from evalkit.store.folder import RunFolder
 
 P = TypeVar("P")
 
@@ -139,6 +141,7 @@ class ToolSettings:
     cache: Literal[True, False, "replay"]
     cache_folder: Path
     runs_dir: Path
+    unread_file: Path | None
 
 
 @dataclass(frozen=True)
@@ -149,10 +152,12 @@ class ProjectUse:
     sections: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
     """What of the file does not hold, in words for the user."""
+    unread: Path | None = None
+    """A project file nearby, where none was read."""
 
 
 class Settings(Options):
-    """The whole config. Only cli/ and the tasks read it, and they hand down its parts."""
+    """The whole config. Nothing below job/ is given it, only its parts."""
 
     task: ChosenTask
     world: Part[World]
@@ -215,7 +220,18 @@ class Settings(Options):
 
     @property
     def for_tools(self) -> ToolSettings:
-        return ToolSettings(self.agent, self.tools, self.cache, self.cache_folder, self.runs_dir)
+        return ToolSettings(
+            self.agent,
+            self.tools,
+            self.cache,
+            self.cache_folder,
+            self.runs_dir,
+            self.project.unread,
+        )
+
+    @cached_property
+    def resumed(self) -> RunFolder | None:
+        return RunFolder(Path(self.resume)) if self.resume else None
 
     @property
     def exam_paths(self) -> list[Path]:

@@ -8,7 +8,7 @@ from evalkit._util.errors import Exit
 from evalkit._util.phrases import counted
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.config.models import Limits
-from evalkit.config.settings import Settings
+from evalkit.config.settings import ModelSettings
 from evalkit.core.usage import Role
 from evalkit.dry_run import display
 from evalkit.dry_run.earlier import find_earlier
@@ -18,24 +18,24 @@ from evalkit.dry_run.workload import Stage
 from evalkit.reports import console
 from evalkit.runner import tool_notice
 from evalkit.runner.context import RunContext
-from evalkit.store.folder import RunFolder
 from evalkit.store.outcome import Outcome
 from evalkit.store.records import Manifest
 from evalkit.store.sweep import JobSummary
 
 
 async def plan_run(
-    settings: Settings, context: RunContext, manifest: Manifest, stages: Sequence[Stage]
+    context: RunContext,
+    manifest: Manifest,
+    stages: Sequence[Stage],
+    settings: ModelSettings,
+    runs_dir: Path,
 ) -> Outcome:
     """`manifest` is the one that the run would have."""
     try:
         # Toolsets are named and not asked, since asking one starts its server.
         inventory = list_tools(context.agent.app)
         warnings = tool_notice.check_tools(inventory, context.tools, context.cases)
-        if settings.resume:
-            history = RunFolder(Path(settings.resume)).history()
-            stages = [stage.left_after(history) for stage in stages]
-        earlier = find_earlier(settings.runs_dir, manifest)
+        earlier = find_earlier(runs_dir, manifest)
         estimator = Estimator(context, manifest, earlier, inventory)
         parts: dict[Role, list[Estimate]] = {}
         for stage in stages:
@@ -63,7 +63,7 @@ async def plan_run(
     return Outcome(Exit.DONE, {"name": manifest.name, "plan": plan.model_dump(mode="json")})
 
 
-def _allow_for_cache(estimate: Estimate, stage: Stage, settings: Settings) -> Estimate:
+def _allow_for_cache(estimate: Estimate, stage: Stage, settings: ModelSettings) -> Estimate:
     if settings.cache == "replay":
         return Estimate(basis=["cache=replay calls no model."])
     if stage.fresh or not (settings.cache and any(settings.cache_folder.glob("*/*.json"))):

@@ -6,7 +6,8 @@ from evalkit.core.error_kinds import is_permanent
 from evalkit.gate.gate import Gate
 from evalkit.gate.policy import Policy
 from evalkit.job import prepare
-from evalkit.job.launch import identify_cases, launch
+from evalkit.job.launch import launch
+from evalkit.job.selection import identify_cases
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.runner.instructions import align

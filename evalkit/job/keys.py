@@ -1,13 +1,11 @@
 """Refuses the keys of a command line that would otherwise be ignored in silence."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from evalkit._util.errors import BadInput
 from evalkit._util.phrases import listed
 from evalkit.config.settings import Settings
 from evalkit.parts.registry import installed
-from evalkit.store.folder import RunFolder
 
 _MOST_NAMED = 4
 
@@ -24,8 +22,8 @@ def check_keys(settings: Settings) -> None:
         if not task.accepts(key):
             mend = task.instead.get(key.partition(".")[0]) or _name_readers(key)
             raise BadInput(f"task={task.name} does not read {key}. Drop {key}=. {mend}")
-    if settings.resume:
-        stored = RunFolder(Path(settings.resume)).manifest.config
+    if settings.resumed:
+        stored = settings.resumed.manifest.config
         for key in ("name", "only"):
             if key in settings.given and getattr(settings, key) != stored.get(key):
                 raise BadInput(f"A resume cannot change {key}=. Drop it, or start a new run.")

@@ -10,7 +10,6 @@ from evalkit._util.files import check_writable
 from evalkit._util.phrases import listed
 from evalkit.adk.tools.policy import IDENTITY as TOOL_IDENTITY
 from evalkit.config.settings import ComponentSpec, MlflowOptions, Settings
-from evalkit.core.case import Case
 from evalkit.dry_run.perform import plan_run
 from evalkit.dry_run.workload import Stage
 from evalkit.job.judge_version import list_binding_edits, read_judge_version
@@ -21,7 +20,6 @@ from evalkit.runner.exam import Run
 from evalkit.runner.execute import Work, execute_run
 from evalkit.runner.judging import JudgeSet
 from evalkit.runner.tool_notice import review_tools
-from evalkit.store import upgrade
 from evalkit.store.agent_version import UNVERSIONED, AgentVersion
 from evalkit.store.folder import RunFolder
 from evalkit.store.judge_version import JudgeVersion
@@ -70,7 +68,7 @@ async def launch(
     if settings.gate.sequential:  # to change the test on a resume would be a second chance to ship
         identity[_SEQUENTIAL] = True
     digests = {what: digest(value) for what, value in identity.items()}
-    resumed = placement.begun or (RunFolder(Path(settings.resume)) if settings.resume else None)
+    resumed = placement.begun or settings.resumed
     judges = read_judge_version(context.judge_set, settings.exam_paths)
     if resumed:
         _check_unchanged(resumed, digests, context.version)
@@ -95,7 +93,10 @@ async def launch(
         )
         manifest = placement.adapt(manifest)
     if settings.dry_run:
-        return await plan_run(settings, context, manifest, stages)
+        if resumed:
+            history = resumed.history()
+            stages = [stage.left_after(history) for stage in stages]
+        return await plan_run(context, manifest, stages, settings.models, settings.runs_dir)
     if resumed:
         check_writable(resumed.path, "resume", folder=True)
     else:
@@ -110,12 +111,6 @@ async def launch(
     reporter = TerminalReporter()
     reporter.introduce(folder, context, notice)
     return await execute_run(context, work, folder, mlflow, settings.runs_dir, reporter)
-
-
-def identify_cases(settings: Settings, *splits: Sequence[Case]) -> dict[str, object]:
-    """The cases' part of the `identity` that `launch` takes."""
-    resumed = RunFolder(Path(settings.resume)).manifest if settings.resume else None
-    return upgrade.identify_cases(splits, resumed)
 
 
 def _check_unchanged(

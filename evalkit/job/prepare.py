@@ -16,12 +16,10 @@ from evalkit.adk.agents.version import read_version
 from evalkit.adk.models import credentials
 from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.policy import ToolPolicy, read_stub_file
-from evalkit.config.project.nearby import find_unread_file
-from evalkit.config.settings import Settings
+from evalkit.config.settings import Settings, choose
 from evalkit.core.case import Case
 from evalkit.evalsets import splits
 from evalkit.job import selection
-from evalkit.job.launch import identify_cases
 from evalkit.job.worlds import build_world
 from evalkit.parts.world import World
 from evalkit.runner import instructions
@@ -50,7 +48,10 @@ def build_context(
     tools, version = read_tools(settings, loaded)
     if tools.backend:
         world.backend = FreshBackend(lambda: (tools, loaded.app))
-    judge_set = JudgeSet.build(settings.judge, settings.audit, world, models, gated=gated)
+    audit = settings.audit
+    if gated and audit is None:  # the user has named none in place of the world's
+        audit = [choose("judge", name, {}, "audit") for name in world.audit]
+    judge_set = JudgeSet.build(settings.judge, audit, world, models)
     tools = replace(tools, forbidden=partial(_forbidden, world, judge_set))
     services = Services(**settings.services)
     return RunContext(world, models, judge_set, loaded, tools, services, version)
@@ -66,7 +67,7 @@ def read_tools(settings: Settings, agent: AgentUnderTest) -> tuple[ToolPolicy, A
     """The rules for the agent's tool calls, and the version that their results belong to."""
     stubs = read_stub_file(settings.tools)
     version = read_version(agent, stubs, settings.exam_paths, settings.tools.backend)
-    return ToolPolicy.read(settings.for_tools, version, find_unread_file(settings)), version
+    return ToolPolicy.read(settings.for_tools, version), version
 
 
 def build_baseline_context(settings: Settings, context: RunContext) -> RunContext | None:
@@ -98,7 +99,7 @@ def offer_backend(settings: Settings, world: World) -> None:
         app = None
         with suppress(BadInput):  # a call that needs one of its tools then says so
             app = load_agent(settings, world).app
-        return ToolPolicy.read(settings.for_tools, AgentVersion(), find_unread_file(settings)), app
+        return ToolPolicy.read(settings.for_tools, AgentVersion()), app
 
     if settings.tools.backend:
         world.backend = FreshBackend(load)
@@ -119,7 +120,8 @@ class ExamPlan:
         self.cases, self._selection = selection.select(settings, context.world)
         context.check_cases(self.cases)
         self.instructions = read_instructions(settings, context)
-        self.identity = identify_cases(settings, self.cases) | {"instruction": self.instructions}
+        cases = selection.identify_cases(settings, self.cases)
+        self.identity = cases | {"instruction": self.instructions}
         self._split = settings.split or ("val" if context.world.declares_splits else None)
         self._unsealed = [settings.split] if settings.split in ("train", "val") else []
         self._repeats = settings.repeats

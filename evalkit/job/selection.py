@@ -14,8 +14,8 @@ from evalkit.evalsets import splits
 from evalkit.parts.world import World
 from evalkit.reports.console import shortest
 from evalkit.stats.tags import list_tags
+from evalkit.store import upgrade
 from evalkit.store.earlier import EarlierRun
-from evalkit.store.folder import RunFolder
 from evalkit.store.selection import Selection
 
 _MOST_NAMED = 10
@@ -77,9 +77,14 @@ def keep_tagged(cases: list[Case], tags: list[str] | None, whole: Sequence[Case]
     raise BadInput(f"None of the chosen cases is tagged {' or '.join(tags)}. Set tags=null.")
 
 
+def identify_cases(settings: Settings, *splits: Sequence[Case]) -> dict[str, object]:
+    """The cases' part of the `identity` that `launch` takes."""
+    return upgrade.identify_cases(splits, settings.resumed.manifest if settings.resumed else None)
+
+
 def _keep_failed(cases: list[Case], settings: Settings) -> list[Case]:
     # A resume keeps its own cases: the earlier run may have been finished or deleted since.
-    if settings.resume and (exam := RunFolder(Path(settings.resume)).history().main):
+    if settings.resumed and (exam := settings.resumed.history().main):
         return _keep_named(cases, {*exam.cases, *exam.skipped})
     earlier = EarlierRun.open(settings.run, settings.runs_dir, "run", settings.task.name)
     check_unsealed(earlier.exam.split)

@@ -1,20 +1,17 @@
 """Checks all that `loop=` needs, before anything is spent."""
 
-from pathlib import Path
-
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.config.settings import ComponentSpec, Settings
 from evalkit.gate.perform import prepare_gate
-from evalkit.job.launch import identify_cases
 from evalkit.job.prepare import read_instructions
+from evalkit.job.selection import identify_cases
 from evalkit.loop.guidance import read_guidance
 from evalkit.loop.loop_run import LoopRun
 from evalkit.loop.starting_texts import choose_descriptions, choose_instructions
 from evalkit.loop.syllabus import gather
 from evalkit.parts.loop import Loop
 from evalkit.runner.context import RunContext
-from evalkit.store.folder import RunFolder
 from evalkit.store.upgrade import check_loop_resumes
 
 
@@ -26,8 +23,8 @@ async def prepare_loop(
         raise BadInput("cases= belongs to a plain exam. Name a loop's cases with loop.cases.")
     if settings.split is not None:
         raise BadInput("A loop learns on train and ends at the gate on test. Drop split=.")
-    if settings.resume:
-        check_loop_resumes(RunFolder(Path(settings.resume)).manifest)
+    if settings.resumed:
+        check_loop_resumes(settings.resumed.manifest)
     agent, options = context.agent, spec.options
     given = read_instructions(settings, context)
     gate = prepare_gate(settings, context)

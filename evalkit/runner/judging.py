@@ -10,7 +10,7 @@ from evalkit._util.errors import BadInput, Halt, ProviderError
 from evalkit._util.exits import contain_exits
 from evalkit._util.values import to_plain
 from evalkit.adk.models.access import ModelAccess
-from evalkit.config.settings import ComponentSpec, choose
+from evalkit.config.settings import ComponentSpec
 from evalkit.core.case import Case
 from evalkit.core.crashes import explain
 from evalkit.core.expectations import EXPECTATIONS, MEND, Expectation, list_expectations
@@ -48,15 +48,10 @@ class JudgeSet:
         audit: Sequence[ComponentSpec[Judge]] | None,
         world: World,
         models: ModelAccess,
-        *,
-        gated: bool = False,
     ) -> Self:
-        """A run that ends at the gate has the world's audit, unless the user names another."""
-        if audit is None:
-            audit = [choose("judge", name, {}, "audit") for name in world.audit if gated]
         chosen = _build(judges, world, models)
         deciding = {each.name for each in chosen}
-        audit = [each for each in audit if each.name not in deciding]
+        audit = [each for each in audit or () if each.name not in deciding]
         built = cls(chosen, _build(audit, world, models), complete=True)
         _check_labels([*built.judges, *built.audit])
         return built

@@ -65,9 +65,8 @@ def _check_chosen(settings: Settings) -> None:
     """The default world is a demo, which nobody is given for naming no exam at all."""
     if settings.chosen <= _CHOOSE_NO_EXAM:
         from evalkit.config.project.file import NAME  # late: the MLflow writer needs no Hydra
-        from evalkit.config.project.nearby import find_unread_file
 
-        unread = find_unread_file(settings)
+        unread = settings.project.unread
         advice = f"To use the one nearby, add {f'config={unread}'!r}.\n" if unread else ""
         raise BadInput(
             f"No {NAME} in this folder names an exam, so nothing was run.\n{advice}{_START}"

@@ -39,9 +39,7 @@ class ToolPolicy:
     backend: BackendClass | None = None
 
     @classmethod
-    def read(
-        cls, settings: ToolSettings, version: AgentVersion, unread_file: Path | None
-    ) -> ToolPolicy:
+    def read(cls, settings: ToolSettings, version: AgentVersion) -> ToolPolicy:
         options, cache = settings.tools, None
         if options.cache and settings.cache:
             originals, replay = settings.runs_dir / "personal", settings.cache == "replay"
@@ -59,7 +57,7 @@ class ToolPolicy:
             ),
             hides_personal_data=bool(settings.cache) and not options.keep_personal_data,
             live=live,
-            unread_file=unread_file,
+            unread_file=settings.unread_file,
             backend=BackendClass.load(options.backend) if options.backend else None,
         )
 
