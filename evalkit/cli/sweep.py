@@ -26,7 +26,7 @@ from evalkit.config.project.file import is_file_choice
 from evalkit.config.project.layer import Layer
 from evalkit.config.settings import ReportOptions, Settings
 from evalkit.dry_run.plan import Plan
-from evalkit.mlflow.writer_client import WriterClient
+from evalkit.mlflow.writer_client import WriterClient, sharing
 from evalkit.parts.task import SWEEP
 from evalkit.reports import console, junit, scoreboard, stored
 from evalkit.store.folder import RunFolder
@@ -97,7 +97,8 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
             writer.wait_until_open()
         code = Exit.INCOMPLETE
         try:
-            _launch(overrides, swept, layer, folder, settings, jobs)
+            with sharing():
+                _launch(overrides, swept, layer, folder, settings, jobs)
             code = Exit.worst(job.code for job in jobs)
         except KeyboardInterrupt:
             code = Exit.INTERRUPTED

@@ -10,7 +10,8 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
     from evalkit.config.settings import MlflowOptions
     from evalkit.store.folder import RunFolder
 
-_early: list[WriterClient] = []
+_idle: list[WriterClient] = []
+"""Those that have imported MLflow, or begun to, and wait for a run."""
+_sharing = False
 _closed: list[subprocess.Popen[str]] = []
 """The processes that have yet to be reaped."""
 
@@ -28,12 +31,24 @@ def start_early() -> None:
 
     Each import takes about 2 s of CPU. One after the other, 8 cases would miss their speed target.
     """
-    _early.append(WriterClient())
+    _idle.append(WriterClient())
 
 
 def stop_unused() -> None:
-    while _early:
-        _early.pop().kill()
+    while _idle:
+        _idle.pop().kill()
+
+
+@contextmanager
+def sharing() -> Iterator[None]:
+    """Each run in the block hands its writer on to the next, which spares that one the import."""
+    global _sharing
+    _sharing = True
+    try:
+        yield
+    finally:
+        _sharing = False
+        stop_unused()
 
 
 class WriterClient:
@@ -55,7 +70,7 @@ class WriterClient:
         """Has MLflow follow the folder from now on. `None` where tracking is switched off."""
         if not options.enabled:
             return None
-        client = _early.pop() if _early else cls()
+        client = _idle.pop() if _idle else cls()
         client.follow(folder, options, runs_dir)
         return client
 
@@ -93,9 +108,12 @@ class WriterClient:
         return self._receive()
 
     def finish(self) -> str | None:
-        """`wait_for_upload`, after which the process ends."""
+        """`wait_for_upload`, after which the process ends, unless it is shared."""
         problem = self.wait_for_upload()
-        self.kill()
+        if _sharing and not problem:
+            _idle.append(self)
+        else:
+            self.kill()
         return problem
 
     def detach(self) -> None:

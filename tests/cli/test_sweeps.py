@@ -1,7 +1,10 @@
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
 from mlflow import MlflowClient
+
+from evalkit.cli.command import command
 
 
 def test_every_job_runs_and_the_worst_exit_code_wins(evalkit, tmp_path):
@@ -48,6 +51,26 @@ def test_each_agent_gets_the_key_of_its_own_dotenv(evalkit, server, tmp_path, mo
     evalkit("-m", "world=dinner", "cases=p1", "agent.path=first,second")
 
     assert [r.headers["x-goog-api-key"] for r in server.requests] == ["first-key-1", "second-key-1"]
+
+
+def test_the_jobs_of_a_sweep_share_a_writer_that_ends_with_it(evalkit, tmp_path, monkeypatch):
+    started, popen = [], subprocess.Popen.__init__
+
+    def note(process, arguments, **options):
+        popen(process, arguments, **options)
+        if "evalkit.mlflow.writer" in arguments:
+            started.append(process)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", note)
+    monkeypatch.chdir(tmp_path)
+
+    code = command(["-m", "world=dinner", "cases=p1,p2,p3", f"runs_dir={tmp_path}/runs"])
+
+    assert code == 0
+    assert [each.poll() is None for each in started] == [False, False]  # the sweep's, the jobs'
+    client = MlflowClient(f"sqlite:///{tmp_path}/runs/mlflow.db")
+    runs = client.search_runs([client.get_experiment_by_name("evalkit").experiment_id])
+    assert [run.info.status for run in runs] == ["FINISHED"] * 4
 
 
 @pytest.mark.slow

@@ -4,28 +4,16 @@
 """
 
 import atexit
-from contextlib import contextmanager
 from unittest.mock import patch
 
 from evalkit.mlflow import writer_client
-from evalkit.mlflow.writer_client import WriterClient
 
 _idle = []
 
 
-@contextmanager
 def reusing():
-    """A writer whose upload went well takes the next run, as it does in `task=sync`."""
-
-    def finish(writer):
-        if problem := writer.wait_for_upload():
-            writer.kill()
-        else:
-            _idle.append(writer)
-        return problem
-
-    with patch.object(writer_client, "_early", _idle), patch.object(WriterClient, "finish", finish):
-        yield
+    """`writer_client.sharing`, except that the idle writer outlives the command."""
+    return patch.multiple(writer_client, _idle=_idle, _sharing=True)
 
 
 @atexit.register
