@@ -89,6 +89,11 @@ class Case(BaseModel):
         return str(scenario.get("starting_prompt") or scenario.get("conversation_plan", ""))
 
     @property
+    def goal(self) -> str:
+        """What a simulated user wants. Empty where the turns are fixed."""
+        return str((self.scenario or {}).get("conversation_plan", ""))
+
+    @property
     def words(self) -> str:
         """All that the user says, without letter case, spacing and punctuation."""
         scripted = (each for each in (self.scenario or {}).values() if isinstance(each, str))

@@ -63,7 +63,7 @@ def read_table(rows: Iterable[TableRow], file: str) -> Contents:
     for place, cells in table.items():
         case = _read_case(cells, f"{file}, {place}")
         if not case.id:
-            name = _id_from(case.scenario["conversation_plan"] if case.scenario else case.opening)
+            name = _id_from(case.goal or case.opening)
             unnamed[name] += 1
             case.id = f"{name}-{unnamed[name]}" if unnamed[name] > 1 else name
         if places.setdefault(case.id, place) != place:

@@ -115,12 +115,13 @@ def _spell(report: dict[str, Any]) -> Iterator[str]:
 
 
 def _case(attempt: Attempt) -> dict[str, Any]:
-    transcript = attempt.transcript
+    transcript, goal = attempt.transcript, attempt.case.goal
     return {
         "id": attempt.case.id,
         "repeat": attempt.repeat,
         "status": attempt.status,
         **attempt.case.model_dump(include={"tags", "critical"}, exclude_defaults=True),
+        **({"goal": goal, "asked": [turn.user for turn in transcript.turns]} if goal else {}),
         "response": transcript.response,
         **({"said": transcript.said} if any(turn.messages for turn in transcript.turns) else {}),
         "tool_calls": [

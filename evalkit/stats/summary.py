@@ -121,7 +121,9 @@ def _summarise_judge(label: str, attempts: Sequence[Outline], copies: Copies) ->
 
 
 def _pass_hat(k: int, passed: Counter[str], graded: Counter[str], copies: Copies) -> float:
-    chances = {case: comb(passed[case], k) / comb(n, k) for case, n in graded.items() if n >= k}
+    # A case that errors have left short of k attempts still counts once one of the rest has failed.
+    known = {case: n for case, n in graded.items() if n >= k or passed[case] < n}
+    chances = {case: comb(passed[case], k) / max(1, comb(n, k)) for case, n in known.items()}
     return fmean(fold(chances, copies).values())
 
 

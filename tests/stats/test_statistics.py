@@ -36,6 +36,11 @@ def test_repeats_are_averaged_first_and_errors_left_out():
     assert summary.counts == {"passed": 4, "failed": 1, "error": 7, "skipped": 0}
 
 
+def test_a_failing_case_that_lacks_an_attempt_does_not_raise_pass_hat_k():
+    found = summarise(attempts(a="++++", b="+++-", c="+--")).pass_hat_k
+    assert found[4] == pytest.approx(1 / 3)
+
+
 def test_pass_hat_k():
     found = summarise(attempts(a="+++-", b="++++")).pass_hat_k
     assert found == pytest.approx({1: 7 / 8, 2: 3 / 4, 3: 5 / 8, 4: 1 / 2})

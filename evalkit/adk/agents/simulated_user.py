@@ -60,7 +60,7 @@ _CONFIRM = """You are a Simulated User who is talking to an AI Agent.
 
 The agent needs your permission to do this: {action}
 
-Is that what you want, by your plan? Answer yes or no."""
+Do you allow it, by your plan? Answer yes or no."""
 
 _ONLY_THE_WORD = " Write that one word, and nothing else."
 
@@ -112,7 +112,7 @@ class SimulatedUser:
                 raise _failure("it ended the conversation before saying anything")
             if not text:
                 return None
-        if self._turns == self.most_turns:
+        if self._turns == self.most_turns and not self._is_done:  # a farewell is no further turn
             raise AgentFault(
                 f"The conversation was cut off after {counted(self._turns, 'turn')} "
                 f"({self._limit}). The user went on: {_quote(text)}"

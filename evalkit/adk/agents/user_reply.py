@@ -19,6 +19,8 @@ _OUT_OF_ROLE = re.compile(
     re.MULTILINE,
 )
 _YES = re.compile(r"\W*(?:yes|(?:i )?approved?)\b", re.IGNORECASE)
+# "Yes, but do not close it" is no consent.
+_RESERVATION = re.compile(r"\b(?:not|never|but|instead|cannot)\b|n['’]t\b", re.IGNORECASE)
 # "No problem, go ahead" is no refusal.
 _NO = re.compile(r"\W*(?:no(?! +\w)|(?:i )?reject(?:ed)?)\b", re.IGNORECASE)
 
@@ -47,7 +49,9 @@ def read_message(reply: str, agents: Collection[str]) -> Said | None:
 def read_decision(reply: str) -> bool | None:
     """Whether the user allows a call. `None` unless the reply opens with a plain yes or no."""
     text = _unwrap(reply).removeprefix("Answer:")
-    return True if _YES.match(text) else False if _NO.match(text) else None
+    if _YES.match(text) and not _RESERVATION.search(text):
+        return True
+    return False if _NO.match(text) else None
 
 
 def _unwrap(text: str) -> str:

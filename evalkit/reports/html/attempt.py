@@ -42,7 +42,8 @@ class AttemptView:
     def render_transcript(self, attempt: Attempt) -> Markup:
         steps = steps_of(attempt, self._config, self._world.forbidden if self._world else ())
         compared = find_expected_changes(attempt) is not None
-        return Markup(self._macros.transcript(steps, signature, pair_changes(attempt), compared))
+        goal, changes = attempt.case.goal, pair_changes(attempt)
+        return Markup(self._macros.transcript(goal, steps, signature, changes, compared))
 
     def draw(self, attempt: Attempt) -> Markup:
         if self._world and not attempt.transcript.error:

@@ -66,7 +66,8 @@ def fit_tools(inventory: Inventory, cases: list[Case]) -> dict[str, Any]:
     section: dict[str, Any] = {}
     if any(turn.recorded for case in cases for turn in case.turns):
         section["recorded"] = True
-    if any(tool.confirms for tool in inventory.ordinary.values()):
+    user_answers = bool(cases) and all(case.scenario for case in cases)
+    if not user_answers and any(tool.confirms for tool in inventory.ordinary.values()):
         section["confirm"] = "approve"
     return section
 

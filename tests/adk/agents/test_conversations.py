@@ -64,6 +64,20 @@ def test_a_conversation_may_end_on_its_last_turn(evalkit, server):
     assert play(evalkit, "limits.turns=2").statuses == {"a": "passed"}
 
 
+def test_a_farewell_after_the_last_turn_is_heard_and_fails_nobody(evalkit, server):
+    server.brain = user_says("More.", "Thanks, bye! </finished>")
+    ran = play(evalkit, "limits.turns=2")
+    assert ran.statuses == {"a": "passed"}
+    assert ran.report["cases"][0]["asked"] == ["Hi", "More.", "Thanks, bye!"]
+
+
+def test_the_reports_show_the_users_goal(evalkit, server):
+    server.brain = user_says("</finished>")
+    ran = play(evalkit)
+    goal = ran.report["cases"][0]["goal"]
+    assert goal and f"<dt>Goal<dd>{goal}</dd>" in (ran.folder / "report.html").read_text("utf-8")
+
+
 def test_fixed_turns_have_no_limit(evalkit, server):
     long = case()
     long["conversation"] *= 3

@@ -42,6 +42,7 @@ def test_a_message(reply, read):
         (True, ["yes", "Yes, go ahead. </finished>", '"YES"', "User: I approve.", "Answer: yes"]),
         (False, ["no", "No, not that one.", "**No**", "Reject", "No\nIt is the wrong order."]),
         (None, ["No problem!", "I do not approve.", "Yesterday's?", "Not yet", "</finished>"]),
+        (None, ["Yes, I want to keep it, do not close it", "Yes, but only half."]),
     ],
 )
 def test_a_decision(allows, replies):
