@@ -22,11 +22,15 @@ def copy_request(request: LlmRequest) -> LlmRequest:
 
 
 def _copy(value: Any, memo: dict[int, Any]) -> Any:
-    """As `deepcopy`, which spends most of its time on the many fields that are `None`."""
+    """As `deepcopy`, which spends most of its time on the many fields that are `None` or text."""
+    if type(value) is str:
+        return value
     if id(value) in memo:
         return memo[id(value)]
     if type(value) is list:
         memo[id(value)] = [_copy(each, memo) for each in value]
+    elif type(value) is dict:  # such as a tool's schema
+        memo[id(value)] = {key: _copy(each, memo) for key, each in value.items()}
     elif isinstance(value, BaseModel):
         fields = vars(memo.setdefault(id(value), copy.copy(value)))
         fields.update({k: _copy(v, memo) for k, v in fields.items() if v is not None})

@@ -76,6 +76,7 @@ class Blocking:
         self._holder: tuple[LiveCall | None, float] = (None, 0)
         """The call whose code is running on the loop, and since when."""
         self._seconds: dict[str, float] = defaultdict(float)
+        self._finished: set[str] = set()
         self._mends: dict[str, str] = {}
         self._caught_up = asyncio.Event()
         self._caught_up.set()
@@ -90,11 +91,14 @@ class Blocking:
     def close(self) -> None:
         self._closed.set()
 
-    async def take_turn(self) -> None:
+    async def take_turn(self, name: str) -> None:
         """After a block, lets the loop send and receive what is due before the next tool starts.
 
-        Otherwise a reply would lie unread through a whole row of blocking calls.
+        Otherwise a reply would lie unread through a whole row of blocking calls. A tool that
+        has proved quick does not wait, or a backend that is slow to start would hold up them all.
         """
+        if name in self._finished and name not in self._seconds:
+            return
         if self._turn.locked() or not self._caught_up.is_set():
             with waiting():
                 async with self._turn:
@@ -111,6 +115,7 @@ class Blocking:
             try:
                 awaited = resume(value)
             except StopIteration as done:
+                self._finished.add(call.call.name)
                 return done.value
             finally:
                 self._hand_to(outer)

@@ -55,7 +55,7 @@ class LiveTools:
         """Notes in `call` how long the body took, and whether that was too long."""
         if asyncio.get_running_loop() is not self._main.get_loop():
             return await body()  # a part of another call, which has started a loop of its own
-        await self.blocking.take_turn()
+        await self.blocking.take_turn(call.call.name)
         if self._is_interrupted() and (task := asyncio.current_task()):
             task.cancel()  # the cancellation is on its way here, and no tool may start before it
             await asyncio.sleep(0)
