@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from evalkit.core.case import SPLITS, Case, ExpectedCall, Split, Turn
     from evalkit.core.transcript import Exchange, ToolCall, Transcript
     from evalkit.core.verdict import Attempt, Details, Grade, Verdict
-    from evalkit.job.exam_results import ExamResults
     from evalkit.job.job import Job, StoredRun
     from evalkit.parts.hooks import hookimpl
     from evalkit.parts.judge import Judge, Skip
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from evalkit.parts.models import Grader, Models
     from evalkit.parts.section import Section, Table
     from evalkit.parts.source import Broken, Row, Source
-    from evalkit.parts.task import Task
+    from evalkit.parts.task import ExamResults, Task
     from evalkit.parts.world import Finding, Measure, World
     from evalkit.store.outcome import Outcome
 

@@ -14,8 +14,7 @@ from evalkit.cli import api
 from evalkit.config.settings import Settings
 from evalkit.core.verdict import Attempt, Status, worst
 from evalkit.job.keys import check_keys
-from evalkit.job.selection import select
-from evalkit.job.worlds import build_world
+from evalkit.job.selection import build_world, select
 from evalkit.stats.tags import is_critical_failure
 from evalkit.tasks.run import RunTask
 

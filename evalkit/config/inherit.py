@@ -7,14 +7,13 @@ from omegaconf import DictConfig
 
 from evalkit._util.errors import BadInput
 from evalkit._util.options import absolute
-from evalkit.config.live_tools import allowed_by_both, read_patterns
 from evalkit.config.overrides import list_commands
 from evalkit.config.project.file import choose_path, is_file_choice
 from evalkit.config.project.layer import Layer, is_demo
+from evalkit.config.tools import allowed_by_both, read_patterns
 from evalkit.config.trees import Tree, escape, only, without
 from evalkit.parts.registry import installed
-from evalkit.store.folder import RunFolder
-from evalkit.store.live_tools import read_live_tools
+from evalkit.store.folder import RunFolder, read_live_tools
 from evalkit.store.locate import locate
 
 _NEVER = ("run", "resume", "report", "runs_dir")

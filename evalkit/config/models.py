@@ -1,10 +1,13 @@
-"""The config of `model=`, `coach=`, `grader=`, `user=` and `limits`."""
+"""The config of `model=`, `coach=`, `grader=`, `user=`, `limits` and `prices`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from evalkit._util.options import Options
+from evalkit._util.errors import BadInput
+from evalkit._util.files import read_data
+from evalkit._util.options import Options, validated
 
 DEFAULT_MODEL = "gemini-3.8-flash"
 """Serves every role for which nobody names a model. The key `default_model` replaces it."""
@@ -55,3 +58,20 @@ class Limits(Options):
     retries: NonNegativeInt = 10
     steps: PositiveInt = 50
     turns: PositiveInt = 20
+
+
+class _OwnPrices(Prices):
+    price_in: NonNegativeFloat
+    price_out: NonNegativeFloat
+
+
+def read_prices(path: Path | None) -> dict[str, Prices]:
+    """The file that `prices=` names: the user's own prices, by model."""
+    if path is None:
+        return {}
+    entries = read_data(path, "the prices") or {}
+    if not isinstance(entries, dict):
+        raise BadInput(f"{path} must hold lines like `my-model: {{price_in: 1, price_out: 4}}`.")
+    return {
+        str(name): validated(_OwnPrices, each, f"{path}: {name}") for name, each in entries.items()
+    }

@@ -1,13 +1,15 @@
 """A case: what the user says, and what the judges expect. The agent sees only the first."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from evalkit._util.digest import digest
 from evalkit.core.assertions import Assertions
-from evalkit.core.normalise import normalise
 from evalkit.core.stubs import Artifact, Confirm, RecordedCall, Stubs
 
 Split = Literal["train", "val", "test"]
@@ -21,6 +23,9 @@ _INCIDENTAL: dict[str, Any] = {
     "turns": {"__all__": {"recorded": True, "calls": {"__all__": {"any_args"}}}},
     "artifacts": {"__all__": {"path"}},
 }
+
+# Here punctuation is part of what is asked: 1.50 is not 150, -5 is not 5, and 5% is not 5.
+_IN_A_NUMBER = re.compile(r"((?<=\d)[\W_]+(?=\d)|(?<!\w)[-.](?=\d)|%)")
 
 
 class ExpectedCall(BaseModel):
@@ -151,6 +156,21 @@ def hash_as_typed(case: Case) -> str:
 def dump_content(case: Case, fields: set[str] | None = None) -> dict[str, Any]:
     """Unset fields stay out, so that a new field changes no hash."""
     return case.model_dump(mode="json", include=fields, exclude=_INCIDENTAL, exclude_defaults=True)
+
+
+@lru_cache(maxsize=4096)
+def normalise(text: str) -> str:
+    """What is left of a text without its letter case, spacing and punctuation."""
+    pieces = _IN_A_NUMBER.split(unicodedata.normalize("NFC", text).casefold())
+    filler = dict.fromkeys(ord(each) for each in set(text) if _is_filler(each))
+    pieces[::2] = [words.translate(filler) for words in pieces[::2]]
+    pieces[1::2] = ["".join(marks.split()) or " " for marks in pieces[1::2]]
+    return "".join(pieces)
+
+
+def _is_filler(character: str) -> bool:
+    """Spacing, punctuation and invisible marks, but no symbol such as $ or +."""
+    return character.isspace() or unicodedata.category(character).startswith(("P", "Cf"))
 
 
 def _normalise_turn(turn: Turn) -> list[dict[str, Any]]:

@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from evalkit._util import redaction
 from evalkit._util.files import read_text
 from evalkit._util.formats import read_stored
-from evalkit.adk.agents import bundled, loading, tree
+from evalkit.adk.agents import loading, tree
 from evalkit.adk.agents.texts import plan_rewrite
 from evalkit.adk.models import credentials
 from evalkit.adk.models.endpoints import Endpoint
@@ -69,7 +69,7 @@ class Recipe(BaseModel):
             app = loading.load(f"{folder}/{self.agent}" if inside else self.agent).app
         else:
             world = self.agent.build()
-            app = loading.as_app(bundled.build_agent(world, self.model.get("name")))
+            app = loading.as_app(loading.build_agent(world, self.model.get("name")))
         redaction.reread_environment()
         endpoint = self._endpoint(options, world)
         texts = {

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from evalkit.adk.agents.digests import digest_instructions
+from evalkit.adk.agents.version import digest_instructions
 from evalkit.core.case import Split, fingerprint
 from evalkit.core.error_kinds import is_permanent
 from evalkit.core.verdict import Attempt

@@ -8,9 +8,9 @@ from evalkit.config.settings import Settings
 from evalkit.core.case import Case, fingerprint
 from evalkit.core.verdict import Attempt
 from evalkit.dry_run.workload import Stage
-from evalkit.job.exam_results import ExamResults
 from evalkit.job.launch import launch
 from evalkit.job.prepare import ExamPlan, build_context, exit_code
+from evalkit.parts.task import ExamResults
 from evalkit.reports import scoreboard
 from evalkit.runner.exam import Run
 from evalkit.stats.figures import count_errors

@@ -10,8 +10,8 @@ from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.core.verdict import Attempt
 from evalkit.job import selection
-from evalkit.job.exam_results import ExamResults
-from evalkit.job.worlds import build_world
+from evalkit.job.selection import build_world
+from evalkit.parts.task import ExamResults
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.outcome import Outcome
 

@@ -8,15 +8,14 @@ from pathlib import Path
 from evalkit._util.digest import digest
 from evalkit._util.options import absolute, is_file
 from evalkit.adk.agents.data_files import is_state
-from evalkit.adk.agents.digests import digest_instruction
 from evalkit.adk.agents.own_files import list_reached_files
-from evalkit.adk.agents.version import digest_file, digest_files
+from evalkit.adk.agents.version import digest_file, digest_files, digest_instruction
 from evalkit.core.verdict import Attempt
 from evalkit.parts.judge import Judge
 from evalkit.runner.judging import JudgeSet
 from evalkit.stats.figures import has_error
 from evalkit.store.history import History
-from evalkit.store.judge_version import JudgeVersion
+from evalkit.store.records import JudgeVersion
 
 
 def read_judge_version(judge_set: JudgeSet, avoid: list[Path]) -> JudgeVersion:

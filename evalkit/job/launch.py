@@ -22,13 +22,11 @@ from evalkit.runner.judging import JudgeSet
 from evalkit.runner.tool_notice import review_tools
 from evalkit.store.agent_version import UNVERSIONED, AgentVersion
 from evalkit.store.folder import RunFolder
-from evalkit.store.judge_version import JudgeVersion
 from evalkit.store.outcome import Outcome
 from evalkit.store.placement import PLACEMENT
 from evalkit.store.provenance import new_manifest
-from evalkit.store.records import CASE_FORMAT, Manifest, MendedJudges
+from evalkit.store.records import CASE_FORMAT, FAILED_ONLY, JudgeVersion, Manifest, MendedJudges
 from evalkit.store.run_ref import keep_ui_port
-from evalkit.store.selection import FAILED_ONLY
 
 _SEQUENTIAL = "gate.sequential"
 

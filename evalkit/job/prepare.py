@@ -20,7 +20,7 @@ from evalkit.config.settings import Settings, choose
 from evalkit.core.case import Case
 from evalkit.evalsets import splits
 from evalkit.job import selection
-from evalkit.job.worlds import build_world
+from evalkit.job.selection import build_world
 from evalkit.parts.world import World
 from evalkit.runner import instructions
 from evalkit.runner.context import RunContext

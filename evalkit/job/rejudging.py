@@ -28,8 +28,7 @@ from evalkit.runner.exam import Run
 from evalkit.runner.judging import JudgeSet
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.folder import RunFolder
-from evalkit.store.records import Exam, ExamRole
-from evalkit.store.selection import Selection
+from evalkit.store.records import Exam, ExamRole, Selection
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
-"""Narrows an exam's cases by `tags=` and `only=failed`."""
+"""Builds the world and chooses an exam's cases, which `tags=` and `only=failed` narrow."""
 
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from evalkit._util import terminal
@@ -11,14 +12,22 @@ from evalkit._util.redaction import redact
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.evalsets import splits
+from evalkit.evalsets.pinning import recall_splits
 from evalkit.parts.world import World
 from evalkit.reports.console import shortest
 from evalkit.stats.tags import list_tags
 from evalkit.store import upgrade
 from evalkit.store.earlier import EarlierRun
-from evalkit.store.selection import Selection
+from evalkit.store.records import Selection
 
 _MOST_NAMED = 10
+
+
+def build_world(settings: Settings) -> World:
+    """The one that the config names, for a task that may read its splits."""
+    world = settings.world.part(settings.world.options)
+    world.recall_splits = partial(recall_splits, settings.runs_dir)
+    return world
 
 
 def select(settings: Settings, world: World) -> tuple[list[Case], Selection | None]:

@@ -9,7 +9,7 @@ from evalkit._util.errors import BadInput
 from evalkit._util.files import read_text
 from evalkit._util.options import is_file, looks_like_file
 from evalkit.core.targets import TextId
-from evalkit.loop.passages import find_passage
+from evalkit.loop.validation import find_passage
 from evalkit.parts.loop import Loop
 from evalkit.store.records import Instructions
 

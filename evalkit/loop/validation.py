@@ -4,12 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 
 from evalkit.core.targets import TextId
-from evalkit.loop.passages import find_passage
 
 # What ADK takes for a template variable. A test holds this to ADK's own behaviour.
 _BRACED = re.compile(r"(?<![${\\])\{+([^{}]*)\}+")
 _SCOPE = re.compile(r"^(app|user|temp):")
 _BRIEF = re.compile(r'"attempts"\s*:\s*\[\s*\{\s*"conversation"')
+
+_WORD = "[A-Za-z0-9]"
+"""Other scripts may set no space between words, so a passage may begin at any of their letters."""
 
 
 def placeholders(instruction: str) -> set[str]:
@@ -31,6 +33,14 @@ def objection(
         if text != parent[name] and (fault := _find_fault(target, parent[name], text, keep)):
             return f"{target.describe() if len(child) > 1 else 'it'} {fault}"
     return "it changes nothing" if same(parent, child) else ""
+
+
+def find_passage(passage: str, text: str) -> re.Match[str] | None:
+    """However either is wrapped. Whole words only, so "up to 50" is not found in "up to 500"."""
+    words = passage.split()
+    opening = f"(?<!{_WORD})" if re.match(_WORD, words[0][0]) else ""
+    closing = f"(?!{_WORD})" if re.match(_WORD, words[-1][-1]) else ""
+    return re.search(opening + r"\s+".join(map(re.escape, words)) + closing, text)
 
 
 def _find_fault(target: TextId, old: str, text: str, keep: Mapping[str, Sequence[str]]) -> str:

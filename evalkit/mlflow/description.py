@@ -9,8 +9,7 @@ from evalkit.reports.sections import list_bundled
 from evalkit.reports.stored import HTML_REPORT
 from evalkit.stats.summary import Summary
 from evalkit.store.history import History
-from evalkit.store.records import Exam
-from evalkit.store.selection import Selection
+from evalkit.store.records import Exam, Selection
 from evalkit.store.sweep import SweepJob
 
 MOST_ITEMS = 10

@@ -7,7 +7,7 @@ from evalkit.mlflow import description, figures
 from evalkit.mlflow.target import Target, label_run
 from evalkit.reports.sections import list_bundled, list_contents
 from evalkit.store.history import History
-from evalkit.store.selection import Selection
+from evalkit.store.records import Selection
 
 
 def log_totals(target: Target, history: History, at_ms: int) -> None:

@@ -1,9 +1,11 @@
 """What `task=` chooses: one thing that a command can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from evalkit.core.verdict import Attempt
 from evalkit.parts.part import Part
 
 SWEEP = "sweep"
@@ -32,6 +34,18 @@ EXAM_KEYS = (*CASE_KEYS, "fail_under", *ANSWERING_KEYS, "dry_run")
 
 LOOP_KEYS = ("loop", "coach", "gate", "margin", "baseline_model")
 """Those of a loop, and of the gate that ends it."""
+
+
+@dataclass(frozen=True)
+class ExamResults:
+    """What a task is shown of the exams that it asked for."""
+
+    attempts: list[Attempt]
+    """At the chosen cases."""
+    variants: dict[str, list[Attempt]]
+    """At the cases of each further exam, by its name."""
+    note_section: Callable[[str, dict[str, Any]], None]
+    """Keeps JSON data in the run, for the report section of that name."""
 
 
 class Task(Part, ABC):

@@ -14,9 +14,8 @@ from evalkit.reports.scoreboard import describe_answers, describe_stubbed, descr
 from evalkit.reports.stored import HTML_REPORT
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
-from evalkit.store.records import Manifest, ModelInUse
+from evalkit.store.records import Manifest, ModelInUse, Selection
 from evalkit.store.run_ref import DEFAULT_UI_PORT, RunRef, is_served
-from evalkit.store.selection import Selection
 
 SIMULATED = "simulated: a rule-based stand-in, whose scores say nothing about a real model"
 

@@ -15,9 +15,9 @@ from evalkit.core.verdict import Attempt, Status, Verdict
 from evalkit.reports import latency
 from evalkit.reports.causes import Causes
 from evalkit.reports.flips import JudgeFlips, Side, list_flips, read_broken
-from evalkit.stats.conversations import Conversations
 from evalkit.stats.summary import JudgeSummary, Summary
 from evalkit.stats.tags import TagSummary
+from evalkit.stats.totals import Conversations
 from evalkit.store.history import History
 from evalkit.store.records import Exam
 from evalkit.store.sweep import JobSummary

@@ -15,8 +15,7 @@ from evalkit.runner.closing import close_run
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.runner.reporter import Reporter
-from evalkit.store.folder import RunFolder
-from evalkit.store.live_tools import keep_live_tools
+from evalkit.store.folder import RunFolder, keep_live_tools
 from evalkit.store.outcome import Interrupted, Outcome
 from evalkit.store.records import End, Start
 

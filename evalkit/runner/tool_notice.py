@@ -8,7 +8,7 @@ from evalkit._util.phrases import listed
 from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.tools.adk_private import INPUT_REQUEST
 from evalkit.adk.tools.policy import ToolPolicy
-from evalkit.config.live_tools import ALL, matches
+from evalkit.config.tools import ALL, matches
 from evalkit.core.case import Case
 from evalkit.runner.context import RunContext
 from evalkit.runner.tool_guard import MOST_NAMES, check_allowed

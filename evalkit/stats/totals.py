@@ -2,18 +2,42 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from evalkit._util.adk_private import FRAMEWORK_CALLS
 from evalkit._util.errors import ErrorKind
 from evalkit.core.error_kinds import list_kinds
 from evalkit.core.transcript import MISSING_STUB, Stubbed
+from evalkit.core.usage import add_costs
 from evalkit.core.verdict import Attempt
-from evalkit.stats.conversations import Conversations
 from evalkit.stats.figures import error_causes
 from evalkit.stats.latency import summarise_latency
 from evalkit.stats.outline import Outline
 from evalkit.stats.summary import summarise_outlines
 from evalkit.stats.tags import summarise_tags
+
+
+@dataclass
+class Conversations:
+    """The graded attempts at cases with a simulated user, or with several turns."""
+
+    attempts: int = 0
+    total_turns: int = 0
+    total_cost: float | None = 0
+
+    def add(self, attempt: Attempt) -> None:
+        case, transcript = attempt.case, attempt.transcript
+        if attempt.graded and (case.scenario or len(case.turns) > 1):
+            self.attempts += 1
+            self.total_turns += len(transcript.turns)
+            self.total_cost = add_costs([self.total_cost, transcript.cost])
+
+    def summarise(self) -> dict[str, float | None]:
+        """The mean `turns`, and the mean `cost` of the agent's model calls. Empty with none."""
+        if not self.attempts:
+            return {}
+        cost = None if self.total_cost is None else self.total_cost / self.attempts
+        return {"attempts": self.attempts, "turns": self.total_turns / self.attempts, "cost": cost}
 
 
 class Totals:

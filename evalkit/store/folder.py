@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel
 
 from evalkit._util.errors import BadInput, Halt
 from evalkit._util.files import write_pieces
@@ -17,12 +18,14 @@ from evalkit._util.redaction import redact, redact_json
 from evalkit.store.attachments import Attachments, LostAttachment
 from evalkit.store.history import History
 from evalkit.store.lines import Place, ResultsFile, encode
-from evalkit.store.records import AttemptRecord, Manifest, Record
+from evalkit.store.records import FORMAT, AttemptRecord, Manifest, Record
 from evalkit.store.shared_values import MissingValue, SharedValues
 
 MANIFEST = "run.json"
 RESULTS = "results.jsonl"
 CONSULTED = "consulted.json"
+
+LIVE_TOOLS = "live_tools.json"
 
 
 class RunFolder:
@@ -167,6 +170,26 @@ class Journal:
 
     def close(self) -> None:
         self._file.close()
+
+
+class _LiveTools(BaseModel):
+    """The `tools.live` of a run's latest resume, which its manifest, written once, cannot hold."""
+
+    format: int = FORMAT
+    live: list[str]
+
+
+def keep_live_tools(folder: RunFolder, live: list[str] | None) -> None:
+    """So that the next `resume=` does not run a tool which this one has stopped."""
+    if live is not None and live != folder.manifest.config.get("tools", {}).get("live"):
+        folder.write(LIVE_TOOLS, _LiveTools(live=live).model_dump_json() + "\n")
+
+
+def read_live_tools(folder: RunFolder) -> list[str] | None:
+    if not (path := folder.path / LIVE_TOOLS).exists():
+        return None
+    refusal = f"{path} is damaged. Delete it, and give tools.live on the command line."
+    return read_run_file(path, _LiveTools, "the run's tools.live", refusal=refusal).live
 
 
 def _unwritable(path: Path, error: OSError) -> Halt:

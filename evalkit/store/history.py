@@ -10,12 +10,12 @@ from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
 from evalkit.stats.outline import Outline
 from evalkit.stats.totals import Totals
-from evalkit.store.judge_version import JudgeVersion
 from evalkit.store.lines import PackedAttempts, Place
 from evalkit.store.records import (
     AttemptRecord,
     End,
     Exam,
+    JudgeVersion,
     Manifest,
     MendedJudges,
     Note,

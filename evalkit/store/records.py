@@ -1,16 +1,18 @@
 """What a run folder holds: its manifest, and the lines of its `results.jsonl`."""
 
+from collections.abc import Collection
 from datetime import datetime
-from typing import Annotated, Any, ClassVar, Literal
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from evalkit._util.errors import Exit
+from evalkit._util.phrases import counted
 from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
 from evalkit.parts.task import SWEEP
 from evalkit.store.agent_version import AgentVersion
-from evalkit.store.judge_version import JudgeVersion
 from evalkit.store.upgrade import upgrade_manifest
 
 FORMAT = 1
@@ -24,6 +26,25 @@ ExamRole = Literal["main", "compared", "working"]
 
 BASELINE, CANDIDATE = "baseline", "candidate"
 """The names of two exams that one run sets against each other."""
+
+FAILED_ONLY = "failed cases only"
+
+
+class JudgeVersion(BaseModel):
+    """The user's files that the judges' verdicts depend on."""
+
+    files: dict[str, dict[str, str]] = {}
+    """For each judge's label, digests by name."""
+    on_disk: dict[Path, str] = {}
+    """The same files by their place, which differs between checkouts."""
+
+    def list_changes(self, now: Self, labels: Collection[str]) -> list[str]:
+        """The names of the files that differ for these judges."""
+        old, new = (
+            {each for label in labels for each in side.files.get(label, {}).items()}
+            for side in (self, now)
+        )
+        return sorted({name for name, _ in old ^ new})
 
 
 class ModelInUse(BaseModel):
@@ -169,3 +190,24 @@ class End(BaseModel):
 
 
 Record = Annotated[Exam | AttemptRecord | Spent | Note | Start | End, Field(discriminator="type")]
+
+
+class Selection(NoteData):
+    """That a run holds only part of an exam. It is the `selection` section of the JSON report."""
+
+    topic = "selection"
+
+    cases: int
+    of: int
+    """How many cases the whole exam has."""
+    tags: list[str] | None = None
+    failed_in: str | None = None
+    """The name of the folder of the run in which the cases failed."""
+
+    def describe(self) -> str:
+        how = [f"are tagged {' or '.join(self.tags)}"] if self.tags else []
+        how += [f"failed in {self.failed_in}"] if self.failed_in else []
+        return (
+            f"This run has {self.cases:,} of {counted(self.of, 'case')}: those that "
+            f"{' and '.join(how)}. Its pass rate is not the whole exam's."
+        )

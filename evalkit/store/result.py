@@ -11,8 +11,7 @@ from evalkit._util.digest import digest
 from evalkit.stats.summary import Summary
 from evalkit.store.folder import RESULTS, RunFolder
 from evalkit.store.history import History
-from evalkit.store.judge_version import JudgeVersion
-from evalkit.store.records import Exam
+from evalkit.store.records import Exam, JudgeVersion
 
 SUMMARY = "summary.json"
 

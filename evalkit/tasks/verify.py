@@ -8,7 +8,7 @@ from evalkit.core.case import SPLITS, Case
 from evalkit.evalsets import splits
 from evalkit.evalsets.overlap import find_overlaps
 from evalkit.job.job import Job
-from evalkit.job.worlds import build_world
+from evalkit.job.selection import build_world
 from evalkit.parts.functions import make_importable
 from evalkit.parts.task import CASE_KEYS, Task
 from evalkit.parts.world import World

@@ -12,8 +12,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from google.adk.agents import LlmAgent
 from google.adk.apps import App
 from google.adk.workflow import BaseNode
+from google.genai import types
 
 from evalkit._util import process
 from evalkit._util.errors import BadInput, suggest
@@ -23,6 +25,7 @@ from evalkit.adk.agents import importing
 from evalkit.adk.models import credentials
 from evalkit.adk.tools.interception import noting_threads
 from evalkit.core.crashes import explain
+from evalkit.parts.world import World
 
 CONFIG = "root_agent.yaml"
 _MARKS = ("agent.py", "__init__.py", CONFIG)
@@ -85,6 +88,18 @@ def as_app(agent: object, name: str | None = None, what: str = "The agent") -> A
     return App(
         name=name if name[0].isalpha() and name != "user" else f"app_{name}", root_agent=agent
     )
+
+
+def build_agent(world: World, model: str | None) -> object:
+    """The world's own, with its thinking settings for `model`, the one that will answer."""
+    agent = world.agent()
+    budget = world.thinking_budgets.get(model) if model else None
+    if budget is None or not isinstance(agent, LlmAgent):
+        return agent
+    config = (agent.generate_content_config or types.GenerateContentConfig()).model_copy(
+        update={"thinking_config": types.ThinkingConfig(thinking_budget=budget)}
+    )
+    return agent.clone({"model": model, "generate_content_config": config})
 
 
 def _from_path(path: Path, attribute: str | None) -> Loaded:

@@ -13,7 +13,7 @@ from google.adk.tools.base_toolset import BaseToolset
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.exits import contain_exits
-from evalkit.adk.agents import bundled, loading, texts, tree
+from evalkit.adk.agents import loading, texts, tree
 from evalkit.adk.agents.instrument import instrument
 from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.models.access import ModelAccess
@@ -36,7 +36,7 @@ class AgentUnderTest(loading.Loaded):
         if options.path:
             found = loading.load(options.path)
             return cls(found.app, found.folder, found.reset, found.release, found.source)
-        if options.kind != "default" or (agent := bundled.build_agent(world, model)) is None:
+        if options.kind != "default" or (agent := loading.build_agent(world, model)) is None:
             raise BadInput(f"world={world.name} needs an agent. Set agent.path to its folder.")
         return cls(loading.as_app(agent, world.name))
 

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import inspect
 import re
 import sys
 from collections.abc import Collection, Iterator
@@ -12,10 +13,10 @@ from typing import Any
 
 from evalkit._util import python_source
 from evalkit._util.digest import digest
+from evalkit._util.redaction import redact
 from evalkit._util.values import to_plain
 from evalkit.adk.agents import tree
 from evalkit.adk.agents.data_files import is_database
-from evalkit.adk.agents.digests import digest_instruction, digest_instructions
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.own_files import list_code, list_own_files, list_reached_files
 from evalkit.adk.agents.under_test import AgentUnderTest
@@ -90,6 +91,21 @@ def list_edited_files(version: AgentVersion, *, only_code: bool) -> list[str]:
         return _digest_bytes(source) != version.files[name]
 
     return [name for name, file in version.on_disk.items() if is_edited(name, file)]
+
+
+def digest_instructions(agent: AgentUnderTest) -> dict[str, str]:
+    own = agent.list_texts() | {name: each.instruction for name, each in agent.agents.items()}
+    return {name: digest_instruction(each) for name, each in own.items()}
+
+
+def digest_instruction(instruction: object) -> str:
+    """A function is known by its source. A text is masked first, as a stored one has been."""
+    if isinstance(instruction, str):
+        return digest(redact(instruction).strip())
+    try:
+        return digest(inspect.getsource(instruction))  # type: ignore[arg-type]
+    except (OSError, TypeError):  # such as a `partial`, or an object that can be called
+        return digest(type(instruction).__qualname__)
 
 
 def _digest_backend(spec: str, exam_paths: list[Path]) -> dict[str, str]:

@@ -21,8 +21,7 @@ from evalkit.adk.models.origin import Origin
 from evalkit.adk.models.pacing import Pacer
 from evalkit.adk.models.pricing import Pricer
 from evalkit.adk.models.usage_tracker import UsageTracker
-from evalkit.config.models import GeminiOptions, ModelOptions
-from evalkit.config.prices import read_prices
+from evalkit.config.models import GeminiOptions, ModelOptions, read_prices
 from evalkit.config.settings import ModelSettings
 from evalkit.core.usage import Role
 from evalkit.parts.world import World

@@ -55,8 +55,8 @@ class Call:
     def id(self) -> str | None:
         return self.context.function_call_id if self.context else None
 
-    async def answer_with(self, stub: Stub, source: Stubbed = "stub") -> Any:
-        return await self.after_checks(partial(self.withhold, source, partial(self.play, stub)))
+    async def answer_with(self, stub: Stub) -> Any:
+        return await self.after_checks(partial(self.withhold, "stub", partial(self.play, stub)))
 
     async def after_checks(self, answer: Body) -> Any:
         """`answer()`, unless ADK finds the call malformed, or it is yet to be confirmed."""

@@ -13,9 +13,8 @@ from evalkit._util.files import read_data
 from evalkit.adk.tools.backend_class import BackendClass
 from evalkit.adk.tools.cache import ToolCache
 from evalkit.adk.tools.chain import is_staged
-from evalkit.config.live_tools import ALL, matches
 from evalkit.config.settings import ToolSettings
-from evalkit.config.tools import ToolOptions
+from evalkit.config.tools import ALL, ToolOptions, matches
 from evalkit.core.case import Case
 from evalkit.core.stubs import Stub, Stubs, read_stubs, write_stubs
 from evalkit.store.agent_version import AgentVersion

@@ -13,11 +13,11 @@ from pathlib import Path
 from evalkit._util.errors import BadInput
 from evalkit._util.options import BadValue, absolute, flattened
 from evalkit._util.phrases import listed
-from evalkit.config.live_tools import ALL, read_patterns
 from evalkit.config.overrides import list_commands
 from evalkit.config.project.file import NAME, ProjectFile, find_path, is_file_choice
 from evalkit.config.project.sections import Sections, read_sections
 from evalkit.config.settings import ProjectUse
+from evalkit.config.tools import ALL, read_patterns
 from evalkit.config.trees import Tree, only, without
 from evalkit.parts.registry import installed
 from evalkit.parts.task import CASE_KEYS, Task

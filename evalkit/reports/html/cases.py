@@ -1,16 +1,17 @@
 """The list of attempts: failures first, and no larger than a browser opens with ease."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, starmap
 
 from markupsafe import Markup
 
+from evalkit._util.digest import digest
 from evalkit.core.verdict import Attempt
 from evalkit.reports.html.attempt import AttemptView
-from evalkit.reports.html.markup import finished, link_case, load_macros
-from evalkit.reports.html.tags import filter_key
+from evalkit.reports.html.markup import finished, link_case, load_macros, render
 from evalkit.stats.outline import Outline
+from evalkit.stats.tags import TagSummary
 from evalkit.store.history import History
 from evalkit.store.records import Exam
 
@@ -22,6 +23,8 @@ PAGE = 50
 """Rows that show at first. The others cost a browser no layout until they are asked for."""
 
 _ORDER = {"failed": 0, "error": 1, "passed": 2, "skipped": 3}
+
+MOST_TAGS = 200
 
 
 @dataclass
@@ -91,6 +94,22 @@ def listing(
         )
     found.remarks += view.list_remarks()
     return found
+
+
+def render_critical(failures: Sequence[str]) -> Markup:
+    return render("critical.html", failures=failures) if failures else Markup()
+
+
+def render_tags(summaries: Mapping[str, TagSummary]) -> Markup:
+    if not (tags := list(summaries.items())):
+        return Markup()
+    more = len(tags) > MOST_TAGS
+    return render("tags.html", tags=tags[:MOST_TAGS], more_tags=more, filter_key=filter_key)
+
+
+def filter_key(tag: str) -> str:
+    """What the page's script knows a tag by, since a tag may hold spaces or be called "failed"."""
+    return f"tag-{digest(tag.casefold())}"
 
 
 def _title(exam: Exam, case_id: str, repeat: int) -> str:

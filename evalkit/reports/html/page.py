@@ -1,7 +1,7 @@
 """The whole page: the answer first, then whatever else the run holds, then its cases."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 
 from markupsafe import Markup
 
@@ -11,9 +11,9 @@ from evalkit.core.verdict import Attempt
 from evalkit.parts.section import RESERVED_NAMES
 from evalkit.reports import latency
 from evalkit.reports.causes import Causes
-from evalkit.reports.html import cases, tags, trend
+from evalkit.reports.html import cases
 from evalkit.reports.html.attempt import AttemptView
-from evalkit.reports.html.markup import Wrap, document, render
+from evalkit.reports.html.markup import Wrap, document, link_case, link_report, render
 from evalkit.reports.scoreboard import (
     describe_answers,
     describe_conversations,
@@ -21,17 +21,19 @@ from evalkit.reports.scoreboard import (
     describe_usage,
 )
 from evalkit.reports.sections import Content, list_bundled, list_contents
+from evalkit.reports.trend import find_trend, list_flipping
 from evalkit.stats.latency import Latency
 from evalkit.stats.summary import Summary
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
-from evalkit.store.records import Exam
+from evalkit.store.records import Exam, Selection
 from evalkit.store.result import RunResult
 from evalkit.store.run_ref import RunRef
-from evalkit.store.selection import Selection
 from evalkit.store.sweep import SweepJob
 
 _SLOT = Markup("<!-- cases -->")
+
+MOST_FLIPPING = 30
 
 
 def page(
@@ -60,7 +62,7 @@ def list_pieces(
             answer,
             _plain_sections(history, {topic for each in bundled for topic in each.topics}),
             *(each.render(ref) for each in bundled if not each.leads),
-            trend.section(folder, result) if result else Markup(),
+            _render_trend(folder, result) if result else Markup(),
         ],
         listing=listing,
         slot=_SLOT,
@@ -75,6 +77,25 @@ def list_pieces(
     # The rows can be megabytes, so they are not copied through each template.
     before, _, after = frame.partition(_SLOT)
     return chain([before], listing.rows, [after])
+
+
+def _render_trend(folder: RunFolder, own: RunResult) -> Markup:
+    """Each run's pass rate and cost, and the cases that flip."""
+    if not own.is_whole or len(runs := find_trend(folder, own)) < 2:
+        return Markup()
+    changed = [run.list_changes(before) for before, run in pairwise(runs)]
+    flipping = list_flipping(runs)
+    return render(
+        "trend.html",
+        runs=runs,
+        changed=[[], *changed],
+        places=[f"{(n + 0.5) / len(runs):.2%}" for n in range(len(runs))],
+        flipping=flipping[:MOST_FLIPPING],
+        flipped=len(flipping),
+        simulated=folder.manifest.simulated,
+        link_case=link_case,
+        link_report=link_report,
+    )
 
 
 def _selection(history: History) -> Markup:
@@ -113,7 +134,9 @@ def _exam(
     )
     if exam.unchecked:
         answer = render("unchecked.html", notice=describe_unchecked(exam.unchecked)) + answer
-    answer = tags.critical(totals.critical_failures) + answer + tags.section(totals.tags)
+    answer = (
+        cases.render_critical(totals.critical_failures) + answer + cases.render_tags(totals.tags)
+    )
     if not history.manifest.simulated:
         answer += _latency(totals.latency)
 

@@ -5,9 +5,13 @@ from collections.abc import Iterator
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.phrases import listed
-from evalkit.adk.agents.digests import digest_instruction, digest_instructions
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.adk.agents.version import list_edited_files, read_version
+from evalkit.adk.agents.version import (
+    digest_instruction,
+    digest_instructions,
+    list_edited_files,
+    read_version,
+)
 from evalkit.adk.models.pricing import strip_provider
 from evalkit.adk.tools.policy import read_stub_file
 from evalkit.config.settings import Settings

@@ -7,8 +7,8 @@ from pathlib import Path
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_text
 from evalkit._util.phrases import listed
-from evalkit.adk.agents.digests import digest_instruction, digest_instructions
 from evalkit.adk.agents.under_test import AgentUnderTest
+from evalkit.adk.agents.version import digest_instruction, digest_instructions
 from evalkit.core.targets import TextId
 from evalkit.reports.console import shortest
 from evalkit.store.folder import RunFolder

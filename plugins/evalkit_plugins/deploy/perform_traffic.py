@@ -10,12 +10,12 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
 from evalkit._util.phrases import counted
 from evalkit.adk.models import credentials
-from evalkit.config.live_tools import ALL
 from evalkit.config.settings import Settings
+from evalkit.config.tools import ALL
 from evalkit.core.case import Case
 from evalkit.evalsets import splits
 from evalkit.job import selection
-from evalkit.job.worlds import build_world
+from evalkit.job.selection import build_world
 from evalkit.store.outcome import Outcome
 from evalkit_plugins.deploy.options import TrafficOptions
 from evalkit_plugins.deploy.remote import AgentEngine, ApiServer, Remote

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalkit.adk.agents.inventory import Inventory
 from evalkit.adk.tools.policy import ToolPolicy
-from evalkit.config.live_tools import ALL
+from evalkit.config.tools import ALL
 from evalkit.core.case import Case
 
 _CHANGES = "ADK cannot check the cases' changes, and expected calls are compared one by one."

@@ -17,7 +17,7 @@ from evalkit.config.settings import Settings
 from evalkit.core.case import SPLITS, Case
 from evalkit.core.usage import Usage
 from evalkit.evalsets import splits
-from evalkit.job.worlds import build_world
+from evalkit.job.selection import build_world
 from evalkit.parts.world import World, known_cases
 from evalkit.reports.console import shortest, show_models
 from evalkit.reports.scoreboard import describe_usage

@@ -18,12 +18,12 @@ from evalkit.parts.judge import Skip
 from evalkit.runner.exam import Run
 from evalkit.store.records import Exam
 from evalkit_plugins.harvest.events import LoggedEvent
+from evalkit_plugins.harvest.logged_turn import Reason, Unusable
 from evalkit_plugins.harvest.options import HarvestOptions
 from evalkit_plugins.harvest.output import HarvestedCase, HarvestFile
 from evalkit_plugins.harvest.rebuilding import Conversation
 from evalkit_plugins.harvest.regression import Sample, to_regression_case
 from evalkit_plugins.harvest.tally import MOST_EXAMPLES, Counts, Example, Regression, Skipped, Tally
-from evalkit_plugins.harvest.unusable import Reason, Unusable
 
 T = TypeVar("T")
 

@@ -4,17 +4,37 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from evalkit._util.adk_private import NO_CONTENT
 from evalkit.core.case import Turn
 from evalkit.core.transcript import Exchange, ToolCall
 from evalkit_plugins.harvest.events import LoggedEvent, has_lost_text
-from evalkit_plugins.harvest.unusable import Unusable
 
 _WORK = ("AGENT_STARTING", "LLM_REQUEST", "TOOL_STARTING")
 _ENDS_IN_A_CALL = re.compile(r"(?:^| \| )call: [\w.:-]+\Z")
 _A_CALL = re.compile(r"(?:^| \| )call: [\w.:-]+(?= \| |\Z)")
+
+Reason = Literal[
+    "missing_rows",
+    "unfinished",
+    "truncated",
+    "redacted",
+    "not_text",
+    "provider_error",
+    "other_app",
+    "not_recognised",
+    "no_judge",
+    "stopped",
+]
+
+
+class Unusable(Exception):
+    """The conversation cannot be judged fairly."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
 
 
 class LoggedTurn:

@@ -9,8 +9,7 @@ from evalkit._util.digest import digest
 from evalkit.core.case import Case
 from evalkit.core.transcript import Transcript
 from evalkit_plugins.harvest.events import LoggedEvent, has_lost_text
-from evalkit_plugins.harvest.logged_turn import LoggedTurn
-from evalkit_plugins.harvest.unusable import Unusable
+from evalkit_plugins.harvest.logged_turn import LoggedTurn, Unusable
 
 
 class Conversation:

@@ -10,8 +10,7 @@ from evalkit import BadInput, Case, Grade, Judge, Models, Transcript, World
 from evalkit.evalsets import read_cases
 from evalkit.grading import CallRule, Expectation, known_cases, list_expectations
 from evalkit_plugins.judges.criteria import Criteria
-from evalkit_plugins.judges.criteria.coverage import list_covered
-from evalkit_plugins.judges.criteria.file import CriteriaFile, read_criteria
+from evalkit_plugins.judges.criteria.file import CriteriaFile, list_covered, read_criteria
 from evalkit_plugins.judges.state import State, can_make_calls, list_unanswered
 from evalkit_plugins.judges.trajectory import Trajectory, expects_calls_by_turn
 

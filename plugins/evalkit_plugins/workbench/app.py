@@ -9,9 +9,8 @@ from evalkit._util.errors import BadInput, describe
 from evalkit._util.redaction import redact
 from evalkit._util.terminal import printable
 from evalkit_plugins.workbench import pages
-from evalkit_plugins.workbench.guard import Guard
+from evalkit_plugins.workbench.guard import Guard, NotFound, get_status
 from evalkit_plugins.workbench.mounted import MountedAdkWeb
-from evalkit_plugins.workbench.refusals import NotFound, get_status
 from evalkit_plugins.workbench.screens import edit, improve, review, runs, try_out
 from evalkit_plugins.workbench.workbench import Workbench
 

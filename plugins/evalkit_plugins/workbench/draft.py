@@ -11,9 +11,9 @@ from evalkit._util.files import write_text
 from evalkit.core.targets import TextId
 from evalkit.store.records import Instructions
 from evalkit_plugins.workbench.commands import spell
+from evalkit_plugins.workbench.guard import Conflict, NotFound
 from evalkit_plugins.workbench.jobs import NewJob
 from evalkit_plugins.workbench.project import Project
-from evalkit_plugins.workbench.refusals import Conflict, NotFound
 
 HANDED = "draft"
 """The folder in which a job has its copy."""

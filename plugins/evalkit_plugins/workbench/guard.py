@@ -1,5 +1,9 @@
-"""What every request must pass before any route sees it, the mounted ones and websockets too."""
+"""What every request must pass before any route sees it, the mounted ones and websockets too.
 
+Also the kinds of `BadInput` that HTTP has a status of its own for.
+"""
+
+from contextvars import ContextVar
 from secrets import compare_digest
 from urllib.parse import urlsplit
 
@@ -9,7 +13,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from evalkit_plugins.workbench.site_root import ROOT
+from evalkit._util.errors import BadInput
 
 HOST = "127.0.0.1"
 MAX_BODY = 2**20
@@ -28,6 +32,29 @@ _HEADERS = {
     "cross-origin-resource-policy": "same-origin",
     "cache-control": "no-store",
 }
+
+ROOT: ContextVar[str] = ContextVar("workbench root")
+"""`/TOKEN` while a request is served: the secret first part of every address, which admits it.
+
+It is not a cookie, because a browser sends those to every port of a host. The routes never see it.
+"""
+
+
+class NotFound(BadInput):
+    """Also for what is sealed, which must not be told apart from what is not there."""
+
+
+class Conflict(BadInput):
+    """Another tab came first, and nothing was changed."""
+
+
+def get_status(error: BadInput) -> int:
+    return 404 if isinstance(error, NotFound) else 409 if isinstance(error, Conflict) else 400
+
+
+def get_root() -> str:
+    """What a page must put before a route's path."""
+    return ROOT.get()
 
 
 class Guard:

@@ -28,7 +28,7 @@ from evalkit._util.files import write_text
 from evalkit.store.folder import RunFolder
 from evalkit.store.locate import stored_runs
 from evalkit_plugins.workbench.commands import spell
-from evalkit_plugins.workbench.refusals import Conflict, NotFound
+from evalkit_plugins.workbench.guard import Conflict, NotFound
 
 Kind = Literal["ask", "baseline", "exam", "plan", "improve", "resume", "install", "rollback"]
 

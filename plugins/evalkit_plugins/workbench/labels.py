@@ -17,7 +17,7 @@ from evalkit.tasks.calibrate.agreement import measure
 from evalkit.tasks.calibrate.record import Agreement
 from evalkit.tasks.calibrate.subjects import Subject
 from evalkit.tasks.calibrate.truth import TRUTH
-from evalkit_plugins.workbench.refusals import Conflict
+from evalkit_plugins.workbench.guard import Conflict
 
 FILE = "labels.jsonl"
 

@@ -22,10 +22,16 @@ from evalkit.adk.models import credentials
 from evalkit.adk.models.access import ModelAccess
 from evalkit.job.prepare import load_agent
 from evalkit.runner.tool_guard import check_allowed
-from evalkit_plugins.workbench.guard import POLICY, read_body, refuse, replay
+from evalkit_plugins.workbench.guard import (
+    POLICY,
+    NotFound,
+    get_root,
+    get_status,
+    read_body,
+    refuse,
+    replay,
+)
 from evalkit_plugins.workbench.project import Project
-from evalkit_plugins.workbench.refusals import NotFound, get_status
-from evalkit_plugins.workbench.site_root import get_root
 from evalkit_plugins.workbench.workbench import Workbench
 
 if TYPE_CHECKING:

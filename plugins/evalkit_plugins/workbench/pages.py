@@ -12,7 +12,7 @@ from evalkit._util.digest import digest
 from evalkit._util.phrases import counted
 from evalkit.reports.console import shortest
 from evalkit.reports.html import markup
-from evalkit_plugins.workbench.site_root import get_root
+from evalkit_plugins.workbench.guard import get_root
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _STATIC = Path(__file__).parent / "static"

@@ -17,7 +17,7 @@ from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import ComponentSpec, Settings
 from evalkit.core.targets import TextId
 from evalkit.job.prepare import load_agent, read_tools
-from evalkit.job.worlds import build_world
+from evalkit.job.selection import build_world
 from evalkit.parts.loop import Loop
 from evalkit.parts.world import World
 from evalkit.runner import instructions

@@ -11,9 +11,9 @@ from evalkit._util.files import read_data, read_text, write_text
 from evalkit.core.case import Case
 from evalkit.evalsets import read_evalset, to_evalset
 from evalkit_plugins.workbench.commands import spell
+from evalkit_plugins.workbench.guard import Conflict
 from evalkit_plugins.workbench.jobs import NewJob
 from evalkit_plugins.workbench.project import Project
-from evalkit_plugins.workbench.refusals import Conflict
 
 _WHAT = "the saved cases"
 

@@ -14,10 +14,10 @@ from evalkit.store.locate import stored_runs
 from evalkit_plugins.workbench.commands import Commands
 from evalkit_plugins.workbench.draft import Draft
 from evalkit_plugins.workbench.feedback import Feedback
+from evalkit_plugins.workbench.guard import NotFound
 from evalkit_plugins.workbench.jobs import Job, Jobs
 from evalkit_plugins.workbench.progress import Progress
 from evalkit_plugins.workbench.project import Project
-from evalkit_plugins.workbench.refusals import NotFound
 from evalkit_plugins.workbench.saved_cases import SavedCases
 from evalkit_plugins.workbench.unsealed import UnsealedRun, read_unsealed
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit.config import compose
-from evalkit.config.live_tools import allowed_by_both, matches
+from evalkit.config.tools import allowed_by_both, matches
 from support.own import speaker, write
 from support.server import Call
 from support.tools import MCP_TOOLSET, by_case, flat, marks, obey, sit, step, tool_case

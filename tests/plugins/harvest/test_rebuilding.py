@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 
 from evalkit.parts.source import Row, Source
 from evalkit_plugins.harvest.events import NotARow, read_event
+from evalkit_plugins.harvest.logged_turn import Unusable
 from evalkit_plugins.harvest.rebuilding import Conversation
 from evalkit_plugins.harvest.spool import EventSpool
-from evalkit_plugins.harvest.unusable import Unusable
 from evalkit_plugins.sources.sessions import Sessions
 from support.analytics import Scripted, converse, record
 

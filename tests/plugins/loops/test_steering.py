@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from evalkit import BadInput, Loop
 from evalkit.config.compose import load
 from evalkit.loop.guidance import Guidance, read_guidance
-from evalkit.loop.passages import find_passage
+from evalkit.loop.validation import find_passage
 from support.school import candidates
 
 LEGAL = "Refunds of up to 50 euros\nneed no approval."

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalkit import Case, Grade, Judge, Models, World
 from evalkit.grading import Expectation
-from evalkit_plugins.judges.criteria.coverage import list_covered
-from evalkit_plugins.judges.criteria.file import Metric
+from evalkit_plugins.judges.criteria.file import Metric, list_covered
 
 if TYPE_CHECKING:
     from google.adk.evaluation.eval_rubrics import RubricScore

@@ -1,14 +1,17 @@
 """Reading an ADK criteria file, without importing ADK and without passing over a misspelt key."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
+from evalkit import Case
 from evalkit.evalsets import Record, Shape
-from evalkit.grading import Match
+from evalkit.grading import Expectation, Match
 from evalkit.plugin import is_comment, read_data, suggest
 from evalkit_plugins.judges.criteria.catalogue import (
     BUILTINS,
+    FINAL_STATE_NAME,
     INFORMATIONAL,
     RESPONSE_MATCH,
     TRAJECTORY,
@@ -91,6 +94,21 @@ def read_criteria(path: Path) -> CriteriaFile:
             if key in file
         ),
     )
+
+
+def list_covered(metrics: Sequence[Metric], case: Case) -> list[Expectation]:
+    """What the metrics check. A custom one covers none, as nothing says what its function reads."""
+    names = {metric.name for metric in metrics if not metric.function}
+    groups = [case.facts.get("rubrics") or [], *(case.facts.get("turn_rubrics") or [])]
+    applied = {BUILTINS[name].rubric_type for name in names & BUILTINS.keys()} - {None}
+    covered: dict[Expectation, object] = {
+        "reference": names & {RESPONSE_MATCH, "final_response_match_v2"},
+        # The metric knows nothing of a case's own rule, or of a whole conversation's calls.
+        "calls": TRAJECTORY in names and case.match is None and case.calls is None,
+        "rubrics": all(rubric.get("type") in applied for group in groups for rubric in group),
+        "final_state": any(metric.name == FINAL_STATE_NAME for metric in metrics),
+    }
+    return [kind for kind, holds in covered.items() if holds]
 
 
 def _metric(file: Record, name: str, value: object, custom: dict[str, Any]) -> Metric:

@@ -12,10 +12,10 @@ from evalkit.dry_run import display as plan_wording
 from evalkit.dry_run.plan import Plan
 from evalkit.parts.registry import installed
 from evalkit_plugins.workbench.commands import spell
+from evalkit_plugins.workbench.guard import Conflict
 from evalkit_plugins.workbench.jobs import Job, NewJob
 from evalkit_plugins.workbench.pages import Form, Next, Text, respond
 from evalkit_plugins.workbench.project import Project
-from evalkit_plugins.workbench.refusals import Conflict
 from evalkit_plugins.workbench.screens.runs import describe_run
 from evalkit_plugins.workbench.workbench import CurrentWorkbench, Workbench
 

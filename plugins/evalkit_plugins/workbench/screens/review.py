@@ -15,10 +15,10 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.locate import stored_runs
 from evalkit.store.result import RunResult
 from evalkit_plugins.workbench.commands import spell
+from evalkit_plugins.workbench.guard import NotFound
 from evalkit_plugins.workbench.jobs import spell_command
 from evalkit_plugins.workbench.labels import FILE, Labels, Mark
 from evalkit_plugins.workbench.pages import Form, Next, Text, respond
-from evalkit_plugins.workbench.refusals import NotFound
 from evalkit_plugins.workbench.unsealed import UnsealedRun, is_gated
 from evalkit_plugins.workbench.workbench import CurrentWorkbench, Workbench
 

@@ -19,9 +19,9 @@ from evalkit.reports.html.attempt import AttemptView
 from evalkit.store.run_ref import RunRef
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.draft import HANDED
+from evalkit_plugins.workbench.guard import NotFound
 from evalkit_plugins.workbench.jobs import Job
 from evalkit_plugins.workbench.pages import Form, Next, Text, respond
-from evalkit_plugins.workbench.refusals import NotFound
 from evalkit_plugins.workbench.workbench import CurrentWorkbench, Workbench
 
 router = APIRouter(prefix="/try")
