@@ -9,8 +9,8 @@ from typing import NoReturn
 from evalkit._util import quiet, terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import check_yaml
+from evalkit.cli.guarded import guarded, run_job
 from evalkit.cli.help import describe
-from evalkit.cli.job import guarded, run_job
 from evalkit.config import compose, groups
 from evalkit.parts.registry import installed
 from evalkit.reports import stale

@@ -19,7 +19,7 @@ from evalkit._util.daemon_thread import DaemonThread
 from evalkit._util.errors import BadInput, Exit
 from evalkit._util.files import check_writable
 from evalkit.cli import dispatch
-from evalkit.cli.job import run_job
+from evalkit.cli.guarded import run_job
 from evalkit.config import compose, hydra_private
 from evalkit.config.overrides import as_text, parse, parseable, quoted
 from evalkit.config.project.file import is_file_choice

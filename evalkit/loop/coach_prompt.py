@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from evalkit.core.case import Case
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.core.verdict import Attempt
 from evalkit.loop import coach_examples, evidence
 from evalkit.loop.guidance import Guidance

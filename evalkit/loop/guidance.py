@@ -8,7 +8,7 @@ from pathlib import Path
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_text
 from evalkit._util.options import is_file, looks_like_file
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.loop.validation import find_passage
 from evalkit.parts.loop import Loop
 from evalkit.store.records import Instructions

@@ -7,7 +7,7 @@ from evalkit.gate.perform import prepare_gate
 from evalkit.job.prepare import read_instructions
 from evalkit.job.selection import identify_cases
 from evalkit.loop.guidance import read_guidance
-from evalkit.loop.loop_run import LoopRun
+from evalkit.loop.perform import LoopRun
 from evalkit.loop.starting_texts import choose_descriptions, choose_instructions
 from evalkit.loop.syllabus import gather
 from evalkit.parts.loop import Loop

@@ -12,7 +12,7 @@ from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.probe import probe_app
 from evalkit.adk.agents.texts import find_sharers, list_declarations
 from evalkit.adk.models.attempt_context import AttemptContext
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.core.transcript import ModelCall, ToolCall
 from evalkit.core.verdict import Attempt
 from evalkit.loop import display

@@ -6,7 +6,7 @@ from evalkit._util.errors import BadInput, suggest, unknown
 from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.agents.texts import find_sharers, read_descriptions
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.loop import display
 from evalkit.store.records import Instructions
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 
 # What ADK takes for a template variable. A test holds this to ADK's own behaviour.
 _BRACED = re.compile(r"(?<![${\\])\{+([^{}]*)\}+")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from rich.text import Text
 
 from evalkit._util import terminal
-from evalkit.core.targets import make_heading
+from evalkit.core.text_ids import make_heading
 from evalkit.reports.word_diff import Changes
 
 MOST_LINES = 40

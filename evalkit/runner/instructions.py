@@ -8,7 +8,7 @@ from evalkit._util.files import read_text
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.texts import read_static
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.parts.world import World
 from evalkit.store import install_path
 from evalkit.store.ledger import Ledger

@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from evalkit._util.digest import digest
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 
 UNVERSIONED = "An earlier release kept no version of the agent, so changes could not be checked"
 
@@ -27,7 +27,7 @@ class AgentVersion(BaseModel):
     """The name of the root agent."""
     files: dict[str, str] = {}
     texts: dict[str, str] = {}
-    """Instructions and tools' descriptions, as `core.targets` names them."""
+    """Instructions and tools' descriptions, as `core.text_ids` names them."""
     models: dict[str, str] = {}
     generation: dict[str, str] = {}
     """Each agent's `generate_content_config`."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from evalkit._util.errors import BadInput
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.parts.registry import installed
 
 DEFAULT = Path("instructions")

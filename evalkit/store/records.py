@@ -19,7 +19,7 @@ FORMAT = 1
 CASE_FORMAT = 3
 
 Instructions = dict[str, str]
-"""Instructions by the name of their agent, and any other texts as `core.targets` names them."""
+"""Instructions by the name of their agent, and any other texts as `core.text_ids` names them."""
 
 ExamRole = Literal["main", "compared", "working"]
 """`main` is the run's result, `compared` a child run in MLflow, and `working` only a step."""

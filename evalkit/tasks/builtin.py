@@ -10,9 +10,10 @@ from evalkit.tasks.doctor.task import Doctor
 from evalkit.tasks.init.task import Init
 from evalkit.tasks.install.task import Install, Rollback
 from evalkit.tasks.list import List
-from evalkit.tasks.mlflow.task import Sync, Ui
 from evalkit.tasks.rejudge import Rejudge
 from evalkit.tasks.run import RunTask
+from evalkit.tasks.sync.task import Sync
+from evalkit.tasks.ui import Ui
 from evalkit.tasks.verify import Verify
 
 

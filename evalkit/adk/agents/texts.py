@@ -17,7 +17,7 @@ from evalkit.adk.agents import tree
 from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.models.calls import list_texts
 from evalkit.adk.tools import adk_private
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 
 
 def read_static(instruction: object) -> str | None:

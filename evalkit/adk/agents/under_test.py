@@ -20,7 +20,7 @@ from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.cache import ToolCache
 from evalkit.config.settings import AgentOptions
 from evalkit.core.crashes import explain
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.parts.world import World
 from evalkit.store.records import Instructions
 

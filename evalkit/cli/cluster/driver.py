@@ -26,7 +26,7 @@ from evalkit.reports.console import shortest
 from evalkit.store.folder import MANIFEST, RunFolder
 from evalkit.store.outcome import Outcome
 from evalkit.store.run_ref import RunRef, tracking_uri
-from evalkit.tasks.mlflow import sync
+from evalkit.tasks.sync import perform as sync
 
 RETRIES = 3
 """Ray's own default."""

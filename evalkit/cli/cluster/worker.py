@@ -15,7 +15,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit, Halt, describe
 from evalkit.cli.cluster import files
 from evalkit.cli.cluster.collector import JobRecord
-from evalkit.cli.job import guarded, run_job
+from evalkit.cli.guarded import guarded, run_job
 from evalkit.config.settings import ReportOptions, Settings, read
 from evalkit.reports.stored import load_cases
 from evalkit.store.folder import MANIFEST, RunFolder

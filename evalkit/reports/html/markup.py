@@ -19,7 +19,7 @@ from markupsafe import Markup
 
 from evalkit._util import phrases
 from evalkit._util.terminal import printable
-from evalkit.core.targets import make_heading
+from evalkit.core.text_ids import make_heading
 from evalkit.store.attachments import name_attachments
 from evalkit.store.records import FORMAT
 

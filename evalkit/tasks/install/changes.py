@@ -7,7 +7,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_text
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.store.install_path import Place, check_outside_packages
 from evalkit.store.ledger import Entry, FileChange, Ledger
 from evalkit.tasks.install.loading_line import name_function

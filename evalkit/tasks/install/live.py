@@ -15,7 +15,7 @@ from evalkit.adk.agents.version import (
 from evalkit.adk.models.pricing import strip_provider
 from evalkit.adk.tools.policy import read_stub_file
 from evalkit.config.settings import Settings
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.job.prepare import load_agent
 from evalkit.store.agent_version import UNVERSIONED, AgentVersion
 from evalkit.store.install_path import Place

@@ -12,7 +12,7 @@ from google.adk.tools.agent_tool import AgentTool
 from evalkit._util import terminal
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.under_test import AgentUnderTest
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.reports.console import shortest
 
 _READ = "read_text(encoding='utf-8').strip()"

@@ -9,7 +9,7 @@ from evalkit._util.files import read_text
 from evalkit._util.phrases import listed
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.agents.version import digest_instruction, digest_instructions
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.reports.console import shortest
 from evalkit.store.folder import RunFolder
 from evalkit.store.install_path import Place

@@ -8,7 +8,7 @@ from filelock import FileLock
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit._util.files import write_text
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.store.records import Instructions
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.guard import Conflict, NotFound

@@ -15,7 +15,7 @@ from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.agents.own_files import list_own_files
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import ComponentSpec, Settings
-from evalkit.core.targets import TextId
+from evalkit.core.text_ids import TextId
 from evalkit.job.prepare import load_agent, read_tools
 from evalkit.job.selection import build_world
 from evalkit.parts.loop import Loop

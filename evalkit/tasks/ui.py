@@ -8,6 +8,8 @@ import sys
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
+from evalkit.job.job import Job
+from evalkit.parts.task import Task
 from evalkit.store.outcome import Outcome
 from evalkit.store.run_ref import (
     DEFAULT_UI_PORT,
@@ -20,7 +22,18 @@ from evalkit.store.run_ref import (
 HOST = "127.0.0.1"
 
 
-async def perform(settings: Settings) -> Outcome:
+class Ui(Task):
+    """Open the MLflow UI on this store."""
+
+    name = "ui"
+    example = "ui.port=5001"
+    loads_adk = False
+
+    async def perform(self, job: Job) -> Outcome:
+        return await _serve(job.settings)
+
+
+async def _serve(settings: Settings) -> Outcome:
     port, uri = settings.ui.port or DEFAULT_UI_PORT, tracking_uri(settings.runs_dir)
     if is_served(uri):
         terminal.say(f"The tracking server has its own UI: {uri}")

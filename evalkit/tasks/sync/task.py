@@ -1,4 +1,4 @@
-"""`task=sync` and `task=ui`."""
+"""`task=sync`."""
 
 from evalkit.job.job import Job
 from evalkit.parts.task import Task
@@ -14,19 +14,6 @@ class Sync(Task):
     loads_adk = False
 
     async def perform(self, job: Job) -> Outcome:
-        from evalkit.tasks.mlflow.sync import perform
-
-        return await perform(job.settings)
-
-
-class Ui(Task):
-    """Open the MLflow UI on this store."""
-
-    name = "ui"
-    example = "ui.port=5001"
-    loads_adk = False
-
-    async def perform(self, job: Job) -> Outcome:
-        from evalkit.tasks.mlflow.ui import perform
+        from evalkit.tasks.sync.perform import perform
 
         return await perform(job.settings)

@@ -1,1 +1,0 @@
-"""`task=sync` and `task=ui`, which work on the MLflow store."""

@@ -1,0 +1,1 @@
+"""`task=sync`, which brings MLflow up to date with the run folders."""
