@@ -14,6 +14,7 @@ from support.browser import chromium, find_chromium, visit
 from support.command import ROOT, Command
 from support.composing import compose_from_memory
 from support.programs import need
+from support.school import School
 from support.server import ModelServer
 
 _CREDENTIALS = re.compile(r"^(GOOGLE_|GEMINI_|OPENAI_|MLFLOW_|EVALKIT_DEBUG)|_API_KEY$")
@@ -114,3 +115,13 @@ def browse():
             return stack.enter_context(visit(browsers[0], url, **options))
 
         yield open_page
+
+
+@pytest.fixture
+def school(evalkit, server):
+    return School(evalkit, server)
+
+
+@pytest.fixture(params=["gepa", "workflow"])
+def loop(request):
+    return f"loop={request.param}"

@@ -6,10 +6,10 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from mlflow import MlflowClient
 
 from evalkit.store.folder import RunFolder
 from evalkit.store.run_ref import RunRef, database_uri
+from mlflow import MlflowClient
 from support import tracking
 
 ARCHIVE = Path(__file__).parents[1] / "stored" / "mlflow-2.zip"

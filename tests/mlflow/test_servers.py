@@ -8,7 +8,6 @@ from unittest.mock import create_autospec
 from urllib.request import urlopen
 
 import pytest
-from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from evalkit._util.errors import BadInput, Halt
@@ -18,6 +17,7 @@ from evalkit.mlflow.store import Store
 from evalkit.mlflow.upload import MlflowSync
 from evalkit.store.folder import RunFolder
 from evalkit.store.run_ref import RunRef, database_uri
+from mlflow import MlflowClient
 from support import tracking
 from support.command import ROOT
 from support.ports import free_port
