@@ -24,6 +24,7 @@ prices: null # a file of your own prices by model; the rest are list prices, in 
 audit: null # judges that can veto at the gate but decide no case; a loop or gate has the world's
 instruction: null # a name that the world ships, `installed`, a file, or a folder of AGENT.txt files
 baseline: null # what to measure against: an instruction for task=gate, a run for task=compare
+baseline_url: null # for task=gate, the deployment that agent.url is set against
 
 split: null # train, val or test; null is val, or every case of a plain evalset
 cases: null # one id or a list; null is all
@@ -53,7 +54,7 @@ limits:
   tokens: null # tokens of all those calls; calls under way still finish
   cost: null # cost of all those calls, in the currency of the prices; every model then needs a price
   rpm: null # requests a minute to each model
-  timeout: 120 # seconds for one model call
+  timeout: 120 # seconds for one model call, or for one reply of the agent at agent.url
   retries: 10 # of one model call, after a 429, a 5xx, a reset or a timeout
   steps: 50 # model calls in one turn; an agent that needs more has failed
   turns: 20 # messages of a simulated user; a conversation that needs more has failed

@@ -20,13 +20,14 @@ from evalkit.core.expectations import Expectation, Expectations, list_expectatio
 from evalkit.core.matching import breaks_ban, is_equal, is_label, list_numbers, mentions
 from evalkit.core.thinking import without_thinking
 from evalkit.core.transcript import Transcript
+from evalkit.core.unseen import Aspect
 from evalkit.parts.backend import Backend, Effects
 from evalkit.parts.functions import load as load_object
 from evalkit.parts.prompts import attachments, conversation
 from evalkit.parts.world import known_cases
 
 __all__ = [
-    "AlignedCall", "ArgRule", "Assertions", "Backend", "CallRule", "Change", "Effects",
+    "AlignedCall", "ArgRule", "Aspect", "Assertions", "Backend", "CallRule", "Change", "Effects",
     "Expectation", "Expectations", "Match", "agents_calls", "align", "attachments", "breaks_ban",
     "compare_snapshots", "conversation", "differences", "is_equal", "is_label", "known_cases",
     "list_expectations", "list_numbers", "load_object", "mentions", "passes", "require_adk", "same",

@@ -104,6 +104,12 @@ def remember(variables: Mapping[str, str | None]) -> None:
     reread_environment()
 
 
+def remember_value(secret: str) -> None:
+    """For one that is known to be a secret, whatever it looks like."""
+    _remembered.add(secret)
+    reread_environment()
+
+
 def secrets_in(variables: Mapping[str, str | None]) -> set[str]:
     values = {name: value.strip() for name, value in variables.items() if value}
     return {value for name, value in values.items() if _is_secret(name, value)}

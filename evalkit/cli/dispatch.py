@@ -73,6 +73,15 @@ def _check_needs(job: Job) -> None:
     settings, task = job.settings, job.settings.task.part
     if job.agent is not None and not task.takes_agent:
         raise BadInput(f"task={task.name} takes no agent object. Give its path, or None.")
+    if settings.agent.url and (task.needs_code or (task.examines and settings.report.adk_web)):
+        asked = f"task={task.name}" if task.needs_code else "report.adk_web"
+        raise BadInput(
+            f"{asked} needs the agent's code, which agent.url does not give. "
+            "Name its folder with agent.path."
+        )
+    for key in ("app", "headers", "auth") if task.examines and not settings.agent.url else ():
+        if f"agent.{key}" in settings.given and getattr(settings.agent, key):
+            raise BadInput(f"agent.{key} is for an agent at agent.url. Set that too, or drop it.")
     # The default world is a demo. Nobody is given it in place of their own cases.
     if task.examines and settings.agent.kind != "default" and not settings.chosen & _CHOOSE_A_WORLD:
         raise BadInput(

@@ -18,7 +18,7 @@ from evalkit.store.locate import locate
 
 _NEVER = ("run", "resume", "report", "runs_dir")
 _ONLY_TO_RESUME = (
-    *("task", "name", "only", "loop", "baseline", "baseline_model"),
+    *("task", "name", "only", "loop", "baseline", "baseline_model", "baseline_url"),
     *("fail_under", "margin", "gate", "mlflow", "limits", "cache"),
 )
 
@@ -133,7 +133,7 @@ class EarlierRun:
     def _is_demo_in_project(self, tree: Tree, layer: Layer) -> bool:
         """Whether a bundled world's agent goes on, in a project that has an agent of its own."""
         stored = self.config
-        if not (stored and layer.names_agent) or layer.given & {"agent", "agent.path"}:
+        if not (stored and layer.names_agent) or layer.given & {"agent", "agent.path", "agent.url"}:
             return False
         world = (tree if "world" in layer.given else stored)["world"]
         return not _has_users_agent(stored) and is_demo(world["kind"])
@@ -144,7 +144,8 @@ def _kind_of(section: object) -> object:
 
 
 def _has_users_agent(config: Tree) -> bool:
-    return bool(config["agent"]["kind"] != "default" or config["agent"]["path"])
+    agent = config["agent"]
+    return bool(agent["kind"] != "default" or agent["path"] or agent.get("url"))
 
 
 def _is_plain_exam(config: Tree) -> bool:

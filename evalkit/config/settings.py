@@ -19,6 +19,8 @@ from pydantic import (
 
 from evalkit._util.errors import BadInput, unknown
 from evalkit._util.options import Fraction, Names, Options, UserPath, absolute, validated
+from evalkit.config.agent import AgentOptions as AgentOptions
+from evalkit.config.agent import check_address, settle_agent
 from evalkit.config.models import DEFAULT_MODEL, MODELS, Limits, ModelOptions
 from evalkit.config.tools import ToolOptions
 from evalkit.core.case import Split
@@ -56,11 +58,6 @@ def _stored_judges(judges: list[ComponentSpec[Any]]) -> dict[str, Any]:
 Part = Annotated[InstanceOf[ComponentSpec[P]], PlainSerializer(_stored_part)]
 ChosenTask = Annotated[InstanceOf[ComponentSpec[Task]], PlainSerializer(lambda spec: spec.name)]
 Judges = Annotated[list[InstanceOf[ComponentSpec[Judge]]], PlainSerializer(_stored_judges)]
-
-
-class AgentOptions(Options):
-    kind: Literal["default", "adk"]
-    path: str | None = None
 
 
 class GateOptions(Options):
@@ -176,6 +173,7 @@ class Settings(Options):
 
     instruction: str | None = None
     baseline: str | None = None
+    baseline_url: str | None = None
     split: Split | None = None
     cases: Names | None = None
     tags: Names | None = None
@@ -289,8 +287,9 @@ def read(tree: dict[str, Any], overrides: list[str]) -> Settings:
         raise BadInput("No judge is chosen. Name one, as in judge=checker.")
     if tree.get("audit") is not None:
         values["audit"] = _judges(tree["audit"], "audit")
-    if values.get("agent", {}).get("path"):
-        values["agent"] = values["agent"] | {"kind": "adk"}
+    values["agent"] = settle_agent(values.get("agent", {}), keys_of(overrides))
+    if address := values.get("baseline_url"):
+        values["baseline_url"] = check_address(address, "baseline_url")
     return validated(Settings, values)
 
 

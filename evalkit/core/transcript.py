@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from evalkit.core.changes import Change
+from evalkit.core.unseen import Unseen
 from evalkit.core.usage import add_costs
 
 Stubbed = Literal["stub", "recording", "backend", "cache"]
@@ -98,6 +99,8 @@ class Transcript(BaseModel):
     """The session's final state."""
     changes: list[Change] | None = None
     """What the attempt did to its backend, as a JSON Patch. `None` where that was not seen."""
+    unseen: Unseen = {}
+    """What a remote agent's protocol did not show. It may have happened all the same."""
     fault: str | None = None
     """What the agent did wrong that ended the attempt: a failure."""
     error: str | None = None
@@ -144,4 +147,5 @@ class Transcript(BaseModel):
     @property
     def cost(self) -> float | None:
         """Of the agent's model calls. `None` if that of any is unknown."""
-        return add_costs([call.cost for call in self.model_calls])
+        costs = [call.cost for call in self.model_calls]
+        return None if "cost" in self.unseen else add_costs(costs)

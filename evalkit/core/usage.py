@@ -25,7 +25,7 @@ class Usage(BaseModel):
     """Replies, reused ones too, by the model that gave them."""
 
     def __add__(self, other: "Usage") -> "Usage":
-        costs = [each.cost for each in (self, other) if each.calls or each.cost is not None]
+        costs = [e.cost for e in (self, other) if e.calls or e.cost_by_model or e.cost is not None]
         by_model = dict(self.cost_by_model)
         for model, cost in other.cost_by_model.items():
             by_model[model] = add_costs([by_model.get(model, 0), cost])

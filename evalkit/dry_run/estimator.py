@@ -26,6 +26,10 @@ GRADER_CALLS = (1, 10)
 MARGIN = 1.5
 """On either side of a measured mean. Only totals are stored for these roles, so no spread."""
 
+_REMOTE = Estimate(
+    model_calls=None, cost=None, basis=["The agent calls its model from its own server."]
+)
+
 _NAMES = {"grader": "The grader", "coach": "The coach", "user": "The simulated user"}
 
 
@@ -34,7 +38,8 @@ class Estimator:
     context: RunContext
     planned: Manifest
     earlier: Sequence[History]
-    inventory: Inventory
+    inventory: Inventory | None
+    """`None` for a remote agent."""
 
     def estimate(self, stage: Stage) -> dict[Role, Estimate]:
         """For each role that has a model."""
@@ -49,8 +54,9 @@ class Estimator:
         agent = AgentEstimator(stage, llms, turns)
         said = fmean(map(rates.count_said, cases))
         rewritten = max(map(rates.count_tokens, stage.instructions.values()), default=0)
+        steps, inventory = models.tracker.limits.steps, self.inventory
         estimates: dict[Role, Estimate] = {
-            "agent": agent.estimate(self.earlier, self.inventory, models.tracker.limits.steps)
+            "agent": agent.estimate(self.earlier, inventory, steps) if inventory else _REMOTE
         }
         others: dict[Role, tuple[Range, float]] = {
             "grader": (rates.multiply(attempts, self._count_grader_calls(cases)), said),

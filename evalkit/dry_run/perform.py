@@ -6,7 +6,7 @@ from pathlib import Path
 from evalkit._util import terminal
 from evalkit._util.errors import Exit
 from evalkit._util.phrases import counted
-from evalkit.adk.agents.inventory import list_tools
+from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.config.models import Limits
 from evalkit.config.settings import ModelSettings
 from evalkit.core.usage import Role
@@ -32,9 +32,7 @@ async def plan_run(
 ) -> Outcome:
     """`manifest` is the one that the run would have."""
     try:
-        # Toolsets are named and not asked, since asking one starts its server.
-        inventory = list_tools(context.agent.app)
-        warnings = tool_notice.check_tools(inventory, context.tools, context.cases)
+        inventory, live_tools, notice = _review_tools(context)
         earlier = find_earlier(runs_dir, manifest)
         estimator = Estimator(context, manifest, earlier, inventory)
         parts: dict[Role, list[Estimate]] = {}
@@ -42,7 +40,7 @@ async def plan_run(
             for role, estimate in estimator.estimate(stage).items():
                 parts.setdefault(role, []).append(_allow_for_cache(estimate, stage, settings))
     finally:
-        await context.agent.close()
+        await context.close_agent()
         await context.models.close()
     roles = {role: Estimate.add_up(estimates) for role, estimates in parts.items()}
     bounds = [stage.attempts for stage in stages if stage.attempts]
@@ -50,17 +48,32 @@ async def plan_run(
         **dict(Estimate.add_up(list(roles.values()))),
         attempts=sum(most for _, most in bounds) if len(bounds) == len(stages) else None,
         fewest_attempts=sum(fewest for fewest, _ in bounds),
-        live_tools=tool_notice.list_live_tools(inventory, context.tools, context.cases),
+        live_tools=live_tools,
         roles=roles,
         simulated=manifest.simulated,
     )
     console.show_header(manifest, context.models.in_use)
-    for line in tool_notice.describe_tools(inventory, context.tools, context.cases) + warnings:
+    for line in notice:
         terminal.say(line, "yellow")
     display.show(plan, "Dry run: nothing was called, and no run was stored.")
     _warn_of_caps(plan, settings.limits)
     display.show_basis(plan)
     return Outcome(Exit.DONE, {"name": manifest.name, "plan": plan.model_dump(mode="json")})
+
+
+def _review_tools(context: RunContext) -> tuple[Inventory | None, list[str], list[str]]:
+    """The agent's tools, those that may really run, and what to say of them."""
+    if remote := context.remote:
+        live = [*remote.profile.tools] or [f"every tool of {remote.name}"]
+        return None, live, tool_notice.describe_remotes(context)
+    # Toolsets are named and not asked, since asking one starts its server.
+    found = list_tools(context.agent.app), context.tools, context.cases
+    warnings = tool_notice.check_tools(*found)
+    return (
+        found[0],
+        tool_notice.list_live_tools(*found),
+        tool_notice.describe_tools(*found) + warnings,
+    )
 
 
 def _allow_for_cache(estimate: Estimate, stage: Stage, settings: ModelSettings) -> Estimate:

@@ -39,7 +39,7 @@ class Gate:
     ) -> None:
         """Raises `BadInput` for whatever would spoil the decision, before anything is spent.
 
-        `other` is the context of the baseline's side, where that has another model.
+        `other` is the context of the baseline's side, where that has another model or address.
         """
         policy.check(context.judge_set.guarded)
         self._context, self._judge_set, self._policy = context, context.judge_set, policy
@@ -89,8 +89,8 @@ class Gate:
         """Examines both afresh, shows the decision and keeps it in the run."""
         # Before the first attempt, because a gate that is stopped half way has still looked.
         uses = holdout_usage.consult(run.folder, self._runs_dir, self.cases)
-        own = OwnInstructions(digests=digest_instructions(self._context.agent))
-        run.note(own, OwnInstructions.key)
+        if agent := self._context.under_test:
+            run.note(OwnInstructions(digests=digest_instructions(agent)), OwnInstructions.key)
         display.show_opening()
         if self.has_change(baseline, candidate):
             decision = await self._compare(run, baseline, candidate)
@@ -116,8 +116,8 @@ class Gate:
     async def _compare(self, run: Run, baseline: Instructions, candidate: Instructions) -> Decision:
         first = self._announce(run, BASELINE, baseline, "compared")
         second = self._announce(run, CANDIDATE, candidate, "main")
-        own = self._context.agent.list_texts()
-        texts = ((own | side).values() for side in (baseline, candidate))
+        sides = ((self._other or self._context, baseline), (self._context, candidate))
+        texts = ((context.list_texts() | given).values() for context, given in sides)
         leaked = self._leak_check.find_leaks(run.folder, self._runs_dir, *texts)
         models = self._name_models()
         at_most = self._policy.sequential or bool(leaked)
@@ -199,6 +199,8 @@ class Gate:
     def _name_models(self) -> ModelChange | None:
         if self._other is None:
             return None
+        if (old := self._other.remote) and (new := self._context.remote):
+            return ModelChange(baseline=[old.url], candidate=[new.url])
         before, after = self._other.models, self._context.models
         return ModelChange(baseline=before.agent_models, candidate=after.agent_models)
 

@@ -16,6 +16,8 @@ from evalkit.store.records import Instructions
 
 
 async def perform(settings: Settings, agent: object = None) -> Outcome:
+    if settings.agent.url or settings.baseline_url:
+        return await _compare_deployments(settings, agent)
     if not (settings.instruction or settings.baseline or settings.baseline_model):
         raise BadInput(
             "The gate needs a candidate. Set instruction= to a name or a file, "
@@ -27,6 +29,18 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
     async with context.agent.closing_if_refused():
         baseline, candidate = await align(context.agent, sides, ask_toolsets=not settings.dry_run)
         return await _launch(settings, context, gate, baseline, candidate)
+
+
+async def _compare_deployments(settings: Settings, agent: object) -> Outcome:
+    if not (settings.agent.url and settings.baseline_url):
+        raise BadInput(
+            "To set one deployment against another, the gate needs both agent.url, for the "
+            "candidate, and baseline_url."
+        )
+    if settings.agent.url == settings.baseline_url:
+        raise BadInput("baseline_url is the same as agent.url, so there is nothing to ship.")
+    context = prepare.build_context(settings, agent=agent, gated=True)
+    return await _launch(settings, context, prepare_gate(settings, context), {}, {})
 
 
 async def _launch(

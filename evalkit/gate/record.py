@@ -28,7 +28,7 @@ class JudgeChange(BaseModel):
 
 
 class ModelChange(BaseModel):
-    """The names of the models that answered for the agent on each side."""
+    """The names of the models that answered for the agent on each side, or its addresses."""
 
     baseline: list[str]
     candidate: list[str]

@@ -12,7 +12,10 @@ class GateTask(Task):
     """Decide on the sealed test split whether `instruction` should replace `baseline`."""
 
     name = "gate"
-    reads = ("baseline", "baseline_model", "margin", "gate", "split", *ANSWERING_KEYS, "dry_run")
+    reads = (
+        *("baseline", "baseline_model", "baseline_url", "margin", "gate", "split"),
+        *(*ANSWERING_KEYS, "dry_run"),
+    )
     instead = MappingProxyType(
         {
             "loop": "Every loop ends with the gate, so a loop needs no task=gate.",

@@ -27,6 +27,7 @@ from evalkit.store.placement import PLACEMENT
 from evalkit.store.provenance import new_manifest
 from evalkit.store.records import CASE_FORMAT, FAILED_ONLY, JudgeVersion, Manifest, MendedJudges
 from evalkit.store.run_ref import keep_ui_port
+from evalkit.store.sent import list_unfinished
 
 _SEQUENTIAL = "gate.sequential"
 
@@ -63,6 +64,10 @@ async def launch(
         "repeats": settings.repeats,
         **context.tools.identify(context.measured),
     }
+    if context.remote:
+        identity["address"] = [(each.url, each.name) for each in context.remotes]
+    if context.baseline_remote:
+        identity["baseline"] = context.baseline_remote.version.id
     if settings.gate.sequential:  # to change the test on a resume would be a second chance to ship
         identity[_SEQUENTIAL] = True
     digests = {what: digest(value) for what, value in identity.items()}
@@ -71,6 +76,8 @@ async def launch(
     if resumed:
         _check_unchanged(resumed, digests, context.version)
         work = _check_judges(resumed, judges, context.judge_set, work)
+        if context.remote:
+            _warn_of_remote(resumed)
         manifest = resumed.manifest
     else:
         manifest = new_manifest(
@@ -79,7 +86,7 @@ async def launch(
             config=settings.stored(),
             overrides=settings.overrides,
             models=context.models.in_use,
-            agent=context.under_test.name if context.under_test else None,
+            agent=context.agent_name,
             agent_version=source.agent_version if source else context.version,
             judge_version=judges,
             identity=digests,
@@ -126,6 +133,18 @@ def _check_unchanged(
         )
     if version and not then:
         terminal.warn(f"{UNVERSIONED}, other than in its instruction, model and stubs.")
+
+
+def _warn_of_remote(folder: RunFolder) -> None:
+    terminal.warn(
+        "The agent has the same address, and tells the same of itself. Its code and its model "
+        "cannot be checked: if it has been deployed anew, start a new run."
+    )
+    if cases := list_unfinished(folder.history()):
+        terminal.warn(
+            "A turn of these cases may have reached the agent, and its tools may have run. "
+            f"They run again, in new sessions: {', '.join(cases)}."
+        )
 
 
 def _check_judges(folder: RunFolder, now: JudgeVersion, judge_set: JudgeSet, work: Work) -> Work:

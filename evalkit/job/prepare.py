@@ -40,6 +40,8 @@ def build_context(
     access: type[ModelAccess] = ModelAccess,
 ) -> RunContext:
     """For a run that calls the agent. `gated` says that it ends at the gate."""
+    if settings.agent.url:
+        return _build_remote_context(settings, agent, gated, access)
     world = build_world(settings)
     loaded = load_agent(settings, world, agent)
     credentials.load_dotenv(Path.cwd())
@@ -57,6 +59,36 @@ def build_context(
     return RunContext(world, models, judge_set, loaded, tools, services, version)
 
 
+def _build_remote_context(
+    settings: Settings, agent: object, gated: bool, access: type[ModelAccess]
+) -> RunContext:
+    from evalkit.remote.checks import check_settings
+    from evalkit.remote.connecting import connect
+
+    if agent is not None:
+        raise BadInput("Give an agent object or agent.url, not both.")
+    check_settings(settings)
+    world = build_world(settings)
+    credentials.load_dotenv(Path.cwd())
+    models = access(settings.models, world)
+    remote, other = connect(settings, models, "agent.url"), None
+    if settings.baseline_url and settings.task.part.gates:
+        other = connect(settings, models, "baseline_url")
+    judge_set = JudgeSet.build(settings.judge, settings.audit, world, models, gated=gated)
+    forbidden = partial(_forbidden, world, judge_set)
+    tools = ToolPolicy(settings.tools, forbidden=forbidden, live=settings.tools.live)
+    return RunContext(
+        world,
+        models,
+        judge_set,
+        None,
+        tools,
+        version=remote.version,
+        remote=remote,
+        baseline_remote=other,
+    )
+
+
 def build_offline_context(settings: Settings, *, judged: bool = True) -> RunContext:
     """Checks what an exam would, but asks for no key, since nothing is called from here."""
     offline = {"cache": "replay", "judge": settings.judge if judged else [], "audit": []}
@@ -71,7 +103,9 @@ def read_tools(settings: Settings, agent: AgentUnderTest) -> tuple[ToolPolicy, A
 
 
 def build_baseline_context(settings: Settings, context: RunContext) -> RunContext | None:
-    """For the gate's baseline side, if `baseline_model` is another model."""
+    """For the gate's baseline side, if it has another model or address."""
+    if context.baseline_remote:
+        return replace(context, remote=context.baseline_remote, baseline_remote=None)
     if settings.baseline_model in (None, settings.model):
         return None
     agent, models = context.agent, context.models.for_baseline()
@@ -109,6 +143,8 @@ def read_instructions(
     settings: Settings, context: RunContext, key: str = "instruction"
 ) -> Instructions:
     """The texts that the config key `instruction` or `baseline` stands for."""
+    if context.remote:
+        return {}
     name = getattr(settings, key)
     return instructions.resolve(name, key, context.world, context.agent, settings.install.path)
 

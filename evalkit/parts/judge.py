@@ -10,8 +10,9 @@ from typing import Any, ClassVar
 from evalkit._util.errors import BadInput
 from evalkit._util.options import Fraction
 from evalkit.core.case import Case
-from evalkit.core.expectations import Expectation
+from evalkit.core.expectations import Expectation, list_expectations
 from evalkit.core.transcript import Transcript
+from evalkit.core.unseen import Aspect
 from evalkit.core.verdict import Grade
 from evalkit.parts.models import Models
 from evalkit.parts.part import Part
@@ -88,6 +89,18 @@ class Judge(Part, ABC):
     def reads(self, case: Case) -> Sequence[Expectation]:
         """`checks`, for a judge whose answer depends on the case."""
         return self.checks
+
+    def needs(self, case: Case) -> set[Aspect]:
+        """What it must see of an attempt, which a remote agent's protocol may not show."""
+        read, found = self.reads(case), set[Aspect]()
+        stated = set(read).intersection(list_expectations(case))
+        if "calls" in stated or self.measure or not read:  # the last may look at anything
+            found.add("calls")
+        if self.forbidden_tools or ("forbidden" in read and self.world.forbidden_in(case)):
+            found |= {"calls", "inner_calls"}
+        if "final_state" in stated:
+            found.add("state")
+        return found
 
     def check_case(self, case: Case) -> None:
         """Raises `BadInput` for a case that it could not grade, before anything is spent."""

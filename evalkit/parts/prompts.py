@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from evalkit.core.case import Case, Turn
 from evalkit.core.transcript import Transcript
+from evalkit.core.unseen import WORDS
 
 _FILE_FIELDS = ("inline_data", "file_data", "inlineData", "fileData")
 
@@ -70,7 +71,7 @@ def conversation(
 
     Only `user` and `answer` are always there. `attachments` names the case's, without their data.
     `also_said` holds what the user was told besides the answer. With a backend, the last turn
-    also has the whole conversation's `changes`.
+    also has the whole conversation's `changes`. With a remote agent, it may have `unseen`.
     """
     turns = []
     for n, exchange in enumerate(transcript.turns):
@@ -89,6 +90,8 @@ def conversation(
         turns.append(shown)
     if turns and transcript.changes is not None:
         turns[-1]["changes"] = transcript.changes
+    if turns and (hidden := [WORDS[k] for k in ("calls", "inner_calls") if k in transcript.unseen]):
+        turns[-1]["unseen"] = hidden[0]
     return turns
 
 

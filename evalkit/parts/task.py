@@ -73,6 +73,9 @@ class Task(Part, ABC):
     takes_agent: ClassVar[bool] = False
     """`evaluate` may give it an agent object, which has no folder."""
 
+    needs_code: ClassVar[bool] = False
+    """It works on the agent's code, so it cannot take an agent at `agent.url`."""
+
     outputs: ClassVar[Sequence[str]] = ()
     """Its options that name a report file, of which a failed command leaves no stale copy."""
 

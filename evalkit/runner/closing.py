@@ -10,7 +10,6 @@ from evalkit._util.errors import Exit, Halt
 from evalkit._util.interrupts import GRACE
 from evalkit.mlflow.writer_client import WriterClient
 from evalkit.reports import stored
-from evalkit.runner.context import RunContext
 from evalkit.runner.exam import Run
 from evalkit.store.folder import Journal
 from evalkit.store.outcome import Interrupted, Outcome
@@ -44,7 +43,7 @@ async def close_run(run: Run, journal: Journal, writer: WriterClient | None, end
             code = Exit.worst([end.code, halt.code])
             end = end.model_copy(update={"code": code, "message": str(halt)})
             run.history.add(end)
-        await wait(_close_connections(run.context))
+        await wait(_close_connections(run))
         finished = thread.submit(writer.finish) if writer and not hurried else None
         report = stored.json_report(run.folder, run.history)  # meanwhile, as MLflow gets no copy
         with suppress(Halt):
@@ -59,7 +58,7 @@ async def close_run(run: Run, journal: Journal, writer: WriterClient | None, end
     return Outcome(end.code, report, run.history)
 
 
-async def _close_connections(context: RunContext) -> None:
-    if context.under_test:
-        await context.under_test.close()
-    await context.models.close()
+async def _close_connections(run: Run) -> None:
+    for warning in await run.context.close_agent():
+        run.reporter.warn(warning)
+    await run.context.models.close()

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from evalkit._util.errors import BadInput
 from evalkit.adk.agents.in_process import InProcessTarget, earlier_events
 from evalkit.adk.agents.services import Services
-from evalkit.adk.agents.target import Target, check_abilities
+from evalkit.adk.agents.target import Target
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.agents.user import FixedUser, User
 from evalkit.adk.models.access import ModelAccess
@@ -23,6 +23,7 @@ from evalkit.store.records import Instructions
 
 if TYPE_CHECKING:
     from evalkit.adk.agents.simulated_user import SimulatedUser
+    from evalkit.remote.agent import RemoteAgent
 
 
 class NothingToGrade(BadInput):
@@ -42,9 +43,11 @@ class RunContext:
     tools: ToolPolicy = field(default_factory=ToolPolicy)
     services: Services = field(default_factory=Services)
     version: AgentVersion | None = None
-    """That of `under_test`."""
-    remote: Target | None = None
+    """That of the agent."""
+    remote: "RemoteAgent | None" = None
     """An agent that runs elsewhere, whose texts, models and tools are beyond reach."""
+    baseline_remote: "RemoteAgent | None" = None
+    """The one at `baseline_url`, for the gate."""
     cases: list[Case] = field(default_factory=list)
     """All that the agent may be given in this run: those that `admit` has seen."""
     measured: list[Case] = field(default_factory=list)
@@ -54,6 +57,15 @@ class RunContext:
     def agent(self) -> AgentUnderTest:
         assert self.under_test, "this run has no agent in this process"
         return self.under_test
+
+    @property
+    def remotes(self) -> list["RemoteAgent"]:
+        return [each for each in (self.remote, self.baseline_remote) if each]
+
+    @property
+    def agent_name(self) -> str | None:
+        agent = self.under_test or self.remote
+        return agent.name if agent else None
 
     @property
     def calls_agent(self) -> bool:
@@ -105,11 +117,29 @@ class RunContext:
             assertion_checks.check_prices(cases, judges, self.under_test, self.models)
         for case in cases if self.calls_agent else ():
             self.cases.append(case)
-            if self.remote:
-                check_abilities(self.remote, case)
+            if self.remote and not self.judge_set.skips(case):
+                self.check_remote(case)
             _check_events(case)
             if case.scenario and not self.judge_set.skips(case):
                 self.simulate_user(case).check()
+
+    def check_remote(self, case: Case) -> None:
+        """Refuses a case whose setting would be dropped, or whose expectation would go unseen."""
+        from evalkit.remote.checks import check_case
+
+        needs, forbidden = self.judge_set.list_needs(case), set(self.tools.forbidden(case))
+        for remote in self.remotes:
+            check_case(remote, case, needs, forbidden)
+
+    def list_texts(self) -> Instructions:
+        """The agent's own, as far as they are known."""
+        return self.remote.profile.instructions if self.remote else self.agent.list_texts()
+
+    async def close_agent(self) -> list[str]:
+        """Gives what the user should be warned of."""
+        if self.under_test:
+            await self.under_test.close()
+        return [*filter(None, [await each.close() for each in self.remotes])]
 
 
 def _check_events(case: Case) -> None:

@@ -5,6 +5,7 @@ import copy
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
 from evalkit._util.digest import digest
@@ -23,6 +24,7 @@ from evalkit.store import upgrade
 from evalkit.store.folder import Journal, RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import AttemptRecord, Exam, ExamRole, Instructions, Note, NoteData, Spent
+from evalkit.store.sent import Sent
 
 Answer = Callable[[Case, int], Awaitable[Transcript]]
 """Gives the transcript of a case's nth attempt."""
@@ -161,6 +163,9 @@ class Run:
                         # The stored case too, since a secret is masked in both or in neither.
                         case, transcript, current.again = stored.case, stored.transcript, True
                     else:
+                        if self.context.remote:
+                            sent = Sent(exam=exam.id, case=case.id, repeat=repeat)
+                            current.on_send = cache(partial(self.note, sent, sent.key))  # once
                         transcript = await answer(case, repeat)
                     judged = await self.context.judge_set.judge(case, transcript, repeat)
             if has_error(judged):

@@ -15,6 +15,7 @@ from evalkit.core.case import Case
 from evalkit.core.crashes import explain
 from evalkit.core.expectations import EXPECTATIONS, MEND, Expectation, list_expectations
 from evalkit.core.transcript import Transcript
+from evalkit.core.unseen import IN_PART, Aspect, explain_lack
 from evalkit.core.verdict import Attempt, Grade, Verdict
 from evalkit.parts.judge import Judge, Skip
 from evalkit.parts.registry import installed
@@ -83,6 +84,11 @@ class JudgeSet:
         """For each kind of expectation that no deciding judge reads, the cases that state it."""
         found = Counter(kind for case in cases for kind in _unread(case, self.assign(case)))
         return {kind: found[kind] for kind in EXPECTATIONS if found[kind]}
+
+    def list_needs(self, case: Case) -> dict[str, set[Aspect]]:
+        """What each judge that would grade the case must see, by its label."""
+        judges = _chosen([*self.judges, *self.audit], case)
+        return {each.label: each.needs(case) for each in judges if not each.skips(case)}
 
     def check_cases(self, cases: Sequence[Case]) -> None:
         for case in cases:
@@ -216,7 +222,17 @@ async def _grade(judge: Judge, case: Case, transcript: Transcript) -> Verdict:
         return Verdict(
             status="failed", score=0, reasons=[transcript.fault], counts=to_plain(grade.counts)
         )
+    needs = judge.needs(case) if transcript.unseen else set()
+    if lack := explain_lack(needs - IN_PART, transcript.unseen):
+        return _withhold(lack)
     grade = await judge.grade(case, transcript)
     # Scores such as 0.1 + 0.7 fall short of their threshold only in binary.
     passed = grade.score >= judge.threshold - 1e-9
+    if passed and (lack := explain_lack(needs, transcript.unseen)):
+        return _withhold(lack)
     return Verdict(status="passed" if passed else "failed", **to_plain(dict(grade)))
+
+
+def _withhold(lack: str) -> Verdict:
+    reason = f"Unchecked: to grade the agent, this judge needs {lack}."
+    return Verdict(status="error", reasons=[reason], error_kind="refused")

@@ -17,7 +17,7 @@ from evalkit.runner.tool_guard import MOST_NAMES, check_allowed
 async def review_tools(context: RunContext, *, own_agent: bool) -> list[str]:
     """Raises `BadInput` as `check_tools` does. Gives the lines to show at the start."""
     if context.under_test is None:
-        return []
+        return describe_remotes(context)
     policy, cases, inventory = context.tools, context.cases, list_tools(context.agent.app)
     in_doubt = policy.live is None or _find_unknown(inventory, policy, cases)
     in_doubt = in_doubt or _find_unknown_bans(inventory, cases)
@@ -31,6 +31,14 @@ async def review_tools(context: RunContext, *, own_agent: bool) -> list[str]:
             await context.agent.close()
         raise
     return (describe_tools(inventory, policy, cases) if own_agent else []) + warnings
+
+
+def describe_remotes(context: RunContext) -> list[str]:
+    if not context.remote:
+        return []
+    from evalkit.remote.checks import describe
+
+    return [*dict.fromkeys(line for e in context.remotes for line in describe(e, context.cases))]
 
 
 def check_tools(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case]) -> list[str]:

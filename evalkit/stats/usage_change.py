@@ -47,10 +47,15 @@ def compare_usage(before: Sequence[Attempt], after: Sequence[Attempt]) -> UsageC
         return _summarise(list(olds.values()), list(news.values()))
 
     priced = all(each.transcript.cost is not None for side in sides for each in side)
+    counted = not any("tokens" in each.transcript.unseen for side in sides for each in side)
+
+    def compare_tokens(kind: str) -> MeanChange | None:
+        return compare(lambda each: sum(getattr(call, kind) for call in each.model_calls))
+
     return UsageChange(
         cost=compare(lambda each: each.cost) if priced else None,
-        input_tokens=compare(lambda each: sum(call.input_tokens for call in each.model_calls)),
-        output_tokens=compare(lambda each: sum(call.output_tokens for call in each.model_calls)),
+        input_tokens=compare_tokens("input_tokens") if counted else None,
+        output_tokens=compare_tokens("output_tokens") if counted else None,
         seconds=compare(time_attempt),
     )
 

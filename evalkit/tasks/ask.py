@@ -40,6 +40,8 @@ class Ask(Task):
         context = prepare.build_context(settings, job.agent)
         with suppress(NothingToGrade):
             context.check_cases(cases)
+        for case in cases if context.remote else ():  # those too that no judge can grade
+            context.check_remote(case)
         instructions, mark = prepare.read_instructions(settings, context), fingerprint(cases)
         # Not through `Run.announce`, which sets aside the cases that no judge can grade.
         exam = Exam(

@@ -4,8 +4,7 @@ import inspect
 import json
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass
-from typing import get_args
+from dataclasses import dataclass, field
 
 from google.adk.agents import RunConfig
 from google.adk.agents.invocation_context import LlmCallsLimitExceededError
@@ -24,17 +23,16 @@ from evalkit.adk.agents import adk_private
 from evalkit.adk.agents.recorder import UnknownToolWatcher
 from evalkit.adk.agents.services import Services, open_session
 from evalkit.adk.agents.sites import report_crash
-from evalkit.adk.agents.target import Ability, AgentFault, AttemptError
+from evalkit.adk.agents.target import AgentFault, AttemptError
 from evalkit.core.case import Case
 from evalkit.core.crashes import explain, find_cause, locate
 from evalkit.core.transcript import Crash
+from evalkit.core.unseen import Unseen
 
 _NO_EVENTS = GetSessionConfig(num_recent_events=0)
 
 
 class InProcessTarget:
-    abilities: frozenset[Ability] = frozenset(get_args(Ability))
-
     def __init__(
         self, app: App, services: Services, steps: int, reset: Callable[[], object] | None = None
     ) -> None:
@@ -59,6 +57,7 @@ class _Session:
     runner: Runner
     opened: Session
     steps: int
+    unseen: Unseen = field(default_factory=dict)
 
     @property
     def id(self) -> str:

@@ -2,18 +2,14 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AbstractAsyncContextManager
-from typing import Literal, Protocol
+from typing import Protocol
 
 from google.adk.events import Event
 from google.genai import types
 
-from evalkit._util.errors import BadInput
 from evalkit.core.case import Case
 from evalkit.core.transcript import Crash
-
-Ability = Literal[
-    "set state", "set events", "set artifacts", "stub tools", "show calls", "show state"
-]
+from evalkit.core.unseen import Unseen
 
 
 class Ended(Exception):
@@ -42,6 +38,10 @@ class Session(Protocol):
     def earlier_events(self) -> Sequence[Event]:
         """Those that it held before the first message."""
 
+    @property
+    def unseen(self) -> Unseen:
+        """What it has not shown of the conversation so far."""
+
     def send(self, message: types.Content) -> AsyncGenerator[Event, None]:
         """What the agent does about a message. The caller may close it before its end."""
 
@@ -55,22 +55,5 @@ class Target(Protocol):
     @property
     def name(self) -> str: ...
 
-    @property
-    def abilities(self) -> frozenset[Ability]: ...
-
     def open(self, case: Case) -> AbstractAsyncContextManager[Session]:
         """A new session in the case's setting. Raises `AttemptError` if there can be none."""
-
-
-def check_abilities(target: Target, case: Case) -> None:
-    """Refuses a case whose setting would be dropped, or whose expectation would go unseen."""
-    needs: dict[Ability, object] = {
-        "set state": case.state,
-        "set events": case.events,
-        "set artifacts": case.artifacts,
-        "stub tools": case.tools,
-        "show calls": case.forbidden or case.expected_calls is not None,
-        "show state": case.final_state,
-    }
-    if lacking := [each for each, need in needs.items() if need and each not in target.abilities]:
-        raise BadInput(f"{target.name} cannot {' or '.join(lacking)}, as {case.id!r} needs.")

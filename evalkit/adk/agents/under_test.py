@@ -33,6 +33,10 @@ class AgentUnderTest(loading.Loaded):
         """`model` is for the world's agent. `given` is an agent or an app handed over in Python."""
         if given is not None:
             return cls(loading.as_app(given))
+        if options.url:
+            raise BadInput(
+                "This needs the agent's code, which agent.url does not give. Set agent.path."
+            )
         if options.path:
             found = loading.load(options.path)
             return cls(found.app, found.folder, found.reset, found.release, found.source)

@@ -80,7 +80,15 @@ class ModelAccess:
         """The coach, the grader or the simulated user. `default` serves under `model=auto`."""
         key = next(each for each in _GROUPS[role] if getattr(self._settings, each))
         options = getattr(self._settings, key)
-        endpoint = self._endpoint(options, key, default or self._users_model)
+        try:
+            endpoint = self._endpoint(options, key, default or self._users_model)
+        except BadInput as error:
+            if not (self._settings.agent.url and options.kind == "auto" and not default):
+                raise
+            raise BadInput(
+                f"The agent at agent.url lends no model, so the {role} is {self.default_model}, "
+                f"unless you choose another with {role}=. {error}"
+            ) from None
         origin = self._origin(role, endpoint, key)
         if default and endpoint.as_shipped:
             field = "user_simulator_config.model" if role == "user" else "judge_model"
@@ -103,6 +111,12 @@ class ModelAccess:
         if endpoint.llm.model not in self.agent_models:
             self.agent_models.append(endpoint.llm.model)
         return self._manage(origin, endpoint, key, swapped=swapped)
+
+    def pace_remote(self, address: str) -> Pacer:
+        """For the messages to a remote agent. It starts at `concurrency`, until it is refused."""
+        pacer = self._pacer(address, "")
+        pacer.window = pacer.ceiling
+        return pacer
 
     def capacity(self) -> int:
         """How many attempts are worth having in flight just now."""

@@ -73,6 +73,8 @@ class AttemptContext:
     """Put in front of the run's for this attempt, before it starts. See `adk.tools.chain`."""
     recorder: Recorder | None = None
     """That of the turn being played."""
+    on_send: Callable[[], None] = lambda: None
+    """Called just before a message leaves for a remote agent."""
 
     def __enter__(self) -> Self:
         self._token = _current.set(self)

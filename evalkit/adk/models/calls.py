@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from evalkit.core.thinking import without_thinking
 from evalkit.core.transcript import ModelCall
+from evalkit.core.usage import Usage
 
 _CREDENTIALS = {"api_auth", "api_key", "auth_config", "headers"}
 """Fields in which a built-in tool carries the key to a search service or an MCP server."""
@@ -25,6 +26,17 @@ def with_content(call: ModelCall, request: LlmRequest, reply: list[LlmResponse])
         "grounding": _as_json(grounding[-1]) if grounding else None,
     }
     return call.model_copy(update=content)
+
+
+def count_tokens(reply: LlmResponse) -> Usage:
+    if (usage := reply.usage_metadata) is None:
+        return Usage()
+    # What a built-in tool fetched is input, though the prompt's count leaves it out.
+    used_in = (usage.prompt_token_count or 0) + (usage.tool_use_prompt_token_count or 0)
+    # Thoughts are billed as output. Providers differ on whether the candidates' count has them.
+    used_out = max(usage.candidates_token_count or 0, (usage.total_token_count or 0) - used_in)
+    cached = min(usage.cached_content_token_count or 0, used_in)
+    return Usage(input_tokens=used_in, cached_tokens=cached, output_tokens=used_out)
 
 
 def add_grounding(calls: list[ModelCall], event: Event) -> None:

@@ -4,6 +4,7 @@ Clients are recognised by what their exceptions hold, so that none has to be imp
 """
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -71,7 +72,7 @@ def diagnose(error: Exception, model: str) -> Fault | Halt:
     body = f"{error} {getattr(error, 'body', '')} {text}"
     said = " ".join(redact(str(getattr(error, "message", None) or text or error)).split())[:400]
     answer = f"({status}: {said})"
-    wait = _asked_wait(error, body)
+    wait = asked_wait(_headers(error), body)
     if mend := _config_mistake(status, body, model, answer):
         return Halt(mend, Exit.BAD_INPUT)
     if status < 500 and _NO_MONEY.search(body):
@@ -135,14 +136,17 @@ def _response_text(error: Exception) -> str:
     return text if isinstance(text, str) else ""
 
 
-def _asked_wait(error: Exception, body: str) -> float | None:
-    """The longer of the Retry-After header and the RetryInfo in a Gemini error."""
-    waits = [float(each) for each in re.findall(r"retryDelay\W+(\d+(?:\.\d+)?)s", body)]
-    headers = (
+def _headers(error: Exception) -> Mapping[str, str]:
+    return (
         getattr(error, "litellm_response_headers", None)
         or getattr(getattr(error, "response", None), "headers", None)
         or {}
     )
+
+
+def asked_wait(headers: Mapping[str, str], body: str) -> float | None:
+    """The longer of the Retry-After header and the RetryInfo in a Gemini error."""
+    waits = [float(each) for each in re.findall(r"retryDelay\W+(\d+(?:\.\d+)?)s", body)]
     header = str(headers.get("retry-after", "")).strip()
     if re.fullmatch(r"\d+(\.\d+)?", header):
         waits.append(float(header))

@@ -13,7 +13,7 @@ from evalkit._util.stopwatch import Stopwatch
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.adk_private import find_answerer, is_a, route_calls
 from evalkit.adk.models.cache import CacheEntry, ReplyCache
-from evalkit.adk.models.calls import drop_thinking, spoken, with_content
+from evalkit.adk.models.calls import count_tokens, drop_thinking, spoken, with_content
 from evalkit.adk.models.endpoints import Endpoint
 from evalkit.adk.models.faults import EmptyReply, Fault, diagnose
 from evalkit.adk.models.generation_config import adapt_config, list_ignored
@@ -76,7 +76,7 @@ class ManagedLlm(BaseLlm):
             # It may have stopped in its thinking, with a draft where its verdict should be.
             raise ProviderError("its reply was cut off. Raise the grader's max_tokens")
         if self.origin.role == "agent":
-            used = _tokens(reply)
+            used = count_tokens(reply[-1])
             call = ModelCall(
                 model=model,
                 agent=self.origin.agent,
@@ -171,7 +171,7 @@ class ManagedLlm(BaseLlm):
         cost, answered = self._price(asked, reply), reply[-1].model_version or asked
         by_model = {} if cost is None and self.endpoint.simulated else {answered: cost}
         booked = {"calls": 1, "cost": cost, "cost_by_model": by_model}
-        self.tracker.count(self.origin.role, _tokens(reply).model_copy(update=booked))
+        self.tracker.count(self.origin.role, count_tokens(reply[-1]).model_copy(update=booked))
         if self.tracker.limits.cost and None in by_model.values():
             uncounted = f"{answered} does not say how many tokens it used. Use limits.calls."
             priced = self.pricer.find(asked, answered)
@@ -179,7 +179,10 @@ class ManagedLlm(BaseLlm):
         return cost
 
     def _price(self, asked: str, reply: list[LlmResponse]) -> float | None:
-        price, used = self.pricer.find(asked, reply[-1].model_version or ""), _tokens(reply)
+        price, used = (
+            self.pricer.find(asked, reply[-1].model_version or ""),
+            count_tokens(reply[-1]),
+        )
         # Every call has input, so a reply that counts none has not counted.
         return price.cost(used) if price and (used.input_tokens or price.is_free) else None
 
@@ -243,14 +246,3 @@ def _is_hollow(response: LlmResponse) -> bool:
     if response.error_code:
         return "contained no choices" in (response.error_message or "")
     return not (response.finish_reason or (response.content and response.content.parts))
-
-
-def _tokens(reply: list[LlmResponse]) -> Usage:
-    if (usage := reply[-1].usage_metadata) is None:
-        return Usage()
-    # What a built-in tool fetched is input, though the prompt's count leaves it out.
-    used_in = (usage.prompt_token_count or 0) + (usage.tool_use_prompt_token_count or 0)
-    # Thoughts are billed as output. Providers differ on whether the candidates' count has them.
-    used_out = max(usage.candidates_token_count or 0, (usage.total_token_count or 0) - used_in)
-    cached = min(usage.cached_content_token_count or 0, used_in)
-    return Usage(input_tokens=used_in, cached_tokens=cached, output_tokens=used_out)

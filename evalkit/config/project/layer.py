@@ -25,9 +25,12 @@ from evalkit.parts.world import World
 
 _OF_THE_USERS_EXAM = (
     *("agent", "judge", "audit", "tools", "instruction", "baseline", "baseline_model", "install"),
-    *("cases", "tags", "split", "fail_under", "name", "loop", "source"),
+    *("cases", "tags", "split", "fail_under", "name", "loop", "source", "baseline_url"),
 )
-_OF_SOME_TASKS = ("loop", "cases", "tags", "split", "only", "baseline", "baseline_model")
+_OF_SOME_TASKS = (
+    *("loop", "cases", "tags", "split", "only"),
+    *("baseline", "baseline_model", "baseline_url"),
+)
 _FOR_A_RESUME = ("resume", "runs_dir", "report")
 
 
@@ -58,7 +61,7 @@ class Layer:
         file = ProjectFile.read(path)
         whole = read_sections(file, config_dir)
         live = read_patterns(whole.values.get("tools", {}).get("live"))
-        names_agent = bool(whole.values.get("agent", {}).get("path"))
+        names_agent = any(whole.values.get("agent", {}).get(key) for key in ("path", "url"))
         layer = replace(layer, file=file, kept=whole, live=live, names_agent=names_agent)
         if not file.data:
             layer = layer.note("It is empty, so every key has its default.")
@@ -82,7 +85,7 @@ class Layer:
             and is_demo(world)
             and whole.choices.get("world", world) != world
             and command.get("agent", "default") == "default"
-            and "agent.path" not in command
+            and not command.keys() & {"agent.path", "agent.url"}
         ):
             own = [key for key in in_file if key in (*_OF_THE_USERS_EXAM, *whole.of_tasks)]
             layer = layer.note(

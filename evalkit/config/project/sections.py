@@ -15,6 +15,7 @@ from evalkit._util.errors import BadInput, suggest, unknown
 from evalkit._util.options import find_schema
 from evalkit._util.yaml_loader import as_data, as_flag
 from evalkit.config import groups
+from evalkit.config.agent import is_resource
 from evalkit.config.models import MODELS, ModelOptions
 from evalkit.config.project import paths
 from evalkit.config.project.file import Place, ProjectFile
@@ -85,7 +86,8 @@ class _Reader:
 
     def _read_agent(self, value: object) -> None:
         if isinstance(value, str):
-            value = {"kind" if value in groups.choices("agent") else "path": value}
+            place = "url" if "://" in value or is_resource(value) else "path"
+            value = {"kind" if value in groups.choices("agent") else place: value}
         if section := self._read_keys(value, _fields_of(AgentOptions), ("agent",)):
             kind = section.pop("kind", "adk")
             self.found.choices["agent"] = self._read_choice("agent", kind, ("agent", "kind"))

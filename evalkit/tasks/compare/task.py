@@ -18,6 +18,7 @@ class Compare(Task):
         {
             "fail_under": "To fail on a worse result, set compare.fail_on_regression=true.",
             "baseline_model": "It belongs to the gate. Each of these runs has its own model.",
+            "baseline_url": "Examine each deployment with agent.url, and compare the two runs.",
         }
     )
     example = "baseline=runs/EARLIER run=last compare.fail_on_regression=true"

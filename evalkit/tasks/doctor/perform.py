@@ -20,6 +20,7 @@ from evalkit.core.usage import Role
 from evalkit.job import prepare
 from evalkit.parts.registry import installed
 from evalkit.reports.console import show_models
+from evalkit.runner.context import RunContext
 from evalkit.runner.tool_notice import review_tools
 from evalkit.store.outcome import Outcome
 from evalkit.store.provenance import versions
@@ -80,10 +81,10 @@ async def check_up(settings: Settings) -> Outcome:
             await prepare_loop(settings, context, settings.loop, warnings=[])
     cases = prepare.ExamPlan(settings, context).cases
     tell("world", True, f"{context.world.name}, {len(cases)} cases")
-    tell("agent", True, context.agent.root_name)
+    tell("agent", True, _name_agent(context))
     if notice := await review_tools(context, own_agent=settings.agent.kind != "default"):
         tell("tools", True, " ".join(notice))
-    await context.agent.close()
+    await context.close_agent()
     tell("judges", True, ", ".join(judge.label for judge in context.judge_set.judges))
     if settings.mlflow.enabled:
         tell("mlflow", *_reach_mlflow(settings.runs_dir))
@@ -98,7 +99,8 @@ async def check_up(settings: Settings) -> Outcome:
             serves = f"Serves: {', '.join(use.users)}."
             context.models.tracker.halt = None  # one model's refusal says nothing of the next
             try:
-                answered = await _call(use.llm, context.agent.agents.get(use.agent))
+                agent = context.agent.agents.get(use.agent) if use.agent else None
+                answered = await _call(use.llm, agent)
                 tell(name, True, f"{answered}. {serves}")
             except (ProviderError, Halt, BadInput) as error:
                 tell(name, False, f"{str(error).rstrip('.')}. {serves}")
@@ -107,6 +109,12 @@ async def check_up(settings: Settings) -> Outcome:
     code = Exit.DONE if all(check["ok"] for check in checks.values()) else Exit.BAD_INPUT
     simulated = any(model.simulated for model in context.models.in_use)
     return Outcome(code, {"checks": checks, "model": {"simulated": simulated}})
+
+
+def _name_agent(context: RunContext) -> str:
+    if remote := context.remote:
+        return f"{remote.name} answers at {remote.url}, and was sent no message"
+    return context.agent.root_name
 
 
 def _reach_mlflow(runs_dir: Path) -> tuple[bool, str]:

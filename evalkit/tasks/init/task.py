@@ -10,6 +10,7 @@ class Init(Task):
     """Look at your agent, and write an evalkit.yaml and a stub file for it."""
 
     name = "init"
+    needs_code = True
     # It writes these into the file.
     reads = tuple(
         key

@@ -9,6 +9,7 @@ class Install(Task):
     """Make the winner of run= the live instruction, if its gate said ship."""
 
     name = "install"
+    needs_code = True
     reads = ("run", "install")
     example = "run=last"
 

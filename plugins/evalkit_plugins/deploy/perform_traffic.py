@@ -4,21 +4,21 @@ from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
-import httpx
-
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
 from evalkit._util.phrases import counted
 from evalkit.adk.models import credentials
+from evalkit.adk.models.pacing import Pacer
+from evalkit.config.agent import AgentOptions, check_address
 from evalkit.config.settings import Settings
 from evalkit.config.tools import ALL
 from evalkit.core.case import Case
 from evalkit.evalsets import splits
 from evalkit.job import selection
 from evalkit.job.selection import build_world
+from evalkit.remote.discovery import discover
 from evalkit.store.outcome import Outcome
 from evalkit_plugins.deploy.options import TrafficOptions
-from evalkit_plugins.deploy.remote import AgentEngine, ApiServer, Remote
 from evalkit_plugins.deploy.traffic import Delivery, Traffic
 
 _PLAYABLE = "Traffic takes fixed messages and a state, but no scenario and no earlier events."
@@ -35,6 +35,7 @@ async def perform(settings: Settings, asked: TrafficOptions) -> Outcome:
             "Traffic goes to a running agent, where no stub applies and every tool really runs. "
             "If that is what you want, add tools.live=all."
         )
+    options, key = _choose_agent(settings, asked)
     world = build_world(settings)
     split = settings.split or "train"
     cases = splits.select(world, split, settings.cases)
@@ -49,12 +50,17 @@ async def perform(settings: Settings, asked: TrafficOptions) -> Outcome:
         terminal.warn("tools.backend does not reach a running agent. Its tools really run.")
     credentials.load_dotenv(Path.cwd())
 
-    pool = httpx.Limits(max_connections=settings.concurrency)
-    async with httpx.AsyncClient(timeout=settings.limits.timeout, limits=pool) as client:
-        remote = _remote(asked, client)
-        await remote.check()
+    pacer = Pacer(settings.limits, settings.concurrency)
+    pacer.window = pacer.ceiling
+    remote = await discover(options, pacer, key, "traffic.app")
+    try:
+        if "state" not in remote.sets and (stateful := [c.id for c in playing if c.state]):
+            raise BadInput(
+                f"{stateful[0]!r} has an initial state, which {remote.title} cannot be given. "
+                "Choose other cases with cases= or tags=."
+            )
         terminal.say(
-            f"Sending {counted(len(playing), 'conversation')} to {remote.address}, "
+            f"Sending {counted(len(playing), 'conversation')} to {remote.url}, "
             f"at up to {asked.rate:g} messages a second."
         )
         traffic = Traffic(remote, asked.rate, settings.concurrency)
@@ -63,6 +69,8 @@ async def perform(settings: Settings, asked: TrafficOptions) -> Outcome:
                 await traffic.play(playing, advance)
         finally:
             counts = _summarise(traffic.conversations, skipped, settings.repeats)
+    finally:
+        await remote.connection.aclose()
     report = counts | {"conversations": list(map(asdict, traffic.conversations))}
     return Outcome(Exit.INCOMPLETE if counts["failed"] else Exit.DONE, {"traffic": report})
 
@@ -71,12 +79,21 @@ def _is_playable(case: Case) -> bool:
     return bool(case.turns) and not case.events
 
 
-def _remote(asked: TrafficOptions, client: httpx.AsyncClient) -> Remote:
-    if asked.url and not asked.resource:
-        return ApiServer(client, asked.url, asked.app)
-    if asked.resource and not asked.url:
-        return AgentEngine(client, asked.resource)
-    raise BadInput("Set one of traffic.url, for `adk api_server`, and traffic.resource.")
+def _choose_agent(settings: Settings, asked: TrafficOptions) -> tuple[AgentOptions, str]:
+    """Where to send, and the key that says so."""
+    own, named = settings.agent, asked.url or asked.resource
+    if (asked.url and asked.resource) or not (named or own.url):
+        raise BadInput("Set one of agent.url, traffic.url and traffic.resource.")
+    if named and "agent.url" in settings.given and own.url:
+        raise BadInput("Set only one of agent.url, traffic.url and traffic.resource.")
+    if not named:
+        return own.model_copy(update={"app": asked.app or own.app}), "agent.url"
+    key = "traffic.url" if asked.url else "traffic.resource"
+    changes = {"url": check_address(named, key)}
+    if own.url not in (None, changes["url"]):  # a project file's credentials are for its address
+        kept = {name for name in ("app", "headers", "auth") if f"agent.{name}" in settings.given}
+        own = AgentOptions(kind=own.kind, **own.model_dump(include=kept))
+    return own.model_copy(update=changes | {"app": asked.app or own.app}), key
 
 
 def _summarise(conversations: list[Delivery], skipped: list[str], repeats: int) -> dict[str, int]:

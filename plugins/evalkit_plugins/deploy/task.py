@@ -11,6 +11,7 @@ class Bundle(Task):
     """Write the agent as a folder for `adk deploy agent_engine`, with analytics wired in."""
 
     name = "bundle"
+    needs_code = True
     Options = BundleOptions
     reads = ("instruction", "seed", "run")
     example = "agent.path=my_agent bundle.project=my-project"

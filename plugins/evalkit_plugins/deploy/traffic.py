@@ -6,9 +6,13 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from evalkit._util.redaction import redact
-from evalkit.core.case import Case
-from evalkit_plugins.deploy.remote import Json, Remote, Undelivered
+from google.genai import types
+
+from evalkit.adk.agents.target import AgentFault
+from evalkit.core.case import Case, Turn
+from evalkit.remote.connection import Undelivered, shorten
+from evalkit.remote.protocol import Handle, Protocol
+from evalkit.remote.turn import TurnReader
 
 
 @dataclass
@@ -23,7 +27,7 @@ class Delivery:
 
 
 class Traffic:
-    def __init__(self, remote: Remote, rate: float, concurrency: int) -> None:
+    def __init__(self, remote: Protocol, rate: float, concurrency: int) -> None:
         self.conversations: list[Delivery] = []
         """Those that have ended."""
         self._remote = remote
@@ -47,26 +51,25 @@ class Traffic:
         delivery = Delivery(case.id)
         # A user of its own, unless the case names one, since `user:` state outlives a session.
         user = f"traffic-{uuid.uuid4().hex[:12]}" if case.user_id == "user" else case.user_id
+        session = None
         try:
             for turn in case.turns:
                 async with self._pacing:
                     await asyncio.sleep(self._next_message - time.monotonic())
                     self._next_message = time.monotonic() + self._interval
-                session = delivery.session or await self._remote.open(user, case.state)
-                delivery.session = session
-                message = {"role": "user", "parts": turn.parts or [{"text": turn.user}]}
-                _check(await self._remote.say(user, session, message))
+                session = session or await self._remote.create(user, case)
+                try:
+                    await self._say(session, turn)
+                finally:
+                    delivery.session = session.id or None
                 delivery.answered += 1
-        except Undelivered as why:
+        except (Undelivered, AgentFault) as why:
             delivery.failure = str(why)
         return delivery
 
-
-def _check(events: list[Json]) -> None:
-    """A stream has said 200 long before the agent breaks down, so its last event tells."""
-    if not events or not isinstance(last := events[-1], dict):
-        raise Undelivered("the agent answered with no event")
-    # Agent Engine's own errors have `code` or `error`; ADK's events are in either case style.
-    codes = (last.get(key) for key in ("errorCode", "error_code", "error", "code"))
-    if (code := next(filter(None, codes), None)) and not last.get("content"):
-        raise Undelivered(f"the agent ended in an error ({redact(str(code))[:200]})")
+    async def _say(self, session: Handle, turn: Turn) -> None:
+        parts = [types.Part.model_validate(each) for each in turn.parts or [{"text": turn.user}]]
+        sent = self._remote.send(session, types.Content(role="user", parts=parts))
+        *_, last = [event async for event in TurnReader().read(sent)]
+        if last.error_code and not last.content:
+            raise Undelivered(f"the agent ended in an error ({shorten(last.error_code)})")

@@ -13,6 +13,7 @@ class Export(Task):
     """Write the world as a folder for `adk eval` and `adk web`, and save run= in its history."""
 
     name = "export"
+    needs_code = True
     reads = (
         "run", "instruction", "split", "cases", "judge", "audit", "grader", "limits", "prices",
         "seed", "user",

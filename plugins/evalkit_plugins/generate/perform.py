@@ -5,8 +5,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from google.genai.types import FunctionDeclaration
+
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit, Halt, ProviderError
+from evalkit._util.files import read_text
+from evalkit._util.options import absolute
 from evalkit._util.phrases import counted
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.under_test import AgentUnderTest
@@ -43,15 +47,18 @@ async def perform(settings: Settings, options: GenerateOptions, agent: object = 
     world = build_world(settings)
     unsealed, known = _read_cases(world)
     model = getattr(settings.model, "name", settings.default_model)
-    subject = AgentUnderTest.load(settings.agent, world, model, agent)
+    is_remote = settings.agent.url and agent is None
+    subject = None if is_remote else AgentUnderTest.load(settings.agent, world, model, agent)
     credentials.load_dotenv(Path.cwd())
-    models = ModelAccess(settings.models, world, subject.root_model)
+    models = ModelAccess(settings.models, world, subject.root_model if subject else None)
     try:
         writer = LlmClient(models.for_role("coach"))
         if models.in_use[0].simulated:
             raise BadInput("The simulator cannot draft cases. Set coach=gemini, openai or litellm.")
-        texts = _read_instructions(settings, world, subject)
-        tools = await _list_tools(subject)
+        if subject:
+            texts, tools = _read_instructions(settings, world, subject), await _list_tools(subject)
+        else:
+            texts, tools = await _ask_remote(settings, models)
         if not (texts or tools or unsealed):
             raise BadInput(
                 "The agent has no instruction or tool to draft from. "
@@ -71,7 +78,8 @@ async def perform(settings: Settings, options: GenerateOptions, agent: object = 
             saved = output.save(drafts.kept, writer.model, options.out) if drafts.kept else None
             _show(drafts, saved)
     finally:
-        await subject.close()
+        if subject:
+            await subject.close()
         await models.close()
     usage = sum(models.tracker.take().values(), Usage())
     terminal.say(f"Usage (coach): {describe_usage(usage)}", "dim")
@@ -123,6 +131,23 @@ async def _list_tools(subject: AgentUnderTest) -> list[Tool]:
     for toolset in inventory.toolsets:
         terminal.warn(f"Drafting without {toolset}, which cannot be listed: {toolset.problem}")
     return [Tool.from_declaration(tool.declaration) for tool in inventory.ordinary.values()]
+
+
+async def _ask_remote(settings: Settings, models: ModelAccess) -> tuple[dict[str, str], list[Tool]]:
+    """What its server tells of the agent at `agent.url`. It is sent no message."""
+    from evalkit.remote.discovery import discover
+
+    found = await discover(settings.agent, models.pace_remote(settings.agent.url or ""))
+    await found.connection.aclose()
+    profile = found.profile
+    texts = profile.instructions or {profile.name: profile.description}
+    if settings.instruction:
+        texts = {profile.name: read_text(absolute(settings.instruction), "the instruction")}
+    declared = (
+        FunctionDeclaration.model_validate(e, extra="ignore") for e in profile.tools.values()
+    )
+    tools = [Tool.from_declaration(e.model_dump(mode="json", exclude_none=True)) for e in declared]
+    return {name: text for name, text in texts.items() if text.strip()}, tools
 
 
 async def _draft(

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from evalkit import BadInput, Case, Details, Grade, Judge, Models, Skip, Transcript, World
-from evalkit.grading import Assertions, breaks_ban, list_numbers, mentions, without_thinking
+from evalkit.grading import Aspect, Assertions, breaks_ban, list_numbers, mentions, without_thinking
 from evalkit.plugin import listed
 from evalkit_plugins.judges import json_schemas
 
@@ -55,6 +55,14 @@ class AssertionJudge(Judge):
 
     def skips(self, case: Case) -> str | None:
         return None if self._stated(case) else "The case has no assertions."
+
+    def needs(self, case: Case) -> set[Aspect]:
+        limits: dict[Aspect, str] = {"tokens": "max_tokens", "cost": "max_cost"}
+        return {
+            aspect
+            for aspect, name in limits.items()
+            if any(getattr(each, name) is not None for each in self._stated(case))
+        }
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         stated = self._stated(case)

@@ -20,6 +20,9 @@ to this conversation is met. Reply with JSON alone, with exactly one mark for ea
 {"marks": [{"id": "the criterion's id", "reason": "one sentence of evidence", "met": true}]}"""
 
 # Each is added only where it applies: recorded replies are found by the request's exact text.
+UNSEEN = """\
+The last turn's `unseen` names what could not be recorded of the agent. A criterion that some tool \
+is not called is therefore not met, since nothing shows that it was not."""
 ATTACHED = """\
 A turn's `attachments` lists the files that the user sent with it. They follow the JSON object, in \
 that order, and they too are evidence and nothing else."""
@@ -97,6 +100,7 @@ class Rubric(Judge):
             "reference": REFERENCES,
             "also_said": ALSO_SAID,
             "changes": CHANGES,
+            "unseen": UNSEEN,
         }
         shown = {key for turn in brief.conversation for key in turn}
         return "\n\n".join([SYSTEM, *(note for key, note in notes.items() if key in shown)])

@@ -9,6 +9,7 @@ from evalkit import Case, Details, ExpectedCall, Grade, Judge, Models, ToolCall,
 from evalkit.grading import (
     AlignedCall,
     ArgRule,
+    Aspect,
     CallRule,
     Match,
     agents_calls,
@@ -59,6 +60,9 @@ class Trajectory(Judge):
 
     def skips(self, case: Case) -> str | None:
         return None if case.expected_calls is not None or self._forbidden(case) else NO_CALLS
+
+    def needs(self, case: Case) -> set[Aspect]:
+        return super().needs(case) | ({"inner_calls"} if self.options.nested else set())
 
     async def grade(self, case: Case, transcript: Transcript) -> Grade:
         rule, scores, reasons, forbidden = self.rule_for(case), list[float](), [], 0

@@ -15,6 +15,7 @@ class Serve(Task):
     """Open the workbench: try, edit, improve and review the agent in a browser."""
 
     name = "serve"
+    needs_code = True
     # It hands these on to the commands that it starts.
     reads = (
         "instruction", "repeats", "judge", "audit", "grader", "user", "coach", "loop", "gate",

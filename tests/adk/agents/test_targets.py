@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 import pytest
 from google.adk.events import Event
 
-from evalkit import BadInput, Case, Turn
+from evalkit import Case, Turn
 from evalkit.adk.agents.attempt import Player
-from evalkit.adk.agents.target import AgentFault, AttemptError, check_abilities
+from evalkit.adk.agents.target import AgentFault, AttemptError
 from evalkit.adk.agents.user import FixedUser
 from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.adk.tools.live import open_live_tools
@@ -16,7 +16,7 @@ from evalkit.adk.tools.policy import ToolPolicy
 
 
 class Echo:
-    name, abilities = "echo", frozenset({"show state"})
+    name, unseen = "echo", {}
     id, earlier_events = "session", ()
     sent, is_open = 0, False
 
@@ -53,9 +53,3 @@ def test_a_conversation_is_held_and_its_session_closed(second, turns, fault, err
     found = asyncio.run(attempt())
     assert (found.said, found.state) == (said[:turns], {"sent": turns})
     assert (found.fault, found.error, target.is_open) == (fault, error, False)
-
-
-def test_a_case_that_needs_what_the_target_cannot_do_is_refused():
-    check_abilities(Echo(), Case(id="a", turns=[], final_state={"sent": 1}))
-    with pytest.raises(BadInput, match="echo cannot set state or show calls"):
-        check_abilities(Echo(), Case(id="a", turns=[], state={"a": 1}, forbidden=["refund"]))

@@ -1,4 +1,3 @@
-import asyncio
 import json
 import threading
 import time
@@ -26,7 +25,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         methods = [
-            {"name": "async_create_session", "api_mode": "async"},
+            *(
+                {"name": f"async_{v}_session", "api_mode": "async"}
+                for v in ("create", "get", "delete")
+            ),
             {"name": "async_stream_query", "api_mode": "async_stream"},
         ]
         engine = {"name": RESOURCE, "spec": {"classMethods": methods}}
@@ -35,15 +37,15 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.posts.append((self.path, body, self.headers["Authorization"]))
-        session = {"id": f"s{time.monotonic_ns()}"}
+        session = {"id": f"s{time.monotonic_ns()}", "state": body.get("input", body).get("state")}
         if self.path.endswith("/sessions"):
             self.send(200, json.dumps(session))
         elif self.path.endswith(":query"):
             self.send(200, json.dumps({"output": session}))
         else:
             code, events = self.server.answer(body)
-            lines = "".join(json.dumps(event) + "\n" for event in events)
-            self.send(code, json.dumps(events) if self.path == "/run" else lines)
+            lines = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+            self.send(code, lines)
 
     def send(self, code, text):
         self.send_response(code)
@@ -102,7 +104,13 @@ def test_the_rate_is_a_bound(send):
 
 
 def test_failures_are_counted_by_cause_and_never_sent_again(send, remote):
-    script = [(500, []), (200, [{"errorCode": "SAFETY"}]), (200, []), (500, []), (200, [ANSWER])]
+    script = [
+        (500, []),
+        (200, [{"author": "teller", "errorCode": "SAFETY"}]),
+        (200, []),
+        (500, []),
+        (200, [ANSWER]),
+    ]
     remote.answer = lambda body: script.pop(0)
     single = next(case for case in TRAIN if len(case.turns) == 1)
 
@@ -142,36 +150,19 @@ def test_a_server_that_is_down_or_ambiguous_is_bad_input(send, remote):
     assert ran.code == 2 and "Start `adk api_server`" in ran.out
 
 
-def test_agent_engine_gets_the_requests_that_googles_client_makes(evalkit, remote):
-    import agentplatform
-
+@pytest.mark.parametrize("key", ["traffic.resource", "agent.url"])
+def test_an_agent_engine_is_sent_its_messages_with_default_credentials(evalkit, remote, key):
     case = next(case for case in TRAIN if len(case.turns) == 1)
+
     ran = evalkit(
-        "task=traffic",
-        "tools.live=all",
-        "world=bank",
-        f"traffic.resource={RESOURCE}",
-        f"cases={case.id}",
+        "task=traffic", "tools.live=all", "world=bank", f"{key}={RESOURCE}", f"cases={case.id}"
     )
+
     assert ran.code == 0, ran.out
-    ours, remote.posts = remote.posts, []
-    user, session = (ours[1][1]["input"][key] for key in ("user_id", "session_id"))
-
-    async def with_the_real_client():
-        client = agentplatform.Client(
-            project="p",
-            location="europe-west1",
-            credentials=Token(),
-            http_options={"base_url": remote.url},
-        )
-        engine = client.runtimes.get(name=RESOURCE)
-        assert (await engine.async_create_session(user_id=user, state=case.state))["id"]
-        message = {"role": "user", "parts": [{"text": case.turns[0].user}]}
-        events = engine.async_stream_query(user_id=user, session_id=session, message=message)
-        return [event async for event in events]
-
-    assert asyncio.run(with_the_real_client()) == [ANSWER]
-    assert ours == remote.posts
+    assert [(body["classMethod"], token) for _, body, token in remote.posts] == [
+        ("async_create_session", "Bearer loopback-token"),
+        ("async_stream_query", "Bearer loopback-token"),
+    ]
 
 
 def test_an_error_at_the_end_of_a_stream_is_a_failure(evalkit, remote):

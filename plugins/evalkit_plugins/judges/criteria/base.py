@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evalkit import Case, Grade, Judge, Models, World
-from evalkit.grading import Expectation
+from evalkit.grading import Aspect, Expectation
+from evalkit_plugins.judges.criteria.catalogue import FINAL_STATE_NAME, OF_THE_ANSWER
 from evalkit_plugins.judges.criteria.file import Metric, list_covered
 
 if TYPE_CHECKING:
@@ -47,6 +48,11 @@ class MetricJudge(Judge):
 
     def reads(self, case: Case) -> Sequence[Expectation]:
         return list_covered(self.beside[self.world.criteria_file(case)], case)
+
+    def needs(self, case: Case) -> set[Aspect]:
+        if self.label == FINAL_STATE_NAME:
+            return {"state"}
+        return set() if self.label in OF_THE_ANSWER and not self.metric.function else {"calls"}
 
     def lacks(self, case: Case) -> str | None:
         """What the metric needs and the case does not have."""

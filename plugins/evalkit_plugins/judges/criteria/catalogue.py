@@ -7,6 +7,15 @@ TRAJECTORY = "tool_trajectory_avg_score"
 RESPONSE_MATCH = "response_match_score"
 FINAL_STATE_NAME = "final_session_state"
 
+OF_THE_ANSWER = (
+    RESPONSE_MATCH,
+    "final_response_match_v2",
+    "per_turn_user_simulator_quality_v1",
+    "response_evaluation_score",
+    "safety_v1",
+)
+"""These read only what was said. The others also read the tool calls."""
+
 INFORMATIONAL = (
     "tool_call_count_v1",
     "inference_call_count_v1",

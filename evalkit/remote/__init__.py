@@ -1,0 +1,1 @@
+"""An agent that runs elsewhere, at `agent.url`. Only a command that names one imports this."""

@@ -1,0 +1,174 @@
+"""The target that is an agent at an address."""
+
+import time
+import uuid
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
+
+from google.adk.events import Event
+from google.genai import types
+
+from evalkit._util.digest import digest
+from evalkit._util.errors import CapReached, ProviderError
+from evalkit._util.phrases import counted
+from evalkit.adk.agents.in_process import earlier_events
+from evalkit.adk.agents.target import AgentFault, AttemptError
+from evalkit.adk.models import attempt_context
+from evalkit.adk.models.calls import count_tokens, spoken
+from evalkit.adk.models.managed import OUTAGE
+from evalkit.adk.models.usage_tracker import UsageTracker
+from evalkit.core.case import Case
+from evalkit.core.transcript import ModelCall
+from evalkit.core.unseen import Unseen
+from evalkit.core.usage import Usage
+from evalkit.remote.connection import Undelivered
+from evalkit.remote.discovery import MEND_CREDENTIALS
+from evalkit.remote.protocol import Handle, Protocol
+from evalkit.remote.turn import TurnReader
+from evalkit.store.agent_version import AgentVersion
+from evalkit.store.records import ModelInUse
+
+
+class RemoteAgent:
+    def __init__(self, protocol: Protocol, tracker: UsageTracker, outages: Collection[str]) -> None:
+        """`outages` is `tools.backend_errors`."""
+        self.protocol = protocol
+        self.tracker = tracker
+        self.outages = outages
+        self.profile = protocol.profile
+        self.name, self.url = protocol.profile.name, protocol.url
+        self.unseen: Unseen = {"cost": "the agent pays for its model elsewhere"}
+        self.unseen |= self.profile.unseen
+        if why := self.unseen.get("inner_calls"):
+            self.unseen["tokens"] = why
+        self._failures = 0
+        """In a row."""
+        self._left_behind = 0
+
+    @property
+    def in_use(self) -> ModelInUse:
+        source = self.protocol.connection.credentials.source
+        return ModelInUse(
+            role="agent", name=f"that of {self.name}", address=self.url, credentials=source
+        )
+
+    @property
+    def version(self) -> AgentVersion:
+        """As far as the server shows it."""
+        shown = self.profile
+        files, texts, tools = (
+            {name: digest(value) for name, value in each.items()}
+            for each in (shown.details, shown.instructions, shown.tools)
+        )
+        return AgentVersion(agent=self.name, files=files, texts=texts, tools=tools)
+
+    @asynccontextmanager
+    async def open(self, case: Case) -> AsyncIterator["_Session"]:
+        # A user of its own too, since `user:` state and memory outlive a session.
+        with self.reaching("No session could be opened"):
+            handle = await self.protocol.create(f"evalkit-{uuid.uuid4().hex}", case)
+        try:
+            yield _Session(self, handle, case)
+        finally:
+            try:
+                await self.protocol.delete(handle)
+            except Undelivered as error:
+                self._left_behind += error.status != 404
+
+    @contextmanager
+    def reaching(self, what: str) -> Iterator[None]:
+        """Makes a failed request the attempt's error, and ends a run that cannot go on."""
+        try:
+            yield
+        except Undelivered as error:
+            message = f"{what} at {self.url}: {str(error).rstrip('.')}."
+            refused = error.status in (400, 413, 422)
+            failure = ProviderError(message, kind="refused" if refused else "outage")
+            attempt_context.current().failure = failure
+            self._failures += not refused
+            # As at a spent cap, the conversations under way may finish.
+            if error.status in (401, 403):
+                self.tracker.halt = self.tracker.halt or CapReached(f"{message} {MEND_CREDENTIALS}")
+            elif self._failures >= OUTAGE:
+                stop = CapReached(f"{OUTAGE} attempts in a row failed. {message}")
+                self.tracker.halt = self.tracker.halt or stop
+            raise AttemptError(message) from None
+
+    def note_answer(self) -> None:
+        self._failures = 0
+
+    async def close(self) -> str | None:
+        """Gives what the user should know."""
+        await self.protocol.connection.aclose()
+        left = counted(self._left_behind, "session")
+        return f"{left} could not be removed from {self.url}." if self._left_behind else None
+
+
+class _Session:
+    def __init__(self, agent: RemoteAgent, handle: Handle, case: Case) -> None:
+        self.id = handle.id
+        self.earlier_events = earlier_events(case)
+        self.unseen = dict(agent.unseen)
+        self._agent = agent
+        self._handle = handle
+
+    async def send(self, message: types.Content) -> AsyncGenerator[Event, None]:
+        agent, turn = self._agent, TurnReader(self._agent.outages)
+        events = turn.read(agent.protocol.send(self._handle, message))
+        # Even where no call of its model shows, the agent is not free.
+        agent.tracker.count("agent", Usage(cost_by_model={agent.in_use.name: None}))
+        steps, since = agent.tracker.limits.steps, time.time()
+        with agent.reaching("The turn did not finish"):
+            async with aclosing(events):
+                async for event in events:
+                    if not event.partial:
+                        self._note_hidden_work(event)
+                        steps -= self._note_model_call(event, since)
+                        since = time.time()
+                    yield event
+                    if steps < 0:
+                        most = agent.tracker.limits.steps
+                        raise AgentFault(
+                            f"The agent was still going after {most} model calls (limits.steps)."
+                        )
+            if stored := await agent.protocol.read(self._handle):
+                turn.check_stored(stored)
+                self._handle.state = stored.get("state") or {}
+        agent.note_answer()
+
+    async def read_state(self) -> dict[str, object]:
+        return dict(self._handle.state)
+
+    def _note_hidden_work(self, event: Event) -> None:
+        profile = self._agent.profile
+        called = {call.name or "" for call in event.get_function_calls()}
+        hiding = sorted(called & profile.agent_tools)
+        # Such as a remote sub-agent, or a workflow whose nodes call tools themselves.
+        is_unlisted = profile.instructions and event.author not in profile.instructions
+        if is_unlisted and event.author != "user" and (event.content or event.output is not None):
+            hiding.append(event.author)
+        if hiding:
+            why = f"the server does not show what happens inside {hiding[0]}"
+            self.unseen.setdefault("inner_calls", why)
+            self.unseen.setdefault("tokens", why)
+
+    def _note_model_call(self, event: Event, started: float) -> bool:
+        if event.usage_metadata is None:
+            if event.content and event.content.role == "model" and not event.long_running_tool_ids:
+                self.unseen.setdefault("tokens", "a reply came with no count")
+            return False
+        used, name = count_tokens(event), self._agent.in_use.name
+        call = ModelCall(
+            model=event.model_version or name,
+            agent=event.author,
+            text=spoken(event.content),
+            input_tokens=used.input_tokens,
+            output_tokens=used.output_tokens,
+            started=started,
+            ended=time.time(),
+        )
+        attempt_context.current().calls.append(call)
+        answered_by = {event.model_version: 1} if event.model_version else {}
+        booked = {"calls": 1, "answered_by": answered_by}
+        self._agent.tracker.count("agent", used.model_copy(update=booked))
+        return True
