@@ -12,7 +12,8 @@ from evalkit.core.transcript import Crash
 from evalkit.remote.connection import Undelivered, shorten
 from evalkit.remote.protocol import Crashed, Json
 
-_EXCEPTION = re.compile(r"\w*(Error|Exception|Timeout|Down)")
+_EXCEPTION = re.compile(r"_?[A-Z]+[a-z]\w*")
+"""As an event's error code, where a model's are in capitals."""
 _ABORTED = "INVOCATION_ABORTED"
 
 # Only the name of an exception crosses the wire.
@@ -34,6 +35,7 @@ class TurnReader:
         self._outages = {"BackendDown", *(each.rpartition(".")[2] for each in outages)}
         self._last: Event | None = None
         self._last_step: Event | None = None
+        self._seen: set[str] = set()
         self._raised: Event | None = None
         """ADK reports an exception as an event, even where the agent then handles it."""
         self._unanswered: dict[str | None, str] = {}
@@ -46,14 +48,14 @@ class TurnReader:
             async with aclosing(events):
                 async for event in events:
                     self._note(event)
-                    if event is not self._raised:
+                    if not (event is self._raised and self._unanswered):  # as a tool's may be
                         yield event
         except Crashed as error:
             crash = error
         except Undelivered:
             if not self._raised:  # else the crash is why the stream broke
                 raise
-        if raised := self._raised:
+        if (raised := self._raised) and (crash is None or crash.kind == "TaskFailed"):
             crash = Crashed(raised.error_code or "", raised.error_message or "")
         if crash and not (crash.kind == "TaskFailed" and self._ended_on_error):
             raise self._blame(crash)
@@ -68,7 +70,8 @@ class TurnReader:
         ids = [each.get("id") for each in events]
         if last is None or last.id not in ids:
             return
-        for each in events[ids.index(last.id) + 1 :]:
+        # A store may order them by their times, which is not quite the order of the stream.
+        for each in (e for e in events[ids.index(last.id) :] if e.get("id") not in self._seen):
             run = each.get("invocationId") or each.get("invocation_id")
             told = each.get("content") or each.get("errorCode") or each.get("error_code")
             if run == last.invocation_id and each.get("author") != "user" and told:
@@ -81,11 +84,13 @@ class TurnReader:
 
     def _note(self, event: Event) -> None:
         self._last = event
+        self._seen.add(event.id)
         if event.error_code == _ABORTED:
             raise Undelivered("the server aborted the run")
         if not (event.content or event.error_code or event.output is not None):
             return
-        is_exception = not event.content and _EXCEPTION.fullmatch(event.error_code or "")
+        code, said = event.error_code or "", event.error_message or ""
+        is_exception = not event.content and (_EXCEPTION.fullmatch(code) or _OF_GEMINI.match(said))
         self._last_step, self._raised = event, event if is_exception else None
         self._waits |= bool(event.long_running_tool_ids)
         if not event.partial:
@@ -104,7 +109,7 @@ class TurnReader:
         if crash.kind in self._outages:
             return Undelivered(f"a backend is down: {shorten(crash)}")
         # In a tool only Gemini's own wording tells of a model, such as an `AgentTool`'s.
-        if crash.kind in _OF_A_PROVIDER and (not tool or _OF_GEMINI.search(str(crash))):
+        if _OF_GEMINI.search(str(crash)) or (crash.kind in _OF_A_PROVIDER and not tool):
             return Undelivered(f"its model failed: {shorten(crash)}")
         site = f"tool {tool}" if tool else ""
         said = f"The agent raised {redact(str(crash))}{f' ({site})' if site else ''}"

@@ -51,23 +51,46 @@ def scores(case):
     return {m["metric_name"]: m.get("score") for m in metrics if m["eval_status"] in (1, 2)}
 
 
+class Server:
+    """A process that listens on a loopback port, from the start of a `with` block to its end."""
+
+    def __init__(self, line, port, log, **variables):
+        self.url = f"http://127.0.0.1:{port}"
+        self._line, self._port, self._log, self._variables = line, port, log, variables
+
+    def start(self):
+        options = _apart()
+        options["env"] |= self._variables
+        with self._log.open("a") as output:
+            self._process = subprocess.Popen(self._line, stdout=output, stderr=output, **options)
+        return self
+
+    def wait(self):
+        deadline = time.monotonic() + 240
+        while not _answers(self._port):
+            is_starting = self._process.poll() is None and time.monotonic() < deadline
+            assert is_starting, self._log.read_text()
+            time.sleep(0.2)
+
+    def kill(self, *_):
+        self._process.kill()
+        self._process.wait()
+
+    __enter__, __exit__ = start, kill
+
+
+def make_server(command, folder, log, **variables):
+    port = free_port()
+    line = [sys.executable, "-m", "google.adk.cli", command, f"--port={port}", "--no-reload"]
+    return Server([*line, str(folder)], port, log, **variables)
+
+
 @contextmanager
 def adk_server(command, folder, log):
     """`adk web` or `adk api_server` on a free loopback port. It yields the URL."""
-    port = free_port()
-    url = f"http://127.0.0.1:{port}"
-    line = [sys.executable, "-m", "google.adk.cli", command, f"--port={port}", "--no-reload"]
-    with log.open("w") as output:
-        server = subprocess.Popen([*line, str(folder)], stdout=output, stderr=output, **_apart())
-    try:
-        deadline = time.monotonic() + 240
-        while not _answers(port):
-            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.2)
-        yield url
-    finally:
-        server.kill()
+    with make_server(command, folder, log) as server:
         server.wait()
+        yield server.url
 
 
 def _apart():
