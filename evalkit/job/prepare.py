@@ -62,8 +62,7 @@ def build_context(
 def _build_remote_context(
     settings: Settings, agent: object, gated: bool, access: type[ModelAccess]
 ) -> RunContext:
-    from evalkit.remote.checks import check_settings
-    from evalkit.remote.connecting import connect
+    from evalkit.job.remote import check_settings, connect  # late: an exam in process needs neither
 
     if agent is not None:
         raise BadInput("Give an agent object or agent.url, not both.")

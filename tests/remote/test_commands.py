@@ -31,13 +31,13 @@ def words(ran):
             "tools.live=null",
             "tools.live=[look]",
             "agent.path=bot",
-            "baseline_url=http://127.0.0.1",
+            "baseline_url=URL",
         ),
         *(f"task={name}" for name in ("install", "export", "bundle", "serve", "init", "gate")),
     ],
 )
 def test_what_cannot_apply_is_refused_before_any_request(examine, bot, argument):
-    ran = examine(argument)
+    ran = examine(argument.replace("URL", bot.url))
 
     key = "agent.url" if argument.startswith("task=") else argument.partition("=")[0]
     assert ran.code == 2 and key in ran.out and not bot.requests, ran.out
@@ -49,8 +49,8 @@ def test_a_project_file_gives_way_in_its_agent_but_not_in_its_stubs(examine, eva
     assert "tools.stubs=null" in words(examine())
     assert examine("tools.stubs=null").code == 0
 
-    Path("evalkit.yaml").write_text(f"agent: {bot.url}\n")
-    assert evalkit(*exam(GREET)).code == 0
+    Path("evalkit.yaml").write_text(f"agent: {bot.url}\nevalset: cases.evalset.json\n")
+    assert evalkit("tools.live=all").code == 0
     sent = len(bot.messages)
     assert evalkit("world=dinner").code == 0 and len(bot.messages) == sent
 
@@ -82,10 +82,10 @@ def test_state_that_all_users_share_is_not_set(examine, bot):
     assert ran.code == 2 and "every user" in words(ran)
 
 
-def test_expected_changes_are_reported_as_unchecked(examine):
+def test_expected_changes_are_refused(examine, bot):
     ran = examine(cases=[case("a", "Hi", contains="Hello", changes={})])
 
-    assert ran.report["unchecked"] == {"changes": 1}
+    assert ran.code == 2 and "changes" in ran.out and not bot.messages and not print(ran.out)
 
 
 def test_a_later_judge_is_not_misled_by_what_was_not_shown(examine, evalkit, bot, server):

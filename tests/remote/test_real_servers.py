@@ -192,7 +192,7 @@ def test_the_manuals_commands_run(evalkit, servers):
         "http://127.0.0.1:8001", others.url
     )
     os.environ["AGENT_TOKEN"] = "Bearer a-token-of-ours"
-    rows = "".join(f"Greeting {n},heard\n" for n in range(12))
+    rows = "".join(f"Greeting {n},heard\n" for n in range(25))
     Path("cases.csv").write_text(f"prompt,contains\n{rows}")
     lines = re.findall(r"^python -m evalkit (.*)", page.replace("\\\n", " "), re.MULTILINE)
 
