@@ -50,10 +50,7 @@ def build_context(
     tools, version = read_tools(settings, loaded)
     if tools.backend:
         world.backend = FreshBackend(lambda: (tools, loaded.app))
-    audit = settings.audit
-    if gated and audit is None:  # the user has named none in place of the world's
-        audit = [choose("judge", name, {}, "audit") for name in world.audit]
-    judge_set = JudgeSet.build(settings.judge, audit, world, models)
+    judge_set = _build_judges(settings, world, models, gated)
     tools = replace(tools, forbidden=partial(_forbidden, world, judge_set))
     services = Services(**settings.services)
     return RunContext(world, models, judge_set, loaded, tools, services, version)
@@ -73,19 +70,25 @@ def _build_remote_context(
     remote, other = connect(settings, models, "agent.url"), None
     if settings.baseline_url and settings.task.part.gates:
         other = connect(settings, models, "baseline_url")
-    judge_set = JudgeSet.build(settings.judge, settings.audit, world, models, gated=gated)
+    judge_set = _build_judges(settings, world, models, gated)
     forbidden = partial(_forbidden, world, judge_set)
     tools = ToolPolicy(settings.tools, forbidden=forbidden, live=settings.tools.live)
     return RunContext(
         world,
         models,
         judge_set,
-        None,
-        tools,
+        tools=tools,
         version=remote.version,
         remote=remote,
         baseline_remote=other,
     )
+
+
+def _build_judges(settings: Settings, world: World, models: ModelAccess, gated: bool) -> JudgeSet:
+    audit = settings.audit
+    if gated and audit is None:  # the user has named none in place of the world's
+        audit = [choose("judge", name, {}, "audit") for name in world.audit]
+    return JudgeSet.build(settings.judge, audit, world, models)
 
 
 def build_offline_context(settings: Settings, *, judged: bool = True) -> RunContext:

@@ -5,8 +5,8 @@ import asyncio
 from evalkit._util.daemon_thread import DaemonThread
 from evalkit._util.errors import BadInput
 from evalkit.adk.models.access import ModelAccess
-from evalkit.config.live_tools import ALL
 from evalkit.config.settings import Settings
+from evalkit.config.tools import ALL
 from evalkit.remote.agent import RemoteAgent
 from evalkit.remote.discovery import discover
 

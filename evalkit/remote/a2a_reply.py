@@ -12,6 +12,7 @@ from evalkit.remote.protocol import Crashed, Handle, Json
 
 _ANSWERED = ("completed", "input_required")
 _FAILED = {"failed": "TaskFailed", "rejected": "TaskRejected"}
+_KINDS = ("inline_data", "file_data", "function_response", "function_call")
 _FROM_ADK = ("usage_metadata", "grounding_metadata", "actions")
 
 
@@ -29,7 +30,8 @@ class Reply:
         """Those that may still grow."""
 
     def read(self, update: Json) -> Iterator[Json]:
-        kind, body = next(iter(update.items()), ("", {}))
+        kind = next(iter(update), "")
+        body: Json = update.get(kind) or {}
         session, metadata = self._session, body.get("metadata") or {}
         session.id = body.get("contextId") or session.id
         session.task = body.get("taskId") or body.get("id") or session.task
@@ -123,7 +125,9 @@ def write_part(part: types.Part) -> Json:
     """A part of the user's message, as ADK's server reads it."""
     if part.text is not None:
         return {"text": part.text}
-    [(kind, value), *_] = part.model_dump(mode="json", exclude_none=True).items()
+    fields = part.model_dump(mode="json", exclude_none=True)
+    kind = next((each for each in _KINDS if each in fields), "")
+    value = fields.get(kind, fields)
     if part.inline_data:
         return {"raw": value.get("data", ""), "mediaType": value.get("mime_type", "")}
     if part.file_data:

@@ -1,5 +1,6 @@
 """The target that is an agent at an address."""
 
+import asyncio
 import time
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterator
@@ -11,8 +12,10 @@ from google.genai import types
 from evalkit._util.digest import digest
 from evalkit._util.errors import CapReached, ProviderError
 from evalkit._util.phrases import counted
+from evalkit._util.stopwatch import waiting
 from evalkit.adk.agents.in_process import earlier_events
 from evalkit.adk.agents.target import AgentFault, AttemptError
+from evalkit.adk.agents.under_test import SECONDS_TO_CLOSE
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.calls import count_tokens, spoken
 from evalkit.adk.models.managed import OUTAGE
@@ -71,9 +74,10 @@ class RemoteAgent:
             yield _Session(self, handle, case)
         finally:
             try:
-                await self.protocol.delete(handle)
-            except Undelivered as error:
-                self._left_behind += error.status != 404
+                async with asyncio.timeout(SECONDS_TO_CLOSE):
+                    await self.protocol.delete(handle)
+            except (Undelivered, TimeoutError) as error:
+                self._left_behind += getattr(error, "status", None) != 404
 
     @contextmanager
     def reaching(self, what: str) -> Iterator[None]:
@@ -131,7 +135,9 @@ class _Session:
                         raise AgentFault(
                             f"The agent was still going after {most} model calls (limits.steps)."
                         )
-            if stored := await agent.protocol.read(self._handle):
+            with waiting():
+                stored = await agent.protocol.read(self._handle)
+            if stored:
                 turn.check_stored(stored)
                 self._handle.state = stored.get("state") or {}
         agent.note_answer()
