@@ -60,7 +60,9 @@ async def time_bare_client(url: str) -> float:
 
     async def work(client: httpx.AsyncClient) -> None:
         for n in waiting:
-            session = (await client.post(f"/apps/orders/users/u{n}/sessions", json={})).json()
+            opened = await client.post(f"/apps/orders/users/u{n}/sessions", json={})
+            assert opened.is_success, opened.text
+            session = opened.json()
             message = {"role": "user", "parts": [{"text": f"Where is order {n}?"}]}
             names = {"appName": "orders", "userId": f"u{n}", "sessionId": session["id"]}
             reply = await client.post("/run_sse", json=names | {"newMessage": message})

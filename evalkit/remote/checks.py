@@ -26,6 +26,8 @@ def check_case(
             raise BadInput(
                 f"{case.id!r} has {words}, which {agent.protocol.title} cannot be given. {_MEND}"
             )
+    if case.changes is not None:
+        raise BadInput(f"{case.id!r} states changes, which {agent.url} cannot show. {_MEND}")
     if shared := [key for key in case.state if key.startswith("app:")]:
         raise BadInput(
             f"{case.id!r} sets {listed(shared, 5)}, which would change for every user of "

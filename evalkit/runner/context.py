@@ -111,14 +111,15 @@ class RunContext:
 
     def admit(self, cases: Sequence[Case]) -> None:
         """Checks what these cases need, so that the agent may be given them."""
+        for case in cases if self.remote else ():
+            if not self.judge_set.skips(case):
+                self.check_remote(case)
         self.judge_set.check_cases(cases)
         if self.under_test:
             judges = [*self.judge_set.judges, *self.judge_set.audit]
             assertion_checks.check_prices(cases, judges, self.under_test, self.models)
         for case in cases if self.calls_agent else ():
             self.cases.append(case)
-            if self.remote and not self.judge_set.skips(case):
-                self.check_remote(case)
             _check_events(case)
             if case.scenario and not self.judge_set.skips(case):
                 self.simulate_user(case).check()

@@ -85,7 +85,7 @@ def test_state_that_all_users_share_is_not_set(examine, bot):
 def test_expected_changes_are_refused(examine, bot):
     ran = examine(cases=[case("a", "Hi", contains="Hello", changes={})])
 
-    assert ran.code == 2 and "changes" in ran.out and not bot.messages and not print(ran.out)
+    assert ran.code == 2 and "Leave the case out" in words(ran) and not bot.messages
 
 
 def test_a_later_judge_is_not_misled_by_what_was_not_shown(examine, evalkit, bot, server):
