@@ -48,7 +48,11 @@ def test_the_entry_points_lead_somewhere():
         assert any(name.startswith("evalkit_") for name in vars(module)), module
 
 
-@pytest.mark.parametrize("folder", ["examples", "plugins", "worlds"])
+# The bundled tasks ship with the core, and may import its packages.
+PARTS = [f"plugins/evalkit_plugins/{name}" for name in ("judges", "loops", "sources")]
+
+
+@pytest.mark.parametrize("folder", ["examples", "worlds", *PARTS])
 def test_bundled_code_imports_only_public_names(folder):
     used = set()
     for path in (ROOT / folder).rglob("*.py"):

@@ -1,4 +1,4 @@
-"""What earlier releases stored, in today's terms. No other module knows of their formats.
+"""What earlier releases stored, in today's terms. Only the caches look for old keys themselves.
 
 `Manifest.case_format` says how a run read a table. In 1, only its main columns were read. In 2,
 the other columns were read too, but hashed apart. In 3, a case is the same in any kind of file.
