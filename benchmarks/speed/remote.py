@@ -37,6 +37,8 @@ def serving_agent(folder: Path, model_url: str) -> Iterator[tuple[str, psutil.Pr
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     url, line = f"http://127.0.0.1:{port}", [BIN / "adk", "api_server", f"--port={port}"]
+    # Its default store, SQLite, refuses requests at this concurrency on a busy machine.
+    line += ["--session_service_uri=memory://"]
     variables = {"GOOGLE_API_KEY": "benchmark-key-0", "GOOGLE_GEMINI_BASE_URL": model_url}
     variables |= {"NO_GCE_CHECK": "true", "HOME": str(folder), **OFFLINE}
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)

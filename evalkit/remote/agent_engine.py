@@ -16,6 +16,9 @@ from evalkit.core.case import Case
 from evalkit.remote.connection import Connection, Undelivered, describe_expiry, shorten
 from evalkit.remote.protocol import Handle, Json, Profile, Protocol, dump, parse_json, read_created
 
+_NO_CLIENT = (
+    "Agent Engine needs version 2 of Google's client: pip install 'adk-evalkit[agent-engine]'"
+)
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _METHODS = (
     *("async_create_session", "async_stream_query"),
@@ -37,9 +40,9 @@ class AgentEngine(Protocol):
         try:
             import agentplatform
         except ImportError:
-            raise BadInput(
-                "Agent Engine needs Google's client: pip install 'adk-evalkit[agent-engine]'"
-            ) from None
+            raise BadInput(_NO_CLIENT) from None
+        if agentplatform.__version__.startswith("1."):  # which an older ADK brings
+            raise BadInput(_NO_CLIENT)
         _, project, _, region, _, number = resource.split("/")
         # With an HTTP client of ours it tries nothing again. With its own, it would.
         options = types.HttpOptions(base_url=find_endpoint(resource), httpx_async_client=connection)

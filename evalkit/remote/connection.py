@@ -25,6 +25,9 @@ from evalkit.remote.credentials import Credentials
 
 MOST_BYTES = 64 * 2**20
 MOST_REDIRECTS = 3
+STORE_BUSY = "database is locked"
+"""What the default session store of `adk api_server` says to too many requests at once."""
+
 SECONDS_IDLE = 2
 """Under uvicorn's five, or a message could be sent just as the server closes the connection."""
 
@@ -181,8 +184,8 @@ def _describe_refusal(response: httpx.Response) -> Undelivered:
 
 def _diagnose(error: Undelivered, *, may_have_acted: bool) -> Fault:
     """Even a 503 may come from a proxy that lost the agent half way. Only a 429 is sure."""
-    overloaded = error.status == httpx.codes.TOO_MANY_REQUESTS
+    refused = error.status == httpx.codes.TOO_MANY_REQUESTS
     passing = error.status in (None, 408, 500, 502, 503, 504) and not may_have_acted
     if (error.wait or 0) > LONGEST_WAIT:
         return Fault(str(error))
-    return Fault(str(error), overloaded or passing, overloaded, error.wait)
+    return Fault(str(error), refused or passing, refused or STORE_BUSY in str(error), error.wait)

@@ -9,7 +9,7 @@ from google.adk.events import Event
 from evalkit._util.redaction import redact
 from evalkit.adk.agents.target import AgentFault
 from evalkit.core.transcript import Crash
-from evalkit.remote.connection import Undelivered, shorten
+from evalkit.remote.connection import STORE_BUSY, Undelivered, shorten
 from evalkit.remote.protocol import Crashed, Json
 
 _EXCEPTION = re.compile(r"_?[A-Z]+[a-z]\w*")
@@ -106,7 +106,7 @@ class TurnReader:
 
     def _blame(self, crash: Crashed) -> Exception:
         tool = next(iter(self._unanswered.values()), None)
-        if crash.kind in self._outages:
+        if crash.kind in self._outages or STORE_BUSY in str(crash):
             return Undelivered(f"a backend is down: {shorten(crash)}")
         # In a tool only Gemini's own wording tells of a model, such as an `AgentTool`'s.
         if _OF_GEMINI.search(str(crash)) or (crash.kind in _OF_A_PROVIDER and not tool):

@@ -33,6 +33,7 @@ def words(ran):
         (stream(HELLO, CALL, {"error": "TimeoutError: of the tool's own"}), "failed"),
         (stream(HELLO, {"error": "RateLimitError: slow down"}), "error"),
         (stream(HELLO, CALL, {"error": "BackendDown: db"}), "error"),
+        (stream(CALL, {"error": "OperationalError: database is locked"}), "error"),
         (stream(HELLO, {"error": {"code": 504}}), "error"),
         (stream(HELLO, {"author": "bot", "errorCode": "INVOCATION_ABORTED"}), "error"),
         (stream(HELLO, {"detail": "no event"}), "error"),

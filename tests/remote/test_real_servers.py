@@ -62,7 +62,8 @@ def servers(folder):
     port, script = free_port(), ROOT / "tests/support/served/other_protocols.py"
     apart = {"DESK_FOLDER": str(folder), "HOME": str(folder)}
     others = Server([sys.executable, str(script), str(port)], port, folder / "others.log", **apart)
-    adk = make_server("api_server", folder / "agents", folder / "adk.log", **apart)
+    store = "--session_service_uri=memory://"  # SQLite refuses requests on a busy machine
+    adk = make_server("api_server", folder / "agents", folder / "adk.log", store, **apart)
     with adk, others:
         adk.wait()
         others.wait()

@@ -79,10 +79,10 @@ class Server:
     __enter__, __exit__ = start, kill
 
 
-def make_server(command, folder, log, **variables):
+def make_server(command, folder, log, *options, **variables):
     port = free_port()
     line = [sys.executable, "-m", "google.adk.cli", command, f"--port={port}", "--no-reload"]
-    return Server([*line, str(folder)], port, log, **variables)
+    return Server([*line, *options, str(folder)], port, log, **variables)
 
 
 @contextmanager
