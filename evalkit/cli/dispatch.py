@@ -4,7 +4,7 @@ from importlib import import_module
 from xml.etree.ElementTree import Element
 
 from evalkit._util import interrupts, terminal
-from evalkit._util.errors import BadInput, Halt
+from evalkit._util.errors import BadInput, Exit, Halt, describe
 from evalkit._util.files import check_writable, write_text
 from evalkit._util.redaction import dumps
 from evalkit.config.settings import ProjectUse, ReportOptions, Settings
@@ -48,8 +48,13 @@ async def perform(settings: Settings, agent: object = None) -> Outcome:
     if not isinstance(outcome, Outcome):
         raise TypeError(f"task={task.name} returned {outcome!r:.60}, not an evalkit.Outcome")
     write_reports(report, outcome)
-    for finish in afterwards:
-        await finish(outcome)
+    try:
+        for finish in afterwards:
+            await finish(outcome)
+    except BaseException as error:  # the command fails after all, so no report may stay green
+        stopped = outcome.report | {"stopped": describe(error)}
+        write_reports(report, Outcome(Exit.INCOMPLETE, stopped, outcome.history))
+        raise
     return outcome
 
 

@@ -44,7 +44,7 @@ _COPIED = ("pass_rate", "interval", "score", "stopped", "run_dir")
 
 
 @dataclass(frozen=True)
-class Job:
+class JobResult:
     """What comes back from a job, perhaps from another machine."""
 
     overrides: list[str]
@@ -79,7 +79,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     with compose.session():
         hydra_private.check_sweep(overrides)
     if settings.dry_run:
-        planned: list[Job] = []
+        planned: list[JobResult] = []
         _launch(overrides, swept, layer, None, settings, planned)
         return _report_plans(planned, swept, settings.report)
     check_writable(settings.runs_dir, "runs_dir", folder=True)
@@ -90,7 +90,7 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
         overrides=compose.record(arguments, layer),
     )
     folder = RunFolder.create(settings.runs_dir, manifest)
-    jobs: list[Job] = []
+    jobs: list[JobResult] = []
     with folder.journal() as journal:
         journal.append(Start(at=datetime.now(UTC)))
         if writer := WriterClient.start(folder, settings.mlflow, settings.runs_dir):
@@ -113,7 +113,10 @@ def sweep(arguments: list[str], config_dir: Path | None) -> Outcome:
     report = stored.json_report(folder, journal.history)
     stored.write_json_report(folder, report)
     outcome = Outcome(code, report, journal.history)
-    dispatch.write_reports(settings.report, outcome, [job.suite for job in jobs])
+    suites = [job.suite for job in jobs]
+    if code != Exit.DONE and not any(map(junit.is_red, suites)):  # it was stopped between jobs
+        suites.append(junit.suite_of(outcome))
+    dispatch.write_reports(settings.report, outcome, suites)
     console.show_footer(folder, journal.history, problem)
     return outcome
 
@@ -133,7 +136,7 @@ def _finish(writer: WriterClient, *, wait: bool) -> str | None:
     return finished.result() if wait else None
 
 
-def _report_plans(jobs: list[Job], swept: set[str], report: ReportOptions) -> Outcome:
+def _report_plans(jobs: list[JobResult], swept: set[str], report: ReportOptions) -> Outcome:
     from evalkit.dry_run.perform import plan_sweep  # with a launcher, a sweep needs no ADK here
 
     plans = [Plan(**job.report["plan"]) if "plan" in job.report else None for job in jobs]
@@ -150,7 +153,7 @@ def _launch(
     layer: Layer,
     folder: RunFolder | None,
     settings: Settings,
-    jobs: list[Job],
+    jobs: list[JobResult],
 ) -> None:
     """Fills `jobs`. Those run in this process are there even if the sweep is then interrupted."""
     home, sweep_id = (platform.node(), os.getpid()), folder.manifest.id if folder else None
@@ -172,12 +175,12 @@ def _launch(
             stopped = False
         finally:
             for each, outcome in driver.gather(cluster, settings, interrupted=stopped):
-                jobs.append(Job.of(each, outcome))
+                jobs.append(JobResult.of(each, outcome))
 
 
 def _multirun(
-    overrides: list[str], job: Callable[[DictConfig], Job | None], parent: Path | None = None
-) -> list[Job]:
+    overrides: list[str], job: Callable[[DictConfig], JobResult | None], parent: Path | None = None
+) -> list[JobResult]:
     # Hydra insists on a folder of its own, on every node, for files that run folders make needless.
     with tempfile.TemporaryDirectory(dir=parent, prefix=".hydra-") as scratch, compose.session():
         place = f"hydra.sweep.dir={quoted(scratch)}"
@@ -190,10 +193,10 @@ def _job(
     layer: Layer,
     sweep_id: str | None,
     whole: Settings,
-    finished: list[Job],
+    finished: list[JobResult],
     home: tuple[str, int],
     cluster: "Cluster | None" = None,
-) -> Job | None:
+) -> JobResult | None:
     """On a cluster it returns nothing, since the driver has its outcome by then."""
     if home != (platform.node(), os.getpid()):  # a launcher's worker, which no `main` has set up
         quiet.stay_offline()
@@ -220,7 +223,7 @@ def _job(
         cluster.work(number, overrides, settings)
         return None
     outcome = run_job(settings)
-    job = Job.of(overrides, outcome)
+    job = JobResult.of(overrides, outcome)
     finished.append(job)
     if job.code == Exit.INTERRUPTED:
         raise KeyboardInterrupt
@@ -231,7 +234,7 @@ def _list_varied(overrides: list[str], swept: set[str]) -> str:
     return " ".join(each for each in overrides if each.partition("=")[0].lstrip("+") in swept)
 
 
-def _summarise(job: Job, swept: set[str]) -> SweepJob:
+def _summarise(job: JobResult, swept: set[str]) -> SweepJob:
     report = job.report
     judges = report.get("judges", {})
     row = JobSummary(

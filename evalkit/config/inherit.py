@@ -68,7 +68,7 @@ class EarlierRun:
             without(below, stored),  # a section is replaced whole, since its kind may differ
             stored,
             escape(self._list_additions(below, layer) | place),
-            only(below, given),
+            only(below, {*given, *self._list_outputs(below)}),
             escape({self.key: str(self.folder.path)}),
         ]
 
@@ -76,7 +76,15 @@ class EarlierRun:
         stored = self.config
         if self.key == "resume":
             return without(stored, _NEVER) | {"run": stored.get("run")}
-        return without(stored, {*_NEVER, *_ONLY_TO_RESUME, stored.get("task", "")})
+        task = stored.get("task", "")
+        own = self._list_outputs(below) if task == below["task"] else [task]
+        return without(stored, {*_NEVER, *_ONLY_TO_RESUME, *own})
+
+    def _list_outputs(self, below: Tree) -> list[str]:
+        """The keys that name a repeated task's files, which `run=` must not write over."""
+        if self.key == "resume" or (task := below["task"]) != self.config.get("task"):
+            return []
+        return [f"{task}.{option}" for option in installed().find_task(task).outputs]
 
     def _list_additions(self, below: Tree, layer: Layer) -> Tree:
         """For `run=`: a repeated exam's pass mark and caps, and the file's keys that it lacked."""

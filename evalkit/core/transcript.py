@@ -11,6 +11,9 @@ from evalkit.core.usage import add_costs
 
 Stubbed = Literal["stub", "recording", "backend", "cache"]
 
+UNSTUBBABLE_CALL = "UnstubbableCall"
+"""The `Crash.type` of a tool call that was made in a way which no stub can answer."""
+
 MISSING_STUB = "MissingStub"
 """The `Crash.type` of an attempt that ended at a call which may not run and has no stub."""
 

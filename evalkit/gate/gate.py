@@ -19,7 +19,7 @@ from evalkit.gate.record import Decision, Leak, ModelChange, OwnInstructions
 from evalkit.gate.schedule import Schedule
 from evalkit.reports import scoreboard
 from evalkit.runner.context import RunContext
-from evalkit.runner.exam import Job, Run
+from evalkit.runner.exam import PlannedAttempt, Run
 from evalkit.stats.usage_change import compare_usage
 from evalkit.store.records import BASELINE, CANDIDATE, Exam, ExamRole, Instructions
 
@@ -134,12 +134,14 @@ class Gate:
         whole |= {name: each.case for name, each in self._outside.items()}
         # A batch is finished before it is weighed, so it cannot matter which attempts end first.
         while steps := schedule.next_steps():
-            jobs = [
-                Job(exams[s.side][s.case.id], whole[s.case.id], s.repeat, answers[s.side])
+            planned = [
+                PlannedAttempt(
+                    exams[s.side][s.case.id], whole[s.case.id], s.repeat, answers[s.side]
+                )
                 for s in steps
             ]
-            await run.run_jobs("gate", jobs, fresh=True)
-            schedule.record(*(_collect(run, side, steps, jobs) for side in exams))
+            await run.run_attempts("gate", planned, fresh=True)
+            schedule.record(*(_collect(run, side, steps, planned) for side in exams))
 
         decision = schedule.decide()
         if unrun := set(schedule.list_unrun()):  # or the reports would call them unfinished
@@ -156,7 +158,8 @@ class Gate:
     async def _examine_once(self, run: Run, instructions: Instructions) -> Decision:
         exam = self._announce(run, CANDIDATE, instructions, "main")
         display.show_single_plan(exam)
-        attempts = await run.examine(exam, self.cases, instructions, fresh=True)
+        await run.run_cases(exam, self.cases, instructions, fresh=True)
+        attempts = run.history.attempts(exam)
         summary = run.history.totals(exam).summary
         scoreboard.show_totals(summary, simulated=run.folder.manifest.simulated)
         policy = Policy(is_permanent=is_permanent)
@@ -209,12 +212,15 @@ def _name_exam(side: str, split: Split | None) -> str:
     return f"{side}, critical in {split or 'no split'}"
 
 
-def _collect(run: Run, side: str, steps: Sequence[Step], jobs: Sequence[Job]) -> list[Attempt]:
+def _collect(
+    run: Run, side: str, steps: Sequence[Step], planned: Sequence[PlannedAttempt]
+) -> list[Attempt]:
     """With the schedule's own cases, since a stored one differs wherever it is masked."""
     return [
         attempt.model_copy(update={"case": step.case})
-        for step, job in zip(steps, jobs, strict=True)
-        if step.side == side and (attempt := run.history.attempt(job.exam, job.case.id, job.repeat))
+        for step, each in zip(steps, planned, strict=True)
+        if step.side == side
+        and (attempt := run.history.attempt(each.exam, each.case.id, each.repeat))
     ]
 
 

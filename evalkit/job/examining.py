@@ -40,7 +40,8 @@ async def examine(
     async def examine_variant(run: Run, name: str) -> list[Attempt]:
         cases, texts = variants[name], plan.instructions
         exam = run.announce(_title(name), cases, texts, role="working", repeats=repeats)
-        return await run.examine(exam, cases, texts)
+        await run.run_cases(exam, cases, texts)
+        return run.history.attempts(exam)
 
     async def work(run: Run) -> Exit:
         exam = plan.announce(run)

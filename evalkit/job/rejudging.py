@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from google.adk.models import BaseLlm
@@ -13,6 +13,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput, unknown
 from evalkit.adk.models import credentials
 from evalkit.adk.models.access import ModelAccess
+from evalkit.config.agent import AgentOptions
 from evalkit.config.settings import ModelSettings, Settings
 from evalkit.core.case import Case
 from evalkit.core.transcript import Transcript
@@ -21,10 +22,11 @@ from evalkit.core.verdict import Attempt
 from evalkit.job.keys import refuse
 from evalkit.job.prepare import build_judging_context, offer_backend
 from evalkit.job.selection import check_unsealed, keep_tagged
+from evalkit.job.todays_cases import TodaysCases, is_of_harvest, read_todays_cases
 from evalkit.parts.world import World
 from evalkit.reports.console import shortest
 from evalkit.runner.context import RunContext
-from evalkit.runner.exam import Run
+from evalkit.runner.exam import PlannedAttempt, Run
 from evalkit.runner.judging import JudgeSet
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.folder import RunFolder
@@ -39,6 +41,7 @@ class StoredAttempts:
     exam: Exam
     attempts: dict[tuple[str, int], Attempt]
     selection: Selection | None = None
+    today: TodaysCases = field(default_factory=TodaysCases)
 
     @classmethod
     def of(cls, folder: RunFolder, exam: Exam, attempts: Iterable[Attempt]) -> StoredAttempts:
@@ -50,7 +53,7 @@ class StoredAttempts:
         exam = self.exam.model_copy(update={"cases": kept, "skipped": {}})
         attempts = (each for each in self.attempts.values() if each.case.id in wanted)
         selection = self.selection and self.selection.model_copy(update={"cases": len(kept)})
-        return replace(self.of(self.folder, exam, attempts), selection=selection)
+        return replace(self.of(self.folder, exam, attempts), selection=selection, today=self.today)
 
     def tagged(self, tags: list[str]) -> StoredAttempts:
         check_unsealed(self.exam.split)
@@ -59,9 +62,21 @@ class StoredAttempts:
         marked = replace(self, selection=selection.model_copy(update={"tags": tags}))
         return marked.only([case.id for case in keep_tagged(self.cases, tags, self.cases)])
 
+    def expecting(self, today: TodaysCases) -> StoredAttempts:
+        attempts = {
+            key: each.model_copy(update={"case": today.by_stored_id.get(each.case.id, each.case)})
+            for key, each in self.attempts.items()
+        }
+        return replace(self, attempts=attempts, today=today)
+
     @property
     def cases(self) -> list[Case]:
         return list({each.case.id: each.case for each in self.attempts.values()}.values())
+
+    @property
+    def whole(self) -> Exam:
+        """The exam before any choice among its cases."""
+        return self.folder.history().exams[self.exam.id]
 
     @property
     def missing(self) -> int:
@@ -71,7 +86,8 @@ class StoredAttempts:
 
     @property
     def identity(self) -> dict[str, object]:
-        return {"source run": self.folder.manifest.id, "cases": sorted(self.exam.cases)}
+        source, cases = self.folder.manifest.id, sorted(self.exam.cases)
+        return {"source run": source, "cases": cases, "expectations": self.today.mark}
 
     def introduce(self) -> None:
         here = shortest(self.folder.path)
@@ -80,6 +96,8 @@ class StoredAttempts:
             terminal.say(
                 f"Left out, as that run skipped them: {len(self.exam.skipped)} of its cases."
             )
+        for note in self.today.notes:
+            terminal.warn(note)
         if self.missing:
             terminal.warn(
                 f"That run has no answer for {self.missing} of its attempts. Finish it with "
@@ -98,8 +116,10 @@ class StoredAttempts:
         async def answer(case: Case, repeat: int) -> Transcript:
             return self.attempts[case.id, repeat].transcript
 
-        held = [(each.case, each.repeat) for each in self.attempts.values()]
-        return await run.judge(exam, held, answer, fresh=fresh)
+        held = self.attempts.values()
+        planned = [PlannedAttempt(exam, each.case, each.repeat, answer) for each in held]
+        await run.run_attempts(exam.name, planned, fresh=fresh)
+        return run.history.attempts(exam)
 
 
 def prepare_rejudging(settings: Settings) -> tuple[Settings, RunContext, StoredAttempts]:
@@ -113,6 +133,9 @@ def prepare_rejudging(settings: Settings) -> tuple[Settings, RunContext, StoredA
     if stored.selection and stored.selection.failed_in:
         settings = settings.model_copy(update={"only": "failed"})  # which the run's name shows
     context = _build_context(settings)
+    source = stored.folder.manifest
+    today = read_todays_cases(settings, context.world, source, stored.whole, stored.cases)
+    stored = stored.expecting(today)
     # The judges' checks only: no scenario is played, so no model is needed for the user.
     context.check_cases([case.model_copy(update={"scenario": None}) for case in stored.cases])
     # The answers stay those of the model that gave them: above all, they stay simulated.
@@ -121,6 +144,10 @@ def prepare_rejudging(settings: Settings) -> tuple[Settings, RunContext, StoredA
         for model in stored.folder.manifest.models
         if model.role in ("agent", "user")
     ]
+    if not is_of_harvest(source):
+        # A newly named agent only lends its model. A later `run=` repeats the one that answered.
+        answered = AgentOptions.model_validate(source.config["agent"])
+        settings = settings.model_copy(update={"agent": answered})
     return settings, context, stored
 
 

@@ -77,7 +77,8 @@ class Task(Part, ABC):
     """It works on the agent's code, so it cannot take an agent at `agent.url`."""
 
     outputs: ClassVar[Sequence[str]] = ()
-    """Its options that name a report file, of which a failed command leaves no stale copy."""
+    """Its options that name a file to write. `run=` does not inherit them, a resume may change
+    them, and a failed command leaves no stale report there."""
 
     portable: ClassVar[bool] = False
     """It writes nothing but its run, so a cluster can perform it in a copy of the project."""

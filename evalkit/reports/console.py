@@ -9,6 +9,7 @@ from evalkit._util import terminal
 from evalkit._util.errors import ErrorKind, Exit
 from evalkit._util.phrases import counted
 from evalkit.core.error_kinds import PERMANENT
+from evalkit.core.transcript import MISSING_STUB, UNSTUBBABLE_CALL
 from evalkit.reports import sections
 from evalkit.reports.scoreboard import describe_answers, describe_stubbed, describe_usage
 from evalkit.reports.stored import HTML_REPORT
@@ -65,9 +66,12 @@ def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None)
             terminal.complain(end.message)
         elif end.code == Exit.INCOMPLETE:
             _explain_errors(sum((each.error_causes for each in totals), Counter()))
-        if end.code == Exit.INCOMPLETE and any(each.lacks_stub for each in totals):
-            # A resume refuses other stubs, since its attempts would not be comparable.
+        # A resume refuses other stubs or code, since its attempts would not be comparable.
+        crashes = {kind for each in totals for kind in each.crash_types}
+        if end.code == Exit.INCOMPLETE and MISSING_STUB in crashes:
             terminal.warn("Add the missing stubs, then run the exam again.")
+        elif end.code == Exit.INCOMPLETE and UNSTUBBABLE_CALL in crashes:
+            terminal.warn("Mend the call that no stub can answer, then run the exam again.")
         elif end.code not in (Exit.DONE, Exit.NO) and _can_resume(history):
             kinds = {kind for each in totals for kind in each.error_kinds}
             terminal.warn(_advise(set() if end.message else kinds, here))

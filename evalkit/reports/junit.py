@@ -24,6 +24,10 @@ def document(suites: Iterable[ElementTree.Element]) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 
+def is_red(suite: ElementTree.Element) -> bool:
+    return any(each.tag in ("failure", "error") for each in suite.iter())
+
+
 def suite_of(outcome: Outcome) -> ElementTree.Element:
     history, name = outcome.history, "evalkit"
     if history:
@@ -60,6 +64,10 @@ def suite_of(outcome: Outcome) -> ElementTree.Element:
     for section in list_bundled(history) if history and outcome.code == Exit.NO else ():
         if failure := section.explain_failure():
             add(failure.test, "failed", failure.reasons, failure.message)
+    if outcome.code != Exit.DONE and not is_red(suite):
+        status = "failed" if outcome.code == Exit.NO else "error"
+        why = f"The command ended with exit code {outcome.code:d}. Its output says why."
+        add("the command succeeded", status, [why])
     suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))

@@ -30,9 +30,7 @@ Answer = Callable[[Case, int], Awaitable[Transcript]]
 """Gives the transcript of a case's nth attempt."""
 
 
-class Job(NamedTuple):
-    """One attempt to make."""
-
+class PlannedAttempt(NamedTuple):
     exam: Exam
     case: Case
     repeat: int
@@ -112,32 +110,14 @@ class Run:
         for attempt in attempts:
             self._journal.append(AttemptRecord(exam=exam.id, attempt=attempt))
 
-    async def examine(
-        self, exam: Exam, cases: Sequence[Case], instructions: Instructions, *, fresh: bool = False
-    ) -> list[Attempt]:
-        """Like `run_cases`, for a caller that needs the whole attempts."""
-        await self.run_cases(exam, cases, instructions, fresh=fresh)
-        return self.history.attempts(exam)
-
     async def run_cases(
         self, exam: Exam, cases: Sequence[Case], instructions: Instructions, *, fresh: bool = False
     ) -> None:
         """Runs the attempts of an announced exam. `fresh` keeps the reply cache out of it."""
         answer = self.prepare_agent(instructions)
-        jobs = [Job(exam, case, n, answer) for case in cases for n in range(exam.repeats)]
-        await self.run_jobs(exam.name, jobs, fresh=fresh)
-
-    async def judge(
-        self,
-        exam: Exam,
-        wanted: Sequence[tuple[Case, int]],
-        answer: Answer,
-        *,
-        fresh: bool = False,
-    ) -> list[Attempt]:
-        """Like `examine`, for transcripts that come from elsewhere."""
-        await self._complete(exam.name, [Job(exam, *each, answer) for each in wanted], fresh)
-        return self.history.attempts(exam)
+        repeats = range(exam.repeats)
+        planned = [PlannedAttempt(exam, case, n, answer) for case in cases for n in repeats]
+        await self.run_attempts(exam.name, planned, fresh=fresh)
 
     def prepare_agent(self, instructions: Instructions, side: RunContext | None = None) -> Player:
         """`side` has another agent or model. The user stays the run's own."""
@@ -145,16 +125,16 @@ class Run:
         steps = side.models.tracker.limits.steps
         return Player(side.make_target(instructions), self.context.make_user, side.tools, steps)
 
-    async def run_jobs(self, title: str, jobs: Sequence[Job], *, fresh: bool = False) -> None:
-        """Has the agent make these attempts, which may be of several exams, in this order."""
-        manifest = self.folder.manifest
-        jobs = [job._replace(case=upgrade.read_case(manifest, job.exam, job.case)) for job in jobs]
-        await self._complete(title, jobs, fresh)
+    async def run_attempts(
+        self, title: str, planned: Sequence[PlannedAttempt], *, fresh: bool = False
+    ) -> None:
+        """Makes, judges and stores each that the folder does not already hold, free of error.
 
-    async def _complete(self, title: str, jobs: Sequence[Job], fresh: bool) -> None:
-        """Judges and stores each attempt that the folder does not already hold, free of error."""
+        They may be of several exams, and are begun in this order.
+        """
 
         async def attempt(exam: Exam, case: Case, repeat: int, answer: Answer) -> None:
+            case = upgrade.read_case(self.folder.manifest, exam, case)
             stored, key = self.history.attempt(exam, case.id, repeat), (exam.id, case.id, repeat)
             async with self._turn:
                 with AttemptContext(repeat=repeat, fresh=fresh) as current:
@@ -175,10 +155,10 @@ class Run:
             advance()
 
         due = [
-            job
-            for job in jobs
-            if job.case.id not in job.exam.skipped
-            and not _settled(self.history.attempt(job.exam, job.case.id, job.repeat))
+            each
+            for each in planned
+            if each.case.id not in each.exam.skipped
+            and not _settled(self.history.attempt(each.exam, each.case.id, each.repeat))
         ]
         with self.reporter.progress(title, len(due)) as advance:
             await self._drain(attempt(*each) for each in due)

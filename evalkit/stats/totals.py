@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from evalkit._util.adk_private import FRAMEWORK_CALLS
 from evalkit._util.errors import ErrorKind
 from evalkit.core.error_kinds import list_kinds
-from evalkit.core.transcript import MISSING_STUB, Stubbed
+from evalkit.core.transcript import Stubbed
 from evalkit.core.usage import add_costs
 from evalkit.core.verdict import Attempt
 from evalkit.stats.figures import error_causes
@@ -52,7 +52,7 @@ class Totals:
         self.sources: Counter[Stubbed | None] = Counter()
         """What answered the tool calls. `None` is the tool itself."""
         self.conversations = Conversations()
-        self.lacks_stub = False
+        self.crash_types: set[str] = set()
         self.error_causes: Counter[str] = Counter()
         self.error_kinds: set[ErrorKind | None] = set()
         self.latency = summarise_latency(self._add(each).transcript for each in attempts)
@@ -72,7 +72,8 @@ class Totals:
             self.contents[case.id] = outline.grading_key or case.grading_key
         calls, crash = attempt.transcript.tool_calls, attempt.transcript.crash
         self.sources.update(call.stubbed for call in calls if call.name not in FRAMEWORK_CALLS)
-        self.lacks_stub |= bool(crash and crash.type == MISSING_STUB)
+        if crash:
+            self.crash_types.add(crash.type)
         if kinds := list_kinds(attempt.every_verdict.values()):
             self.error_kinds |= kinds
             self.error_causes.update(error_causes([attempt]))

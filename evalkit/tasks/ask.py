@@ -55,7 +55,8 @@ class Ask(Task):
 
         async def work(run: Run) -> Exit:
             run.store(exam, [])
-            attempts = await run.examine(exam, cases, instructions)
+            await run.run_cases(exam, cases, instructions)
+            attempts = run.history.attempts(exam)
             for turn in (turn for each in attempts for turn in each.transcript.turns):
                 terminal.say(f"User: {turn.user}", "dim")
                 for text in turn.said or [""]:

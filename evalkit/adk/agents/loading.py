@@ -23,7 +23,7 @@ from evalkit._util.exits import contain_exits
 from evalkit._util.files import check_yaml
 from evalkit.adk.agents import importing
 from evalkit.adk.models import credentials
-from evalkit.adk.tools.interception import noting_threads
+from evalkit.adk.tools.interception import loading_agent
 from evalkit.core.crashes import explain
 from evalkit.parts.world import World
 
@@ -50,7 +50,7 @@ def load(spec: str) -> Loaded:
     source, attribute = split(spec)
     path = Path(source).expanduser().resolve()
     try:
-        with noting_threads():
+        with loading_agent():
             if path.exists():
                 return _from_path(path, attribute)
             if attribute and all(part.isidentifier() for part in source.split(".")):
@@ -92,7 +92,8 @@ def as_app(agent: object, name: str | None = None, what: str = "The agent") -> A
 
 def build_agent(world: World, model: str | None) -> object:
     """The world's own, with its thinking settings for `model`, the one that will answer."""
-    agent = world.agent()
+    with loading_agent():
+        agent = world.agent()
     budget = world.thinking_budgets.get(model) if model else None
     if budget is None or not isinstance(agent, LlmAgent):
         return agent

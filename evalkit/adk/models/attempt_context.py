@@ -30,7 +30,7 @@ class ToolHandler(Protocol):
     def owns(self, context: ToolContext) -> bool:
         """Whether this is the context of one of the attempt's calls or callbacks."""
 
-    def check_stray(self, tool: BaseTool) -> None:
+    def check_stray(self, tool: BaseTool, why: str) -> None:
         """Raises unless the tool may run for a call that could be any attempt's."""
 
     def check_live(self, name: str) -> None:

@@ -27,6 +27,9 @@ CONFIRMATION_REPLIES = (
 )
 """What ADK answers in a tool's place. A recording holds them, but they are not the tool's."""
 
+INVOKE = "_invoke_callable"
+"""The method through which a `FunctionTool` calls its function."""
+
 TRANSFER = "google.adk.tools.transfer_to_agent_tool"
 
 CONTAINED = {

@@ -30,7 +30,14 @@ from evalkit.adk.tools.stubs import Recordings, StubAnswers
 from evalkit.core.alignment import CallRule, align, signature
 from evalkit.core.case import Case
 from evalkit.core.stubs import write_stubs
-from evalkit.core.transcript import MISSING_STUB, TOOL_TIMEOUT, Crash, ToolCall, Transcript
+from evalkit.core.transcript import (
+    MISSING_STUB,
+    TOOL_TIMEOUT,
+    UNSTUBBABLE_CALL,
+    Crash,
+    ToolCall,
+    Transcript,
+)
 
 
 class ToolNotRun(Exception):
@@ -63,6 +70,7 @@ class ToolCalls:
         self._recordings = Recordings(case, lambda: self.turn) if policy.options.recorded else None
         self._sessions: set[str] = set()
         self._refused: set[str] = set()
+        self._answer = link(self._list_answerers(), self._run_or_refuse)
         if policy.hides_personal_data:
             said = [[turn.user, turn.parts] for turn in case.turns]
             stubs = [write_stubs(each) for each in (case.tools, policy.stubs)]
@@ -75,7 +83,6 @@ class ToolCalls:
 
         Raises `BackendFailed` as it begins or ends.
         """
-        self._answer = link(self._list_answerers(), self._run_or_refuse)
         self._attempt.tools = self  # for good, since a task of the agent's may outlive the block
         async with self.backend.open() if self.backend else nullcontext():
             with Stopwatch() as self._caller.watch, self._live.serve(self._caller, self):
@@ -117,25 +124,21 @@ class ToolCalls:
         recorder = self._attempt.recorder
         return context.session.id in {*self._sessions, recorder and recorder.session_id}
 
-    def check_stray(self, tool: BaseTool) -> None:
+    def check_stray(self, tool: BaseTool, why: str) -> None:
         name, kind = tool.name, classify(tool)
         recorded = self._recordings.names if self._recordings else ()
         stubbed = name in self._case.tools or name in self._policy.stubs or name in recorded
         # With a backend, the tool would miss this attempt's database and use the real one.
         if kind == "ordinary" and (stubbed or self.backend or not self._policy.may_run(name)):
-            self._halt(
-                Stop(
-                    f"{name} was not run: it was called on a thread that belongs to no attempt, "
-                    "so no stub or backend can answer it. Start the thread with asyncio.to_thread."
-                )
-            )
+            self._halt_for_edit(name, f"{name} was not run: {why}")
 
     def check_live(self, name: str) -> None:
         self._check_going(name)
         if not self._policy.lists_as_live(name):
             self._halt(Stop(f"{name} was not run. No stub can stand for it: add it to tools.live."))
         if name in {*self._case.tools, *self._policy.stubs, *self._policy.backend_methods}:
-            self._halt(Stop(f"{name} was not run. It has a stub, which cannot stand for it here."))
+            error = f"{name} was not run. It has a stub, which cannot stand for it here."
+            self._halt_for_edit(name, error)
 
     async def answer_waiting(self, call: types.FunctionCall) -> dict[str, Any] | None:
         """A stub's result, as the client's answer to a call at which the agent has paused."""
@@ -267,6 +270,9 @@ class ToolCalls:
         if self.stop:  # a call made in parallel with the one that stopped the attempt
             self._refused.add(name)
             raise ToolNotRun(self.stop.error)
+
+    def _halt_for_edit(self, name: str, error: str) -> NoReturn:
+        self._halt(Stop(error, Crash(type=UNSTUBBABLE_CALL, site=f"tool {name}")))
 
     def _halt(self, stop: Stop) -> NoReturn:
         self.stop = self.stop or stop

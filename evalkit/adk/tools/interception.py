@@ -6,7 +6,7 @@ on some versions a workflow's tool node. Wrappers in the copied tree would miss 
 made at run time, and show callbacks another object than the user's.
 
 All of these do look up `tool.run_async`, so that look-up is hooked on `BaseTool`, for as long as a
-run lasts or something that its attempts started is still going.
+run lasts or something that its attempts started is still going, and while an agent is loaded.
 """
 
 import asyncio
@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
@@ -23,7 +24,18 @@ from google.adk.tools import BaseTool, FunctionTool, ToolContext
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.attempt_context import AttemptContext, ToolHandler
 from evalkit.adk.tools import leftovers
+from evalkit.adk.tools.adk_private import INVOKE
 from evalkit.adk.tools.kinds import is_from_adk
+from evalkit.adk.tools.stand_in import CheckingTool
+
+_ON_A_THREAD = (
+    "it was called on a thread that belongs to no attempt, so no stub or backend can answer it. "
+    "Start the thread with asyncio.to_thread."
+)
+_PAST_THE_HOOK = (
+    "its run_async was taken from its class, or kept from before the exam, so no stub or backend "
+    "can answer it. Write tool.run_async(...) where the call is made."
+)
 
 _running: ContextVar[tuple[BaseTool, object] | None] = ContextVar("running_tool", default=None)
 _lock = threading.RLock()
@@ -52,7 +64,7 @@ class Interception:
         is_callers = thread in self.callers_threads and not leftovers.is_pool_thread()
         for attempt in list(self.attempts):
             if not is_callers or (context and attempt.owns(context)):
-                attempt.check_stray(tool)
+                attempt.check_stray(tool, _ON_A_THREAD)
 
 
 @contextmanager
@@ -68,7 +80,7 @@ def intercepting() -> Iterator[Interception]:
 
     _runs.add(run)
     try:
-        with noting_threads():
+        with _noting_threads():
             yield run
     finally:
         _runs.remove(run)
@@ -93,7 +105,18 @@ def hold_hook() -> Callable[[], None]:
 
 
 @contextmanager
-def noting_threads() -> Iterator[None]:
+def loading_agent() -> Iterator[None]:
+    """So that a `tool.run_async` which the agent keeps for later is an intercepted one."""
+    release = hold_hook()
+    try:
+        with _noting_threads():
+            yield
+    finally:
+        release()
+
+
+@contextmanager
+def _noting_threads() -> Iterator[None]:
     """For a block in which an agent's code may start threads."""
     before = set(threading.enumerate())
     try:
@@ -115,6 +138,8 @@ def _is_an_attempts(context: Context) -> bool:
 
 def _look_up(tool: BaseTool, name: str) -> Any:
     found = super(BaseTool, tool).__getattribute__(name)
+    if name == INVOKE and isinstance(tool, FunctionTool) and not isinstance(tool, CheckingTool):
+        return partial(_invoke, tool, found)
     if name != "run_async":
         return found
 
@@ -138,6 +163,20 @@ def _look_up(tool: BaseTool, name: str) -> Any:
         return await body()
 
     return run_async
+
+
+def _invoke(
+    tool: FunctionTool, invoke: Callable[..., Any], target: object, *given: Any, **named: Any
+) -> Any:
+    """The last step to a tool's function, at which a call that missed the hook can be refused."""
+    outer, _ = _running.get() or (None, None)
+    if target is tool.func and not (outer and outer.name == tool.name):
+        if handler := attempt_context.current().tools:
+            handler.check_stray(tool, _PAST_THE_HOOK)
+        else:
+            for run in list(_runs):
+                run.check_stray(tool, None)
+    return invoke(target, *given, **named)
 
 
 def _is_inner_half(tool: BaseTool, context: object) -> bool:

@@ -16,6 +16,10 @@ from evalkit.adk.tools import adk_private
 Body = Callable[[], Awaitable[Any]]
 
 
+class CheckingTool(FunctionTool):
+    """Has a real tool's name and parameters, but its function is evalkit's."""
+
+
 async def stand_in(
     tool: BaseTool, args: dict[str, Any], context: ToolContext | None, answer: Body
 ) -> Any:
@@ -49,7 +53,7 @@ def _is_plainly_valid(args: dict[str, Any], parameters: list[inspect.Parameter])
 def _make_tool(
     name: str, parameters: list[inspect.Parameter], answer: Body, *, confirm: bool = False
 ) -> FunctionTool:
-    return FunctionTool(_make_function(name, parameters, answer), require_confirmation=confirm)
+    return CheckingTool(_make_function(name, parameters, answer), require_confirmation=confirm)
 
 
 def _make_node(node: FunctionNode, answer: Body) -> FunctionNode:

@@ -43,7 +43,7 @@ async def _on_stored(settings: Settings, asked: CalibrateOptions) -> Outcome:
     settings, context, stored = prepare_rejudging(settings)
     labels: Labels | None = None
     if asked.labels:
-        whole = stored.folder.history().exams[stored.exam.id]
+        whole = stored.whole
         labels = read_labels(asked.labels, [*whole.cases, *whole.skipped], whole.repeats)
         stored = stored.only({case for case, _ in labels})
         if not stored.attempts:
@@ -79,7 +79,7 @@ async def _on_new_answers(settings: Settings, asked: CalibrateOptions) -> Outcom
 
     async def work(run: Run) -> Exit:
         exam = plan.announce(run)
-        await run.examine(exam, plan.cases, plan.instructions)
+        await run.run_cases(exam, plan.cases, plan.instructions)
         return await _conclude(run, exam, measured, asked, settings.seed)
 
     return await launch(settings, _with_truth(context, None), work, plan.identity)

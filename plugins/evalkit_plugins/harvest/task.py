@@ -13,6 +13,7 @@ class Harvest(Task):
     name = "harvest"
     Options = HarvestOptions
     reads = ("source", *JUDGING_KEYS)
+    outputs = ("out", "passing_out")
     example = "world=evalset agent.path=my_agent judge=rubric source.path=rows.jsonl"
 
     async def perform(self, job: Job) -> Outcome:

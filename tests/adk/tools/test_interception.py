@@ -226,3 +226,56 @@ def test_an_answerer_goes_in_front_for_one_attempt(evalkit, server, monkeypatch)
         ({"status": "real", "note": "added"}, None),
         ({"refunded": "never"}, "stub"),
     ]
+
+
+KEEPS_A_METHOD = """
+import asyncio
+from google.adk.tools import FunctionTool
+
+def wire():
+    open("ran.log", "a").write("wire\\n")
+
+real = FunctionTool(wire)
+kept = real.run_async
+
+async def before(tool, args, tool_context):
+    call = dict(args=args, tool_context=tool_context)
+    %s
+
+root_agent = llm("root", tools=[real], before_tool_callback=before)
+"""
+ON_A_THREAD = "await asyncio.get_running_loop().run_in_executor(None, asyncio.run, kept(**call))"
+
+
+def keep_a_method(evalkit, server, line):
+    case = tool_case("a", step("wire"), tools={"wire": {"returns": {"ok": True}}})
+    return sit(evalkit, server, KEEPS_A_METHOD % line, [case], live="[]")
+
+
+def test_a_method_kept_on_import_is_answered_by_the_stub(evalkit, server):
+    ran = keep_a_method(evalkit, server, "return await kept(**call)")
+
+    assert (results(by_case(ran)["a"]), marks(evalkit)) == ([({"ok": True}, "stub")], [])
+    assert is_as_imported()
+
+
+@pytest.mark.parametrize("line", ["await FunctionTool.run_async(real, **call)", ON_A_THREAD])
+def test_a_call_that_no_stub_can_answer_is_refused_with_no_offer_to_resume(evalkit, server, line):
+    ran = keep_a_method(evalkit, server, line)
+
+    assert (ran.code, marks(evalkit)) == (3, [])
+    assert "run the exam again" in ran.out and "resume=" not in ran.out
+
+
+def test_a_method_kept_before_evaluate_is_refused(exam, paid):
+    def refund():
+        paid.append("paid")
+
+    async def work(tool_context):
+        await kept(args={}, tool_context=tool_context)
+
+    kept = FunctionTool(refund).run_async
+    result = evaluate(*exam(work))
+
+    assert not paid
+    assert "refund was not run" in result.attempts[0].transcript.error

@@ -2,6 +2,7 @@
 
 import json
 import re
+from xml.etree import ElementTree
 
 import pytest
 
@@ -137,3 +138,63 @@ def test_a_task_with_options_cannot_be_named_for_a_root_key(evalkit, plug_in):
 
     assert ran.code == 2
     assert "limits is a root key" in ran.out
+
+
+def test_a_repeat_keeps_the_tasks_options_but_not_its_output_files(evalkit, plug_in):
+    with_file = BREVITY.replace("    examines", '    outputs = ("out",)\n    examines').replace(
+        "        words:", "        out: str | None = None\n        words:"
+    )
+    plug_in("acme-brevity", {"brevity": "acme_brevity"}, with_file)
+    first = evalkit(*EXAM, "brevity.words=1", "brevity.out=first.txt")
+    again = evalkit("task=brevity", "run=last")
+
+    config = json.loads((again.folder / "run.json").read_text())["config"]
+    assert (first.code, again.code, config["brevity"]) == (1, 1, {"words": 1, "out": None})
+    assert evalkit("task=brevity", "run=last", "brevity.words=5000").code == 0
+    assert evalkit(f"run={first.folder}").code == 0
+
+
+def test_a_resume_cannot_change_what_decides_the_result(evalkit, brevity):
+    first = evalkit(*EXAM, "brevity.words=1", "fail_under=1")
+    resume = f"resume={first.folder}"
+
+    for change in ("task=brevity brevity.words=99", "brevity.words=99", "fail_under=0"):
+        ran = evalkit(resume, *change.split())
+        assert ran.code == 2, change
+    assert "cannot change fail_under=" in ran.out
+    assert evalkit(resume, "task=brevity", "brevity.words=1", "concurrency=2").code == 1
+
+
+def test_a_resume_cannot_change_the_task(evalkit, others):
+    first = evalkit("task=shout", *EXAM[1:])
+
+    assert "cannot change task=" in evalkit(f"resume={first.folder}", "task=run").out
+
+
+FAILS_AFTERWARDS = """
+@hookimpl
+def evalkit_before_task(job):
+    async def finish(outcome):
+        raise OSError("no room")
+
+    return finish
+"""
+
+
+@pytest.mark.parametrize(
+    ("plugin", "words", "code", "shown"),
+    [
+        (BREVITY, 5000, 0, []),
+        (BREVITY, 1, 1, ["failure"]),
+        (BREVITY.replace("Exit.NO", "Exit.INCOMPLETE"), 1, 3, ["error"]),
+        (BREVITY + FAILS_AFTERWARDS, 5000, 3, ["error"]),
+    ],
+    ids=["yes", "no", "incomplete", "afterwards"],
+)
+def test_junit_is_green_only_if_the_command_is(evalkit, plug_in, plugin, words, code, shown):
+    plug_in("acme-brevity", {"brevity": "acme_brevity"}, plugin)
+    exam = ("task=brevity", "world=dinner", "judge=comparator", "judge.comparator.threshold=0")
+    ran = evalkit(*exam, "cases=p1", f"brevity.words={words}", "report.junit=exam.xml")
+
+    found = ElementTree.parse(evalkit.folder / "exam.xml").findall(".//testcase/*")
+    assert (ran.code, [each.tag for each in found]) == (code, shown)

@@ -101,3 +101,62 @@ def test_the_agents_folder_is_needed_only_by_a_grader_that_follows_it(evalkit, s
 def test_bad_input(evalkit, argument, complaint):
     ran = evalkit("task=rejudge", f"run={evalkit('cases=p1').folder}", argument)
     assert ran.code == 2 and complaint in ran.out
+
+
+HEADING = "id,prompt,must mention\n"
+
+
+@pytest.fixture
+def table(evalkit, server, tmp_path):
+    """The cases of a run that has passed, with an agent that always says Monday."""
+    (tmp_path / "clerk").mkdir()
+    (tmp_path / "clerk/agent.py").write_text(AGENT)
+    path = tmp_path / "exam.csv"
+    path.write_text(f"{HEADING}a,When?,Monday\nb,Which day?,Monday\nc,And then?,Monday\n")
+    server.brain = lambda request: "On Monday."
+    exam = ("world=evalset", "world.path=exam.csv", "agent.path=clerk", "fail_under=1")
+    assert evalkit(*exam).code == 0
+    return path
+
+
+@pytest.mark.parametrize("name", ["exam.csv", "strict.csv"])
+def test_answers_are_judged_by_todays_expectations(evalkit, table, name):
+    rows = "a,When?,Friday\nb,Where?,Paris\nnew,Who?,Ann\n"
+    table.with_name(name).write_text(HEADING + rows)
+    chosen = [] if name == table.name else ["world=evalset", f"world.path={name}"]
+    ran = evalkit("task=rejudge", "run=last", *chosen)
+
+    assert (ran.code, ran.statuses) == (1, {"a": "failed", "b": "passed", "c": "passed"})
+    out = " ".join(ran.out.split())
+    assert "which have changed: 1 case (a)" in out
+    assert "something else now, so judged by the stored expectations: 1 case (b)" in out
+    assert "today's cases, so judged by the stored expectations: 1 case (c)" in out
+    assert "no answer to them: 1 case (new)" in out
+
+    table.with_name(name).write_text(HEADING + rows.replace("Friday", "Monday"))
+    assert "expectations changed" in " ".join(evalkit(f"resume={ran.folder}").out.split())
+
+
+def test_a_renamed_case_is_found_by_its_question(evalkit, table):
+    table.write_text(f"{HEADING}b,When?,Friday\na,Which day?,Monday\nc,And then?,Monday\n")
+
+    ran = evalkit("task=rejudge", "run=last")
+    assert ran.statuses == {"a": "failed", "b": "passed", "c": "passed"}
+
+
+def test_only_a_file_that_is_gone_leaves_the_stored_expectations(evalkit, table):
+    assert "expectations" not in evalkit("task=rejudge", "run=last").out
+    rejudge = ("task=rejudge", "run=last", "judge=assertions", "judge.assertions.max_seconds=99")
+    mistyped = evalkit(*rejudge, "world=evalset", "world.path=mistyped.csv")
+    assert mistyped.code == 2 and "Nothing is at" in mistyped.out
+    table.write_text(f"{HEADING}a,When?,Friday\na,Where?,Paris\n")
+    assert evalkit(*rejudge).code == 2
+
+    table.unlink()
+    ran = evalkit(*rejudge)
+    assert ran.code == 0 and "stored expectations" in " ".join(ran.out.split())
+
+
+def test_the_new_run_names_the_agent_that_answered(evalkit, table):
+    assert evalkit("task=rejudge", "run=last", "agent.path=nope").code == 0
+    assert evalkit("run=last").code == 0
