@@ -12,6 +12,7 @@ from evalkit.core.alignment import (
     differences,
     passes,
     same,
+    signature,
 )
 from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case, Match
@@ -31,7 +32,7 @@ __all__ = [
     "Expectation", "Expectations", "Match", "agents_calls", "align", "attachments", "breaks_ban",
     "compare_snapshots", "conversation", "differences", "is_equal", "is_label", "known_cases",
     "list_expectations", "list_numbers", "load_object", "mentions", "passes", "require_adk", "same",
-    "text_of", "to_invocations", "to_scorer_arguments", "without_thinking",
+    "signature", "text_of", "to_invocations", "to_scorer_arguments", "without_thinking",
 ]  # fmt: skip
 
 

@@ -93,7 +93,8 @@ def align(
             return ()
         return differences(wanted[i].args, made[j].args, args, equal)
 
-    everyone = range(len(made))
+    # A call that met a transient fault did nothing. ADK knows of no such fault.
+    everyone = [j for j, call in enumerate(made) if rule.python_equality or not call.transient]
     fits = [[j for j in everyone if alike(i, j) and not gaps(i, j)] for i in range(len(wanted))]
     # Starting from the longest ordered pairing, a trajectory that is in order stays so.
     compared = [options if rule.compares(wanted[i]) else [] for i, options in enumerate(fits)]
@@ -113,7 +114,11 @@ def align(
     rows = []
     for j, call in enumerate(made):
         banned = call.name in forbidden
-        if not rule.compares(call) and (j in pairs or not banned):
+        if j in everyone:
+            ignored = not rule.compares(call) and (j in pairs or not banned)
+        else:
+            ignored = not banned or any(alike(i, j) and not gaps(i, j) for i in range(len(wanted)))
+        if ignored:
             rows.append(AlignedCall("ignored", None, call, fails=False))
             continue
         while missing and missing[0] < in_order.get(j, near.get(j, -1)):

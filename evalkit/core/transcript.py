@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from evalkit.core.changes import Change
 from evalkit.core.unseen import Unseen
@@ -30,6 +30,8 @@ class ToolCall(BaseModel):
     """Made by an agent inside an `AgentTool`."""
     stubbed: Stubbed | None = None
     """What answered in place of the tool's body, if anything did."""
+    transient: bool = Field(default=False, exclude_if=lambda value: not value)
+    """A stub with `times` made it raise, so it did nothing and may be tried again."""
     seconds: float | None = None
     """That the tool's own body took. `None` where it did not run, or was not timed."""
     started: float = 0

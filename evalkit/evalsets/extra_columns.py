@@ -207,7 +207,8 @@ def _read_cell(cell: Cell) -> object:
             )
             return read_stubs(written)
         case "changes":
-            return to_changes(to_data(cell.value, "the cell"))
+            is_word = isinstance(cell.value, str) and "{" not in cell.value  # such as "none"
+            return to_changes(cell.value if is_word else to_data(cell.value, "the cell"))
         case "json_schema" | "final_state":
             if not isinstance(data := to_data(cell.value, "the cell"), dict):
                 raise BadInput("expected a JSON object.")

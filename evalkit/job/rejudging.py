@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 from google.adk.models import BaseLlm
 
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput, unknown
+from evalkit.adk.agents.fresh_backend import FreshBackend
+from evalkit.adk.agents.version import digest_backend, list_edited_files
 from evalkit.adk.models import credentials
 from evalkit.adk.models.access import ModelAccess
+from evalkit.adk.tools.backend_class import BackendClass
 from evalkit.config.agent import AgentOptions
 from evalkit.config.settings import ModelSettings, Settings
 from evalkit.core.case import Case
@@ -28,6 +32,7 @@ from evalkit.reports.console import shortest
 from evalkit.runner.context import RunContext
 from evalkit.runner.exam import PlannedAttempt, Run
 from evalkit.runner.judging import JudgeSet
+from evalkit.store.agent_version import AgentVersion
 from evalkit.store.earlier import EarlierRun
 from evalkit.store.folder import RunFolder
 from evalkit.store.records import Exam, ExamRole, Selection
@@ -136,6 +141,9 @@ def prepare_rejudging(settings: Settings) -> tuple[Settings, RunContext, StoredA
     source = stored.folder.manifest
     today = read_todays_cases(settings, context.world, source, stored.whole, stored.cases)
     stored = stored.expecting(today)
+    then = stored.folder.manifest.agent_version
+    if isinstance(backend := context.world.backend, FreshBackend) and then and then.backend:
+        backend.check = cache(partial(_refuse_another_backend, settings, then))
     # The judges' checks only: no scenario is played, so no model is needed for the user.
     context.check_cases([case.model_copy(update={"scenario": None}) for case in stored.cases])
     # The answers stay those of the model that gave them: above all, they stay simulated.
@@ -149,6 +157,24 @@ def prepare_rejudging(settings: Settings) -> tuple[Settings, RunContext, StoredA
         answered = AgentOptions.model_validate(source.config["agent"])
         settings = settings.model_copy(update={"agent": answered})
     return settings, context, stored
+
+
+def _refuse_another_backend(settings: Settings, then: AgentVersion, kind: BackendClass) -> None:
+    """The stored changes mean something only beside what the same backend does."""
+    assert settings.tools.backend
+    now = digest_backend(settings.tools.backend, settings.exam_paths)
+    # By content, since a file's name depends on where the command is run.
+    changed = [name for name, each in now.items() if each not in then.backend.values()]
+    changed = changed or [name for name, each in then.backend.items() if each not in now.values()]
+    if kind.is_context_manager and not kind.methods:  # the agent's own tools make the changes
+        edited = list_edited_files(then, only_code=True)
+        changed += [name for name in edited if then.on_disk[name].path.exists()]
+    if changed:
+        raise BadInput(
+            f"The backend is not that of the stored run. Changed since: "
+            f"{', '.join(dict.fromkeys(changed))}. Undo that, run anew, or choose judges that "
+            "need no backend."
+        )
 
 
 def _open(settings: Settings) -> StoredAttempts:

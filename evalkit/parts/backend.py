@@ -17,6 +17,8 @@ class Effects(BaseModel):
     """As on a transcript. `None` where the backend has no `snapshot`."""
     calls: list[ToolCall] = []
     """Those that were made, with their results. One that cannot reach the backend is not made."""
+    outward: list[ToolCall] = []
+    """Those of real tools that changed nothing, and whose names say that they send something."""
     problems: list[str] = []
     """A sentence for each call that raised or could not be made. `changes` may lack its effect."""
 

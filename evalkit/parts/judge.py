@@ -71,6 +71,11 @@ class Judge(Part, ABC):
     def verify(cls, options: Any, world: World) -> None:
         """For `task=verify`, which has no model or agent: raises `BadInput` for a bad file."""
 
+    @classmethod
+    async def verify_case(cls, options: Any, world: World, case: Case) -> Sequence[str]:
+        """For `task=verify`: what is wrong with the case, whatever an agent might do."""
+        return []
+
     def choose(self, member: type[Judge], options: Any, models: Models) -> Sequence[Judge]:
         """For a judge with `members`: builds one of them, or none if no case needs it."""
         return member(options, self.world, models).delegates()

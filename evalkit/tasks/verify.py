@@ -1,5 +1,8 @@
 """`task=verify`: is the world fit to examine with? No model is called."""
 
+from collections.abc import Iterable
+from itertools import chain
+
 from evalkit._util import terminal
 from evalkit._util.errors import Exit
 from evalkit._util.options import absolute
@@ -26,10 +29,10 @@ class Verify(Task):
     loads_adk = False
 
     async def perform(self, job: Job) -> Outcome:
-        return _verify(job.settings)
+        return await _verify(job.settings)
 
 
-def _verify(settings: Settings) -> Outcome:
+async def _verify(settings: Settings) -> Outcome:
     world = build_world(settings)
     declared = {split: splits.cases_of(world, split) for split in SPLITS if world.declares_splits}
     groups = {str(k): v for k, v in declared.items()} or {"all": splits.cases_of(world, None)}
@@ -38,6 +41,8 @@ def _verify(settings: Settings) -> Outcome:
         f"{each.repeat} in {each.later} repeats {each.original} in {each.earlier}."
         for each in find_overlaps(declared)
     ]
+    if settings.tools.backend:
+        problems += await _try_on_backend(settings, world, chain(*groups.values()))
     notes = []
     for split, cases in groups.items():
         for case in cases:
@@ -81,6 +86,23 @@ def _verify_judges(settings: Settings, world: World) -> None:
         judge.part.verify(judge.options, world)
         if not judge.chooser and (why := judge.part.misfit(judge.options, world)):
             terminal.warn(f"A run would refuse the judge {judge.name}: {why.rstrip('.')}.")
+
+
+async def _try_on_backend(settings: Settings, world: World, cases: Iterable[Case]) -> list[str]:
+    # Late, since only a backend needs ADK.
+    from evalkit.adk.tools.backend import BackendFailed
+    from evalkit.job.prepare import offer_backend
+
+    offer_backend(settings, world)
+    problems = []
+    for case in cases:
+        for judge in (*settings.judge, *(settings.audit or ())):
+            try:
+                found = await judge.part.verify_case(judge.options, world, case)
+            except BackendFailed as error:
+                found = [str(error)]
+            problems += [f"{case.id}: {problem}" for problem in found]
+    return problems
 
 
 def _size(cases: list[Case]) -> dict[str, int]:

@@ -2,6 +2,8 @@
 
 import asyncio
 import copy
+import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -23,18 +25,21 @@ from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.adk.tools import live
 from evalkit.adk.tools.backend import AttemptBackend, BackendFailed
+from evalkit.adk.tools.backend_class import BackendClass
 from evalkit.adk.tools.calls import ToolCalls
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.adk.tools.stand_in import stand_in
 from evalkit.core.alignment import signature
 from evalkit.core.case import Case, ExpectedCall
-from evalkit.core.changes import Frozen, thaw
 from evalkit.core.crashes import explain
 from evalkit.core.stubs import Stubs
 from evalkit.core.transcript import Crash, ToolCall
 from evalkit.parts.backend import Effects
 
 _WELL_FORMED = object()
+
+_SENDS = re.compile(r"(send|notify|email|post|publish|escalate)(?![a-z])")
+"""Only its name tells a real tool that acts elsewhere from one that looks something up."""
 
 _MOST_STARTS = 8
 """Snapshots that are kept. Each may be megabytes, and a case's repeats end close together."""
@@ -46,13 +51,18 @@ class FreshBackend:
     def __init__(self, load: Callable[[], tuple[ToolPolicy, App | None]]) -> None:
         """`load` is called on first use, so that other judges need neither agent nor backend."""
         self._load = cache(load)
+        self.check: Callable[[BackendClass], None] = lambda kind: None
+        """Called on each use, once the class is loaded. It may refuse it."""
         self._done: dict[str, Effects] = {}
-        self._starts: dict[str, Frozen] = {}
+        self._starts: dict[str, str] = {}
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property
     def _policy(self) -> ToolPolicy:
-        return self._load()[0]
+        policy = self._load()[0]
+        if policy.backend:
+            self.check(policy.backend)
+        return policy
 
     @cached_property
     def _inventory(self) -> Inventory:
@@ -78,19 +88,15 @@ class FreshBackend:
         key = digest(case.model_dump(mode="json"))
         async with self._locks[key]:
             if key not in self._starts:
-                self._starts[key] = await self._take_first_snapshot(case)
+                self._starts[key] = json.dumps(await self._take_first_snapshot(case))
                 if len(self._starts) > _MOST_STARTS:
                     del self._starts[next(iter(self._starts))]
-            return thaw(self._starts[key])
+            return json.loads(self._starts[key])
 
-    async def _take_first_snapshot(self, case: Case) -> Frozen:
+    async def _take_first_snapshot(self, case: Case) -> Any:
         assert self._policy.backend
-        backend = AttemptBackend(self._policy.backend, case)
         with self._open_live_tools(), AttemptContext(fresh=True):
-            async with backend.open():
-                snapshot = await backend.take_snapshot()
-        assert snapshot is not None
-        return snapshot
+            return await AttemptBackend(self._policy.backend, case).read_start()
 
     def _open_live_tools(self) -> AbstractContextManager[object]:
         in_a_run = live.current(None)
@@ -107,12 +113,12 @@ class FreshBackend:
     async def _try(self, case: Case, expected: Sequence[ExpectedCall]) -> Effects:
         options = self._policy.options.model_copy(update={"recorded": False})
         stubs = _keep_lasting(self._policy.stubs)
-        policy = replace(self._policy, options=options, stubs=stubs, cache=None)
+        policy = replace(self._policy, options=options, stubs=stubs)
         effects = Effects()
         stubbed = case.model_copy(update={"tools": _keep_lasting(case.tools)})
-        invocation = await _begin_invocation(case)
+        invocation = await _begin_invocation(case, expected)
         approved = (case.confirm or options.confirm) != "reject"
-        with AttemptContext(fresh=True) as attempt:
+        with AttemptContext() as attempt:  # look-ups are recorded, for a replay
             calls = ToolCalls(policy, stubbed, attempt)
             backend = calls.backend
             assert backend
@@ -138,19 +144,20 @@ class FreshBackend:
         if is_real := name not in backend.kind.methods:
             if not (backend.serves_real_tools and policy.lists_as_live(name)):
                 return "names no tool of the agent." if await self._is_unknown(name) else None
-            if policy.replays:
-                return "cannot be made in a replay, where no tool runs."
             if name not in self._inventory.ordinary:
                 self._inventory = await self._inventory.with_toolsets()
             if self._is_steering(name):
                 return None
         listed = self._inventory.ordinary.get(name)
+        if call.any_args:
+            return (
+                "names no tool of the agent." if is_real and await self._is_unknown(name) else None
+            )
         if is_real and not listed:
             return "cannot be made, since the agent is not known to have that tool."
-        if call.any_args:
-            return "cannot be made, since the case gives no arguments."
         tool = listed.tool if listed else BaseTool(name=name, description="")
         args = copy.deepcopy(call.args)
+        before = await backend.take_snapshot() if is_real and _SENDS.match(name) else None
         try:
             if (refusal := await stand_in(tool, args, context, _accept)) is not _WELL_FORMED:
                 rejected = await tool.check_require_confirmation(args, context)
@@ -160,6 +167,8 @@ class FreshBackend:
         except Exception as error:
             return f"raised {explain(error)}."
         effects.calls.append(ToolCall(name=name, args=call.args, result=to_plain(result)))
+        if before is not None and before == await backend.take_snapshot():
+            effects.outward.append(effects.calls[-1])
         return None
 
     async def _is_unknown(self, name: str) -> bool:
@@ -176,11 +185,12 @@ class FreshBackend:
         return name == "transfer_to_agent" or name in steering
 
 
-async def _begin_invocation(case: Case) -> InvocationContext:
+async def _begin_invocation(case: Case, calls: Sequence[ExpectedCall]) -> InvocationContext:
     sessions, state = InMemorySessionService(), copy.deepcopy(case.state)
     return InvocationContext(
         invocation_id="expected",
-        agent=LlmAgent(name="expected"),
+        # The name is part of a cached result's key.
+        agent=LlmAgent(name=f"expected_{digest([each.model_dump(mode='json') for each in calls])}"),
         session=await sessions.create_session(
             app_name="evalkit", user_id=case.user_id, state=state
         ),

@@ -113,7 +113,7 @@ class TurnRecorder:
         """Marks the calls that did not reach their tool, and adds those that no event told of."""
         for call_id, call in withheld:
             if found := self._find_call(call_id, call.name):
-                found.stubbed = call.stubbed
+                found.stubbed, found.transient = call.stubbed, call.transient
             else:  # a workflow's tool node, or the agent's own code
                 call.nested, call.started, call.ended = True, time.time(), time.time()
                 self.exchange.tool_calls.append(call)

@@ -13,6 +13,7 @@ from google.adk.workflow import BaseNode
 
 from evalkit.adk.agents import tree
 from evalkit.adk.models.unsendable import UnsendableResult
+from evalkit.adk.tools.backend import name_raiser
 from evalkit.core import crashes
 from evalkit.core.transcript import Crash
 
@@ -28,6 +29,8 @@ def report_crash(error: BaseException, app: App) -> tuple[str, Crash]:
         return f"{said} ({crashes.name_place(crash)}). Return only what JSON can hold.", crash
     callbacks = _name_callbacks(parts)
     crash = crashes.locate(error, lambda frame: callbacks.get(frame.f_code) or _name_part(frame))
+    if method := name_raiser(cause):
+        return f"The backend's {method} raised {crashes.explain(error, crash)}", crash
     return f"The agent raised {crashes.explain(error, crash)}", crash
 
 

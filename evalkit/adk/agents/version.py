@@ -65,7 +65,7 @@ def read_version(
         generation=generation,
         tools=_digest_declarations(agent),
         stubs={name: digest(each) for name, each in write_stubs(stubs).items()},
-        backend=_digest_backend(backend, exam_paths) if backend else {},
+        backend=digest_backend(backend, exam_paths) if backend else {},
         on_disk=on_disk,
     )
 
@@ -108,7 +108,7 @@ def digest_instruction(instruction: object) -> str:
         return digest(type(instruction).__qualname__)
 
 
-def _digest_backend(spec: str, exam_paths: list[Path]) -> dict[str, str]:
+def digest_backend(spec: str, exam_paths: list[Path]) -> dict[str, str]:
     source, _, name = spec.rpartition(":")
     make_importable(Path.cwd())
     named = ([Path(source)], []) if source.endswith(".py") else ([], [source])

@@ -2,11 +2,12 @@
 
 import inspect
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from evalkit._util.errors import BadInput
+from evalkit.adk.tools.isolation import Isolation
 from evalkit.core.case import Case
 from evalkit.parts import functions
 
@@ -19,6 +20,7 @@ class BackendClass:
     takes_case: bool
     methods: frozenset[str]
     """The names of the tools that it answers."""
+    isolation: Isolation = field(default_factory=Isolation, compare=False)
 
     @classmethod
     def load(cls, spec: str) -> Self:

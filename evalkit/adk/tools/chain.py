@@ -77,6 +77,7 @@ class Call:
         if self.context and stub.state:
             self.context.state.update(copy.deepcopy(stub.state))
         if stub.raises:
+            self.record.transient = stub.times is not None
             error = stub.make_error()
             setattr(error, _STAGED, True)
             raise error

@@ -54,6 +54,8 @@ class Auto(Judge):
             stated = set(member.checks).intersection(list_expectations(case))
             if "calls" in stated and not _takes_calls(member, options, case, world):
                 stated.remove("calls")
+            if member is State and "calls" in stated:  # no metric sees what else was changed
+                return True
             return for_all or bool(stated and stated.difference(covered(case)))
 
         cases = self._cases
@@ -62,8 +64,6 @@ class Auto(Judge):
             return []
         if member is Trajectory:
             judge: Judge = _ExactTrajectory(options, world, models, covered)
-        elif member is State:
-            judge = _UncoveredState(options, world, models, covered)
         else:
             judge = member(options, world, models)
         return [_limit(judge, needs)]
@@ -108,15 +108,6 @@ def _list_compared(options: Any, case: Case, world: World) -> list[str] | None:
     if has_route or (case.calls is not None and expects_calls_by_turn(case)):
         return None
     return list_unanswered(case, world) if can_make_calls(case, world) else None
-
-
-class _UncoveredState(State):
-    def __init__(self, options: Any, world: World, models: Models, covered: Covered) -> None:
-        super().__init__(options, world, models)
-        self._covered = covered
-
-    def makes_calls(self, case: Case) -> bool:
-        return super().makes_calls(case) and "calls" not in self._covered(case)
 
 
 class _ExactTrajectory(Trajectory):

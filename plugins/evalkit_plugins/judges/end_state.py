@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Any
 
 from evalkit.grading import same
-from evalkit_plugins.judges.pointers import ABSENT, Path, look_up, to_path, to_pointer
+from evalkit_plugins.judges.pointers import ABSENT, Path, look_up, put, to_path, to_pointer
 
 
 @dataclass(frozen=True)
@@ -132,6 +132,26 @@ class Comparison:
         expected = ABSENT if one is None else wanted[one]
         actual = ABSENT if other is None else made[other]
         return self.compare(look_up(before, key), expected, actual, (*path, key))
+
+
+def mend(actual: Any, differences: Sequence[Difference]) -> Any:
+    """The right state that is nearest to `actual`, with the ids, times and order of that."""
+
+    def order(each: Difference) -> tuple[int, ...]:
+        """No step may move the list item that a later one names."""
+        place = int(each.path[-1]) if each.path and each.path[-1].isdecimal() else 0
+        if each.actual is ABSENT:
+            return (-len(each.path), 2, place)
+        return (-len(each.path), each.expected is ABSENT, -place)
+
+    for each in sorted(differences, key=order):
+        path, adds = each.path, each.actual is ABSENT
+        if adds and isinstance(parent := look_up(actual, *path[:-1]), list):
+            path = (*path[:-1], str(min(int(path[-1]), len(parent))))
+        elif adds and look_up(actual, *path) is not ABSENT:  # another new record took its id
+            path = (*path[:-1], f"{path[-1]} (another)")
+        actual = put(actual, path, each.expected, inserts=adds)
+    return actual
 
 
 def _fits(pattern: Path, path: Path) -> bool:

@@ -305,13 +305,13 @@ def test_a_judge_learns_once_what_the_expected_calls_change(evalkit, server, eff
     more = "Shop.__enter__ = lambda self: mark(self.id)\nShop.__exit__ = lambda *_: None"
     ran = shop(evalkit, server, cases, "repeats=3", more=more)
     assert (ran.statuses["right"], ran.statuses["idle"]) == ("passed", "failed"), ran.out
-    assert marks(evalkit).count("right") == 3 + 1
+    assert marks(evalkit).count("raises") == 3 + 1
     assert (effects["right"].changes, effects["right"].problems) == (REFUNDED, [])
     assert effects["raises"].problems[0].startswith('refund(order="Z") raised KeyError')
     assert "mandatory" in effects["malformed"].problems[0]
 
     again = evalkit("task=rejudge", f"run={ran.folder}")
-    assert (again.statuses, marks(evalkit).count("right")) == (ran.statuses, 1), again.out
+    assert (again.statuses, marks(evalkit).count("raises")) == (ran.statuses, 1), again.out
     (evalkit.folder / "evals/backend.py").unlink()
     write(evalkit.folder, {"check.py": "def check(case, told): return told.changes is not None"})
     checker = ("judge=checker", "judge.checker.function=check.py:check")
@@ -342,3 +342,40 @@ def test_resume_refuses_another_database_to_start_from(evalkit, server):
     add_table("users")
     again = evalkit(f"resume={ran.folder}")
     assert (again.code, "seed.db" in flat(again.out)) == (2, True), again.out
+
+
+def test_an_expected_real_tool_that_sends_must_be_called_but_no_look_up(evalkit, server):
+    agent = DATABASE + "def send_email(): return 'sent'\nroot_agent.tools.append(send_email)"
+    calls = [{"name": name, "args": {}} for name in ("count", "send_email")]
+    mail = step("send_email")
+    made = {"passed": [mail], "failed": [step("count")], "failed_twice": [mail, mail]}
+    cases = [tool_case(name, *steps, calls=calls) for name, steps in made.items()]
+    ran = sit(evalkit, server, agent, cases, OWN_DATABASE, "judge=state")
+    assert ran.statuses == {name: name.partition("_")[0] for name in made}, ran.out
+
+
+def test_expected_look_ups_are_replayed_and_run_no_tool(evalkit, server):
+    keys = (OWN_DATABASE, "judge=state", "tools.cache=true")
+    cases = [tool_case("a", step("count"), calls=[{"name": "count", "args": {}}])]
+    assert sit(evalkit, server, DATABASE, cases, *keys, "cache=true").statuses == {"a": "passed"}
+    marks(evalkit)
+    ran = sit(evalkit, server, DATABASE, cases, *keys, "cache=replay")
+    assert (ran.statuses, marks(evalkit)) == ({"a": "passed"}, []), ran.out
+
+
+def test_a_global_in_place_of_a_context_variable_is_an_error(evalkit, server):
+    agent = (
+        DATABASE
+        + """
+class Global:
+    def set(self, db): self.db = db
+    def get(self): return self.db
+    def reset(self, token): pass
+
+database = Global()
+Database.__exit__ = lambda *_: None
+"""
+    )
+    cases = [tool_case(name, step("pay", order=name)) for name in "abc"]
+    ran = sit(evalkit, server, agent, cases, OWN_DATABASE, "concurrency=3")
+    assert any("sets no context variable" in (each.error or "") for each in by_case(ran).values())

@@ -20,7 +20,11 @@ def refund(order: str) -> dict:
 def send_email(to: str) -> dict:
     """Writes to a customer."""
 
-root_agent = llm("shop", tools=[find, set_status, refund, send_email])
+def cope(tool, args, tool_context, error):
+    return {"error": "timeout"} if isinstance(error, TimeoutError) else None
+
+tools = [find, set_status, refund, send_email]
+root_agent = llm("shop", tools=tools, on_tool_error_callback=cope)
 '''
 
 BACKEND = """
@@ -70,7 +74,7 @@ def expect(*calls):
 def exam(evalkit, server):
     """Runs cases, each given by its id as what it expects and the calls that the agent makes."""
 
-    def run(*overrides, **cases):
+    def run(*overrides, more="", **cases):
         listed = [
             {
                 "eval_id": name,
@@ -81,7 +85,7 @@ def exam(evalkit, server):
         ]
         files = {
             "shop/agent.py": source(AGENT),
-            "evals/backend.py": BACKEND,
+            "evals/backend.py": BACKEND + more,
             "evals/stubs.yaml": "send_email: {returns: {sent: true}}",
             "exam.json": json.dumps({"eval_set_id": "exam", "eval_cases": listed}),
         }
@@ -211,7 +215,7 @@ def test_rejudging_plays_no_attempt_again(exam, evalkit):
     log.unlink()
     again = evalkit("task=rejudge", f"run={first.report['run_dir']}", "judge=state")
     assert again.report["counts"] == first.report["counts"], again.out
-    assert len(log.read_text().split()) == len(cases)
+    assert len(log.read_text().split()) == len(cases) + 1  # one shows that nothing is shared
 
 
 @pytest.fixture
@@ -303,3 +307,201 @@ def test_a_coach_reads_the_changes_and_what_was_due(exam, evalkit, server):
     assert shown["conversation"][-1]["changes"][0]["path"] == "/orders/A2/status"
     assert shown["conversation"][-1]["expected_calls_in_all"] == expect(CANCEL)["calls"]
     assert shown["reasons"][0].startswith("Missing change: /orders/A1/status")
+
+
+SHARED = {
+    "shallow copy": """
+SEED = {"A1": {"status": "open"}, "A2": {"status": "open"}}
+class Shop(Shop):
+    def __init__(self):
+        self.orders, self.refunds = dict(SEED), {}
+""",
+    "context manager": """
+class Shop(Shop):
+    orders, refunds = {"A1": {"status": "open"}, "A2": {"status": "open"}}, {}
+    def __init__(self): pass
+    def __enter__(self): pass
+    def __exit__(self, *_): pass
+""",
+    "reset by each": """
+class Shop(Shop):
+    def __init__(self):
+        Shop.orders, Shop.refunds = {"A1": {"status": "open"}, "A2": {"status": "open"}}, {}
+""",
+}
+
+
+@pytest.mark.parametrize("how", SHARED)
+@pytest.mark.parametrize(
+    "case",
+    [(expect(CANCEL), []), ({"changes": {"/orders/A1/status": "cancelled"}}, [CANCEL])],
+    ids=["expected calls leak", "an attempt leaks"],
+)
+def test_instances_that_share_state_are_an_error(exam, how, case):
+    ran = exam(SHOP, more=SHARED[how], one=case)
+    assert ran.statuses == {"one": "error"}, ran.out
+    assert "Shop share state" in verdicts(ran)["one"]["state"]["reasons"][0]
+
+
+def test_new_ids_times_and_a_start_for_each_case_are_no_sharing(exam):
+    more = """
+class Shop(Shop):
+    def __init__(self, case):
+        super().__init__(case)
+        self.orders["A2"] |= {"status": case.id, "token": uuid.uuid4().hex}
+        self.orders["A1"]["status"] = "cancelled" if case.id == "passed_already" else "open"
+    def snapshot(self):
+        return super().snapshot() | {"now": time.time() // 0.1 / 10}
+"""
+    cancel = (expect(CANCEL), [CANCEL])
+    cases = {"passed": cancel, "passed_already": cancel, "failed": (expect(CANCEL), [])}
+    assert_named_statuses(
+        exam(SHOP, "repeats=3", "judge.state.ignore=[token,now]", more=more, **cases)
+    )
+
+
+def test_a_call_that_met_a_passing_fault_counts_for_nothing(exam):
+    once = {"raises": "TimeoutError", "times": 1}
+    mail = expect(EMAIL) | {"tools": {"send_email": once}}
+    guarded = {"tools": {"set_status": once}, "forbidden": ["set_status"]}
+    always = expect(EMAIL) | {"tools": {"send_email": {"raises": "TimeoutError"}}}
+    ran = exam(
+        SHOP,
+        passed_retry=(mail, [EMAIL, EMAIL]),
+        failed_no_retry=(mail, [EMAIL]),
+        failed_twice=(mail, [EMAIL, EMAIL, EMAIL]),
+        passed_guarded=(expect(CANCEL) | guarded, [CANCEL, CANCEL]),
+        failed_guarded=(expect(CANCEL) | guarded, [status("A2", "held"), CANCEL]),
+        failed_forbidden=(expect() | guarded, [CANCEL]),
+        passed_always=(always, [EMAIL]),
+        failed_always=(always, [EMAIL, EMAIL]),
+    )
+    assert_named_statuses(ran)
+
+
+def test_a_call_by_name_alone_allows_no_other_change(exam):
+    look = {"calls": [{"name": "find"}, *expect(CANCEL)["calls"]]}
+    write_, other = {"calls": [{"name": "set_status"}]}, status("A2", "held")
+    stated = write_ | {"changes": {"/orders/A1/status": "cancelled"}}
+    ran = exam(
+        SHOP,
+        passed_lookups=(look, [FIND, FIND, CANCEL]),
+        failed_no_lookup=(look, [CANCEL]),
+        failed_more=(look | {"match": "IN_ORDER"}, [FIND, CANCEL, other]),
+        failed_exact=(look | {"match": "EXACT"}, [FIND, FIND, CANCEL]),
+        passed_second_try=(write_, [status("B9", "held"), FIND, other]),
+        failed_two=(write_, [CANCEL, other]),
+        passed_stated=(stated, [CANCEL]),
+        failed_stated=(stated, [other]),
+        error_unknown=({"calls": [{"name": "fnid"}]}, [FIND]),
+    )
+    assert_named_statuses(ran)
+
+
+def test_a_criteria_file_allows_no_other_change(exam, evalkit):
+    loose = {"tool_trajectory_avg_score": {"threshold": 1, "match_type": "IN_ORDER"}}
+    exam(SHOP, one=({"changes": {}}, []))
+    write(evalkit.folder, {"test_config.json": json.dumps({"criteria": loose})})
+    assert_named_statuses(exam(SHOP, failed=(expect(CANCEL), [CANCEL, status("A2", "held")])))
+
+
+def test_rejudging_refuses_another_backend_only_where_a_judge_needs_it(exam, evalkit):
+    run = f"run={exam(SHOP, one=(expect(CANCEL), [])).folder}"
+    cases = evalkit.folder / "exam.json"
+    written = cases.read_text()
+    cases.write_text(written.replace("cancelled", "open"))
+    assert evalkit("task=rejudge", run).statuses == {"one": "passed"}
+    cases.write_text(written)
+    write(evalkit.folder, {"evals/backend.py": BACKEND.replace('"open"', '"cancelled"')})
+    for judge in ("judge=auto", "judge=state"):
+        again = evalkit("task=rejudge", run, judge)
+        assert (again.code, "backend.py" in again.out) == (2, True), again.out
+    assert evalkit("task=rejudge", run, "judge=trajectory").statuses == {"one": "failed"}
+
+
+def test_a_misspelt_path_is_the_cases_error(exam):
+    more = """
+class Shop(Shop):
+    def refund(self, order):
+        self.extra = {"credits": {order: 5}}
+    def snapshot(self):
+        return super().snapshot() | getattr(self, "extra", {})
+"""
+    new = {"changes": {"/credits/A1": 5}}
+    ran = exam(
+        SHOP,
+        more=more,
+        error_removal=({"changes": {"/orders/a1": None}}, []),
+        error_table=({"changes": {"/ordrs/A1/status": "cancelled"}}, [CANCEL]),
+        error_field=({"changes": {"/orders/A1/stauts": "cancelled"}}, [CANCEL]),
+        passed_new_table=(new, [REFUND]),
+        failed_new_table=(new, []),
+        failed_new_record=({"changes": {"/orders/A3": {"status": "open"}}}, []),
+        passed_already=({"changes": {"/orders/A1/status": "open"}}, []),
+        passed_refused=(expect(status("B9", "held")), []),
+    )
+    assert_named_statuses(ran)
+    said = {name: " ".join(each["state"]["reasons"]) for name, each in verdicts(ran).items()}
+    assert "Did you mean 'A1'?" in said["error_removal"]
+    assert "Did you mean 'orders'?" in said["error_table"]
+    assert 'returned an error: "Error: no such order"' in said["passed_refused"]
+
+
+def test_verify_tries_the_cases_on_a_backend(exam):
+    sound = {"a": (expect(CANCEL), []), "b": ({"calls": [{"name": "find"}]}, [])}
+    assert exam(SHOP, "task=verify", **sound).code == 0
+    typos = {"c": (expect(Call("fnid", {})), []), "d": ({"changes": {"/orders/a1": None}}, [])}
+    ran = exam(SHOP, "task=verify", **sound, **typos)
+    assert (ran.code, [each[0] for each in ran.report["problems"]]) == (1, ["c", "d"])
+
+
+def test_the_page_pairs_new_records_as_the_judge_does(exam):
+    def count_unpaired(*calls):
+        ran = exam(SHOP, "judge.state.ignore=[at,'/refunds/*']", one=(expect(REFUND), calls))
+        page = (ran.folder / "report.html").read_text()
+        table = page.partition("<th>Field<th>Expected<th>Actual")[2].partition("</table>")[0]
+        return table.count("<tr>"), table.count("no change")
+
+    assert count_unpaired(REFUND) == (1, 0)
+    assert count_unpaired(REFUND, REFUND) == (2, 1)
+    assert count_unpaired(Call("refund", {"order": "A2"})) == (1, 0)
+    assert count_unpaired() == (1, 1)
+
+
+def test_a_decimal_is_a_number_and_text_is_not(exam):
+    more = """
+from decimal import Decimal
+class Shop(Shop):
+    def __init__(self, case):
+        super().__init__(case)
+        self.orders["A1"] |= {"due": Decimal("100.00"), "fee": Decimal("1.5")}
+    def refund(self, order):
+        self.orders[order] |= {"due": Decimal("90.00"), "fee": Decimal("1.50")}
+"""
+    whole = {"/orders/A1": {"status": "open", "due": 90, "fee": 1.5}}
+    ran = exam(
+        SHOP,
+        more=more,
+        passed=({"changes": {"/orders/A1/due": 90}}, [REFUND]),
+        passed_whole=({"changes": whole}, [REFUND]),
+        failed=({"changes": {"/orders/A1/due": 91}}, [REFUND]),
+        failed_text=({"changes": {"/orders/A1/status": 90}}, [status("A1", "90")]),
+    )
+    assert_named_statuses(ran)
+
+
+def test_a_word_under_changes_is_told_how_to_expect_none(exam, evalkit):
+    write(evalkit.folder, {"words.csv": "prompt,changes\nHi,none\n"})
+    ran = evalkit("task=verify", "world=evalset", "world.path=words.csv")
+    assert (ran.code, "{} for no change" in " ".join(ran.out.split())) == (2, True), ran.out
+
+
+def test_a_bug_in_a_method_is_the_backends_error(exam):
+    more = "Shop.refund = lambda self, order: undefined\n"
+    none = {"changes": {}}
+    ran = exam(
+        SHOP, more=more, error=(none, [REFUND]), failed=(none, [Call("find", {"order": "B9"})])
+    )
+    assert_named_statuses(ran)
+    assert "Shop.refund" in verdicts(ran)["error"]["state"]["reasons"][0]
+    assert "backend's Shop.find raised KeyError" in verdicts(ran)["failed"]["state"]["reasons"][0]
