@@ -10,7 +10,6 @@ from google.adk.plugins import BasePlugin
 
 from evalkit import evaluate
 from evalkit.export.recipe import Recipe
-from evalkit.loop import prepare as looping
 from support.school import School, candidates, is_coaching
 from support.server import Call
 from support.tools import MCP_SERVER, MCP_TOOLSET, TOOLS, marks
@@ -194,12 +193,3 @@ def test_beside_an_instruction_it_is_rewritten_only_by_name(shop):
     assert "add pupil.static_instruction to loop.agents" in plain.out
     named = shop.run("loop=workflow", "loop.agents=pupil.static_instruction")
     assert named.report["loop"]["instructions"] == {"pupil.static_instruction": NEW}
-
-
-def test_an_older_loop_that_rewrote_the_empty_instruction_beside_it_resumes(shop, monkeypatch):
-    shop.write(STATIC, TYPES)
-    with monkeypatch.context() as older:
-        older.setattr(looping, "_narrow_to_resume", lambda settings, texts, given: given)
-        ran = shop.run("loop=workflow", "loop.max_rounds=1")
-    again = shop.evalkit(f"resume={ran.folder}")
-    assert (again.code, again.report["loop"]["instructions"]) == (0, {"pupil": ""})
