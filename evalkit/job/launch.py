@@ -8,6 +8,7 @@ from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput, Exit
 from evalkit._util.files import check_writable
 from evalkit._util.phrases import listed
+from evalkit.adk.agents.roster import read_roster
 from evalkit.adk.tools.policy import IDENTITY as TOOL_IDENTITY
 from evalkit.config.settings import ComponentSpec, MlflowOptions, Settings
 from evalkit.dry_run.perform import plan_run
@@ -80,6 +81,8 @@ async def launch(
             _warn_of_remote(resumed)
         manifest = resumed.manifest
     else:
+        examined = None if settings.task.part.converses else context.under_test
+        roster = read_roster(examined.app) if examined else None
         manifest = new_manifest(
             name=_run_name(settings),
             task=settings.task.name,
@@ -88,6 +91,7 @@ async def launch(
             models=context.models.in_use,
             agent=context.agent_name,
             agent_version=source.agent_version if source else context.version,
+            roster=source.roster if source else roster,
             judge_version=judges,
             identity=digests,
             sweep=settings.sweep,

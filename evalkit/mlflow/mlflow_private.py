@@ -10,7 +10,6 @@ from contextlib import redirect_stdout, suppress
 from unittest import mock
 from uuid import UUID
 
-from mlflow import MlflowClient
 from mlflow.db import move_resources
 from mlflow.entities import Run, RunTag, Trace, TraceInfo, Workspace
 from mlflow.entities.model_registry import PromptVersion
@@ -20,6 +19,7 @@ from mlflow.tracing.constant import SpansLocation, TraceTagKey
 from mlflow.tracking._workspace.registry import get_workspace_store
 
 from evalkit.store.run_ref import is_databricks
+from mlflow import MlflowClient
 
 TRACE_ARTIFACTS_TAG = "mlflow.artifactLocation"
 _WHOLE_TAG = "evalkit.trace"

@@ -15,13 +15,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from mlflow import MlflowClient
 from mlflow.entities import Experiment, Param, Run
 
 from evalkit._util.errors import Halt
 from evalkit.mlflow import mlflow_private
 from evalkit.mlflow.store import Store, list_pages, local_path, split_artifacts
 from evalkit.store.run_ref import database_file, database_uri
+from mlflow import MlflowClient
 
 
 @dataclass

@@ -12,7 +12,6 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from filelock import FileLock
-from mlflow import MlflowClient
 from mlflow.entities import Experiment, Metric, Param, Run, RunTag, TraceInfo, ViewType
 from mlflow.entities.model_registry import PromptVersion
 from mlflow.exceptions import MlflowException
@@ -28,6 +27,7 @@ from evalkit.store.run_ref import (
     is_served,
     shorten_retries,
 )
+from mlflow import MlflowClient
 
 ID_TAG = "evalkit.id"
 ARTIFACTS = "mlartifacts"

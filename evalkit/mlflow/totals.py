@@ -5,6 +5,7 @@ from typing import Any
 
 from evalkit.mlflow import description, figures
 from evalkit.mlflow.target import Target, label_run
+from evalkit.reports.coverage import list_coverage_rows
 from evalkit.reports.sections import list_bundled, list_contents
 from evalkit.store.history import History
 from evalkit.store.records import Selection
@@ -26,6 +27,7 @@ def log_details(target: Target, history: History, result: str) -> None:
     tables: dict[str, Iterable[dict[str, Any]]] = {
         "scores.json": figures.score_rows(history, history.exams.values()),
         "tags.json": figures.tag_rows(history.totals(history.main)),
+        "coverage.json": list_coverage_rows(history.totals(history.main).coverage),
     }
     for section in list_bundled(history):
         tables.update(section.list_tables())

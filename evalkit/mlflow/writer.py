@@ -75,7 +75,6 @@ def _serve(
 def _follow(request: dict[str, Any], messages: queue.Queue[Any]) -> Iterator[None]:
     """Yields whenever an answer is due."""
     import mlflow
-
     from evalkit.config.settings import MlflowOptions
     from evalkit.mlflow.store import Store
     from evalkit.mlflow.upload import MlflowSync

@@ -7,10 +7,10 @@ from evalkit.core.verdict import Attempt
 from evalkit.parts.part import Part
 
 RESERVED_NAMES = frozenset({
-    "cases", "conversations", "counts", "critical_failures", "exit_code", "folded", "format",
-    "graded_cases", "interval", "jobs", "judges", "latency", "mlflow", "model", "name",
-    "pass_hat_k", "pass_rate", "run_dir", "score", "selection", "stopped", "tags", "unchecked",
-    "unfinished",
+    "cases", "conversations", "counts", "coverage", "critical_failures", "exit_code", "folded",
+    "format", "graded_cases", "interval", "jobs", "judges", "latency", "mlflow", "model",
+    "name", "pass_hat_k", "pass_rate", "run_dir", "score", "selection", "stopped", "tags",
+    "unchecked", "unfinished",
 })  # fmt: skip
 """The JSON report's own fields, which a section must not replace."""
 

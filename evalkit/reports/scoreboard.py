@@ -14,6 +14,7 @@ from evalkit.core.usage import Usage
 from evalkit.core.verdict import Attempt, Status, Verdict
 from evalkit.reports import latency
 from evalkit.reports.causes import Causes
+from evalkit.reports.coverage import describe_gaps
 from evalkit.reports.flips import JudgeFlips, Side, list_flips, read_broken
 from evalkit.stats.summary import JudgeSummary, Summary
 from evalkit.stats.tags import TagSummary
@@ -59,6 +60,8 @@ def show(history: History, exam: Exam) -> None:
         terminal.say(f"Skipped {case_id}: {'; '.join(reasons)}", "dim")
     held = describe_conversations(totals.conversations)
     show_totals(summary, simulated=history.manifest.simulated, conversations=held)
+    if summary.graded_cases and (gaps := describe_gaps(totals.coverage)):
+        terminal.say(gaps)
     if exam.unchecked:
         terminal.say(describe_unchecked(exam.unchecked), "yellow")
     if unfinished := len(exam.cases) * exam.repeats - len(attempts):

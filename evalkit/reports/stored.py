@@ -90,6 +90,7 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
         "critical_failures": critical,
         "unchecked": exam.unchecked if exam else {},
         **({"conversations": held} if (held := totals.conversations.summarise()) else {}),
+        **({"coverage": totals.coverage.summarise()} if exam else {}),
         "latency": totals.latency.model_dump(),
         "unfinished": len(exam.cases) * exam.repeats - len(totals.outlines) if exam else 0,
         "cases": _Cases(history),

@@ -10,6 +10,7 @@ from evalkit.core.error_kinds import list_kinds
 from evalkit.core.transcript import Stubbed
 from evalkit.core.usage import add_costs
 from evalkit.core.verdict import Attempt
+from evalkit.stats.coverage import Coverage, Roster
 from evalkit.stats.figures import error_causes
 from evalkit.stats.latency import summarise_latency
 from evalkit.stats.outline import Outline
@@ -43,7 +44,9 @@ class Conversations:
 class Totals:
     """It keeps no attempt. `skipped` counts those never made, as every judge skips their case."""
 
-    def __init__(self, attempts: Iterable[Attempt], skipped: int = 0) -> None:
+    def __init__(
+        self, attempts: Iterable[Attempt], skipped: int = 0, roster: Roster | None = None
+    ) -> None:
         self.outlines: list[Outline] = []
         self.contents: dict[str, str] = {}
         """`Case.grading_key` of each case that has a verdict, by its id."""
@@ -52,6 +55,7 @@ class Totals:
         self.sources: Counter[Stubbed | None] = Counter()
         """What answered the tool calls. `None` is the tool itself."""
         self.conversations = Conversations()
+        self.coverage = Coverage(roster)
         self.crash_types: set[str] = set()
         self.error_causes: Counter[str] = Counter()
         self.error_kinds: set[ErrorKind | None] = set()
@@ -66,6 +70,7 @@ class Totals:
         case, outline = attempt.case, Outline.of(attempt)
         self.outlines.append(outline)
         self.conversations.add(attempt)
+        self.coverage.add(attempt.transcript)
         if case.id not in self.questions:
             self.questions[case.id] = case.question
         if attempt.graded:

@@ -104,7 +104,8 @@ class History:
         if exam is None:
             return Totals([])
         if exam.id not in self._totals or self._totals[exam.id][0] != exam:
-            self._totals[exam.id] = exam, Totals(self.stream(exam), len(exam.skipped_attempts))
+            totals = Totals(self.stream(exam), len(exam.skipped_attempts), self.manifest.roster)
+            self._totals[exam.id] = exam, totals
         return self._totals[exam.id][1]
 
     def read(self, kind: type[T], key: str = "") -> T | None:

@@ -43,8 +43,9 @@ def _download(run_id: str, runs_dir: Path, key: str) -> RunFolder:
     target, uri = runs_dir.absolute() / "downloads" / run_id, tracking_uri(runs_dir)
     if (target / MANIFEST).exists():
         return RunFolder(target)
-    from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException
+
+    from mlflow import MlflowClient
 
     shorten_retries()
     try:

@@ -12,6 +12,7 @@ from evalkit._util.phrases import counted
 from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
 from evalkit.parts.task import SWEEP
+from evalkit.stats.coverage import Roster
 from evalkit.store.agent_version import AgentVersion
 from evalkit.store.upgrade import upgrade_manifest
 
@@ -71,6 +72,8 @@ class Manifest(BaseModel):
     """The world's name for its own agent, else that of the user's app."""
     agent_version: AgentVersion | None = None
     """Of the agent that gave its answers. `None` if unknown."""
+    roster: Roster | None = None
+    """That agent's tools and agents, for an exam's coverage. `None` if unknown."""
     judge_version: JudgeVersion | None = None
     """As the run began. `History.judge_version` knows of later mends."""
     identity: dict[str, str] = {}

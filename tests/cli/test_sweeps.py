@@ -2,9 +2,9 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from mlflow import MlflowClient
 
 from evalkit.cli.command import command
+from mlflow import MlflowClient
 
 
 def test_every_job_runs_and_the_worst_exit_code_wins(evalkit, tmp_path):

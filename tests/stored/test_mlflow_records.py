@@ -10,9 +10,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from mlflow import MlflowClient
 
 from evalkit.store.run_ref import database_uri
+from mlflow import MlflowClient
 from support import tracking
 
 ARCHIVES = sorted(Path(__file__).parent.glob("mlflow-*.zip"))

@@ -10,10 +10,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from mlflow import MlflowClient
 
 from evalkit.store.folder import RunFolder
 from evalkit.store.run_ref import database_uri
+from mlflow import MlflowClient
 from support import shop_project, tracking
 from support.shop_project import EXAM, PHOTO
 

@@ -11,6 +11,7 @@ from evalkit.core.verdict import Attempt
 from evalkit.parts.section import RESERVED_NAMES
 from evalkit.reports import latency
 from evalkit.reports.causes import Causes
+from evalkit.reports.coverage import tabulate_coverage
 from evalkit.reports.html import cases
 from evalkit.reports.html.attempt import AttemptView
 from evalkit.reports.html.markup import Wrap, document, link_case, link_report, render
@@ -137,6 +138,7 @@ def _exam(
     answer = (
         cases.render_critical(totals.critical_failures) + answer + cases.render_tags(totals.tags)
     )
+    answer += render("notes.html", contents=tabulate_coverage(totals.coverage))
     if not history.manifest.simulated:
         answer += _latency(totals.latency)
 

@@ -9,11 +9,11 @@ os.environ["MLFLOW_GENAI_EVAL_SKIP_TRACE_VALIDATION"] = "true"
 os.environ["MLFLOW_ENABLE_ASYNC_TRACE_LOGGING"] = "false"
 os.environ["MLFLOW_GENAI_EVAL_MAX_WORKERS"] = "1"
 
-import mlflow
 from google.adk.agents import Agent
 from google.adk.runners import InMemoryRunner
 
 import evalkit
+import mlflow
 
 CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 ASKED = {"question": "Where is A1?"}
