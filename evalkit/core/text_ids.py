@@ -1,14 +1,15 @@
 """Names for the texts that a loop can rewrite, as they key every mapping of instructions.
 
-`billing` is that agent's instruction, `billing.static_instruction` its static instruction, and
-`billing.tools.refund` the description of its tool. An agent's name never has a dot.
+`billing` is that agent's instruction, `billing.static_instruction` its static instruction,
+`billing.description` what other agents are told of it, and `billing.tools.refund` the description
+of its tool. An agent's name never has a dot.
 """
 
 import re
 from dataclasses import dataclass
 from typing import Literal, Self
 
-Kind = Literal["instruction", "static_instruction", "tool"]
+Kind = Literal["instruction", "static_instruction", "description", "tool"]
 
 _TOOLS = "tools."
 
@@ -24,6 +25,8 @@ class TextId:
         agent, _, rest = name.partition(".")
         if rest == "static_instruction":
             return cls(agent, "static_instruction")
+        if rest == "description":
+            return cls(agent, "description")
         if rest.startswith(_TOOLS):
             return cls(agent, "tool", rest.removeprefix(_TOOLS))
         return cls(name)

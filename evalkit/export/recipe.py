@@ -19,7 +19,7 @@ from evalkit._util import redaction
 from evalkit._util.files import read_text
 from evalkit._util.formats import read_stored
 from evalkit.adk.agents import loading, tree
-from evalkit.adk.agents.texts import plan_rewrite
+from evalkit.adk.agents.texts import describe_agents, plan_rewrite
 from evalkit.adk.models import credentials
 from evalkit.adk.models.endpoints import Endpoint
 from evalkit.adk.models.generation_config import adapt_config
@@ -84,6 +84,7 @@ class Recipe(BaseModel):
         # First, because a plugin that answers a callback hides it from those after it.
         plugins = [plugin, *(each for each in app.plugins if each.name != plugin.name)]
         root = tree.copied(app.root_agent, change)
+        describe_agents(root, texts)
         return app.model_copy(update={"name": folder.name, "root_agent": root, "plugins": plugins})
 
     def _endpoint(self, options: ModelOptions, world: World | None) -> Endpoint | None:

@@ -59,7 +59,7 @@ async def align(
 
 def is_for(agent: AgentUnderTest, name: str) -> bool:
     """Whether a file with this stem holds a text of one of the agents."""
-    return TextId.parse(name).agent in agent.agents
+    return TextId.parse(name).agent in agent.agents or name in agent.descriptions
 
 
 def _has_toolset(agent: AgentUnderTest, target: TextId) -> bool:
@@ -79,6 +79,8 @@ def _owner(file: Path, key: str, agent: AgentUnderTest) -> str:
 def _checked(name: str, file: Path, agent: AgentUnderTest) -> str:
     """Refuses a text that would be lost, or that would push out more than a text."""
     target = TextId.parse(name)
+    if target.kind == "description":
+        return name
     static = agent.agents[target.agent].static_instruction
     if target.kind == "static_instruction" and read_static(static) is None:
         raise BadInput(f"{file} cannot replace {target.describe()}, which holds more than text.")

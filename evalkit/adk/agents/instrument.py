@@ -12,7 +12,7 @@ from google.adk.workflow import BaseNode
 
 from evalkit._util.errors import BadInput, Exit, Halt
 from evalkit.adk.agents import adk_private, recorder, tree, unstubbable
-from evalkit.adk.agents.texts import plan_rewrite
+from evalkit.adk.agents.texts import describe_agents, plan_rewrite
 from evalkit.adk.agents.toolsets import SharedToolset
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.access import ModelAccess
@@ -54,9 +54,11 @@ def instrument(app: App, models: ModelAccess, wanted: Instructions, cache: ToolC
         own = _listed(fields.get("before_model_callback", agent.before_model_callback))
         return fields | {"before_model_callback": [*own, unstubbable.check_request]}
 
+    root = _copy(app.root_agent, change)
+    describe_agents(root, wanted)
     compaction = app.events_compaction_config  # ADK writes the agent's model into it
     copy = {
-        "root_agent": _copy(app.root_agent, change),
+        "root_agent": root,
         "plugins": [_DynamicAgents(change), *app.plugins] if has_code else app.plugins,
         "events_compaction_config": compaction and compaction.model_copy(),
     }

@@ -1,4 +1,4 @@
-"""Reads and replaces what an agent's model is told: instructions, and tools' descriptions."""
+"""Reads and replaces what an agent's model is told: instructions and descriptions."""
 
 import copy
 from collections.abc import Callable, Mapping
@@ -70,6 +70,12 @@ def plan_rewrite(app: App, wanted: Mapping[str, str]) -> tree.Change:
         return fields
 
     return change
+
+
+def describe_agents(copied_root: Any, wanted: Mapping[str, str]) -> None:
+    """Gives the agents in a copy of the tree their `wanted` descriptions."""
+    for name, agent in tree.name_all_agents(copied_root).items():
+        agent.description = wanted.get(TextId(name, "description").name, agent.description)
 
 
 def list_declarations(request: LlmRequest) -> list[types.FunctionDeclaration]:

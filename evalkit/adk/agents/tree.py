@@ -49,6 +49,15 @@ def name_agents(root: Any) -> dict[str, LlmAgent]:
     return found
 
 
+def name_all_agents(root: Any) -> dict[str, BaseAgent]:
+    """Also those with no model of their own, which can be handed to like any other."""
+    found: dict[str, BaseAgent] = {}
+    for part in parts(root):
+        if isinstance(part, BaseAgent):
+            found.setdefault(part.name, part)
+    return found
+
+
 def own_model(agent: LlmAgent) -> str | BaseLlm:
     """The agent's model as it was named, by the agent itself or by an ancestor."""
     node: BaseAgent | None = agent

@@ -67,12 +67,19 @@ class AgentUnderTest(loading.Loaded):
         found = {name: agent.instruction for name, agent in self.agents.items()}
         return {name: text for name, text in found.items() if isinstance(text, str)}
 
+    @property
+    def descriptions(self) -> Instructions:
+        """Those of all agents, with or without a model, as `AGENT.description`."""
+        found = tree.name_all_agents(self.app.root_agent)
+        return {TextId(name, "description").name: a.description for name, a in found.items()}
+
     def list_texts(self, inventory: Inventory | None = None) -> Instructions:
         """All that can be rewritten. A toolset's tools count if `inventory` has listed them."""
         agents, found = self.agents, self.instructions
         for name, agent in agents.items():
             if static := texts.read_static(agent.static_instruction):
                 found[TextId(name, "static_instruction").name] = static
+        found |= self.descriptions
         tools = texts.read_descriptions(inventory or list_tools(self.app))
         return found | {each.name: text for each, text in tools.items() if each.agent in agents}
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeGuard
 
 from evalkit._util import python_source
 from evalkit._util.digest import digest
@@ -21,6 +21,7 @@ from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.own_files import list_code, list_own_files, list_reached_files
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.core.stubs import Stubs, write_stubs
+from evalkit.core.text_ids import TextId
 from evalkit.parts.functions import make_importable
 from evalkit.store.agent_version import AgentVersion, OwnFile
 
@@ -52,15 +53,15 @@ def read_version(
     paths = list_own_files(agent, exam_paths)
     sources = {path: _read(path) for path in paths.values()}
     outdated = _find_outdated(sources)
-    files, on_disk = _digest_loose_functions(agent), {}
+    files, texts, on_disk = _digest_loose_functions(agent), digest_instructions(agent), {}
     for name, path in paths.items():
         source = sources[path] + outdated.get(path, b"")
         files[name] = _digest_bytes(source)
-        on_disk[name] = OwnFile(path=path, code=_digest_code(path, source, models.values()))
+        on_disk[name] = OwnFile(path=path, code=_digest_code(path, source, models.values(), texts))
     return AgentVersion(
         agent=agent.root_name,
         files=files,
-        texts=digest_instructions(agent),
+        texts=texts,
         models=models,
         generation=generation,
         tools=_digest_declarations(agent),
@@ -87,7 +88,9 @@ def list_edited_files(version: AgentVersion, *, only_code: bool) -> list[str]:
     def is_edited(name: str, file: OwnFile) -> bool:
         source = _read(file.path)
         if only_code:
-            return _digest_code(file.path, source, version.models.values()) != file.code
+            return (
+                _digest_code(file.path, source, version.models.values(), version.texts) != file.code
+            )
         return _digest_bytes(source) != version.files[name]
 
     return [name for name, file in version.on_disk.items() if is_edited(name, file)]
@@ -177,18 +180,19 @@ def _digest_loose_functions(agent: AgentUnderTest) -> dict[str, str]:
     }
 
 
-def _digest_code(path: Path, source: bytes, models: Collection[str]) -> str:
+def _digest_code(path: Path, source: bytes, models: Collection[str], texts: Collection[str]) -> str:
     """The same once the file loads an installed text, or names the model that the gate passed."""
     if path.suffix == ".py":
-        if b"instruction" in source or b"__doc__" in source:
-            source = python_source.cut(source, _find_texts(python_source.parse(source)))
+        agents = {TextId.parse(name).agent for name in texts}
+        if any(word in source for word in (b"instruction", b"description", b"__doc__")):
+            source = python_source.cut(source, _find_texts(python_source.parse(source), agents))
         source = _LAYOUT.sub(b"", source.replace(_PATH_IMPORT, b""))
     for name in sorted(models, key=len, reverse=True):
         source = source.replace(name.encode(), b"")
     return _digest_bytes(source)
 
 
-def _find_texts(node: ast.AST) -> Iterator[ast.expr | ast.stmt]:
+def _find_texts(node: ast.AST, agents: Collection[str]) -> Iterator[ast.expr | ast.stmt]:
     """Not inside functions, whose agents may be made during an attempt and so are in no version."""
     match node:
         case ast.keyword(arg="instruction" | "static_instruction", value=value):
@@ -199,7 +203,20 @@ def _find_texts(node: ast.AST) -> Iterator[ast.expr | ast.stmt]:
             pass
         case _:
             for child in ast.iter_child_nodes(node):
-                yield from _find_texts(child)
+                if _describes_agent(child, node, agents):
+                    yield child.value
+                else:
+                    yield from _find_texts(child, agents)
+
+
+def _describes_agent(
+    node: ast.AST, call: ast.AST, agents: Collection[str]
+) -> TypeGuard[ast.keyword]:
+    """A schema's field has a `description` too, which no text stands for."""
+    if not (isinstance(node, ast.keyword) and node.arg == "description"):
+        return False
+    names = (each.value for each in getattr(call, "keywords", ()) if each.arg == "name")
+    return any(isinstance(name, ast.Constant) and name.value in agents for name in names)
 
 
 def _digest_bytes(source: bytes) -> str:

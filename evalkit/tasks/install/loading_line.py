@@ -11,6 +11,7 @@ from google.adk.tools.agent_tool import AgentTool
 
 from evalkit._util import terminal
 from evalkit.adk.agents.inventory import list_tools
+from evalkit.adk.agents.tree import name_all_agents
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.core.text_ids import TextId
 from evalkit.reports.console import shortest
@@ -106,7 +107,7 @@ def _find_own_file(module: object, agent: AgentUnderTest) -> str | None:
 def _find_module(name: str, agent: AgentUnderTest) -> ModuleType | None:
     """The module that builds the agent of that name, rather than one that imports it."""
     naming = re.compile(rf"""\bname\s*=\s*["']{re.escape(name)}["']""")
-    wanted = agent.agents.get(name)
+    wanted = name_all_agents(agent.app.root_agent).get(name)
     found = []
     for module in list(sys.modules.values()) if agent.folder and wanted else ():
         if file := _find_own_file(module, agent):

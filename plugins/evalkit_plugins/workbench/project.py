@@ -66,7 +66,7 @@ class Project:
         finally:
             with ThreadPoolExecutor() as pool:  # this thread may have a loop already
                 pool.submit(asyncio.run, agent.close()).result()
-        texts = {name: text for name, text in own.items() if TextId.parse(name).kind != "tool"}
+        texts = {n: text for n, text in own.items() if TextId.parse(n).kind.endswith("instruction")}
         live = {name: text for name, text in (texts | given).items() if text.strip()}
         return cls(
             settings=settings,
