@@ -6,7 +6,7 @@ Wherever two readings fit the evidence, neither is given.
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from evalkit.core.alignment import AlignedCall, CallRule, agents_calls, align
@@ -35,6 +35,9 @@ class Blame:
     actual: str = ""
     """The agent that was handed to, or the tool that was called."""
 
+    def as_json(self) -> dict[str, str | None]:
+        return {name: value or None for name, value in asdict(self).items()}
+
     def describe(self) -> str:
         expected, actual = self.expected, self.actual
         match self.step:
@@ -46,9 +49,9 @@ class Blame:
             case "order":
                 return f"Call out of order: {actual}"
             case "argument":
-                return f"Wrong argument: of {actual}"
+                return f"Wrong argument to {actual}"
             case "tool_error":
-                return f"Mishandled error: of {actual}"
+                return f"Mishandled error of {actual}"
             case "answer":
                 return "Wrong answer"
         return UNTOLD.capitalize()

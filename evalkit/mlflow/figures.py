@@ -52,6 +52,12 @@ def tag_rows(totals: Totals) -> list[dict[str, Any]]:
     return rows
 
 
+def wrong_step_rows(totals: Totals) -> list[dict[str, Any]]:
+    return [
+        row | {"examples": ", ".join(row["examples"])} for row in totals.wrong_steps.summarise()
+    ]
+
+
 def score_rows(history: History, exams: Iterable[Exam]) -> Iterator[dict[str, Any]]:
     """A row for every verdict."""
     return (

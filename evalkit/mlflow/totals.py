@@ -27,6 +27,7 @@ def log_details(target: Target, history: History, result: str) -> None:
     tables: dict[str, Iterable[dict[str, Any]]] = {
         "scores.json": figures.score_rows(history, history.exams.values()),
         "tags.json": figures.tag_rows(history.totals(history.main)),
+        "wrong_steps.json": figures.wrong_step_rows(history.totals(history.main)),
         "coverage.json": list_coverage_rows(history.totals(history.main).coverage),
     }
     for section in list_bundled(history):

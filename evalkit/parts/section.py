@@ -10,7 +10,7 @@ RESERVED_NAMES = frozenset({
     "cases", "conversations", "counts", "coverage", "critical_failures", "exit_code", "folded",
     "format", "graded_cases", "interval", "jobs", "judges", "latency", "mlflow", "model",
     "name", "pass_hat_k", "pass_rate", "run_dir", "score", "selection", "stopped", "tags",
-    "unchecked", "unfinished",
+    "unchecked", "unfinished", "wrong_steps",
 })  # fmt: skip
 """The JSON report's own fields, which a section must not replace."""
 

@@ -16,6 +16,7 @@ from evalkit.reports import latency
 from evalkit.reports.causes import Causes
 from evalkit.reports.coverage import describe_gaps
 from evalkit.reports.flips import JudgeFlips, Side, list_flips, read_broken
+from evalkit.reports.wrong_steps import show_wrong_steps
 from evalkit.stats.summary import JudgeSummary, Summary
 from evalkit.stats.tags import TagSummary
 from evalkit.stats.totals import Conversations
@@ -51,6 +52,7 @@ def show(history: History, exam: Exam) -> None:
     if (causes := Causes.of(history, exam)).failures > 1:
         show_causes(causes, "cause of failure")
         terminal.say()
+    show_wrong_steps(totals.wrong_steps)
     if tags := totals.tags:
         _show_tags(tags)
         terminal.say()

@@ -7,6 +7,8 @@ from typing import Any
 
 from evalkit._util import terminal
 from evalkit._util.errors import Halt, describe
+from evalkit.core.blame import find_blame
+from evalkit.core.route import Team
 from evalkit.core.verdict import Attempt
 from evalkit.reports.sections import list_contents
 from evalkit.store.folder import RunFolder
@@ -30,7 +32,8 @@ class _Cases:
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         if exam := self.history.main:
-            yield from map(_case, self.history.stream(exam))
+            team = self.history.totals(exam).wrong_steps.team
+            yield from (_case(attempt, team) for attempt in self.history.stream(exam))
             yield from _skipped(exam)
 
 
@@ -91,6 +94,7 @@ def json_report(folder: RunFolder, history: History) -> dict[str, Any]:
         "unchecked": exam.unchecked if exam else {},
         **({"conversations": held} if (held := totals.conversations.summarise()) else {}),
         **({"coverage": totals.coverage.summarise()} if exam else {}),
+        "wrong_steps": totals.wrong_steps.summarise(),
         "latency": totals.latency.model_dump(),
         "unfinished": len(exam.cases) * exam.repeats - len(totals.outlines) if exam else 0,
         "cases": _Cases(history),
@@ -115,8 +119,9 @@ def _spell(report: dict[str, Any]) -> Iterator[str]:
     yield "}\n"
 
 
-def _case(attempt: Attempt) -> dict[str, Any]:
+def _case(attempt: Attempt, team: Team) -> dict[str, Any]:
     transcript, goal = attempt.transcript, attempt.case.goal
+    blame = find_blame(attempt, team) if attempt.status == "failed" else None
     return {
         "id": attempt.case.id,
         "repeat": attempt.repeat,
@@ -131,6 +136,7 @@ def _case(attempt: Attempt) -> dict[str, Any]:
             for call in transcript.tool_calls
         ],
         "changes": transcript.changes,
+        **({"wrong_step": blame.as_json()} if blame else {}),
         "seconds": round(transcript.agent_seconds, 3),
         "wall_seconds": round(transcript.latency, 3),
         **attempt.model_dump(include={"verdicts": _VERDICTS, "audit": _VERDICTS}),

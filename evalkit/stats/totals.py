@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evalkit._util.adk_private import FRAMEWORK_CALLS
 from evalkit._util.errors import ErrorKind
 from evalkit.core.error_kinds import list_kinds
+from evalkit.core.route import Team
 from evalkit.core.transcript import Stubbed
 from evalkit.core.usage import add_costs
 from evalkit.core.verdict import Attempt
@@ -16,6 +17,7 @@ from evalkit.stats.latency import summarise_latency
 from evalkit.stats.outline import Outline
 from evalkit.stats.summary import summarise_outlines
 from evalkit.stats.tags import summarise_tags
+from evalkit.stats.wrong_steps import WrongSteps
 
 
 @dataclass
@@ -45,7 +47,11 @@ class Totals:
     """It keeps no attempt. `skipped` counts those never made, as every judge skips their case."""
 
     def __init__(
-        self, attempts: Iterable[Attempt], skipped: int = 0, roster: Roster | None = None
+        self,
+        attempts: Iterable[Attempt],
+        skipped: int = 0,
+        roster: Roster | None = None,
+        team: Team | None = None,
     ) -> None:
         self.outlines: list[Outline] = []
         self.contents: dict[str, str] = {}
@@ -56,6 +62,7 @@ class Totals:
         """What answered the tool calls. `None` is the tool itself."""
         self.conversations = Conversations()
         self.coverage = Coverage(roster)
+        self.wrong_steps = WrongSteps(team or Team())
         self.crash_types: set[str] = set()
         self.error_causes: Counter[str] = Counter()
         self.error_kinds: set[ErrorKind | None] = set()
@@ -71,6 +78,7 @@ class Totals:
         self.outlines.append(outline)
         self.conversations.add(attempt)
         self.coverage.add(attempt.transcript)
+        self.wrong_steps.add(attempt)
         if case.id not in self.questions:
             self.questions[case.id] = case.question
         if attempt.graded:

@@ -6,6 +6,7 @@ from copy import deepcopy
 from typing import Any, TypeVar
 
 from evalkit._util.redaction import redact
+from evalkit.core.route import Team
 from evalkit.core.usage import Role, Usage
 from evalkit.core.verdict import Attempt
 from evalkit.stats.outline import Outline
@@ -104,7 +105,9 @@ class History:
         if exam is None:
             return Totals([])
         if exam.id not in self._totals or self._totals[exam.id][0] != exam:
-            totals = Totals(self.stream(exam), len(exam.skipped_attempts), self.manifest.roster)
+            version, roster = self.manifest.agent_version, self.manifest.roster
+            team = Team(version.texts if version else ())
+            totals = Totals(self.stream(exam), len(exam.skipped_attempts), roster, team)
             self._totals[exam.id] = exam, totals
         return self._totals[exam.id][1]
 

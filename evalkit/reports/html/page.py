@@ -23,6 +23,7 @@ from evalkit.reports.scoreboard import (
 )
 from evalkit.reports.sections import Content, list_bundled, list_contents
 from evalkit.reports.trend import find_trend, list_flipping
+from evalkit.reports.wrong_steps import tabulate_wrong_steps
 from evalkit.stats.latency import Latency
 from evalkit.stats.summary import Summary
 from evalkit.store.folder import RunFolder
@@ -135,6 +136,7 @@ def _exam(
     )
     if exam.unchecked:
         answer = render("unchecked.html", notice=describe_unchecked(exam.unchecked)) + answer
+    answer += render("notes.html", contents=tabulate_wrong_steps(totals.wrong_steps))
     answer = (
         cases.render_critical(totals.critical_failures) + answer + cases.render_tags(totals.tags)
     )
