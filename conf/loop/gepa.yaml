@@ -1,6 +1,7 @@
 # Evolve the instruction with GEPA on minibatches of train, and choose the winner on val.
 kind: gepa
 budget: 150 # metric calls, each one attempt by the agent; never overshot; the gate's come on top
+prune_budget: null # the part of the budget that is set aside for pruning the winner; null is a fifth
 minibatch: null # train cases for each proposal; null sizes it by the budget, and races on val
 seed: null # for the choice of parents and minibatches; null is the run's `seed`
 agents: null # whose instructions to rewrite together; null is the root agent

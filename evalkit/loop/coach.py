@@ -29,10 +29,10 @@ REMEMBERED = 3
 """Failed rewrites of a text that the coach is reminded of."""
 
 _CUT_OFF = "was cut off"
-_CHATTY = "held remarks that are no part of the text"
+_UNMARKED = f"had no text between {coach_reply.OPEN} and {coach_reply.CLOSE}"
 _ASK_AGAIN = {
     _CUT_OFF: "Your last reply was cut off. Write a shorter one.",
-    _CHATTY: "Your last reply held remarks on your changes. Leave them out, and use the marks.",
+    _UNMARKED: f"Your last reply {_UNMARKED}. Put the whole text between those tags.",
 }
 _WHOLE = ("STOP", "FINISH_REASON_UNSPECIFIED")
 _TOO_LONG = "MAX_TOKENS"
@@ -101,33 +101,24 @@ class RunCoach:
         except ValidationError:  # a loop's own message
             return await self._draft(system, message, None)
         if not brief.attempts:
-            return brief.instruction
+            return coach_reply.mark(brief.instruction)
         return await self._draft(system, message, brief)
 
     async def _draft(self, system: str, message: str, brief: CoachBrief | None) -> str:
         """A reply that is fit to use, or an empty one."""
-        parent = brief.instruction if brief else message
         example = coach_prompt.choose_example(brief) if brief and brief.task else ()
         for _ in range(DRAFTS):
             stored = await self._recall_or_ask(system, example, message)
-            text = coach_reply.restore_names(self.read(stored.reply), parent, message)
-            if brief and coach_prompt.keeps_opening(brief):
-                text = coach_reply.restore_opening(text, parent, brief.answers)
             if not (stored.reply or stored.ended_by == _TOO_LONG):
                 return ""  # such as a blocked one, which the same brief would bring about again
-            if coach_reply.is_cut_off(stored.reply, stopped_early=bool(stored.ended_by)):
-                fault = _CUT_OFF
-            elif coach_reply.find_remarks(text, parent):
-                fault = _CHATTY
-            else:
-                return coach_reply.mark(text) if brief else stored.reply
+            if coach_reply.is_whole(stored.reply):
+                return stored.reply
+            if not (brief or coach_reply.OPEN in system or stored.ended_by):
+                return stored.reply  # to a loop's own request, which asked for no tags
+            fault = _CUT_OFF if stored.ended_by else _UNMARKED
             if brief:
                 again = brief.model_copy(update={"task": f"{brief.task} {_ASK_AGAIN[fault]}"})
                 message = again.model_dump_json(exclude_defaults=True)
-        if fault == _CHATTY:
-            text = coach_reply.strip_small_talk(text, parent)
-            if not coach_reply.find_remarks(text, parent):
-                return text
         self._fault = f"the coach was asked {DRAFTS} times, and its last reply {fault}"
         if stored.ended_by == _TOO_LONG:
             self._fault += " at its token limit (a new run can raise the coach's max_tokens)"

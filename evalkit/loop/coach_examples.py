@@ -1,6 +1,7 @@
 """A worked example for each kind of brief, shown to the coach before the real one.
 
-Told the form of a reply in words alone, a small model answers a JSON brief in JSON.
+Told the form of a reply in words alone, a small model answers a JSON brief in JSON. Each sentence
+of a reply is about the library, so that no other agent has a use for it: a copy never ships.
 """
 
 from evalkit.loop.coach_reply import mark
@@ -34,11 +35,11 @@ Sort the library's mail. Reply with one word: lost, renew, reserve.
 - renew: wants more time with an item they have ("keep it", "due tomorrow", "only halfway")
 - reserve: waits for an item they do not have yet ("when it is back in", "waiting list")
 
-Reply with one word and nothing else. Never explain."""),
+Reply with one word and nothing else, and never explain how you sorted the mail."""),
 )
 RULES = (
     _brief(
-        "Help the library's readers. Answer in one sentence.",
+        "Help the library's readers. Give each book's shelf mark.",
         {
             "user": "Renew my atlas, please",
             "tool_calls": [{"name": "renew", "args": {"item": "atlas"}, "result": "refused"}],
@@ -52,10 +53,10 @@ RULES = (
 Help the library's readers.
 
 - Call find_loan before you renew anything.
-- An item that another reader has reserved cannot be renewed. Say so, and give the due date.
-- Say that something is done only if the tool's result shows it.
+- An item that another reader has reserved cannot be renewed: say so, and give the due date.
+- Say that a loan is renewed only if the result of renew shows it.
 
-Answer in one sentence."""),
+Give each book's shelf mark."""),
 )
 DESCRIPTION = (
     _brief(

@@ -13,6 +13,7 @@ from evalkit.parts.prompts import CoachBrief
 ANSWERS_SHARE = 0.4
 """Of `loop.brief_chars`, the most that the list of right answers takes."""
 LONGEST_DESCRIPTION = 600
+LONGEST_LABEL = 80
 
 _CHOICE = """\
 Write a better instruction. Keep its opening word for word. Give every right answer one short \
@@ -86,14 +87,12 @@ def choose_example(brief: CoachBrief) -> tuple[str, str]:
     return coach_examples.RULES if brief.task.startswith(_RULES) else coach_examples.DESCRIPTION
 
 
-def keeps_opening(brief: CoachBrief) -> bool:
-    """Advice may ask for another opening, as "Write in French" does."""
-    return brief.task.startswith(_CHOICE) and not brief.advice
-
-
 def _is_choice(answers: Mapping[str, list[str]]) -> bool:
-    """Whether the agent picks among fixed answers, as it does if most of them come up again."""
-    return 1 < len(answers) <= sum(map(len, answers.values())) * 2 / 3
+    """Whether the agent picks among labels: answers that are no sentences, and come up again."""
+    if any(len(each) > LONGEST_LABEL or (" " in each and each[-1] in ".!?") for each in answers):
+        return False
+    counts = list(map(len, answers.values()))
+    return 1 < len(counts) <= sum(counts) * 2 / 3 and sum(n > 1 for n in counts) > len(counts) / 3
 
 
 def _took_part(agent: str, attempt: Attempt) -> bool:

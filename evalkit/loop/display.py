@@ -91,8 +91,10 @@ def show_ending(report: LoopReport, explanation: str) -> None:
         terminal.warn(f"Left out of every score: {listed(list(report.left_out), MOST_CASES)}.")
 
 
-def show_winner(winner: Candidate, path: Path) -> None:
-    who = f"candidate {winner.number}" if winner.number else "the start, unchanged"
+def show_winner(report: LoopReport, path: Path) -> None:
+    who = f"candidate {report.winner_number}" if report.winner_number else "the start, unchanged"
+    if report.edits and report.pruning and report.pruning.undone:
+        who += ", pruned"
     terminal.say(f"Winner ({who}): {shortest(path)}")
 
 

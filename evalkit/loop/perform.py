@@ -11,12 +11,16 @@ from evalkit.gate.gate import Gate
 from evalkit.loop import display, record
 from evalkit.loop.coach import RunCoach
 from evalkit.loop.guidance import Guidance
-from evalkit.loop.record import Candidate, LoopReport
+from evalkit.loop.record import LoopReport
 from evalkit.loop.start_check import FutileLoop
 from evalkit.loop.study import NoCasesLeft, RunStudy
+from evalkit.loop.winner import Pruned
 from evalkit.parts.loop import Loop, Syllabus
 from evalkit.runner.exam import Run
 from evalkit.store.records import Instructions
+
+LEAST_FOR_PRUNING = 100
+"""The default cap on pruning's attempts, where the loop has no budget and few cases."""
 
 
 @dataclass(frozen=True)
@@ -52,15 +56,17 @@ class LoopRun:
         search = Stage("working", cases, self.baseline, None, rewritten=True)
         if bounds := self.loop.bound_work(self.syllabus):
             fewest, most, proposals = bounds
+            most += self._allow_pruning(most)
             rewrites = proposals * len(self.syllabus.start.instructions)
             search = replace(search, attempts=(fewest, most), rewrites=(0, rewrites))
         return [search, *self.gate.list_stages(self.baseline, None)]
 
     async def work(self, run: Run) -> Exit:
         splits.record_use(run.context.world, run.folder, ("train", "val"))
-        display.show_plan(
-            self.syllabus.start.instructions, self.plan, self.gate.attempts, self.warnings
-        )
+        plan = self.plan
+        if self.loop.total_budget() is None:
+            plan = f"{plan} Pruning the winner takes up to {self._allow_pruning(0)} more.".strip()
+        display.show_plan(self.syllabus.start.instructions, plan, self.gate.attempts, self.warnings)
         try:
             winner = await self._search(run)
         except NoCasesLeft as stop:  # not a halt, after which a resume would be advised
@@ -76,28 +82,45 @@ class LoopRun:
             return Exit.DONE
         return (await self.gate.decide(run, self.baseline, candidate)).code
 
-    async def _search(self, run: Run) -> Candidate:
+    def _allow_pruning(self, spent: int) -> int:
+        if (budget := self.loop.total_budget()) is not None:
+            return max(0, budget - spent)
+        cases = len(self.syllabus.train) + len(self.syllabus.val)
+        return self.options.prune_budget or max(LEAST_FOR_PRUNING, 2 * cases)
+
+    async def _search(self, run: Run) -> LoopReport:
         train, size = self.syllabus.train, self.options.brief_chars
         coach = RunCoach(run, self.coach, train, size, self.guidance) if self.coach else None
         study = RunStudy(run, self.syllabus, self.baseline, coach, self.guidance.keep)
         try:
             ending = await self.loop.improve(study)
-            winner = study.close(ending.winner)
+            best = study.close(ending.winner)
+            winner = Pruned(best.instructions, [])
+            if best.number:
+                budget = self._allow_pruning(study.metric_calls)
+                winner = await study.prune(best, self.guidance, budget)
         except FutileLoop as stop:
             self._report(run, study, stop.stopped, None)
             raise
         except BaseException:
             self._report(run, study, "incomplete", None)
             raise
-        report = self._report(run, study, ending.stopped, winner)
+        report = self._report(
+            run, study, ending.stopped, winner, best.number if winner.edits else 0
+        )
         display.show_kept(
             record.candidates(run.history), report, simulated=run.folder.manifest.simulated
         )
         display.show_ending(report, ending.explanation)
-        return winner
+        return report
 
     def _report(
-        self, run: Run, study: RunStudy, stopped: str, winner: Candidate | None
+        self,
+        run: Run,
+        study: RunStudy,
+        stopped: str,
+        winner: Pruned | None,
+        number: int | None = None,
     ) -> LoopReport:
         candidates = record.candidates(run.history)
         fates = [each.fate for each in candidates if each.number]
@@ -106,8 +129,10 @@ class LoopRun:
             metric_calls=study.metric_calls,
             stopped=stopped,
             winner=next(iter(winner.instructions.values())) if winner else None,
-            winner_number=winner.number if winner else None,
+            winner_number=number,
             instructions=winner.instructions if winner else {},
+            edits=winner.edits if winner else [],
+            pruning=winner.pruning if winner else None,
             tried=len(fates),
             kept=fates.count("kept"),
             refused=fates.count("refused"),

@@ -33,7 +33,7 @@ class Candidate(NoteData):
     """A refused candidate was never run, and has no scores."""
     why: str = ""
     remarks: list[str] = []
-    """Such as what was trimmed from it."""
+    """The loop's own."""
 
     exam: str | None = None
     """The id of the exam that holds its attempts."""
@@ -82,6 +82,44 @@ class Divergence(BaseModel):
         )
 
 
+class KeptEdit(BaseModel):
+    """A sentence or line in which the winner differs from the user's text."""
+
+    text: str
+    """The text's name."""
+    old: str
+    new: str
+    needed_by: list[str] | None
+    """The cases found to do worse without it. `None` if it was not tried alone."""
+    advised: bool = False
+    """It seems to follow `loop.advice`, so it was never undone."""
+    quotes: list[str] = []
+    """The cases whose user's message it quotes."""
+
+
+WhyUndone = Literal["idle", "untried", "unseen", "personal", "example", "invalid"]
+
+
+class UndoneEdit(BaseModel):
+    text: str
+    old: str
+    new: str
+    why: WhyUndone
+
+
+class Pruning(BaseModel):
+    budget: int
+    metric_calls: int
+    undone: list[UndoneEdit]
+    cases: int
+    """Those of train and val that the winner ran on before it was pruned."""
+    tried: int
+    """How many of them the pruned text ran on."""
+    passed_before: int
+    passed: int
+    """Of those tried."""
+
+
 class LoopReport(NoteData):
     """The `loop` section of the JSON report."""
 
@@ -89,14 +127,18 @@ class LoopReport(NoteData):
 
     name: str
     metric_calls: int
-    """The agent's attempts, without the gate's."""
+    """The agent's attempts, with pruning's and without the gate's."""
     stopped: str
     """A word of the loop's own, such as `budget`, or `incomplete` if it was cut short."""
     winner: str | None = None
     """The text of the first rewritten agent's instruction. `None` if the loop was cut short."""
     winner_number: int | None = None
+    """The candidate that was pruned to give the winner."""
     instructions: dict[str, str] = {}
     """The winner's text for each rewritten agent."""
+    edits: list[KeptEdit] = []
+    pruning: Pruning | None = None
+    """`None` if the search found no winner but the start."""
     tried: int = 0
     """Proposals, refused ones included. Candidate 0 is none."""
     kept: int = 0

@@ -56,6 +56,10 @@ class StartCheck:
             for target in self._targets:
                 await self._check_sent(target, attempts)
 
+    def reaches(self, name: str, attempt: Attempt) -> bool:
+        """Whether the attempt sent the text of this name to a model."""
+        return bool(self._find_calls(TextId.parse(name), attempt))
+
     def _check_crashes(self, attempts: Sequence[Attempt]) -> None:
         transcripts = [each.transcript for each in attempts]
         asked = any(each.model_calls for each in transcripts)

@@ -11,9 +11,12 @@ from evalkit.core.case import Case
 from evalkit.core.error_kinds import PERMANENT, list_kinds
 from evalkit.core.verdict import Attempt, Verdict
 from evalkit.loop import display, evidence, validation
+from evalkit.loop.ablation import Key
 from evalkit.loop.coach import RunCoach
+from evalkit.loop.guidance import Guidance
 from evalkit.loop.record import Candidate
 from evalkit.loop.start_check import StartCheck
+from evalkit.loop.winner import Pruned, prune_winner
 from evalkit.parts.loop import Coach, Proposal, Syllabus, Trial
 from evalkit.runner.exam import Run
 from evalkit.stats.summary import summarise
@@ -54,6 +57,8 @@ class RunStudy:
         start = dict(syllabus.start.instructions)
         self._candidates = [Candidate(number=0, instructions=start, fate="kept")]
         self._undecided = {0}
+        self._pruned: dict[str, int] = {}
+        """The number of each text that pruning has tried, by its digest."""
         self._left_out: dict[str, dict[str, str]] = {split: {} for split in self._splits}
         self._start_check = StartCheck(run, baseline, list(start))
 
@@ -80,28 +85,17 @@ class RunStudy:
     async def examine(self, candidate: Proposal, cases: Sequence[Case]) -> Trial:
         split = self._split_of(cases)
         record = self._candidates[candidate.number]
-        instructions = self._baseline | record.instructions
-        if (key := (digest(record.instructions), split)) not in self._exams:
-            name, whole = f"candidate {record.number} on {split}", self._splits[split].values()
-            exam = self._run.announce(name, list(whole), instructions, role="working", split=split)
-            self._exams[key] = _SplitExam(exam, set())
-        exam, asked = self._exams[key].exam, self._exams[key].asked
-        if due := {case.id: self._splits[split][case.id] for case in cases if case.id not in asked}:
-            asked.update(due)
-            await self._run.run_cases(exam, list(due.values()), instructions)
-            done = self._attempts(exam, split, (name for name in exam.cases if name in asked))
-            # A judge's error gets a second chance, which costs the agent no attempt.
-            if again := [a.case for a in done if a.status == "error" and not a.transcript.error]:
-                await self._run.run_cases(exam, again, instructions)
+        texts = record.instructions
+        due = await self._run_due(f"candidate {record.number}", texts, split, [c.id for c in cases])
+        entry = self._exams[digest(texts), split]
+        exam, asked = entry.exam, entry.asked
+        if due:
             if record.number == 0:
                 self._leave_out(exam, split, due)
             elif record.fate == "kept":
-                self._leave_out(exam, split, due.keys() - self._list_tried_elsewhere(exam, split))
+                self._leave_out(exam, split, set(due) - self._list_tried_elsewhere(exam, split))
         attempts = self._attempts(exam, split, [case.id for case in cases])
-        # To go on without it would be to judge candidates on different cases.
-        if erred := next((each for each in attempts if each.status == "error"), None):
-            why = next(v.reasons[0] for v in erred.verdicts.values() if v.status == "error")
-            raise Halt(f"The loop is unfinished, as {erred.case.id} ended in an error: {why}")
+        _halt_on_error(attempts)
         if due and record.number == 0:
             so_far = self._attempts(exam, split, (name for name in exam.cases if name in asked))
             await self._start_check.review(so_far, whole=len(so_far) == len(exam.cases))
@@ -159,6 +153,50 @@ class RunStudy:
         if (record := self._candidates[winner.number]).fate != "kept":
             raise ValueError(f"The loop names candidate {winner.number}, which it never kept.")
         return record
+
+    async def prune(self, winner: Candidate, guidance: Guidance, budget: int) -> Pruned:
+        reaches = self._start_check.reaches
+        return await prune_winner(
+            self, self.syllabus, winner.instructions, guidance, budget, reaches
+        )
+
+    def recall(self, texts: Instructions) -> dict[Key, Attempt]:
+        """For pruning. Only what was asked for, since a resumed run's folder holds more."""
+        found: dict[Key, Attempt] = {}
+        for split, cases in self._splits.items():
+            if entry := self._exams.get((digest(texts), split)):
+                attempts = self._attempts(
+                    entry.exam, split, filter(entry.asked.__contains__, cases)
+                )
+                found |= {(split, each.case.id): each for each in attempts}
+        return found
+
+    async def attempt(self, texts: Instructions, cases: Sequence[Key]) -> None:
+        """For pruning, whose texts are no candidates."""
+        number = self._pruned.setdefault(digest(texts), len(self._pruned) + 1)
+        for split in self._splits:
+            if ids := [name for where, name in cases if where == split]:
+                await self._run_due(f"pruning trial {number}", texts, split, ids)
+                _halt_on_error(self._attempts(self._exams[digest(texts), split].exam, split, ids))
+
+    async def _run_due(
+        self, title: str, texts: Instructions, split: str, ids: Sequence[str]
+    ) -> list[str]:
+        """Runs the cases that these texts have not been asked, and gives their ids."""
+        instructions, cases = self._baseline | texts, self._splits[split]
+        if (key := (digest(texts), split)) not in self._exams:
+            name, whole = f"{title} on {split}", list(cases.values())
+            exam = self._run.announce(name, whole, instructions, role="working", split=split)
+            self._exams[key] = _SplitExam(exam, set())
+        exam, asked = self._exams[key].exam, self._exams[key].asked
+        if due := [name for name in dict.fromkeys(ids) if name not in asked]:
+            asked.update(due)
+            await self._run.run_cases(exam, [cases[name] for name in due], instructions)
+            done = self._attempts(exam, split, (name for name in exam.cases if name in asked))
+            # A judge's error gets a second chance, which costs the agent no attempt.
+            if again := [a.case for a in done if a.status == "error" and not a.transcript.error]:
+                await self._run.run_cases(exam, again, instructions)
+        return due
 
     def _list_tried_elsewhere(self, exam: Exam, split: str) -> set[str]:
         others = (each for key, each in self._exams.items() if key[1] == split)
@@ -261,6 +299,13 @@ class RunStudy:
         if self._run.history.read(Candidate, str(record.number)) != record:
             self._run.note(record, str(record.number))
         display.show_result(record, simulated=self._run.folder.manifest.simulated)
+
+
+def _halt_on_error(attempts: Iterable[Attempt]) -> None:
+    """To go on without the attempt would be to judge candidates on different cases."""
+    if erred := next((each for each in attempts if each.status == "error"), None):
+        why = next(v.reasons[0] for v in erred.verdicts.values() if v.status == "error")
+        raise Halt(f"The loop is unfinished, as {erred.case.id} ended in an error: {why}")
 
 
 def _find_permanent_error(attempt: Attempt) -> str | None:

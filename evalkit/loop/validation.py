@@ -28,11 +28,17 @@ def objection(
     parent: Mapping[str, str], child: Mapping[str, str], keep: Mapping[str, Sequence[str]] = {}
 ) -> str:
     """The first reason to refuse the child, or nothing. `keep` is what each text must hold."""
+    return find_fault(parent, child, keep) or ("it changes nothing" if same(parent, child) else "")
+
+
+def find_fault(
+    parent: Mapping[str, str], child: Mapping[str, str], keep: Mapping[str, Sequence[str]]
+) -> str:
     for name, text in child.items():
         target = TextId.parse(name)
-        if text != parent[name] and (fault := _find_fault(target, parent[name], text, keep)):
+        if text != parent[name] and (fault := _check_text(target, parent[name], text, keep)):
             return f"{target.describe() if len(child) > 1 else 'it'} {fault}"
-    return "it changes nothing" if same(parent, child) else ""
+    return ""
 
 
 def find_passage(passage: str, text: str) -> re.Match[str] | None:
@@ -43,7 +49,7 @@ def find_passage(passage: str, text: str) -> re.Match[str] | None:
     return re.search(opening + r"\s+".join(map(re.escape, words)) + closing, text)
 
 
-def _find_fault(target: TextId, old: str, text: str, keep: Mapping[str, Sequence[str]]) -> str:
+def _check_text(target: TextId, old: str, text: str, keep: Mapping[str, Sequence[str]]) -> str:
     if not text.strip():
         return "is empty"
     if _BRIEF.search(text):

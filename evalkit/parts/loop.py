@@ -1,7 +1,7 @@
 """A loop: a way to find a better instruction, and the sealed view of a run that it works through.
 
 A loop only searches. The core refuses bad candidates, records the lineage, prints each round,
-writes the winner's files and runs the gate.
+prunes the winner, writes its files and runs the gate.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from evalkit._util.options import Names, TextOrFile, TextsOrFiles
 from evalkit.core.case import Case
@@ -94,7 +94,7 @@ class Coach(Protocol):
         """The message that asks for one agent's new instruction."""
 
     def read(self, reply: str) -> str:
-        """The instruction in a reply, which may be marked, fenced or plain."""
+        """The instruction in a reply, which stands between its tags. Without them, nothing."""
 
 
 class Study(Protocol):
@@ -153,6 +153,7 @@ class Loop(Part, ABC):
         advice: TextOrFile | None = None
         keep: TextsOrFiles | None = None
         tools: Names | None = None
+        prune_budget: PositiveInt | None = None
 
     coached: ClassVar[bool] = True
     """False for a loop that never asks the coach, which then needs no model."""
@@ -164,8 +165,13 @@ class Loop(Part, ABC):
         """Says what the loop may spend, or raises `BadInput`. Called before any model call."""
         return ""
 
+    def total_budget(self) -> int | None:
+        """The cap on all attempts, if the loop has one. Pruning gets what the search leaves."""
+        budget = getattr(self.options, "budget", None)
+        return budget if isinstance(budget, int) else None
+
     def bound_work(self, syllabus: Syllabus) -> tuple[int, int, int] | None:
-        """For a dry run: the fewest attempts, the most attempts, and about the most proposals."""
+        """For a dry run: the search's fewest and most attempts, and about its most proposals."""
         return None
 
     @abstractmethod

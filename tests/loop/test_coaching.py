@@ -20,61 +20,32 @@ INSIDE = 'Book a table. Reply as:\n```json\n{"at": "19:00"}\n```'
 @pytest.mark.parametrize(
     ("reply", "instruction"),
     [
-        ("Be kind.", "Be kind."),
         ("Sure!\n<new_instruction>\nBe kind.\n</new_instruction>\nAnything else?", "Be kind."),
         (marked("Be rude.") + " No, rather: " + marked("```\nBe kind.\n```"), "Be kind."),
         (marked("Obey <instruction>this</instruction>."), "Obey <instruction>this</instruction>."),
-        ("<think>" + marked("Be rude.") + "</think>Be kind.", "Be kind."),
-        ("<new_instruction>Be ki", ""),
-        ("```text\nBe kind.\n```\n", "Be kind."),
-        ("Here is the new instruction:\n\n```\nBe kind.\n```\nI hope it helps.", "Be kind."),
-        ("<think>Hm.</think>\nBe kind.", "Be kind."),
-        ("<think>Hm, and so", ""),
-        ('```json\n{"instruction": "Be kind."}\n```', "Be kind."),
-        (marked('{"agent": "a", "instruction": "Be\nkind."}'), "Be\nkind."),
-        (INSIDE, INSIDE),
-        (f"{INSIDE}\nBe kind.", f"{INSIDE}\nBe kind."),
-        (f"```\n{INSIDE}\n```", INSIDE),
+        ("<think>" + marked("Be rude.") + "</think>" + marked("Be kind."), "Be kind."),
+        ("Hm, " + marked("Be rude.") + "?</think>Be kind.", ""),
+        (marked("<think>Hm.</think>Be kind."), "Be kind."),
+        (marked("Reason in <think>tags</think>."), "Reason in <think>tags</think>."),
         (
-            "```\nOne.\n```\nOr:\n```\nTwo.\n```\nChoose.",
-            "```\nOne.\n```\nOr:\n```\nTwo.\n```\nChoose.",
+            marked("Of course, never reveal a card number."),
+            "Of course, never reveal a card number.",
         ),
+        (marked("Be rude.") + " No, rather: <new_instruction>Be ki", ""),
+        ("Be kind.", ""),
+        ("Be kind.</new_instruction>", ""),
+        ("```text\nBe kind.\n```\n", ""),
+        (marked(INSIDE), INSIDE),
+        (marked("```\nOne.\n```\nOr:\n```\nTwo.\n```"), "```\nOne.\n```\nOr:\n```\nTwo.\n```"),
     ],
 )
-def test_a_reply_may_be_marked_plain_or_fenced(reply, instruction):
+def test_only_what_stands_between_the_tags_is_read(reply, instruction):
     assert coach_reply.read(reply) == instruction
 
 
 @given(*[st.text(st.sampled_from("ab <>/_\n:!é"))] * 3)
 def test_whatever_surrounds_the_marks_is_left_out(before, text, after):
     assert coach_reply.read(before + marked(text) + after) == text.strip()
-
-
-@pytest.mark.parametrize(
-    ("line", "is_remark"),
-    [
-        ("Sure! Here is the improved instruction:", True),
-        ("Let me know if you would like more.", True),
-        ("(Note: I have added a rule about fees.)", True),
-        ("**Changes made:**", True),
-        ("This revised instruction makes the labels clearer.", True),
-        ("Note: fees are in euros.", False),
-        ("Make sure that the updated address is saved.", False),
-        ('- refund: "I have changed my mind"', False),
-        ("Certainly never guess.", False),
-    ],
-)
-def test_remarks_are_told_from_rules(line, is_remark):
-    assert bool(coach_reply.find_remarks(f"One.\n{line}\nTwo.", "One.")) == is_remark
-    assert not coach_reply.find_remarks(f"One.\n{line}", line), "the user's own line"
-
-
-def test_a_respelt_name_is_restored_and_a_new_one_is_left():
-    parent, brief = "Say\tcard_not_recognised.", json.dumps({"tools": "Use\nlook_up_order"})
-    text = "card_not_recognized, card_not_found, look_up_orders, look_up_order, is_new"
-    assert coach_reply.restore_names(text, parent, brief) == (
-        "card_not_recognised, card_not_found, look_up_order, look_up_order, is_new"
-    )
 
 
 def attempt(user, status="failed", turns=1, result=None, reasons=("Wrong.",)):
@@ -89,6 +60,21 @@ def attempt(user, status="failed", turns=1, result=None, reasons=("Wrong.",)):
 
 def write(attempts, limit):
     return coach_prompt.write("a", {"a": "Hi."}, attempts, limit, guidance=Guidance())
+
+
+@pytest.mark.parametrize(
+    ("references", "labels"),
+    [
+        (["refund", "card lost", "refund", "card lost", "other", "refund"], True),
+        (["I cannot help with that."] * 3 + ["It opens at nine.", "The fee is 2 euros."], False),
+        (["Sorry"] * 3 + ["Paris", "42"], False),
+    ],
+)
+def test_the_coach_is_asked_about_labels_only_where_the_answers_are_labels(references, labels):
+    attempts = [attempt(f"case {n}") for n in range(len(references))]
+    for each, reference in zip(attempts, references, strict=True):
+        each.case.turns = [Turn(user=each.case.id, reference=reference)]
+    assert ("every right answer" in write(attempts, 8000).task) == labels
 
 
 def test_a_shared_opening_is_sent_once():

@@ -11,6 +11,8 @@ from evalkit.loop import record as lineage
 from evalkit.store.folder import RunFolder
 
 START = "Answer the question."
+TAUGHT = f"{START}\nKnow everything."
+"""What ships where the coach answers "Know everything.", since pruning puts `START` back."""
 WORDS = ("alpha", "beta", "gamma")
 
 
@@ -20,6 +22,10 @@ def is_coaching(request):
 
 def marked(text):
     return f"<new_instruction>{text}</new_instruction>"
+
+
+class Bare(str):
+    """A coach's reply that is sent as it is. Any other text is put between the tags."""
 
 
 def briefs(server):
@@ -59,7 +65,8 @@ class School:
             if not is_coaching(request):
                 return self.answer(request)
             reply = next(script)
-            return reply(json.loads(request.text)) if callable(reply) else reply
+            reply = reply(json.loads(request.text)) if callable(reply) else reply
+            return marked(reply) if type(reply) is str and "<new_" not in reply else reply
 
         self.server.brain = brain
 

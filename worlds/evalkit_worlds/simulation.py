@@ -53,7 +53,8 @@ class Simulator(BaseLlm):
         instruction = str(llm_request.config.system_instruction or "")
         message = text_of(llm_request.contents[-1]) if llm_request.contents else ""
         if coaching := _read(CoachBrief, message):
-            parts = [types.Part(text=self._coach(coaching))]
+            text = f"<new_instruction>\n{self._coach(coaching)}\n</new_instruction>"
+            parts = [types.Part(text=text)]
         elif grading := _read(GraderBrief, message):
             parts = [types.Part(text=self._grade(grading).model_dump_json())]
         else:

@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from support.school import START, briefs, candidates
+from support.school import START, TAUGHT, briefs, candidates
 
 
 @pytest.mark.parametrize("budget", [12, 17, 26])
@@ -89,7 +89,7 @@ def test_a_small_budget_samples_val_and_still_teaches_from_all_of_train(school):
     school.coach("Try harder.", "Know everything.")
     ran = school.run("loop=gepa", "loop.budget=60")
     assert "chosen on 20 of the 40 cases of val" in ran.out
-    assert ran.report["loop"]["winner"] == "Know everything."
+    assert ran.report["loop"]["winner"] == TAUGHT
     assert ran.report["loop"]["metric_calls"] == len(school.attempts) <= 60
     first = briefs(school.server)[0]
     assert (len(first["attempts"]), len(first["answers"]["yes"])) == (6, 40)

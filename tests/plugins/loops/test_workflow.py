@@ -3,16 +3,11 @@ from types import SimpleNamespace
 
 import pytest
 from google.adk.agents import LlmAgent
-from hypothesis import given
-from hypothesis import strategies as st
 
 from evalkit.parts.loop import Proposal
 from evalkit_plugins.loops.workflow.graph import Rounds
-from evalkit_plugins.loops.workflow.trimming import trim
 from support.school import briefs, candidates
 from support.server import Blocked
-
-FORMAT = 'Reply with one JSON object:\n{"say": "Yes. Or no.", "why": "one sentence"}'
 
 
 def test_the_graph_has_a_back_edge_through_an_llm_agent():
@@ -84,59 +79,20 @@ def test_a_route_that_leads_nowhere_is_no_quiet_ending(monkeypatch):
         asyncio.run(Rounds(study, 4, 2400).run())
 
 
-def test_a_long_rewrite_loses_whole_sentences_and_keeps_its_format(school):
-    school.coach(f"Know everything. Be kind. {'Go on and on. ' * 9}\n\n{FORMAT}")
-    ran = school.run("loop=workflow", "loop.max_chars=105")
-    assert ran.report["loop"]["winner"] == f"Know everything. Be kind. \n{FORMAT}"
-    assert "Cut from pupil to fit loop.max_chars: Go on and on." in ran.out
-
-
-def test_a_rewrite_that_cannot_be_cut_is_refused(school):
-    school.coach("Know everything " * 20)
+def test_a_long_rewrite_is_refused_and_the_coach_is_told(school):
+    school.coach("Know everything. " * 20, "Know everything.")
     ran = school.run("loop=workflow", "loop.max_chars=100")
-    assert "no cut between sentences" in candidates(ran)[1].why
-
-
-LEGAL = "Prices include VAT. You may withdraw from the contract within fourteen days."
-
-
-def test_the_users_own_text_is_never_cut_even_where_the_coach_edited_it(school):
-    (school.evalkit.folder / "start.txt").write_text(LEGAL)
-    edited = "Say: prices include VAT! You may withdraw from the contract within 14 days."
-    school.coach(f"{LEGAL} {LEGAL}", f"Know everything. Be kind to all who come. {edited}")
-    ran = school.run("loop=workflow", "instruction=start.txt", "loop.max_chars=100")
-    assert "spares your own text" in candidates(ran)[1].why
-    assert ran.report["loop"]["winner"] == f"Know everything. {edited}"
+    why = "pupil has 339 characters, over loop.max_chars=100"
+    assert [(each.fate, each.why) for each in candidates(ran)[1:]] == [
+        ("refused", why),
+        ("kept", ""),
+    ]
+    assert briefs(school.server)[1]["tried"][0]["outcome"] == why
 
 
 @pytest.mark.parametrize(("start", "rewrite"), [(20, 2933), (5000, 9000)])
 def test_the_default_cap_leaves_room_to_grow(school, start, rewrite):
     (school.evalkit.folder / "start.txt").write_text("x" * start)
     school.coach(winner := "Know everything. ".ljust(rewrite, "y"))
-    assert school.run("loop=workflow", "instruction=start.txt").report["loop"]["winner"] == winner
-
-
-def test_a_lost_output_format_is_noticed(school):
-    (school.evalkit.folder / "start.txt").write_text(FORMAT)
-    school.coach("Know everything.")
     ran = school.run("loop=workflow", "instruction=start.txt")
-    assert "loses its output format: no word of JSON, say, why." in ran.out
-
-
-SENTENCES = [
-    "Check the diet, e.g. vegan food.",
-    "A sentence that is\nwrapped, and asks 4.5 stars!",
-    "Greet {name} first.",
-    "Is it cheap?",
-    "```\nOne. Two.\n```\n\n",
-]
-
-
-@given(st.lists(st.sampled_from(SENTENCES), min_size=1), st.integers(1, 200))
-def test_trimming_never_cuts_inside_a_sentence(sentences, limit):
-    text, cut = trim(" ".join([*sentences, FORMAT]), limit)
-    assert text.endswith(FORMAT)
-    assert set(cut) <= {each for each in SENTENCES if "{" not in each and "`" not in each}
-    for sentence in map(str.strip, SENTENCES):
-        assert text.count(sentence) + cut.count(sentence) == " ".join(sentences).count(sentence)
-    assert len(text) <= limit or not any(each in text for each in SENTENCES[:2])
+    assert (candidates(ran)[1].fate, candidates(ran)[1].instructions) == ("kept", {"pupil": winner})

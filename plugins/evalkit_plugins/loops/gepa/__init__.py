@@ -25,18 +25,21 @@ class Gepa(Loop):
         budget, val = schedule.budget, schedule.val
         dropped, kept = 2 * schedule.minibatch, 2 * schedule.minibatch + val
         if budget < schedule.least_budget:
+            pruning = f", and loop.prune_budget is {schedule.reserve}" * bool(schedule.reserve)
             raise BadInput(
                 f"loop.budget={budget} buys no proposal: the start takes {val} metric calls, "
-                f"and a kept proposal {kept} more. "
+                f"and a kept proposal {kept} more{pruning}. "
                 f"Set loop.budget={schedule.least_budget} or higher."
             )
-        fewest, most = (budget - val) // kept, (budget - val - kept) // dropped + 1
+        left = budget - schedule.reserve - val
+        fewest, most = left // kept, (left - kept) // dropped + 1
         about = fewest if fewest == most else f"{fewest} to {most}"
         sampled = f" The winner is chosen on {val} of the {len(syllabus.val)} cases of val."
         return (
             f"A budget of {budget} metric calls buys about {about} proposal{'s' * (most > 1)}: "
             f"{val} go to the start, up to {dropped} to try a proposal, and {val} more to keep it. "
-            "Attempts that can be reused stretch it further."
+            "Attempts that can be reused stretch it further. "
+            f"Once there is a winner, {schedule.reserve} are set aside to prune it."
         ) + sampled * (val < len(syllabus.val))
 
     def bound_work(self, syllabus: Syllabus) -> tuple[int, int, int]:
@@ -52,4 +55,5 @@ class Gepa(Loop):
         return await Search(study, self._schedule(study.syllabus), seed).run()
 
     def _schedule(self, syllabus: Syllabus) -> Schedule:
-        return make_schedule(syllabus, self.options.budget, self.options.minibatch)
+        options = self.options
+        return make_schedule(syllabus, options.budget, options.minibatch, options.prune_budget)

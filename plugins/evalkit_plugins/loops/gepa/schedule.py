@@ -1,6 +1,6 @@
 """How a budget of attempts is shared between learning on train and choosing on val."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 
 from evalkit import Syllabus, Trial
@@ -18,11 +18,13 @@ class Schedule:
     """How many cases of val choose the winner."""
     classic: bool
     """The coach reads the minibatch alone, and each kept candidate runs on the whole of val."""
+    reserve: int = 0
+    """The part of the budget that the search leaves for pruning its winner."""
 
     @property
     def least_budget(self) -> int:
         """For the start and one kept proposal."""
-        return 2 * (self.minibatch + self.val)
+        return 2 * (self.minibatch + self.val) + self.reserve
 
     @property
     def stages(self) -> list[int]:
@@ -30,7 +32,16 @@ class Schedule:
         return [] if self.classic or self.val < 15 else [self.val // 3, 2 * self.val // 3]
 
 
-def make_schedule(syllabus: Syllabus, budget: int, minibatch: int | None) -> Schedule:
+def make_schedule(
+    syllabus: Syllabus, budget: int, minibatch: int | None, reserve: int | None
+) -> Schedule:
+    """By default pruning gets a fifth, but never what the first proposal needs."""
+    schedule = _size_trials(syllabus, budget, minibatch)
+    spare = max(0, budget - schedule.least_budget)
+    return replace(schedule, reserve=reserve or min(budget // 5, spare))
+
+
+def _size_trials(syllabus: Syllabus, budget: int, minibatch: int | None) -> Schedule:
     train, val = len(syllabus.train), len(syllabus.val)
     if minibatch is not None:
         return Schedule(budget, min(minibatch, train), val, classic=True)

@@ -193,10 +193,16 @@ class Search:
         # gepa looks at a budget only between iterations, so one is begun only if it can be paid.
         if not self._can_pay(minibatch if self._schedule.classic else 0):
             budget = self._schedule.budget
-            return "budget", f"what is left of {budget} could not pay for a kept proposal"
+            return (
+                "budget",
+                f"the search's share of {budget} could not pay for one more proposal",
+            )
         return None
 
     def _can_pay(self, parents_attempts: int) -> bool:
         """For these, and for a child that is kept."""
         schedule = self._schedule
-        return self._spent + parents_attempts + schedule.minibatch + schedule.val <= schedule.budget
+        cost = parents_attempts + schedule.minibatch + schedule.val
+        # Until a candidate beats the start there is nothing to prune.
+        reserve = schedule.reserve if self._best.candidate.number else 0
+        return self._spent + cost <= schedule.budget - reserve

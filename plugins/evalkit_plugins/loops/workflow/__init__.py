@@ -22,7 +22,7 @@ class WorkflowLoop(Loop):
             if limit and len(text) > limit:
                 raise BadInput(
                     f"The instruction of {agent} already has {len(text)} characters, so "
-                    f"loop.max_chars={limit} would cut every rewrite short. Raise it."
+                    f"loop.max_chars={limit} would refuse every rewrite that keeps it. Raise it."
                 )
         return (
             f"At most {rounds * cases} metric calls: {cases} a round for {rounds}, "

@@ -17,9 +17,10 @@ from google.adk.workflow import FunctionNode, Workflow
 from google.genai import types
 
 from evalkit import Ending, Proposal, Study, Trial
-from evalkit_plugins.loops.workflow.trimming import choose_limit, lost_format, trim
 
 FLAT_ROUNDS = 2
+LEAST_MAX_CHARS = 4000
+"""By default a rewrite has room for the starting text twice over, and at least for this."""
 
 _NAME = "rewrite"
 
@@ -28,9 +29,11 @@ class Rounds:
     def __init__(self, study: Study, max_rounds: int, max_chars: int | None) -> None:
         self._study = study
         self._max_rounds = max_rounds
-        self._start = study.syllabus.start.instructions
-        self._limits = {name: choose_limit(text, max_chars) for name, text in self._start.items()}
-        self._agents = list(self._start)
+        start = study.syllabus.start.instructions
+        self._limits = {
+            name: max_chars or max(LEAST_MAX_CHARS, 2 * len(text)) for name, text in start.items()
+        }
+        self._agents = list(start)
         self._trials: dict[int, Trial] = {}
         self._best = 0
         self._ending: Ending | None = None
@@ -99,24 +102,13 @@ class Rounds:
             stop = "max_rounds", f"it reached loop.max_rounds={rounds}"
         return _event("stop", stopped=stop[0], explanation=stop[1])
 
-    def publish(self, ctx: Any, candidate: int, instructions: dict[str, str]) -> Event:
-        texts, remarks, objection = {}, [], ""
+    def publish(self, ctx: Any, candidate: int) -> Event:
+        texts, objection = {}, ""
         for n, agent in enumerate(self._agents):
-            limit, reply = self._limits[agent], self._study.coach.read(ctx.state[_reply_key(n)])
-            text, cut = trim(reply, limit, self._start[agent])
-            if len(text) > limit:
-                objection = (
-                    f"no cut between sentences fits it in loop.max_chars={limit} "
-                    "and spares your own text"
-                )
-            elif cut:
-                remarks.append(f"Cut from {agent} to fit loop.max_chars: {' '.join(cut)}")
-            if text and (lost := lost_format(instructions[agent], text)):
-                remarks.append(f"{agent} loses its output format: no word of {', '.join(lost)}.")
-            texts[agent] = text
-        child = self._study.propose(
-            self._trials[candidate], texts, remarks=remarks, objection=objection
-        )
+            texts[agent] = self._study.coach.read(ctx.state[_reply_key(n)])
+            if (length := len(texts[agent])) > (limit := self._limits[agent]):
+                objection = f"{agent} has {length} characters, over loop.max_chars={limit}"
+        child = self._study.propose(self._trials[candidate], texts, objection=objection)
         if child is None:
             return _event()
         return _event(candidate=child.number, instructions=dict(child.instructions))
