@@ -125,7 +125,7 @@ def _may_hold_secret(json_text: str) -> bool:
 def _spellings() -> list[str]:
     """Longest first, so that no secret is left in part because it holds another."""
     secrets = secrets_in(os.environ) | _remembered
-    found = {spelling for secret in secrets for spelling in _spell(secret)}
+    found = {spelling for secret in secrets for spelling in spell(secret)}
     return sorted(found, key=lambda each: (-len(each), each))
 
 
@@ -144,7 +144,7 @@ def _is_ordinary(value: str) -> bool:
     return (words and not _KEY_PREFIX.match(value)) or os.path.exists(value)  # noqa: PTH110
 
 
-def _spell(secret: str) -> set[str]:
+def spell(secret: str) -> set[str]:
     """The forms in which a tool or an error message may have quoted it before evalkit sees it."""
     found = {secret, " ".join(secret.split())}
     for _ in range(2):  # as in the repr of an error that holds a JSON body

@@ -93,11 +93,11 @@ class A2a(Protocol):
             async with aclosing(updates):
                 async for update in updates:
                     for event in reply.read(MessageToDict(update)):
-                        yield self._parse(event)
+                        yield self.parse_event(event)
         except (A2AError, ParseError, ValueError) as error:
             raise Undelivered(f"the reply was an error: {shorten(error)}") from None
         for event in reply.finish():
-            yield self._parse(event)
+            yield self.parse_event(event)
         if not reply.is_adk and "calls" not in self.profile.unseen:
             raise Undelivered("its card is an ADK agent's, but its reply shows no events of ADK's")
 
@@ -106,9 +106,6 @@ class A2a(Protocol):
 
     async def delete(self, session: Handle) -> None:
         """A2A has no way to remove a conversation."""
-
-    def _parse(self, event: Json) -> Event:
-        return self.parse_event(json.dumps(event, ensure_ascii=False))
 
 
 def _as_given(named: str, given: str) -> str:

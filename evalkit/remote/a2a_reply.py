@@ -111,7 +111,7 @@ class Reply:
         found = {key: metadata.get(f"adk_{key}") for key in _FROM_ADK}
         event = {key: value for key, value in found.items() if isinstance(value, dict)}
         self._session.state |= event.get("actions", {}).get("stateDelta") or {}
-        read = list(filter(None, map(_read_part, parts)))
+        read = list(map(_read_part, parts))
         role = "user" if any("function_response" in each for each in read) else "model"
         waiting = [p for p in parts if (p.get("metadata") or {}).get("adk_is_long_running")]
         return event | {
@@ -135,12 +135,12 @@ def write_part(part: types.Part) -> Json:
     return {"data": value, "metadata": {"adk_type": kind}}
 
 
-def _read_part(part: Json) -> Json | None:
+def _read_part(part: Json) -> Json:
     metadata = part.get("metadata") or {}
     if "text" in part:
         return {"text": part["text"], "thought": bool(metadata.get("adk_thought"))}
     if "data" not in part:
-        return None
+        return {"file_data": {"mime_type": part.get("mediaType")}}
     if kind := metadata.get("adk_type"):
         return {kind: part["data"]}
     return {"text": json.dumps(part["data"], ensure_ascii=False)}

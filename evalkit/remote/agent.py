@@ -26,10 +26,15 @@ from evalkit.core.unseen import Unseen
 from evalkit.core.usage import Usage
 from evalkit.remote.connection import Undelivered
 from evalkit.remote.discovery import MEND_CREDENTIALS
-from evalkit.remote.protocol import Handle, Protocol
+from evalkit.remote.protocol import Handle, Profile, Protocol
 from evalkit.remote.turn import TurnReader
 from evalkit.store.agent_version import AgentVersion
 from evalkit.store.records import ModelInUse
+
+_ADDED_BY_ADK = {
+    *("transfer_to_agent", "set_model_response", "finish_task"),
+    *("adk_request_confirmation", "adk_request_credential", "adk_request_input"),
+}
 
 
 class RemoteAgent:
@@ -117,7 +122,8 @@ class _Session:
         self._handle = handle
 
     async def send(self, message: types.Content) -> AsyncGenerator[Event, None]:
-        agent, turn = self._agent, TurnReader(self._agent.outages)
+        agent = self._agent
+        turn = TurnReader(agent.protocol, agent.outages)
         events = turn.read(agent.protocol.send(self._handle, message))
         # Even where no call of its model shows, the agent is not free.
         agent.tracker.count("agent", Usage(cost_by_model={agent.in_use.name: None}))
@@ -146,15 +152,7 @@ class _Session:
         return dict(self._handle.state)
 
     def _note_hidden_work(self, event: Event) -> None:
-        profile = self._agent.profile
-        called = {call.name or "" for call in event.get_function_calls()}
-        hiding = sorted(called & profile.agent_tools)
-        # Such as a remote sub-agent, or a workflow whose nodes call tools themselves.
-        is_unlisted = profile.instructions and event.author not in profile.instructions
-        if is_unlisted and event.author != "user" and (event.content or event.output is not None):
-            hiding.append(event.author)
-        if hiding:
-            why = f"the server does not show what happens inside {hiding[0]}"
+        if why := _find_hidden_work(event, self._agent.profile):
             self.unseen.setdefault("inner_calls", why)
             self.unseen.setdefault("tokens", why)
 
@@ -178,3 +176,20 @@ class _Session:
         booked = {"calls": 1, "answered_by": answered_by}
         self._agent.tracker.count("agent", used.model_copy(update=booked))
         return True
+
+
+def _find_hidden_work(event: Event, profile: Profile) -> str | None:
+    """Why calls may have been made that no event names."""
+    called = {call.name or "" for call in event.get_function_calls()}
+    hiding = sorted(called & profile.agent_tools)
+    # Such as a remote sub-agent, or a workflow, which signs for its nodes, even silent ones.
+    *above, _ = (step.partition("@")[0] for step in event.node_info.path.split("/"))
+    has_worked = event.content or event.output is not None or event.author in above
+    if has_worked and event.author not in (*profile.instructions, "user"):
+        hiding.append(event.author)
+    if hiding:
+        return f"the server does not show what happens inside {hiding[0]}"
+    # The server lists a toolset outside any session, and without its prefix.
+    if unlisted := sorted(called - profile.tools.keys() - _ADDED_BY_ADK):
+        return f"the server does not list {unlisted[0]}, which may be an agent or a renamed tool"
+    return None

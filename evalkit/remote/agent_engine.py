@@ -29,6 +29,7 @@ _METHODS = (
 class AgentEngine(Protocol):
     title = "Agent Engine"
     sets = frozenset({"state"})
+    breaks_on_crash = True
 
     def __init__(self, connection: Connection, url: str, profile: Profile, engine: Any) -> None:
         super().__init__(connection, url, profile)
@@ -76,12 +77,12 @@ class AgentEngine(Protocol):
         with _explained():
             async with aclosing(events):
                 async for data in events:
-                    yield self.parse_event(json.dumps(data, ensure_ascii=False))
+                    yield self.parse_event(data)
 
     async def read(self, session: Handle) -> Json:
         with _explained():
             text = json.dumps(await self._engine.async_get_session(**_name(session)))
-        found: Json = parse_json(self.connection.credentials.mask(text), dict)
+        found: Json = self.connection.credentials.mask(parse_json(text, dict))
         return found
 
     async def delete(self, session: Handle) -> None:

@@ -74,11 +74,11 @@ class ApiServer(Protocol):
                     if not kind.isidentifier():
                         raise Undelivered(f"the stream ended in an error: {json.dumps(data)}")
                     raise Crashed(kind, said)
-                yield self.parse_event(text)
+                yield self.parse_event(data)
 
     async def read(self, session: Handle) -> Json:
         reply = await self.connection.get(self._locate(session.user, session.id))
-        found: Json = parse_json(self.connection.credentials.mask(reply.text), dict)
+        found: Json = self.connection.credentials.mask(parse_json(reply.text, dict))
         return found
 
     async def delete(self, session: Handle) -> None:
@@ -119,23 +119,24 @@ async def _read_stream(reply: httpx.Response) -> AsyncIterator[str]:
 
 def _read_profile(app: str, info: Json) -> Profile:
     agents = info.get("agents") or {}
-    tools = {
-        declared["name"]: declared
+    # Two agents may each have a tool of one name.
+    tools = [
+        declared
         for agent in agents.values()
         for tool in agent.get("tools") or ()
         for declared in tool.get("functionDeclarations") or ()
-    }
+    ]
     unseen: Unseen = {}
     # An older ADK declares an `AgentTool` with an input schema just as it does a function.
-    if not agents or any("parameters" in each for each in tools.values()):
+    if not agents or any("parameters" in each for each in tools):
         unseen["inner_calls"] = "the server does not tell which of its tools are agents"
     return Profile(
         name=app,
         unseen=unseen,
         instructions={name: each.get("instruction") or "" for name, each in agents.items()},
         description=info.get("description") or "",
-        tools=tools,
-        agent_tools=frozenset(name for name, each in tools.items() if _may_be_agent(each)),
+        tools={each["name"]: each for each in tools},
+        agent_tools=frozenset(each["name"] for each in tools if _may_be_agent(each)),
     )
 
 

@@ -1,6 +1,7 @@
 """The headers that say who is calling. Their values are masked wherever they turn up."""
 
 import asyncio
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -21,6 +22,7 @@ class Credentials:
     def __init__(self, options: AgentOptions, audience: str) -> None:
         """`audience` is the origin that an ID token is made out to."""
         self._secrets: set[str] = set()
+        """In each of their spellings."""
         self._fixed = {name: _read(name, each) for name, each in (options.headers or {}).items()}
         self._id_token = _find_id_token(audience) if options.auth else None
         self._refreshing = asyncio.Lock()
@@ -50,13 +52,15 @@ class Credentials:
             for each in {value, value.split()[-1]} - self._secrets:
                 named = _SECRET_HEADER.search(name) and len(each) >= _SHORTEST_SECRET
                 if named or redaction.secrets_in({"KEY": each}):
-                    self._secrets.add(each)
+                    self._secrets |= redaction.spell(each)
                     redaction.remember_value(each)
 
-    def mask(self, json_text: str) -> str:
-        """For what the agent sends, which a grader or a simulated user would pass on."""
-        echoed = any(each in json_text for each in self._secrets)
-        return redaction.redact_json(json_text) if echoed else json_text
+    def mask(self, data: Any) -> Any:
+        """For the JSON that the agent sends, which a grader or a simulated user would pass on."""
+        # Not the server's own text, in which any character may be escaped.
+        text = json.dumps(data, ensure_ascii=False) if self._secrets else ""
+        echoed = any(each in text for each in self._secrets)
+        return redaction.redact_data(data) if echoed else data
 
 
 def _read(header: str, variable: str) -> str:

@@ -61,6 +61,8 @@ class Protocol(ABC):
     title: ClassVar[str]
     sets: ClassVar[frozenset[str]] = frozenset()
     """The fields of a case, besides its turns, with which a session can begin."""
+    breaks_on_crash: ClassVar[bool] = False
+    """Whether an exception in the agent ends the stream as a dead server would."""
 
     def __init__(self, connection: Connection, url: str, profile: Profile) -> None:
         self.connection = connection
@@ -80,8 +82,8 @@ class Protocol(ABC):
     @abstractmethod
     async def delete(self, session: Handle) -> None: ...
 
-    def parse_event(self, text: str) -> Event:
-        text = self.connection.credentials.mask(text)
+    def parse_event(self, data: object) -> Event:
+        text = json.dumps(self.connection.credentials.mask(data), ensure_ascii=False)
         try:
             # The server's ADK may be newer than this one.
             event = Event.model_validate_json(text, extra="ignore")

@@ -8,9 +8,10 @@ from google.adk.events import Event
 
 from evalkit._util.redaction import redact
 from evalkit.adk.agents.target import AgentFault
+from evalkit.adk.models.managed import is_hollow
 from evalkit.core.transcript import Crash
 from evalkit.remote.connection import STORE_BUSY, Undelivered, shorten
-from evalkit.remote.protocol import Crashed, Json
+from evalkit.remote.protocol import Crashed, Json, Protocol
 
 _EXCEPTION = re.compile(r"_?[A-Z]+[a-z]\w*")
 """As an event's error code, where a model's are in capitals."""
@@ -30,9 +31,10 @@ _OF_GEMINI = re.compile(r"\b[45]\d\d [A-Z_]{7,}\.")
 
 
 class TurnReader:
-    def __init__(self, outages: Collection[str] = ()) -> None:
+    def __init__(self, protocol: Protocol, outages: Collection[str] = ()) -> None:
         """`outages` names the exceptions which mean that a tool's backend is down."""
         self._outages = {"BackendDown", *(each.rpartition(".")[2] for each in outages)}
+        self._breaks_on_crash = protocol.breaks_on_crash
         self._last: Event | None = None
         self._last_step: Event | None = None
         self._seen: set[str] = set()
@@ -53,7 +55,7 @@ class TurnReader:
         except Crashed as error:
             crash = error
         except Undelivered:
-            if not self._raised:  # else the crash is why the stream broke
+            if not (self._raised and self._breaks_on_crash):
                 raise
         if (raised := self._raised) and (crash is None or crash.kind == "TaskFailed"):
             crash = Crashed(raised.error_code or "", raised.error_message or "")
@@ -61,6 +63,8 @@ class TurnReader:
             raise self._blame(crash)
         if self._last is None:
             raise Undelivered("the agent answered with no event")
+        if (last := self._last_step) and _is_from_model(last) and is_hollow(last):
+            raise Undelivered("its model failed: the reply held no candidate")
         if not self._is_whole():
             raise Undelivered("the stream ended before the agent had answered")
 
@@ -114,3 +118,8 @@ class TurnReader:
         site = f"tool {tool}" if tool else ""
         said = f"The agent raised {redact(str(crash))}{f' ({site})' if site else ''}"
         return AgentFault(said, Crash(type=crash.kind, site=site))
+
+
+def _is_from_model(event: Event) -> bool:
+    """A callback may end a turn with no parts on purpose."""
+    return bool(event.usage_metadata or event.model_version or event.error_code)

@@ -44,14 +44,25 @@ def test_a_header_is_sent_with_every_request_and_kept_nowhere(examine, bot, repl
     assert "[redacted]" in read_all_files() and SECRET not in ran.out + read_all_files()
 
 
-def test_a_grader_is_not_shown_an_echoed_header(examine, bot, server):
-    bot.answer = lambda body: stream(event(f"Hello, {SECRET}."))
+@pytest.mark.parametrize("end", ["/=", r"\/=", r"/\u003d", "%2F%3D"])
+def test_a_grader_is_not_shown_an_echoed_header(examine, bot, server, monkeypatch, end):
+    monkeypatch.setenv("DESK_LOGIN", f"Bearer {SECRET}/=")
+    bot.answer = lambda body: (200, stream(event(f"Hello, {SECRET}END."))[1].replace("END", end))
     asked = case("greet", "Hi")
     asked["conversation"][0]["final_response"] = {"parts": [{"text": "Good day to you."}]}
 
     examine(HEADERS, cases=[asked])
 
     assert server.requests and SECRET not in json.dumps([each.body for each in server.requests])
+
+
+def test_a_ban_on_the_mask_fails_an_agent_that_repeats_a_header(examine, bot):
+    bot.answer = lambda body: stream(event(SECRET if "Tell" in str(body) else "No."))
+    ban = {"assert": {"not_contains": "[redacted]"}}
+
+    ran = examine(HEADERS, cases=[case("told", "Tell", **ban), case("kept", "Hi", **ban)])
+
+    assert ran.statuses == {"told": "failed", "kept": "passed"}
 
 
 def test_nothing_follows_a_redirect_or_a_card_to_another_origin(examine, bot):

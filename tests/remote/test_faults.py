@@ -11,6 +11,7 @@ from support.remote import case, event, exam, stream
 HELLO = event("Hello.", id="e1", invocationId="i")
 CALL = event({"functionCall": {"id": "c", "name": "look", "args": {}}})
 RESULT = event({"functionResponse": {"id": "c", "name": "look", "response": {}}})
+RAISED = {"author": "bot", "errorCode": "KeyError"}
 GREET = case("greet", "Hi", contains="Hello")
 
 
@@ -28,7 +29,7 @@ def words(ran):
     [
         (stream(HELLO), "passed"),
         (stream(event("Hello\u2028there.", newerField={"a": 1}, actions={"newer": 1})), "passed"),
-        (stream(CALL, {"author": "bot", "errorCode": "KeyError"}, RESULT, HELLO), "passed"),
+        (stream(CALL, RAISED, RESULT, HELLO), "passed"),
         (stream(HELLO, {"error": "KeyError: 'day'"}), "failed"),
         (stream(HELLO, CALL, {"error": "TimeoutError: of the tool's own"}), "failed"),
         (stream(HELLO, {"error": "RateLimitError: slow down"}), "error"),
@@ -38,6 +39,10 @@ def words(ran):
         (stream(HELLO, {"author": "bot", "errorCode": "INVOCATION_ABORTED"}), "error"),
         (stream(HELLO, {"detail": "no event"}), "error"),
         (stream(), "error"),
+        (stream(HELLO, event(modelVersion="m")), "error"),
+        (stream(HELLO, event()), "passed"),
+        (stream(HELLO, CALL, RAISED), "failed"),
+        ((*stream(HELLO, CALL, RAISED), {"Content-Length": "9999"}), "error"),
         (stream(HELLO, CALL), "error"),
         (stream(HELLO, CALL, RESULT), "error"),
         (stream(event("Hello", partial=True)), "error"),
@@ -118,14 +123,37 @@ def test_a_server_that_ignores_the_initial_state_is_sent_no_turn(examine, bot):
     assert ran.code == 3 and "dropped the case's initial state" in words(ran) and not bot.messages
 
 
-def test_a_remote_sub_agent_hides_its_calls(examine, bot):
-    tools = [{"functionDeclarations": [{"name": "refund"}]}]
-    bot.pages["/apps/bot/app-info"] = {"agents": {"bot": {"tools": tools}}}
-    banned = [case("ban", "Hi", forbidden=["refund"])]
-    assert examine(cases=banned).code == 0
+def test_only_work_that_shows_can_pass_a_ban(examine, bot):
+    def declare(*tools):
+        return {"tools": [{"functionDeclarations": list(tools)}]}
 
-    bot.answer = lambda body: stream(event("Done.", author="elsewhere"))
-    assert examine(cases=banned).statuses == {"ban": "error"}
+    def call(name):
+        asked = {"id": "c", "name": name}
+        return [event({"functionCall": asked}), event({"functionResponse": asked})]
+
+    def silent(path):
+        return [{"author": "flow", "nodeInfo": {"path": path}}]
+
+    takes_request = {"parametersJsonSchema": {"properties": {"request": {}}}}
+    agents = {
+        "bot": declare({"name": "refund"}, {"name": "look"}, {"name": "ask"} | takes_request),
+        "other": declare({"name": "ask"}),
+    }
+    bot.pages["/apps/bot/app-info"] = {"agents": agents}
+    rows = {
+        "a listed tool": (call("look"), "passed"),
+        "a hand-off": (call("transfer_to_agent"), "passed"),
+        "a workflow's bookkeeping": (silent("flow@1"), "passed"),
+        "a remote sub-agent": ([event("Done.", author="elsewhere")], "error"),
+        "a node that gives nothing": (silent("flow@1/refund@1"), "error"),
+        "a tool with a prefix": (call("crm_refund"), "error"),
+        "an agent with a function's name": (call("ask"), "error"),
+    }
+    bot.answer = lambda body: stream(*rows[body["newMessage"]["parts"][0]["text"]][0], HELLO)
+
+    ran = examine(cases=[case(name, name, forbidden=["refund"]) for name in rows])
+
+    assert ran.statuses == {name: expected for name, (_, expected) in rows.items()}
 
 
 def status(state, text=None):

@@ -227,7 +227,7 @@ class ManagedLlm(BaseLlm):
         if self.endpoint.before_call:
             await self.endpoint.before_call()
         reply = [each async for each in self.endpoint.llm.generate_content_async(request)]
-        if not reply or _is_hollow(reply[-1]):
+        if not reply or is_hollow(reply[-1]):
             raise EmptyReply("the reply held no candidate")
         return reply
 
@@ -242,7 +242,7 @@ def _is_whole_message(response: LlmResponse) -> bool:
     return bool(said) and not response.error_code and response.finish_reason != "MAX_TOKENS"
 
 
-def _is_hollow(response: LlmResponse) -> bool:
+def is_hollow(response: LlmResponse) -> bool:
     if response.error_code:
         return "contained no choices" in (response.error_message or "")
     return not (response.finish_reason or (response.content and response.content.parts))

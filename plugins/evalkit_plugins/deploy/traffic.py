@@ -70,6 +70,6 @@ class Traffic:
     async def _say(self, session: Handle, turn: Turn) -> None:
         parts = [types.Part.model_validate(each) for each in turn.parts or [{"text": turn.user}]]
         sent = self._remote.send(session, types.Content(role="user", parts=parts))
-        *_, last = [event async for event in TurnReader().read(sent)]
+        *_, last = [event async for event in TurnReader(self._remote).read(sent)]
         if last.error_code and not last.content:
             raise Undelivered(f"the agent ended in an error ({shorten(last.error_code)})")
