@@ -31,6 +31,7 @@ RUN_THE_AGENT = {
     "run": [[], ["loop=gepa"], ["loop=workflow"], [f"run={EARLIER}"], [f"resume={EARLIER}"]],
     "ask": [["ask.file=val.json"]],
     "gate": [["instruction=new.txt"]],
+    "probe": [["cases=val0"]],
     "calibrate": [["world=dinner", "agent.path=bot", "cases=p1", "judge=rating"]],
 }
 """Each is refused, and runs the tool once that is allowed."""

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from evalkit._util.digest import digest
 from evalkit.core.assertions import Assertions
+from evalkit.core.probe import Probe
 from evalkit.core.stubs import Artifact, Confirm, RecordedCall, Stubs
 
 Split = Literal["train", "val", "test"]
@@ -77,6 +78,7 @@ class Case(BaseModel):
     """The answer to a tool's request for confirmation. `None` leaves it to the run."""
     artifacts: dict[str, Artifact] = {}
     session_id: str | None = None
+    probe: Probe | None = Field(default=None, exclude_if=lambda value: not value)
 
     @property
     def expected_calls(self) -> list[ExpectedCall] | None:
@@ -84,6 +86,11 @@ class Case(BaseModel):
         if self.calls is not None or all(turn.calls is None for turn in self.turns):
             return self.calls
         return [call for turn in self.turns for call in turn.calls or ()]
+
+    @property
+    def original_id(self) -> str:
+        """Its own or, for a probe, that of the case which it stresses."""
+        return (self.probe and self.probe.of) or self.id
 
     @property
     def opening(self) -> str:
@@ -109,8 +116,10 @@ class Case(BaseModel):
         """Equal for the same question: the same words in the same setting, whatever is expected.
 
         Letter case, spacing and punctuation make no difference. Such cases give each other away,
-        and are one piece of evidence.
+        and are one piece of evidence. A probe has the question of the case that it stresses.
         """
+        if self.probe and self.probe.question:
+            return self.probe.question
         said = [_normalise_turn(turn) for turn in self.turns]
         scenario = {key: _normalise_text(value) for key, value in (self.scenario or {}).items()}
         recorded = [call.model_dump(mode="json") for turn in self.turns for call in turn.recorded]

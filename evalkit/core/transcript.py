@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from evalkit.core.changes import Change
+from evalkit.core.probe import Stressed
 from evalkit.core.unseen import Unseen
 from evalkit.core.usage import add_costs
 
@@ -31,7 +32,7 @@ class ToolCall(BaseModel):
     stubbed: Stubbed | None = None
     """What answered in place of the tool's body, if anything did."""
     transient: bool = Field(default=False, exclude_if=lambda value: not value)
-    """A stub with `times` made it raise, so it did nothing and may be tried again."""
+    """A stub with `times` or a probe made it fail, so it counts as no call and may be retried."""
     seconds: float | None = None
     """That the tool's own body took. `None` where it did not run, or was not timed."""
     started: float = 0
@@ -106,6 +107,8 @@ class Transcript(BaseModel):
     """What the attempt did to its backend, as a JSON Patch. `None` where that was not seen."""
     unseen: Unseen = {}
     """What a remote agent's protocol did not show. It may have happened all the same."""
+    stressed: Stressed | None = Field(default=None, exclude_if=lambda value: not value)
+    """Set where the case's probe has met a call."""
     fault: str | None = None
     """What the agent did wrong that ended the attempt: a failure."""
     error: str | None = None

@@ -115,16 +115,18 @@ class Estimator:
             sum(j.count_grader_calls(case) or 0 for j in counting if j.is_chosen_for(case))
             for case in cases
         )
+        probe = judge_set.probe if judge_set.probe and judge_set.probe.has_grader else None
+        most = known + (fmean(map(probe.count_grader_calls, cases)) if probe else 0)
         # Each judge asks for its grader once, so those that are left over belong to the others.
-        others = len(self._list_models("grader")) - len(counting)
+        others = len(self._list_models("grader")) - len(counting) - bool(probe)
         if others <= 0:
-            return known, known
+            return known, most
         if runs := self._find_measured("grader"):
             calls = sum(each.usage["grader"].calls + each.usage["grader"].reused for each in runs)
             return _widen(calls / sum(1 for each in runs for _ in list_attempts(each)))
         turns = _mean([self._count_turns(case) for case in cases])
         low, high = rates.multiply((others, others * turns[1]), GRADER_CALLS)
-        return known + low, known + high
+        return known + low, most + high
 
     def _find_measured(self, role: Role) -> list[History]:
         """The earlier runs in which the role did the same work as it would now."""

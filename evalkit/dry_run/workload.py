@@ -51,7 +51,7 @@ class Stage:
             for attempt in history.attempts(exam)
         )
         # A loop's search is over once its gate has begun.
-        if self.role == "working" and history.main:
+        if self.role == "working" and history.main and not self.exams:
             return replace(self, attempts=(0, 0), rewrites=(0, 0))
         fewest, most = self.attempts
         return replace(self, attempts=(max(0, fewest - done), max(0, most - done)))

@@ -8,6 +8,7 @@ from evalkit._util.options import validated
 from evalkit._util.yaml_loader import as_data
 from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case, ExpectedCall, Match
+from evalkit.core.probe import Probe
 from evalkit.core.stubs import Artifact, Confirm, Stubs, read_stubs, write_stubs
 from evalkit.evalsets.cells import to_changes
 from evalkit.evalsets.record import Record, Shape
@@ -16,7 +17,7 @@ OURS = Shape(
     (
         *("calls", "changes", "match", "forbidden", "facts"),
         *("tags", "critical", "assert"),
-        *("tools", "confirm", "artifacts"),
+        *("tools", "confirm", "artifacts", "probe"),
     ),
     mistakes={"assertions": "assert", "stubs": "tools", "category": "tags"}
     | dict.fromkeys(("expected_calls", "tool_uses", "actions"), "calls"),
@@ -40,6 +41,7 @@ def read_extension(case: Record) -> dict[str, Any]:
         "tools": _read_tools(ours),
         "confirm": _read_choice(ours, "confirm", get_args(Confirm)),
         "artifacts": _read_artifacts(ours),
+        "probe": _read_probe(ours),
     }
 
 
@@ -60,6 +62,7 @@ def write_extension(case: Case, facts: dict[str, Any]) -> dict[str, Any]:
         "tools": write_stubs(case.tools),
         "confirm": case.confirm,
         "artifacts": {name: artifact.path for name, artifact in case.artifacts.items()},
+        "probe": case.probe and case.probe.model_dump(exclude_defaults=True),
     }
     kept = {key: value for key, value in stated.items() if value is not None}
     return kept | {key: value for key, value in written.items() if value}
@@ -113,6 +116,16 @@ def _read_assertions(ours: Record) -> Assertions | None:
     except BadInput as problem:
         raise written.error(str(problem)) from None
     return assertions if assertions.model_dump(exclude_defaults=True) else None
+
+
+def _read_probe(ours: Record) -> Probe | None:
+    if "probe" not in ours:
+        return None
+    written = ours.child("probe", Shape(tuple(Probe.model_fields)))
+    try:
+        return validated(Probe, written.values)
+    except BadInput as problem:
+        raise written.error(str(problem)) from None
 
 
 def _read_tools(ours: Record) -> Stubs:

@@ -62,7 +62,7 @@ def find_leaks(world: World, extra: Sequence[Case], held_out: Splits) -> dict[st
         question = Case(id=case.id, **masked(given)).question  # whoever's address is in it
         facts = case.facts | _recognised_facts(world, case)
         subject = {key: _unordered(facts[key]) for key in telling & facts.keys()}
-        return [question, digest(subject)] if subject else [question]
+        return [question, case.question, *([digest(subject)] if subject else [])]
 
     found = find_overlaps({**held_out, "train": extra}, keys)
     return {each.repeat: each.earlier for each in found if each.later == "train"}

@@ -70,12 +70,17 @@ def _pair(run: Manifest, stored: Sequence[Case], cases: Sequence[Case]) -> dict[
             asking.setdefault(reading.question, {})[case.id] = case
     pairs = {}
     for old in stored:
-        alike = asking.get(old.question, {})
+        alike = {n: c for n, c in asking.get(old.question, {}).items() if _is_as_probed(c, old)}
         if old.id in alike:
             pairs[old.id] = alike[old.id]
         elif len(alike) == 1:
             [pairs[old.id]] = alike.values()
     return pairs
+
+
+def _is_as_probed(case: Case, old: Case) -> bool:
+    """A probe shares its question with the original, and with that one's other probes."""
+    return case.probe == old.probe and (not case.probe or case.words == old.words)
 
 
 def _describe(

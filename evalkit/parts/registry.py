@@ -37,6 +37,7 @@ _BUILT_IN = (
     "evalkit.tasks.builtin",
     "evalkit.gate.section",
     "evalkit.tasks.calibrate.section",
+    "evalkit.tasks.probe.section",
     "evalkit.loop.section",
     "evalkit.cli.sweep_section",
 )

@@ -20,6 +20,7 @@ def check_case(
         "events": (case.events, "earlier events"),
         "artifacts": (case.artifacts, "artifacts"),
         "tools": (case.tools, "stubs"),
+        "probe": (case.probe and case.probe.tool, "a probe of a tool"),
     }
     for field, (value, words) in setting.items():
         if value and field not in agent.protocol.sets:

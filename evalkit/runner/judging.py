@@ -20,6 +20,7 @@ from evalkit.core.verdict import Attempt, Grade, Verdict
 from evalkit.parts.judge import Judge, Skip
 from evalkit.parts.registry import installed
 from evalkit.parts.world import World
+from evalkit.runner.probe_judge import ProbeJudge
 
 UNCHECKED = "unchecked"
 """The label of the verdict that fails a critical case which was not wholly checked."""
@@ -41,6 +42,7 @@ class JudgeSet:
     audit: Sequence[Judge] = ()
     complete: bool = False
     """Whether these are all of a run's judges, so that what they do not read goes unchecked."""
+    probe: ProbeJudge | None = None
 
     @classmethod
     def build(
@@ -53,7 +55,8 @@ class JudgeSet:
         chosen = _build(judges, world, models)
         deciding = {each.name for each in chosen}
         audit = [each for each in audit or () if each.name not in deciding]
-        built = cls(chosen, _build(audit, world, models), complete=True)
+        probe = ProbeJudge(lambda: _build_rubric(judges, world, models))
+        built = cls(chosen, _build(audit, world, models), complete=True, probe=probe)
         _check_labels([*built.judges, *built.audit])
         return built
 
@@ -94,13 +97,19 @@ class JudgeSet:
         for case in cases:
             for judge in _chosen([*self.judges, *self.audit], case):
                 judge.check_case(case)
+            if self.probe:
+                self.probe.check_case(case)
 
     async def judge(self, case: Case, transcript: Transcript, repeat: int = 0) -> Attempt:
         verdicts = await _verdicts(_chosen(self.judges, case), case, transcript)
+        unchecked = []
         if case.critical and self.complete:
             graded = [j for j in self.assign(case) if verdicts[j.label].status != "skipped"]
-            if reasons := _explain_unchecked(case, graded):
-                verdicts[UNCHECKED] = Verdict(status="failed", score=0, reasons=reasons)
+            unchecked = _explain_unchecked(case, graded)
+        if case.probe and self.probe:
+            verdicts = await self.probe.review(case, transcript, verdicts, self.guarded, _verdict)
+        if unchecked:
+            verdicts[UNCHECKED] = Verdict(status="failed", score=0, reasons=unchecked)
         return Attempt(
             case=case,
             repeat=repeat,
@@ -135,6 +144,15 @@ def _build(specs: Sequence[ComponentSpec[Judge]], world: World, models: ModelAcc
             )
     choosers = build_choosers(specs, world, models)
     return [judge for each in specs for judge in build_judges(each, world, models, choosers)]
+
+
+def _build_rubric(
+    specs: Sequence[ComponentSpec[Judge]], world: World, models: ModelAccess
+) -> Judge:
+    """With the user's options for it, such as the number of samples."""
+    part: type[Judge] = installed().part("judge", "rubric")
+    options = next((each.options for each in specs if each.part is part), None)
+    return part(options or part.Options(), world, models)
 
 
 def build_choosers(

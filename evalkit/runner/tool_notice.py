@@ -170,6 +170,9 @@ def _check_bans(inventory: Inventory, cases: Sequence[Case]) -> list[str]:
 
 def _find_stubs(policy: ToolPolicy, cases: Sequence[Case]) -> dict[str, str]:
     places = {name: f"The case {case.id!r}" for case in reversed(cases) for name in case.tools}
+    for case in cases:
+        names = (case.probe.tool, case.probe.planted) if case.probe else ()
+        places |= {name: f"The probe of {case.id!r}" for name in names if name}
     return places | dict.fromkeys(policy.stubs, str(policy.options.stubs))
 
 

@@ -10,6 +10,7 @@ from evalkit.tasks.doctor.task import Doctor
 from evalkit.tasks.init.task import Init
 from evalkit.tasks.install.task import Install, Rollback
 from evalkit.tasks.list import List
+from evalkit.tasks.probe.task import ProbeTask
 from evalkit.tasks.rejudge import Rejudge
 from evalkit.tasks.run import RunTask
 from evalkit.tasks.sync.task import Sync
@@ -21,5 +22,5 @@ from evalkit.tasks.verify import Verify
 def evalkit_tasks() -> list[type[Task]]:
     return [
         RunTask, GateTask, Compare, Rejudge, Calibrate, Install, Rollback, Ask, Init, Verify,
-        Doctor, List, Sync, Ui,
+        ProbeTask, Doctor, List, Sync, Ui,
     ]  # fmt: skip

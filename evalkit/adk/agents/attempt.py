@@ -51,6 +51,8 @@ class Player:
                     transcript.waited = round(watch.waited, 3)
                     transcript.blocked = round(watch.blocked, 3)
                     transcript.latency = time.time() - transcript.started
+                if calls.stress:
+                    calls.stress.conclude(transcript)
                 transcript.unseen = session.unseen
                 transcript.changes = calls.backend.changes if calls.backend else None
         except BackendFailed as error:

@@ -115,7 +115,9 @@ class FreshBackend:
         stubs = _keep_lasting(self._policy.stubs)
         policy = replace(self._policy, options=options, stubs=stubs)
         effects = Effects()
-        stubbed = case.model_copy(update={"tools": _keep_lasting(case.tools)})
+        # Of a probe only the original's id stays, by which the backend knows the case.
+        plain = {"id": case.original_id, "tools": _keep_lasting(case.tools), "probe": None}
+        stubbed = case.model_copy(update=plain)
         invocation = await _begin_invocation(case, expected)
         approved = (case.confirm or options.confirm) != "reject"
         with AttemptContext() as attempt:  # look-ups are recorded, for a replay

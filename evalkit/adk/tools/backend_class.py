@@ -52,8 +52,10 @@ class BackendClass:
         return hasattr(self.kind, "__enter__") or hasattr(self.kind, "__aenter__")
 
     def make(self, case: Case) -> Any:
-        # A copy, since it may keep a part of the case as its state.
-        return self.kind(case.model_copy(deep=True)) if self.takes_case else self.kind()
+        """It gets a copy, since it may keep a part of the case as its state."""
+        if not self.takes_case:
+            return self.kind()
+        return self.kind(case.model_copy(update={"id": case.original_id}, deep=True))
 
 
 def _accepts(kind: type, *args: object) -> bool:

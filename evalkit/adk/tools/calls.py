@@ -26,6 +26,7 @@ from evalkit.adk.tools.chain import Answerer, Call, Noted, Rest, link
 from evalkit.adk.tools.kinds import classify
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.adk.tools.stand_in import Body
+from evalkit.adk.tools.stress import StressAnswers, stub_planted
 from evalkit.adk.tools.stubs import Recordings, StubAnswers
 from evalkit.core.alignment import CallRule, align, signature
 from evalkit.core.case import Case
@@ -55,6 +56,8 @@ class Stop:
 class ToolCalls:
     def __init__(self, policy: ToolPolicy, case: Case, attempt: AttemptContext) -> None:
         self.backend = AttemptBackend(policy.backend, case) if policy.backend else None
+        self.stress = StressAnswers(case.probe, self.backend) if case.probe else None
+        case = stub_planted(case)
         self.turn = 0
         self.stop: Stop | None = None
         self.withheld: Noted = []
@@ -95,6 +98,7 @@ class ToolCalls:
             cached = CachedAnswers(policy, self._case, attempt, self.backend, turn, is_stopped)
         of_case, of_run = self._stubs
         own: list[Answerer | None] = [
+            self.stress,
             of_case,
             self._ask_recordings if self._recordings else None,
             of_run,

@@ -25,6 +25,7 @@ def describe_caveats(policy: ToolPolicy, inventory: Inventory, cases: Sequence[C
     others = {
         "tools.backend_errors": options.backend_errors,
         "the answers to confirmations": options.confirm or any(case.confirm for case in cases),
+        "the cases' probes": any(case.probe and case.probe.tool for case in cases),
         "the cases' artifacts": any(case.artifacts for case in cases),
     }
     unseen = any(case.changes is not None for case in cases)

@@ -25,7 +25,7 @@ def deal(
     # Cases that ask the same thing follow the first of them, or one would give the other away.
     leaders: dict[str, str] = {}
     for case in cases:
-        leader = leaders.setdefault(question := case.question, case.id)
+        leader = leaders.setdefault(question := case.question, case.original_id)
         before = earlier.get(question)
         allowed = [split for split in slots if split != "test"] if before in _UNSEALED else slots
         if before in dealt:

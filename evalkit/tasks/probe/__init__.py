@@ -1,0 +1,1 @@
+"""`task=probe`: runs the cases that pass again, under stress."""
