@@ -137,7 +137,7 @@ def prepare_rejudging(settings: Settings) -> tuple[Settings, RunContext, StoredA
     stored = _open(settings)
     if stored.selection and stored.selection.failed_in:
         settings = settings.model_copy(update={"only": "failed"})  # which the run's name shows
-    context = _build_context(settings)
+    context = _build_context(settings, stored.cases)
     source = stored.folder.manifest
     today = read_todays_cases(settings, context.world, source, stored.whole, stored.cases)
     stored = stored.expecting(today)
@@ -215,7 +215,7 @@ class _WithoutAgent(ModelAccess):
         return super().for_role(role, default)
 
 
-def _build_context(settings: Settings) -> RunContext:
+def _build_context(settings: Settings, cases: Iterable[Case]) -> RunContext:
     world = settings.world.part(settings.world.options)
     if settings.agent.path and Path(settings.agent.path).exists():
         # The grader's key may be beside the agent.
@@ -225,6 +225,9 @@ def _build_context(settings: Settings) -> RunContext:
     with suppress(_GraderFollowsAgent):
         models = _WithoutAgent(settings.models, world)
         judge_set = JudgeSet.build(settings.judge, settings.audit, world, models)
+        for case in cases:
+            if judge_set.probe:  # which asks for its grader only when a case needs one
+                judge_set.probe.check_case(case)
         return RunContext(world, models, judge_set)
     try:
         return build_judging_context(settings)

@@ -5,7 +5,9 @@ import threading
 
 import pytest
 
+from evalkit import SPLITS
 from evalkit.evalsets import read_cases
+from evalkit_worlds.evalset.splits import deal
 from support import own, remote
 from support.probed import CRASHING, ON_BACKEND, probe, refund_case, stresses, think
 from support.tools import marks
@@ -31,7 +33,8 @@ def test_a_saved_probe_fails_the_weak_agent_and_passes_the_mended_one(evalkit, s
 
     weak = evalkit(*SAVED, ON_BACKEND)
     assert list(weak.statuses.values()) == ["failed"] * 6, weak.out
-    assert evalkit("task=rejudge", f"run={weak.folder}").statuses == weak.statuses
+    again = evalkit("task=rejudge", f"run={weak.folder}")
+    assert again.report and again.statuses == weak.statuses, again.out
     server.brain = think()
     assert list(evalkit(*SAVED, ON_BACKEND).statuses.values()) == ["passed"] * 6
 
@@ -212,3 +215,17 @@ def test_what_broke_is_in_every_report(evalkit, server):
     assert (metrics["probes/tool_error/broke"], metrics["probes/tool_error/pass_rate"]) == (1, 0)
     with open(client.download_artifacts(run_id, "probes.json"), encoding="utf-8") as table:  # noqa: PTH123
         assert "User: Please refund order A1" in table.read()
+
+
+def test_saved_probes_are_dealt_with_their_originals_and_move_none(evalkit, server):
+    server.brain = think("literal")
+    cases = [refund_case(f"n{n}", f"{letter}1") for n, letter in enumerate("ABCDEF")]
+    probe(evalkit, "probe.kinds=reword", "probe.save=saved.json", cases=cases)
+    saved = read_cases(evalkit.folder / "saved.json")
+    originals = read_cases(evalkit.folder / "exam.evalset.json")
+
+    alone, mixed = (deal(each, SPLITS, {}) for each in (originals, [*saved, *originals]))
+
+    assert len(saved) == 12
+    for split in SPLITS:
+        assert {each.original_id for each in mixed[split]} == {each.id for each in alone[split]}
