@@ -41,7 +41,8 @@ class Route:
         model_calls = [call for each in exchanges for call in each.model_calls]
         calls = [call for each in exchanges for call in each.tool_calls]
         self.tools = list(dict.fromkeys(call.name for call in calls))
-        self.agents = list(filter(None, dict.fromkeys(c.agent for c in [*model_calls, *calls])))
+        acting = [call.agent for call in model_calls] + [call.agent for call in calls]
+        self.agents = list(filter(None, dict.fromkeys(acting)))
         """Those that acted, in order."""
         self.speakers = {call.agent for call in model_calls if call.text.strip()}
         self.choices: dict[str, set[str]] = {}

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from functools import partial
 
 from google.adk.models import BaseLlm, LlmRequest, LlmResponse
 from google.genai import types
@@ -13,9 +14,12 @@ from evalkit._util.redaction import redact_model
 from evalkit.adk.models.calls import spoken
 from evalkit.adk.models.client import LlmClient, write_request
 from evalkit.core.case import Case
-from evalkit.loop import coach_prompt, coach_reply, evidence
+from evalkit.core.route import Team
+from evalkit.core.text_ids import TextId
+from evalkit.loop import coach_prompt, coach_reply, evidence, focus
 from evalkit.loop.guidance import Guidance
 from evalkit.loop.record import Candidate, CoachReply
+from evalkit.loop.text_choice import TextChoice
 from evalkit.parts import prompts
 from evalkit.parts.loop import Trial
 from evalkit.parts.prompts import CoachBrief
@@ -42,13 +46,20 @@ class RunCoach:
     instruction = prompts.COACH
 
     def __init__(
-        self, run: Run, llm: BaseLlm, train: Sequence[Case], brief_chars: int, guidance: Guidance
+        self,
+        run: Run,
+        llm: BaseLlm,
+        train: Sequence[Case],
+        brief_chars: int,
+        guidance: Guidance,
+        choice: TextChoice | None = None,
     ) -> None:
         self._run = run
         self._client = LlmClient(llm)
         self._train = {case.id: case.question for case in train}
         self._brief_chars = brief_chars
         self._guidance = guidance
+        self._choice = choice or TextChoice((), Team(), auto=False)
         self._asked: Counter[str] = Counter()
         self._tried: dict[tuple[str, str], list[dict[str, str]]] = defaultdict(list)
         self._fault = ""
@@ -56,7 +67,8 @@ class RunCoach:
 
     async def rewrite(self, trial: Trial, unattempted: Sequence[Case] = ()) -> dict[str, str]:
         texts = {}
-        for name in trial.candidate.instructions:
+        choice = self._choice
+        for name in choice.choose(trial.failures) if choice.auto else trial.candidate.instructions:
             brief = self.brief(trial, name, unattempted)
             texts[name] = self.read(await self._answer(self.instruction, brief))
         return texts
@@ -68,7 +80,9 @@ class RunCoach:
         texts = trial.candidate.instructions
         # The transcripts come masked from the run folder, so the cases must read the same.
         attempts = [a.model_copy(update={"case": redact_model(a.case)}) for a in trial.attempts]
-        brief = coach_prompt.write(
+        is_focused = self._choice.auto or TextId.parse(agent).kind == "description"
+        write = partial(focus.write, choice=self._choice) if is_focused else coach_prompt.write
+        brief = write(
             agent,
             texts,
             attempts,
@@ -100,7 +114,7 @@ class RunCoach:
             brief = CoachBrief.model_validate_json(message)
         except ValidationError:  # a loop's own message
             return await self._draft(system, message, None)
-        if not brief.attempts:
+        if not (brief.attempts or brief.task.startswith(coach_prompt.HAND_OFF)):
             return coach_reply.mark(brief.instruction)
         return await self._draft(system, message, brief)
 

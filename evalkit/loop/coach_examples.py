@@ -58,6 +58,22 @@ Help the library's readers.
 
 Give each book's shelf mark."""),
 )
+HAND_OFF = (
+    _brief(
+        "Handles loans.",
+        {"user": "Can I keep it two more weeks?", "went_to": "shelves", "belongs_to": "library"},
+        "Wrong agent.",
+        "Write a better description of the agent library.",
+        rivals={"shelves": "Handles books."},
+        answers={
+            "lost": ["I left the novel on a train", "My dog ate page 40, what do I owe?"],
+            "renew": ["Can I keep it two more weeks?", "Due tomorrow and I'm only halfway"],
+        },
+    ),
+    mark("""\
+Handles loans. Takes readers whose book is lost or damaged ("left it", "dog ate"), or who want to \
+renew a book for more time ("keep it", "due tomorrow")."""),
+)
 DESCRIPTION = (
     _brief(
         "Renews.",

@@ -28,7 +28,13 @@ _DESCRIPTION = """\
 "instruction" holds the description of the tool {tool}, from which the agent learns when and how \
 to call it. Write a better description: what the tool does, when to use it and when not, and what \
 its arguments must be, as far as the evidence shows. Copy no case, and invent no ability."""
+HAND_OFF = """\
+"instruction" holds the description of an agent, by which messages are handed to it. Keep it word \
+for word, unless the evidence shows it to be wrong. Add one short sentence that names each kind of \
+message that belongs to this agent, with the most telling words in brackets. Leave out the kinds \
+that belong to others."""
 _FOR_FIELD = {
+    "rivals": 'The model confused those in "rivals", so choose words that tell them apart.',
     "tried": 'The changes in "tried" did not help, so try something else.',
     "keep": 'Your text must hold each passage in "keep" word for word.',
     "advice": 'Follow "advice", which comes from the agent\'s owner.',
@@ -44,6 +50,7 @@ def write(
     guidance: Guidance,
     unattempted: Sequence[Case] = (),
     tried: Sequence[dict[str, str]] = (),
+    rivals: Mapping[str, str] = {},
 ) -> CoachBrief:
     """For the text `name` of a candidate's `texts`. The evidence takes at most `limit` characters.
 
@@ -64,7 +71,10 @@ def write(
     brief = CoachBrief(
         agent=target.agent,
         instruction=texts[name],
-        tools=_describe_tools(target, texts, guidance),
+        tools={
+            k: v for k, v in _describe_tools(target, texts, guidance).items() if k not in rivals
+        },
+        rivals=dict(rivals),
         answers=answers,
         attempts=examples,
         left_out=f"{left_out} more attempts" if left_out else None,
@@ -75,13 +85,20 @@ def write(
     task = _CHOICE if _is_choice(answers) else _RULES
     if target.kind == "tool":
         task = _DESCRIPTION.format(tool=target.tool)
-    extras = (sentence for field, sentence in _FOR_FIELD.items() if getattr(brief, field))
-    brief.task = " ".join([task, *extras])
+    brief.task = write_task(task, brief)
     return brief
+
+
+def write_task(task: str, brief: CoachBrief) -> str:
+    """With a sentence on each field of the brief that needs one."""
+    extras = (sentence for field, sentence in _FOR_FIELD.items() if getattr(brief, field))
+    return " ".join([task, *extras])
 
 
 def choose_example(brief: CoachBrief) -> tuple[str, str]:
     """A brief with the same task, and its reply."""
+    if brief.task.startswith(HAND_OFF):
+        return coach_examples.HAND_OFF
     if brief.task.startswith(_CHOICE):
         return coach_examples.CHOICE
     return coach_examples.RULES if brief.task.startswith(_RULES) else coach_examples.DESCRIPTION

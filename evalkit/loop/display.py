@@ -98,6 +98,10 @@ def show_winner(report: LoopReport, path: Path) -> None:
     terminal.say(f"Winner ({who}): {shortest(path)}")
 
 
+def show_unchanged() -> None:
+    terminal.say("Winner: the start, unchanged.")
+
+
 def show_stop(why: str) -> None:
     terminal.complain(why)
 

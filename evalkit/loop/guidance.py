@@ -25,6 +25,8 @@ class Guidance:
     """By target, the passages that it must keep, spelt as its starting text has them."""
     tools: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By agent and tool, the descriptions that the model is sent at the start."""
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """All that the agent has at the start, also those that the loop leaves alone."""
 
     @property
     def identity(self) -> dict[str, object]:
@@ -44,6 +46,7 @@ def read_guidance(options: Loop.Options, texts: Instructions, start: Instruction
         advice="" if options.advice is None else _read(options.advice, "loop.advice"),
         keep={name: passages for name, passages in keep.items() if name in start},
         tools=tools,
+        texts=texts,
     )
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from google.adk.models import BaseLlm
 
 from evalkit._util.errors import Exit
+from evalkit._util.phrases import listed
+from evalkit.core.route import Team
 from evalkit.dry_run.workload import Stage
 from evalkit.evalsets import splits
 from evalkit.gate.gate import Gate
@@ -14,6 +16,7 @@ from evalkit.loop.guidance import Guidance
 from evalkit.loop.record import LoopReport
 from evalkit.loop.start_check import FutileLoop
 from evalkit.loop.study import NoCasesLeft, RunStudy
+from evalkit.loop.text_choice import MOST_TEXTS, TextChoice
 from evalkit.loop.winner import Pruned
 from evalkit.parts.loop import Loop, Syllabus
 from evalkit.runner.exam import Run
@@ -50,6 +53,10 @@ class LoopRun:
             "loop": [self.name, options | self.guidance.identity],
         }
 
+    @property
+    def _is_auto(self) -> bool:
+        return self.options.agents == "auto"
+
     def list_stages(self) -> list[Stage]:
         """For a dry run."""
         cases = [*self.syllabus.train, *self.syllabus.val]
@@ -57,7 +64,8 @@ class LoopRun:
         if bounds := self.loop.bound_work(self.syllabus):
             fewest, most, proposals = bounds
             most += self._allow_pruning(most)
-            rewrites = proposals * len(self.syllabus.start.instructions)
+            texts = len(self.syllabus.start.instructions)
+            rewrites = proposals * (min(texts, MOST_TEXTS) if self._is_auto else texts)
             search = replace(search, attempts=(fewest, most), rewrites=(0, rewrites))
         return [search, *self.gate.list_stages(self.baseline, None)]
 
@@ -66,13 +74,20 @@ class LoopRun:
         plan = self.plan
         if self.loop.total_budget() is None:
             plan = f"{plan} Pruning the winner takes up to {self._allow_pruning(0)} more.".strip()
-        display.show_plan(self.syllabus.start.instructions, plan, self.gate.attempts, self.warnings)
+        start = self.syllabus.start.instructions
+        texts = [f"what the failures point to, among {listed(list(start), 12)}"]
+        display.show_plan(
+            texts if self._is_auto else start, plan, self.gate.attempts, self.warnings
+        )
         try:
             winner = await self._search(run)
         except NoCasesLeft as stop:  # not a halt, after which a resume would be advised
             display.show_stop(str(stop))
             return Exit.INCOMPLETE
-        for agent, text in winner.instructions.items():
+        changed = {name: text for name, text in winner.instructions.items() if text != start[name]}
+        if self._is_auto and not changed:
+            display.show_unchanged()
+        for agent, text in (changed if self._is_auto else winner.instructions).items():
             path = run.folder.write(f"{record.WINNER}/{agent}.txt", text + "\n")
             display.show_winner(winner, path)
         candidate = self.baseline | winner.instructions
@@ -90,8 +105,12 @@ class LoopRun:
 
     async def _search(self, run: Run) -> LoopReport:
         train, size = self.syllabus.train, self.options.brief_chars
-        coach = RunCoach(run, self.coach, train, size, self.guidance) if self.coach else None
-        study = RunStudy(run, self.syllabus, self.baseline, coach, self.guidance.keep)
+        team = Team(self.guidance.texts)
+        choice = TextChoice(self.syllabus.start.instructions, team, auto=self._is_auto)
+        coach = (
+            RunCoach(run, self.coach, train, size, self.guidance, choice) if self.coach else None
+        )
+        study = RunStudy(run, self.syllabus, self.baseline, coach, self.guidance.keep, choice)
         try:
             ending = await self.loop.improve(study)
             best = study.close(ending.winner)

@@ -8,7 +8,7 @@ from evalkit.job.prepare import read_instructions
 from evalkit.job.selection import identify_cases
 from evalkit.loop.guidance import read_guidance
 from evalkit.loop.perform import LoopRun
-from evalkit.loop.starting_texts import choose_descriptions, choose_instructions
+from evalkit.loop.starting_texts import choose_texts
 from evalkit.loop.syllabus import gather
 from evalkit.parts.loop import Loop
 from evalkit.runner.context import RunContext
@@ -32,11 +32,7 @@ async def prepare_loop(
     if not settings.dry_run:
         inventory = await inventory.with_toolsets()
     texts = agent.list_texts(inventory) | given
-    tools = options.tools or []
-    if options.agents == [] and not tools:
-        raise BadInput("loop.agents is an empty list. Name an agent, or leave it out for the root.")
-    start = choose_instructions(agent, options.agents, texts)
-    start |= choose_descriptions(agent, tools, inventory, texts)
+    start = choose_texts(agent, options, inventory, texts)
     syllabus = gather(context, options, start, settings.seed)
     guidance = read_guidance(options, texts, start)
     loop = spec.part(options)

@@ -15,7 +15,12 @@ QUOTED_WORDS = 5
 COPIED = 0.85
 """The likeness from which a sentence is the worked example's."""
 
-_EXAMPLES = (coach_examples.CHOICE, coach_examples.RULES, coach_examples.DESCRIPTION)
+_EXAMPLES = (
+    coach_examples.CHOICE,
+    coach_examples.RULES,
+    coach_examples.DESCRIPTION,
+    coach_examples.HAND_OFF,
+)
 _MAY_BE_PERSONAL = re.compile(r"@|%40|\d\W{0,3}\d")
 
 

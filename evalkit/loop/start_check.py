@@ -12,11 +12,13 @@ from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.probe import probe_app
 from evalkit.adk.agents.texts import find_sharers, list_declarations
 from evalkit.adk.models.attempt_context import AttemptContext
+from evalkit.core.route import list_choices
 from evalkit.core.text_ids import TextId
 from evalkit.core.transcript import ModelCall, ToolCall
 from evalkit.core.verdict import Attempt
 from evalkit.loop import display
 from evalkit.loop.record import Futile
+from evalkit.loop.text_choice import TextChoice
 from evalkit.loop.validation import placeholders
 from evalkit.runner.exam import Run
 from evalkit.store.records import Instructions
@@ -36,11 +38,14 @@ class FutileLoop(Halt):
 
 
 class StartCheck:
-    def __init__(self, run: Run, baseline: Instructions, names: Sequence[str]) -> None:
+    def __init__(
+        self, run: Run, baseline: Instructions, names: Sequence[str], choice: TextChoice
+    ) -> None:
         self._run = run
         self._baseline = baseline
         self._targets = list(map(TextId.parse, names))
         self._inventory = list_tools(run.context.agent.app)
+        self._choice = choice
         self._settled = False
 
     async def review(self, attempts: Sequence[Attempt], *, whole: bool) -> None:
@@ -95,7 +100,7 @@ class StartCheck:
                 else "A callback or a plugin answers in the model's place."
             )
             raise FutileLoop("unreachable", f"{fact}. {mend}")
-        if unused:  # a rewrite of another text may yet send cases its way
+        if unused and not self._choice.auto:  # a rewrite of another text may yet send cases its way
             display.warn_at_start(fact)
 
     async def _check_sent(self, target: TextId, attempts: Sequence[Attempt]) -> None:
@@ -104,7 +109,10 @@ class StartCheck:
         for attempt in using:
             if not await self._is_replaced(target, attempt):
                 return
-        if using:
+        if using and self._choice.auto:
+            if self._choice.rule_out(target.name):
+                display.warn_at_start(f"code replaces {target.describe()}, so it is left alone")
+        elif using:
             raise FutileLoop(
                 "unreachable",
                 f"no rewrite would reach the model: a callback, a plugin or other code replaces "
@@ -133,14 +141,17 @@ class StartCheck:
     def _find_calls(self, target: TextId, attempt: Attempt) -> list[ModelCall]:
         """Those that should hold the text."""
         calls = attempt.transcript.model_calls
+        own = [call for call in calls if call.agent == target.agent]
+        if target.kind == "description":  # ADK also tells an agent its own
+            return [call for call in calls if target.agent in _offered(call)] or own
         if target.kind != "tool":
-            return [call for call in calls if call.agent == target.agent]
+            return own
         agents = find_sharers(target, self._inventory)
         return [call for call in calls if call.agent in agents and target.tool in _offered(call)]
 
 
 def _offered(call: ModelCall) -> set[str]:
-    return {each["name"] for t in call.tools or () for each in t.get("function_declarations", ())}
+    return set(list_choices(call.tools or ()))
 
 
 def _lacks_mark(target: TextId, request: LlmRequest) -> bool:

@@ -16,6 +16,7 @@ from evalkit.loop.coach import RunCoach
 from evalkit.loop.guidance import Guidance
 from evalkit.loop.record import Candidate
 from evalkit.loop.start_check import StartCheck
+from evalkit.loop.text_choice import TextChoice
 from evalkit.loop.winner import Pruned, prune_winner
 from evalkit.parts.loop import Coach, Proposal, Syllabus, Trial
 from evalkit.runner.exam import Run
@@ -43,12 +44,14 @@ class RunStudy:
         baseline: Instructions,
         coach: RunCoach | None,
         passages: Mapping[str, Sequence[str]],
+        choice: TextChoice,
     ) -> None:
         self.syllabus = syllabus
         self._run = run
         self._baseline = baseline
         self._coach = coach
         self._passages = passages
+        self._choice = choice
         self._splits = {
             "train": {case.id: case for case in syllabus.train},
             "val": {case.id: case for case in syllabus.val},
@@ -60,7 +63,7 @@ class RunStudy:
         self._pruned: dict[str, int] = {}
         """The number of each text that pruning has tried, by its digest."""
         self._left_out: dict[str, dict[str, str]] = {split: {} for split in self._splits}
-        self._start_check = StartCheck(run, baseline, list(start))
+        self._start_check = StartCheck(run, baseline, list(start), choice)
 
     @property
     def coach(self) -> Coach:
@@ -101,6 +104,9 @@ class RunStudy:
             await self._start_check.review(so_far, whole=len(so_far) == len(exam.cases))
         return Trial(candidate, [each.model_copy(update={"audit": {}}) for each in attempts])
 
+    def choose_texts(self, trial: Trial) -> list[str]:
+        return self._choice.choose(trial.failures)
+
     def propose(
         self,
         after: Trial,
@@ -112,10 +118,12 @@ class RunStudy:
         parent = self._candidates[after.candidate.number]
         if others := instructions.keys() - parent.instructions.keys():
             raise ValueError(f"{', '.join(sorted(others))} is not among loop.agents.")
+        if self._choice.auto and any(instructions.values()):  # one bad reply spoils no other
+            instructions = {name: text for name, text in instructions.items() if text}
         texts = parent.instructions | {agent: text.strip() for agent, text in instructions.items()}
         invalid = validation.objection(parent.instructions, texts, self._passages)
         why = invalid or objection or self._repeats(texts)
-        if self._coach and (fault := self._coach.take_fault()) and not all(texts.values()):
+        if self._coach and (fault := self._coach.take_fault()) and not all(instructions.values()):
             why = fault
         number = len(self._candidates)
         sides = f"{parent.number}/{{}}.txt", f"{number}/{{}}.txt"
@@ -294,8 +302,11 @@ class RunStudy:
     def _record(self, record: Candidate) -> None:
         self._candidates[record.number] = record
         self._undecided.discard(record.number)
-        if self._coach and record.parent is not None and record.fate != "kept":
-            self._coach.remember(self._candidates[record.parent], record)
+        if record.parent is not None:
+            parent, kept = self._candidates[record.parent], record.fate == "kept"
+            self._choice.note(parent.instructions, record.instructions, kept=kept)
+            if self._coach and not kept:
+                self._coach.remember(parent, record)
         if self._run.history.read(Candidate, str(record.number)) != record:
             self._run.note(record, str(record.number))
         display.show_result(record, simulated=self._run.folder.manifest.simulated)

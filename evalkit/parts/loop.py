@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 from pydantic import Field, PositiveInt
 
@@ -76,7 +76,7 @@ class Coach(Protocol):
     """The model that rewrites. Its replies are kept, so that a resumed loop asks nothing twice."""
 
     async def rewrite(self, trial: Trial, unattempted: Sequence[Case] = ()) -> dict[str, str]:
-        """New instructions in the light of a trial on `train`, one request for each agent.
+        """New instructions in the light of a trial on `train`, one request for each chosen text.
 
         The coach also reads the reference answers of `unattempted`, which are more of `train`.
         """
@@ -117,6 +117,12 @@ class Study(Protocol):
         as incomplete, with an exception that the loop must let through.
         """
 
+    def choose_texts(self, trial: Trial) -> list[str]:
+        """The names of the texts to rewrite after this trial, as `coach.rewrite` chooses them.
+
+        With `loop.agents=auto` they are those that its failures point to, and otherwise all.
+        """
+
     def propose(
         self,
         after: Trial,
@@ -147,7 +153,7 @@ class Loop(Part, ABC):
     """
 
     class Options(Part.Options):
-        agents: Names | None = None
+        agents: Literal["auto"] | Names | None = Field(None, union_mode="left_to_right")
         cases: Names | None = None
         brief_chars: int = Field(8000, ge=1000)
         advice: TextOrFile | None = None

@@ -32,8 +32,14 @@ class CoachBrief(BaseModel):
 
     agent: str
     instruction: str
+    duties: str = ""
+    """Where the text is an agent's description, that agent's instruction."""
     tools: dict[str, str] = {}
     """The agent's tools, with their descriptions."""
+    rivals: dict[str, str] = {}
+    """The agents and tools that were confused in these attempts, with their descriptions."""
+    messages: list[str] = []
+    """Where the text is an agent's description, messages of train that are meant for that agent."""
     answers: dict[str, list[str]] = {}
     """Reference answers, each with the messages of train that have it."""
     attempts: list[Example]

@@ -2,12 +2,15 @@
 
 gepa chooses each parent from its Pareto front, and each minibatch. It is given no `run_dir`, as it
 would then resume from a pickle whatever the seed instruction, and take over standard output.
+
+With several texts gepa also merges. Right after it has kept a candidate, it looks on its front for
+two that changed different texts of a common ancestor, and tries their union on five cases of val.
 """
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from random import Random
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch, ProposalFn
@@ -24,6 +27,9 @@ CLEAN_MINIBATCHES = 3
 """With val all passed, this many without a failure stand for the whole of a large train split."""
 IDLE_EPOCHS = 20
 """Passes over train in which gepa chose only parents and cases that are known to pass."""
+TIE_BREAK = 1e-9
+"""gepa's merge raises at an ancestor that scores 0, and settles a tie between two parents in the
+order of a set, which a resume would not repeat. So each candidate gains this on the one before."""
 
 Example = tuple[Literal["train", "val"], Case]
 Batch = EvaluationBatch[Attempt, str]
@@ -47,6 +53,11 @@ class Search:
         self._parent = self._latest = Trial(start, [])
         self._tried = self._refused = self._fruitless = self._idle = 0
         self._spent = 0
+        self._merges = len(start.instructions) > 1
+        self._merge_is_due = False
+        self._merging: list[Trial] = []
+        """The two parents, while gepa asks for a merge's first cases."""
+        self._merged: Trial | None = None
         self._stop: tuple[str, str] | None = None
         self.propose_new_texts: ProposalFn | None = self._new_texts
 
@@ -63,6 +74,9 @@ class Search:
                 sampling_strategy=self,
                 skip_perfect_score=False,  # passing is a matter of thresholds, not of scoring 1
                 acceptance_criterion=self,
+                use_merge=self._merges,
+                merge_val_overlap_floor=1,  # every kept candidate runs on the same cases
+                callbacks=[cast(Any, self)],
                 stop_callbacks=self._should_stop,
                 logger=self,
                 seed=self._seed,
@@ -75,6 +89,8 @@ class Search:
         self, state: Any, candidate_selector: Any, batch_sampler: Any, trainset: Any
     ) -> list[ProposalTask[int, Example]]:
         """gepa's choice, or cases that the parent has run on if new ones cannot be paid for."""
+        if self._stop:  # the iteration was begun only for a merge
+            return []
         sampling = SingleMutationSampling()
         [task] = sampling.sample_tasks(state, candidate_selector, batch_sampler, trainset)
         known = self._failed[self._proposals[digest(task.parent_candidate)].number]
@@ -83,30 +99,57 @@ class Search:
             ids.sort(key=lambda n: not known[self._train[n][1].id])
             task.minibatch_ids = ids[: self._schedule.minibatch]
             task.minibatch = [self._train[n] for n in task.minibatch_ids]
-        return [task]
+        return [task] if task.minibatch else []
 
     def evaluate(
         self, batch: list[Example], candidate: dict[str, str], capture_traces: bool = False
     ) -> Batch:
         # gepa pads an epoch's last minibatch with a case that may be in it already.
         cases = list({case.id: case for _, case in batch}.values())
+        parents, self._merging = self._merging, []
+        if parents and not self._propose_merge(candidate, parents):
+            return EvaluationBatch(outputs=[""] * len(batch), scores=[-1] * len(batch))
         proposal = self._proposals[digest(candidate)]
         trial = self._bridge.wait(lambda: self._study.examine(proposal, cases))
-        if batch[0][0] == "val":
+        if parents:
+            self._merged = trial
+        elif batch[0][0] == "val":
             self._study.keep(trial)
             self._kept.append(trial)
+            self._merge_is_due = self._merges
         else:
             self._latest = trial
             for each in trial.attempts:
                 self._failed[proposal.number][each.case.id] = each.status == "failed"
         by_id = {each.case.id: each for each in trial.attempts}
         attempts = [by_id[case.id] for _, case in batch]
-        return EvaluationBatch(
-            outputs=[each.transcript.response for each in attempts],
-            # gepa needs a number for a skipped attempt, and the mean of the others moves nothing.
-            scores=[trial.score if each.score is None else each.score for each in attempts],
-            trajectories=attempts,
-        )
+        # gepa needs a number for a skipped attempt, and the mean of the others moves nothing.
+        scores = [trial.score if each.score is None else each.score for each in attempts]
+        first: Example = ("val", self._val[0])
+        if self._merges and first in batch:
+            scores[batch.index(first)] += TIE_BREAK * (proposal.number + 1)
+        outputs = [each.transcript.response for each in attempts]
+        return EvaluationBatch(outputs=outputs, scores=scores, trajectories=attempts)
+
+    def on_evaluation_start(self, event: Mapping[str, Any]) -> None:
+        """gepa numbers the candidates in the order in which they were kept."""
+        if event["candidate_idx"] is None and len(event["parent_ids"]) == 2:
+            self._merging = [self._kept[n] for n in event["parent_ids"]]
+
+    def on_merge_rejected(self, event: object) -> None:
+        if self._merged:
+            self._study.drop(self._merged, "behind one of its parents on part of val")
+
+    def _propose_merge(self, texts: dict[str, str], parents: Sequence[Trial]) -> bool:
+        """False for a union that is no new candidate."""
+        self._merged = None
+        if digest(texts) in self._proposals:
+            return False
+        other, better = (each.candidate for each in sorted(parents, key=lambda each: each.score))
+        remark = f"Combines candidates {better.number} and {other.number}."
+        if child := self._study.propose(Trial(better, []), texts, remarks=[remark]):
+            self._proposals[digest(texts)] = child
+        return child is not None
 
     def make_reflective_dataset(
         self, candidate: dict[str, str], eval_batch: Batch, components_to_update: list[str]
@@ -174,7 +217,10 @@ class Search:
         spent = self._study.metric_calls
         self._idle, self._spent = self._idle + 1 if spent == self._spent else 0, spent
         self._stop = self._reason_to_stop()
-        return self._stop is not None
+        is_due, self._merge_is_due = self._merge_is_due, False
+        # A merge takes no minibatch, so it may still be paid for where a proposal cannot.
+        may_merge = is_due and self._can_pay(-self._schedule.minibatch)
+        return self._stop is not None and (self._stop[0] == "passed" or not may_merge)
 
     def _reason_to_stop(self) -> tuple[str, str] | None:
         train, minibatch = len(self._train), self._schedule.minibatch
@@ -191,7 +237,7 @@ class Search:
         if self._idle * minibatch >= IDLE_EPOCHS * train:
             return "stalled", "the candidates on the Pareto front fail nothing in train"
         # gepa looks at a budget only between iterations, so one is begun only if it can be paid.
-        if not self._can_pay(minibatch if self._schedule.classic else 0):
+        if not self._can_pay(minibatch if self._schedule.classic or not failed else 0):
             budget = self._schedule.budget
             return (
                 "budget",

@@ -104,7 +104,8 @@ class Rounds:
 
     def publish(self, ctx: Any, candidate: int) -> Event:
         texts, objection = {}, ""
-        for n, agent in enumerate(self._agents):
+        for agent in self._study.choose_texts(self._trials[candidate]):
+            n = self._agents.index(agent)
             texts[agent] = self._study.coach.read(ctx.state[_reply_key(n)])
             if (length := len(texts[agent])) > (limit := self._limits[agent]):
                 objection = f"{agent} has {length} characters, over loop.max_chars={limit}"
@@ -121,7 +122,10 @@ class Rounds:
         coach, limit = self._study.coach, self._limits[self._agents[n]]
 
         def brief(candidate: int) -> str:
-            return coach.brief(self._trials[candidate], self._agents[n])
+            trial, name = self._trials[candidate], self._agents[n]
+            if name not in self._study.choose_texts(trial):
+                trial = Trial(trial.candidate, [])  # a brief with no attempts reaches no model
+            return coach.brief(trial, name)
 
         suffix = f"_{n + 1}" if n else ""
         proposer = LlmAgent(
