@@ -1,11 +1,14 @@
 """benchmarks/race, from the first call to the table, with a scripted agent and coach."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from support.server import Call
 
 RACE = Path(__file__).parents[1] / "benchmarks/race/run.py"
 BETTER = "Answer with one label and nothing else: late, lost. Whatever has vanished is lost."
@@ -18,6 +21,10 @@ def think(request):
     if request.system.startswith("You improve"):
         return f"<new_instruction>{BETTER}</new_instruction>"
     return f"```\n{BETTER}\n```"
+
+
+def read_winner(folder, run):
+    return json.loads((folder / "out" / run / "winner.json").read_text())
 
 
 @pytest.mark.slow
@@ -44,11 +51,67 @@ def test_every_entrant_finishes_and_a_second_call_spends_nothing(server, tmp_pat
         result = json.loads(file.read_text())
         assert (sum(result["start_passed"]), sum(result["passed"])) == (10, 20)
         assert result["gate"] == ("ship" if "evalkit" in file.name else "")
-        assert (tmp_path / "out" / file.stem / "winner.txt").read_text() == BETTER
+        assert read_winner(tmp_path, file.stem) == {"router": BETTER}
     assert "evalkit-150 against the better peer: +0.0 points" in first.stdout
     assert (first.returncode, race("large").stdout) == (1, first.stdout)
     assert "Give --results another folder" in race("other").stderr
     assert len(server.requests) == asked
+
+
+def hand_off(request):
+    """The root goes by the descriptions alone, and the coach lists an agent's labels."""
+    if request.system.startswith("You improve"):
+        brief = json.loads(request.text)
+        text = f"{brief['instruction']} Takes {' and '.join(brief['answers'])}."
+        return f"<new_instruction>{text}</new_instruction>"
+    if request.body["model"] == "large":
+        return "```\nChoose with care.\n```"
+    label = request.text.split()[0]
+    if "tools" not in request.body:
+        return label if label in request.system else "none"
+    assert request.body["tool_choice"] == "required"
+    described = re.findall(r"Agent name: (\w+)\nAgent description: (.*)", request.system)
+    name = next((name for name, text in described if label in text), "desk_1")
+    return Call("transfer_to_agent", {"agent_name": name})
+
+
+@pytest.mark.slow
+def test_the_hand_off_form_mends_descriptions_that_the_peer_cannot_reach(server, tmp_path):
+    rows = [
+        f"{split},{label}_parcel number {split}{n},{label}_parcel"
+        for split, count in (("train", 2), ("val", 1), ("test", 1))
+        for n in range(count)
+        for label in (
+            "bent",
+            "cold",
+            "damp",
+            "early",
+            "huge",
+            "late",
+            "lost",
+            "open",
+            "torn",
+            "wet",
+        )
+    ]
+    (tmp_path / "parcels.csv").write_text("\n".join(["split,prompt,reference", *rows]))
+    server.brain = hand_off
+    command = [sys.executable, RACE, "parcels.csv", "--out=out", "--handoff=40"]
+    command += ["--agent", f"{server.url}/v1", "small", "--coach", f"{server.url}/v1", "large"]
+
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    assert "evalkit-40 against the better peer: +80.0 points" in ran.stdout, ran.stdout + ran.stderr
+    assert ran.returncode == 0
+    winner = read_winner(tmp_path, "parcels-handoff-evalkit-40-seed1")
+    assert winner["desk_5.description"].endswith("questions. Takes torn_parcel and wet_parcel.")
+    to_peer = next(e for e in server.requests if e.body["model"] == "large" and not e.system)
+    assert "transfer_to_agent" in to_peer.text.partition("expected_invocation")[2]
+    # The gate and the bare Runner ask the same, so each side meets a test case once.
+    asked = [
+        e for e in server.requests if "tools" in e.body and e.text == "wet_parcel number test0"
+    ]
+    assert len(asked) == 2
 
 
 @pytest.mark.slow

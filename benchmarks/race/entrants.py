@@ -14,8 +14,8 @@ from typing import Any
 import gepa
 import litellm
 from gepa.adapters.default_adapter.default_adapter import DefaultAdapter, EvaluationResult
-from router.agent import TIMEOUT
-from task import Row, Task, answer
+from router.agent import MOST_CALLS, ROOT, TIMEOUT
+from task import Row, Task, Texts, answer
 
 HERE = Path(__file__).parent
 
@@ -33,7 +33,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Finish:
-    winner: str
+    winner: Texts
+    """The texts that it may have changed."""
     attempts: int | None = None
     """`None` where every call of the agent's was part of the search."""
     gate: str = ""
@@ -42,21 +43,26 @@ class Finish:
 async def run_evalkit(entry: Entry) -> Finish:
     """As a user runs it, with the gate at the end. The winner counts whatever the gate says."""
     shutil.copytree(HERE / "router", entry.folder / "router")
-    for split, rows in entry.task.splits.items():
+    task = entry.task
+    for split, rows in task.splits.items():
         with (entry.folder / f"{split}.csv").open("w", encoding="utf-8", newline="") as file:
-            lines = ([row.prompt, row.reference, row.reference] for row in rows)
-            csv.writer(file).writerows([["prompt", "reference", "equals"], *lines])
+            writer, width = csv.writer(file), 4 if task.specialists else 3
+            writer.writerow(["prompt", "reference", "equals", "expected_tool_calls"][:width])
+            for row in rows:
+                calls = json.dumps(task.list_calls(row))
+                writer.writerow([row.prompt, row.reference, row.reference, calls][:width])
     await _call(
         entry,
         *("-m", "evalkit", "world=evalset", "agent.path=router", "judge=assertions"),
         *(f"world.{split}={split}.csv" for split in entry.task.splits),
         *("loop=gepa", f"loop.budget={entry.budget}", f"seed={entry.seed}"),
+        *(["loop.agents=auto", f"limits.steps={MOST_CALLS}"] if task.specialists else []),
         *("coach=openai", "coach.name=coach", f"coach.base_url={entry.url}"),
         *("concurrency=1", f"limits.timeout={TIMEOUT}", "report.json=report.json"),
     )
     report = json.loads((entry.folder / "report.json").read_text())
     return Finish(
-        report["loop"]["winner"], report["loop"]["metric_calls"], report["gate"]["decision"]
+        report["loop"]["instructions"], report["loop"]["metric_calls"], report["gate"]["decision"]
     )
 
 
@@ -66,7 +72,7 @@ async def run_gepa(entry: Entry) -> Finish:
 
     def ask_agent(messages: Sequence[Any]) -> str:
         instruction, prompt = (message["content"] for message in messages)
-        asking = answer(entry.url, instruction, prompt)
+        asking = answer(entry.url, {ROOT: instruction}, prompt)
         return asyncio.run_coroutine_threadsafe(asking, loop).result()
 
     def ask_coach(prompt: Any) -> str:
@@ -87,7 +93,7 @@ async def run_gepa(entry: Entry) -> Finish:
     with (entry.folder / "output.txt").open("w", buffering=1) as output:
         result = await asyncio.to_thread(
             gepa.optimize,
-            seed_candidate={"instruction": entry.task.start},
+            seed_candidate={"instruction": entry.task.start[ROOT]},
             trainset=examples("train"),
             valset=examples("val"),
             adapter=DefaultAdapter(ask_agent, judge),
@@ -96,14 +102,15 @@ async def run_gepa(entry: Entry) -> Finish:
             seed=entry.seed,
             logger=_Log(output),
         )
-    return Finish(result.candidates[result.best_idx]["instruction"])
+    return Finish({ROOT: result.candidates[result.best_idx]["instruction"]})
 
 
 async def run_adk(entry: Entry) -> Finish:
     """`adk optimize` takes no seed, so only its coach's draws follow the race's."""
     agent = shutil.copytree(HERE / "router", entry.folder / "router")
     for split in ("train", "val"):
-        cases = [_adk_case(f"{split}_{n}", row) for n, row in enumerate(entry.task.splits[split])]
+        rows = enumerate(entry.task.splits[split])
+        cases = [_adk_case(f"{split}_{n}", row, entry.task) for n, row in rows]
         evalset = {"eval_set_id": split, "eval_cases": cases}
         (agent / f"{split}.evalset.json").write_text(json.dumps(evalset))
     sampler = {
@@ -130,7 +137,7 @@ async def run_adk(entry: Entry) -> Finish:
         *("--sampler_config_file_path=sampler.json", "--optimizer_config_file_path=optimizer.json"),
     )
     _, winner = output.split(f"Optimized root agent instructions:\n{'-' * 80}\n")
-    return Finish(winner.rpartition("=" * 80)[0].strip())
+    return Finish({ROOT: winner.rpartition("=" * 80)[0].strip()})
 
 
 @dataclass(frozen=True)
@@ -141,17 +148,20 @@ class _Log:
         print(message, file=self.file)
 
 
-def _adk_case(name: str, row: Row) -> dict[str, object]:
-    turn = {
+def _adk_case(name: str, row: Row, task: Task) -> dict[str, object]:
+    turn: dict[str, object] = {
         "user_content": {"role": "user", "parts": [{"text": row.prompt}]},
         "final_response": {"role": "model", "parts": [{"text": row.reference}]},
     }
+    if calls := task.list_calls(row):
+        turn["intermediate_data"] = {"tool_uses": calls}
     return {"eval_id": name, "conversation": [turn]}
 
 
 async def _call(entry: Entry, *arguments: str) -> str:
     settings = {
-        "RACE_START": entry.task.start,
+        "RACE_START": json.dumps(entry.task.start),
+        "ADK_MAX_LLM_CALLS": str(MOST_CALLS),
         "OPENAI_API_BASE": entry.url,
         "OPENAI_API_KEY": "none",
     }

@@ -21,6 +21,8 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "agent": {"temperature": 0, "max_tokens": 24},
     "coach": {"temperature": 0.8, "max_tokens": 900},
 }
+WITH_TOOLS = {"max_tokens": 64, "parallel_tool_calls": False}
+"""Room for one call."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Models:
 
     async def ask(self, role: str, request: dict[str, Any]) -> dict[str, Any]:
         request = request | SETTINGS[role] | {"model": self.names[role]}
+        request |= WITH_TOOLS if "tools" in request else {}
         file = self.replies / f"{digest(request)}.json"
         async with self._asking[file.name]:
             if not file.exists():
@@ -47,6 +50,8 @@ class Models:
 class Relay:
     def __init__(self, models: Models, seed: int) -> None:
         self.usage: dict[str, Counter[str]] = {role: Counter() for role in SETTINGS}
+        self.with_tools = 0
+        """Requests that offered tools, as only a root that hands off does."""
         self._models = models
         self._seed = seed
         self._asked: Counter[str] = Counter()
@@ -67,6 +72,8 @@ class Relay:
     async def _complete(self, incoming: web.Request) -> web.Response:
         body = await incoming.json()
         role, request = body["model"], {"messages": body["messages"]}
+        if body.get("tools"):
+            request |= {key: body[key] for key in ("tools", "tool_choice") if body.get(key)}
         if role == "coach":  # asked the same again, it draws again
             self._asked[key := digest(request)] += 1
             request["seed"] = 1000 * self._seed + self._asked[key]
@@ -76,4 +83,5 @@ class Relay:
         self.usage[role].update(
             calls=1, read=tokens["prompt_tokens"], written=tokens["completion_tokens"]
         )
+        self.with_tools += "tools" in request
         return web.json_response(reply)

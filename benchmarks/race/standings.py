@@ -6,10 +6,6 @@ from statistics import fmean
 from pydantic import BaseModel
 from scipy.stats import binomtest
 
-PEERS = ("gepa-150", "adk-150")
-# An entrant, and the points by which its mean must lead that of the better peer.
-TARGETS = {"evalkit-150": 5, "evalkit-60": 0}
-
 
 class Result(BaseModel):
     task: str
@@ -27,8 +23,8 @@ class Result(BaseModel):
     gate: str = ""
 
 
-def show_standings(results: list[Result]) -> bool:
-    """Says whether every target is met."""
+def show_standings(results: list[Result], peers: list[str], targets: dict[str, int]) -> bool:
+    """Says whether each entrant in `targets` leads the better peer by that many points."""
     print("| Task | Entrant | Seed | Attempts | Coach calls | Tokens read, written ", end="")
     # Each run has its own start, since another processor answers a few cases differently.
     print(f"| The start | The winner | Fixed, broken | Gate |\n{'|---' * 10}|")
@@ -47,12 +43,12 @@ def show_standings(results: list[Result]) -> bool:
     for entrant, mean in means.items():
         print(f"{entrant}: {mean:.1f}% over {len(scores[entrant])} runs")
     tasks = {(each.entrant, each.task) for each in results}
-    if len(tasks) < len({*PEERS, *TARGETS}) * len({task for _, task in tasks}) or not tasks:
+    if len(tasks) < len({*peers, *targets}) * len({task for _, task in tasks}) or not tasks:
         return False  # a mean over other tasks than its rival's says nothing
-    leads = {entrant: means[entrant] - max(means[peer] for peer in PEERS) for entrant in TARGETS}
+    leads = {entrant: means[entrant] - max(means[peer] for peer in peers) for entrant in targets}
     for entrant, lead in leads.items():
-        print(f"{entrant} against the better peer: {lead:+.1f} points, target +{TARGETS[entrant]}")
-    return all(round(lead, 6) >= TARGETS[entrant] for entrant, lead in leads.items())
+        print(f"{entrant} against the better peer: {lead:+.1f} points, target +{targets[entrant]}")
+    return all(round(lead, 6) >= targets[entrant] for entrant, lead in leads.items())
 
 
 def _rate(passed: list[bool]) -> str:
