@@ -34,6 +34,11 @@ def check_case(
             f"{case.id!r} sets {listed(shared, 5)}, which would change for every user of "
             f"{agent.url}. {_MEND}"
         )
+    if shared := [key for key in case.final_state or () if key.startswith("app:")]:
+        raise BadInput(
+            f"{case.id!r} expects {listed(shared, 5)}, which any other user of {agent.url} "
+            f"may have set. {_MEND}"
+        )
     for label, aspects in needs.items():
         if lack := explain_lack(aspects, agent.unseen):
             raise BadInput(

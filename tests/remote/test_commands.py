@@ -82,6 +82,14 @@ def test_state_that_all_users_share_is_not_set(examine, bot):
     assert ran.code == 2 and "every user" in words(ran)
 
 
+def test_state_that_all_users_share_passes_no_case(examine, bot):
+    bot.session["state"] = {"app:open": False}
+
+    ran = examine(cases=[case("a", "Close the shop", final_state={"app:open": False})])
+
+    assert ran.code == 2 and "any other user" in words(ran) and not bot.messages
+
+
 def test_expected_changes_are_refused(examine, bot):
     ran = examine(cases=[case("a", "Hi", contains="Hello", changes={})])
 
