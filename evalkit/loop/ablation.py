@@ -36,6 +36,7 @@ class Ablation:
         self._cap = examiner.metric_calls + budget
         self._rewrites = {name: Rewrite(name, start[name], text) for name, text in winner.items()}
         self.edits = [edit for each in self._rewrites.values() for edit in each.edits]
+        self.critical: set[Key] = set()
         self._stems: dict[Key, set[str]] = {}
         self._spread: Counter[str] = Counter()
         self._as_winner: Kept | None = None
@@ -82,9 +83,10 @@ class Ablation:
         return self.marks(kept)
 
     def index(self) -> None:
-        """Notes the words of each case that the winner has run on."""
+        """Reads the cases that the winner has run on."""
         for key, attempt in self._examiner.recall(self._winner).items():
             values = _list_values(attempt.case.model_dump(mode="json", exclude={"id", "tags"}))
+            self.critical |= {key} if attempt.case.critical else set()
             self._stems[key] = list_stems(" ".join(values))
         self._spread = Counter(stem for stems in self._stems.values() for stem in stems)
 

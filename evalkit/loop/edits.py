@@ -1,6 +1,7 @@
 """Works out a rewrite's edits, sentence by sentence, and writes the text with only some of them."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -24,6 +25,7 @@ _BOUNDARY = re.compile(
     """,
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
+_SPEAKER = re.compile(r"^\w[\w ]{0,20}:", re.MULTILINE)
 _NUMBERED = re.compile(r"(\d{1,2}|[a-zA-Z])\.")
 # Chinese and Japanese set no space between words, so each character counts as one.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
@@ -148,10 +150,22 @@ def _pair(gone: dict[int, str], come: dict[int, str]) -> dict[int, tuple[int, fl
     return pairs
 
 
+def _find_examples(text: str) -> list[tuple[int, int]]:
+    """Runs of lines such as "User: ..." and "You: ...", of which one alone would mislead."""
+    speakers = [re.escape(each) for each, n in Counter(_SPEAKER.findall(text)).items() if n > 1]
+    if len(speakers) < 2:
+        return []
+    example = rf"^{speakers[0]}.*(?:\n(?:{'|'.join(speakers[1:])}).*)+(?<!\s)"
+    return [found.span() for found in re.finditer(example, text, re.MULTILINE)]
+
+
 def _split(text: str) -> list[_Sentence]:
     text, sentences, begin, before = text.strip(), [], 0, ""
+    examples = _find_examples(text)
     for found in _BOUNDARY.finditer(text):
         piece = text[begin : found.start()]
+        if any(start < found.start() < end for start, end in examples):
+            continue
         if found["gap"] is not None and piece and not _NUMBERED.fullmatch(piece):
             sentences.append(_Sentence(piece, before, found["gap"]))
             begin, before = found.end(), found["gap"]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from evalkit.loop import edit_wording
 from evalkit.loop.record import Candidate, LoopReport, find_divergence
 from evalkit.reports.html import diff
 from evalkit.reports.html.markup import render
@@ -47,6 +48,7 @@ def render_lineage(
     return render(
         template,
         report=report,
+        wording=edit_wording,
         winner=report.winner_number if report else None,
         divergence=find_divergence(lineage),
         kept=kept,

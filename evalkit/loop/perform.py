@@ -10,7 +10,7 @@ from evalkit.core.route import Team
 from evalkit.dry_run.workload import Stage
 from evalkit.evalsets import splits
 from evalkit.gate.gate import Gate
-from evalkit.loop import display, record
+from evalkit.loop import display, edit_display, record
 from evalkit.loop.coach import RunCoach
 from evalkit.loop.guidance import Guidance
 from evalkit.loop.record import LoopReport
@@ -117,6 +117,7 @@ class LoopRun:
             winner = Pruned(best.instructions, [])
             if best.number:
                 budget = self._allow_pruning(study.metric_calls)
+                edit_display.show_opening(best.number, budget)
                 winner = await study.prune(best, self.guidance, budget)
         except FutileLoop as stop:
             self._report(run, study, stop.stopped, None)
@@ -131,6 +132,7 @@ class LoopRun:
             record.candidates(run.history), report, simulated=run.folder.manifest.simulated
         )
         display.show_ending(report, ending.explanation)
+        edit_display.show_edits(report)
         return report
 
     def _report(

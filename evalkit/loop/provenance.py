@@ -1,11 +1,8 @@
 """Where an edit's words come from: a case, the coach's worked example, or the user's advice."""
 
-import json
-import re
 from collections.abc import Iterable, Sequence
 
-from evalkit._util.pii import replace
-from evalkit._util.pii.pseudonyms import PHONE_TAIL, compact
+from evalkit._util.pii.stand_ins import StandIns
 from evalkit.core.case import Case
 from evalkit.loop import coach_examples, coach_reply
 from evalkit.loop.edits import Edit, list_sentences, list_words, measure_likeness
@@ -21,18 +18,14 @@ _EXAMPLES = (
     coach_examples.DESCRIPTION,
     coach_examples.HAND_OFF,
 )
-_MAY_BE_PERSONAL = re.compile(r"@|%40|\d\W{0,3}\d")
 
 
 def find_personal(edits: Sequence[Edit], data: object, own: str) -> list[Edit]:
-    """Those with an address or a number from the cases' `data` that the user's `own` words lack."""
-    if not (edits := [each for each in edits if _MAY_BE_PERSONAL.search(each.new)]):
-        return []
-    found = replace.find([data, [each.new for each in edits]])
-    values = {compact(text)[-PHONE_TAIL if kind == "phone" else 0 :] for kind, text in found}
-    in_cases, in_own = compact(json.dumps(data, ensure_ascii=False)), compact(own)
-    values = {each for each in values if each in in_cases and each not in in_own}
-    return [edit for edit in edits if any(each in compact(edit.new) for each in values)]
+    """Those with personal data from the cases' `data` that the user's `own` words lack."""
+    personal = StandIns()
+    personal.learn(data)
+    allowed = personal.list_in(own).keys()
+    return [edit for edit in edits if personal.list_in(edit.new).keys() - allowed]
 
 
 def copies_example(edit: Edit, known: str) -> bool:

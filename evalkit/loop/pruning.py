@@ -69,6 +69,7 @@ class Pruner:
                 self.untried = set(edits) if self._trials.list_due(back, cases) else set()
                 return back
             lost = self._trials.rank(edits, self._list_lost(marks))
+            lost = [key for key in lost if key in self._trials.critical] or lost
             if (needed := await self._bisect(kept, edits, lost[:CLEAR])) is None:
                 self.untried = set(edits)
                 return back
@@ -160,6 +161,8 @@ class Pruner:
 
     def _is_behind(self, marks: Marks) -> bool:
         """By more than one standard error, and by `CLEAR` cases, or two of a small gain."""
+        if self._trials.critical.intersection(self._list_lost(marks)):  # the gate would hold it
+            return True
         lost, won = len(self._list_lost(marks)), len(_list_worse(marks, self._winner))
         least = 2 if len(self._watched) < CLEAR**2 else CLEAR
         return lost - won >= least and lost - won > sqrt(lost + won)

@@ -47,7 +47,10 @@ class LoopSection(BundledSection):
         }
 
     def list_tables(self) -> dict[str, list[dict[str, Any]]]:
-        return {"lineage.json": tracking.rows(self.history)}
+        tables = {"lineage.json": tracking.rows(self.history)}
+        if (report := self.report) and report.pruning:
+            tables["edits.json"] = tracking.list_edits([*report.edits, *report.pruning.undone])
+        return tables
 
     def write_details(self, page: str) -> Iterable[str]:
         report = self.report

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from evalkit._util.phrases import counted, listed, percent
-from evalkit.loop.record import Candidate, LoopReport, candidates
+from evalkit.loop.edit_wording import describe_change, describe_evidence, describe_pruning
+from evalkit.loop.record import Candidate, KeptEdit, LoopReport, UndoneEdit, candidates
 from evalkit.mlflow import description, figures
 from evalkit.stats.totals import Totals
 from evalkit.store.history import History
@@ -86,6 +87,17 @@ def rows(history: History) -> list[dict[str, Any]]:
     ]
 
 
+def list_edits(edits: Sequence[KeptEdit | UndoneEdit]) -> list[dict[str, Any]]:
+    return [
+        {
+            **each.model_dump(include={"text", "old", "new"}),
+            "fate": "kept" if isinstance(each, KeptEdit) else "undone",
+            "why": describe_evidence(each),
+        }
+        for each in edits
+    ]
+
+
 def describe_loop(loop: LoopReport, lineage: Sequence[Candidate], page: str) -> Iterator[str]:
     """In Markdown."""
     yield f"The loop tried {counted(loop.tried, 'proposal')} and kept {loop.kept}."
@@ -99,6 +111,10 @@ def describe_loop(loop: LoopReport, lineage: Sequence[Candidate], page: str) -> 
     yield description.make_list(items[-description.MOST_ITEMS :])
     if loop.parting:
         yield description.quote(loop.parting.describe())
+    if loop.pruning:
+        yield describe_pruning(loop.pruning, len(loop.edits))
+        changes = ((f"{e.text} {describe_change(e)}", describe_evidence(e)) for e in loop.edits)
+        yield description.make_list([": ".join(map(description.quote, each)) for each in changes])
 
 
 def _note_candidate(history: History, candidate: Candidate) -> str:

@@ -24,6 +24,7 @@ _BEYOND_MAIN_COLUMNS = {"tags", "critical", "assertions", "facts", "tools", "con
 class _Manifest(Protocol):
     case_format: int
     identity: dict[str, str]
+    config: dict[str, Any]
 
 
 class _Exam(Protocol):
@@ -46,9 +47,9 @@ def upgrade_manifest(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def check_loop_resumes(run: _Manifest) -> None:
-    if run.case_format == 1:
+    if "prune_budget" not in run.config["loop"]:
         raise BadInput(
-            "The first release of evalkit began this loop. Its coach was briefed in another way, "
+            "An earlier release of evalkit began this loop. It made other requests, "
             "so the loop cannot be replayed. Start a new one."
         )
 

@@ -5,6 +5,7 @@ import zlib
 
 import pytest
 
+from support.school import TAUGHT
 from support.server import Status
 
 GATE = ("task=gate", "instruction=new.txt")
@@ -105,7 +106,7 @@ def test_a_loop_gets_past_a_refused_case_and_a_refused_candidate(school, loop):
     )
     school.coach("Be verbose.", "Know everything.")
     ran = school.run(loop)
-    assert (ran.code, ran.report["loop"]["winner"]) == (0, "Know everything."), ran.out
+    assert (ran.code, ran.report["loop"]["winner"]) == (0, TAUGHT), ran.out
     assert "leaves out train-beta" in ran.out and "resume" not in ran.out
 
     school.answer = lambda request: Status(400)

@@ -118,7 +118,7 @@ def test_a_gate_is_planned_without_a_look_at_the_test_split(evalkit):
     ("loop", "most"),
     [
         (("loop=gepa", "loop.budget=30"), 30 + 6),
-        (("loop=workflow", "loop.max_rounds=2"), 2 * 8 + 6),
+        (("loop=workflow", "loop.max_rounds=2", "loop.prune_budget=9"), 2 * 8 + 9 + 6),
     ],
 )
 def test_a_loop_stays_within_its_plan(evalkit, server, loop, most):

@@ -7,7 +7,7 @@ import pytest
 from evalkit.parts.loop import Ending, Loop
 from evalkit.parts.registry import Registration, installed
 from support.command import ROOT
-from support.school import START, briefs, candidates, is_coaching
+from support.school import START, TAUGHT, briefs, candidates, is_coaching
 from support.server import Blocked, Status
 
 
@@ -18,7 +18,7 @@ from support.server import Blocked, Status
         (Blocked(), "is empty"),
         ("Know everything.", "drops the placeholder {tone?}"),
         ("Know everything, {tone?}, for {{ name }}.", "invents the placeholder {name}"),
-        (lambda brief: json.dumps(brief), "changes nothing"),
+        (lambda brief: brief["instruction"], "changes nothing"),
         (lambda brief: json.dumps(brief)[:-20], "echoes the coach's brief"),
     ],
 )
@@ -48,7 +48,7 @@ def test_a_coach_that_keeps_failing_leaves_the_run_incomplete(school, loop):
 
 def test_a_coach_that_fails_once_is_asked_again(school, loop):
     school.coach(Status(400), "Know everything.")
-    assert school.run(loop).report["loop"]["winner"] == "Know everything."
+    assert school.run(loop).report["loop"]["winner"] == TAUGHT
 
 
 def test_a_refused_key_stops_the_loop_at_the_first_call(school, loop):
@@ -69,7 +69,7 @@ def test_an_error_is_neither_scored_nor_shown_and_a_resume_retries_it(school, lo
 
     del school.answer
     resumed = school.evalkit(f"resume={ran.folder}")
-    assert resumed.report["loop"]["winner"] == "Know everything."
+    assert resumed.report["loop"]["winner"] == TAUGHT
 
 
 def test_the_live_instruction_is_never_written(school, loop):
@@ -78,7 +78,7 @@ def test_the_live_instruction_is_never_written(school, loop):
     source = (school.home / "agent.py").read_text()
     school.coach("Know everything.")
     ran = school.run(loop, "instruction=start.txt")
-    assert (ran.folder / "winner" / "pupil.txt").read_text() == "Know everything.\n"
+    assert (ran.folder / "winner" / "pupil.txt").read_text() == f"{TAUGHT}\n"
     assert start.read_text() == START
     assert (school.home / "agent.py").read_text() == source
     assert not (school.evalkit.folder / "instructions").exists()
@@ -95,10 +95,11 @@ def test_named_sub_agents_are_rewritten_together(school, loop):
     ran = school.run(loop, "loop.agents=[c,a]")
     assert ran.code == 0, ran.out
     assert {path.name: path.read_text() for path in (ran.folder / "winner").iterdir()} == {
-        "a.txt": "Be the a. Know everything, a.\n",
+        "a.txt": "Be the a.\n",
         "c.txt": "Be the c. Know everything, c.\n",
     }
     assert ran.report["counts"]["passed"] == 5
+    assert candidates(ran)[1].instructions["a"] == "Be the a. Know everything, a."
 
 
 def test_an_instruction_that_is_a_function_is_refused(school):
@@ -143,6 +144,7 @@ def test_the_manuals_own_loop_needs_no_coach(school, offer):
     ran = school.run(offer(*module["evalkit_loops"]()))
     assert ran.code == 0, ran.out
     assert ran.report["loop"]["winner"].endswith("User: train gamma\nYou: yes")
+    assert [each["new"].count("\n") for each in ran.report["loop"]["edits"]] == [1, 1, 1]
     assert candidates(ran)[1].fixed == ["val-alpha", "val-beta", "val-gamma"]
     assert ran.report["counts"]["passed"] == 3
     assert list(ran.report["model"]["roles"]) == ["agent"]

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from evalkit.loop.record import Candidate, find_divergence
-from support.school import START
+from support.school import START, TAUGHT
 
 
 def test_mlflow_shows_every_proposal_and_a_sync_adds_nothing(school):
@@ -27,7 +27,7 @@ def test_mlflow_shows_every_proposal_and_a_sync_adds_nothing(school):
 
     [prompt] = client.search_prompts()
     texts = [each.template for each in client.search_prompt_versions(prompt.name)]
-    assert sorted(texts) == [START, "Know alpha.", "Know everything."]
+    assert sorted(texts) == [START, TAUGHT, "Know alpha.", "Know everything."]
 
     path = client.download_artifacts(run_id, "lineage.json", str(ran.folder.parent))
     table = json.loads(Path(path).read_text())

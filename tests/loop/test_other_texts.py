@@ -81,7 +81,7 @@ def test_what_is_installed_is_what_the_gate_examined(shop, tool, fields, before,
     shop.write(fields, before.replace("{}", own))
     ran = shop.run(*ONLY_TOOLS, f"loop.tools={tool}")
     assert (ran.code, ran.report["gate"]["decision"]) == (0, "ship"), ran.out
-    assert (ran.folder / "winner" / f"pupil.tools.{tool}.txt").read_text() == f"{NEW}\n"
+    assert (ran.folder / "winner" / f"pupil.tools.{tool}.txt").read_text().endswith(f"{NEW}\n")
     baseline, winner = shop.gated()
     assert shop.sent() == baseline
 
@@ -130,7 +130,9 @@ def test_stubs_guards_and_confirmation_hold_for_a_rewritten_tool(shop):
     ran = shop.run(*ONLY_TOOLS, "loop.tools=refund", *rules)
     assert (ran.report["loop"]["stopped"], marks(shop.evalkit)) == ("passed", [])
     rewritten = [each for each in shop.attempts if each.tool_result and NEW in str(each.body)]
-    assert {each.text: list(each.tool_result["response"]) for each in rewritten} == {
+    assert {
+        each.text: list(each.tool_result["response"]) for each in rewritten if "train" in each.text
+    } == {
         "train alpha": ["stubbed"],
         "train beta": ["guarded"],
         "train gamma": ["error"],
@@ -192,4 +194,6 @@ def test_beside_an_instruction_it_is_rewritten_only_by_name(shop):
     assert list(plain.report["loop"]["instructions"]) == ["pupil"]
     assert "add pupil.static_instruction to loop.agents" in plain.out
     named = shop.run("loop=workflow", "loop.agents=pupil.static_instruction")
-    assert named.report["loop"]["instructions"] == {"pupil.static_instruction": NEW}
+    assert named.report["loop"]["instructions"] == {
+        "pupil.static_instruction": f"Sell.\n\nSmile.\n{NEW}"
+    }

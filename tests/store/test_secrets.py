@@ -7,7 +7,7 @@ import pytest
 
 from evalkit._util import redaction
 from support.own import case, examine, source
-from support.school import WORDS, School, briefs
+from support.school import TAUGHT, WORDS, School, briefs
 from support.server import Call
 
 URL = "postgres://me:Wm4otter@localhost/db"
@@ -59,7 +59,7 @@ def test_a_url_with_a_password_in_every_case(evalkit, server, tmp_path, loop):
     stopped = school.run(*loop, "limits.calls=5")
     ran = evalkit(f"resume={stopped.folder}", "limits.calls=500")
 
-    assert stopped.code == 3 and ran.report["loop"]["winner"] == "Know everything."
+    assert stopped.code == 3 and ran.report["loop"]["winner"] == TAUGHT
     assert (ran.report["gate"]["decision"], ran.report["gate"]["shown"]) == ("ship", 1)
     compared = evalkit("task=compare", f"run={ran.folder}", f"baseline={exam.folder}")
     assert {f"test-{word}" for word in WORDS} <= set(compared.report["compare"]["fixed"])

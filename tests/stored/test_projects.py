@@ -28,7 +28,7 @@ def unpacked(request, tmp_path):
 def desk(request):
     """The model that the stored runs of the agent `desk` had."""
     if request.system.startswith("You improve the system instruction"):
-        return "Answer the question. Know everything."
+        return "<new_instruction>Answer the question. Know everything.</new_instruction>"
     if "order" in request.text and not request.tool_result:
         return Call("find_order", {"order_id": request.text.split()[-1]})
     lucky = request.text.endswith("a") and len(request.text) % 2

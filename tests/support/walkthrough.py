@@ -17,7 +17,8 @@ _EVALKIT = "python -m evalkit"
 def serve_support(request):
     """As the agent, it ignores the cap on refunds until, as the coach, it adds `LESSON`."""
     if request.system.startswith("You improve"):
-        return f"{json.loads(request.text)['instruction']}\n{LESSON}"
+        text = json.loads(request.text)["instruction"]
+        return f"<new_instruction>{text}\n{LESSON}</new_instruction>"
     order = next(iter(re.findall(r"\b[A-Z]\d+\b", request.text)), None)
     result = request.tool_result
     if result is None and order:

@@ -4,6 +4,8 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.config.settings import Settings
+from evalkit.loop.edit_display import show_edits
+from evalkit.loop.record import LoopReport
 from evalkit.reports import diff
 from evalkit.reports.word_diff import find_changes
 from evalkit.store.folder import RunFolder
@@ -39,6 +41,8 @@ async def perform(settings: Settings) -> Outcome:
         return _refused(f"{objection}\nTo overrule that on the record: install.force=true")
 
     entry = changes.install(winner, place, settings.runs_dir, agent, forced=bool(objection))
+    if loop := winner.run.history().read(LoopReport):
+        show_edits(loop)
     _show(entry, place, objection, agent)
     tags = {
         "evalkit.installed_from": entry.run_id,
@@ -54,6 +58,7 @@ async def perform(settings: Settings) -> Outcome:
         **entry.model_dump(include={"decision", "forced", "simulated"}),
         "files": {change.agent: str(place.folder / change.file) for change in entry.changes},
         "aliases": aliases,
+        **(loop.model_dump(include={"edits"}) if loop else {}),
     }
     return Outcome(report={"install": section})
 

@@ -7,7 +7,7 @@ import pytest
 from evalkit.core.case import SPLITS
 from evalkit_worlds.evalset.world import Evalset
 from support.command import ROOT
-from support.school import is_coaching
+from support.school import is_coaching, marked
 from support.server import Call
 
 
@@ -47,7 +47,7 @@ def test_gepa_rewrites_the_helpdesks_specialists(evalkit, server):
 
     def brain(request):
         if is_coaching(request):
-            return f"{json.loads(request.text)['instruction']} {lesson}"
+            return marked(f"{json.loads(request.text)['instruction']} {lesson}")
         turn = turns[request.contents[0]["parts"][0]["text"]]
         transfer, work = (Call(each.name, each.args) for each in turn.calls)
         if "front desk" in request.system:

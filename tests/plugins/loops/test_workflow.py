@@ -22,13 +22,14 @@ def test_the_graph_has_a_back_edge_through_an_llm_agent():
 def test_it_stops_when_all_its_cases_pass(school):
     school.coach("Know alpha.", "Know everything.")
     report = school.run("loop=workflow").report["loop"]
-    assert (report["stopped"], report["metric_calls"], report["kept"]) == ("passed", 9, 2)
+    assert (report["stopped"], report["kept"]) == ("passed", 2)
+    assert report["metric_calls"] - report["pruning"]["metric_calls"] == 9
 
 
 def test_it_stops_at_max_rounds(school):
     school.coach("Know alpha.", "Know alpha and beta.", "Know everything.")
     report = school.run("loop=workflow", "loop.max_rounds=3").report["loop"]
-    assert (report["stopped"], report["winner"]) == ("max_rounds", "Know alpha and beta.")
+    assert (report["stopped"], report["winner_number"]) == ("max_rounds", 2)
 
 
 def test_two_flat_rounds_stop_it_and_the_best_round_wins(school):

@@ -10,6 +10,7 @@ import yaml
 
 from evalkit.parts.registry import installed
 from support.command import ROOT
+from support.school import candidates
 
 EXAMPLE = ROOT / "examples/tickets"
 PACKAGE = EXAMPLE / "evalkit_tickets"
@@ -26,7 +27,7 @@ def tickets(plug_in, monkeypatch):
 
 def learner(request):
     """Sends everything to billing until it is shown examples."""
-    taught = "Examples:" in request.system
+    taught = "Message:" in request.system
     return json.dumps({"label": LABELS[request.text] if taught else "billing"})
 
 
@@ -99,10 +100,14 @@ def test_fewshot_ships_and_its_winner_installs(evalkit, server):
     server.brain = learner
     ran = evalkit("world=tickets", "loop=fewshot", "loop.shots=12")
     assert (ran.code, ran.report["gate"]["decision"]) == (0, "ship"), ran.out
-    assert len(server.requests) == 16 + 2 * 12 + 2 * 48
+    assert (
+        len(server.requests) == 16 + 2 * 12 + ran.report["loop"]["pruning"]["metric_calls"] + 2 * 48
+    )
 
     winner = ran.report["loop"]["winner"]
-    assert "Dear (first_name)" in winner and '"billing"' not in winner
+    proposed = candidates(ran)[1].instructions["router"]
+    assert "Dear (first_name)" in proposed and '"billing"' not in proposed
+    assert winner.count("\nMessage: ") == winner.count("\nAnswer: ") == 1
     assert not [row for row in TICKETS if row["split"] != "train" and row["text"] in winner]
     assert evalkit("task=install", f"run={ran.folder}").code == 0
     assert Path("instructions/router.txt").read_text("utf-8").strip() == winner

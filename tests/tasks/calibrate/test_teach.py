@@ -50,7 +50,8 @@ class Classroom:
     def _answer(self, request):
         if request.system.startswith("You improve"):
             self.briefs.append(request.text)
-            return self.replies.pop(0)
+            reply = self.replies.pop(0)
+            return marked(reply) if isinstance(reply, str) and "<new_" not in reply else reply
         if request.system.startswith("You grade"):
             return self.grade(request)
         return "I promise." if int(request.text[9:-1]) < self._wrong else "Perhaps."
