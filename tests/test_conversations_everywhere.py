@@ -7,6 +7,7 @@ import pytest
 
 from support import library
 from support.library import RIGHT
+from support.school import marked
 from support.server import Status
 
 PASSED = dict.fromkeys(RIGHT, "passed")
@@ -31,7 +32,7 @@ def need_the_lesson(server):
 
     def think(request):
         if request.text.startswith("{"):
-            return f"{json.loads(request.text)['instruction']} {LESSON}"
+            return marked(f"{json.loads(request.text)['instruction']} {LESSON}")
         return (right if LESSON in request.system else idle)(request)
 
     server.brain = think

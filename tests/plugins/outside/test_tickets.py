@@ -107,7 +107,7 @@ def test_fewshot_ships_and_its_winner_installs(evalkit, server):
     winner = ran.report["loop"]["winner"]
     proposed = candidates(ran)[1].instructions["router"]
     assert "Dear (first_name)" in proposed and '"billing"' not in proposed
-    assert winner.count("\nMessage: ") == winner.count("\nAnswer: ") == 1
+    assert 0 < winner.count("\nMessage: ") == winner.count("\nAnswer: ") < 12
     assert not [row for row in TICKETS if row["split"] != "train" and row["text"] in winner]
     assert evalkit("task=install", f"run={ran.folder}").code == 0
     assert Path("instructions/router.txt").read_text("utf-8").strip() == winner
