@@ -9,7 +9,8 @@ Importing this module imports ADK's evaluation package, so import it where it is
 import json
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from itertools import groupby
+from typing import Any, NamedTuple, TypeVar
 
 from google.adk.evaluation.conversation_scenarios import ConversationScenario
 from google.adk.evaluation.simulation.llm_backed_user_simulator import LlmBackedUserSimulatorConfig
@@ -26,7 +27,7 @@ from evalkit._util.phrases import counted
 from evalkit._util.stopwatch import waiting
 from evalkit.adk.agents.adk_private import list_shown
 from evalkit.adk.agents.target import AgentFault, AttemptError
-from evalkit.adk.agents.user_reply import STOP_SIGNAL, read_decision, read_message
+from evalkit.adk.agents.user_reply import STOP_SIGNAL, Said, is_echo, read_decision, read_message
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.models.calls import spoken
@@ -39,12 +40,19 @@ _HISTORY = "\0history\0"
 
 _NO_HISTORY = "(Nothing has been said yet. Write the user's first message.)"
 
-_ONLY_THE_MESSAGE = f"""
+_IN_THE_CHAT = "(It follows, message by message.)"
 
-# Your reply
+_PART = """You are a Simulated User: a customer who is talking to an AI agent.
 
-Write only the words that the user types next: no analysis, no steps, no label, and nothing for \
-the agent. If the conversation is over, write only {STOP_SIGNAL}"""
+Your plan: {plan}"""
+
+_CHAT = f"""
+
+My messages are the agent's. You are never the agent. Write only your next message, in one or two \
+sentences. Give a fact from your plan when the agent needs it or has it wrong, and make up none. \
+When the agent has done what you want, or your plan says to end, write only {STOP_SIGNAL}
+
+Hello, how can I help you?"""
 
 _CONFIRM = """You are a Simulated User who is talking to an AI Agent.
 
@@ -63,6 +71,12 @@ The agent needs your permission to do this: {action}
 Do you allow it, by your plan? Answer yes or no."""
 
 _ONLY_THE_WORD = " Write that one word, and nothing else."
+
+
+class _Line(NamedTuple):
+    speaker: str
+    """Empty for a tool's call or result."""
+    text: str
 
 
 class SimulatedUser:
@@ -87,11 +101,11 @@ class SimulatedUser:
         own = self._config.max_allowed_invocations
         if "max_allowed_invocations" in self._config.model_fields_set and 0 < own < self.most_turns:
             self.most_turns, self._limit = own, "max_allowed_invocations in the criteria"
-        self._dialogue: list[str] = []
+        self._dialogue: list[_Line] = []
         self._agents: set[str] = set()
         self._turns = 0
         self._is_done = False
-        self._needs_reminder = False
+        self._has_strayed = False
 
     def check(self) -> None:
         """Raises `BadInput` if a template of the criteria or of the persona cannot be filled."""
@@ -105,9 +119,7 @@ class SimulatedUser:
             return None
         text = self._scenario.starting_prompt
         if self._turns or not text.strip():
-            text, self._is_done = await self._ask(
-                self._write_prompt(), _ONLY_THE_MESSAGE, lambda it: read_message(it, self._agents)
-            )
+            text, self._is_done = await self._ask(self._write_request, self._read)
             if not text and not self._turns:
                 raise _failure("it ended the conversation before saying anything")
             if not text:
@@ -118,7 +130,7 @@ class SimulatedUser:
                 f"({self._limit}). The user went on: {_quote(text)}"
             )
         self._turns += 1
-        self._dialogue.append(f"user: {text}")
+        self._dialogue.append(_Line("user", text))
         return Turn(user=text)
 
     def hear(self, event: Event) -> None:
@@ -128,44 +140,64 @@ class SimulatedUser:
         self._agents |= {author} - {"user"}
         for part in event.content.parts or [] if event.content else []:
             if part.text and not part.thought:
-                self._dialogue.append(f"{author}: {part.text}")
+                self._dialogue.append(_Line(author, part.text))
             elif sees_calls and (call := part.function_call):
-                self._dialogue.append(f"{author} called tool '{call.name}' with args: {call.args}")
+                made = f"{author} called tool '{call.name}' with args: {call.args}"
+                self._dialogue.append(_Line("", made))
             elif sees_calls and (answer := part.function_response):
-                self._dialogue.append(f"Tool '{answer.name}' returned: {answer.response}")
-        self._dialogue += [f"{author}: {text}" for text in list_shown(event) if text]
+                given = f"Tool '{answer.name}' returned: {answer.response}"
+                self._dialogue.append(_Line("", given))
+        self._dialogue += [_Line(author, text) for text in list_shown(event) if text]
 
     async def confirm(self, request: types.FunctionCall) -> bool:
         asked = request.args or {}
         call = asked.get("originalFunctionCall") or {}
         action = f"{call['name']} {_quote(call.get('args') or {})}" if call else _quote(asked)
-        plan, history = self._scenario.conversation_plan, "\n\n".join(self._dialogue)
-        if persona := self._scenario.user_persona:
-            plan = f"{persona.description}\n\n{plan}"
-        prompt = _CONFIRM.format(plan=plan, history=history, action=action)
-        allows = await self._ask(prompt, _ONLY_THE_WORD, read_decision)
-        self._dialogue.append(f"user: I {'approve' if allows else 'reject'} {action}")
+        prompt = _CONFIRM.format(plan=self._plan, history=self._history, action=action)
+        allows = await self._ask(
+            lambda: [_say("user", prompt + _ONLY_THE_WORD * self._has_strayed)], read_decision
+        )
+        self._dialogue.append(_Line("user", f"I {'approve' if allows else 'reject'} {action}"))
         return allows
 
-    async def _ask(self, prompt: str, reminder: str, read: Callable[[str], T | None]) -> T:
-        """A model that strays from its part is reminded of it, for the rest of the conversation."""
+    @property
+    def _plan(self) -> str:
+        plan, persona = self._scenario.conversation_plan, self._scenario.user_persona
+        return f"{persona.description}\n\n{plan}" if persona else plan
+
+    @property
+    def _history(self) -> str:
+        return "\n\n".join(": ".join(filter(None, line)) for line in self._dialogue)
+
+    def _read(self, reply: str) -> Said | None:
+        said = read_message(reply, self._agents)
+        heard = (line.text for line in self._dialogue if line.speaker != "user")
+        # Only once, since a user may well repeat an address.
+        return None if said and not self._has_strayed and is_echo(said.text, heard) else said
+
+    async def _ask(
+        self, write: Callable[[], list[types.Content]], read: Callable[[str], T | None]
+    ) -> T:
+        """A model that strays from its part is asked more plainly from then on."""
         context, reply = attempt_context.current(), ""
         try:
             # The last try passes the cache by, or a resume would meet the same replies.
-            for context.again in (False, True) if self._needs_reminder else (False, False, True):
-                reply = await self._call(prompt + reminder if self._needs_reminder else prompt)
-                if (found := read(reply)) is not None:
+            for context.again in (False, True) if self._has_strayed else (False, False, True):
+                reply, is_whole = await self._call(write())
+                found = read(reply)
+                if not is_whole and (found is not None or not reply or context.again):
+                    raise _failure("its reply was cut off. Raise max_tokens for its model")
+                if found is not None:
                     return found
-                self._needs_reminder = True
+                self._has_strayed = True
         finally:
             context.again = False
         raise _failure(f"it did not answer as the user, but wrote {_quote(reply)}")
 
-    async def _call(self, prompt: str) -> str:
+    async def _call(self, contents: list[types.Content]) -> tuple[str, bool]:
+        """The reply, and whether it is whole."""
         request = LlmRequest(
-            model=self._llm.model,
-            config=self._settings.model_copy(),
-            contents=[types.Content(role="user", parts=[types.Part(text=prompt)])],
+            model=self._llm.model, config=self._settings.model_copy(), contents=contents
         )
         try:
             with waiting():
@@ -175,16 +207,27 @@ class SimulatedUser:
                 error if isinstance(error, ProviderError) else describe(error)
             ) from error
         if reply.finish_reason == "MAX_TOKENS":
-            raise _failure("its reply was cut off. Raise max_tokens for its model")
+            return spoken(reply.content), False
         if reply.error_code:
             code = getattr(reply.error_code, "value", reply.error_code)
             raise _failure(f"it gave no reply ({code})")
         if not (text := spoken(reply.content)).strip():
             raise _failure("its reply was empty")
-        return text
+        return text, True
+
+    def _write_request(self) -> list[types.Content]:
+        if not self._has_strayed:
+            return [_say("user", self._write_prompt())]
+        # Given a transcript, a small model carries on as the agent. In a chat it keeps its side.
+        is_custom = self._config.custom_instructions
+        part = self._render(_IN_THE_CHAT) if is_custom else _PART.format(plan=self._plan)
+        chat = [_say("user", part + _CHAT)]
+        for is_own, lines in groupby(self._dialogue, lambda line: line.speaker == "user"):
+            chat.append(_say("model" if is_own else "user", "\n\n".join(e.text for e in lines)))
+        return chat if chat[-1].role == "user" else [*chat, _say("user", "(No answer.)")]
 
     def _write_prompt(self) -> str:
-        history = "\n\n".join(self._dialogue) or _NO_HISTORY
+        history = self._history or _NO_HISTORY
         if self._config.custom_instructions:  # which may do more with the history than show it
             return self._render(history)
         return history.join(self._around_history)
@@ -214,6 +257,10 @@ def _choose_settings(
         level = types.ThinkingLevel.MEDIUM  # which ADK sends in place of its default budget
         settings.thinking_config = types.ThinkingConfig(include_thoughts=True, thinking_level=level)
     return settings
+
+
+def _say(role: str, text: str) -> types.Content:
+    return types.Content(role=role, parts=[types.Part(text=text)])
 
 
 def _failure(why: object) -> AttemptError:

@@ -1,10 +1,15 @@
 """Reads a simulated user's reply. A small model adds much that no user would say."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from rapidfuzz.distance import LCSseq
+
 STOP_SIGNAL = "</finished>"
+
+ECHO = 6
+"""A message is an echo if this many of its words, and over a third, follow one of the agent's."""
 
 _STOP = re.compile(r"[`*]*<\s*/?\s*finished\s*/?\s*>[`*]*", re.IGNORECASE)
 _OWN_LABEL = re.compile(
@@ -15,7 +20,7 @@ _QUOTED = re.compile(r'["“]([^"“”]*)["”]')
 _OUT_OF_ROLE = re.compile(
     r"Conversation (?:Plan|History)|Simulated User|\bPROTOCOL\**:"
     r"|(?i:\bstep [123]\W+(?:analy[sz]|choose|formulate))"
-    r"|^\W*(?:(?i:action)\W+)?(?:ANSWER|ADVANCE|INTERVENE|CORRECT|END)\**(?::|$)",
+    r"|^\W*(?:(?i:action(?: protocol)?)\W+)?(?:ANSWER|ADVANCE|INTERVENE|CORRECT|END)\**(?::|$)",
     re.MULTILINE,
 )
 _YES = re.compile(r"\W*(?:yes|(?:i )?approved?)\b", re.IGNORECASE)
@@ -46,6 +51,13 @@ def read_message(reply: str, agents: Collection[str]) -> Said | None:
     return Said(reply if text == reply.strip() else text, is_last)
 
 
+def is_echo(message: str, heard: Iterable[str]) -> bool:
+    """Whether it says again what the agent said, as a model does that has lost its part."""
+    words = _list_words(message)
+    shared = max((LCSseq.similarity(words, _list_words(each)) for each in heard), default=0)
+    return shared >= ECHO and 3 * shared > len(words)
+
+
 def read_decision(reply: str) -> bool | None:
     """Whether the user allows a call. `None` unless the reply opens with a plain yes or no."""
     text = _unwrap(reply).removeprefix("Answer:")
@@ -57,3 +69,7 @@ def read_decision(reply: str) -> bool | None:
 def _unwrap(text: str) -> str:
     text = _OWN_LABEL.sub("", text).strip()
     return quoted[1].strip() if (quoted := _QUOTED.fullmatch(text)) else text
+
+
+def _list_words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())

@@ -94,12 +94,31 @@ def test_a_message_that_signs_off_reaches_the_agent(evalkit, server):
 THINKS_ALOUD = "Step 1: Analyze. The Conversation Plan says to ask for tea."
 
 
-def test_a_user_that_thinks_aloud_is_reminded_and_the_agent_hears_none_of_it(evalkit, server):
-    server.brain = user_says(THINKS_ALOUD, 'User: "Tea."\nroot: Here. </finished>', "</finished>")
+WHICH = "Could you please tell me which tea you would like?"
+
+
+@pytest.mark.parametrize("astray", [THINKS_ALOUD, CutOff(THINKS_ALOUD), f"I am sorry. {WHICH}"])
+def test_a_user_that_strays_is_asked_in_a_chat_and_the_agent_hears_none_of_it(
+    evalkit, server, astray
+):
+    user = user_says(astray, 'User: "Tea."\nroot: Here. </finished>', "</finished>")
+    server.brain = lambda request: WHICH if request.system else user(request)
     ran = play(evalkit)
     assert [turn.user for turn in transcripts(ran)[0].turns] == ["Hi", "Tea."]
-    reminded = ["no analysis" in each.text for each in server.requests if not each.system]
-    assert reminded == [False, True, True]
+    first, *chats = (each.contents for each in server.requests if not each.system)
+    assert (len(first), len(chats[0])) == (1, 3)
+    part, *rest = ((each["role"], each["parts"][0]["text"]) for each in chats[1])
+    assert "Ask for tea." in part[1]
+    assert rest == [("model", "Hi"), ("user", WHICH), ("model", "Tea."), ("user", WHICH)]
+
+
+def test_a_user_may_repeat_what_the_agent_said(evalkit, server):
+    address = "to 12 Elm Street, Suite 4, Austin"
+    user = user_says(*[f"Yes, {address}. </finished>"] * 2)
+    server.brain = lambda request: (
+        f"Send it {address}?" if request.system else user(request)
+    )
+    assert transcripts(play(evalkit))[0].turns[1].user == f"Yes, {address}."
 
 
 @pytest.mark.parametrize("replies", [[" "], [CutOff("Tea, pl")], [THINKS_ALOUD] * 3])

@@ -29,6 +29,7 @@ from evalkit.adk.agents.user_reply import read_decision, read_message
         ("**Step 1: Analyze** The agent asks for an id.", None),
         ("Action: END\n</finished>", None),
         ("ANSWER: A1", None),
+        ("**Action Protocol: ANSWER**\n\nA1", None),
         ("User:", None),
     ],
 )
