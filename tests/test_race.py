@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from support.server import Call
-
 RACE = Path(__file__).parents[1] / "benchmarks/race/run.py"
 BETTER = "Answer with one label and nothing else: late, lost. Whatever has vanished is lost."
 MESSAGES = {"late": "Parcel {} is slow", "lost": "Parcel {} has vanished"}
@@ -67,12 +65,10 @@ def hand_off(request):
     if request.body["model"] == "large":
         return "```\nChoose with care.\n```"
     label = request.text.split()[0]
-    if "tools" not in request.body:
+    if "grammar" not in request.body:
         return label if label in request.system else "none"
-    assert request.body["tool_choice"] == "required"
     described = re.findall(r"Agent name: (\w+)\nAgent description: (.*)", request.system)
-    name = next((name for name, text in described if label in text), "desk_1")
-    return Call("transfer_to_agent", {"agent_name": name})
+    return next((name for name, text in described if label in text), "desk_1")
 
 
 @pytest.mark.slow
@@ -108,10 +104,8 @@ def test_the_hand_off_form_mends_descriptions_that_the_peer_cannot_reach(server,
     to_peer = next(e for e in server.requests if e.body["model"] == "large" and not e.system)
     assert "transfer_to_agent" in to_peer.text.partition("expected_invocation")[2]
     # The gate and the bare Runner ask the same, so each side meets a test case once.
-    asked = [
-        e for e in server.requests if "tools" in e.body and e.text == "wet_parcel number test0"
-    ]
-    assert len(asked) == 2
+    to_root = [e.text for e in server.requests if "grammar" in e.body]
+    assert to_root.count("wet_parcel number test0") == 2
 
 
 @pytest.mark.slow

@@ -21,8 +21,6 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "agent": {"temperature": 0, "max_tokens": 24},
     "coach": {"temperature": 0.8, "max_tokens": 900},
 }
-WITH_TOOLS = {"max_tokens": 64, "parallel_tool_calls": False}
-"""Room for one call."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,6 @@ class Models:
 
     async def ask(self, role: str, request: dict[str, Any]) -> dict[str, Any]:
         request = request | SETTINGS[role] | {"model": self.names[role]}
-        request |= WITH_TOOLS if "tools" in request else {}
         file = self.replies / f"{digest(request)}.json"
         async with self._asking[file.name]:
             if not file.exists():
@@ -45,6 +42,19 @@ class Models:
                     reply = await response.json()
                 file.write_text(json.dumps({"request": request, "reply": reply}))
         return dict(json.loads(file.read_text())["reply"])
+
+    async def ask_for_call(self, request: dict[str, Any], tool: dict[str, Any]) -> dict[str, Any]:
+        """Forces a hand-off by llama.cpp's `grammar`. The race is about where a message goes, and
+        under `tool_choice=required` a small model may still talk at length first."""
+        names = tool["parameters"]["properties"]["agent_name"]["enum"]
+        grammar = f"root ::= {' | '.join(map(json.dumps, names))}"
+        reply = await self.ask("agent", request | {"grammar": grammar})
+        (choice,) = reply["choices"]
+        arguments = json.dumps({"agent_name": choice["message"]["content"]})
+        function = {"name": tool["name"], "arguments": arguments}
+        call = {"id": "call", "type": "function", "function": function}
+        choice["message"] = {"role": "assistant", "tool_calls": [call]}
+        return reply
 
 
 class Relay:
@@ -72,16 +82,17 @@ class Relay:
     async def _complete(self, incoming: web.Request) -> web.Response:
         body = await incoming.json()
         role, request = body["model"], {"messages": body["messages"]}
-        if body.get("tools"):
-            request |= {key: body[key] for key in ("tools", "tool_choice") if body.get(key)}
         if role == "coach":  # asked the same again, it draws again
             self._asked[key := digest(request)] += 1
             request["seed"] = 1000 * self._seed + self._asked[key]
         async with self._turn:  # one at a time, so that the server reads an instruction once
-            reply = await self._models.ask(role, request)
+            if tools := body.get("tools"):  # the root's, whose only one is the hand-off
+                reply = await self._models.ask_for_call(request, tools[0]["function"])
+            else:
+                reply = await self._models.ask(role, request)
         tokens = reply["usage"]
         self.usage[role].update(
             calls=1, read=tokens["prompt_tokens"], written=tokens["completion_tokens"]
         )
-        self.with_tools += "tools" in request
+        self.with_tools += bool(tools)
         return web.json_response(reply)

@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from google.adk.agents import LlmAgent
 from google.adk.agents.callback_context import CallbackContext
@@ -21,8 +20,8 @@ ROOT = "router"
 def build(url: str, texts: Mapping[str, str]) -> LlmAgent:
     """`texts` are named as evalkit names them. Each `NAME.description` makes a specialist."""
 
-    def connect(**more: Any) -> LiteLlm:
-        return LiteLlm("openai/agent", api_base=url, api_key="none", timeout=TIMEOUT, **more)
+    def connect() -> LiteLlm:
+        return LiteLlm("openai/agent", api_base=url, api_key="none", timeout=TIMEOUT)
 
     names = [name.removesuffix(".description") for name in texts if name.endswith(".description")]
     specialists = [
@@ -39,8 +38,7 @@ def build(url: str, texts: Mapping[str, str]) -> LlmAgent:
     ]
     return LlmAgent(
         name=ROOT,
-        # The race is about where a message goes, and not whether a small model calls tools at all.
-        model=connect(tool_choice="required") if specialists else connect(),
+        model=connect(),
         # As a function, since ADK would take a peer's braces for placeholders and crash.
         instruction=lambda _: texts[ROOT],
         sub_agents=[*specialists],
