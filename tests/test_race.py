@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 
 RACE = Path(__file__).parents[1] / "benchmarks/race/run.py"
-BETTER = "Answer with one label and nothing else: late, lost. Whatever has vanished is lost."
+BETTER = (
+    "Classify the bank customer's message. Answer with one label and nothing else: late, lost. "
+    "Whatever has vanished is lost."
+)
 MESSAGES = {"late": "Parcel {} is slow", "lost": "Parcel {} has vanished"}
 
 
