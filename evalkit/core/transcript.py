@@ -73,6 +73,8 @@ class Exchange(BaseModel):
     """Kept only where there is more than `response`. Read them through `said`."""
     tool_calls: list[ToolCall] = []
     model_calls: list[ModelCall] = []
+    other_agents: list[str] = Field(default=[], exclude_if=lambda value: not value)
+    """Those that took part with no model call, as when a callback answers for one."""
 
     @property
     def said(self) -> list[str]:

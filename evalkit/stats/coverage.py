@@ -37,7 +37,7 @@ class Coverage:
         """Attempts."""
 
     def add(self, transcript: Transcript) -> None:
-        reached: set[str] = set()
+        reached = {name for turn in transcript.turns for name in turn.other_agents}
         for reply in transcript.model_calls:
             reached.add(reply.agent)
             if self._has_roster:

@@ -47,13 +47,11 @@ from google.genai import types
 def canned(**_): return types.Content(role="model", parts=[types.Part(text="Closed.")])
 inner = llm('inner', tools=[find, refund])
 desk = llm('desk', tools=[AgentTool(inner), AgentTool(llm('idle'))])
-closed = llm('closed')
+closed = llm('closed', before_agent_callback=canned)
 root_agent = SequentialAgent(name='steps', sub_agents=[desk, closed])
 """
     calls = {"desk": Call("inner", {"request": "Go"}), "inner": Call("find", {"order": "A"})}
-    server.brain = lambda request: (
-        "Done." if request.tool_result else calls.get(speaker(request), "Hi.")
-    )
+    server.brain = lambda request: "Done." if request.tool_result else calls[speaker(request)]
 
     ran = sit(evalkit, None, agent, [tool_case("a")])
 

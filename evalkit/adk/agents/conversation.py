@@ -56,6 +56,8 @@ class Conversation:
         finally:
             context.recorder = None
         recorder.exchange.model_calls, context.calls = context.calls, []
+        with_calls = {call.agent for call in recorder.exchange.model_calls}
+        recorder.exchange.other_agents = sorted(recorder.authors - with_calls)
         # A failed model or a stopped call also makes the agent crash, which is not its fault.
         if context.failure and not isinstance(ending, AttemptError):
             toolset = isinstance(context.failure, ToolsetError)

@@ -25,6 +25,7 @@ class TurnRecorder:
         """`calls` is shared by an attempt's turns, since a call may be confirmed in the next."""
         self.exchange = Exchange(user=user)
         self.session_id = session_id
+        self.authors: set[str] = set()
         self._fault: str | None = None
         self._silent: dict[str, Event] = {}
         """The error of each agent or node that gave no answer. A retry that succeeds ends it."""
@@ -49,6 +50,7 @@ class TurnRecorder:
     def record(self, event: Event) -> None:
         if event.author == "user":
             return
+        self.authors.add(event.author)
         if not event.partial:
             self._record_step(event)
         self._record_said(event)
