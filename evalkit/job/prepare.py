@@ -128,17 +128,19 @@ def build_judging_context(settings: Settings) -> RunContext:
     return RunContext(world, models, JudgeSet.build(settings.judge, settings.audit, world, models))
 
 
-def offer_backend(settings: Settings, world: World) -> None:
-    """Sets `world.backend` for a task that may do without the agent."""
+def offer_backend(
+    settings: Settings, world: World, agent: AgentUnderTest | None = None
+) -> FreshBackend | None:
+    """Sets `world.backend` for a task that may do without the agent, and loads that if need be."""
 
     def load() -> tuple[ToolPolicy, App | None]:
         app = None
         with suppress(BadInput):  # a call that needs one of its tools then says so
-            app = load_agent(settings, world).app
+            app = (agent or load_agent(settings, world)).app
         return ToolPolicy.read(settings.for_tools, AgentVersion()), app
 
-    if settings.tools.backend:
-        world.backend = FreshBackend(load)
+    world.backend = backend = FreshBackend(load) if settings.tools.backend else None
+    return backend
 
 
 def read_instructions(

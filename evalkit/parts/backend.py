@@ -18,9 +18,22 @@ class Effects(BaseModel):
     calls: list[ToolCall] = []
     """Those that were made, with their results. One that cannot reach the backend is not made."""
     outward: list[ToolCall] = []
-    """Those of real tools that changed nothing, and whose names say that they send something."""
+    """Those of real tools whose names say that they send something. They are not made."""
+    withheld: list[str] = []
+    """The live tools that were not run, though the backend may be where they act."""
     problems: list[str] = []
     """A sentence for each call that raised or could not be made. `changes` may lack its effect."""
+
+    @property
+    def refused(self) -> list[ToolCall]:
+        """The calls that returned an error."""
+        return [each for each in self.calls if _is_error(each.result)]
+
+
+def _is_error(result: Any) -> bool:
+    if isinstance(result, dict):
+        return bool(result.get("error")) or result.get("status") == "error"
+    return isinstance(result, str) and result.lower().startswith("error")
 
 
 class Backend(Protocol):

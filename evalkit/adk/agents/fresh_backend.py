@@ -5,7 +5,7 @@ import copy
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cache, cached_property
@@ -29,6 +29,7 @@ from evalkit.adk.tools.backend_class import BackendClass
 from evalkit.adk.tools.calls import ToolCalls
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.adk.tools.stand_in import stand_in
+from evalkit.config.tools import matches
 from evalkit.core.alignment import signature
 from evalkit.core.case import Case, ExpectedCall
 from evalkit.core.crashes import explain
@@ -78,11 +79,31 @@ class FreshBackend:
         stubs = [*case.tools.get(tool, ()), *policy.stubs.get(tool, ())]
         if kind is None or any(each.times is None for each in stubs):
             return False
-        if tool in kind.methods:
-            return True
+        return tool in kind.methods or self._serves(tool)
+
+    def confines(self, case: Case, tool: str) -> bool:
+        """Whether a call is known to act only on the backend, and so may be tried out freely."""
+        kind = self._policy.backend
+        is_known = kind and (tool in kind.methods or kind.real_tools is not None)
+        return bool(is_known) and self.answers(case, tool)
+
+    def list_real(self, cases: Iterable[Case]) -> list[str]:
+        """The real tools that their expected calls would run, on a guess that these reach it."""
+        expected = ((case, call.name) for case in cases for call in case.expected_calls or ())
+        guessed = {
+            n for case, n in expected if self.answers(case, n) and not self.confines(case, n)
+        }
+        return sorted(name for name in guessed if self.has_snapshot and not _SENDS.match(name))
+
+    def _serves(self, tool: str) -> bool:
+        """Whether the real tool may run, and is taken to work on the backend."""
+        kind = self._policy.backend
+        if not (kind and self._policy.lists_as_live(tool)) or self._is_steering(tool):
+            return False
+        if kind.real_tools is not None:
+            return matches(tool, kind.real_tools)
         # Beside a backend that answers tools itself, a real one probably acts somewhere else.
-        is_setting = kind.is_context_manager and kind.methods.isdisjoint(self._inventory.ordinary)
-        return is_setting and policy.lists_as_live(tool) and not self._is_steering(tool)
+        return kind.is_context_manager and kind.methods.isdisjoint(self._inventory.ordinary)
 
     async def read_start(self, case: Case) -> Any:
         key = digest(case.model_dump(mode="json"))
@@ -144,12 +165,13 @@ class FreshBackend:
         """Gives the problem, if there is one."""
         name, policy = call.name, self._policy
         if is_real := name not in backend.kind.methods:
-            if not (backend.serves_real_tools and policy.lists_as_live(name)):
-                return "names no tool of the agent." if await self._is_unknown(name) else None
-            if name not in self._inventory.ordinary:
+            may_reach = backend.serves_real_tools and policy.lists_as_live(name)
+            if may_reach and name not in self._inventory.ordinary:
                 self._inventory = await self._inventory.with_toolsets()
-            if self._is_steering(name):
-                return None
+            if not self._serves(name):
+                if may_reach and not self._is_steering(name):
+                    effects.withheld.append(name)
+                return "names no tool of the agent." if await self._is_unknown(name) else None
         listed = self._inventory.ordinary.get(name)
         if call.any_args:
             return (
@@ -159,18 +181,18 @@ class FreshBackend:
             return "cannot be made, since the agent is not known to have that tool."
         tool = listed.tool if listed else BaseTool(name=name, description="")
         args = copy.deepcopy(call.args)
-        before = await backend.take_snapshot() if is_real and _SENDS.match(name) else None
         try:
             if (refusal := await stand_in(tool, args, context, _accept)) is not _WELL_FORMED:
                 rejected = await tool.check_require_confirmation(args, context)
                 answer = context.tool_confirmation
                 return None if rejected and answer and not answer.confirmed else f"got {refusal}."
+            if is_real and backend.kind.real_tools is None and _SENDS.match(name):
+                effects.outward.append(ToolCall(name=name, args=call.args))
+                return None
             result = await tool.run_async(args=args, tool_context=context)
         except Exception as error:
             return f"raised {explain(error)}."
         effects.calls.append(ToolCall(name=name, args=call.args, result=to_plain(result)))
-        if before is not None and before == await backend.take_snapshot():
-            effects.outward.append(effects.calls[-1])
         return None
 
     async def _is_unknown(self, name: str) -> bool:

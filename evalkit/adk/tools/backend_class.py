@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -35,6 +36,10 @@ class BackendClass:
         for enter, leave in (("__enter__", "__exit__"), ("__aenter__", "__aexit__")):
             if hasattr(kind, enter) != hasattr(kind, leave):
                 raise BadInput(f"{KEY}: {kind.__name__} needs both {enter} and {leave}.")
+        listed = getattr(kind, "real_tools", None)
+        is_list = isinstance(listed, list | tuple | set) and all(type(n) is str for n in listed)
+        if not (listed is None or is_list):
+            raise BadInput(f'{KEY}: {kind.__name__}.real_tools must be a list, as in ["find_*"].')
         public = (each for each in dir(kind) if not each.startswith("_") and each != "snapshot")
         methods = frozenset(each for each in public if callable(getattr(kind, each)))
         return cls(kind, _accepts(kind, None), methods)
@@ -42,6 +47,11 @@ class BackendClass:
     @property
     def name(self) -> str:
         return self.kind.__name__
+
+    @property
+    def real_tools(self) -> Collection[str] | None:
+        """Patterns of the real tools that act only on it. `None` if it does not say."""
+        return getattr(self.kind, "real_tools", None)
 
     @property
     def has_snapshot(self) -> bool:

@@ -6,6 +6,8 @@ KEYS = {"members": "card", "books": "title", "loans": "id", "holds": "id"}
 
 
 class Library:
+    real_tools = ("*",)  # all of them act only on this database, so evalkit may try them out
+
     def __enter__(self):
         self._db = db.connect(":memory:")
         self._token = db.connection.set(self._db)

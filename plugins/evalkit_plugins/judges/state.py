@@ -167,14 +167,17 @@ class _Goal:
         is_whole = not any(each in self._named for each in calls)
         effects = await self._make(calls, list(filled.values()) if is_whole else calls)
         expected, wrong, _ = await self._compare_changes(effects.changes, actual)
-        refused = [each for each in effects.calls if _is_error(each.result)]
         notes = [
             f"The expected {signature(each)} returned an error: "
             + json.dumps(each.result, ensure_ascii=False)
-            for each in ([] if effects.changes else refused)
+            for each in ([] if effects.changes else effects.refused)
         ]
-        own = (each for each in effects.outward if self._backend.answers(self._case, each.name))
-        sent = [each for each in own if each not in refused]
+        notes += [
+            f"The expected call of {name} was not made on the fresh backend. If that tool acts "
+            "only there, list it in the backend's real_tools."
+            for name in (effects.withheld if wrong else [])
+        ]
+        sent = [each for each in effects.outward if self._backend.answers(self._case, each.name)]
         return _Finding(expected, [*wrong, *_compare_sent(sent, transcript)], notes)
 
     async def _compare_changes(self, called: Patch | None, actual: Patch) -> _Finding:
@@ -232,12 +235,6 @@ def _compare_sent(sent: Sequence[ToolCall], transcript: Transcript) -> list[str]
     rule = CallRule(match="ANY_ORDER", nested=True, only=[each.name for each in sent])
     rows = align(expected, transcript.tool_calls, rule)
     return [str(row) for row in rows if row.kind not in ("matched", "ignored")]
-
-
-def _is_error(result: Any) -> bool:
-    if isinstance(result, dict):
-        return bool(result.get("error")) or result.get("status") == "error"
-    return isinstance(result, str) and result.lower().startswith("error")
 
 
 def can_make_calls(case: Case, world: World) -> bool:

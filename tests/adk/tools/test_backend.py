@@ -326,9 +326,10 @@ def test_expected_calls_run_a_real_tool_only_if_it_is_live(evalkit, server, effe
     assert (effects["a"].changes, bool(marks(evalkit))) == (changes, bool(changes))
 
 
-def test_expected_calls_run_no_real_tool_that_could_not_reach_the_backend(evalkit, server, effects):
+@pytest.mark.parametrize("more", ["", "Shop.__enter__ = Shop.__exit__ = lambda *_: None"])
+def test_expected_calls_run_no_real_tool_for_a_missing_method(evalkit, server, effects, more):
     cases = [tool_case("a", calls=[{"name": "refund", "args": {"order": "A"}}])]
-    shop(evalkit, server, cases, more="del Shop.refund", live="all")
+    shop(evalkit, server, cases, more=f"del Shop.refund\n{more}", live="all")
     assert (effects["a"].changes, marks(evalkit)) == ([], [])
 
 
@@ -352,6 +353,21 @@ def test_an_expected_real_tool_that_sends_must_be_called_but_no_look_up(evalkit,
     cases = [tool_case(name, *steps, calls=calls) for name, steps in made.items()]
     ran = sit(evalkit, server, agent, cases, OWN_DATABASE, "judge=state")
     assert ran.statuses == {name: name.partition("_")[0] for name in made}, ran.out
+
+
+@pytest.mark.parametrize(("listed", "runs"), [(None, []), (["count"], []), (["post_*"], ["post"])])
+def test_a_tool_that_may_send_runs_for_a_judge_only_if_listed(evalkit, server, listed, runs):
+    agent = DATABASE + "def post_note(): mark('post')\nroot_agent.tools.append(post_note)\n"
+    cases = [tool_case("a", calls=[{"name": "post_note", "args": {}}])]
+    sit(
+        evalkit,
+        server,
+        f"{agent}Database.real_tools = {listed}",
+        cases,
+        OWN_DATABASE,
+        "judge=state",
+    )
+    assert marks(evalkit) == runs
 
 
 def test_expected_look_ups_are_replayed_and_run_no_tool(evalkit, server):
