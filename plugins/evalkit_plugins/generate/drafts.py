@@ -10,7 +10,8 @@ from typing import Any
 
 from evalkit._util.terminal import printable
 from evalkit.core.case import ExpectedCall
-from evalkit_plugins.generate.prompt import Tool
+from evalkit_plugins.generate.prompt import Kind, Tool
+from evalkit_plugins.generate.records import Records
 
 NEAR = 0.8
 """Dice's coefficient, over runs of three characters, from which a message is a near-copy."""
@@ -28,6 +29,8 @@ class Draft:
     """`None` where the model's were missing, or could not be right."""
     kind: str
     topic: str
+    goal: str = ""
+    """With one it is a conversation, which `user` opens."""
 
     @property
     def tags(self) -> list[str]:
@@ -37,10 +40,16 @@ class Draft:
 class Drafts:
     """The drafts kept so far."""
 
-    def __init__(self, tools: Sequence[Tool], known: Iterable[str]) -> None:
+    def __init__(
+        self, tools: Sequence[Tool], known: Iterable[str], records: Records, *, goals: bool = False
+    ) -> None:
         """`known` are the first messages of the cases that there are already."""
         self.kept: list[Draft] = []
         self.dropped = Counter[str]()
+        self.faults: list[str] = []
+        """Why each draft that cannot work does not."""
+        self.records = records
+        self.goals = goals
         self._tools = {tool.name: tool for tool in tools}
         self._seen = list(map(_trigrams, known))
 
@@ -52,16 +61,17 @@ class Drafts:
         called = {call.name for draft in self.kept for call in draft.calls or ()}
         return [name for name in self._tools if name not in called]
 
-    def add(self, reply: str, kind: str, most: int) -> None:
+    async def add(self, reply: str, kind: Kind, most: int) -> None:
         """Keeps the reply's drafts until there are `most` of this kind."""
-        for written in _find_drafts(reply):
-            if self.count(kind) < most and (fault := self._keep(written, kind)):
+        for written in map(self.records.restore, _find_drafts(reply)):
+            if self.count(kind.tag) < most and (fault := await self._keep(written, kind)):
                 self.dropped[fault] += 1
 
-    def _keep(self, written: dict[str, Any], kind: str) -> str | None:
+    async def _keep(self, written: dict[str, Any], kind: Kind) -> str | None:
         """Returns why not, if the draft is not kept."""
         user, should = _read_text(written["user"]), _read_text(written.get("should"))
-        if not (user and should):
+        goal = _read_text(written.get("goal")) if self.goals else ""
+        if not (user and should) or (self.goals and not goal):
             return "malformed"
         calls = written.get("calls")
         if not (isinstance(calls, list) and all(isinstance(call, dict) for call in calls)):
@@ -71,10 +81,16 @@ class Drafts:
         trigrams = _trigrams(user)
         if any(_is_near(trigrams, other) for other in self._seen):
             return "near_copy"
-        self._seen.append(trigrams)
         expected = self._read_calls(calls, user) if self._tools and calls is not None else None
+        if kind.tool and kind.tool not in (call.name for call in expected or ()):
+            return "off_target"
+        if expected and (fault := await self.records.find_fault(expected)):
+            self.faults.append(fault)
+            return "cannot_work"
+        self._seen.append(trigrams)
         topic = "-".join(_words(_read_text(written.get("topic")))[:2])  # one was asked for
-        self.kept.append(Draft(user, " ".join(should.split()), expected, kind, topic))
+        goal = goal and _complete_goal(goal, user, expected or [])
+        self.kept.append(Draft(user, " ".join(should.split()), expected, kind.tag, topic, goal))
         return None
 
     def _read_calls(self, calls: list[dict[str, Any]], user: str) -> list[ExpectedCall] | None:
@@ -91,12 +107,24 @@ class Drafts:
             given = {
                 name: value
                 for name, value in args.items()
-                if name in schemas and _is_given(value, schemas[name], user)
+                if name in schemas and (self.goals or _is_given(value, schemas[name], user))
             }
             if args and not given:
                 return None
             expected.append(ExpectedCall(name=call["name"], args=given))
         return expected
+
+
+def _complete_goal(goal: str, opening: str, calls: Sequence[ExpectedCall]) -> str:
+    """The simulated user must know every argument, since the agent cannot guess one."""
+    lacking = dict.fromkeys(
+        f"{name} is {json.dumps(value, ensure_ascii=False)}"
+        for call in calls
+        for name, value in call.args.items()
+        if not _is_given(value, {}, f"{goal} {opening}")
+    )
+    known = f" If you are asked: {', '.join(lacking)}." if lacking else ""
+    return f"{goal}{known} Once that is done or refused, end the conversation."
 
 
 def _find_drafts(reply: str) -> Iterator[dict[str, Any]]:

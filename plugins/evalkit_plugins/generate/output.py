@@ -7,6 +7,7 @@ import os
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
@@ -50,12 +51,14 @@ def _name(draft: Draft) -> str:
 def _as_table(drafts: Sequence[Draft], model: str) -> str:
     text = io.StringIO()
     table = csv.writer(text)
-    table.writerow(["id", "prompt", "rubric", "expected_tool_use", "tags", "written_by"])
+    goal = ["goal"] if any(draft.goal for draft in drafts) else []
+    table.writerow(["id", "prompt", *goal, "rubric", "expected_tool_use", "tags", "written_by"])
     for draft in drafts:
         calls = [{"tool_name": call.name, "tool_input": call.args} for call in draft.calls or ()]
         cells = [
             _name(draft),
             draft.user,
+            *([draft.goal] if goal else []),
             draft.should.replace(";", ","),  # a semicolon would start another criterion
             "" if draft.calls is None else json.dumps(calls, ensure_ascii=False),
             "; ".join(draft.tags),
@@ -70,11 +73,18 @@ def _as_text(cell: str) -> str:
     return f" {cell}" if cell.startswith(("=", "+", "-", "@")) else cell
 
 
+def _write_conversation(draft: Draft) -> dict[str, Any]:
+    if not draft.goal:
+        return {"turns": [Turn(user=draft.user, calls=draft.calls)]}
+    scenario = {"starting_prompt": draft.user, "conversation_plan": draft.goal}
+    return {"turns": [], "scenario": scenario, "calls": draft.calls}
+
+
 def _as_evalset(drafts: Sequence[Draft], model: str) -> str:
     cases = [
         Case(
             id=_name(draft),
-            turns=[Turn(user=draft.user, calls=draft.calls)],
+            **_write_conversation(draft),
             tags=draft.tags,
             facts={
                 "written_by": model,

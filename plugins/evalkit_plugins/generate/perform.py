@@ -1,8 +1,7 @@
-"""`task=generate`: a model drafts cases for a person to correct. No agent or tool is run."""
+"""`task=generate`: a model drafts cases for a person to correct. The agent is not run."""
 
-import math
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from google.genai.types import FunctionDeclaration
@@ -11,39 +10,45 @@ from evalkit._util import terminal
 from evalkit._util.errors import BadInput, Exit, Halt, ProviderError
 from evalkit._util.files import read_text
 from evalkit._util.options import absolute
-from evalkit._util.phrases import counted
+from evalkit._util.phrases import counted, listed
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.models import credentials
 from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.models.client import LlmClient
+from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import Settings
 from evalkit.core.case import SPLITS, Case
 from evalkit.core.usage import Usage
 from evalkit.evalsets import splits
+from evalkit.job.prepare import offer_backend
 from evalkit.job.selection import build_world
 from evalkit.parts.world import World, known_cases
 from evalkit.reports.console import shortest, show_models
 from evalkit.reports.scoreboard import describe_usage
 from evalkit.runner import instructions
+from evalkit.store.agent_version import AgentVersion
 from evalkit.store.outcome import Outcome
-from evalkit_plugins.generate import output, prompt
+from evalkit_plugins.generate import output, plan, prompt
 from evalkit_plugins.generate.drafts import Drafts
 from evalkit_plugins.generate.options import GenerateOptions
-from evalkit_plugins.generate.prompt import KINDS, Kind, Tool
+from evalkit_plugins.generate.prompt import Tool
+from evalkit_plugins.generate.records import Records
 
-TRIES = 3
-"""The most calls that are made, for each that would do if every draft were kept."""
+MOST_FAULTS = 5
 
 _DROPPED = {
     "near_copy": "nearly copied another case",
     "unknown_tool": "called a tool that the agent lacks",
-    "malformed": "had no readable message or rubric",
+    "malformed": "had no readable message, goal or rubric",
+    "off_target": "did not call the tool that it was for",
+    "cannot_work": "expected a call that cannot work",
 }
 
 
 async def perform(settings: Settings, options: GenerateOptions, agent: object = None) -> Outcome:
     output.check_new(options.out)
+    coverage = plan.read_coverage(settings)
     world = build_world(settings)
     unsealed, known = _read_cases(world)
     model = getattr(settings.model, "name", settings.default_model)
@@ -66,17 +71,24 @@ async def perform(settings: Settings, options: GenerateOptions, agent: object = 
             )
         described = prompt.describe_agent(texts, tools, options.brief_chars)
         examples = prompt.choose_examples(unsealed)
+        policy = ToolPolicy.read(settings.for_tools, AgentVersion())
+        records = await Records.read(policy, offer_backend(settings, world, subject))
+        mostly_goals = 2 * sum(bool(case.scenario) for case in known) > len(known)
+        goals = mostly_goals if options.goals is None else options.goals
         show_models(models.in_use)
         terminal.say(
-            f"Drafting {counted(options.count, 'case')} from {counted(len(texts), 'instruction')}, "
+            f"Drafting {counted(options.count, 'goal' if goals else 'case')} from "
+            f"{counted(len(texts), 'instruction')}, "
             f"{counted(len(tools), 'tool')} and {counted(len(examples), 'example')}."
         )
-        drafts = Drafts(tools, map(prompt.first_message, known))
+        count = options.count
+        wanted = plan.aim(coverage, tools, texts, count) if coverage else plan.mix(count)
+        drafts = Drafts(tools, map(prompt.first_message, known), records, goals=goals)
         try:
-            stop = await _draft(writer, described, examples, drafts, options)
+            stop = await _draft(writer, described, examples, drafts, wanted, options)
         finally:  # an interruption too keeps what has been paid for
             saved = output.save(drafts.kept, writer.model, options.out) if drafts.kept else None
-            _show(drafts, saved)
+            _show(drafts, wanted, saved)
     finally:
         if subject:
             await subject.close()
@@ -88,8 +100,9 @@ async def perform(settings: Settings, options: GenerateOptions, agent: object = 
             "out": saved and str(saved),
             "asked": options.count,
             "written": len(drafts.kept),
-            "kinds": {kind.tag: drafts.count(kind.tag) for kind in KINDS},
+            "kinds": {kind.tag: drafts.count(kind.tag) for kind in wanted},
             "dropped": {why: drafts.dropped[why] for why in _DROPPED},
+            "faults": drafts.faults,
         },
         "usage": usage.model_dump(),
     }
@@ -151,25 +164,32 @@ async def _ask_remote(settings: Settings, models: ModelAccess) -> tuple[dict[str
 
 
 async def _draft(
-    writer: LlmClient, agent: str, examples: Sequence[str], drafts: Drafts, options: GenerateOptions
+    writer: LlmClient,
+    agent: str,
+    examples: Sequence[str],
+    drafts: Drafts,
+    wanted: plan.Plan,
+    options: GenerateOptions,
 ) -> Halt | None:
     """Adds to `drafts`, and returns why they fall short, if they do."""
     calls = 0
-    for kind, wanted in _schedule(options):
-        if not (number := min(options.batch, wanted - drafts.count(kind.tag))):
+    for kind in plan.schedule(wanted, options.batch):
+        if not (number := min(options.batch, wanted[kind] - drafts.count(kind.tag))):
             continue
         written = [draft.user for draft in drafts.kept]
+        records = drafts.records.sample(options.record_chars)
+        system = prompt.write_system(goals=drafts.goals, records=bool(records))
         request = prompt.write_request(
-            agent, examples, written, kind, number, drafts.untested_tools
+            agent, records, examples, written, kind, number, drafts.untested_tools
         )
         try:
-            reply = await writer.ask(prompt.SYSTEM, request, sample=calls)
+            reply = await writer.ask(system, request, sample=calls)
         except Halt as halt:
             return halt
         except ProviderError as error:
             return Halt(f"The model failed, so the drafting stopped: {error}")
         calls += 1
-        drafts.add(reply, kind.tag, wanted)
+        await drafts.add(reply, kind, wanted[kind])
         terminal.say(f"Call {calls} ({kind.tag}): {len(drafts.kept)} of {options.count}", "dim")
     if len(drafts.kept) == options.count:
         return None
@@ -179,26 +199,22 @@ async def _draft(
     )
 
 
-def _schedule(options: GenerateOptions) -> Iterator[tuple[Kind, int]]:
-    """Each call that may be made, with how many of its kind are wanted in all.
-
-    The kinds take turns, so that a drafting that stops early has some of each.
-    """
-    wanted = {kind: math.ceil(options.count * kind.share / 10 - 0.5) for kind in KINDS[1:]}
-    wanted = {KINDS[0]: options.count - sum(wanted.values()), **wanted}
-    calls = {kind: TRIES * math.ceil(number / options.batch) for kind, number in wanted.items()}
-    for turn in range(max(calls.values())):
-        yield from ((kind, wanted[kind]) for kind in KINDS if turn < calls[kind])
-
-
-def _show(drafts: Drafts, saved: Path | None) -> None:
-    for why, number in drafts.dropped.items():
+def _show(drafts: Drafts, wanted: plan.Plan, saved: Path | None) -> None:
+    for why, number in sorted(drafts.dropped.items(), key=lambda each: each[0] == "cannot_work"):
         terminal.say(f"Left out {counted(number, 'draft')} that {_DROPPED[why]}.")
+    for fault in drafts.faults[:MOST_FAULTS]:
+        terminal.say(f"  {fault}", "dim")
+    if real := sorted(drafts.records.untried):
+        terminal.warn(
+            f"The calls of {listed(real, 20)} were not tried, since the real tools would run. "
+            "If they act only on the backend, list them in that class's real_tools."
+        )
     if saved is None:
         terminal.say("There are no drafts, so no file was written.")
         return
-    kinds = ", ".join(f"{drafts.count(kind.tag)} {kind.tag}" for kind in KINDS)
+    kinds = ", ".join(f"{drafts.count(kind.tag)} {kind.tag}" for kind in wanted)
     terminal.say(f"Wrote {counted(len(drafts.kept), 'draft')} to {shortest(saved)}: {kinds}.")
     judges = "[rubric,trajectory]" if any(d.calls is not None for d in drafts.kept) else "rubric"
+    judges = "auto" if drafts.records.backend else judges
     keys = shlex.join(["world=evalset", f"world.path={shortest(saved)}", f"judge={judges}"])
     terminal.say(f"A model wrote them, so read and correct each. Then examine with: {keys}")

@@ -8,7 +8,7 @@ from evalkit_plugins.generate.options import GenerateOptions
 
 
 class Generate(Task):
-    """Draft cases from the agent's instruction, its tools and the cases that you have."""
+    """Draft cases from the agent's instruction, tools and records, and the cases that you have."""
 
     name = "generate"
     Options = GenerateOptions

@@ -1,3 +1,4 @@
+import asyncio
 import csv
 import itertools
 import json
@@ -8,8 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.evalsets import read_cases
 from evalkit_plugins.generate.drafts import Drafts
+from evalkit_plugins.generate.prompt import KINDS
+from evalkit_plugins.generate.records import Records
 from evalkit_worlds.evalset import Evalset
 from support.own import source, write
 from support.server import Status
@@ -107,7 +111,8 @@ def test_only_sound_and_new_drafts_are_kept(evalkit, server, generate, out):
     ran = generate("generate.count=4", f"generate.out={out}", "world.path=have.csv")
 
     assert ran.code == 0, ran.out
-    assert ran.report["generate"]["dropped"] == {"near_copy": 2, "unknown_tool": 1, "malformed": 1}
+    dropped = {why: n for why, n in ran.report["generate"]["dropped"].items() if n}
+    assert dropped == {"near_copy": 2, "unknown_tool": 1, "malformed": 1}
     cases = read_cases(evalkit.folder / out)
     paid, vague, odd, _ = (case.turns[0] for case in cases)
     assert paid.calls[0].args == {"order_id": "B2", "amount": 1200.5}
@@ -190,9 +195,9 @@ def test_what_cannot_work_is_refused(evalkit):
 @given(st.text(), st.integers(0, 500))
 def test_a_reply_cut_anywhere_keeps_its_whole_drafts(noise, cut):
     lines = [draft(novel(n)) + "\n" for n in range(4)]
-    drafts = Drafts([], [])
+    drafts = Drafts([], [], Records(ToolPolicy(), None, None))
 
-    drafts.add(noise + "\n" + "".join(lines)[:cut], "edge", 10)
+    asyncio.run(drafts.add(noise + "\n" + "".join(lines)[:cut], KINDS[1], 10))
 
     whole = min(4, (cut + 1) // len(lines[0]))
     assert [each.user for each in drafts.kept] == [novel(n) for n in range(whole)]
