@@ -23,7 +23,7 @@ from run import BIN, HERE, Cost, calls_made, serving, timed
 
 EVALSET = "retail.evalset.json"
 TOOLS = ("evalkit", "floor", "service")
-ROWS = ("correct", "speed", "memory")
+ROWS = ("correct", "speed", "memory", "verify")
 
 NEED_NOTHING = {10, 12, 25, 50, 57, 65, 106}
 """The tasks that change no record and have no outputs."""
@@ -34,7 +34,7 @@ class Bench:
     folder: Path
     tasks: list[dict[str, Any]]
 
-    def write_evalset(self) -> None:
+    def write_evalset(self, copies: int = 1) -> None:
         cases = [
             {
                 "eval_id": str(n),
@@ -47,7 +47,7 @@ class Bench:
                     **({"assert": {"contains": task["outputs"]}} if task["outputs"] else {}),
                 },
             }
-            for n, task in enumerate(self.tasks)
+            for n, task in enumerate(self.tasks * copies)
         ]
         evalset = {"eval_set_id": "retail", "eval_cases": cases}
         (self.folder / EVALSET).write_text(json.dumps(evalset))
@@ -70,6 +70,22 @@ class Bench:
         print(f"| {agent} | {repeats} | {latency} s | {tool} | {figures} |", flush=True)
         return cost
 
+    def verify(self, copies: int) -> tuple[Cost, dict[int, list[str]]]:
+        """With the wrong attempts that each weak case passes. Stops if a model is called."""
+        self.write_evalset(copies)
+        command = [*_write_exam(), "task=verify"]
+        with serving(0) as url, _counting_cpu() as cpu:
+            cost = timed(command, self.folder, url)
+            if calls := calls_made(url):
+                sys.exit(f"task=verify made {calls} calls.")
+        self.write_evalset()
+        figures = f"{cost.seconds:.1f} | {cpu[0]:.1f} | {cost.megabytes:.0f}"
+        print(f"| none, {copies * len(self.tasks)} cases | | | verify | {figures} |", flush=True)
+        report = json.loads((self.folder / "report.json").read_bytes())
+        if untried := report["untried"]:
+            sys.exit(f"task=verify could not try {untried[0]['what']}. {untried[0]['why']}")
+        return cost, {int(case["id"]): case["passes"] for case in report["weak"]}
+
     def read_passed(self) -> set[int]:
         report = json.loads((self.folder / "report.json").read_bytes())
         return {int(case["id"]) for case in report["cases"] if case["status"] == "passed"}
@@ -78,10 +94,13 @@ class Bench:
 def _write_command(tool: str, repeats: int) -> list[object]:
     if tool != "evalkit":
         return [sys.executable, "-m", f"retail.{tool}", EVALSET, repeats]
+    return [*_write_exam(), "concurrency=32", f"repeats={repeats}", "fail_under=0"]
+
+
+def _write_exam() -> list[object]:
     return [
         *(BIN / "evalkit", "world=evalset", f"world.path={EVALSET}", "agent.path=retail"),
-        *("tools.backend=retail/backend.py:Shop", "judge=auto", "concurrency=32"),
-        *(f"repeats={repeats}", "fail_under=0", "report.json=report.json"),
+        *("tools.backend=retail/backend.py:Shop", "judge=auto", "report.json=report.json"),
     ]
 
 
@@ -128,6 +147,20 @@ def check_memory(bench: Bench) -> Iterator[tuple[str, bool]]:
         yield f"{what}: {ratio:.2f} x at ten times the repeats (at most 1.3)", ratio <= 1.3
 
 
+def check_verify(bench: Bench, copies: int) -> Iterator[tuple[str, bool]]:
+    few, weak = bench.verify(1)
+    due = {n: ["does_nothing"] for n in sorted(NEED_NOTHING) if n < len(bench.tasks)}
+    yield f"weak cases: {weak}", weak == due
+    if copies > 1:
+        many, more = bench.verify(copies)
+        yield f"{len(more)} weak cases in {copies} copies", len(more) == copies * len(due)
+        ratio, most = many.seconds / few.seconds, 1.2 * copies
+        yield (
+            f"seconds: {ratio:.1f} x at {copies} times the cases (at most {most:g})",
+            ratio <= most,
+        )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tau_retail", type=Path)
@@ -135,6 +168,7 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=TOOLS, default=TOOLS)
     parser.add_argument("--tasks", type=int, help="only the first so many, for a quick look")
     parser.add_argument("--latency", type=float, default=0.5, help="of a reply in the speed row")
+    parser.add_argument("--copies", type=int, default=10, help="of the cases in the verify row")
     asked = parser.parse_args()
     if unknown := set(asked.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(unknown)}")
@@ -146,7 +180,7 @@ def main() -> int:
         shutil.copytree(HERE / "retail", folder / "retail")
         bench = Bench(folder, read_tasks()[: asked.tasks])
         bench.write_evalset()
-        if set(asked.rows) != {"correct"}:  # untimed: makes the MLflow database
+        if set(asked.rows) - {"correct", "verify"}:  # untimed: makes the MLflow database
             timed([BIN / "evalkit", "world=dinner", "model=simulated", "fail_under=0"], folder)
         print("| Agent | Repeats | Latency | Tool | Seconds | CPU seconds | Peak MB |")
         print("|---" * 7 + "|")
@@ -154,6 +188,7 @@ def main() -> int:
             "correct": check_verdicts(bench),
             "speed": check_speed(bench, asked.only, asked.latency),
             "memory": check_memory(bench),
+            "verify": check_verify(bench, asked.copies),
         }
         targets = [each for row in asked.rows for each in checks[row]]
     for text, holds in targets:

@@ -1,3 +1,6 @@
 # @package _global_
-# Check a world's cases, with no call to a model.
+# Check the cases, and find those that a wrong agent would pass. The agent is not run.
 task: verify
+verify:
+  graders: false # also try the judges that call a model
+  fail_on_weak: false # exit 1 if a wrong agent would pass a case

@@ -36,6 +36,10 @@ class Judge(Part, ABC):
     members: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """The judges that it chooses among, with any defaults that it gives their options."""
 
+    calls_service: bool = False
+    """It may call a model other than through `models.grader`. `task=verify` then tries it only
+    where it is asked to try the graders."""
+
     measure: Measure | None = None
     """The world's measure that this judge applies, if it applies one."""
 

@@ -27,6 +27,7 @@ class MlflowJudge(Judge):
     """MLflow scorers, yours or built in, with a verdict for each."""
 
     name = "mlflow"
+    calls_service = True
 
     class Options(Judge.Options):
         scorer: str | list[str] | dict[str, str] | None = None

@@ -36,6 +36,8 @@ _NO_REQUESTS = (
 
 
 class DelegatedMetric(MetricJudge):
+    calls_service = True
+
     def __init__(self, options: Any, world: World, models: Models, metric: Metric) -> None:
         super().__init__(options, world, models, metric)
         self._builtin = BUILTINS[metric.name]
