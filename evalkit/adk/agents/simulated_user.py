@@ -42,17 +42,18 @@ _NO_HISTORY = "(Nothing has been said yet. Write the user's first message.)"
 
 _IN_THE_CHAT = "(It follows, message by message.)"
 
-_PART = """You are a Simulated User: a customer who is talking to an AI agent.
+_PART = """You are a Simulated User: a customer who is talking to an AI agent. You are never the \
+agent.
 
 Your plan: {plan}"""
 
 _CHAT = f"""
 
-My messages are the agent's. You are never the agent. Write only your next message, in one or two \
-sentences. Give a fact from your plan when the agent needs it or has it wrong, and make up none. \
-When the agent has done what you want, or your plan says to end, write only {STOP_SIGNAL}
+Write only your next message to the agent, in one or two sentences. Give a fact from your plan \
+when the agent needs it or has it wrong, and make up none. When the agent has done what you want, \
+or has failed twice, or your plan says to end, write only {STOP_SIGNAL}"""
 
-Hello, how can I help you?"""
+_GREETING = "Hello, how can I help you?"
 
 _CONFIRM = """You are a Simulated User who is talking to an AI Agent.
 
@@ -105,7 +106,8 @@ class SimulatedUser:
         self._agents: set[str] = set()
         self._turns = 0
         self._is_done = False
-        self._has_strayed = False
+        self._plainly = False
+        """The model has strayed from its part, and is asked in a chat from then on."""
 
     def check(self) -> None:
         """Raises `BadInput` if a template of the criteria or of the persona cannot be filled."""
@@ -119,7 +121,8 @@ class SimulatedUser:
             return None
         text = self._scenario.starting_prompt
         if self._turns or not text.strip():
-            text, self._is_done = await self._ask(self._write_request, self._read)
+            said, self._plainly = await self._ask(self._write_request, self._read, self._plainly)
+            text, self._is_done = said
             if not text and not self._turns:
                 raise _failure("it ended the conversation before saying anything")
             if not text:
@@ -154,9 +157,11 @@ class SimulatedUser:
         call = asked.get("originalFunctionCall") or {}
         action = f"{call['name']} {_quote(call.get('args') or {})}" if call else _quote(asked)
         prompt = _CONFIRM.format(plan=self._plan, history=self._history, action=action)
-        allows = await self._ask(
-            lambda: [_say("user", prompt + _ONLY_THE_WORD * self._has_strayed)], read_decision
-        )
+
+        def write(plainly: bool) -> LlmRequest:
+            return self._make_request([_say("user", prompt + _ONLY_THE_WORD * plainly)])
+
+        allows, _ = await self._ask(write, lambda reply, _: read_decision(reply))
         self._dialogue.append(_Line("user", f"I {'approve' if allows else 'reject'} {action}"))
         return allows
 
@@ -169,36 +174,36 @@ class SimulatedUser:
     def _history(self) -> str:
         return "\n\n".join(": ".join(filter(None, line)) for line in self._dialogue)
 
-    def _read(self, reply: str) -> Said | None:
+    def _read(self, reply: str, plainly: bool) -> Said | None:
         said = read_message(reply, self._agents)
         heard = (line.text for line in self._dialogue if line.speaker != "user")
         # Only once, since a user may well repeat an address.
-        return None if said and not self._has_strayed and is_echo(said.text, heard) else said
+        return None if said and not plainly and is_echo(said.text, heard) else said
 
     async def _ask(
-        self, write: Callable[[], list[types.Content]], read: Callable[[str], T | None]
-    ) -> T:
-        """A model that strays from its part is asked more plainly from then on."""
+        self,
+        write: Callable[[bool], LlmRequest],
+        read: Callable[[str, bool], T | None],
+        plainly: bool = False,
+    ) -> tuple[T, bool]:
+        """Asks `plainly` once a reply cannot be read. Gives the answer, and whether it came so."""
         context, reply = attempt_context.current(), ""
         try:
             # The last try passes the cache by, or a resume would meet the same replies.
-            for context.again in (False, True) if self._has_strayed else (False, False, True):
-                reply, is_whole = await self._call(write())
-                found = read(reply)
+            for context.again in (False, True) if plainly else (False, False, True):
+                reply, is_whole = await self._call(write(plainly))
+                found = read(reply, plainly)
                 if not is_whole and (found is not None or not reply or context.again):
                     raise _failure("its reply was cut off. Raise max_tokens for its model")
                 if found is not None:
-                    return found
-                self._has_strayed = True
+                    return found, plainly
+                plainly = True
         finally:
             context.again = False
         raise _failure(f"it did not answer as the user, but wrote {_quote(reply)}")
 
-    async def _call(self, contents: list[types.Content]) -> tuple[str, bool]:
+    async def _call(self, request: LlmRequest) -> tuple[str, bool]:
         """The reply, and whether it is whole."""
-        request = LlmRequest(
-            model=self._llm.model, config=self._settings.model_copy(), contents=contents
-        )
         try:
             with waiting():
                 reply = [each async for each in self._llm.generate_content_async(request)][-1]
@@ -215,16 +220,22 @@ class SimulatedUser:
             raise _failure("its reply was empty")
         return text, True
 
-    def _write_request(self) -> list[types.Content]:
-        if not self._has_strayed:
-            return [_say("user", self._write_prompt())]
+    def _write_request(self, plainly: bool) -> LlmRequest:
+        if not plainly:
+            return self._make_request([_say("user", self._write_prompt())])
         # Given a transcript, a small model carries on as the agent. In a chat it keeps its side.
-        is_custom = self._config.custom_instructions
-        part = self._render(_IN_THE_CHAT) if is_custom else _PART.format(plan=self._plan)
-        chat = [_say("user", part + _CHAT)]
+        chat = [_say("user", _GREETING)]
         for is_own, lines in groupby(self._dialogue, lambda line: line.speaker == "user"):
             chat.append(_say("model" if is_own else "user", "\n\n".join(e.text for e in lines)))
-        return chat if chat[-1].role == "user" else [*chat, _say("user", "(No answer.)")]
+        if chat[-1].role == "model":
+            chat.append(_say("user", "(No answer.)"))
+        is_custom = self._config.custom_instructions
+        part = self._render(_IN_THE_CHAT) if is_custom else _PART.format(plan=self._plan)
+        return self._make_request(chat, system_instruction=part + _CHAT)
+
+    def _make_request(self, contents: list[types.Content], **settings: str) -> LlmRequest:
+        config = self._settings.model_copy(update=settings)
+        return LlmRequest(model=self._llm.model, config=config, contents=contents)
 
     def _write_prompt(self) -> str:
         history = self._history or _NO_HISTORY

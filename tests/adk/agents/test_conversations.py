@@ -28,9 +28,13 @@ def play(evalkit, *arguments, **config):
     return examine(evalkit, {"test_config.json": criteria}, *arguments, cases=[SCENARIO])
 
 
-def user_says(*replies):
+def is_to_user(request):
+    return not request.system or "Simulated User" in request.system
+
+
+def user_says(*replies, agent="Hello."):
     due = iter(replies)
-    return lambda request: "Hello." if request.system else next(due)
+    return lambda request: next(due) if is_to_user(request) else agent
 
 
 @pytest.mark.oldest_adk
@@ -101,23 +105,19 @@ WHICH = "Could you please tell me which tea you would like?"
 def test_a_user_that_strays_is_asked_in_a_chat_and_the_agent_hears_none_of_it(
     evalkit, server, astray
 ):
-    user = user_says(astray, 'User: "Tea."\nroot: Here. </finished>', "</finished>")
-    server.brain = lambda request: WHICH if request.system else user(request)
+    replies = astray, 'User: "Tea."\nroot: Here. </finished>', "</finished>"
+    server.brain = user_says(*replies, agent=WHICH)
     ran = play(evalkit)
     assert [turn.user for turn in transcripts(ran)[0].turns] == ["Hi", "Tea."]
-    first, *chats = (each.contents for each in server.requests if not each.system)
-    assert (len(first), len(chats[0])) == (1, 3)
-    part, *rest = ((each["role"], each["parts"][0]["text"]) for each in chats[1])
-    assert "Ask for tea." in part[1]
-    assert rest == [("model", "Hi"), ("user", WHICH), ("model", "Tea."), ("user", WHICH)]
+    asked = list(filter(is_to_user, server.requests))
+    assert ["Ask for tea." in each.system for each in asked] == [False, True, True]
+    chat = [(each["role"], each["parts"][0]["text"]) for each in asked[-1].contents]
+    assert chat[1:] == [("model", "Hi"), ("user", WHICH), ("model", "Tea."), ("user", WHICH)]
 
 
 def test_a_user_may_repeat_what_the_agent_said(evalkit, server):
     address = "to 12 Elm Street, Suite 4, Austin"
-    user = user_says(*[f"Yes, {address}. </finished>"] * 2)
-    server.brain = lambda request: (
-        f"Send it {address}?" if request.system else user(request)
-    )
+    server.brain = user_says(*[f"Yes, {address}. </finished>"] * 2, agent=f"Send it {address}?")
     assert transcripts(play(evalkit))[0].turns[1].user == f"Yes, {address}."
 
 
