@@ -7,7 +7,6 @@ import threading
 import warnings
 from collections.abc import Coroutine, Iterator, Mapping
 from concurrent.futures import Future, wait
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -131,7 +130,7 @@ async def _evaluate(
     verbose: bool,
     caller_waits: bool,
 ) -> Result:
-    with isolation.libraries, nullcontext() if verbose else isolation.silenced():
+    with isolation.libraries, isolation.silenced(verbose=verbose):
         settings = settings_for(agent, *overrides, evalset=evalset, **config)
         try:
             async with isolation.isolated(_dotenvs(settings), caller_waits=caller_waits):

@@ -75,14 +75,14 @@ async def isolated(dotenvs: list[Path], *, caller_waits: bool) -> AsyncIterator[
 
 
 @contextmanager
-def silenced() -> Iterator[None]:
+def silenced(*, verbose: bool) -> Iterator[None]:
     """Python prints a log record that finds no handler. The caller's own handlers still get it."""
     handler = logging.NullHandler()
     loggers = [logging.getLogger(name) for name in ("google_adk", "google_genai")]
     for logger in loggers:
         logger.addHandler(handler)
     try:
-        with terminal.silenced():
+        with nullcontext() if verbose else terminal.silenced():
             yield
     finally:
         for logger in loggers:

@@ -125,6 +125,12 @@ def test_the_caller_is_left_in_peace(server, capsys):
     assert "Report:" in capsys.readouterr().out
 
 
+def test_verbose_prints_no_traceback_of_adks_at_a_cap(server, agent, capsys, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])  # as in a script
+    assert evaluate(agent, OFF, "limits.calls=1", evalset=EXAM, verbose=True).exit_code == 3
+    assert "Traceback" not in capsys.readouterr().err
+
+
 def test_an_ordinary_agent_prints_nothing_and_imports_little_of_adk(server, folder):
     write(folder, {"bot/agent.py": source("def f(): ...\nroot_agent = llm('a', tools=[f])")})
     script = (
