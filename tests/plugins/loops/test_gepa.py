@@ -31,6 +31,14 @@ def test_it_stops_when_only_val_fails(school):
     assert briefs(school.server) == []
 
 
+def test_it_blames_the_budget_where_it_cannot_pay_for_cases_that_may_fail(school):
+    rows = (f'{{"id": "t{n}", "user": "train {n}", "reference": "yes"}}' for n in range(9))
+    (school.evalkit.folder / "train.jsonl").write_text("\n".join(rows))
+    school.answer = lambda request: "yes" if request.text.startswith("train") else "no"
+    report = school.run("loop=gepa", "loop.budget=12").report["loop"]
+    assert (report["stopped"], report["metric_calls"]) == ("budget", 6)
+
+
 def test_val_chooses_the_winner(school):
     def answer(request):
         if "by heart" in request.system:

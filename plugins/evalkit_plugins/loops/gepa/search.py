@@ -53,6 +53,8 @@ class Search:
         self._parent = self._latest = Trial(start, [])
         self._tried = self._refused = self._fruitless = self._idle = 0
         self._spent = 0
+        self._is_short = False
+        """A minibatch has been passed over for want of budget."""
         self._merges = len(start.instructions) > 1
         self._merge_is_due = False
         self._merging: list[Trial] = []
@@ -95,6 +97,7 @@ class Search:
         [task] = sampling.sample_tasks(state, candidate_selector, batch_sampler, trainset)
         known = self._failed[self._proposals[digest(task.parent_candidate)].number]
         if not self._can_pay(len({case.id for _, case in task.minibatch} - known.keys())):
+            self._is_short = True
             ids = [n for n, (_, case) in enumerate(self._train) if case.id in known]
             ids.sort(key=lambda n: not known[self._train[n][1].id])
             task.minibatch_ids = ids[: self._schedule.minibatch]
@@ -234,10 +237,11 @@ class Search:
             return "refused", f"all {self._tried} of the coach's proposals were refused"
         if self._fruitless >= PATIENCE:
             return "stalled", f"the coach's last {PATIENCE} proposals were refused or not new"
-        if self._idle * minibatch >= IDLE_EPOCHS * train:
+        is_idle = self._idle * minibatch >= IDLE_EPOCHS * train
+        if is_idle and not self._is_short:
             return "stalled", "the candidates on the Pareto front fail nothing in train"
         # gepa looks at a budget only between iterations, so one is begun only if it can be paid.
-        if not self._can_pay(minibatch if self._schedule.classic or not failed else 0):
+        if is_idle or not self._can_pay(minibatch if self._schedule.classic or not failed else 0):
             budget = self._schedule.budget
             return (
                 "budget",
