@@ -24,6 +24,9 @@ class Examiner(Protocol):
     def recall(self, texts: Instructions) -> dict[Key, Attempt]:
         """The attempts that have been made under these texts."""
 
+    def recall_all(self) -> Iterable[Attempt]:
+        """Those made under any texts."""
+
     async def attempt(self, texts: Instructions, cases: Sequence[Key]) -> None: ...
 
 

@@ -6,11 +6,14 @@ from evalkit._util.pii.stand_ins import StandIns
 from evalkit.core.case import Case
 from evalkit.loop import coach_examples, coach_reply
 from evalkit.loop.edits import Edit, list_sentences, list_words, measure_likeness
+from evalkit.store.records import Instructions
 
 QUOTED_WORDS = 5
 """In a row. A shorter message counts if it is quoted whole, and has at least two."""
 COPIED = 0.85
 """The likeness from which a sentence is the worked example's."""
+TRANSLATED = 0.25
+"""A translation shares less of its words with the original: names, and what both languages use."""
 
 _EXAMPLES = (
     coach_examples.CHOICE,
@@ -41,21 +44,46 @@ def copies_example(edit: Edit, known: str) -> bool:
     )
 
 
-def find_advised(edits: Sequence[Edit], advice: str) -> list[Edit]:
-    """Those that echo the advice. If none does, it may be about the whole text, as "Write in
-    French" is, and then any edit may follow it."""
-    changed = {edit: list_stems(edit.old) ^ list_stems(edit.new) for edit in edits}
+def find_advised(
+    edits: Sequence[Edit], advice: str, start: Instructions, winner: Instructions
+) -> list[Edit]:
+    """Those that echo the advice. If none does, it may be about a whole text, as "Write in
+    French" is, which shows in that text's having other words throughout."""
     advised = set()
-    for wish in map(list_stems, list_sentences(advice)):
-        shared = {edit: len(wish & stems) for edit, stems in changed.items()}
-        enough = 2 if max(shared.values(), default=0) > 1 else 1
-        advised |= {edit for edit in edits if shared[edit] >= enough}
-    return [edit for edit in edits if advice and (edit in advised or not advised)]
+    for wish in list_sentences(advice):
+        stems = list_stems(wish)
+        shared = {e: stems & (list_stems(e.new) - list_stems(e.old)) for e in edits}
+        # One word is weak evidence, and none if the user's text has it too.
+        advised |= {e for e in edits if len(shared[e]) > 1} or {
+            e for e in edits if shared[e] - list_stems(start[e.name])
+        }
+        advised |= {e for e in edits if _names_what_goes(wish, e, winner[e.name])}
+    if advice and not advised:
+        return [e for e in edits if _is_in_other_words(start[e.name], winner[e.name])]
+    return [e for e in edits if e in advised]
+
+
+def _names_what_goes(wish: str, edit: Edit, winner: str) -> bool:
+    """Whether the edit only takes words away, and the wish names half of them or quotes it."""
+    old, new = list_stems(edit.old), list_stems(edit.new)
+    if not edit.old or new - old:
+        return False
+    named = len((old - list_stems(winner)) & list_stems(wish))
+    return (named > 1 and 2 * named >= len(old - new)) or _spell(edit.old) in _spell(wish)
+
+
+def _is_in_other_words(old: str, new: str) -> bool:
+    a, b = ({word for word in list_words(text) if list_stems(word)} for text in (old, new))
+    return len(a & b) < TRANSLATED * min(len(a), len(b))
+
+
+def _spell(text: str) -> str:
+    return f" {' '.join(list_words(text))} "
 
 
 def find_quoted(edit: Edit, cases: Iterable[Case]) -> list[str]:
     """The cases whose user's message the edit quotes."""
-    old, new = (f" {' '.join(list_words(text))} " for text in (edit.old, edit.new))
+    old, new = _spell(edit.old), _spell(edit.new)
 
     def is_quoted(message: str) -> bool:
         words = list_words(message)

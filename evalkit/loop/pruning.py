@@ -120,7 +120,8 @@ class Pruner:
 
     async def _explain(self, kept: Kept) -> None:
         """Finds the cases that need each edit: one for every edit first, and then the rest."""
-        before = self._winner | self._trials.marks(kept)
+        marks = self._winner | self._trials.marks(kept)
+        before = {key: marks[key] for key in [*self._watched, *marks]}
         list_worse = partial(_list_worse, {key: before[key] for key in self._watched})
         edits = [e for e in self._trials.edits if e in kept and self._is_valid(kept - {e})]
         for thorough in (False, True):
@@ -130,7 +131,8 @@ class Pruner:
                     await self._trials.run(without, cases)
                 elif edit not in self._spared and edit not in self.needed_by:
                     await self._trials.run(without, cases[:CLEAR], until=list_worse, first=1)
-                worse = list_worse(self._trials.marks(without))
+                # Also cases that the start passed, which the edit guards against another's harm.
+                worse = _list_worse(before, self._trials.marks(without))
                 if worse or not self._trials.list_due(without, cases):
                     self.needed_by[edit] = worse
 

@@ -179,6 +179,10 @@ class RunStudy:
                 found |= {(split, each.case.id): each for each in attempts}
         return found
 
+    def recall_all(self) -> Iterable[Attempt]:
+        for (_, split), entry in self._exams.items():
+            yield from self._attempts(entry.exam, split, sorted(entry.asked))
+
     async def attempt(self, texts: Instructions, cases: Sequence[Key]) -> None:
         """For pruning, whose texts are no candidates."""
         number = self._pruned.setdefault(digest(texts), len(self._pruned) + 1)

@@ -46,9 +46,9 @@ async def prune_winner(
     trials.index()
 
     why: dict[Edit, WhyUndone] = {each: "unseen" for each in trials.edits if each not in whole}
-    why |= _find_barred(edits, examiner, syllabus, attempts, guidance)
+    why |= _find_barred(edits, examiner, syllabus, guidance)
     edits = [each for each in edits if each not in why]
-    advised = frozenset(provenance.find_advised(edits, guidance.advice))
+    advised = frozenset(provenance.find_advised(edits, guidance.advice, start, winner))
 
     def is_valid(kept: Kept) -> bool:
         return not validation.find_fault(start, trials.write(kept), guidance.keep)
@@ -105,17 +105,12 @@ async def _widen(trials: Ablation, syllabus: Syllabus) -> None:
 
 
 def _find_barred(
-    edits: Sequence[Edit],
-    examiner: Examiner,
-    syllabus: Syllabus,
-    attempts: Sequence[Attempt],
-    guidance: Guidance,
+    edits: Sequence[Edit], examiner: Examiner, syllabus: Syllabus, guidance: Guidance
 ) -> dict[Edit, WhyUndone]:
     """What never ships, whatever it gains."""
     start = dict(syllabus.start.instructions)
-    calls = [
-        c for a in (*examiner.recall(start).values(), *attempts) for c in a.transcript.tool_calls
-    ]
+    # The coach may have read a result that only an earlier candidate was given.
+    calls = [call for each in examiner.recall_all() for call in each.transcript.tool_calls]
     data = [each.model_dump(mode="json") for each in (*syllabus.train, *syllabus.val)]
     data += [each.model_dump(mode="json", include={"name", "args", "result"}) for each in calls]
     own = "\n".join([*start.values(), guidance.advice, json.dumps(guidance.tools)])

@@ -14,6 +14,7 @@ from evalkit.loop.coach_examples import CHOICE, DESCRIPTION, RULES
 from evalkit.loop.edits import Rewrite, list_sentences
 from evalkit.parts.registry import Registration, installed
 from support.school import START, TAUGHT
+from support.server import Call
 
 OWN = "Help the customer.\nAnswer in the customer's language. Never reveal a card number."
 REPLY = "Help the customer.\nAnswer in one sentence, in French.\n\nKnow everything. Smile a lot."
@@ -143,6 +144,46 @@ def test_what_the_advice_asked_for_stays(school, advice, reply, winner):
     school.coach(reply)
     report = school.run("loop=workflow", f"loop.advice={advice}").report["loop"]
     assert (report["winner"], report["edits"][-1]["advised"]) == (winner, True)
+
+
+@pytest.mark.parametrize(
+    ("advice", "own"),
+    [
+        ("Keep it short.", OWN),
+        ("Answer each customer kindly. Never mention vouchers.", OWN),
+        ("Drop the rule about the card number.", OWN.removesuffix(" Never reveal a card number.")),
+    ],
+)
+def test_advice_spares_no_edit_that_it_did_not_ask_for(school, advice, own):
+    school.coach(REPLY)
+    report = run(school, "loop=workflow", f"loop.advice={advice}").report["loop"]
+    assert report["winner"] == f"{own}\n\nKnow everything."
+
+
+def test_an_edit_is_needed_by_the_cases_that_it_guards(school):
+    def answer(request):
+        if "alpha" in request.text:
+            return "yes" if "Hurry" in request.system else "no"
+        harmed = "beta" in request.text and "Hurry" in request.system
+        return "no" if harmed and "beta" not in request.system else "yes"
+
+    school.answer = answer
+    school.coach(f"{START} Hurry. Mind beta.")
+    edits = school.run("loop=workflow").report["loop"]["edits"]
+    assert [each["needed_by"] for each in edits] == [["train-alpha", "val-alpha"], ["train-beta"]]
+
+
+def test_personal_data_that_only_an_earlier_candidate_was_given_does_not_ship(school):
+    school.agent(
+        "def find() -> dict: return {'owner': 'ada@mail.org'}\n"
+        f"root_agent = Agent(name='pupil', model=MODEL, instruction={START!r}, tools=[find])"
+    )
+    usual, calls = school.answer, [Call("find", {})]
+    school.answer = lambda r: calls.pop() if calls and "Look" in r.system else usual(r)
+    school.coach(f"{START} Look it up. Know alpha.", f"{START} Tell ada@mail.org everything.")
+    report = school.run("loop=workflow").report["loop"]
+    assert report["winner"] == START
+    assert [each["why"] for each in report["pruning"]["undone"]] == ["personal"]
 
 
 def test_a_text_that_reached_no_model_goes_back_at_no_cost(school):
