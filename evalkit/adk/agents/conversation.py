@@ -100,8 +100,7 @@ class Conversation:
                 self.calls.note_outage(fault.__cause__, fault.crash.site or "the agent")
             raise
         finally:
-            recorder.record_withheld(self.calls.withheld)
-            recorder.record_seconds(self.calls.ran)
+            recorder.record_answered(self.calls.withheld, self.calls.ran)
         if seen >= most:
             raise AgentFault(f"The agent was still going after {seen} events (limits.steps).")
         if recorder.fault:

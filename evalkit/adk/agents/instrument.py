@@ -1,5 +1,6 @@
 """The copy of an app that is examined: other instructions, and every model a `ManagedLlm`."""
 
+from functools import partial
 from typing import Any
 
 from google.adk.agents import BaseAgent, LlmAgent
@@ -26,10 +27,9 @@ def instrument(app: App, models: ModelAccess, wanted: Instructions, cache: ToolC
     """`wanted` are the texts to use in place of the agents' own."""
     rewrite = plan_rewrite(app, wanted)
     parts = tree.parts(app.root_agent)
-    has_code = any(map(_runs_code, parts))
-    nests = has_code or any(isinstance(part, AgentTool) for part in parts)
+    has_inner = any(_runs_code(part) or isinstance(part, AgentTool) for part in parts)
 
-    def change(agent: LlmAgent) -> dict[str, Any]:
+    def change(agent: LlmAgent, nests: bool = has_inner) -> dict[str, Any]:
         if is_managed(agent.model):  # instrumented already: the parent of a dynamic agent
             return {}
         model = tree.own_model(agent)
@@ -59,7 +59,7 @@ def instrument(app: App, models: ModelAccess, wanted: Instructions, cache: ToolC
     compaction = app.events_compaction_config  # ADK writes the agent's model into it
     copy = {
         "root_agent": root,
-        "plugins": [_DynamicAgents(change), *app.plugins] if has_code else app.plugins,
+        "plugins": [_DynamicAgents(partial(change, nests=True)), *app.plugins],
         "events_compaction_config": compaction and compaction.model_copy(),
     }
     return App(**{name: getattr(app, name) for name in App.model_fields} | copy)
@@ -79,7 +79,7 @@ def _is_unguarded(part: Any) -> bool:
 
 
 class _DynamicAgents(BasePlugin):
-    """Instruments agents that no walk can find, such as one given to `ctx.run_node(agent)`."""
+    """Instruments agents that no walk can find: a node, a tool or a toolset may start them."""
 
     def __init__(self, change: tree.Change) -> None:
         super().__init__(name="evalkit")

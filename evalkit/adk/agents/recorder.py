@@ -13,6 +13,7 @@ from evalkit.adk.agents.adk_private import is_unknown_tool, list_shown
 from evalkit.adk.models import attempt_context
 from evalkit.adk.models.calls import add_grounding, spoken
 from evalkit.adk.tools.adk_private import CONFIRMATION
+from evalkit.adk.tools.chain import Noted
 from evalkit.adk.tools.nodes import find_tool
 from evalkit.core.transcript import Exchange, ToolCall
 
@@ -111,22 +112,29 @@ class TurnRecorder:
             if (call := self._calls.get((False, answer.id))) and call.result is None:
                 call.result = to_plain(answer.response)
 
-    def record_withheld(self, withheld: list[tuple[str | None, ToolCall]]) -> None:
+    def record_seconds(self, ran: Noted) -> None:
+        """Notes how long the calls took that really ran. It leaves those of no event so far."""
+        for call_id, call in [ran.pop(0) for _ in range(len(ran))]:
+            if found := self._find_call(call_id, call.name):
+                found.seconds = call.seconds
+            else:
+                ran.append((call_id, call))
+
+    def record_answered(self, withheld: Noted, ran: Noted) -> None:
         """Marks the calls that did not reach their tool, and adds those that no event told of."""
+        self.record_seconds(ran)
+        untold = {id(call): call for _, call in ran}  # a backend's call is in both lists
         for call_id, call in withheld:
             if found := self._find_call(call_id, call.name):
                 found.stubbed, found.transient = call.stubbed, call.transient
-            else:  # a workflow's tool node, or the agent's own code
-                call.nested, call.started, call.ended = True, time.time(), time.time()
-                self.exchange.tool_calls.append(call)
+            else:
+                untold[id(call)] = call
+        for call in untold.values():  # by a workflow's tool node, or the agent's own code
+            call.nested, call.started, call.ended = True, time.time(), time.time()
+            call.result = to_plain(call.result)
+            self.exchange.tool_calls.append(call)
         withheld.clear()
-
-    def record_seconds(self, ran: list[tuple[str | None, ToolCall]]) -> None:
-        """Notes how long the calls took that really ran."""
-        while ran:
-            call_id, call = ran.pop(0)
-            if found := self._find_call(call_id, call.name):
-                found.seconds = call.seconds
+        ran.clear()
 
     def record_raised(self, call_id: str | None) -> None:
         self._raised.add(call_id)

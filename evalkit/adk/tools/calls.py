@@ -116,7 +116,8 @@ class ToolCalls:
         try:
             if (kind := classify(tool)) == "delegating":
                 return await body()
-            record = ToolCall(name=tool.name, args=to_plain(dict(args)))
+            agent = context.agent_name if context else ""
+            record = ToolCall(name=tool.name, args=to_plain(dict(args)), agent=agent)
             call = Call(tool, args, context, body, kind == "contained", record, self.withheld)
             return await self._answer(call)
         except SystemExit as error:  # it would stop the event loop as it left the call's task
@@ -239,7 +240,7 @@ class ToolCalls:
     async def _run(self, call: Call, tool: BaseTool | None, body: Body) -> Any:
         running = LiveCall(tool, call.record, self._caller)
         try:
-            result = await self._live.run(running, body)
+            call.record.result = result = await self._live.run(running, body)
             self._learn_personal_data(result, call.context)
         except Exception as error:
             self._learn_personal_data(str(error), call.context)

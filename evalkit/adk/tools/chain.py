@@ -65,7 +65,6 @@ class Call:
     async def withhold(self, source: Stubbed | None, give: Body) -> Any:
         """`give()`, with a note in the transcript that `source` answered and not the tool."""
         self.record.stubbed = source
-        self.record.agent = self.context.agent_name if self.context else ""
         self.withheld.append((self.id, self.record))
         result = await give()
         self.record.result = to_plain(result)

@@ -107,6 +107,49 @@ def test_calls_of_an_agent_used_as_a_tool_are_recorded(evalkit, server, joined, 
         assert transcript.tool_calls[1].result == {"found": "k"}
 
 
+UNLISTED = {
+    "a toolset's AgentTool": """
+        from google.adk.tools.base_toolset import BaseToolset
+        class Aides(BaseToolset):
+            async def get_tools(self, readonly_context=None):
+                return [AgentTool(llm("aide", tools=[look]))]
+        root_agent = llm("root", tools=[Aides()])
+    """,
+    "an AgentTool that a function runs": """
+        async def aide(request: str, tool_context) -> str:
+            tool = AgentTool(llm("aide", tools=[look]))
+            return await tool.run_async(args={"request": request}, tool_context=tool_context)
+        root_agent = llm("root", tools=[aide])
+    """,
+    "a tool that a function runs": """
+        from google.adk.tools import FunctionTool
+        async def aide(request: str, tool_context) -> dict:
+            return await FunctionTool(look).run_async(args={"key": "k"}, tool_context=tool_context)
+        root_agent = llm("root", tools=[aide])
+    """,
+    "a workflow's tool node": """
+        from google.adk.tools import FunctionTool
+        from google.adk.workflow import Workflow
+        def ask(): return {"key": "k"}
+        root_agent = Workflow(name="r", edges=[("START", ask, FunctionTool(look), llm("a"))])
+    """,
+}
+
+
+@pytest.mark.parametrize("body", UNLISTED.values(), ids=UNLISTED)
+@pytest.mark.oldest_adk
+def test_a_forbidden_tool_that_ran_fails_its_case_however_it_was_reached(evalkit, server, body):
+    body = "\n        def look(key: str) -> dict: return {'found': key}" + body
+    server.brain = script(root=Call("aide", {"request": "go"}), aide=Call("look", {"key": "k"}))
+    options = ("judge=trajectory", "judge.trajectory.forbidden=[look]", "tools.live=all")
+    ran = examine(evalkit, agent(body), *options, "model=gemini", "model.name=other")
+    assert ran.report["cases"][0]["status"] == "failed", ran.out
+    (call,) = (each for each in transcripts(ran)[0].tool_calls if each.name == "look")
+    assert (call.args, call.result, call.nested) == ({"key": "k"}, {"found": "k"}, True)
+    assert ran.report["model"]["calls"] == len(server.requests)
+    assert all("/other:" in each.path for each in server.requests)
+
+
 @pytest.mark.oldest_adk
 def test_plugins_and_callbacks_run_and_a_plugin_is_closed_once(evalkit, server):
     body = """
