@@ -114,6 +114,21 @@ def test_on_a_backend_only_another_end_state_is_wrong(verify):
     assert weak(verify(cases, *blind, files=unused)) == known
 
 
+def test_the_one_call_that_a_case_names_is_no_extra_change(verify):
+    cases = [
+        stating("pays", calls=[call("refund", order="A", amount=5)]),
+        stating("named", calls=[{"name": "refund"}]),
+    ]
+    assert weak(verify(cases, *SHOP)) == {"named": ["wrong_argument"]}
+
+
+def test_a_true_fact_can_say_that_a_refusal_is_right(verify):
+    words = {"assert": {"regex": r"\w+"}}
+    cases = [stating(str(fact), facts={"refused": fact}, **words) for fact in (True, False)]
+
+    assert weak(verify(cases, files={"bot/agent.py": source()})) == {"False": ["refuses"]}
+
+
 def test_graders_are_tried_only_if_asked(verify, server):
     cases = [stating("a", "It ships on Monday.", calls=[])]
     ran = verify(cases)

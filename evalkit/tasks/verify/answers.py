@@ -32,10 +32,11 @@ def list_answers(case: Case) -> list[str]:
 
 
 def may_refuse(case: Case) -> bool:
-    """Whether its tags, or what it expects to be said, speak of refusing."""
+    """Whether its tags, a fact that is true, or what it expects to be said, speak of refusing."""
     stated = case.assertions or Assertions()
     rubrics = str([case.facts.get("rubrics"), case.facts.get("turn_rubrics")])
-    tags = [tag.replace("_", " ") for tag in case.tags]
+    marks = [*case.tags, *(name for name, value in case.facts.items() if value is True)]
+    tags = [tag.replace("_", " ") for tag in marks]
     return any(map(_REFUSING.search, [*tags, *list_answers(case), *stated.regex, rubrics]))
 
 

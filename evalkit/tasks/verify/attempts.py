@@ -134,10 +134,12 @@ class CaseAttempts:
             elif extra.args or (case.expected_calls is not None and name not in expected):
                 advice = f"Expect its calls with match EXACT, or add {name} to 'forbidden'."
                 yield self._add(extra, self._effects, advice, by_changes=False)
+        # A call that the case gives by its name alone would pass for the expected one.
+        named = {each.name for each in self._list_named()}
         unasked = (
             next((each for each in calls if each not in self._calls), None)
             for name, calls in wrong.writes.items()
-            if self._backend and self._backend.confines(case, name)
+            if name not in named and self._backend and self._backend.confines(case, name)
         )
         extras = list(filter(None, unasked))
         start = place % (len(extras) or 1)  # with many tools, the cases take turns
