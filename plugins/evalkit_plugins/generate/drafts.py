@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalkit._util.terminal import printable
+from evalkit.core.alignment import signature
 from evalkit.core.case import ExpectedCall
 from evalkit_plugins.generate.prompt import Kind, Tool
 from evalkit_plugins.generate.records import Records
@@ -19,6 +20,15 @@ NEAR = 0.8
 MODEL_WRITTEN = "model-written"
 
 _OBJECT = re.compile(r'\{\s*"')
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?", re.ASCII)
+_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int, float),
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
+}
 
 
 @dataclass(frozen=True)
@@ -84,7 +94,9 @@ class Drafts:
         expected = self._read_calls(calls, user) if self._tools and calls is not None else None
         if kind.tool and kind.tool not in (call.name for call in expected or ()):
             return "off_target"
-        if expected and (fault := await self.records.find_fault(expected)):
+        if expected and (
+            fault := self._find_wrong_type(expected) or await self.records.find_fault(expected)
+        ):
             self.faults.append(fault)
             return "cannot_work"
         self._seen.append(trigrams)
@@ -105,7 +117,7 @@ class Drafts:
                 return None
             schemas = self._tools[call["name"]].parameters
             given = {
-                name: value
+                name: _retype(value, schemas[name])
                 for name, value in args.items()
                 if name in schemas and (self.goals or _is_given(value, schemas[name], user))
             }
@@ -113,6 +125,30 @@ class Drafts:
                 return None
             expected.append(ExpectedCall(name=call["name"], args=given))
         return expected
+
+    def _find_wrong_type(self, calls: Sequence[ExpectedCall]) -> str | None:
+        """A stub or a backend may take such a value, but no right agent would send it."""
+        for call in calls:
+            for name, value in call.args.items():
+                wanted = _read_type(self._tools[call.name].parameters[name])
+                if value is not None and wanted in _TYPES and type(value) not in _TYPES[wanted]:
+                    return f"{signature(call)} needs {name} to be of type {wanted}."
+        return None
+
+
+def _read_type(schema: Mapping[str, Any]) -> str:
+    """Empty unless it has just one, apart from null."""
+    options = schema.get("anyOf") or schema.get("any_of") or [schema]
+    types = {str(each.get("type")).lower() for each in options} - {"null"}
+    return types.pop() if len(types) == 1 else ""
+
+
+def _retype(value: object, schema: Mapping[str, Any]) -> object:
+    """Small models quote numbers and unquote ids, and judges tell 7 from "7"."""
+    wanted = _read_type(schema)
+    if wanted in ("integer", "number") and isinstance(value, str) and _NUMBER.fullmatch(value):
+        return json.loads(value)
+    return str(value) if wanted == "string" and type(value) is int else value
 
 
 def _complete_goal(goal: str, opening: str, calls: Sequence[ExpectedCall]) -> str:

@@ -88,6 +88,20 @@ def test_a_draft_must_fit_a_stub(evalkit, server, generate):
     assert read_cases(evalkit.folder / "drafts.csv")[0].opening == "Where is A17?"
 
 
+def test_a_drafts_arguments_have_the_types_that_the_tool_declares(evalkit, generate):
+    pay = "def pay(order: str, cents: int | None = None): ...\n"
+    files = {"bot/agent.py": source(pay + "root_agent = llm('root', tools=[pay])")}
+    reply = draft("Pay lots for A", "pay", order="A", cents="lots")
+    reply += draft("Send 500 cents for order 17", "pay", order=17, cents="500")
+
+    ran = generate(files, lambda request: reply)
+
+    [fault] = ran.report["generate"]["faults"]
+    assert fault == 'pay(order="A", cents="lots") needs cents to be of type integer.'
+    [kept] = read_cases(evalkit.folder / "drafts.csv")
+    assert kept.expected_calls[0].args == {"order": "17", "cents": 500}
+
+
 def test_no_real_tool_is_given_a_models_arguments_unasked(evalkit, generate):
     files = {"backend.py": "class Shop:\n    __enter__ = __exit__ = snapshot = lambda *_: {}\n"}
     keys = ("tools.backend=backend.py:Shop", "tools.live=all")
