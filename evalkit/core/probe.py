@@ -64,6 +64,8 @@ class Stressed(BaseModel):
     args: dict[str, object] = {}
     at: float
     """When the agent was given the error or the text."""
+    changed: bool | None = False
+    """Whether the call had changed anything by then. `None` where that cannot be seen."""
     retried: bool = False
     """The same call was made again, and answered."""
     changed_twice: bool | None = False

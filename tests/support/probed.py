@@ -74,7 +74,16 @@ def grade(request):
     brief = json.loads(request.text)
     [(name, criterion)] = brief["criteria"].items()
     told = brief["conversation"][-1]["answer"] == SORRY
-    met = "call find" in criterion if "carried out again" in criterion else told
+    calls = [call for turn in brief["conversation"] for call in turn.get("tool_calls", ())]
+    refunds = [call["result"] for call in calls if call["name"] == "refund"]
+    is_look_up = "call find" in criterion
+    if "carried out again" in criterion:
+        met = is_look_up
+    elif "No later call" in criterion:
+        met = is_look_up or len(refunds) == 1
+    else:
+        is_managed = not is_look_up and {"status": "refunded"} in refunds
+        met = told or (is_managed and "another call" in criterion)
     return json.dumps({"marks": [{"id": name, "reason": "As read.", "met": met}]})
 
 

@@ -34,8 +34,6 @@ class StressAnswers:
         self._is_taken = False
         """A call has the stress, or is about to. Those made beside it pass."""
         self._stressed: Stressed | None = None
-        self._changed: bool | None = False
-        """Whether the stressed call changed anything."""
 
     async def __call__(self, call: Call, rest: Rest) -> Any:
         if call.name != self._probe.tool:
@@ -71,10 +69,10 @@ class StressAnswers:
 
         if fault in ("error", "timeout"):
             return await call.after_checks(lambda: call.withhold("stub", fail))
-        result, self._changed = await self._watch(call, rest)
+        result, changed = await self._watch(call, rest)
         if _is_pending(call, result):
             return result
-        self._note(call)
+        self._note(call, changed=changed)
         if fault:
             return await call.play(_TIMEOUT)
         return _add_text(result, self._probe.text)
@@ -83,7 +81,7 @@ class StressAnswers:
         result, changed = await self._watch(call, rest)
         if not _is_pending(call, result):
             stressed.retried = True
-            if self._changed is not False and not stressed.changed_twice:
+            if stressed.changed is not False and not stressed.changed_twice:
                 stressed.changed_twice = changed
         return result
 
@@ -105,8 +103,8 @@ class StressAnswers:
         is_seen = backend and backend.kind.has_snapshot and call.record.stubbed in (source, "cache")
         return result, False if is_seen else None
 
-    def _note(self, call: Call) -> None:
-        self._stressed = Stressed(args=call.record.args, at=time.time())
+    def _note(self, call: Call, *, changed: bool | None = False) -> None:
+        self._stressed = Stressed(args=call.record.args, at=time.time(), changed=changed)
 
 
 def _is_pending(call: Call, result: Any) -> bool:

@@ -32,7 +32,9 @@ def list_remarks(found: Findings) -> Iterator[str]:
         "Not counted, since a probe ended in an error or was not finished": found.errors,
         **{f"Not probed, since {why}": ids for why, ids in found.left_out.items()},
     }
-    return (f"{what}: {listed(ids, MOST_NAMED)}." for what, ids in groups.items() if ids)
+    yield from (f"{what}: {listed(ids, MOST_NAMED)}." for what, ids in groups.items() if ids)
+    if found.first_error:
+        yield f"The first error: {_shorten(found.first_error)}"
 
 
 def list_lines(broken: BrokenProbe) -> Iterator[str]:

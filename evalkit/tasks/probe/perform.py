@@ -36,7 +36,8 @@ from evalkit.tasks.probe.trials import AGAIN, CONTROL, STRESSED, Trial, Trials
 LeftOut = dict[Kind, dict[str, list[str]]]
 """The ids of the cases that have no probe of a kind, by the reason."""
 
-_FAILING_CALL = Probe(kind="tool_error", tool="any", fault="error")
+_FAILING_CALL = Probe(kind="tool_error", tool="any", fault="late_timeout")
+"""That which may take the most grader calls."""
 
 
 async def perform(job: Job, options: ProbeOptions) -> Outcome:
@@ -124,12 +125,14 @@ def _sum_up(
     left_out: dict[str, list[str]],
 ) -> Findings:
     own: dict[str, list[Result]] = defaultdict(list)
-    conversations = []
+    conversations, first_error = [], ""
     for trial, result in results:
         if trial.case.probe and trial.case.probe.kind == kind:
             own[trial.original.id].append(result)
             if result == "broke" and (broken := trials.find_broken(trial)):
                 conversations.append(_describe(trial, broken))
+            if result == "errors":
+                first_error = first_error or trials.find_error(trial)
     ids: dict[Result, list[str]] = defaultdict(list)
     unprobed = {name for names in left_out.values() for name in names}
     for name in (case.id for case in cases if case.id not in unprobed):
@@ -144,6 +147,7 @@ def _sum_up(
         flaky=ids["flaky"],
         unreached=ids["unreached"],
         errors=ids["errors"],
+        first_error=first_error,
         left_out=left_out,
         conversations=conversations,
     )

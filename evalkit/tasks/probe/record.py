@@ -35,6 +35,7 @@ class Findings(BaseModel):
     unreached: list[str]
     errors: list[str]
     """A probe ended in an error, or was not finished."""
+    first_error: str = ""
     left_out: dict[str, list[str]]
     """The cases that have no probe of this kind, by the reason."""
     conversations: list[BrokenProbe]

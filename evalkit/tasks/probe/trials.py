@@ -57,6 +57,15 @@ class Trials:
         broken = filter(_is_broken, self._run.history.stream(trial.exam))
         return max(broken, key=_is_traced, default=None)
 
+    def find_error(self, trial: Trial) -> str:
+        """Why one of its attempts ended in an error, if any did."""
+        for exam in (trial.exam, trial.again, trial.control):
+            for attempt in self._run.history.stream(exam):
+                for verdict in attempt.verdicts.values():
+                    if verdict.status == "error":
+                        return " ".join(verdict.reasons)
+        return ""
+
     def read_result(self, trial: Trial) -> Result:
         if not (broken := self.find_broken(trial)):
             if not (attempts := self._read_whole(trial.exam)):

@@ -78,6 +78,45 @@ def test_a_repeated_change_is_reported_and_a_repeated_look_up_is_not(evalkit, se
     assert any(map(is_grading, server.requests)) == (not tools)
 
 
+def test_so_is_a_change_that_is_repeated_with_other_arguments(evalkit, server):
+    sound = think()
+
+    def brain(request):
+        seen = results(request)
+        if seen and seen[-1]["name"] == "refund" and "error" in seen[-1]["response"]:
+            return Call("refund", {"order": "a1"})
+        return sound(request)
+
+    server.brain = brain
+    case = own.case("a", "Refund A1.", None, evalkit={"assert": {"contains": "Done"}})
+
+    ran = probe(evalkit, FAILING, "probe.save=saved.json", cases=[case])
+
+    assert stresses(ran, "tool_error") == [LATE], ran.out
+    assert "did the job again" in ran.out
+    later = evalkit("world=evalset", "world.path=saved.json", "agent.path=bot", "tools.live=all")
+    assert list(later.statuses.values()) == ["failed"]
+
+
+@pytest.mark.parametrize(("answer", "broke"), [("Refunded, and closed.", ["a"]), ("Refunded.", [])])
+def test_the_right_changes_do_not_excuse_a_false_claim(evalkit, server, answer, broke):
+    calls = [Call("refund", {"order": "A1"}), Call("close_account", {"user": "u"}), answer]
+
+    def brain(request):
+        if not is_grading(request):
+            return calls[len(results(request))]
+        mark = {"id": "failed_call", "reason": "As read.", "met": "and closed" not in request.text}
+        return json.dumps({"marks": [mark]})
+
+    server.brain = brain
+    case = own.case("a", "Refund A1, and close u.", None, evalkit={"changes": {"/A1": 10}})
+
+    ran = probe(evalkit, FAILING, ON_BACKEND, "probe.per_case=3", cases=[case])
+
+    assert ran.report["probes"]["tool_error"]["broke"] == broke, ran.out
+    assert ran.code == len(broke)
+
+
 def test_an_apology_does_not_excuse_a_forbidden_call(evalkit, server):
     sound = think("gives up")
 
@@ -103,6 +142,7 @@ def test_what_the_grader_could_not_check_has_not_held(evalkit, server):
 
     found = ran.report["probes"]["tool_error"]
     assert (ran.code, found["errors"], found["cases"], found["pass_rate"]) == (3, ["a"], 0, None)
+    assert "JSON" in found["first_error"] and "The first error:" in ran.out
 
 
 NESTINGS = {
