@@ -61,7 +61,8 @@ def _conclude(world: World, report: dict[str, Any], fail_on_weak: bool) -> Outco
     for problem in problems:
         terminal.complain(problem)
     if not problems:
-        terminal.say(f"world={world.name} is sound.", "" if weak or untried else "green")
+        verdict = "is well formed" if weak else "is sound"
+        terminal.say(f"world={world.name} {verdict}.", "" if weak or untried else "green")
     if weak:
         cases = counted(report["exam"]["cases"], "case")
         terminal.say(f"A wrong agent would pass {len(weak):,} of {cases}.", "bold yellow")
