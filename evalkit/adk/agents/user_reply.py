@@ -18,9 +18,9 @@ _OWN_LABEL = re.compile(
 _QUOTED = re.compile(r'["“]([^"“”]*)["”]')
 # The words of ADK's prompt. They would show the agent the plan, and that this is a test.
 _OUT_OF_ROLE = re.compile(
-    r"Conversation (?:Plan|History)|Simulated User|\bPROTOCOL\**:"
+    r"(?i:conversation plan)|Conversation History|Simulated User|\bPROTOCOL\**:"
     r"|(?i:\bstep [123]\W+(?:analy[sz]|choose|formulate))"
-    r"|^\W*(?:(?i:action(?: protocol)?)\W+)?(?:ANSWER|ADVANCE|INTERVENE|CORRECT|END)\**(?::|$)",
+    r"|^\W*(?:(?i:action|protocol)\W+)*(?:ANSWER|ADVANCE|INTERVENE|CORRECT|END)\**(?::|$)",
     re.MULTILINE,
 )
 _YES = re.compile(r"\W*(?:yes|(?:i )?approved?)\b", re.IGNORECASE)
