@@ -38,10 +38,14 @@ def copies_example(edit: Edit, known: str) -> bool:
     if any(name not in known for name in names.intersection(list_words(edit.new))):
         return True
     lines = (line for reply in replies for line in list_sentences(reply))
-    return any(
-        measure_likeness(line, edit.new) >= COPIED > measure_likeness(line, edit.old)
-        for line in lines
-    )
+    return any(_copies(edit.new, line) and not _copies(edit.old, line) for line in lines)
+
+
+def _copies(sentence: str, line: str) -> bool:
+    """A coach may also quote a line whole, and go on to say that it does not apply."""
+    words = list_words(line)
+    is_quoted = len(words) >= QUOTED_WORDS and " ".join(words) in " ".join(list_words(sentence))
+    return is_quoted or measure_likeness(line, sentence) >= COPIED
 
 
 def find_advised(

@@ -1,6 +1,7 @@
 """The winner is pruned before the gate."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -219,8 +220,10 @@ def test_personal_data_never_ships_and_a_winner_with_no_edit_left_is_none(school
 
 def test_no_line_of_the_worked_example_ships_even_where_it_helps(school):
     copied = "\n".join(map(coach_reply.read, (CHOICE[1], RULES[1], DESCRIPTION[1])))
+    copied += "\nGive each book's shelf mark: this does not apply to an agent that has no books."
     usual = school.answer
-    school.answer = lambda request: "yes" if "find_loan" in request.system else usual(request)
+    helps = re.compile("find_loan|shelf")
+    school.answer = lambda request: "yes" if helps.search(request.system) else usual(request)
     school.coach(f"{START}\nKnow alpha.\n{copied}\nAlways use find_loan.")
     assert school.run("loop=workflow").report["loop"]["winner"] == f"{START}\nKnow alpha."
 
