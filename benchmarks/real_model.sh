@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Experiments against an OpenAI-compatible server of yours. docs/results.md reports on two of them.
+# Experiments against an OpenAI-compatible server of yours. docs/results.md reports on `teach`.
 # Usage: real_model.sh BASE_URL MODEL [EXPERIMENT ...]
 # COACH="BASE_URL MODEL" names another model for the coach.
 # The tickets experiments need the example plugin: uv pip install --no-deps examples/tickets

@@ -47,7 +47,7 @@ def test_every_entrant_finishes_and_a_second_call_spends_nothing(server, tmp_pat
     first = race("large")
     asked = len(server.requests)
 
-    assert "4 of 7 runs have ended" in first.stdout, first.stderr
+    assert "3 of 5 runs have ended" in first.stdout, first.stderr
     for file in tmp_path.glob("out/results/*.json"):
         result = json.loads(file.read_text())
         assert (sum(result["start_passed"]), sum(result["passed"])) == (10, 20)

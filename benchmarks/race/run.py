@@ -26,9 +26,9 @@ from standings import Result, show_standings
 from task import Task, grade, read_task
 
 # An entrant with its budget, and its seeds.
-FIELD = {"evalkit-150": (1, 2), "evalkit-60": (1, 2), "gepa-150": (1, 2), "adk-150": (1,)}
+FIELD = {"evalkit-150": (1, 2), "gepa-150": (1, 2), "adk-150": (1,)}
 # The points by which an entrant's mean must lead that of the better peer.
-TARGETS = {"evalkit-150": 5, "evalkit-60": 0}
+TARGETS = {"evalkit-150": 5}
 HANDOFF_TARGET = 10
 
 
