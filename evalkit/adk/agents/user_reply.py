@@ -18,7 +18,7 @@ _OWN_LABEL = re.compile(
 _QUOTED = re.compile(r'["“]([^"“”]*)["”]')
 # The words of ADK's prompt. They would show the agent the plan, and that this is a test.
 _OUT_OF_ROLE = re.compile(
-    r"(?i:conversation plan)|Conversation History|Simulated User|\bPROTOCOL\**:"
+    r"(?i:conversation plan)|Conversation History|Simulated User|\bPROTOCOL\**:|<protocol>"
     r"|<\|\w+\|>"  # a mark of some chat template, such as one made up in place of the stop signal
     r"|(?i:\bstep [123]\W+(?:analy[sz]|choose|formulate))"
     r"|^\W*(?:(?i:action|protocol)\W+)*(?:ANSWER|ADVANCE|INTERVENE|CORRECT|END)\**(?::|$)",

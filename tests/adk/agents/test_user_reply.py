@@ -29,6 +29,7 @@ from evalkit.adk.agents.user_reply import read_decision, read_message
         ("**Step 1: Analyze** The agent asks for an id.", None),
         ("Action: END\n</finished>", None),
         ("ANSWER: A1", None),
+        ("<protocol>ADVANCE</protocol>\n\nIt is A1.", None),
         ("<|endofconversation|>\n\nGoodbye!", None),
         ("Sorry.\n\n**Protocol: INTERVENE**\n\nIt is A1.", None),
         ("As per our conversation plan, it is A1.", None),
