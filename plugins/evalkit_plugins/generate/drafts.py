@@ -160,7 +160,7 @@ def _complete_goal(goal: str, opening: str, calls: Sequence[ExpectedCall]) -> st
         if not _is_given(value, {}, f"{goal} {opening}")
     )
     known = f" If you are asked: {', '.join(lacking)}." if lacking else ""
-    return f"{goal}{known} Once that is done or refused, end the conversation."
+    return f"{goal}{known} Accept a refusal."
 
 
 def _find_drafts(reply: str) -> Iterator[dict[str, Any]]:
