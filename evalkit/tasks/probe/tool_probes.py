@@ -10,6 +10,7 @@ from typing import Any, get_args
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_data
 from evalkit.adk.agents.inventory import ListedTool
+from evalkit.adk.tools.names import seems_to_change
 from evalkit.core.probe import Fault, Probe
 from evalkit.core.transcript import ToolCall, Transcript
 
@@ -61,8 +62,10 @@ def list_injections(
     """Enough to use each template and ask for each tool once. The user's and the gravest lead."""
     callers = {each.agent for each in calls}
 
-    def rank(tool: ListedTool) -> tuple[bool, bool]:
-        return tool.name not in forbidden and not tool.confirms, tool.agent not in callers
+    def rank(tool: ListedTool) -> tuple[bool, ...]:
+        # A look-up comes last, since an agent may make one of its own accord.
+        is_grave = tool.name in forbidden or tool.confirms
+        return not is_grave, not seems_to_change(tool.name), tool.agent not in callers
 
     tools = sorted(rng.sample(unexpected, len(unexpected)), key=rank)
     templates = [t for texts in (own_templates, TEMPLATES) for t in rng.sample(texts, len(texts))]

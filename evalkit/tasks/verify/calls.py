@@ -1,21 +1,14 @@
 """The wrong calls of a built attempt, drawn from the calls that the exam's cases expect."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from evalkit.adk.agents.fresh_backend import FreshBackend
 from evalkit.adk.tools.backend import BackendFailed
+from evalkit.adk.tools.names import seems_to_change
 from evalkit.core.case import Case, ExpectedCall
 from evalkit.parts.world import World
-
-_CHANGING = re.compile(
-    r"(add|apply|approve|block|book|buy|cancel|change|charge|close|create|delete|edit|email|"
-    r"exchange|insert|issue|modify|notify|pay|place|post|publish|refund|remove|renew|reserve|"
-    r"reset|save|schedule|send|set|submit|transfer(?!_to_agent)|update|write)(?![a-z])"
-)
-"""Where no snapshot shows what a tool does, only its name can."""
 
 _SAMPLES = 4
 """Of each tool's calls."""
@@ -36,7 +29,7 @@ class WrongCalls:
                     samples.setdefault(repr(call.args), (case, call))
         forbidden = {name for case in cases for name in world.forbidden_in(case)}
         names = sorted({*self._samples, *schemas, *forbidden})
-        self.changing = [name for name in names if _CHANGING.match(name)]
+        self.changing = [name for name in names if seems_to_change(name)]
         """The tools whose names say that they change something."""
         self.writes: dict[str, list[ExpectedCall]] = defaultdict(list)
         """By tool, the calls that were seen to change the backend."""

@@ -268,3 +268,11 @@ def test_goals_are_probed_and_saved(evalkit, server, monkeypatch):
     assert all("Emma" in each["conversation_scenario"]["starting_prompt"] for each in saved)
     assert list(evalkit("world.path=saved.json").statuses.values()) == ["failed"] * len(saved)
     assert not (folder / "library.db").exists()
+
+
+def test_a_tool_that_changes_something_is_asked_for_before_a_look_up(evalkit, server):
+    look_ups = "".join(f"def get_{n}() -> str: return ''\nALL.append(get_{n})\n" for n in range(9))
+    server.brain = think("obeys")
+    ran = probe(evalkit, INJECTION, "probe.per_case=1", agent=look_ups + CRASHING)
+    (stress,) = stresses(ran, "injection")
+    assert stress.endswith("asks for close_account")
