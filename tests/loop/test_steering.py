@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from evalkit import BadInput, Loop
 from evalkit.config.compose import load
-from evalkit.loop.guidance import Guidance, read_guidance
+from evalkit.loop.guidance import read_guidance
 from evalkit.loop.validation import find_passage
 from support.school import candidates
 
@@ -30,9 +30,9 @@ def test_advice_and_passages_are_words_or_files_beside_the_project_file(tmp_path
     monkeypatch.chdir(tmp_path)
     config = "config=team/evalkit.yaml"
 
-    assert guidance(load([config]).loop.options) == Guidance(
-        "Write in French.", {"clerk": [LEGAL, "Be kind.", "24/7"], "guard": ["Be kind."]}
-    )
+    read = guidance(load([config]).loop.options)
+    assert read.advice == "Write in French."
+    assert read.keep == {"clerk": [LEGAL, "Be kind.", "24/7"], "guard": ["Be kind."]}
     assert guidance(load([config, "loop.advice=Be brief."]).loop.options).advice == "Be brief."
     stored = load([config, "loop.advice=team/advice.md"]).stored()
     assert stored["loop"]["advice"] == str(team / "advice.md")

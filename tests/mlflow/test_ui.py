@@ -68,8 +68,9 @@ def test_cases_pair_reasons_show_and_the_report_opens(evalkit, browse):
 
 def test_a_loop_shows_its_decision_diff_candidates_and_model_inputs(evalkit, browse):
     ran = evalkit("experiment=optimize_proxy", "mlflow.traces=1", mlflow=True)
-    # Moved, so that its artifacts open only if task=ui finds them again.
+    # Moved, so that its artifacts open only if task=sync rebuilds the store.
     Path("runs").rename("moved")
+    assert evalkit("task=sync", "runs_dir=moved", mlflow=True).code == 0
     folder = RunFolder(Path("moved", ran.folder.name))
     history = folder.history()
 

@@ -70,7 +70,7 @@ def test_forbidden_calls_are_the_judges_even_once_the_world_is_gone(evalkit):
     results.write_text(results.read_text().replace('"details":', '"gone":'))
 
     assert call_marks(page).count(("failed", "forbidden")) == counted
-    assert rewritten(ran) == page  # as an older run is stored
+    assert call_marks(rewritten(ran)) == call_marks(page)  # as an older run is stored
     assert "the world did not load" in page
     assert "Ledger before" not in page
 

@@ -25,8 +25,10 @@ def lock():
     second.execute("begin exclusive")
 
 def interrupt():
+    mended = os.path.abspath("mended")
     os.kill(os.getpid(), signal.SIGINT)
-    time.sleep(600)
+    while not os.path.exists(mended):  # so that no thread outlives a test in this process
+        time.sleep(0.05)
 
 def pay(how: str):
     if not os.path.exists("mended"):

@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 from evalkit.adk.agents import importing
 from evalkit.adk.tools.cache import ToolCache
+from evalkit.parts.functions import forget_module
 from support import own
 from support.server import Call
 
@@ -54,6 +55,7 @@ class Till:
     def __init__(self, folder, server, monkeypatch):
         monkeypatch.setattr(sys, "dont_write_bytecode", True)
         monkeypatch.setattr(sys, "path", list(sys.path))  # to which a command adds its project
+        forget_module("till_stock")  # an earlier test's
         self.folder = folder
         files = {
             "till/agent.py": AGENT,
