@@ -51,6 +51,7 @@ class RemoteAgent:
             self.unseen["tokens"] = why
         self._failures = 0
         """In a row."""
+        self._removals: set[asyncio.Task[None]] = set()
         self._left_behind = 0
 
     @property
@@ -78,11 +79,16 @@ class RemoteAgent:
         try:
             yield _Session(self, handle, case)
         finally:
-            try:
-                async with asyncio.timeout(SECONDS_TO_CLOSE):
-                    await self.protocol.delete(handle)
-            except (Undelivered, TimeoutError) as error:
-                self._left_behind += getattr(error, "status", None) != 404
+            # Beside the next attempt, which need not wait for it.
+            self._removals.add(removal := asyncio.create_task(self._remove(handle)))
+            removal.add_done_callback(self._removals.discard)
+
+    async def _remove(self, handle: Handle) -> None:
+        try:
+            async with asyncio.timeout(SECONDS_TO_CLOSE):
+                await self.protocol.delete(handle)
+        except (Undelivered, TimeoutError) as error:
+            self._left_behind += getattr(error, "status", None) != 404
 
     @contextmanager
     def reaching(self, what: str) -> Iterator[None]:
@@ -108,6 +114,7 @@ class RemoteAgent:
 
     async def close(self) -> str | None:
         """Gives what the user should know."""
+        await asyncio.gather(*self._removals)
         await self.protocol.connection.aclose()
         left = counted(self._left_behind, "session")
         return f"{left} could not be removed from {self.url}." if self._left_behind else None
