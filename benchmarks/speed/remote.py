@@ -1,6 +1,6 @@
 """Times 200 cases against `adk api_server`: evalkit, and a bare HTTP client with the same turns.
 
-    python benchmarks/speed/remote.py [--rounds 3] [--latency 0.5] [OVERRIDE ...]
+    python benchmarks/speed/remote.py [--rounds 3] [--latency 0.5] [--concurrency 32] [OVERRIDE ...]
 
 Start-up is left out: evalkit's time runs from the start of its exam to the end.
 It exits 1 if the ratio of the medians misses the target.
@@ -28,7 +28,7 @@ from run import BIN, EVALSET, HERE, calls_made, serving, timed, write_evalset
 
 from evalkit._util.quiet import OFFLINE
 
-CASES, CONCURRENCY, TARGET = 200, 64, 1.15
+CASES, TARGET = 200, 1.15
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def serving_agent(folder: Path, model_url: str) -> Iterator[tuple[str, psutil.Pr
             server.kill()
 
 
-async def time_bare_client(url: str) -> float:
+async def time_bare_client(url: str, concurrency: int) -> float:
     """It opens a session and sends the turn. Unlike evalkit, it reads no state and removes none."""
     waiting = iter(range(CASES))
 
@@ -73,13 +73,13 @@ async def time_bare_client(url: str) -> float:
     pool = httpx.Limits(max_connections=None, keepalive_expiry=2)
     async with httpx.AsyncClient(base_url=url, timeout=120, limits=pool) as client:
         started = time.perf_counter()
-        await asyncio.gather(*(work(client) for _ in range(CONCURRENCY)))
+        await asyncio.gather(*(work(client) for _ in range(concurrency)))
         return time.perf_counter() - started
 
 
-def time_evalkit(url: str, folder: Path, overrides: list[str]) -> float:
+def time_evalkit(url: str, folder: Path, concurrency: int, overrides: list[str]) -> float:
     command = [BIN / "evalkit", "world=evalset", f"world.path={EVALSET}", f"agent.url={url}"]
-    command += ["agent.app=orders", "tools.live=all", f"concurrency={CONCURRENCY}"]
+    command += ["agent.app=orders", "tools.live=all", f"concurrency={concurrency}"]
     timed([*command, "judge=criteria", *overrides], folder)
     results = max(folder.glob("runs/*/results.jsonl"))
     lines = list(map(json.loads, results.read_text("utf-8").splitlines()))
@@ -93,6 +93,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--latency", type=float, default=0.5, help="of the model, in seconds")
+    parser.add_argument("--concurrency", type=int, default=32)
     parser.add_argument("overrides", nargs="*", help="for evalkit, such as mlflow.enabled=false")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary, serving(asked.latency) as model_url:
@@ -101,8 +102,8 @@ def main() -> int:
         write_evalset(folder, CASES)
         with serving_agent(folder, model_url) as (url, server):
             tools = {
-                "bare client": lambda: asyncio.run(time_bare_client(url)),
-                "evalkit": lambda: time_evalkit(url, folder, asked.overrides),
+                "bare client": lambda: asyncio.run(time_bare_client(url, asked.concurrency)),
+                "evalkit": lambda: time_evalkit(url, folder, asked.concurrency, asked.overrides),
             }
             seconds: dict[str, list[float]] = {name: [] for name in tools}
             for number in range(asked.rounds + 1):
