@@ -1,6 +1,6 @@
 """Lists the tools and agents of which an exam's coverage can say that they never ran."""
 
-from google.adk.agents import BaseAgent, LlmAgent
+from google.adk.agents import LlmAgent
 from google.adk.apps import App
 
 from evalkit.adk.agents import tree
@@ -13,8 +13,8 @@ def read_roster(app: App) -> Roster:
     """Starts no toolset. What code runs, such as a workflow's tool node, may leave no trace."""
     inventory, with_model = list_tools(app), tree.name_agents(app.root_agent)
     agents: dict[str, list[str]] = {}
-    for agent in _list_agents(app.root_agent):
-        within = [] if isinstance(agent, LlmAgent) else _list_agents(agent)[1:]
+    for agent in tree.list_agents(app.root_agent):
+        within = [] if isinstance(agent, LlmAgent) else tree.list_agents(agent)[1:]
         if within or isinstance(agent, LlmAgent) or is_remote(agent):
             agents[agent.name] = [each.name for each in within]
     own = [each for each in inventory.tools if each.agent in with_model]
@@ -27,7 +27,3 @@ def read_roster(app: App) -> Roster:
             *{each.agent: None for each in inventory.toolsets if each.agent in with_model}
         ],
     )
-
-
-def _list_agents(root: object) -> list[BaseAgent]:
-    return [part for part in tree.parts(root) if isinstance(part, BaseAgent)]

@@ -5,9 +5,9 @@ fields of custom agents, often in several at once, so this follows every attribu
 """
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import MethodType
-from typing import Any
+from typing import Any, TypeVar
 
 from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.models import BaseLlm
@@ -16,6 +16,8 @@ from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import START, BaseNode
 
 from evalkit.adk.agents.adk_private import is_graph_part
+
+_Agent = TypeVar("_Agent", bound=BaseAgent)
 
 Change = Callable[[LlmAgent], dict[str, Any]]
 """Gives the fields to replace in the copy of an agent."""
@@ -40,21 +42,24 @@ def parts(root: Any) -> list[Any]:
     return list(found.values())
 
 
+def list_agents(root: Any) -> list[BaseAgent]:
+    return [part for part in parts(root) if isinstance(part, BaseAgent)]
+
+
 def name_agents(root: Any) -> dict[str, LlmAgent]:
     """Those that have a model, the root first. Of two with one name, the first."""
-    found: dict[str, LlmAgent] = {}
-    for part in parts(root):
-        if isinstance(part, LlmAgent):
-            found.setdefault(part.name, part)
-    return found
+    return _by_name(each for each in list_agents(root) if isinstance(each, LlmAgent))
 
 
 def name_all_agents(root: Any) -> dict[str, BaseAgent]:
     """Also those with no model of their own, which can be handed to like any other."""
-    found: dict[str, BaseAgent] = {}
-    for part in parts(root):
-        if isinstance(part, BaseAgent):
-            found.setdefault(part.name, part)
+    return _by_name(list_agents(root))
+
+
+def _by_name(agents: Iterable[_Agent]) -> dict[str, _Agent]:
+    found: dict[str, _Agent] = {}
+    for agent in agents:
+        found.setdefault(agent.name, agent)
     return found
 
 
