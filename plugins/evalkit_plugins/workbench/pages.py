@@ -20,9 +20,7 @@ _STATIC = Path(__file__).parent / "static"
 ASSETS = {
     "report.css": markup.TEMPLATES / "style.css",
     "report.js": markup.TEMPLATES / "script.js",
-    "workbench.css": _STATIC / "workbench.css",
-    "workbench.js": _STATIC / "workbench.js",
-}
+} | {path.name: path for path in _STATIC.iterdir()}
 
 
 def _check_text(text: str) -> str:

@@ -92,7 +92,7 @@ def test_the_link_opens_the_workbench_and_sets_no_cookie(start):
         assert client.get(ORIGIN + wrong).status_code == 403
     opened = client.get(f"{ORIGIN}/?token={TOKEN}")
 
-    assert (opened.url, list(client.cookies)) == (f"{ORIGIN}{ROOT}/try", [])
+    assert (opened.url, list(client.cookies)) == (f"{ORIGIN}{ROOT}/exam", [])
     assert opened.headers["referrer-policy"] == "same-origin"
     policy = opened.headers["content-security-policy"]
     assert policy.startswith("default-src 'none'; script-src 'self';")

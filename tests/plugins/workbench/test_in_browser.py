@@ -36,6 +36,7 @@ def serve(evalkit):
 def enter(browse, link):
     seen = browse(link)
     seen.page.context.set_default_timeout(PATIENCE)
+    go(seen.page, "Try")
     return seen, seen.page
 
 

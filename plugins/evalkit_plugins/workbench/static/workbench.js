@@ -160,6 +160,7 @@ document.addEventListener("keydown", (event) => {
 // While something runs, the page asks for itself and takes over the part that changes.
 async function follow(live) {
   const folds = () => new Map([...live.querySelectorAll("details")].map((each) => [each.id || each.firstElementChild.textContent, each]));
+  const nameOf = (control) => `${control.closest("[id]").id} ${control.textContent}`;
   let shown = "";
   let took = 0;
   while ("running" in live.dataset) {
@@ -176,10 +177,12 @@ async function follow(live) {
     if (!fresh || fresh.outerHTML === shown || live.querySelector(".button:active")) continue;
     shown = fresh.outerHTML;
     const before = folds();
+    const focused = live.contains(document.activeElement) && nameOf(document.activeElement);
     live.replaceChildren(...fresh.childNodes);
     live.toggleAttribute("data-running", "running" in fresh.dataset);
     for (const [key, fold] of folds()) fold.open ||= before.get(key)?.open;
     fill(live);
+    if (focused) [...live.querySelectorAll("a, button, summary")].find((each) => nameOf(each) === focused)?.focus({ preventScroll: true });
     live.querySelectorAll(".listing").forEach(window.setUp);
   }
 }
