@@ -18,24 +18,38 @@ def _brief(
 
 CHOICE = (
     _brief(
-        "Sort the library's mail. Reply with one word: lost, renew, reserve.",
-        {"user": "Tell me when the atlas is back in", "answer": "renew", "reference": "reserve"},
-        "Wrong word.",
+        "Sort the library's mail. Write the name of one tray and no other word: lost_item, "
+        "renew_loan, reserve_item.",
+        {"user": "Tell me when it is back in", "answer": "renew_loan", "reference": "reserve_item"},
+        "Wrong tray.",
         "Write a better instruction.",
         answers={
-            "lost": ["I left the novel on a train", "My dog ate page 40, what do I owe?"],
-            "renew": ["Can I keep it two more weeks?", "Due tomorrow and I'm only halfway"],
-            "reserve": ["Tell me when the atlas is back in", "Put me on the waiting list"],
+            "lost_item": [
+                "I left the novel on a train",
+                "My dog ate page 40, sorry",
+                "I can't find the atlas anywhere at home",
+            ],
+            "renew_loan": [
+                "Can I keep it two more weeks?",
+                "It is due tomorrow and I am away",
+                "I'm only halfway through the second volume",
+            ],
+            "reserve_item": [
+                "Tell me when it is back in",
+                "Put me on the waiting list, please",
+                "Could you hold a copy for me?",
+            ],
         },
     ),
     mark("""\
-Sort the library's mail. Reply with one word: lost, renew, reserve.
+Sort the library's mail. Write the name of one tray and no other word: lost_item, renew_loan, \
+reserve_item.
 
-- lost: an item is gone or damaged ("left it", "dog ate", "what do I owe")
-- renew: wants more time with an item they have ("keep it", "due tomorrow", "only halfway")
-- reserve: waits for an item they do not have yet ("when it is back in", "waiting list")
+- lost_item: an item is gone or damaged ("left the novel", "dog ate page", "can't find")
+- renew_loan: wants more time with an item ("two more weeks", "due tomorrow", "only halfway")
+- reserve_item: waits for an item ("when it is back in", "waiting list", "hold a copy")
 
-Reply with one word and nothing else, and never explain how you sorted the mail."""),
+Write the name of one tray and no other word."""),
 )
 RULES = (
     _brief(
@@ -50,13 +64,11 @@ RULES = (
         "Write a better instruction.",
     ),
     mark("""\
-Help the library's readers.
+Help the library's readers. Give each book's shelf mark.
 
 - Call find_loan before you renew anything.
 - An item that another reader has reserved cannot be renewed: say so, and give the due date.
-- Say that a loan is renewed only if the result of renew shows it.
-
-Give each book's shelf mark."""),
+- Say that a loan is renewed only if the result of renew shows it."""),
 )
 HAND_OFF = (
     _brief(

@@ -16,14 +16,16 @@ LONGEST_DESCRIPTION = 600
 LONGEST_LABEL = 80
 
 _CHOICE = """\
-Write a better instruction. Keep its opening word for word. Give every right answer one short \
-line, or improve the line that it has: its exact name with no markup, what sets its messages apart \
-from those of the others, and in brackets their most telling words. Go by the messages, not by \
-what the name suggests. End by repeating the output format that the opening asks for."""
+Write a better instruction. First copy its opening paragraph in full, word for word. Then give \
+every right answer one line, or improve the line that it has, in this form:
+- exact_name: a few words on what sets its messages apart ("quote", "quote", "quote")
+Each quote is the most telling few words of another of its messages. Go by the messages, not by \
+what the name suggests. End with one sentence that repeats the opening's output format."""
 _RULES = """\
-Write a better instruction. The agent will meet new messages and see only your text, so teach it \
-the facts, rules and distinctions that the failures show, one short line each. Copy no case, and \
-name nobody from one. Keep what works, and end with the required output format."""
+Write a better instruction. First copy it in full, word for word, changing only a sentence that \
+the failures show to be wrong. The agent will meet new messages and see only your text, so then \
+add the facts, rules and distinctions that it lacked: one short, plain line for each kind of \
+failure. Copy no case, name nobody from one, and write no sample answers."""
 _DESCRIPTION = """\
 "instruction" holds the description of the tool {tool}, from which the agent learns when and how \
 to call it. Write a better description: what the tool does, when to use it and when not, and what \

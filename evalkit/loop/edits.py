@@ -139,7 +139,9 @@ def _pair(gone: dict[int, str], come: dict[int, str]) -> dict[int, tuple[int, fl
         likeness, words = measure_likeness(old, new), list_words(old)
         if len(words) > 1 and list_words(new)[: len(words)] == words:  # with one more clause
             likeness = max(likeness, CHANGED)
-        if likeness >= REPLACED and 3 * len(new) > len(old):
+        if _abridges(list_words(new), words):
+            scored.append((-max(likeness, REPLACED), i, j))
+        elif likeness >= REPLACED and 3 * len(new) > len(old):
             scored.append((-likeness, i, j))
     pairs: dict[int, tuple[int, float]] = {}
     taken = set()
@@ -148,6 +150,11 @@ def _pair(gone: dict[int, str], come: dict[int, str]) -> dict[int, tuple[int, fl
             pairs[j] = i, -unlikeness
             taken.add(i)
     return pairs
+
+
+def _abridges(new: list[str], old: list[str]) -> bool:
+    """Whether a sentence is a piece of a long one, which it would repeat if that came back."""
+    return len(new) > 3 and 4 * LCSseq.similarity(new, old) >= 3 * len(new)
 
 
 def _find_examples(text: str) -> list[tuple[int, int]]:

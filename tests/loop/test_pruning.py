@@ -41,6 +41,13 @@ def test_the_useful_change_ships_alone(school, loop):
     assert {each.partition("\n\nYou are an agent")[0] for each in gated} == {OWN, shipped}
 
 
+def test_an_abridged_sentence_goes_when_the_users_own_comes_back(school):
+    own = "Answer with one word and nothing else: " + ", ".join("abcdefghijklmnopqrstuvwxyz") + "."
+    school.coach("Answer with one word only.\n\nKnow everything.")
+    ran = run(school, "loop=workflow", "loop.prune_budget=1", start=own)
+    assert ran.report["loop"]["winner"] == f"{own}\n\nKnow everything."
+
+
 def test_a_plugins_loop_is_pruned_too(school, monkeypatch):
     class Once(Loop):
         name = "once"
