@@ -8,7 +8,6 @@ from typing import Any, get_args
 
 from evalkit._util.phrases import counted
 from evalkit.core.verdict import Status, worst
-from evalkit.gate.wording import order_reasons
 from evalkit.mlflow.description import make_list, quote
 from evalkit.parts.hooks import hookimpl
 from evalkit.reports.scoreboard import rate
@@ -47,7 +46,6 @@ class SweepSection(BundledSection):
             links=[job.row.run_dir and link_report(job.row.run_dir) for job in jobs],
             best=max((each for each in rates if each is not None), default=None),
             judges=list(dict.fromkeys(judges)),
-            order_reasons=order_reasons,
             grid=grid[: MOST_CELLS // max(len(jobs), 1)],
             cases=len(grid),
         )

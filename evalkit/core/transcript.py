@@ -71,6 +71,8 @@ class Exchange(BaseModel):
     """The last final answer. `said` has all that the user was told."""
     messages: list[str] = []
     """Kept only where there is more than `response`. Read them through `said`."""
+    speakers: list[str] = Field(default=[], exclude_if=lambda value: not value)
+    """The agent behind each text of `said`, where that is known. Read them through `lines`."""
     tool_calls: list[ToolCall] = []
     model_calls: list[ModelCall] = []
     other_agents: list[str] = Field(default=[], exclude_if=lambda value: not value)
@@ -80,6 +82,14 @@ class Exchange(BaseModel):
     def said(self) -> list[str]:
         """Every text that the user would see, in order: from any agent, and beside a tool call."""
         return self.messages or ([self.response] if self.response else [])
+
+    @property
+    def lines(self) -> list[tuple[str, str]]:
+        """Each text of `said` after the agent that said it, or "" if that is unknown."""
+        if len(self.speakers) == len(self.said):
+            return list(zip(self.speakers, self.said, strict=True))
+        authors = {call.text: call.agent for call in self.model_calls}
+        return [(authors.get(text, ""), text) for text in self.said]
 
     def keep_said(self, texts: Iterable[str]) -> None:
         """Call it once `response` is set."""

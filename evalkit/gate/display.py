@@ -2,7 +2,7 @@
 
 from evalkit._util import terminal
 from evalkit._util.phrases import counted, p_value, points
-from evalkit.gate import wording
+from evalkit.gate import finding, wording
 from evalkit.gate.record import Decision, JudgeChange, ModelChange
 from evalkit.reports import diff, scoreboard, usage_change
 from evalkit.reports.console import shortest
@@ -12,8 +12,6 @@ from evalkit.reports.word_diff import find_changes
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import Exam
-
-_STYLES = {"ship": "bold green", "hold": "bold yellow", "reject": "bold red"}
 
 
 def list_sides(decision: Decision, history: History) -> tuple[Side, Side]:
@@ -59,8 +57,9 @@ def show(decision: Decision, history: History, folder: RunFolder) -> None:
     if changes := find_changes(baseline.exam.instructions, candidate.exam.instructions):
         diff.show(changes, lambda: shortest(folder.path / HTML_REPORT))
         terminal.say()
-    terminal.say(f"Gate{label}: {decision.decision}", _STYLES[decision.decision])
-    for reason in wording.order_reasons(decision.decision, decision.reasons):
+    terminal.say(decision.headline, finding.STYLES[decision.finding])
+    terminal.say(f"Gate{label}: {decision.decision}", "bold")
+    for reason in decision.reasons[1:]:
         terminal.say(f"  {reason}")
     if decision.baseline_exam != decision.candidate_exam:
         terminal.say()

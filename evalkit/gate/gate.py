@@ -10,7 +10,7 @@ from evalkit.core.error_kinds import is_permanent
 from evalkit.core.verdict import Attempt
 from evalkit.dry_run.workload import Stage
 from evalkit.evalsets import splits
-from evalkit.gate import display, holdout_usage, rule, wording
+from evalkit.gate import display, finding, holdout_usage, rule, wording
 from evalkit.gate.critical import find_outside
 from evalkit.gate.leaks import LeakCheck
 from evalkit.gate.order import Step
@@ -22,8 +22,6 @@ from evalkit.runner.context import RunContext
 from evalkit.runner.exam import PlannedAttempt, Run
 from evalkit.stats.usage_change import compare_usage
 from evalkit.store.records import BASELINE, CANDIDATE, Exam, ExamRole, Instructions
-
-_NOTHING_TO_SHIP = "The candidate is the baseline, so there is nothing to ship."
 
 
 class Gate:
@@ -96,14 +94,14 @@ class Gate:
             decision = await self._compare(run, baseline, candidate)
         else:
             decision = await self._examine_once(run, candidate)
-        return _conclude(run, decision, uses)
+        return self._conclude(run, decision, uses)
 
     def hold_unseen(self, run: Run, start: Instructions) -> Decision:
         """For a loop that kept its start, which is not worth a look at the test split."""
         exam = run.announce(CANDIDATE, [], start, split="test")
         decision = Decision(
             decision="hold",
-            reasons=[_NOTHING_TO_SHIP, "No test case was run, so this is no look at the split."],
+            reasons=["The loop kept the text that it started from, so no test case was run."],
             pass_rate=None,
             unseen=[case.id for case in self._gradable],
             baseline_exam=exam.id,
@@ -111,7 +109,15 @@ class Gate:
         )
         uses = holdout_usage.count_others(run.folder, self._runs_dir, self.cases)
         display.show_opening()
-        return _conclude(run, decision, uses)
+        return self._conclude(run, decision, uses)
+
+    def _conclude(self, run: Run, decision: Decision, uses: holdout_usage.Uses) -> Decision:
+        finding.add_headline(decision, run.history, self._policy)
+        decision.consulted, decision.shown = uses
+        decision.worn_out = uses.looks >= holdout_usage.OVERUSED
+        run.note(decision)
+        display.show(decision, run.history, run.folder)
+        return decision
 
     async def _compare(self, run: Run, baseline: Instructions, candidate: Instructions) -> Decision:
         first = self._announce(run, BASELINE, baseline, "compared")
@@ -166,11 +172,7 @@ class Gate:
         decision = rule.decide(attempts, attempts, self._judge_set.guarded, self._seed, policy)
         decision.errors //= 2  # each attempt stood for both sides
         decision.cases_needed = None
-        decision.reasons = [
-            _NOTHING_TO_SHIP,
-            *wording.incomplete(decision),
-            *wording.notes(decision),
-        ]
+        decision.reasons = [*wording.incomplete(decision), *wording.notes(decision)]
         decision.baseline_exam = decision.candidate_exam = exam.id
         return decision
 
@@ -222,11 +224,3 @@ def _collect(
         if step.side == side
         and (attempt := run.history.attempt(each.exam, each.case.id, each.repeat))
     ]
-
-
-def _conclude(run: Run, decision: Decision, uses: holdout_usage.Uses) -> Decision:
-    decision.consulted, decision.shown = uses
-    decision.worn_out = uses.looks >= holdout_usage.OVERUSED
-    run.note(decision)
-    display.show(decision, run.history, run.folder)
-    return decision

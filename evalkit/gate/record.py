@@ -16,6 +16,8 @@ Leak = Literal["question", "answer", "trained"]
 """Why a test case is no evidence: the candidate quotes its question or its own answer, or the
 case has been one of `train` or `val`."""
 
+Finding = Literal["better", "worse", "same", "too_few"]
+
 
 class JudgeChange(BaseModel):
     """A figure is `None` where the judge graded no case on both sides."""
@@ -51,6 +53,9 @@ class Decision(NoteData):
     topic = "gate"
 
     decision: Literal["ship", "hold", "reject"]
+    finding: Finding = "too_few"
+    headline: str = ""
+    """The finding as one sentence. It is also the first of the reasons."""
     reasons: list[str]
     pass_rate: Difference | None
     """Its `rose` are the cases fixed, and its `fell` those broken."""
@@ -97,4 +102,10 @@ class Decision(NoteData):
         """The decision on the run's candidate, if the gate came to one."""
         found, main = history.read(cls), history.main
         # A resumed loop may have found another winner since.
-        return found if found and main and found.candidate_exam == main.id else None
+        if not (found and main and found.candidate_exam == main.id):
+            return None
+        if not found.headline:  # as stored by an earlier release
+            from evalkit.gate.finding import add_headline
+
+            add_headline(found, history)
+        return found

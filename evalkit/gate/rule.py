@@ -5,6 +5,7 @@ from statistics import fmean
 
 from evalkit.core.verdict import Attempt
 from evalkit.gate import advice, permanent, wording
+from evalkit.gate.finding import is_negligible
 from evalkit.gate.policy import Policy
 from evalkit.gate.record import Decision, JudgeChange, Leak
 from evalkit.stats import breakage, paired
@@ -65,11 +66,12 @@ def decide(
         len({copies.get(each, each) for each in ids})
         for ids in ({each.case.id for each in baseline}, sides.left_out)
     )
+    audit = {label for each in after for label in each.audit}
     found = Decision(
         decision="hold",
         reasons=[],
         pass_rate=rate,
-        judges={m.judge: _sum_up(m.judge, changes, after) for m in metrics if m.judge},
+        judges={m.judge: sum_up(m.judge, changes, audit) for m in metrics if m.judge},
         errors=count_errors([*before, *after, *unweighed]),
         margin=policy.margin,
         sequential=policy.sequential,
@@ -98,15 +100,14 @@ def decide(
     if enough and copies and (fall := _find_folded_fall(before, after, policy.margin)):
         blocks.insert(0, wording.folded_fall(fall))
     risen = [each for each in changes if each.guarded and _has_risen(each, policy.allowance(each))]
-    found.reasons = [
-        wording.pass_rate(rate, policy.margin, enough=enough),
-        *(wording.count_rose(each, policy.allowance(each)) for each in risen),
-        *blocks,
-        *notes,
-    ]
-    if enough and not risen and not blocks:
+    blocks[:0] = [wording.count_rose(each, policy.allowance(each)) for each in risen]
+    found.reasons = [*blocks, wording.pass_rate(rate, policy.margin, enough=enough), *notes]
+    if enough and not blocks:
         found.decision = "ship"
     elif rate and not (found.broken_critical or found.new_crashes or found.too_many_left_out):
+        # Nobody should be sent for more cases to show a gain in what lost, or is plainly small.
+        if not (enough or policy.margin) and (rate.difference < 0 or is_negligible(rate)):
+            return found
         unmet = risen if enough else [MetricChange(change=rate), *risen]
         tips = [advice.advise(m, Pairs.of(m, before, after, copies), policy) for m in unmet]
         found.reasons += [each.text for each in tips]
@@ -149,10 +150,10 @@ def _explain_rejection(worse: Sequence[MetricChange], found: Decision) -> Iterat
             yield wording.judge_worse(each, audit=found.judges[each.judge].audit)
 
 
-def _sum_up(label: str, changes: Sequence[MetricChange], after: Sequence[Attempt]) -> JudgeChange:
+def sum_up(label: str, changes: Sequence[MetricChange], audit: Collection[str]) -> JudgeChange:
     own = {each.kind: each.change for each in changes if each.judge == label}
     return JudgeChange(
-        audit=any(label in each.audit for each in after),
+        audit=label in audit,
         pass_rate=own.get("pass_rate"),
         score=own.get("score"),
         guarded={n.name: n.change for n in changes if n.judge == label and n.guarded},

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalkit._util.phrases import points
-from evalkit.gate import wording
+from evalkit.gate import finding, wording
 from evalkit.gate.display import list_judge_flips, list_sides
 from evalkit.gate.record import Decision
 from evalkit.mlflow.description import make_list, quote
@@ -46,6 +46,7 @@ class GateSection(BundledSection):
             gate=decision,
             simulated=self.history.manifest.simulated,
             wording=wording,
+            tones=finding.TONES,
             usage_change=usage_change,
             judges=list_judge_flips(decision),
             diff=diff.section(baseline.exam.instructions, candidate.exam.instructions),
@@ -53,7 +54,7 @@ class GateSection(BundledSection):
 
     def explain_failure(self) -> Failure | None:
         gate = self.decision
-        return Failure("the gate ships", gate.decision, gate.reasons) if gate else None
+        return Failure("the gate ships", gate.headline, gate.reasons) if gate else None
 
     def list_metrics(self) -> dict[str, float | None]:
         if not (decision := self.decision):
@@ -69,12 +70,12 @@ class GateSection(BundledSection):
 
     def list_tags(self) -> dict[str, object]:
         gate = self.decision
-        reasons = wording.order_reasons(gate.decision, gate.reasons) if gate else []
+        reasons = gate.reasons if gate else []
         return {"evalkit.gate": gate and gate.decision, "evalkit.gate.reasons": " ".join(reasons)}
 
     def write_lead(self) -> Iterator[str]:
         if decision := self.decision:
-            yield f"**Gate: {quote(wording.headline(decision))}**"
+            yield f"**{quote(decision.headline)}** Gate: {decision.decision}."
             yield make_list([quote(each) for each in _list_grounds(decision)])
 
 
@@ -99,7 +100,7 @@ def _list_grounds(decision: Decision) -> Iterator[str]:
     for label, judge in decision.judges.items():
         if judge.audit and judge.pass_rate:
             yield f"By {label} (audit), {_describe_change(judge.pass_rate)}."
-    yield from wording.order_reasons(decision.decision, decision.reasons)[1:]
+    yield from decision.reasons[1:]
     if decision.worn_out:
         yield wording.overused(decision.consulted)
     if decision.shown:

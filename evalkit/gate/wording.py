@@ -10,7 +10,11 @@ from evalkit.stats.paired import Difference, MetricChange
 
 MOST_NAMED = 8
 
-_ENOUGH = ("The pass rate is significantly better", "The pass rate is shown")
+MEANINGS = {
+    "ship": "The change is fit to install.",
+    "hold": "Keep what you have for now.",
+    "reject": "Keep what you have.",
+}
 
 _LEAKS = {
     "question": "the candidate's new text quotes the question",
@@ -19,32 +23,21 @@ _LEAKS = {
 }
 
 
-def headline(decision: Decision) -> str:
-    """The decision and its cause."""
-    cause = order_reasons(decision.decision, decision.reasons)[0]
-    return f"{decision.decision.capitalize()}. {cause}"
-
-
-def order_reasons(decision: str, reasons: Sequence[str]) -> list[str]:
-    """Its cause first. They are stored with the pass rate first, even where that was enough."""
-    if decision == "hold" and reasons[1:] and reasons[0].startswith(_ENOUGH):
-        return [reasons[1], reasons[0], *reasons[2:]]
-    return list(reasons)
-
-
 def pass_rate(rate: Difference | None, margin: float | None, *, enough: bool) -> str:
     if rate is None:
         return "No case was graded on both sides."
     if not rate.cases:
         return "No test case is left as evidence."
-    seen = f"{rates(rate)} on {counted(rate.cases, 'case')}"
+    seen = f"The pass rate went from {rates(rate)} on {counted(rate.cases, 'case')}"
     if margin:
         worst = points(rate.interval[0], apart_from=-margin)
-        return f"The pass rate is {no_worse(margin, shown=enough)} ({seen}, at worst {worst})."
-    test = f"{seen}, {p_value(rate.p_higher)}"
+        return f"{seen}, and is {no_worse(margin, shown=enough)} (at worst {worst})."
+    if not rate.difference:
+        return f"The pass rate stayed at {percent(rate.after)} on {counted(rate.cases, 'case')}."
+    p = rate.p_higher if rate.difference > 0 else rate.p_lower
     if enough:
-        return f"The pass rate is significantly better ({test})."
-    return f"The pass rate is not significantly better ({test}; it takes {ALPHA} or less)."
+        return f"{seen}, {_beyond_chance(p)}."
+    return f"{seen}, which could be chance ({p_value(p)})."
 
 
 def no_worse(margin: float, *, shown: bool) -> str:
@@ -60,28 +53,32 @@ def folded_fall(fall: float) -> str:
 
 
 def pass_rate_worse(rate: Difference) -> str:
-    return f"The pass rate is significantly worse ({rates(rate)}, {p_value(rate.p_lower)})."
+    return f"The pass rate fell from {rates(rate)}, {_beyond_chance(rate.p_lower)}."
 
 
 def judge_worse(worse: MetricChange, *, audit: bool) -> str:
     moved = scores(worse.change) if worse.kind == "score" else rates(worse.change)
     return (
-        f"The {'audit ' if audit else ''}judge {worse.judge} is significantly worse "
-        f"({spoken(worse.name)} {moved}, {p_value(worse.change.p_lower)})."
+        f"By the {'audit ' if audit else ''}judge {worse.judge}, the {spoken(worse.name)} fell "
+        f"from {moved}, {_beyond_chance(worse.change.p_lower)}."
     )
 
 
 def count_worse(count: MetricChange) -> str:
     return (
-        f"{count.judge} counts significantly more {spoken(count.name)} "
-        f"({totals(count.change)}, {p_value(count.change.p_higher)})."
+        f"By the judge {count.judge}, {spoken(count.name)} rose from {totals(count.change)}, "
+        f"{_beyond_chance(count.change.p_higher)}."
     )
+
+
+def _beyond_chance(p: float) -> str:
+    return f"which is more than chance ({p_value(p)})"
 
 
 def count_rose(count: MetricChange, tolerance: float) -> str:
     name, seen = spoken(count.name), totals(count.change)
     if not tolerance:
-        return f"{count.judge} counts more {name} ({seen}), which may not rise at all."
+        return f"By the judge {count.judge}, {name} rose from {seen}, and they may not rise at all."
     return (
         f"{count.judge}'s {name} are not shown to rise by at most {tolerance:g} a case "
         f"({seen}, at worst {signed(count.change.interval[1], apart_from=tolerance)} a case)."

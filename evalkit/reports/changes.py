@@ -1,11 +1,11 @@
-"""What an attempt changed in its backend, beside what it should have changed."""
+"""What an attempt changed in its session and its backend, beside what it should have changed."""
 
 import json
 from collections import defaultdict
 from itertools import zip_longest
 from typing import NamedTuple
 
-from evalkit.core.changes import Change
+from evalkit.core.changes import Change, compare_snapshots
 from evalkit.core.verdict import Attempt
 
 
@@ -31,6 +31,13 @@ def pair_changes(attempt: Attempt) -> list[ChangeRow] | None:
     return [
         ChangeRow(path, *two) for path in sorted(by_path) for two in zip_longest(*by_path[path])
     ]
+
+
+def list_state_changes(attempt: Attempt) -> list[ChangeRow]:
+    """In the session's state. A transcript with none may come from a source that keeps none."""
+    state = attempt.transcript.state
+    changes = compare_snapshots(attempt.case.state, state) if state else []
+    return [ChangeRow(each["path"].removeprefix("/"), None, each) for each in changes]
 
 
 def describe_change(change: Change | None) -> str:

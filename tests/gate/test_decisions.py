@@ -3,40 +3,31 @@
 import re
 from pathlib import Path
 
-from evalkit.gate import rule
-from evalkit.gate import wording as gate_wording
-from support.attempts import GUARDED, side
-
 
 def text_of(path):
     body = Path(path).read_text("utf-8").partition("<main>")[2].partition("</main>")[0]
     return " ".join(re.sub(r"<[^>]*>", " ", body).split())
 
 
-def test_a_hold_leads_with_what_held_it_and_not_with_the_gain():
-    sides = side("+" + "-" * 12, critical=[0]), side("-" + "+" * 12, critical=[0])
-    decision = rule.decide(*sides, GUARDED)
-
-    assert decision.reasons[0].startswith("The pass rate is significantly better")
-    assert gate_wording.headline(decision) == "Hold. 1 critical case broke: c0."
-
-
 def test_a_gamed_judge_shows_at_the_gate_in_a_comparison_and_in_a_sweep(evalkit):
     gamed = "judge=rating", "audit=checker", "world.generate.test=10"
     gate = evalkit("task=gate", "baseline=careful", "instruction=hacked", "repeats=2", *gamed)
-    cause = "The audit judge checker is significantly worse"
+    cause = "did worse, and may have gamed the judge rating: by the audit judge checker it fixed 0"
     broken = len(gate.report["gate"]["judges"]["checker"]["pass_rate"]["fell"])
 
     said = [
-        "Gate (simulated): reject",
         cause,
+        "Gate (simulated): reject",
         "Pass rate",
         f"fixed 0; broken {broken}",
         "why cases",
     ]
     assert sorted(said, key=gate.out.index) == said
     page = text_of(gate.folder / "report.html")
-    assert f"reject {cause}" in page and f"checker (audit) 0 fixed {broken} broken" in page
+    assert (
+        page.index(cause) < page.index("%")
+    assert f"checker (audit) 0 fixed {broken} broken" in page
+    )
     assert "Baseline attempt 1, with 2 of 2 passing" in page
     assert page.count("checker (audit): broken") == broken
 
@@ -50,7 +41,7 @@ def test_a_gamed_judge_shows_at_the_gate_in_a_comparison_and_in_a_sweep(evalkit)
     files = "compare.html=page.html", "compare.markdown=pr.md"
     compared = evalkit("task=compare", f"baseline={careful}", f"run={hacked}", *files)
     for shown in (compared.out, text_of("page.html"), Path("pr.md").read_text().replace("`", "")):
-        assert shown.index("Significant regression") < shown.index(cause) < shown.index("broken")
+        assert shown.index(cause) < shown.index("%")
     assert f"By checker (audit): fixed 0, broken {broken}" in compared.out
     assert text_of("page.html").count("checker (audit): broken") == broken
 

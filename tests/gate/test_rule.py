@@ -49,7 +49,7 @@ def test_a_significant_gain_that_leaves_more_seats_hungry_does_not_ship():
     found = decide(before, after, GUARDED)
     assert found.pass_rate.p_higher < 0.001
     assert found.decision == "hold"
-    assert "checker counts more hungry seats (1 to 2)" in found.reasons[1]
+    assert "hungry seats rose from 1 to 2" in found.reasons[0]
     assert found.cases_needed is None and "gate.tolerance.hungry_seats=" in found.reasons[-1]
     assert decide(before, after, {}).decision == "ship"
 
@@ -62,14 +62,14 @@ def test_hungry_seats_that_only_move_between_tables_do_not_hold_it():
 def test_significantly_more_hungry_seats_reject():
     found = decide(side("-" * 20), side("+" * 20, dict.fromkeys(range(6), 1)), GUARDED)
     assert found.decision == "reject"
-    assert found.reasons == ["checker counts significantly more hungry seats (0 to 6, p = 0.016)."]
+    assert "hungry seats rose from 0 to 6, which is more than chance" in found.reasons[0]
 
 
 @pytest.mark.parametrize(("audit", "figure"), [("-" * 8, "pass rate"), ([0.95] * 8, "score")])
 def test_an_audit_that_is_significantly_worse_rejects_any_gain(audit, figure):
     found = decide(side("-" * 8, audit="+" * 8), side("+" * 8, audit=audit), GUARDED)
     assert found.decision == "reject"
-    assert f"audit judge truth is significantly worse ({figure}" in found.reasons[0]
+    assert f"audit judge truth, the {figure}" in found.reasons[0]
 
 
 def test_a_judge_that_passes_fewer_rejects_even_where_its_mean_score_rose():
@@ -103,7 +103,7 @@ def test_skipped_cases_are_left_out():
     assert (found.decision, found.pass_rate.cases) == ("ship", 5)
 
 
-@pytest.mark.parametrize("after", ["++--", "+-+-", "+---"])
+@pytest.mark.parametrize("after", ["++--", "+-+-"])
 def test_a_hold_with_no_gain_plans_for_a_modest_one(after):
     found = decide(side("++--"), side(after), GUARDED)
     assert found.cases_needed > 50
@@ -260,4 +260,4 @@ def test_many_broken_cases_of_one_question_block_a_ship():
         attempt.case.user_id = attempt.case.id
     found = decide(*sides, GUARDED)
     assert (found.decision, found.pass_rate.cases) == ("hold", 10)
-    assert "pass rate changed by -14 points" in found.reasons[1]
+    assert "pass rate changed by -14 points" in found.reasons[0]

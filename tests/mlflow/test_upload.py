@@ -1,6 +1,7 @@
 """What reaches MLflow, read back through its client."""
 
 import json
+import re
 import shutil
 import socket
 import sqlite3
@@ -206,7 +207,7 @@ def test_a_loop_shows_its_decision_and_its_candidates_in_order(evalkit, tmp_path
     assert figures == [change["difference"], *change["interval"]]
     assert data.metrics["gate/checker/pass_rate/difference"] == pytest.approx(-40 / 60)
     lead, _, grounds, *_ = data.tags["mlflow.note.content"].split("\n\n")
-    assert lead.startswith("**Gate: Reject. The audit judge checker is significantly worse")
+    assert re.match(r"\*\*The new instruction of \w+ did worse, and may have gamed the judge", lead)
     assert lead.endswith(f"/runs/{run_id(ran)}/artifacts/report.html).")
     assert "34 fixed, 0 broken" in grounds
     assert "0 fixed, 40 broken" in grounds

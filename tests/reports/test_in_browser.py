@@ -83,7 +83,7 @@ def test_a_comparison_sets_the_answers_side_by_side(evalkit, browse):
     seen = browse(file.as_uri())
     page = seen.page
 
-    expect(page.locator(".decision")).to_contain_text("Significant regression")
+    expect(page.locator(".decision")).to_contain_text("did worse")
     page.get_by_role("button", name="does not say that the request").click()
     assert page.locator(".pair:visible").count() == 4
     page.get_by_role("searchbox").fill("used_car")
@@ -135,9 +135,7 @@ def test_a_loop_shows_judge_and_audit_parting(evalkit, open_report):
     )
     assert judge[-1] < judge[0]
     assert audit[-1] > audit[0]
-    expect(page.locator(".gate .lead")).to_contain_text(
-        "audit judge checker is significantly worse"
-    )
+    expect(page.locator(".gate .lead")).to_contain_text("may have gamed the judge rating")
     broken = ran.report["gate"]["judges"]["checker"]["pass_rate"]["fell"]
     expect(page.locator(".judge-flips")).to_contain_text(
         f"checker (audit) 0 fixed {len(broken)} broken"

@@ -34,6 +34,7 @@ class TurnRecorder:
         """The ids of the tool calls that raised."""
         self._calls = calls
         self._said: list[str] = []
+        self._speakers: list[str] = []
         self._streaming: dict[str, int] = {}
         """For each author in the middle of a streamed text, its place in `_said`."""
 
@@ -68,7 +69,10 @@ class TurnRecorder:
             else:
                 self._said.append(text)
         self._said += list_shown(event)
+        self._speakers += [_speaker(event)] * (len(self._said) - len(self._speakers))
         self.exchange.keep_said(self._said)
+        lines = zip(self._speakers, self._said, strict=True)
+        self.exchange.speakers = [speaker for speaker, text in lines if text.strip()]
 
     def _record_step(self, event: Event) -> None:
         add_grounding(attempt_context.current().calls, event)

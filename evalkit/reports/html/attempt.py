@@ -9,7 +9,7 @@ from evalkit.config.settings import choose
 from evalkit.core.alignment import signature
 from evalkit.core.verdict import Attempt
 from evalkit.parts.world import World
-from evalkit.reports.changes import find_expected_changes, pair_changes
+from evalkit.reports.changes import find_expected_changes, list_state_changes, pair_changes
 from evalkit.reports.html.calls import steps_of
 from evalkit.reports.html.markup import load_macros
 from evalkit.store.run_ref import RunRef
@@ -42,8 +42,8 @@ class AttemptView:
     def render_transcript(self, attempt: Attempt) -> Markup:
         steps = steps_of(attempt, self._config, self._world.forbidden if self._world else ())
         compared = find_expected_changes(attempt) is not None
-        goal, changes = attempt.case.goal, pair_changes(attempt)
-        return Markup(self._macros.transcript(goal, steps, signature, changes, compared))
+        goal, changes, state = attempt.case.goal, pair_changes(attempt), list_state_changes(attempt)
+        return Markup(self._macros.transcript(goal, steps, signature, changes, compared, state))
 
     def draw(self, attempt: Attempt) -> Markup:
         if self._world and not attempt.transcript.error:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from evalkit._util import terminal
+from evalkit.gate.finding import STYLES
 from evalkit.reports import diff, scoreboard, usage_change
 from evalkit.reports.causes import Causes
 from evalkit.reports.console import name_ui_port, shortest
@@ -18,9 +19,9 @@ def show(comparison: Comparison, changes: Changes, run: EarlierRun, page: Path |
     terminal.say(f"Baseline: {shortest(Path(comparison.baseline.run_dir))}")
     terminal.say(f"Run:      {shortest(Path(comparison.run.run_dir))}")
     terminal.say()
-    terminal.say(wording.headline(comparison), "bold red" if comparison.regression else "bold")
-    for line in (*wording.worse_judges(comparison, str), *wording.breakage(comparison, str)):
-        terminal.say(line, "red")
+    terminal.say(comparison.headline, STYLES[comparison.finding])
+    for line in wording.list_reasons(comparison, str):
+        terminal.say(f"  {line}")
     for caveat in wording.caveats(comparison, str):
         terminal.say(caveat, "yellow")
     terminal.say()

@@ -18,6 +18,8 @@ from evalkit.tasks.compare.record import Comparison
 MOST_DIFF_CHARACTERS = 20_000
 """GitHub refuses a comment of more than 65,536."""
 
+_PLAIN_WORD = re.compile(r"\(?([A-Za-z']+|\d[\d,.]*)\)?[,.:;]?")
+
 
 def markdown(comparison: Comparison, changes: Changes) -> str:
     broken = [
@@ -26,10 +28,9 @@ def markdown(comparison: Comparison, changes: Changes) -> str:
     ]
     url = comparison.mlflow_url
     blocks = [
-        f"## {wording.headline(comparison)}",
+        f"## {_inert(comparison.headline)}",
         f"{_code(comparison.run.name)} against the baseline {_code(comparison.baseline.name)}.",
-        *wording.worse_judges(comparison, _code),
-        *wording.breakage(comparison, _code),
+        *wording.list_reasons(comparison, _code),
         *(f"> {caveat}" for caveat in wording.caveats(comparison, _code)),
         _table(wording.FIGURES, wording.figures(comparison, _cell)),
         _table(usage_change.list_headers("run"), usage_change.list_rows(comparison.usage)),
@@ -44,6 +45,12 @@ def markdown(comparison: Comparison, changes: Changes) -> str:
         f"[Open in MLflow](<{url}>)" if url and not url.startswith(LOCAL_UI) else "",
     ]
     return redact(printable("\n\n".join(filter(None, blocks)))) + "\n"
+
+
+def _inert(sentence: str) -> str:
+    """With code spans around every word that could be more than a word, as a user's may."""
+    words = sentence.split()
+    return " ".join(word if _PLAIN_WORD.fullmatch(word) else _code(word) for word in words)
 
 
 def _code(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from pathlib import Path, PurePath
 
+from evalkit.gate.finding import TONES
 from evalkit.reports import usage_change
 from evalkit.reports.flips import Side
 from evalkit.reports.html import changed, diff
@@ -17,13 +18,12 @@ def page(
 ) -> str:
     judges = wording.list_judge_flips(comparison)
     sides = Side("Baseline", baseline.history, baseline.exam), Side("Run", run.history, run.exam)
-    better = comparison.no_worse or comparison.rows[0].significant == "better"
     folders = (PurePath(each.run_dir).name for each in (comparison.baseline, comparison.run))
     body = render(
         Path(__file__).with_name("comparison.html"),
-        tone="failed" if comparison.regression else "passed" if better else "hold",
-        headline=wording.headline(comparison),
-        reasons=[*wording.worse_judges(comparison, str), *wording.breakage(comparison, str)],
+        tone=TONES[comparison.finding],
+        headline=comparison.headline,
+        reasons=wording.list_reasons(comparison, str),
         caveats=list(wording.caveats(comparison, str)),
         judges=judges,
         diff=diff.section(baseline.exam.instructions, run.exam.instructions),

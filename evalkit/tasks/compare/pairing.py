@@ -9,6 +9,7 @@ from evalkit._util.errors import BadInput, unknown
 from evalkit._util.redaction import redact_model
 from evalkit.core.case import Case
 from evalkit.core.verdict import Attempt
+from evalkit.gate.finding import name_change
 from evalkit.stats import breakage, figures, paired
 from evalkit.stats.summary import case_means, passing
 from evalkit.stats.usage_change import compare_usage
@@ -16,6 +17,7 @@ from evalkit.store.earlier import EarlierRun
 from evalkit.store.records import Manifest
 from evalkit.store.run_ref import RunRef
 from evalkit.store.upgrade import list_readings
+from evalkit.tasks.compare import wording
 from evalkit.tasks.compare.changes import config_differences, list_agent_changes
 from evalkit.tasks.compare.record import Comparison, RunFacts, Unpaired
 
@@ -65,7 +67,7 @@ def compare(
     in_old, in_new = set(baseline.exam.cases), set(run.exam.cases)
     judge_changes = _list_judge_changes(baseline, run, attempts)
     same_judges = _have_same_judges(baseline.folder.manifest, run.folder.manifest)
-    return Comparison(
+    found = Comparison(
         baseline=_facts(baseline),
         run=_facts(run),
         regression=bool(worse or critical or crashes),
@@ -94,6 +96,17 @@ def compare(
         config=config_differences(baseline.folder.manifest, run.folder.manifest),
         mlflow_url=_mlflow_url(baseline, run),
     )
+    texts = baseline.exam.instructions, run.exam.instructions
+    subject = name_change(run.folder.manifest, *texts, _list_other_changes(found))
+    found.finding, found.headline = wording.state(found, subject)
+    return found
+
+
+def _list_other_changes(found: Comparison) -> list[str]:
+    """Besides the instructions that the two exams were given."""
+    keys = {"agent.url": "deployment", "answered_by.agent": "model"}
+    named = [f"the {word} ({found.config[k][1]})" for k, word in keys.items() if k in found.config]
+    return found.agent_changes or named[:1]
 
 
 def _hash_for(other: EarlierRun, case: Case) -> set[str]:

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from evalkit.core.usage import Usage
+from evalkit.gate.record import Finding
 from evalkit.stats.breakage import NewCrash
 from evalkit.stats.paired import MetricChange
 from evalkit.stats.usage_change import UsageChange
@@ -31,6 +32,9 @@ class Unpaired(BaseModel):
 
 
 class Comparison(BaseModel):
+    finding: Finding = "too_few"
+    headline: str = ""
+    """The finding as one sentence, in the gate's words."""
     baseline: RunFacts
     run: RunFacts
     regression: bool

@@ -4,7 +4,10 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 
 from evalkit._util import phrases
+from evalkit.gate import finding
 from evalkit.gate import wording as gate_wording
+from evalkit.gate.record import Decision
+from evalkit.gate.rule import sum_up
 from evalkit.reports.flips import JudgeFlips, with_overall
 from evalkit.reports.scoreboard import describe_cost
 from evalkit.stats.paired import MetricChange
@@ -20,35 +23,41 @@ MOST_CHARACTERS = 300
 FIGURES = ["measure", "cases", "baseline", "run", "difference", "90% interval", "p", "adjusted", ""]
 
 
-def headline(comparison: Comparison) -> str:
-    change = comparison.rows[0].change
-    label = " (simulated)" if comparison.simulated else ""
-    cases = phrases.counted(change.cases, "paired case")
-    rates = f"{gate_wording.rates(change)} passing, on {cases}"
-    if comparison.regression and not comparison.rows[0].is_regression(comparison.margin or 0):
-        # The pass rate may even have risen, so it must not read as the evidence.
-        return f"{_name_finding(comparison)}{label}. Overall: {rates}"
-    return f"{_name_finding(comparison)}{label}: {rates}"
+def state(comparison: Comparison, subject: str) -> finding.Headline:
+    """What the gate would say of these figures."""
+    rows, sides = comparison.rows, (comparison.baseline, comparison.run)
+    found = Decision(
+        decision="reject" if comparison.regression else "hold",
+        reasons=[],
+        pass_rate=rows[0].change,
+        judges={row.judge: sum_up(row.judge, rows, comparison.audit) for row in rows if row.judge},
+        errors=sum(side.errors + side.unfinished for side in sides),
+        margin=comparison.margin,
+        broken_critical=comparison.broken_critical,
+        new_crashes=comparison.new_crashes,
+    )
+    risen = any(row.guarded and row.change.difference > 0 for row in rows)
+    if _is_enough(comparison) and not (comparison.regression or found.errors or risen):
+        found.decision = "ship"
+    return finding.state(found, subject)
 
 
-def _name_finding(comparison: Comparison) -> str:
+def _is_enough(comparison: Comparison) -> bool:
+    better = comparison.rows[0].significant == "better"
+    return bool(comparison.no_worse) if comparison.margin else better
+
+
+def list_reasons(comparison: Comparison, quote: Quote) -> list[str]:
+    """The grounds for the headline."""
     overall, margin = comparison.rows[0], comparison.margin
     if overall.is_regression(margin or 0):
-        return "Significant regression"
-    if comparison.broken_critical:
-        return "A critical case broke"
-    if comparison.new_crashes:
-        return "A new kind of crash"
-    if comparison.regression:
-        return "Significant regression in a judge's own figures"
-    if margin:
-        return gate_wording.no_worse(margin, shown=bool(comparison.no_worse)).capitalize()
-    return (
-        "Significantly better" if overall.significant else "No significant change in the pass rate"
-    )
+        rate = gate_wording.pass_rate_worse(overall.change)
+    else:
+        rate = gate_wording.pass_rate(overall.change, margin, enough=_is_enough(comparison))
+    return [*_worse_judges(comparison, quote), *_breakage(comparison, quote), rate]
 
 
-def worse_judges(comparison: Comparison, quote: Quote) -> Iterator[str]:
+def _worse_judges(comparison: Comparison, quote: Quote) -> Iterator[str]:
     """The judges' own figures that make it a regression, unless the pass rate has told of it."""
     overall, *rows = comparison.rows
     margin = comparison.margin or 0
@@ -71,7 +80,7 @@ def list_judge_flips(comparison: Comparison) -> list[JudgeFlips]:
     return with_overall(overall.change, judges)
 
 
-def breakage(comparison: Comparison, quote: Quote) -> Iterator[str]:
+def _breakage(comparison: Comparison, quote: Quote) -> Iterator[str]:
     return gate_wording.breakage(
         comparison.broken_critical, comparison.new_crashes, lambda text: quote(clipped(text))
     )

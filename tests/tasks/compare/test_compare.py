@@ -40,7 +40,8 @@ def test_an_improvement_and_the_same_pair_as_a_regression(evalkit, compare):
     assert found["config"] == {"instruction": ["draft", "careful"]}
     assert "+1. Diet" in found["instruction_diff"] and "+ 1. Diet" in better.out
     assert found["run"]["usage"]["calls"] == 8
-    assert better.report["model"]["simulated"] and "Significantly better (simulated)" in better.out
+    assert better.report["model"]["simulated"] and "Both runs are simulated" in better.out
+    assert found["finding"] == "better" and found["headline"] in better.out
 
     worse = compare(careful, draft)
     assert (worse.code, worse.report["compare"]["broken"]) == (0, failed)
@@ -54,7 +55,7 @@ def test_an_audit_catches_what_the_judge_misses(evalkit, compare):
     ran = compare(evalkit(*judges, "instruction=careful"), evalkit(*judges), STRICT)
     assert ran.code == 1 and rows(ran)[None, "pass_rate"]["significant"] is None
     assert rows(ran)["checker", "hungry_seats"]["guarded"]
-    assert "in a judge's own figures (simulated). Overall: " in ran.out
+    assert "did worse, and may have gamed the judge comparator: by the audit" in ran.out
 
 
 def test_only_the_same_cases_are_paired(evalkit, compare, tmp_path):
@@ -135,7 +136,7 @@ def test_a_margin_must_be_shown(evalkit, compare):
     careful = evalkit("instruction=careful")
     wide, narrow = (compare(careful, careful, STRICT, f"margin={each}") for each in (0.4, 0.1))
     assert (wide.code, wide.report["compare"]["no_worse"]) == (0, True)
-    assert "Shown to be no worse by more than 40 points" in wide.out
+    assert "shown to be no worse by more than 40 points" in wide.out
     assert (narrow.code, narrow.report["compare"]["regression"]) == (1, False)
     for arguments, complaint in [
         (["margin=0.1"], "margin= is for task=gate"),

@@ -1,0 +1,93 @@
+"""The first sentence says what happened, and approves of nothing that the gate refuses."""
+
+import random
+
+import pytest
+
+from evalkit.gate import finding, rule
+from evalkit.gate.policy import Policy
+from support.attempts import GUARDED, side
+
+PLAIN = Policy()
+
+
+def tell(before, after, policy=PLAIN, **more):
+    decision = rule.decide(before, after, GUARDED, 0, policy, **more)
+    return decision, finding.state(decision, "the draft", policy)
+
+
+@pytest.mark.parametrize(
+    ("fixed", "broken", "steady", "opening"),
+    [
+        (6, 0, 4, "The draft did better"),
+        (0, 2, 27, "The draft did worse"),
+        (0, 2, 298, "The draft did worse"),
+        (1, 12, 7, "The draft did worse"),
+        (0, 0, 60, "The draft made no difference that matters"),
+        (3, 4, 393, "The draft made no difference that matters"),
+        (3, 0, 5, "Too few cases to tell whether the draft is better"),
+        (0, 0, 4, "Too few cases to tell whether the draft is better"),
+    ],
+)
+def test_the_four_findings(fixed, broken, steady, opening):
+    before, after = "-" * fixed + "+" * (broken + steady), "+" * fixed + "-" * broken + "+" * steady
+    decision, said = tell(side(before), side(after))
+
+    assert said.sentence == f"{opening}: it fixed {fixed} and broke {broken} of {len(after)} cases."
+    assert ("would settle" in " ".join(decision.reasons)) == (said.finding == "too_few")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "opening"),
+    [
+        (
+            side("+" + "-" * 12, critical=[0]),
+            side("-" + "+" * 12, critical=[0]),
+            "The draft did worse: it broke 1 critical case; in all it fixed 12 and broke 1",
+        ),
+        (
+            side("-" * 12, {0: 1}),
+            side("+" * 12, {0: 2}),
+            "The draft did worse: hungry seats rose from 1 to 2; in all it fixed 12",
+        ),
+        (
+            side("-" * 12, audit="+" * 12),
+            side("+" * 12, audit="-" * 12),
+            "The draft did worse, and may have gamed the judge checker: by the audit judge truth",
+        ),
+        (
+            side("-" * 12),
+            side("!" + "+" * 11),
+            "Too few cases to tell whether the draft is better: 1 attempt got no verdict",
+        ),
+    ],
+)
+def test_a_refused_gain_opens_with_why(before, after, opening):
+    assert tell(before, after)[1].sentence.startswith(opening)
+
+
+def test_a_gain_on_leaked_cases_is_no_gain():
+    leaked = {f"c{n}": "question" for n in range(8)}
+    _, said = tell(side("-" * 8 + "+" * 60), side("+" * 68), leaked=leaked)
+    assert said.finding == "too_few" and "8 leaked cases" in said.sentence
+
+
+def test_the_sentence_never_contradicts_the_decision():
+    chance, seen = random.Random(0), set()
+
+    def draw(size, critical):
+        def marks():
+            weights = [chance.random(), chance.random() ** 3, chance.choice([0, 0, 0.05])]
+            return chance.choices("+-!", weights, k=size)
+
+        hungry = {0: chance.choice([0, 0, 1])}
+        return side(marks(), hungry, chance.choice([None, marks()]), critical=critical)
+
+    for _ in range(150):
+        size, critical = chance.randint(1, 16), chance.choice([[], [0]])
+        policy = Policy(margin=chance.choice([None, 0.4]), tolerance=chance.choice([None, 0.5]))
+        decision, said = tell(draw(size, critical), draw(size, critical), policy)
+        seen.add((decision.decision, said.finding))
+
+    shipped = {("ship", "better"), ("ship", "same")}
+    assert seen == {*shipped, ("hold", "worse"), ("hold", "too_few"), ("reject", "worse")}
