@@ -1,6 +1,7 @@
 """Talks to a workbench as its pages do."""
 
 import html
+import json
 import re
 import subprocess
 from contextlib import redirect_stderr, redirect_stdout
@@ -80,10 +81,11 @@ def write_draft(client, text):
 
 
 def mark(client, page, label, note=""):
-    """Presses Right or Wrong on a page of Review."""
+    """Presses Right or Wrong on a page of Review. With no label, it only types the note."""
     body = {
         "case": find(page, 'name="case" data-value=\'"(.*?)"\''),
         "repeat": find(page, 'name="repeat" value="(.*?)"'),
-        "replaces": find(page, 'name="replaces" value="(.*?)"'),
+        "seen_label": find(page, 'name="seen_label" value="(.*?)"'),
+        "seen_note": json.loads(find(page, "name=\"seen_note\" data-value='(.*?)'")),
     }
     return client.post(page.url.path, json=body | {"label": label, "note": note})

@@ -11,7 +11,16 @@ from evalkit._util.terminal import printable
 from evalkit_plugins.workbench import pages
 from evalkit_plugins.workbench.guard import Guard, NotFound, get_status
 from evalkit_plugins.workbench.mounted import MountedAdkWeb
-from evalkit_plugins.workbench.screens import edit, exam, improve, review, runs, try_out
+from evalkit_plugins.workbench.screens import (
+    edit,
+    exam,
+    improve,
+    mlflow_ui,
+    review,
+    run_list,
+    runs,
+    try_out,
+)
 from evalkit_plugins.workbench.workbench import Workbench
 
 
@@ -21,7 +30,7 @@ def build_app(workbench: Workbench, port: int, token: str) -> ASGIApp:
     app.state.workbench = workbench
     app.add_api_route("/", lambda: RedirectResponse("/exam"))
     app.add_api_route("/static/{name}", _get_asset)
-    for screen in (exam, try_out, edit, improve, review, runs):
+    for screen in (exam, try_out, edit, improve, review, run_list, runs, mlflow_ui):
         app.include_router(screen.router)
     app.mount("", MountedAdkWeb(workbench))
     for kind in (BadInput, RequestValidationError, Exception):

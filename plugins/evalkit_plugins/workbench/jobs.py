@@ -30,7 +30,7 @@ from evalkit.store.locate import stored_runs
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.guard import Conflict, NotFound
 
-Kind = Literal["ask", "baseline", "exam", "plan", "improve", "resume", "install", "rollback"]
+Kind = Literal["ask", "baseline", "exam", "plan", "improve", "resume", "install", "rollback", "ui"]
 
 _RECORD, _REPORT, _LOCK = "job.json", "outcome.json", ".running.lock"
 _OUTPUT, _ERRORS = "output.txt", "errors.txt"

@@ -1,7 +1,8 @@
 """A reviewer's labels of one run's answers, kept in its folder as `task=calibrate` reads them."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -45,24 +46,37 @@ class Labels:
         """Also once its label has been taken back."""
         return (attempt.case.id, attempt.repeat) in self._found
 
+    def __iter__(self) -> Iterator[Label]:
+        """Those with a mark or a note."""
+        return (each for each in self._found.values() if each.label or each.note)
+
     def get(self, attempt: Attempt) -> Label:
         case, repeat = attempt.case.id, attempt.repeat
         return self._found.get((case, repeat)) or Label(id=case, repeat=repeat)
 
-    def set(self, attempt: Attempt, mark: Mark, note: str, replaces: str) -> None:
-        """`replaces` is the version of the label that the reviewer saw."""
+    def mark(self, attempt: Attempt, mark: Mark, seen: Mark) -> None:
+        """`seen` is the mark that the reviewer's page showed."""
+        with self._edit(attempt) as label:
+            if label.label not in (seen, mark):
+                raise Conflict(
+                    f"Another tab has since marked this answer {label.label or 'as open'}, so your "
+                    "mark is not saved. Your note is. Reload to see both."
+                )
+            label.label = mark
+
+    def write_note(self, attempt: Attempt, note: str, seen: str) -> None:
+        """`seen` is the note that was edited. What another tab has written since stays."""
+        if note != seen:
+            with self._edit(attempt) as label:
+                label.note = _merge(seen, note, label.note)
+
+    @contextmanager
+    def _edit(self, attempt: Attempt) -> Iterator[Label]:
         with FileLock(self.path.with_name(".labels.lock")):
             self._found = _read(self.path)
-            old = self.get(attempt)
-            new = old.model_copy(update={"label": mark, "note": note})
-            if old.version not in (replaces, new.version):
-                raise Conflict(
-                    f"Another tab has since marked this answer {old.label or 'as open'}, so yours "
-                    "is not saved. Reload to see it. Your note will still be here."
-                )
-            self._found[new.id, new.repeat] = new
-            rows = (json.dumps(each.model_dump()) + "\n" for each in self._found.values())
-            write_text(self.path, "".join(rows))
+            yield (label := self.get(attempt))
+            self._found[label.id, label.repeat] = label
+            write_text(self.path, spell_labels(self._found.values()))
 
     def measure_judges(self, attempts: Iterable[Attempt]) -> dict[str, Agreement]:
         """Each judge's stored verdicts against the labels, as `task=calibrate` reckons it."""
@@ -77,6 +91,27 @@ class Labels:
             )
             for name in names
         }
+
+
+def has_labels(folder: RunFolder) -> bool:
+    """Also where they cannot be read, so that the page which says why can be reached."""
+    try:
+        return any(Labels(folder))
+    except BadInput:
+        return True
+
+
+def spell_labels(labels: Iterable[Label]) -> str:
+    return "".join(json.dumps(each.model_dump()) + "\n" for each in labels)
+
+
+def _merge(seen: str, mine: str, stored: str) -> str:
+    """Loses neither side's words, and repeats none when a save arrives twice."""
+    if stored == seen or stored in mine:
+        return mine
+    if mine in stored:
+        return stored
+    return stored.replace(seen, mine, 1) if seen and seen in stored else f"{stored}\n{mine}"
 
 
 def _read(path: Path) -> dict[tuple[str, int], Label]:

@@ -40,6 +40,8 @@ async def perform(settings: Settings, port: int, folder: Path | None) -> Outcome
             await uvicorn.Server(config).serve([listener])
         finally:
             with interrupts.at_once():
+                for server in workbench.jobs.list_all("ui"):
+                    server.stop()
                 workbench.feedback.wait()
     return Outcome()
 

@@ -136,7 +136,8 @@ def test_labels_reach_calibration_and_survive_a_second_tab_and_a_restart(start, 
     assert (refused.status_code, "Another tab" in refused.text) == (409, True)
     page = start().get("/review")
     assert "all labelled" in words(page) and "checker 16 of 16" in words(page)
-    shown = shlex.split(find(page, "<pre>python -m evalkit (.*?)</pre>"))
+    listed = client.get(f"{page.url.path}/labels")
+    shown = shlex.split(find(listed, "<pre>python -m evalkit (.*?)</pre>"))
     rating = evalkit(*shown, "calibrate.again=0").report["calibration"]["judges"]["rating"]
     agreed = rating["confusion"]["right_passed"] + rating["confusion"]["wrong_failed"]
     assert f"rating {agreed} of 16" in words(page)

@@ -27,6 +27,8 @@ def test_no_page_shows_a_sealed_case(start, support, evalkit, server):
 
     paths = ["/try", "/runs", f"/compare?run={whole.name}&run={other.name}"]
     paths += [f"/{each}" for n in names for each in (f"runs/{n}/report.html", f"review/{n}")]
+    paths += [f"/review/{whole.name}/labels"]
+    (whole / "labels.jsonl").write_text(f'{{"id": "{sealed[-1].id}", "label": "right"}}')
     pages = {path: client.get(path) for path in paths}
     queue = [client.get(f"/review/{whole.name}?at={n}") for n in range(1, 33)]
 
@@ -42,7 +44,7 @@ def test_no_page_shows_a_sealed_case(start, support, evalkit, server):
 
     unknown, hidden = (client.post("/try", json={"case": each}) for each in ("?", sealed[0].id))
     assert (hidden.status_code, hidden.text) == (404, unknown.text)
-    label = {"case": sealed[0].id, "repeat": 0, "label": "right", "replaces": ""}
+    label = {"case": sealed[0].id, "repeat": 0, "label": "right"}
     assert client.post(f"/review/{whole.name}", json=label).status_code == 404
 
 

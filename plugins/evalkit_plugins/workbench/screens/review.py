@@ -1,25 +1,23 @@
 """Review: mark answers right or wrong, and see how far each judge agrees."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from urllib.parse import quote
 
 from fastapi import APIRouter
-from fastapi.responses import RedirectResponse, Response
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
-from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
-from evalkit.core.verdict import Attempt
-from evalkit.parts.registry import installed
 from evalkit.reports.html.attempt import AttemptView
-from evalkit.store.folder import RunFolder
 from evalkit.store.locate import stored_runs
-from evalkit.store.result import RunResult
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.guard import NotFound
 from evalkit_plugins.workbench.jobs import spell_command
-from evalkit_plugins.workbench.labels import FILE, Labels, Mark
+from evalkit_plugins.workbench.labels import FILE, Label, Labels, Mark
 from evalkit_plugins.workbench.pages import Form, Next, Text, respond
-from evalkit_plugins.workbench.unsealed import UnsealedRun, is_gated
+from evalkit_plugins.workbench.review_queue import ReviewQueue
+from evalkit_plugins.workbench.run_rows import RunRow
 from evalkit_plugins.workbench.workbench import CurrentWorkbench, Workbench
 
 router = APIRouter(prefix="/review")
@@ -30,82 +28,102 @@ _MOST_OFFERED = 30
 class NewLabel(Form):
     case: str
     repeat: int
-    label: Mark
+    label: Mark | None = None
+    """`None` saves only the note."""
     note: Text = ""
-    replaces: str
+    seen_label: Mark = ""
+    seen_note: Text = ""
 
 
 @router.get("")
 def choose(workbench: CurrentWorkbench, run: str | None = None) -> Response:
     """The run that is asked for, or else the newest."""
-    if name := run or next((each.path.name for each in _list_runs(workbench)), None):
-        return RedirectResponse(_link(name))
-    return respond("review.html", project=workbench.project, run=None)
+    if name := run or next((each.name for each in _list_exams(workbench)), None):
+        return RedirectResponse(f"/review/{quote(name, safe='')}")
+    return respond("review.html", project=workbench.project, queue=None)
 
 
 @router.get("/{name}")
-def show(workbench: CurrentWorkbench, name: str, at: int | None = None) -> Response:
-    """`at` is a place in the queue, which has no sealed case for an address to name."""
-    run = workbench.open_run(name)
-    queue, labels = _order(run), Labels(run.folder)
+def show(
+    workbench: CurrentWorkbench,
+    name: str,
+    at: int | None = None,
+    case: str | None = None,
+    repeat: int = 0,
+) -> Response:
+    queue = ReviewQueue.of(run := workbench.open_run(name))
+    if case is not None:
+        return RedirectResponse(f"{queue.address}?at={queue.find(case, repeat)}")
     if at is None:
-        at = _find_unlabelled(queue, labels, 0) or 1
-    if not run.history.main or (queue and not 1 <= at <= len(queue)):
+        at = queue.find_unlabelled(0) or 1
+    if not run.history.main or (queue.answers and not 1 <= at <= len(queue.answers)):
         raise NotFound("This run has no such answer to review.")
-    calibrate = ["task=calibrate", spell("run", run.folder.path)]
-    calibrate.append(spell("calibrate.labels", labels.path))
+    labelled = _list_labelled(workbench)
+    offered = [RunRow.read(run.folder), *islice(_list_exams(workbench), _MOST_OFFERED)]
+    offered += [row for row, _ in labelled]
     return respond(
         "review.html",
         project=workbench.project,
-        run=run,
-        runs=_list_runs(workbench),
         queue=queue,
         at=at,
-        labels=labels,
-        labelled=sum(bool(labels.get(each).label) for each in queue),
+        offered=sorted({row.name: row for row in offered}.items(), reverse=True),
+        counts={row.name: labels for row, labels in labelled},
+        others=[(row, labels) for row, labels in labelled if row.name != name],
         view=AttemptView(run.history.manifest.config, run.history.main.id, None),
-        agreements=labels.measure_judges(queue),
-        in_mlflow=workbench.feedback.describe(run) if labels.path.exists() else "",
-        command=spell_command(workbench.commands.build_on_run(*calibrate)),
+        agreements=queue.labels.measure_judges(each for each, _ in queue.list_marked()),
+        in_mlflow=workbench.feedback.describe(run) if queue.labels.path.exists() else "",
     )
 
 
 @router.post("/{name}")
 def label(workbench: CurrentWorkbench, name: str, new: NewLabel) -> Next:
-    run = workbench.open_run(name)
-    queue, labels = _order(run), Labels(run.folder)
-    places = {(each.case.id, each.repeat): n for n, each in enumerate(queue, start=1)}
-    if not (at := places.get((new.case, new.repeat))):
-        raise NotFound("This run has no such answer to review.")
-    labels.set(queue[at - 1], new.label, new.note.strip(), new.replaces)
-    workbench.feedback.send(run)
-    following = _find_unlabelled(queue, labels, at) if new.label else None
-    return Next(address=f"{_link(name)}?at={following or at}")
+    queue = ReviewQueue.of(workbench.open_run(name))
+    at = queue.find(new.case, new.repeat)
+    answer, labels = queue.answers[at - 1], queue.labels
+    # First, so that the note is kept even if the mark is refused.
+    labels.write_note(answer, _tidy(new.note), _tidy(new.seen_note))
+    if new.label is not None:
+        labels.mark(answer, new.label, new.seen_label)
+    if labels.path.exists():
+        workbench.feedback.send(queue.run)
+    following = queue.find_unlabelled(at) if new.label else None
+    return Next(address=f"{queue.address}?at={following or at}")
 
 
-def _list_runs(workbench: Workbench) -> list[RunFolder]:
-    """The latest exams, and every older one that has labels. Newest first."""
-    found: list[RunFolder] = []
+@router.get("/{name}/labels")
+def show_labels(workbench: CurrentWorkbench, name: str) -> HTMLResponse:
+    queue = ReviewQueue.of(workbench.open_run(name))
+    calibrate = ["task=calibrate", spell("run", queue.run.folder.path)]
+    calibrate.append(spell("calibrate.labels", queue.labels.path))
+    return respond(
+        "labels.html",
+        project=workbench.project,
+        queue=queue,
+        row=RunRow.read(queue.run.folder),
+        others=[(row, labels) for row, labels in _list_labelled(workbench) if row.name != name],
+        command=spell_command(workbench.commands.build_on_run(*calibrate)),
+    )
+
+
+def _list_exams(workbench: Workbench) -> Iterator[RunRow]:
+    """Newest first. A calibration's answers are another run's, and are labelled there."""
     for folder in reversed(stored_runs(workbench.runs_dir)):
-        if len(found) < _MOST_OFFERED or (folder.path / FILE).exists():
-            with suppress(BadInput):  # it is damaged
-                task = installed().find_task(folder.manifest.task)
-                if not (task.converses or is_gated(folder)):
-                    result = RunResult.read(folder)
-                    found += [folder] if result and result.split != "test" else []
+        with suppress(BadInput):  # it is damaged
+            row = RunRow.read(folder)
+            if row.is_exam and not row.manifest.config.get("calibrate", {}).get("labels"):
+                yield row
+
+
+def _list_labelled(workbench: Workbench) -> list[tuple[RunRow, list[Label]]]:
+    """Every run that has labels or notes, newest first."""
+    found, sealed = [], workbench.project.cases.sealed.ids
+    for folder in reversed(stored_runs(workbench.runs_dir)):
+        with suppress(BadInput):  # its own page says what is damaged
+            exists = (folder.path / FILE).exists()
+            if exists and (labels := [each for each in Labels(folder) if each.id not in sealed]):
+                found.append((RunRow.read(folder), labels))
     return found
 
 
-def _order(run: UnsealedRun) -> list[Attempt]:
-    """After the disputed ones comes a fixed shuffle, so that any stretch is a fair sample."""
-    answered = (each for each in run.attempts if not each.transcript.error)
-    return sorted(answered, key=lambda each: (not each.disputed, each.repeat, digest(each.case.id)))
-
-
-def _find_unlabelled(queue: list[Attempt], labels: Labels, after: int) -> int | None:
-    places = (*range(after, len(queue)), *range(after))
-    return next((n + 1 for n in places if not labels.get(queue[n]).label), None)
-
-
-def _link(name: str) -> str:
-    return f"/review/{quote(name, safe='')}"
+def _tidy(note: str) -> str:
+    return note.replace("\r\n", "\n").strip()

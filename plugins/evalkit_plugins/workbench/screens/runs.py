@@ -1,11 +1,8 @@
-"""Runs: list, open and compare them, and stop, resume, install or roll back one."""
+"""Runs: open and compare them, and stop, resume, install or roll back one."""
 
-import json
-from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query
@@ -17,54 +14,20 @@ from evalkit.gate.record import Decision
 from evalkit.gate.section import GateSection
 from evalkit.loop.section import LoopSection
 from evalkit.reports.html.page import page
-from evalkit.reports.stored import JSON_REPORT
-from evalkit.store.folder import RunFolder
 from evalkit.store.install_path import Place
 from evalkit.store.ledger import Ledger
-from evalkit.store.locate import stored_runs
 from evalkit.store.result import RunResult
 from evalkit.store.run_ref import RunRef
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.comparing import render_comparison
 from evalkit_plugins.workbench.jobs import spell_command
-from evalkit_plugins.workbench.labels import FILE as LABELS
 from evalkit_plugins.workbench.pages import Next, render, respond
 from evalkit_plugins.workbench.progress import Progress
 from evalkit_plugins.workbench.screens.edit import LIVE
-from evalkit_plugins.workbench.unsealed import UnsealedRun, is_gated
+from evalkit_plugins.workbench.unsealed import UnsealedRun
 from evalkit_plugins.workbench.workbench import CurrentWorkbench, Workbench
 
 router = APIRouter()
-
-PAGE = 30
-
-
-@dataclass(frozen=True)
-class _Row:
-    folder: RunFolder
-    report: dict[str, Any]
-    """Empty for a run that has not ended."""
-    ref: RunRef | None
-    comparable: bool
-    labelled: bool
-
-
-@router.get("/runs")
-def show_list(workbench: CurrentWorkbench, skip: Annotated[int, Query(ge=0)] = 0) -> HTMLResponse:
-    folders, damaged, rows = stored_runs(workbench.runs_dir)[::-1], [], []
-    for folder in folders[skip : skip + PAGE]:
-        try:
-            rows += [_read_row(folder)] if not folder.manifest.is_sweep else []
-        except BadInput as error:
-            damaged.append(str(error))
-    return respond(
-        "runs.html",
-        project=workbench.project,
-        rows=rows,
-        damaged=damaged,
-        newer=max(skip - PAGE, 0) if skip else None,
-        older=skip + PAGE if folders[skip + PAGE :] else None,
-    )
 
 
 @router.get("/runs/{name}/report.html")  # as in the folders, so that links between reports work
@@ -89,7 +52,7 @@ def compare(
     swap: bool = False,
 ) -> HTMLResponse:
     if not run or len(run) != 2:
-        raise BadInput("Tick two runs to compare them.")
+        raise BadInput("Tick two runs to compare them. Go back, and your ticks are still there.")
     baseline, other = sorted(map(workbench.open_run, run), key=_rank_as_baseline)[
         :: -1 if swap else 1
     ]
@@ -160,11 +123,3 @@ def _is_installed(workbench: Workbench, run: UnsealedRun) -> bool:
     paths = {stored and Path(stored), workbench.project.settings.install.path}
     ledgers = (Ledger(Place.at(path).folder) for path in paths)
     return any(e.run_id == manifest.id for each in ledgers for e in each.active_installs().values())
-
-
-def _read_row(folder: RunFolder) -> _Row:
-    report = {}
-    with suppress(OSError, ValueError):
-        report = json.loads((folder.path / JSON_REPORT).read_bytes())
-    comparable = bool(report.get("cases")) and not is_gated(folder)
-    return _Row(folder, report, RunRef.read(folder), comparable, (folder.path / LABELS).exists())

@@ -8,8 +8,8 @@ const RETRY = 3000;
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-async function post(address, body) {
-  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+export async function post(address, body, options) {
+  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), ...options };
   const response = await fetch(ROOT + address, request).catch(() => { throw new Error(OFFLINE); });
   if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
   return response.json();
@@ -156,6 +156,13 @@ document.addEventListener("keydown", (event) => {
   if (control.matches("textarea")) control.focus();
   else control.click();
 });
+
+// A link to MLflow on this machine, in any report, goes by the page that can start its server.
+function leadToMlflow({ target }) {
+  const link = target.closest?.('a[href^="http://127.0.0.1:"][href*="/#/experiments/"]:not([data-direct])');
+  if (link) Object.assign(link, { href: `${ROOT}/mlflow?at=${encodeURIComponent(link.hash.slice(1))}`, target: "_blank" });
+}
+for (const kind of ["pointerdown", "focusin", "click"]) document.addEventListener(kind, leadToMlflow, true);
 
 // While something runs, the page asks for itself and takes over the part that changes.
 async function follow(live) {
