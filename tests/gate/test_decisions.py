@@ -24,10 +24,8 @@ def test_a_gamed_judge_shows_at_the_gate_in_a_comparison_and_in_a_sweep(evalkit)
     ]
     assert sorted(said, key=gate.out.index) == said
     page = text_of(gate.folder / "report.html")
-    assert (
-        page.index(cause) < page.index("%")
+    assert page.index(cause) < page.index("%")
     assert f"checker (audit) 0 fixed {broken} broken" in page
-    )
     assert "Baseline attempt 1, with 2 of 2 passing" in page
     assert page.count("checker (audit): broken") == broken
 

@@ -55,7 +55,7 @@ def test_an_audit_catches_what_the_judge_misses(evalkit, compare):
     ran = compare(evalkit(*judges, "instruction=careful"), evalkit(*judges), STRICT)
     assert ran.code == 1 and rows(ran)[None, "pass_rate"]["significant"] is None
     assert rows(ran)["checker", "hungry_seats"]["guarded"]
-    assert "did worse, and may have gamed the judge comparator: by the audit" in ran.out
+    assert "did worse: by the audit judge checker it fixed 0 and broke" in ran.out
 
 
 def test_only_the_same_cases_are_paired(evalkit, compare, tmp_path):
