@@ -55,9 +55,13 @@ class Estimator:
         said = fmean(map(rates.count_said, cases))
         rewritten = max(map(rates.count_tokens, stage.instructions.values()), default=0)
         steps, inventory = models.tracker.limits.steps, self.inventory
-        estimates: dict[Role, Estimate] = {
-            "agent": agent.estimate(self.earlier, inventory, steps) if inventory else _REMOTE
-        }
+        estimates: dict[Role, Estimate] = {}
+        if stage.regrades:
+            played = (0, 0)
+        else:
+            estimates["agent"] = (
+                agent.estimate(self.earlier, inventory, steps) if inventory else _REMOTE
+            )
         others: dict[Role, tuple[Range, float]] = {
             "grader": (rates.multiply(attempts, self._count_grader_calls(cases)), said),
             "user": (rates.multiply(attempts, played), said),

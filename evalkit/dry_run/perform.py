@@ -63,6 +63,8 @@ async def plan_run(
 
 def _review_tools(context: RunContext) -> tuple[Inventory | None, list[str], list[str]]:
     """The agent's tools, those that may really run, and what to say of them."""
+    if not context.calls_agent:
+        return None, [], []
     if remote := context.remote:
         live = [*remote.profile.tools] or [f"every tool of {remote.name}"]
         return None, live, tool_notice.describe_remotes(context)

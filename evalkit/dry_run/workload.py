@@ -31,6 +31,8 @@ class Stage:
     """The agent's, where they are not the run's own."""
     exams: Sequence[str] = ()
     """The names of the exams that hold its attempts, where its role does not tell them."""
+    regrades: bool = False
+    """Its answers are stored ones, so neither the agent nor a simulated user is called."""
 
     @classmethod
     def of_exam(

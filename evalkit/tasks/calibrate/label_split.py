@@ -25,16 +25,23 @@ class LabelSplit:
     held_out: list[str]
 
     @classmethod
-    def deal(cls, labelled: Sequence[tuple[Case, bool]], seed: int) -> Self:
-        """From each answer's case, and whether it is right. No judge's verdict has a say."""
+    def deal(
+        cls, labelled: Sequence[tuple[Case, bool]], seed: int, seen: Collection[str] = ()
+    ) -> Self:
+        """From each answer's case, and whether it is right. No judge's verdict has a say.
+
+        The rubric was written from the cases in `seen`, so they can test no descendant of it.
+        """
         copies = find_copies(case for case, _ in labelled)
         marks: dict[str, set[bool]] = defaultdict(set)
         for case, right in labelled:
             marks[copies.get(case.id, case.id)].add(right)
-        _check_enough(list(marks.values()))
+        used = {copies.get(name, name) for name in seen} & marks.keys()
+        marks = {name: each for name, each in marks.items() if name not in used}
+        _check_enough(list(marks.values()), len(used))
         # Dealt in turn from the wrong to the mixed to the right, so that each half has both kinds.
         order = sorted(marks, key=lambda c: (any(marks[c]) + all(marks[c]), digest([seed, c])))
-        return cls.around(order[1::2], labelled)
+        return cls.around([*used, *order[1::2]], labelled)
 
     @classmethod
     def around(cls, taught_on: Collection[str], labelled: Sequence[tuple[Case, bool]]) -> Self:
@@ -45,12 +52,13 @@ class LabelSplit:
         return cls([c for c in sides if sides[c]], [c for c in sides if not sides[c]])
 
 
-def _check_enough(marks: Sequence[set[bool]]) -> None:
+def _check_enough(marks: Sequence[set[bool]], used: int) -> None:
     right, wrong = (sum(kind in each for each in marks) for kind in (True, False))
     if len(marks) < FEWEST_CASES or min(right, wrong) < FEWEST_OF_A_KIND:
+        spent = f" The rubric was written from {used} more, which cannot test it." if used else ""
         raise BadInput(
             f"Too few labels to teach the judge: {counted(len(marks), 'distinct case')}, "
-            f"{right} with a right answer and {wrong} with a wrong one. It takes {FEWEST_CASES} "
-            f"cases, and {FEWEST_OF_A_KIND} of each kind, since half are held out. Label more "
-            "cases, or choose a run that has more."
+            f"{right} with a right answer and {wrong} with a wrong one.{spent} It takes "
+            f"{FEWEST_CASES} cases, and {FEWEST_OF_A_KIND} of each kind, since half are held out. "
+            "Label more cases, or choose a run that has more."
         )

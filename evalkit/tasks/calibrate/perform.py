@@ -5,6 +5,7 @@ from dataclasses import replace
 from evalkit._util.errors import BadInput, Exit
 from evalkit.config.settings import Settings
 from evalkit.core.verdict import Attempt
+from evalkit.dry_run.workload import Stage
 from evalkit.evalsets.labels import Labels, read_labels
 from evalkit.job import prepare
 from evalkit.job.launch import launch
@@ -69,7 +70,10 @@ async def _on_stored(settings: Settings, asked: CalibrateOptions) -> Outcome:
     marks = sorted((key, grade.score) for key, grade in (labels or {}).items())
     identity, source = stored.identity | {"labels": marks}, stored.folder.manifest
     identity |= teacher.identity if teacher else {}
-    return await launch(settings, context, work, identity, source)
+    answers = [each.case for each in stored.attempts.values()]
+    first = Stage("main", answers, {}, (len(answers),) * 2, regrades=True)
+    stages = [*_plan_gradings(first, asked), *([teacher.plan()] if teacher else [])]
+    return await launch(settings, context, work, identity, source, stages)
 
 
 async def _on_new_answers(settings: Settings, asked: CalibrateOptions) -> Outcome:
@@ -82,7 +86,18 @@ async def _on_new_answers(settings: Settings, asked: CalibrateOptions) -> Outcom
         await run.run_cases(exam, plan.cases, plan.instructions)
         return await _conclude(run, exam, measured, asked, settings.seed)
 
-    return await launch(settings, _with_truth(context, None), work, plan.identity)
+    first = Stage.of_exam(context, plan.cases, plan.instructions, settings.repeats)
+    stages = _plan_gradings(first, asked)
+    return await launch(settings, _with_truth(context, None), work, plan.identity, stages=stages)
+
+
+def _plan_gradings(first: Stage, asked: CalibrateOptions) -> list[Stage]:
+    again = replace(first, role="working", fresh=True, regrades=True)
+    return [first, *(replace(again, exams=[_name_again(n)]) for n in range(asked.again))]
+
+
+def _name_again(n: int) -> str:
+    return f"asked again ({n + 1})"
 
 
 def _with_truth(context: RunContext, labels: Labels | None) -> RunContext:
@@ -112,7 +127,7 @@ async def _conclude(
     answers = StoredAttempts.of(run.folder, exam, first)
     again: list[Attempt] = []
     for n in range(asked.again):
-        step = answers.announce(run, f"asked again ({n + 1})", "working")
+        step = answers.announce(run, _name_again(n), "working")
         again += await answers.judge(run, step, fresh=True)
     judges = {each.label: measure(each, first, again, seed) for each in measured}
     for agreement in judges.values():

@@ -11,7 +11,7 @@ class Calibrate(Task):
 
     name = "calibrate"
     Options = CalibrateOptions
-    reads = (*CASE_KEYS, *(key for key in ANSWERING_KEYS if key != "audit"), "coach")
+    reads = (*CASE_KEYS, *(key for key in ANSWERING_KEYS if key != "audit"), "coach", "dry_run")
     example = "run=last judge=rubric calibrate.labels=labels.csv"
     examines = portable = True
 

@@ -12,6 +12,7 @@ from evalkit.adk.models.client import LlmClient
 from evalkit.config.settings import Settings
 from evalkit.core.case import Case
 from evalkit.core.verdict import Attempt
+from evalkit.dry_run.workload import Stage
 from evalkit.job.rejudging import StoredAttempts
 from evalkit.loop.coach import DRAFTS, RunCoach
 from evalkit.loop.guidance import Guidance
@@ -25,6 +26,7 @@ from evalkit.stats.summary import case_means
 from evalkit.store.records import Exam
 from evalkit.tasks.calibrate import rubric_brief
 from evalkit.tasks.calibrate.agreement import find_exclusion, measure, rate_attempt
+from evalkit.tasks.calibrate.earlier import count_tries, find_seen, read_teachings
 from evalkit.tasks.calibrate.label_split import LabelSplit
 from evalkit.tasks.calibrate.record import Agreement
 from evalkit.tasks.calibrate.subjects import subjects
@@ -34,6 +36,8 @@ from evalkit.tasks.calibrate.truth import TRUTH
 RUBRIC = "rubric"
 """The judge that can be taught."""
 RUBRIC_FILE = "rubric.yaml"
+NEW_RUBRIC = "new rubric"
+"""The name of the exam in which it grades the held-out answers."""
 
 _REWRITE_KEY = "1"  # a note without a key would be a section of the report
 
@@ -47,13 +51,16 @@ class Teacher:
         self,
         settings: Settings,
         context: RunContext,
+        stored: StoredAttempts,
         labelled: Sequence[tuple[Case, bool]],
         brief_chars: int,
     ) -> None:
         self._judge = _find_rubric_judge(context)
         self._spec = next(each for each in settings.judge if each.name == RUBRIC)
-        self._labelled = labelled
-        self._split = LabelSplit.deal(labelled, settings.seed)
+        self._stored, self._labelled = stored, labelled
+        self._earlier = list(read_teachings(settings.runs_dir, but=settings.resumed))
+        seen = find_seen(self._earlier, self._judge.criteria)
+        self._split = LabelSplit.deal(labelled, settings.seed, seen)
         self._coach = context.models.for_role("coach")
         self._brief_chars = brief_chars
         self._seed = settings.seed
@@ -74,11 +81,18 @@ class Teacher:
                 judged = await truth.judge(each.case, each.transcript)
             if judged.graded and not each.transcript.fault:
                 labelled.append((each.case, judged.verdicts[TRUTH].status == "passed"))
-        return cls(settings, context, labelled, brief_chars)
+        return cls(settings, context, stored, labelled, brief_chars)
 
     @property
     def identity(self) -> dict[str, object]:
         return {"rubric": self._judge.criteria}
+
+    def plan(self) -> Stage:
+        """For a dry run. Nothing is rewritten or graded again where the judge made no mistake."""
+        held_out = set(self._split.held_out)
+        cases = [case for case, _ in self._labelled if case.id in held_out]
+        rubric = {RUBRIC: rubric_brief.write_lines(self._judge.criteria)}
+        return Stage("compared", cases, rubric, (0, len(cases)), (0, DRAFTS), regrades=True)
 
     async def teach(self, run: Run, exam: Exam) -> Teaching:
         """`exam` holds every answer, graded with the old rubric."""
@@ -147,7 +161,7 @@ class Teacher:
         judges = JudgeSet.build([spec], [], world, models).judges
         taught = run.with_judges(replace(run.context.judge_set, judges=judges))
         answers = StoredAttempts.of(run.folder, exam, filter(_is_labelled, held_out))
-        regraded = await answers.judge(taught, answers.announce(taught, "new rubric", "compared"))
+        regraded = await answers.judge(taught, answers.announce(taught, NEW_RUBRIC, "compared"))
 
         pairs = [(answers.attempts[each.case.id, each.repeat], each) for each in regraded]
         whole = [pair for pair in pairs if not _count_errors(pair)]
@@ -163,16 +177,39 @@ class Teacher:
         copies = find_copies(each.case for each in old)
         agreement = Pairs(case_means(old, _agrees), case_means(new, _agrees), copies)
         teaching.agreement = agreement.compare(self._seed)
+        teaching.tried_before = count_tries(self._earlier, teaching)
         teaching.finding, teaching.reason = _decide(
-            teaching.agreement, teaching.before, teaching.after
+            teaching.agreement, teaching.before, teaching.after, self._find_leniency(old, new)
         )
         return teaching
 
+    def _find_leniency(self, old: Sequence[Attempt], new: Sequence[Attempt]) -> str:
+        """To catch what another judge caught already makes up for no wrong answer let through."""
+        for what, counts in (
+            ("wrong answers", lambda _: True),
+            ("wrong answers that no other judge fails", self._passes_others),
+        ):
+            before, after = (
+                sum(rate_attempt(each, RUBRIC) == (False, True) for each in filter(counts, side))
+                for side in (old, new)
+            )
+            if after > before:
+                return f"It passes more {what}: {after}, where the old rubric passed {before}."
+        return ""
 
-def _decide(change: Difference, before: Agreement, after: Agreement) -> tuple[Finding, str]:
+    def _passes_others(self, attempt: Attempt) -> bool:
+        verdicts = self._stored.attempts[attempt.case.id, attempt.repeat].verdicts
+        return all(each.status != "failed" for name, each in verdicts.items() if name != RUBRIC)
+
+
+def _decide(
+    change: Difference, before: Agreement, after: Agreement, leniency: str
+) -> tuple[Finding, str]:
     low, high = change.interval
     if high < 0:
         return "worse", "The whole interval is below 0. Keep the old rubric."
+    if leniency:
+        return "unproven", f"{leniency} Keep the old rubric."
     if low <= 0:
         return "unproven", "The interval includes 0, so any difference may be luck."
     if after.finding != "above_chance" or (after.kappa or 0) <= (before.kappa or 0):

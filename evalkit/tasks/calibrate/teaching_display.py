@@ -37,6 +37,11 @@ def list_grounds(teaching: Teaching) -> list[str]:
         )
     if teaching.left_out:
         lines.append(f"Left out for an error: {counted(teaching.left_out, 'held-out answer')}.")
+    if teaching.tried_before:
+        lines.append(
+            f"These labels have already tested {counted(teaching.tried_before, 'other rewrite')}. "
+            "Each further try makes a lucky result likelier, so label new cases to be sure."
+        )
     return lines
 
 
@@ -95,4 +100,5 @@ def show(teaching: Teaching, folder: Path) -> None:
         terminal.say()
         diff.show(find_rubric_changes(teaching), lambda: "the HTML report")
         option = shlex.quote(f"judge.rubric.file={folder / teaching.file}")
-        terminal.say(f"Your rubric is unchanged. To use the new one: {option}")
+        use = "To use the new one" if teaching.finding == "better" else "To use it all the same"
+        terminal.say(f"Your rubric is unchanged. {use}: {option}")

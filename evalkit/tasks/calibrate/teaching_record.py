@@ -38,3 +38,5 @@ class Teaching(NoteData):
     after: Agreement | None = None
     left_out: int = 0
     """Held-out answers that one of the rubrics could not grade, because of an error."""
+    tried_before: int = 0
+    """Earlier rewrites of the old rubric that were tested on any of the same held-out cases."""

@@ -109,6 +109,71 @@ def test_few_changes_or_failing_everything_prove_nothing(evalkit, server):
     assert strict["finding"] == "unproven" and "kappa" in strict["reason"]
 
 
+def fail_only(old, new):
+    """A grader by which the old rubric fails the cases numbered in `old`, and any other `new`."""
+
+    def grade(request):
+        brief = json.loads(request.text)
+        failed = old if list(brief["criteria"]) == ["polite"] else new
+        met = int(brief["conversation"][0]["user"][9:-1]) not in failed
+        marks = [{"id": name, "reason": "So.", "met": met} for name in brief["criteria"]]
+        return json.dumps({"marks": marks})
+
+    return grade
+
+
+def test_a_rubric_that_passes_more_wrong_answers_is_never_better(evalkit, server):
+    room = Classroom(evalkit, server, wrong=4)
+    slipped = int(room.teach(NEW).report["teaching"]["held_out"][0][1:])
+    room.grade = fail_only(old=range(24), new={0, 1, 2, 3} - {slipped})
+
+    teaching = room.teach(NEW).report["teaching"]
+
+    assert teaching["agreement"]["interval"][0] > 0 and teaching["after"]["kappa"] > 0.5
+    assert teaching["finding"] == "unproven"
+    assert "passes more wrong answers: 1, where the old rubric passed 0" in teaching["reason"]
+
+
+def test_catching_what_another_judge_catches_excuses_no_new_wrong_pass(evalkit, server, tmp_path):
+    room = Classroom(evalkit, server, wrong=20)
+    slipped = int(room.teach(NEW).report["teaching"]["held_out"][0][1:])
+    rows = [f"c{n},Question {n}?,{'promise' if n == slipped else 'Perhaps'}" for n in range(24)]
+    (tmp_path / "cases.csv").write_text("\n".join(["id,question,contains", *rows]))
+    room.exam = evalkit("task=rejudge", f"run={room.exam.folder}", "judge=[rubric,assertions]")
+    room.grade = fail_only(old={slipped}, new=set(range(20)) - {slipped})
+
+    teaching = room.teach(NEW).report["teaching"]
+
+    assert teaching["after"]["confusion"]["wrong_passed"] == 1 and teaching["finding"] == "unproven"
+    assert "more wrong answers that no other judge fails" in teaching["reason"]
+
+
+def test_labels_that_wrote_a_rubric_never_test_its_successor_and_retries_are_told(evalkit, server):
+    room = Classroom(evalkit, server, wrong=14)
+    first = room.teach("kind: It is kind.")
+    again = room.teach(NEW)
+    assert "already tested 1 other rewrite" in " ".join(again.out.split())
+
+    taught = f"judge.rubric.file={first.folder / 'rubric.yaml'}"
+    second = room.teach(NEW, options=["judge=rubric", taught, "seed=1"]).report["teaching"]
+
+    assert len(second["held_out"]) == 6 and second["tried_before"] == 0
+    assert set(second["held_out"]) < set(first.report["teaching"]["held_out"])
+
+
+def test_a_dry_run_bounds_the_calls_and_makes_none(evalkit, server):
+    room = Classroom(evalkit, server, wrong=14)
+    server.requests.clear()
+
+    plan = room.teach(options=["dry_run=true", "calibrate.again=1"]).report["plan"]
+
+    assert not server.requests
+    calls = {role: each["model_calls"] for role, each in plan["roles"].items()}
+    assert calls == {"grader": [48, 60], "coach": [0, 3]}
+    fresh = evalkit("task=calibrate", "judge=rubric", "judge.rubric.samples=1", "dry_run=true")
+    assert fresh.report["plan"]["roles"]["grader"]["model_calls"] == [24, 24]
+
+
 def test_a_reply_that_is_no_rubric_is_asked_for_again_and_never_written(evalkit, server):
     room = Classroom(evalkit, server, wrong=14)
     cut = CutOff("<new_instruction>\nhonest: It prom")
