@@ -74,7 +74,7 @@ def check_workbench(evalkit, project):
                 base_url=f"{origin}/{token}", follow_redirects=True, timeout=120, trust_env=False
             ) as browser:
                 first = browser.get(link)
-                assert "no_number" in first.text
+                assert "no_number" in browser.get("/try").text
                 assets = re.findall(r'(/static/.*?)"', first.text)
                 assert assets and all(browser.get(each).is_success for each in assets)
                 assert walkthrough.LESSON in browser.get("/edit").text

@@ -46,6 +46,13 @@ def available(world: World, wanted: Iterable[Split]) -> dict[Split, list[Case]]:
     return {split: cases for split, cases in found.items() if cases}
 
 
+def find_sealed(world: World) -> set[str]:
+    """The ids of the cases that are in `test`, or will be once there are enough to split."""
+    if (unsealed := world.unsealed_cases()) is None:
+        return {case.id for case in available(world, ["test"]).get("test", ())}
+    return {case.id for case in world.default_cases()} - {case.id for case in unsealed}
+
+
 def record_use(world: World, folder: RunFolder, used: Collection[Split]) -> None:
     """Keeps in the run's folder that it uses these unsealed splits, and what all of them hold."""
     found = {s: cases_of(world, s) if s in used else c for s, c in available(world, SPLITS).items()}

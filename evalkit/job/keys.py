@@ -21,7 +21,7 @@ def check_keys(settings: Settings) -> None:
     if settings.dry_run and not task.accepts("dry_run"):
         raise BadInput(
             f"task={task.name} has no dry run, so nothing was done. "
-            "dry_run=true is for exams, loops, gates and sweeps of them."
+            "dry_run=true is for exams, loops, gates, drafts of cases and sweeps."
         )
     for key in _list_set(settings):
         if not task.accepts(key):

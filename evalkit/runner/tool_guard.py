@@ -21,11 +21,7 @@ def check_allowed(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case
     """Raises `BadInput`, with the ways on. A toolset counts once it has been asked."""
     if policy.live is not None:
         return
-    answered = {*policy.stubs, *policy.backend_methods}.union(*(case.tools for case in cases))
-    recorded = {name for case in cases for name in Recordings(case).names}
-    if policy.options.recorded:
-        answered |= recorded
-    tools = [] if policy.replays else [name for name in inventory.ordinary if name not in answered]
+    tools, recorded = list_unanswered(inventory, policy, cases), _list_recorded(cases)
     names = [*tools, *inventory.unstubbable]
     unlisted = [each for each in inventory.toolsets if each.problem]
     if not (names or unlisted):
@@ -51,6 +47,18 @@ def check_allowed(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case
     if tools:
         lines += _offer_stubs(tools, policy)
     raise BadInput("\n".join(lines))
+
+
+def list_unanswered(inventory: Inventory, policy: ToolPolicy, cases: Sequence[Case]) -> list[str]:
+    """The tools that no stub, recording, backend method or replay would answer."""
+    answered = {*policy.stubs, *policy.backend_methods}.union(*(case.tools for case in cases))
+    if policy.options.recorded:
+        answered |= _list_recorded(cases)
+    return [] if policy.replays else [name for name in inventory.ordinary if name not in answered]
+
+
+def _list_recorded(cases: Sequence[Case]) -> set[str]:
+    return {name for case in cases for name in Recordings(case).names}
 
 
 def _offer_stubs(tools: list[str], policy: ToolPolicy) -> list[str]:

@@ -30,13 +30,10 @@ def leave_out_sealed(settings: Settings, world: World) -> Settings:
 
 def _find_sealed(world: World, cases: list[Case]) -> set[str]:
     """A plain list of cases has no `test` until a run has split it."""
-    ids = {case.id for case in cases}
     earlier = world.recall_splits(world.default_cases()) if world.recall_splits else {}
     if not (world.declares_splits or "test" in earlier.values()):
         return set()
-    if (unsealed := world.unsealed_cases()) is not None:
-        return ids - {case.id for case in unsealed}
-    return ids & {case.id for case in splits.available(world, ["test"]).get("test", ())}
+    return splits.find_sealed(world) & {case.id for case in cases}
 
 
 def open_earlier(settings: Settings) -> EarlierRun | None:

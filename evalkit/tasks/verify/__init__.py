@@ -18,6 +18,7 @@ class Verify(Task):
     class Options(Task.Options):
         graders: bool = False
         fail_on_weak: bool = False
+        sealed: bool = True
 
     async def perform(self, job: Job) -> Outcome:
         from evalkit.tasks.verify.perform import verify

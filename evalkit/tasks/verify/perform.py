@@ -18,7 +18,7 @@ from evalkit.adk.models import credentials
 from evalkit.adk.models.access import ModelAccess
 from evalkit.adk.tools.backend import BackendFailed
 from evalkit.config.settings import Settings
-from evalkit.core.case import SPLITS, Case
+from evalkit.core.case import SPLITS, Case, Split
 from evalkit.core.usage import Usage
 from evalkit.evalsets import splits
 from evalkit.evalsets.overlap import find_overlaps
@@ -35,13 +35,13 @@ from evalkit.tasks.verify.calls import WrongCalls
 from evalkit.tasks.verify.weak import NoModels, Search
 
 
-async def verify(settings: Settings, *, graders: bool, fail_on_weak: bool) -> Outcome:
+async def verify(settings: Settings, *, graders: bool, fail_on_weak: bool, sealed: bool) -> Outcome:
     world, agent = build_world(settings), None
     with suppress(BadInput):  # it only lends its model, and the names of its tools
         agent = load_agent(settings, world)
     backend = offer_backend(settings, world, agent)
     try:
-        cases, report = await _check_cases(settings, world, backend)
+        cases, report = await _check_cases(settings, world, backend, sealed)
         try:
             report |= await _find_weak(settings, world, agent, backend, cases, graders)
         except BadInput as error:
@@ -115,10 +115,15 @@ async def _find_weak(
 
 
 async def _check_cases(
-    settings: Settings, world: World, backend: FreshBackend | None
+    settings: Settings, world: World, backend: FreshBackend | None, sealed: bool
 ) -> tuple[list[Case], dict[str, Any]]:
-    declared = {split: splits.cases_of(world, split) for split in SPLITS if world.declares_splits}
-    groups = {str(k): v for k, v in declared.items()} or {"all": splits.cases_of(world, None)}
+    hidden = set() if sealed else splits.find_sealed(world)
+
+    def read(split: Split | None) -> list[Case]:
+        return [case for case in splits.cases_of(world, split) if case.id not in hidden]
+
+    declared = {split: read(split) for split in SPLITS if world.declares_splits}
+    groups = {str(k): v for k, v in declared.items()} or {"all": read(None)}
     _verify_judges(settings, world)
     problems = [
         f"{each.repeat} in {each.later} repeats {each.original} in {each.earlier}."

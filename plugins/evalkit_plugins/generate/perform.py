@@ -20,6 +20,8 @@ from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import Settings
 from evalkit.core.case import SPLITS, Case
 from evalkit.core.usage import Usage
+from evalkit.dry_run import display, rates
+from evalkit.dry_run.plan import Plan
 from evalkit.evalsets import splits
 from evalkit.job.prepare import offer_backend
 from evalkit.job.selection import build_world
@@ -84,6 +86,9 @@ async def perform(settings: Settings, options: GenerateOptions, agent: object = 
         count = options.count
         wanted = plan.aim(coverage, tools, texts, count) if coverage else plan.mix(count)
         drafts = Drafts(tools, map(prompt.first_message, known), records, goals=goals)
+        if settings.dry_run:
+            known_text = prompt.write_system(goals=goals, records=True), described, examples
+            return _plan_cost(models, wanted, options, rates.count_tokens(*known_text))
         try:
             stop = await _draft(writer, described, examples, drafts, wanted, options)
         finally:  # an interruption too keeps what has been paid for
@@ -110,6 +115,22 @@ async def perform(settings: Settings, options: GenerateOptions, agent: object = 
         terminal.complain(stop)
         return Outcome(stop.code, report | {"stopped": str(stop)})
     return Outcome(Exit.DONE, report)
+
+
+def _plan_cost(
+    models: ModelAccess, wanted: plan.Plan, options: GenerateOptions, tokens: int
+) -> Outcome:
+    most = len(list(plan.schedule(wanted, options.batch)))
+    records = options.record_chars / rates.CHARACTERS_PER_TOKEN
+    tokens_in = tokens, tokens + records + rates.TOKENS_ADDED
+    basis = f"The coach: a guess. It is asked up to {plan.TRIES} times for each draft."
+    estimate = rates.price_calls(
+        models.handed_out, (most / plan.TRIES, most), tokens_in, rates.TOKENS_OUT, basis
+    )
+    cost = Plan(**dict(estimate), attempts=0, fewest_attempts=0, roles={"coach": estimate})
+    display.show(cost, "Dry run: nothing was called, and no file was written.")
+    display.show_basis(cost)
+    return Outcome(Exit.DONE, {"plan": cost.model_dump(mode="json")})
 
 
 def _read_cases(world: World) -> tuple[list[Case], list[Case]]:

@@ -12,7 +12,7 @@ class Generate(Task):
 
     name = "generate"
     Options = GenerateOptions
-    reads = ("instruction", "coach", *CALL_KEYS, "run")
+    reads = ("instruction", "coach", *CALL_KEYS, "run", "dry_run")
     example = "agent.path=my_agent generate.count=60 generate.out=drafts.csv"
     takes_agent = True
 

@@ -56,6 +56,14 @@ def generate(evalkit, server):
     return run
 
 
+def test_a_dry_run_gives_the_cost_and_drafts_nothing(evalkit, server, generate):
+    ran = generate({}, lambda _: "", "dry_run=true", "generate.count=10")
+
+    low, high = ran.report["plan"]["cost"]
+    assert (ran.code, ran.report["plan"]["model_calls"]) == (0, [3, 9]) and 0 < low < high
+    assert not server.requests and not (evalkit.folder / "drafts.csv").exists()
+
+
 def test_records_are_bounded_and_personal_data_stays_here(evalkit, server, generate):
     backend = """
 class Shop:
