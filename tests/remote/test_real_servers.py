@@ -188,7 +188,7 @@ def test_evaluate_and_mlflow_take_a_remote_agent(evalkit, places):
 
 def test_the_manuals_commands_run(evalkit, servers):
     adk, others = servers
-    page = (ROOT / "docs/remote.md").read_text("utf-8")
+    page = (ROOT / "docs/agents.md").read_text("utf-8").partition("\n## An agent that runs")[2]
     page = page.replace("http://127.0.0.1:8000", adk.url).replace(
         "http://127.0.0.1:8001", others.url
     )
