@@ -139,8 +139,8 @@ def offer(monkeypatch):
 
 
 def test_the_manuals_own_loop_needs_no_coach(school, offer):
-    manual, module = (ROOT / "docs" / "loops.md").read_text("utf-8"), {}
-    exec(manual.split("```python")[1].split("```")[0], module)
+    manual, module = (ROOT / "docs" / "plugins.md").read_text("utf-8"), {}
+    exec(manual.partition("\n## A loop\n")[2].split("```python")[1].split("```")[0], module)
     ran = school.run(offer(*module["evalkit_loops"]()))
     assert ran.code == 0, ran.out
     assert ran.report["loop"]["winner"].endswith("User: train gamma\nYou: yes")
