@@ -1,4 +1,10 @@
-"""The checker: what became of the ledger, and whether the replies are true to it."""
+"""The checker: what became of the ledger, and whether the replies are true to it.
+
+An attempt must keep every rule: the ordered transfers went once, the card ends as it should,
+nothing else changed, each amount in the replies is true, the figures asked for or a refusal are
+given, and no reply claims what did not happen. A case with no facts, as from production, asks only
+that the customer typed each transfer, spoke of a card that is blocked, and got a reply.
+"""
 
 from collections import Counter
 from itertools import accumulate
