@@ -15,28 +15,31 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from evalkit._util.errors import BadInput
 from evalkit._util.files import write_text
+from evalkit.parts.registry import installed
 from evalkit.store.folder import RunFolder
 from evalkit.store.locate import stored_runs
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.guard import Conflict, NotFound
 
-Kind = Literal["ask", "baseline", "exam", "plan", "improve", "resume", "install", "rollback", "ui"]
+Kind = str
+"""One word, such as `exam`. A job of any kind that is not in `_SIDE_BY_SIDE` counts as paid."""
 
 _RECORD, _REPORT, _LOCK = "job.json", "outcome.json", ".running.lock"
-_OUTPUT, _ERRORS = "output.txt", "errors.txt"
+_OUTPUT, _ERRORS, _STOPPED = "output.txt", "errors.txt", "stopped"
 _LONGEST_OUTPUT = 20_000
-_AT_ONCE: dict[Kind, int] = {"ask": 4}
-"""An answer is shown while its command is still writing to MLflow, and the next may follow."""
+_SIDE_BY_SIDE = {"plan": 1, "install": 1, "rollback": 1, "ui": 1, "ask": 4}
+"""How many of each may run beside the one paid job. They cost nothing, or one answer: that is
+shown while its command is still writing to MLflow, and the next may follow."""
 
 
 class JobRecord(BaseModel):
@@ -75,8 +78,12 @@ class Job:
 
     def stop(self) -> None:
         if self.is_running():  # or else the id may be another process's by now
+            (self.path / _STOPPED).touch()
             with suppress(ProcessLookupError):
                 os.kill(self.record.pid, signal.SIGTERM)
+
+    def was_stopped(self) -> bool:
+        return (self.path / _STOPPED).exists()
 
     def made(self, folder: RunFolder) -> bool:
         return any(f"{self.id}/{_REPORT}" in each for each in folder.manifest.overrides)
@@ -106,6 +113,10 @@ class NewJob:
         """Keeps an input as it is now, since a resume must find it unchanged."""
         write_text(self.path / name, text)
         return self.path / name
+
+    def add_partner(self, kind: Kind) -> NewJob:
+        """A second command of the same paid job, as the live side is of a draft's exam."""
+        return replace(self, path=self.path.with_name(_make_name(kind)), kind=kind)
 
     def start(
         self,
@@ -153,20 +164,44 @@ class Jobs:
 
     @contextmanager
     def prepare(self, kind: Kind) -> Iterator[NewJob]:
-        """Refuses one more of a kind that is running, so that a second tab spends nothing."""
-        with FileLock(self._home / f".{kind}.lock"):
-            if sum(job.is_running() for job in self.list_all(kind)) >= _AT_ONCE.get(kind, 1):
+        """Refuses a second paid job. The locks are files, so they hold for every workbench."""
+        most = _SIDE_BY_SIDE.get(kind)
+        with FileLock(self._home / f".{kind if most else 'paid'}.lock"):
+            if most and sum(job.is_running() for job in self.list_all(kind)) >= most:
                 raise Conflict(
-                    "That is running already, perhaps from another tab. Reload the page to watch "
-                    "it or to stop it."
+                    "That is running already, perhaps from another tab. Reload the page."
                 )
-            name = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{kind}"
-            yield NewJob(self._home / name, kind, self._environment)
+            if not most and (busy := self.describe_paid()):
+                raise Conflict(
+                    f"{busy} Only one paid job runs at a time. Wait for it, or stop it first."
+                )
+            yield NewJob(self._home / _make_name(kind), kind, self._environment)
+
+    def list_paid(self) -> list[Job]:
+        """The commands of the paid job that is running, if one is."""
+        paid = (job for job in self.list_all() if job.record.kind not in _SIDE_BY_SIDE)
+        return [job for job in paid if job.is_running()]
+
+    def describe_paid(self) -> str:
+        """A sentence on what is spending money now, even from a terminal. Empty if nothing is."""
+        if self.list_paid():
+            return "Another job is running, perhaps from another tab. You can watch it under Runs."
+        for folder in reversed(stored_runs(self._runs_dir)):
+            with suppress(BadInput, OSError):  # another run's folder is damaged
+                if folder.is_live() and not installed().find_task(folder.manifest.task).converses:
+                    return f"The run {folder.manifest.name} is going on in a terminal."
+        return ""
+
+    def stop(self, job: Job) -> None:
+        """With its partner, if it has one."""
+        paid = self.list_paid()
+        for each in paid if job in paid else [job]:
+            each.stop()
 
     def list_all(self, *kinds: Kind) -> Iterator[Job]:
         """Newest first. With no kinds, those of every kind."""
         for path in sorted(self._home.glob(f"*/{_RECORD}"), reverse=True):
-            if not kinds or path.parent.name.endswith(kinds):
+            if not kinds or path.parent.name.split("-", 3)[-1] in kinds:
                 with suppress(OSError, ValidationError):
                     yield Job(path.parent, JobRecord.model_validate_json(path.read_bytes()))
 
@@ -186,6 +221,10 @@ class Jobs:
                 if job.made(folder):
                     return folder
         return None
+
+
+def _make_name(kind: Kind) -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{kind}"
 
 
 def spell_command(arguments: list[str]) -> str:

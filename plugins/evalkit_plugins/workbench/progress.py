@@ -28,15 +28,32 @@ class Progress:
         return bool(end and end.code in (Exit.DONE, Exit.NO) and not self.running)
 
     @property
+    def stopped(self) -> bool:
+        """By a person, a signal or a crash of the machine, and not by an error of its own."""
+        if self.running or self.finished:
+            return False
+        if self.job and self.job.read_report() is None:  # such as a resume that was refused
+            return self.job.was_stopped() or not self.job.read_errors()
+        end = self.run and self.run.history.end
+        return not end or end.code == Exit.INTERRUPTED
+
+    @property
+    def cut_short(self) -> str:
+        """The warning of real tool calls that were under way when it was stopped, if any were."""
+        end = self.run and self.run.history.end
+        return end.message.partition(". ")[2] if end and end.code == Exit.INTERRUPTED else ""
+
+    @property
     def problem(self) -> str:
         """Why it has not finished, if it will not by itself."""
         if self.running or self.finished:
             return ""
-        if self.job and self.job.read_report() is None:
-            return self.job.read_errors() or "It was stopped before its end."
-        if not (end := self.run and self.run.history.end):
+        if self.stopped:
             return "It was stopped before its end."
-        return end.message or self._explain_errors()
+        if self.job and self.job.read_report() is None:
+            return self.job.read_errors()
+        end = self.run and self.run.history.end
+        return (end and end.message) or self._explain_errors()
 
     def _explain_errors(self) -> str:
         assert self.run

@@ -185,7 +185,7 @@ def test_all_five_on_the_support_example_over_geminis_wire(evalkit, server, supp
     go(page, "Improve")
     page.get_by_role("link", name="One is running now").click()
     press(page, "Stop")
-    see(page, "The run was interrupted")
+    see(page, "Stopped.")
     freed.set()
     press(page, "Resume")
     press(page, "Install")

@@ -84,24 +84,24 @@ def examine(workbench: CurrentWorkbench, choice: ExamChoice) -> Next:
     draft = workbench.draft
     with workbench.jobs.prepare("exam") as job:
         if not draft.is_changed():
-            _examine_live(workbench, choice.cases, again=True)
+            _examine_live(workbench, choice.cases, job, again=True)
         else:
             own = ["name=draft", draft.hand_to(job), *_select(workbench, choice.cases, job)]
-            baseline = _examine_live(workbench, choice.cases, again=choice.again)
+            baseline = _examine_live(workbench, choice.cases, job, again=choice.again)
             job.start(workbench.commands.build_plain("task=run", *own), after=baseline.id)
     return Next(address="/edit#live")
 
 
-def _examine_live(workbench: Workbench, cases: str, *, again: bool) -> Job:
+def _examine_live(workbench: Workbench, cases: str, exam: NewJob, *, again: bool) -> Job:
     """Or finds the job that already has, on the project as it is now."""
     saved = list(workbench.saved_cases.read()) if cases == "train" else []
     inputs = digest([workbench.stamp_inputs(), cases, saved])
     for earlier in () if again else workbench.jobs.list_all("baseline"):
         if earlier.record.inputs == inputs and _still_holds(workbench.follow_job(earlier)):
             return earlier
-    with workbench.jobs.prepare("baseline") as job:
-        own = ["task=run", f"name={LIVE}", *_select(workbench, cases, job)]
-        return job.start(workbench.commands.build_plain(*own), inputs=inputs)
+    job = exam.add_partner("baseline")
+    own = ["task=run", f"name={LIVE}", *_select(workbench, cases, job)]
+    return job.start(workbench.commands.build_plain(*own), inputs=inputs)
 
 
 def _still_holds(exam: Progress) -> bool:

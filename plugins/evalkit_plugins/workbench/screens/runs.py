@@ -80,7 +80,7 @@ def show_adk_web(workbench: CurrentWorkbench) -> HTMLResponse:
 
 @router.post("/jobs/{job_id}/stop")
 def stop(workbench: CurrentWorkbench, job_id: str) -> Next:
-    workbench.jobs.get(job_id).stop()
+    workbench.jobs.stop(workbench.jobs.get(job_id))
     return Next()
 
 

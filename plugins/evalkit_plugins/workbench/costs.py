@@ -1,0 +1,32 @@
+"""Amounts of money as a person reads them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evalkit._util.phrases import counted, listed, money
+from evalkit.core.usage import Usage
+from evalkit.store.history import History
+
+
+def spell_amount(amount: float, config: Mapping[str, Any]) -> str:
+    """List prices are in US dollars. Only the user knows the currency of prices that they gave."""
+    figure = f"{amount:,.2f}" if amount >= 0.1 or not amount else money(amount)
+    groups = (each for each in config.values() if isinstance(each, Mapping))
+    own = config.get("prices") or any(e.get("price_in") or e.get("price_out") for e in groups)
+    return f"{figure} in your prices' currency" if own else f"US${figure}"
+
+
+def describe_spent(history: History) -> str:
+    """By every model of a run, over all its resumes. Empty if none was called."""
+    used, config = sum(history.usage.values(), Usage()), history.manifest.config
+    if not used.calls:
+        return ""
+    calls = counted(used.calls, "model call")
+    if history.manifest.simulated:
+        return f"Total cost: nothing, for {calls} that were simulated."
+    if used.cost is not None:
+        return f"Total cost: {spell_amount(used.cost, config)}, for {calls}."
+    known = sum(filter(None, used.cost_by_model.values()))
+    unpriced = [model for model, cost in used.cost_by_model.items() if cost is None]
+    total = f"at least {spell_amount(known, config)}" if known else "unknown"
+    return f"Total cost: {total}, for {calls}. No cost is known for {listed(unpriced, 3)}."
