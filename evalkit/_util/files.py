@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
@@ -186,8 +187,10 @@ def write_pieces(path: Path, pieces: Iterable[str]) -> None:
         file.writelines(each.encode(errors="backslashreplace") for each in pieces)
 
 
-def write_bytes(path: Path, content: bytes) -> None:
+def write_bytes(path: Path, content: bytes, *, keep_mode: bool = False) -> None:
     with _replacing(path) as file:
+        if keep_mode and path.exists():
+            shutil.copymode(path, file.name)
         file.write(content)
 
 

@@ -15,6 +15,7 @@ from evalkit.core.stubs import Artifact, Confirm, RecordedCall, Stubs
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
+SPLIT_TAG = "split:"
 
 Match = Literal["EXACT", "IN_ORDER", "ANY_ORDER"]
 
@@ -91,6 +92,11 @@ class Case(BaseModel):
     def original_id(self) -> str:
         """Its own or, for a probe, that of the case which it stresses."""
         return (self.probe and self.probe.of) or self.id
+
+    @property
+    def tagged_split(self) -> Split | None:
+        """The split that a tag such as `split:train` keeps it in, where splits are dealt."""
+        return next((split for split in SPLITS if SPLIT_TAG + split in self.tags), None)
 
     @property
     def opening(self) -> str:

@@ -142,7 +142,7 @@ def read_extras(cells: Iterable[Cell]) -> dict[str, Any]:
         if cell.role in vocabulary.CHECKED and cell.value in _SHEET_ERRORS:
             raise BadInput(f"the column {cell.heading!r} shows {cell.value}. Mend its formula.")
         try:
-            value = _read_cell(cell)
+            value = read_cell(cell)
         except BadInput as problem:
             raise BadInput(
                 f"in the column {cell.heading!r}, {problem} If the column means something else, "
@@ -174,7 +174,7 @@ def read_extras(cells: Iterable[Cell]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value} | forbidden | changes
 
 
-def _read_cell(cell: Cell) -> object:
+def read_cell(cell: Cell) -> object:
     match cell.role:
         case "critical" | "confirm" | "match":
             if _choice(cell) not in _CHOICES[cell.role]:

@@ -11,6 +11,7 @@ from evalkit.evalsets.extra_columns import says_nothing
 
 REFERENCE_LEAD = "At some point the agent tells the user this, and it never contradicts it: "
 """Makes a rubric of a reference, since nobody knows in which turn the answer will be due."""
+_PERSONA_LEAD = "\n\nWho you are: "
 
 
 def apply_goal(case: Case, goal: Cell | None, personas: Sequence[Cell]) -> Case:
@@ -47,5 +48,30 @@ def _write_scenario(opening: str, goal: str, personas: Sequence[Cell]) -> dict[s
         scenario["user_persona"] = persona.upper()
     elif persona:
         # A persona of ADK's would replace the simulator's rules, such as when to stop.
-        scenario["conversation_plan"] += f"\n\nWho you are: {persona}"
+        scenario["conversation_plan"] += _PERSONA_LEAD + persona
     return scenario
+
+
+def read_goal(case: Case) -> dict[str, Any]:
+    """What `apply_goal` would make this scenario from, by the role of each column."""
+    scenario = case.scenario or {}
+    goal, _, persona = case.goal.partition(_PERSONA_LEAD)
+    texts = (each["rubric_content"]["text_property"] for each in case.facts.get("rubrics", ()))
+    references = (text for text in texts if text.startswith(REFERENCE_LEAD))
+    return {
+        "prompt": scenario.get("starting_prompt", ""),
+        "goal": goal,
+        "persona": scenario.get("user_persona") or persona,
+        "reference": next(references, "").removeprefix(REFERENCE_LEAD),
+    }
+
+
+def list_rubrics(case: Case) -> list[dict[str, Any]]:
+    """Without the one that stands for a goal's reference."""
+    stands_for = REFERENCE_LEAD + read_goal(case)["reference"]
+    rubrics = case.facts.get("rubrics", ())
+    return [
+        each
+        for each in rubrics
+        if not (case.scenario and each["rubric_content"]["text_property"] == stands_for)
+    ]

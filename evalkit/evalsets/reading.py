@@ -13,7 +13,7 @@ from evalkit.evalsets.columns import CASE_COLUMNS
 from evalkit.evalsets.record import Record, kind_of, records, snake
 from evalkit.evalsets.table import Contents, read_table
 
-_CSV = (".csv", ".tsv", ".txt")  # Excel saves "Unicode Text" as .txt
+CSV = (".csv", ".tsv", ".txt")  # Excel saves "Unicode Text" as .txt
 JSONL = (".jsonl", ".ndjson")
 
 # Rows that have no prompt at their top level: promptfoo's, and those that are refused by name.
@@ -42,19 +42,19 @@ def read_file(path: Path, sheet: str | None = None) -> Contents:
         return read_table(rows.sheet_rows(grid, file, CASE_COLUMNS), file)
     if suffix in parquet.SUFFIXES:
         return read_table(rows.object_rows(parquet.read_rows(path), file), file)
-    if suffix in _CSV + JSONL:
+    if suffix in CSV + JSONL:
         text = unfenced(read_text(path, "the table"))
-        if suffix in _CSV:
+        if suffix in CSV:
             return read_table(rows.csv_rows(text, file, CASE_COLUMNS), file)
         return read_table(rows.jsonl_rows(text, file), file)
     data = read_data(path, "the evalset")
-    if _is_table(data):
+    if is_table(data):
         items = ((f"item {n}", row) for n, row in enumerate(data, start=1))
         return read_table(rows.object_rows(items, file), file)
     return Contents(_read_evalset(data, path))
 
 
-def _is_table(data: object) -> bool:
+def is_table(data: object) -> bool:
     """Whether it is a list of rows. One with a 'query' or 'data' is ADK's own."""
     first = set(_keys(data[0])) if isinstance(data, list) and data else set()
     return not first & {"query", "data"} and (

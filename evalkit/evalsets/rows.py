@@ -43,8 +43,13 @@ def _is_heading(key: str) -> bool:
     return key == "comment" or bool(PROMPTFOO.match(key)) or not is_comment(key)
 
 
+def is_json_list(text: str) -> bool:
+    """Whether JSONL is really one JSON list, under the wrong name."""
+    return bool(re.match(r"\s*\[\s*\{", text))
+
+
 def _json_values(text: str, file: str) -> Iterator[tuple[str, Any]]:
-    if re.match(r"\s*\[\s*\{", text):  # one JSON list, under the wrong name
+    if is_json_list(text):
         yield from ((f"item {n}", row) for n, row in enumerate(parse_json(text, file), start=1))
         return
     for line, content in enumerate(text.split("\n"), start=1):
@@ -57,7 +62,7 @@ def csv_rows(text: str, file: str, columns: Columns) -> Iterator[TableRow]:
     if not text.strip():
         return
     lines = io.StringIO(text).readlines()
-    start, delimiter = _find_header(lines, file, columns)
+    start, delimiter = find_header(lines, file, columns)
     rows = _split(lines, start, delimiter, file)
     _, header = next(rows)
     found = _find(header, columns, f"{file}, line {start + 1}")
@@ -72,6 +77,12 @@ def csv_rows(text: str, file: str, columns: Columns) -> Iterator[TableRow]:
                 f"each column a cell, and put double quotes around text that holds {delimiter!r}."
             )
         yield f"line {line}", dict(zip(headings, _pad(cells, len(header)), strict=False))
+
+
+def read_headings(text: str, file: str, columns: Columns) -> list[str]:
+    """Those under which `csv_rows` gives the cells."""
+    lines = io.StringIO(text).readlines()
+    return _name_columns(next(_split(lines, *find_header(lines, file, columns), file))[1])
 
 
 def sheet_rows(grid: Grid, file: str, columns: Columns) -> Iterator[TableRow]:
@@ -124,7 +135,7 @@ def _is_filler(
     return cells[0].startswith("#") and not any(cells[1:]) and not whole
 
 
-def _find_header(lines: list[str], file: str, columns: Columns) -> tuple[int, str]:
+def find_header(lines: list[str], file: str, columns: Columns) -> tuple[int, str]:
     """The header's index and the delimiter. Titles, notes and Excel's `sep=` may come first."""
     lone = None
     for n, line in enumerate(lines[:HEADER_WITHIN]):

@@ -91,6 +91,10 @@ class World(Part, ABC):
         """For `task=verify`: what each column of each of its tables became."""
         return {}
 
+    def locate_cases(self) -> Mapping[str, tuple[Path, Split | None]]:
+        """By id, the file and the split of each default case that the workbench may change."""
+        return {}
+
     def criteria_files(self) -> list[Path | None]:
         """The ADK criteria files that its cases come with. `None` stands for ADK's defaults."""
         return []

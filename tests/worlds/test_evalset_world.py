@@ -153,3 +153,13 @@ def test_a_small_test_split_is_refused_before_a_loop_reads_train():
     with pytest.raises(BadInput, match="test has 4 and needs 5"):
         small.cases("train")
     assert len(small.default_cases()) == 13
+
+
+def test_a_tag_keeps_a_case_in_a_split_but_cannot_seal_one_that_was_trained_on(tmp_path):
+    rows = (f"c{n},Question {n},split:{'val' if n else 'test'}" for n in range(20))
+    (table := tmp_path / "cases.csv").write_text("\n".join(["id,prompt,tags", *rows]))
+    fresh, used = (Evalset(Evalset.Options(path=table)) for _ in range(2))
+    used.recall_splits = lambda cases: {case.question: "train" for case in cases}
+
+    assert [split for _, split in fresh.locate_cases().values()] == ["test"] + ["val"] * 19
+    assert [split for _, split in used.locate_cases().values()] == ["train"] + ["val"] * 19

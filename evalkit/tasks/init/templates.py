@@ -1,16 +1,14 @@
 """The text of the project file and of the stub file."""
 
-import sys
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
-
-import yaml
 
 from evalkit._util.phrases import counted
 from evalkit._util.terminal import printable
 from evalkit.adk.agents.inventory import Inventory, ListedTool
+from evalkit.evalsets.editing.documents import to_inline_yaml as _inline
 
 _PROJECT = """\
 # `python -m evalkit` in this folder runs this exam. Paths start from this file's folder.
@@ -118,19 +116,6 @@ def _explain(key: str) -> str:
         "backend": " # made anew for each attempt, and keeps what the tools change",
         "recorded": " # also answer from the tool responses that the cases hold",
     }.get(key, "")
-
-
-def _inline(value: object) -> str:
-    """One line of YAML that reads back as this value, whatever its text holds."""
-    if isinstance(value, Mapping):
-        return f"{{{', '.join(f'{_inline(key)}: {_inline(each)}' for key, each in value.items())}}}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
-    style = '"' if isinstance(value, str) and not value.isprintable() else None
-    text = yaml.safe_dump(
-        [value], default_flow_style=True, default_style=style, allow_unicode=True, width=sys.maxsize
-    )
-    return text.strip()[1:-1]
 
 
 def _comment(text: str) -> str:

@@ -15,6 +15,7 @@ from evalkit._util.files import check_writable
 from evalkit._util.redaction import dumps, redact
 from evalkit.core.case import Case, Turn
 from evalkit.evalsets import to_evalset
+from evalkit.evalsets.editing.layouts import keep_as_text
 from evalkit_plugins.generate.drafts import Draft
 
 
@@ -64,13 +65,8 @@ def _as_table(drafts: Sequence[Draft], model: str) -> str:
             "; ".join(draft.tags),
             model,
         ]
-        table.writerow(_as_text(redact(cell)) for cell in cells)
+        table.writerow(keep_as_text(redact(cell)) for cell in cells)
     return "\ufeff" + text.getvalue()  # without the mark, Excel does not read it as UTF-8
-
-
-def _as_text(cell: str) -> str:
-    """A leading space keeps a spreadsheet from taking it for a formula. Reading drops the space."""
-    return f" {cell}" if cell.startswith(("=", "+", "-", "@")) else cell
 
 
 def _write_conversation(draft: Draft) -> dict[str, Any]:

@@ -19,14 +19,18 @@ def deal(
     """By a hash of each id, so that new cases move no old one into or out of `test`.
 
     A question stays in the split that `earlier` runs had it in, since an edit may change its id.
+    A tag such as `split:train` comes first, but cannot seal what an earlier run has trained on.
     """
     slots = [split for split in splits for _ in range(SHARES[split])]
     dealt: dict[Split, list[Case]] = {split: [] for split in splits}
     # Cases that ask the same thing follow the first of them, or one would give the other away.
     leaders: dict[str, str] = {}
+    tagged = {case.question: split for case in cases if (split := case.tagged_split)}
     for case in cases:
         leader = leaders.setdefault(question := case.question, case.original_id)
         before = earlier.get(question)
+        if question in tagged and (tagged[question] != "test" or before not in _UNSEALED):
+            before = tagged[question]
         allowed = [split for split in slots if split != "test"] if before in _UNSEALED else slots
         if before in dealt:
             dealt[before].append(case)

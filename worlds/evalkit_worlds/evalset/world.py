@@ -87,6 +87,10 @@ class Evalset(World):
         """What each column of each table became."""
         return {entry.file: entry.columns for entry in self._entries.values() if entry.columns}
 
+    def locate_cases(self) -> dict[str, tuple[Path, Split | None]]:
+        dealt = {case.id: split for split, cases in self._dealt.items() for case in cases}
+        return {name: (entry.file, dealt.get(name)) for name, entry in self._entries.items()}
+
     def _load(self, source: str, key: str) -> list[Entry]:
         return sources.load(source, f"world.{key}", self.options.sheet)
 
