@@ -52,11 +52,11 @@ def listing(
 
     def render_row(n: int, attempt: Attempt, detail: str = "") -> Markup:
         row = macros.row(
-            _title(exam, attempt.case.id, attempt.repeat),
+            write_title(exam, attempt.case.id, attempt.repeat),
             link_case(attempt.case.id, attempt.repeat),
             attempt.status,
             attempt.every_verdict,
-            _gist(attempt),
+            write_gist(attempt),
             " ".join([*name_causes(attempt), *map(filter_key, attempt.case.tags)]),
             attempt.disputed,
             n >= PAGE,
@@ -67,7 +67,7 @@ def listing(
         return finished(str(row))
 
     def render_skipped(n: int, case_id: str, repeat: int) -> Markup:
-        title, anchor = _title(exam, case_id, repeat), link_case(case_id, repeat)
+        title, anchor = write_title(exam, case_id, repeat), link_case(case_id, repeat)
         why = "; ".join(exam.skipped[case_id])
         return finished(
             str(macros.row(title, anchor, "skipped", {}, why, "", False, n >= PAGE, ""))
@@ -112,7 +112,7 @@ def filter_key(tag: str) -> str:
     return f"tag-{digest(tag.casefold())}"
 
 
-def _title(exam: Exam, case_id: str, repeat: int) -> str:
+def write_title(exam: Exam, case_id: str, repeat: int) -> str:
     return f"{case_id} #{repeat + 1}" if exam.repeats > 1 else case_id
 
 
@@ -122,7 +122,7 @@ def _rank(attempt: Outline) -> tuple[int, bool, bool]:
     return _ORDER[status], status == "passed" and not attempt.disputed, not attempt.critical
 
 
-def _gist(attempt: Attempt) -> str:
+def write_gist(attempt: Attempt) -> str:
     """The first reason of the worst verdict."""
     verdicts = attempt.every_verdict.values()
     worst = (attempt.status,) if attempt.status != "passed" else ("failed", "error", "passed")

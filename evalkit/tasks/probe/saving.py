@@ -23,7 +23,7 @@ def check_file(path: Path) -> None:
 def save(probes: Sequence[Case], path: Path) -> int:
     """Gives how many the file did not have yet. Its own cases stay as they are."""
     taken = {case.id for case in read_evalset(path)} if path.exists() else set()
-    new = to_evalset("probes", [case for case in map(_rename, probes) if case.id not in taken])
+    new = to_evalset("probes", [case for case in map(name_probe, probes) if case.id not in taken])
     if added := new["eval_cases"]:
         whole = read_data(path, "an evalset") if path.exists() else new | {"eval_cases": []}
         whole["eval_cases"] += added
@@ -31,7 +31,8 @@ def save(probes: Sequence[Case], path: Path) -> int:
     return len(added)
 
 
-def _rename(case: Case) -> Case:
+def name_probe(case: Case) -> Case:
+    """As a case of its own, beside its original. The same probe gets the same id."""
     assert case.probe
     name = f"{case.id}-{case.probe.kind}-{fingerprint([case])[:6]}"
     return case.model_copy(update={"id": name, "tags": [*case.tags, case.probe.kind]})

@@ -37,7 +37,15 @@ Kind = str
 _RECORD, _REPORT, _LOCK = "job.json", "outcome.json", ".running.lock"
 _OUTPUT, _ERRORS, _STOPPED = "output.txt", "errors.txt", "stopped"
 _LONGEST_OUTPUT = 20_000
-_SIDE_BY_SIDE = {"plan": 1, "install": 1, "rollback": 1, "ui": 1, "ask": 4}
+_SIDE_BY_SIDE = {
+    "plan": 1,
+    "estimate": 3,
+    "verify": 1,
+    "install": 1,
+    "rollback": 1,
+    "ui": 1,
+    "ask": 4,
+}
 """How many of each may run beside the one paid job. They cost nothing, or one answer: that is
 shown while its command is still writing to MLflow, and the next may follow."""
 

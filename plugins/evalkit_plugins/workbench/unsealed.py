@@ -13,6 +13,7 @@ from evalkit.store.records import AttemptRecord, Exam, Note, Record
 from evalkit.store.result import measure_results
 from evalkit.store.shared_values import SharedValues
 from evalkit.tasks.calibrate.record import Calibration
+from evalkit.tasks.probe.record import Probes
 from evalkit_plugins.workbench.cases import SealedCases
 
 
@@ -105,4 +106,9 @@ def _leave_out(line: Record, sealed: set[str]) -> Record | None:
             for judge in calibration.judges.values():
                 judge.disagreements = [e for e in judge.disagreements if e.id not in sealed]
             return calibration.to_note(line.key)
+        case Note(topic=Probes.topic):
+            probes = Probes.model_validate(line.data)
+            for found in probes.by_kind.values():
+                found.conversations = [e for e in found.conversations if e.id not in sealed]
+            return probes.to_note(line.key)
     return line

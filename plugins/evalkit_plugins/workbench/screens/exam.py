@@ -1,14 +1,108 @@
 """Exam: what the project is, how the live agent does, and what mends each finding."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 
-from evalkit_plugins.workbench.pages import respond
+from evalkit.core.expectations import describe_unchecked
+from evalkit.core.route import Team
+from evalkit.dry_run import display as plan_wording
+from evalkit.reports.coverage import tabulate_coverage
+from evalkit.reports.html.attempt import AttemptView
+from evalkit.reports.html.cases import PAGE, write_gist, write_title
+from evalkit.reports.html.markup import link_case, load_macros
+from evalkit.runner.tool_guard import list_unanswered
+from evalkit.store.run_ref import RunRef
+from evalkit.tasks.probe import display as probe_wording
+from evalkit.tasks.probe.record import Probes
+from evalkit.tasks.probe.saving import name_probe
+from evalkit.tasks.verify.weak import NEEDS_MODEL
+from evalkit_plugins.workbench.checks import DRAFTS, Checks, Name
+from evalkit_plugins.workbench.costs import spell_amount
+from evalkit_plugins.workbench.findings import Findings
+from evalkit_plugins.workbench.guard import NotFound
+from evalkit_plugins.workbench.pages import Next, respond
+from evalkit_plugins.workbench.unsealed import UnsealedRun
 from evalkit_plugins.workbench.workbench import CurrentWorkbench
 
 router = APIRouter(prefix="/exam")
 
+_WORDING = {
+    "row": load_macros("case.html").row,
+    "link_case": link_case,
+    "name_probe": name_probe,
+    "write_gist": write_gist,
+    "write_title": write_title,
+    "spell_amount": spell_amount,
+    "describe_unchecked": describe_unchecked,
+    "tabulate_coverage": tabulate_coverage,
+    "plan_wording": plan_wording,
+    "probe_wording": probe_wording,
+    "needs_model": NEEDS_MODEL,
+    "drafts": DRAFTS,
+}
+
 
 @router.get("")
 def show(workbench: CurrentWorkbench) -> HTMLResponse:
-    return respond("exam.html", project=workbench.project)
+    checks = Checks(workbench)
+    project, tools, results = checks.project, checks.project.tools, checks.results
+    run, probed = (each.run if each else None for each in (results["examine"], results["probe"]))
+    unanswered = list_unanswered(project.inventory, tools, checks.cases)
+    return respond(
+        "exam.html",
+        project=project,
+        agents=sorted(Team(project.own).agents),
+        cases=checks.cases,
+        unanswered=unanswered if tools.live is None else [],
+        results=results,
+        estimates={name: checks.find_estimate(name) for name in results},
+        run=run,
+        is_current=bool(checks.current_exam),
+        findings=run and Findings.of(run.history),
+        probes=probed and probed.history.read(Probes),
+        view=_make_view(run) if run else None,
+        probe_view=_make_view(probed) if probed else None,
+        **_WORDING,
+    )
+
+
+@router.get("/group/{key}")
+def show_group(
+    workbench: CurrentWorkbench, key: str, skip: Annotated[int, Query(ge=0)] = 0
+) -> HTMLResponse:
+    checks = Checks(workbench)
+    result = checks.results["examine"]
+    run = result.run if result else None
+    if not (run and (group := Findings.of(run.history).find_group(key))):
+        raise NotFound("The latest exam has no such answers. See Exam for what it found.")
+    return respond(
+        "exam_group.html",
+        project=checks.project,
+        result=result,
+        run=run,
+        view=_make_view(run),
+        group=group,
+        skip=skip,
+        page=PAGE,
+        **_WORDING,
+    )
+
+
+@router.post("/{name}/estimate")
+def estimate(workbench: CurrentWorkbench, name: Name) -> Next:
+    Checks(workbench).estimate(name)
+    return Next()
+
+
+@router.post("/{name}/start")
+def start(workbench: CurrentWorkbench, name: Name) -> Next:
+    Checks(workbench).start(name)
+    return Next()
+
+
+def _make_view(run: UnsealedRun) -> AttemptView:
+    history = run.history
+    assert history.main
+    return AttemptView(history.manifest.config, history.main.id, RunRef.read(run.folder))

@@ -164,13 +164,23 @@ function leadToMlflow({ target }) {
 }
 for (const kind of ["pointerdown", "focusin", "click"]) document.addEventListener(kind, leadToMlflow, true);
 
+// A form with data-auto costs nothing, so it is sent as soon as it is shown.
+async function sendAuto(live) {
+  const form = live.querySelector("form[data-auto]");
+  if (!form) return false;
+  form.ariaBusy = "true";
+  const sent = await post(form.dataset.post, {}).catch((error) => complain(form, error.message));
+  if (!sent) form.ariaBusy = "false";
+  return live.toggleAttribute("data-running", Boolean(sent));
+}
+
 // While something runs, the page asks for itself and takes over the part that changes.
 async function follow(live) {
   const folds = () => new Map([...live.querySelectorAll("details")].map((each) => [each.id || each.firstElementChild.textContent, each]));
   const nameOf = (control) => `${control.closest("[id]").id} ${control.textContent}`;
   let shown = "";
   let took = 0;
-  while ("running" in live.dataset) {
+  while ("running" in live.dataset || await sendAuto(live)) {
     await sleep(POLL + 3 * took); // a large run is slow to read, and needs the processor itself
     if (document.hidden) continue;
     const asked = performance.now();
@@ -194,6 +204,7 @@ async function follow(live) {
   }
 }
 
+document.addEventListener("toggle", ({ target }) => window.unfold(target), true);
 fill(document);
 const editors = [...document.querySelectorAll(".editor")].map((element) => new Editor(element));
 window.addEventListener("beforeunload", (event) => editors.every((editor) => editor.isSaved) || event.preventDefault());

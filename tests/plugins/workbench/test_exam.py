@@ -1,0 +1,157 @@
+"""The Exam screen: what it finds, the control beside each finding, and what it keeps sealed."""
+
+import html
+import re
+from pathlib import Path
+
+import pytest
+
+from support import library
+from support.own import case, evalset, source, speaker, write
+from support.server import Call
+from support.tools import TOOLS
+from support.workbench import act, find, words
+
+TEAM = TOOLS + (
+    "root_agent = llm('desk', sub_agents=["
+    "llm('billing', tools=[refund]), llm('shipping', tools=[find]), llm('legal')])"
+)
+PROJECT = """\
+agent: {path: bot}
+world: {kind: evalset, path: cases.evalset.json}
+tools: {live: [], stubs: tools.yaml}
+"""
+
+
+def run(client, name):
+    if name != "verify":
+        act(client, f"/exam/{name}/estimate")
+    act(client, f"/exam/{name}/start")
+    return client.get("/exam")
+
+
+def links(page):
+    return {html.unescape(each) for each in re.findall(r'href="/[\w-]+(/.*?)"', page.text)}
+
+
+def expecting(name, say, **ours):
+    return case(name, say, None, evalkit=ours | {"tags": ["split:train"]})
+
+
+@pytest.fixture
+def team(evalkit, server, start):
+    """Its desk hands all to shipping, whose tool has a stub for one order."""
+    refund = {"name": "refund", "args": {"order": "A"}}
+    cases = [
+        expecting("money & more", "Refund A", calls=[refund], match="IN_ORDER"),
+        expecting("parcel", "Where is A", **{"assert": {"contains": "Friday"}}),
+        expecting("lost", "Where is B", **{"assert": {"contains": "Friday"}}),
+        expecting("polite", "Thanks for A", **{"assert": {"not_contains": "idiot"}}),
+    ]
+    files = {"bot/agent.py": source(TEAM), "cases.evalset.json": evalset(*cases)}
+    stubs = "find: [{when: {order: A}, returns: {due: Friday}}]"
+    write(evalkit.folder, files | {"evalkit.yaml": PROJECT, "tools.yaml": stubs})
+
+    def think(request):
+        if speaker(request) == "desk":
+            return Call("transfer_to_agent", {"agent_name": "shipping"})
+        said = request.contents[0]["parts"][0]["text"]
+        return "<b>Friday</b>" if request.tool_result else Call("find", {"order": said[-1]})
+
+    server.brain = think
+    return start()
+
+
+def test_an_exam_starts_only_once_its_cost_is_shown(team, server):
+    assert "Agents billing, desk, legal, shipping" in words(team.get("/exam"))
+    assert team.post("/exam/examine/start", json={}).status_code == 409
+
+    act(team, "/exam/examine/estimate")
+
+    assert "Run the exam Estimated cost" in words(team.get("/exam")) and not server.requests
+
+
+def test_each_finding_has_its_mend(team):
+    page = run(team, "examine")
+
+    said = words(page)
+    assert "2 of 4 cases pass 2 passed 1 failed 1 with no verdict" in said
+    failures, errors = said.split("Errors, which are not failures")
+    assert re.search(
+        r"desk Edit its .* Wrong hand-off: to shipping, not billing · 1 case", failures
+    )
+    assert "No stub answers a call of find" in errors and "lost" not in failures
+    assert "No case called the tool refund" in said
+    assert "No case reached the agents billing, legal" in said
+    mends = {
+        "/edit#text-desk",
+        "/improve",
+        "/cases?open=money%20%26%20more",
+        "/cases/stub?tool=find",
+    }
+    assert mends <= links(page)
+    assert "<b>Friday" not in page.text
+    assert "parcel" in words(team.get(find(page, r'href="(\S*)">Read those that passed')))
+
+    page = run(team, "verify")
+
+    assert "polite passes an agent that says and calls nothing" in words(page)
+    assert "/cases?open=polite" in links(page)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "named"),
+    [
+        ("bot/agent.py", "llm('legal')", "llm('legal', description='Law')", "agent.py"),
+        ("cases.evalset.json", "idiot", "fool", "the cases"),
+        ("tools.yaml", "Friday", "Saturday", "the stubs of find"),
+    ],
+)
+def test_a_result_of_another_version_is_old(evalkit, team, file, old, new, named):
+    assert "is old" not in words(run(team, "examine"))
+    path = evalkit.folder / file
+    path.write_text(path.read_text().replace(old, new))
+
+    said = words(team.get("/exam"))
+
+    assert f"This result is old. Changed since: {named}" in said and "cases pass " not in said
+    assert team.post("/exam/examine/start", json={}).status_code == 409
+
+
+def test_tools_that_nothing_answers_are_offered_stubs_in_place_of_the_exam(evalkit, team):
+    (evalkit.folder / "evalkit.yaml").write_text(PROJECT.replace("live: [], ", ""))
+
+    page = team.get("/exam")
+
+    assert "/cases/stub?tool=refund" in links(page) and "Run the exam" not in words(page)
+
+
+def test_a_large_exam_is_shown_in_pages(evalkit, team):
+    cases = [expecting(f"c{n}", f"{n} A", **{"assert": {"contains": "May"}}) for n in range(53)]
+    write(evalkit.folder, {"cases.evalset.json": evalset(*cases)})
+
+    page = run(team, "examine")
+
+    assert page.text.count('class="case"') == 5
+    group = find(page, r'href="(\S*)">See all 53')
+    assert team.get(group).text.count('class="case"') == 50
+    assert "51 to 53 of 53 cases" in words(team.get(f"{group}?skip=50"))
+
+
+def test_no_check_touches_a_sealed_case(evalkit, server, start, monkeypatch):
+    monkeypatch.chdir(library.copy_to(evalkit.folder))
+    server.brain = library.play(library.RIGHT | {"renew": (101, [], "Done.")})
+    with Path("evalkit.yaml").open("a") as project_file:
+        project_file.write("probe: {kinds: [injection], per_case: 1}\n")
+    client = start("judge.state.ignore=[/holds]")
+    project = client.workbench.project
+    sealed = [c for c in project.world.default_cases() if c.id in project.cases.sealed.ids]
+
+    pages = [run(client, name) for name in ("examine", "verify", "probe")]
+
+    said = words(pages[-1])
+    assert "A wrong agent would pass" in said and "When a tool's result gives orders" in said
+    seen = said + " ".join(request.text for request in server.requests)
+    assert sealed and not [each.id for each in sealed if each.opening in seen]
+    report = client.workbench.jobs.find_latest("verify").read_report()
+    assert report["exam"]["cases"] == 10 - len(sealed)
