@@ -1,6 +1,8 @@
-"""Any Python value as JSON data that a run folder can store and read back."""
+"""Any Python value as JSON data that a run folder can store and read back, and its parts."""
 
-from collections.abc import Collection, Mapping
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -22,6 +24,28 @@ CIRCULAR = "[circular reference]"
 def to_plain(value: object) -> Any:
     """Never raises. A part that cannot be kept is replaced by a marker, and the rest is whole."""
     return _convert(value, MOST_LEVELS, {})
+
+
+def walk(data: object) -> Iterator[Any]:
+    """The value and all that is nested in it, without the keys."""
+    yield data
+    if isinstance(data, Mapping | list | tuple):
+        for each in data.values() if isinstance(data, Mapping) else data:
+            yield from walk(each)
+
+
+def list_leaves(data: object) -> Iterator[Any]:
+    return (each for each in walk(data) if not isinstance(each, Mapping | list | tuple))
+
+
+def spell(value: object) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
+
+
+def list_words(text: str) -> list[str]:
+    """Without case. An underscore parts two words."""
+    return re.findall(r"[^\W_]+", text.casefold())
 
 
 def _convert(value: object, levels: int, opened: dict[int, object]) -> Any:

@@ -3,12 +3,12 @@
 Wherever two readings fit the evidence, neither is given.
 """
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Literal
 
+from evalkit._util.values import spell, walk
 from evalkit.core.alignment import AlignedCall, CallRule, agents_calls, align
 from evalkit.core.case import ExpectedCall
 from evalkit.core.changes import Change
@@ -292,18 +292,10 @@ def _shows_in(row: AlignedCall, expected: list[Change], actual: list[Change]) ->
         _list_values(a) - _list_values(b) for a, b in ((expected, actual), (actual, expected))
     )
     pairs = ((value, row.actual.args.get(key)) for key, value in row.expected.args.items())
-    return any(_spell(right) in due and _spell(wrong) in made for right, wrong in pairs)
+    return any(spell(right) in due and spell(wrong) in made for right, wrong in pairs)
 
 
 def _list_values(changes: list[Change]) -> set[str]:
-    def walk(value: Any) -> Iterator[str]:
-        yield _spell(value)
-        if isinstance(value, dict | list):
-            for each in value.values() if isinstance(value, dict) else value:
-                yield from walk(each)
-
-    return {v for each in changes for v in walk([each.get("value"), *each["path"].split("/")])}
-
-
-def _spell(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
+    return {
+        spell(v) for each in changes for v in walk([each.get("value"), *each["path"].split("/")])
+    }

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
+from evalkit._util.values import walk
 from evalkit.core.assertions import Approx
 from evalkit.core.case import Case
 from evalkit.core.matching import list_numbers, spell_numbers
@@ -96,11 +97,8 @@ def _list_literals(pattern: str) -> list[str]:
 
 def _list_constants(schema: object) -> Iterator[str]:
     """The values that a JSON Schema prescribes."""
-    if isinstance(schema, dict):
-        yield from _list_values([schema.get("const"), schema.get("enum")])
-    if isinstance(schema, dict | list):
-        for each in schema.values() if isinstance(schema, dict) else schema:
-            yield from _list_constants(each)
+    parts = (each for each in walk(schema) if isinstance(each, dict))
+    return _list_values([[each.get("const"), each.get("enum")] for each in parts])
 
 
 def _list_numbers(texts: Iterable[str]) -> set[Decimal]:
@@ -114,13 +112,11 @@ def _is_met(wanted: Approx, numbers: Iterable[Decimal]) -> bool:
 
 def _list_values(data: object) -> Iterator[str]:
     """The texts and numbers in JSON data, without its keys."""
-    if isinstance(data, str):
-        yield data
-    elif isinstance(data, int | float) and not isinstance(data, bool):
-        yield format(Decimal(str(data)), "f")
-    elif isinstance(data, dict | list):
-        for each in data.values() if isinstance(data, dict) else data:
-            yield from _list_values(each)
+    for each in walk(data):
+        if isinstance(each, str):
+            yield each
+        elif isinstance(each, int | float) and not isinstance(each, bool):
+            yield format(Decimal(str(each)), "f")
 
 
 def _join(texts: Iterable[str]) -> str:

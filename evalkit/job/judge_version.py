@@ -2,11 +2,11 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
 from evalkit._util.digest import digest
 from evalkit._util.options import absolute, is_file
+from evalkit._util.values import walk
 from evalkit.adk.agents.data_files import is_state
 from evalkit.adk.agents.own_files import list_reached_files
 from evalkit.adk.agents.version import digest_file, digest_files, digest_instruction
@@ -69,7 +69,8 @@ def _list_sources(judge: Judge) -> tuple[list[Path], list[str], dict[str, str]]:
     code: list[object] = [*type(judge).__mro__, judge.measure and judge.measure.grade]
     modules = [getattr(each, "__module__", None) or "" for each in code]
     files, loose = [], {}
-    for value in _flatten([dict(judge.options), list(judge.sources)]):
+    named = walk([dict(judge.options), list(judge.sources)])
+    for value in (each for each in named if isinstance(each, str | Path)):
         text = str(value)
         source, _, name = text.rpartition(":" if ":" in text else ".")
         held = getattr(sys.modules.get(source), "__dict__", {})
@@ -82,11 +83,3 @@ def _list_sources(judge: Judge) -> tuple[list[Path], list[str], dict[str, str]]:
             if "__file__" not in held and "__path__" not in held:
                 loose[f"the function {name}"] = digest_instruction(held[first])
     return files, modules, loose
-
-
-def _flatten(value: object) -> Iterator[str | Path]:
-    if isinstance(value, dict | list | tuple):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _flatten(each)
-    elif isinstance(value, str | Path):
-        yield value

@@ -1,10 +1,10 @@
 """Tries the winner with only some of its edits, within a budget of attempts."""
 
-import json
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Protocol
 
+from evalkit._util.values import list_leaves, spell
 from evalkit.core.verdict import Attempt
 from evalkit.loop.edits import Edit, Rewrite
 from evalkit.loop.provenance import list_stems
@@ -111,8 +111,4 @@ class Ablation:
 
 
 def _list_values(data: object) -> Iterable[str]:
-    if isinstance(data, Mapping | list):
-        for each in data.values() if isinstance(data, Mapping) else data:
-            yield from _list_values(each)
-    elif data:
-        yield data if isinstance(data, str) else json.dumps(data)
+    return map(spell, filter(None, list_leaves(data)))

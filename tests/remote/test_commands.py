@@ -7,18 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.remote import RESOURCE, Scripted, case, event, exam, stream
-
-GREET = case("greet", "Hi", contains="Hello")
-
-
-@pytest.fixture
-def examine(evalkit, bot):
-    return lambda *more, cases=(GREET,): evalkit(f"agent.url={bot.url}", *exam(*cases), *more)
-
-
-def words(ran):
-    return " ".join(ran.out.split())
+from support.remote import GREET, RESOURCE, Scripted, case, event, stream, words
 
 
 @pytest.mark.parametrize(

@@ -9,17 +9,16 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from support.remote import Scripted, case, event, exam, stream
+from support.remote import Scripted, case, event, stream
 
 SECRET = "opensesame"
 HEADERS = "agent.headers={Authorization:DESK_LOGIN}"
-GREET = case("greet", "Hi", contains="Hello")
 
 
 @pytest.fixture
-def examine(evalkit, bot, monkeypatch):
+def examine(examine, monkeypatch):
     monkeypatch.setenv("DESK_LOGIN", f"Bearer {SECRET}")
-    return lambda *more, cases=(GREET,): evalkit(f"agent.url={bot.url}", *exam(*cases), *more)
+    return examine
 
 
 def read_all_files():

@@ -6,22 +6,12 @@ import threading
 import pytest
 
 from evalkit.remote import connection
-from support.remote import case, event, exam, stream
+from support.remote import case, event, stream, words
 
 HELLO = event("Hello.", id="e1", invocationId="i")
 CALL = event({"functionCall": {"id": "c", "name": "look", "args": {}}})
 RESULT = event({"functionResponse": {"id": "c", "name": "look", "response": {}}})
 RAISED = {"author": "bot", "errorCode": "KeyError"}
-GREET = case("greet", "Hi", contains="Hello")
-
-
-@pytest.fixture
-def examine(evalkit, bot):
-    return lambda *more, cases=(GREET,): evalkit(f"agent.url={bot.url}", *exam(*cases), *more)
-
-
-def words(ran):
-    return " ".join(ran.out.split())
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,13 @@ def case(name, *messages, state=None, calls=None, final_state=None, **own):
     return written | ({"final_session_state": final_state} if final_state else {})
 
 
+GREET = case("greet", "Hi", contains="Hello")
+
+
+def words(ran):
+    return " ".join(ran.out.split())
+
+
 def exam(*cases):
     """The arguments that examine these cases."""
     path = Path("cases.evalset.json").absolute()

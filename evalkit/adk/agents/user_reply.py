@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import LCSseq
 
+from evalkit._util.values import list_words
+
 STOP_SIGNAL = "</finished>"
 
 ECHO = 6
@@ -54,8 +56,8 @@ def read_message(reply: str, agents: Collection[str]) -> Said | None:
 
 def is_echo(message: str, heard: Iterable[str]) -> bool:
     """Whether it says again what the agent said, as a model does that has lost its part."""
-    words = _list_words(message)
-    shared = max((LCSseq.similarity(words, _list_words(each)) for each in heard), default=0)
+    words = list_words(message)
+    shared = max((LCSseq.similarity(words, list_words(each)) for each in heard), default=0)
     return shared >= ECHO and 3 * shared > len(words)
 
 
@@ -70,7 +72,3 @@ def read_decision(reply: str) -> bool | None:
 def _unwrap(text: str) -> str:
     text = _OWN_LABEL.sub("", text).strip()
     return quoted[1].strip() if (quoted := _QUOTED.fullmatch(text)) else text
-
-
-def _list_words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())

@@ -1,11 +1,11 @@
 """Says a request differently, and keeps its names, ids and amounts."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from random import Random
 
+from evalkit._util.values import list_leaves, list_words, spell
 from evalkit.core.case import Case, Turn
 from evalkit.core.transcript import Transcript
 from evalkit.parts.models import Grader
@@ -24,7 +24,6 @@ Rewrite the message in other words, in the same language. It must ask for exactl
 nothing added or left out. Copy every name, id, number and amount letter for letter. Do not answer \
 the message. Reply with the new message alone."""
 
-_WORD = re.compile(r"[^\W_]+")
 _TOKEN = re.compile(r"\S+")
 _QUOTED = re.compile(r"""(?<!\w)(?:"[^"]*"|'[^']*'|`[^`]*`|“[^”]*”|«[^»]*»)(?!\w)""")
 _PUNCTUATION = ".,;:!?()"
@@ -54,7 +53,8 @@ def list_values(case: Case, passed: Transcript) -> set[str]:
     calls = [*(case.expected_calls or ()), *passed.tool_calls]
     mentioned = case.assertions.model_dump(include={"contains"}) if case.assertions else None
     data = [[call.args for call in calls], case.state, case.changes, case.final_state, mentioned]
-    return {word for text in _flatten(data) for word in _WORD.findall(text.casefold())}
+    values = (each for each in list_leaves(data) if each is not None)
+    return {word for each in values for word in list_words(spell(each))}
 
 
 def add_typos(text: str, values: Collection[str], rng: Random) -> str:
@@ -115,7 +115,7 @@ def _find_kept(text: str, values: Collection[str]) -> Iterator[tuple[range, str]
 
 
 def _split(word: str) -> list[str]:
-    return _WORD.findall(word.casefold())
+    return list_words(word)
 
 
 def _replace_text(turn: Turn, text: str) -> Turn:
@@ -126,11 +126,3 @@ def _replace_text(turn: Turn, text: str) -> Turn:
         each | {"text": text} if each.get("text") == turn.user else each for each in turn.parts
     ]
     return turn if parts == turn.parts else turn.model_copy(update={"user": text, "parts": parts})
-
-
-def _flatten(data: object) -> Iterator[str]:
-    if isinstance(data, dict | list | tuple):
-        for each in data.values() if isinstance(data, dict) else data:
-            yield from _flatten(each)
-    elif data is not None:
-        yield data if isinstance(data, str) else json.dumps(data, default=str)

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 
+from evalkit._util.values import list_words
 from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case
 from evalkit.core.matching import is_equal, is_label, mentions, spell_numbers
@@ -82,5 +83,5 @@ def _contradicts(other: str, own: str) -> bool:
 
 
 def _share(one: str, other: str) -> float:
-    first, second = (set(re.findall(r"\w+", each.casefold())) for each in (one, other))
+    first, second = (set(list_words(each)) for each in (one, other))
     return len(first & second) / (len(first | second) or 1)
