@@ -30,13 +30,8 @@ class CalibrationSection(BundledSection):
         html = render(
             _HERE / "calibration.html", calibration=found, describe_finding=describe_finding
         )
-        if not (taught := self.history.read(Teaching)):
-            return html
-        diff = render("diff.html", changes=teaching_display.find_rubric_changes(taught))
-        return (
-            render(_HERE / "teaching.html", teaching=taught, wording=teaching_display, diff=diff)
-            + html
-        )
+        taught = self.history.read(Teaching)
+        return render_teaching(taught, in_report=True) + html if taught else html
 
     def list_metrics(self) -> dict[str, float | None]:
         found, taught = self.history.read(Calibration), self.history.read(Teaching)
@@ -64,6 +59,15 @@ class CalibrationSection(BundledSection):
             yield quote(" ".join(teaching_display.list_grounds(taught)))
         for label, agreement in found.judges.items():
             yield f"**{quote(label)}** {quote(describe_finding(found, agreement))}"
+
+
+def render_teaching(taught: Teaching, *, in_report: bool) -> str:
+    """A report also says how to use the new rubric."""
+    from evalkit.reports.html.markup import render
+
+    diff = render("diff.html", changes=teaching_display.find_rubric_changes(taught))
+    values = {"wording": teaching_display, "diff": diff, "in_report": in_report}
+    return render(_HERE / "teaching.html", teaching=taught, **values)
 
 
 @hookimpl

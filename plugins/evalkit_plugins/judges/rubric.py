@@ -55,7 +55,7 @@ class Rubric(Judge):
 
     def __init__(self, options: Options, world: World, models: Models) -> None:
         super().__init__(options, world, models)
-        self.criteria = read_rubric(options.file) if options.file else dict(world.rubric)
+        self.criteria = self.read_criteria(options, world)
         """Those that all cases share."""
         self._marker = Marker(models, options.samples)
         if self.criteria or any(map(_own_criteria, known_cases(world) or ())):
@@ -72,7 +72,12 @@ class Rubric(Judge):
         if options.file:
             read_rubric(options.file)
 
-    def parse_criteria(self, text: str) -> dict[str, str]:
+    @staticmethod
+    def read_criteria(options: Options, world: World) -> dict[str, str]:
+        return read_rubric(options.file) if options.file else dict(world.rubric)
+
+    @staticmethod
+    def parse_criteria(text: str) -> dict[str, str]:
         return parse_rubric(text)
 
     def skips(self, case: Case) -> str | None:

@@ -19,6 +19,7 @@ from evalkit_plugins.workbench.screens import (
     review,
     run_list,
     runs,
+    teach,
     try_out,
 )
 from evalkit_plugins.workbench.workbench import Workbench
@@ -30,7 +31,7 @@ def build_app(workbench: Workbench, port: int, token: str) -> ASGIApp:
     app.state.workbench = workbench
     app.add_api_route("/", lambda: RedirectResponse("/exam"))
     app.add_api_route("/static/{name}", _get_asset)
-    for screen in (exam, try_out, edit, improve, review, run_list, runs, mlflow_ui):
+    for screen in (exam, try_out, edit, improve, review, run_list, runs, mlflow_ui, teach):
         app.include_router(screen.router)
     app.mount("", MountedAdkWeb(workbench))
     for kind in (BadInput, RequestValidationError, Exception):

@@ -18,6 +18,7 @@ from evalkit_plugins.workbench.guard import NotFound
 from evalkit_plugins.workbench.jobs import Job, Jobs
 from evalkit_plugins.workbench.progress import Progress
 from evalkit_plugins.workbench.project import Project
+from evalkit_plugins.workbench.rubric import ProjectRubric
 from evalkit_plugins.workbench.saved_cases import SavedCases
 from evalkit_plugins.workbench.unsealed import UnsealedRun, read_unsealed
 
@@ -52,6 +53,10 @@ class Workbench:
     @property
     def saved_cases(self) -> SavedCases:
         return SavedCases(self._folder / "saved.evalset.json", self.project)
+
+    @property
+    def rubric(self) -> ProjectRubric:
+        return ProjectRubric(self._folder / "adopted", self.project, self.commands)
 
     def stamp_inputs(self) -> str:
         """Changes whenever the same command could mean another run."""

@@ -18,13 +18,14 @@ from evalkit_plugins.workbench.screens import (
     review,
     run_list,
     runs,
+    teach,
     try_out,
 )
 from support.workbench import ORIGIN, PORT, ROOT, TOKEN, act, find, mark, words, write_draft
 
 ROUTES = [
     (method, re.sub(r"\{\w+\}", "x", route.path))
-    for screen in (try_out, edit, improve, review, run_list, runs, mlflow_ui)
+    for screen in (try_out, edit, improve, review, run_list, runs, mlflow_ui, teach)
     for route in screen.router.routes
     for method in route.methods
 ] + [("GET", "/"), ("GET", "/static/report.js"), ("GET", "/dev-ui/"), ("POST", "/run_sse")]

@@ -10,22 +10,12 @@ from hypothesis import strategies as st
 from evalkit import BadInput, Case, Turn
 from evalkit.tasks.calibrate.label_split import LabelSplit
 from support import own
+from support.classroom import NEW, OLD, grade
 from support.server import CutOff, Status
-
-OLD = "polite: The answer is polite.\n"
-NEW = f"{OLD}honest: It promises <b>nothing</b>."
 
 
 def marked(text):
     return f"Sure!\n<new_instruction>\n{text}\n</new_instruction>\nI hope this helps."
-
-
-def grade(request):
-    """Only `honest` catches a promise, and nothing meets `never`."""
-    brief = json.loads(request.text)
-    broken = {"never", *(["honest"] if "promise" in brief["conversation"][0]["answer"] else [])}
-    marks = [{"id": name, "reason": "So.", "met": name not in broken} for name in brief["criteria"]]
-    return json.dumps({"marks": marks})
 
 
 class Classroom:
