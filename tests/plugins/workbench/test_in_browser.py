@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from support import library
 from support.shop_desk import MEND
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
@@ -248,3 +249,28 @@ def test_what_was_typed_outlives_a_restart(serve, browse):
     go(page, "Edit")
 
     page.locator("#diff ins", has_text="meanwhile").wait_for()
+
+
+def test_one_button_leads_to_a_failure_by_keyboard_on_a_phone(evalkit, server, serve, browse):
+    project = library.copy_to(evalkit.folder) / "evalkit.yaml"
+    idle = {name: (card, [], said) for name, (card, _, said) in library.RIGHT.items()}
+    server.brain = library.play(idle)
+    seen = browse(serve(f"config={project}")[1], width=390, color_scheme="dark")
+    page = seen.page
+    page.context.set_default_timeout(PATIENCE)
+
+    see(page, "Estimated cost")
+    assert not server.requests
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")  # which skips the tabs
+    for _ in range(2):
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    see(page, "Missing tool: renew_loan")
+    page.locator("#failures summary").first.press("Enter")
+
+    see(page, "Correct the case")
+    assert "library" in page.locator("#failures .talk").first.inner_text().lower()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert len({tab.bounding_box()["y"] for tab in page.locator("nav a").all()}) == 1
+    assert not seen.errors and not seen.refused
