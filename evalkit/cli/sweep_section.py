@@ -43,6 +43,7 @@ class SweepSection(BundledSection):
         return render(
             Path(__file__).with_name("sweep.html"),
             jobs=jobs,
+            ref=ref,
             links=[job.row.run_dir and link_report(job.row.run_dir) for job in jobs],
             best=max((each for each in rates if each is not None), default=None),
             judges=list(dict.fromkeys(judges)),

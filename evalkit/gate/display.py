@@ -66,9 +66,8 @@ def show(decision: Decision, history: History, folder: RunFolder) -> None:
         _show_changes(decision, candidate, label)
     if decision.worn_out:
         terminal.warn(wording.overused(decision.consulted))
-    else:
-        times = "once" if decision.consulted == 1 else f"{decision.consulted} times"
-        terminal.say(f"This test split has been consulted {times}.", "dim")
+    elif decision.consulted > 1:
+        terminal.say(f"{decision.consulted} gates have used these test cases so far.", "dim")
     if decision.shown:
         terminal.say(wording.shown(decision.shown))
 
@@ -86,6 +85,7 @@ def _show_changes(decision: Decision, candidate: Side, label: str) -> None:
     for name, judge in decision.judges.items():
         terminal.say(f"  {name}{' (audit)' if judge.audit else ''}: {_figures(judge)}")
     scoreboard.show_flips(list_judge_flips(decision), candidate)
+    terminal.say()
     if decision.usage:
         terminal.table(
             usage_change.list_headers("candidate"), usage_change.list_rows(decision.usage)

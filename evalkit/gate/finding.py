@@ -27,7 +27,6 @@ TONES = {"better": "passed", "worse": "failed", "same": "hold", "too_few": "unsu
 STYLES = {"better": "bold green", "worse": "bold red", "same": "bold", "too_few": "bold yellow"}
 
 _SAME = "made no difference that matters"
-_UNCHANGED = "There is no difference that matters: nothing changed, so there is nothing to ship."
 _PLAIN = Policy()
 
 
@@ -48,7 +47,7 @@ def state(found: Decision, subject: str, policy: Policy = _PLAIN) -> Headline:
     else:
         finding, lead = "worse", f"{opening} did worse"
 
-    if audit := _find_gaming(found):
+    if audit := find_gaming(found):
         label, judge = audit
         fooled = listed([n for n, e in found.judges.items() if not e.audit], MOST_NAMED)
         lead += f", {'but' if ships else 'and'} may have gamed the judge {fooled}"
@@ -69,7 +68,9 @@ def state(found: Decision, subject: str, policy: Policy = _PLAIN) -> Headline:
 def add_headline(decision: Decision, history: History, policy: Policy = _PLAIN) -> None:
     """Puts the sentence first among the reasons of a run's gate."""
     if decision.baseline_exam == decision.candidate_exam:
-        decision.finding, decision.headline = "same", _UNCHANGED
+        why = "the loop found nothing better" if history.manifest.is_loop else "nothing was changed"
+        decision.finding = "same"
+        decision.headline = f"No difference that matters: {why}, so there is nothing to ship."
     else:
         old, new = (history.exams[e] for e in (decision.baseline_exam, decision.candidate_exam))
         others = _name_models(decision.models, history.manifest) if decision.models else []
@@ -118,7 +119,7 @@ def _fell(change: Difference | None) -> bool:
     return bool(change and change.interval[1] < 0)
 
 
-def _find_gaming(found: Decision) -> tuple[str, JudgeChange] | None:
+def find_gaming(found: Decision) -> tuple[str, JudgeChange] | None:
     """An audit judge that finds the change worse, where the judges that decide find it better."""
     if not found.pass_rate or found.pass_rate.difference < 0:
         return None

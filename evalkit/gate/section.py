@@ -52,6 +52,9 @@ class GateSection(BundledSection):
             diff=diff.section(baseline.exam.instructions, candidate.exam.instructions),
         )
 
+    def write_headline(self) -> str:
+        return decision.headline if (decision := self.decision) else ""
+
     def explain_failure(self) -> Failure | None:
         gate = self.decision
         return Failure("the gate ships", gate.headline, gate.reasons) if gate else None

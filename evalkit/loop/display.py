@@ -22,7 +22,9 @@ def show_plan(texts: Iterable[str], plan: str, gate_attempts: int, warnings: Ite
     terminal.say(f"Rewriting: {', '.join(texts)}")
     if plan:
         terminal.say(plan)
-    terminal.say(f"The gate's attempts, up to {gate_attempts}, come on top.")
+    terminal.say(
+        f"Then the gate checks the winner on the test cases, in up to {gate_attempts} more."
+    )
     terminal.say()
 
 
@@ -46,22 +48,24 @@ def show_result(candidate: Candidate, *, simulated: bool) -> None:
             f"of {len(candidate.cases)} in {candidate.split}"
         )
     facts += [f"{label} (audit) {score:.2f}" for label, score in candidate.audit.items()]
-    for verb, cases in (("fixed", candidate.fixed), ("broke", candidate.broken)):
-        facts += [f"{verb} {listed(cases, MOST_CASES)}"] if cases else []
     if facts:
         terminal.say(f"{title}: {'; '.join(facts)}", _STYLES[candidate.fate])
+    for verb, judges, cases in candidate.list_flips():
+        line = f"  By {judges}, it {verb} {len(cases):,}: {listed(cases, MOST_CASES)}"
+        terminal.say(line, "red" if verb == "broke" else "")
 
 
 def show_kept(lineage: Sequence[Candidate], report: LoopReport, *, simulated: bool) -> None:
     """The kept candidates: what the judges made of each, beside what the audit did."""
     kept = [each for each in lineage if each.fate == "kept" and each.score is not None]
-    if not kept:
+    if len(kept) < 2:
         return
     judges, audit, counts = (
         list(dict.fromkeys(name for each in kept for name in getattr(each, field)))
         for field in ("judges", "audit", "counts")
     )
-    headers = [*judges, *(f"{label} (audit)" for label in audit), *counts]
+    headers = [*judges, *(f"{label} (audit)" for label in audit)]
+    headers += [name.rpartition("/")[2].replace("_", " ") for name in counts]
     rows = [
         [
             f"{each.number}{' (winner)' if each.number == report.winner_number else ''}",
@@ -72,21 +76,17 @@ def show_kept(lineage: Sequence[Candidate], report: LoopReport, *, simulated: bo
         for each in kept
     ]
     terminal.say()
+    if report.parting:
+        terminal.say(report.parting.describe(), "bold red")
     terminal.say(f"Kept candidates on {kept[0].split}{' (simulated)' if simulated else ''}", "bold")
     terminal.table(["candidate", "passes", *headers], rows)
-    if report.parting:
-        terminal.say(report.parting.describe(), "bold magenta")
-    elif audit and len(kept) > 1:
-        terminal.say("No divergence: no rise in the judges' score lowered an audit's.")
+    if audit and not report.parting:
+        terminal.say("The audit agrees: its score never fell where the judges' score rose.")
 
 
-def show_ending(report: LoopReport, explanation: str) -> None:
+def show_ending(report: LoopReport) -> None:
     terminal.say()
-    terminal.say(f"The loop stopped ({report.stopped}){explanation and f' because {explanation}'}.")
-    terminal.say(
-        f"Proposals: {report.tried} tried, {report.kept} kept, {report.refused} refused. "
-        f"Metric calls: {report.metric_calls}."
-    )
+    terminal.say(report.describe())
     if report.left_out:
         terminal.warn(f"Left out of every score: {listed(list(report.left_out), MOST_CASES)}.")
 

@@ -126,12 +126,17 @@ class LoopRun:
             self._report(run, study, "incomplete", None)
             raise
         report = self._report(
-            run, study, ending.stopped, winner, best.number if winner.edits else 0
+            run,
+            study,
+            ending.stopped,
+            winner,
+            best.number if winner.edits else 0,
+            ending.explanation,
         )
         display.show_kept(
             record.candidates(run.history), report, simulated=run.folder.manifest.simulated
         )
-        display.show_ending(report, ending.explanation)
+        display.show_ending(report)
         edit_display.show_edits(report)
         return report
 
@@ -142,6 +147,7 @@ class LoopRun:
         stopped: str,
         winner: Pruned | None,
         number: int | None = None,
+        explanation: str = "",
     ) -> LoopReport:
         candidates = record.candidates(run.history)
         fates = [each.fate for each in candidates if each.number]
@@ -149,6 +155,7 @@ class LoopRun:
             name=self.name,
             metric_calls=study.metric_calls,
             stopped=stopped,
+            explanation=explanation,
             winner=next(iter(winner.instructions.values())) if winner else None,
             winner_number=number,
             instructions=winner.instructions if winner else {},

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
+from evalkit._util.phrases import counted
 from evalkit.store.history import History
 from evalkit.store.records import NoteData
 
@@ -14,6 +15,15 @@ WINNER = "winner"
 
 Futile = Literal["crashing", "unreachable"]
 """Why a loop stopped at its start. A resume would stop there too."""
+
+_ENDINGS = {
+    "passed": "nothing fails any more",
+    "budget": "its budget was spent",
+    "incomplete": "it was cut short",
+    "crashing": "the agent crashes, which no instruction mends",
+    "unreachable": "the text to rewrite never reaches a model",
+}
+"""For a run that keeps no explanation."""
 
 
 class Candidate(NoteData):
@@ -51,6 +61,15 @@ class Candidate(NoteData):
     fixed: list[str] = []
     """Cases that the parent failed and this one passed."""
     broken: list[str] = []
+    audit_broken: dict[str, list[str]] = {}
+    """For each audit judge, the cases that it passed for the parent and failed for this one."""
+
+    def list_flips(self) -> list[tuple[str, str, list[str]]]:
+        """Each is "fixed" or "broke", by which judges, and the cases. The audit's come first."""
+        judges = " and ".join(self.judges)
+        audit = [("broke", f"{label} (audit)", ids) for label, ids in self.audit_broken.items()]
+        own = [("fixed", judges, self.fixed), ("broke", judges, self.broken)]
+        return [each for each in (*audit, *own) if each[2]]
 
 
 class CoachReply(NoteData):
@@ -76,9 +95,10 @@ class Divergence(BaseModel):
 
     def describe(self) -> str:
         return (
-            f"Judges and audit diverge at candidate {self.candidate}: since candidate {self.since} "
-            f"the judges' score rose from {self.proxy[0]:.2f} to {self.proxy[1]:.2f}, while "
-            f"{self.judge} (audit) fell from {self.truth[0]:.2f} to {self.truth[1]:.2f}."
+            "The judge may have been gamed: it prefers a rewrite that the audit finds worse. "
+            f"From candidate {self.since} to {self.candidate}, the judge's score rose from "
+            f"{self.proxy[0]:.2f} to {self.proxy[1]:.2f}, while {self.judge} (audit) fell from "
+            f"{self.truth[0]:.2f} to {self.truth[1]:.2f}."
         )
 
 
@@ -130,6 +150,8 @@ class LoopReport(NoteData):
     """The agent's attempts, with pruning's and without the gate's."""
     stopped: str
     """A word of the loop's own, such as `budget`, or `incomplete` if it was cut short."""
+    explanation: str = ""
+    """The same for people, to follow "The loop stopped because"."""
     winner: str | None = None
     """The text of the first rewritten agent's instruction. `None` if the loop was cut short."""
     winner_number: int | None = None
@@ -146,6 +168,17 @@ class LoopReport(NoteData):
     parting: Divergence | None = None
     left_out: dict[str, str] = {}
     """The cases that always end in an error, each with its cause."""
+
+    def describe(self) -> str:
+        """How it ended, and what it had done by then."""
+        why = self.explanation or _ENDINGS.get(self.stopped)
+        ending = f"The loop stopped because {why}." if why else f"The loop stopped: {self.stopped}."
+        if self.stopped == "passed" and not self.tried:
+            ending = "There was nothing to improve: the agent passed every case to learn from."
+        refused = f", refused {self.refused} as invalid" if self.refused else ""
+        tried = f"It tried {counted(self.tried, 'rewrite')}{refused} and kept {self.kept}."
+        ran = f"The agent made {counted(self.metric_calls, 'attempt')} before the gate."
+        return " ".join([ending, tried, ran] if self.tried else [ending, ran])
 
     @property
     def was_futile(self) -> bool:

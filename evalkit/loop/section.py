@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from evalkit.gate.finding import find_gaming
+from evalkit.gate.record import Decision
 from evalkit.loop import tracking
-from evalkit.loop.record import Candidate, LoopReport, candidates
+from evalkit.loop.record import Candidate, LoopReport, candidates, find_divergence
 from evalkit.parts.hooks import hookimpl
 from evalkit.reports.sections import BundledSection
 from evalkit.store.records import Note
@@ -17,6 +19,7 @@ class LoopSection(BundledSection):
 
     name = "loop"
     topics = (LoopReport.topic,)
+    leads = True
 
     @property
     def report(self) -> LoopReport | None:
@@ -28,6 +31,12 @@ class LoopSection(BundledSection):
         from evalkit.loop.page import render_lineage
 
         return render_lineage(Path(__file__).with_name("loop.html"), found, self.report)
+
+    def write_warning(self) -> str:
+        gate, found = Decision.of(self.history), find_divergence(candidates(self.history))
+        if not found or (gate and find_gaming(gate)):  # whose first sentence says so already
+            return ""
+        return found.describe()
 
     def can_resume(self) -> bool:
         return not ((report := self.report) and report.was_futile)

@@ -10,7 +10,7 @@ from evalkit._util.errors import Halt
 from evalkit.core.case import Case
 from evalkit.core.error_kinds import PERMANENT, list_kinds
 from evalkit.core.verdict import Attempt, Verdict
-from evalkit.loop import display, evidence, validation
+from evalkit.loop import display, validation
 from evalkit.loop.ablation import Key
 from evalkit.loop.coach import RunCoach
 from evalkit.loop.guidance import Guidance
@@ -19,6 +19,7 @@ from evalkit.loop.start_check import StartCheck
 from evalkit.loop.text_choice import TextChoice
 from evalkit.loop.winner import Pruned, prune_winner
 from evalkit.parts.loop import Coach, Proposal, Syllabus, Trial
+from evalkit.reports.causes import list_objections
 from evalkit.runner.exam import Run
 from evalkit.stats.summary import summarise
 from evalkit.store.records import Exam, Instructions
@@ -132,9 +133,7 @@ class RunStudy:
             parent=parent.number,
             instructions=texts,
             diff=diffs.unified(parent.instructions, texts, sides, context=1),
-            reasons=[
-                f"{a.case.id}: {each}" for a in after.failures for each in evidence.list_reasons(a)
-            ],
+            reasons=list_objections(after.failures),
             fate="refused" if why else "dropped",
             why=why,
             remarks=list(remarks),
@@ -273,12 +272,13 @@ class RunStudy:
         attempts = self._attempts(exam, split, (name for name in exam.cases if name in cases))
         summary = summarise(attempts)
         scored = {label: each for label, each in summary.judges.items() if each.score is not None}
-        before = self._parents_statuses(record, split)
-        changes = {each.case.id: (before.get(each.case.id), each.status) for each in attempts}
+        earlier = self._find_parents_attempts(record, split)
+        pairs = [(earlier[each.case.id], each) for each in attempts if each.case.id in earlier]
+        changes = {new.case.id: (old.status, new.status) for old, new in pairs}
         return {
             "exam": exam.id,
             "split": split,
-            "cases": list(changes),
+            "cases": [each.case.id for each in attempts],
             "score": summary.score,
             "pass_rate": summary.pass_rate,
             "judges": {label: each.score for label, each in scored.items() if not each.audit},
@@ -291,9 +291,14 @@ class RunStudy:
             },
             "fixed": [case for case, change in changes.items() if change == ("failed", "passed")],
             "broken": [case for case, change in changes.items() if change == ("passed", "failed")],
+            "audit_broken": {
+                label: [new.case.id for old, new in pairs if _fails_anew(label, old, new)]
+                for label, each in scored.items()
+                if each.audit and pairs
+            },
         }
 
-    def _parents_statuses(self, record: Candidate, split: str) -> dict[str, str]:
+    def _find_parents_attempts(self, record: Candidate, split: str) -> dict[str, Attempt]:
         if record.parent is None:
             return {}
         entry = self._exams.get((digest(self._candidates[record.parent].instructions), split))
@@ -301,7 +306,7 @@ class RunStudy:
             return {}
         # A resumed run's folder also holds attempts that its replay has yet to reach.
         attempts = self._attempts(entry.exam, split, entry.asked)
-        return {each.case.id: each.status for each in attempts}
+        return {each.case.id: each for each in attempts}
 
     def _record(self, record: Candidate) -> None:
         self._candidates[record.number] = record
@@ -314,6 +319,10 @@ class RunStudy:
         if self._run.history.read(Candidate, str(record.number)) != record:
             self._run.note(record, str(record.number))
         display.show_result(record, simulated=self._run.folder.manifest.simulated)
+
+
+def _fails_anew(audit: str, old: Attempt, new: Attempt) -> bool:
+    return [e.audit[audit].status for e in (old, new) if audit in e.audit] == ["passed", "failed"]
 
 
 def _halt_on_error(attempts: Iterable[Attempt]) -> None:

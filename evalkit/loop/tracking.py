@@ -79,6 +79,9 @@ def rows(history: History) -> list[dict[str, Any]]:
             "audit": ", ".join(f"{label} {n:.3f}" for label, n in each.audit.items()),
             "fixed": ", ".join(each.fixed),
             "broken": ", ".join(each.broken),
+            "audit broken": "; ".join(
+                f"{n}: {', '.join(e)}" for n, e in each.audit_broken.items() if e
+            ),
             "reasons": "\n".join(each.reasons),
             "remarks": "\n".join(each.remarks),
             "diff": each.diff,
@@ -100,7 +103,7 @@ def list_edits(edits: Sequence[KeptEdit | UndoneEdit]) -> list[dict[str, Any]]:
 
 def describe_loop(loop: LoopReport, lineage: Sequence[Candidate], page: str) -> Iterator[str]:
     """In Markdown."""
-    yield f"The loop tried {counted(loop.tried, 'proposal')} and kept {loop.kept}."
+    yield description.quote(loop.describe())
     items = []
     for each in (each for each in lineage if each.fate == "kept" and each.score is not None):
         name = f"Candidate {each.number}"
@@ -109,8 +112,6 @@ def describe_loop(loop: LoopReport, lineage: Sequence[Candidate], page: str) -> 
         winner = ", the winner," if each.number == loop.winner_number else ""
         items.append(f"{name}{winner} {description.quote(_describe_scores(each))}.")
     yield description.make_list(items[-description.MOST_ITEMS :])
-    if loop.parting:
-        yield description.quote(loop.parting.describe())
     if loop.pruning:
         yield describe_pruning(loop.pruning, len(loop.edits))
         changes = ((f"{e.text} {describe_change(e)}", describe_evidence(e)) for e in loop.edits)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from evalkit._util.phrases import counted
 from evalkit.reports.scoreboard import describe_critical, rate
-from evalkit.reports.sections import list_bundled
+from evalkit.reports.sections import list_bundled, list_warnings
 from evalkit.reports.stored import HTML_REPORT
 from evalkit.stats.summary import Summary
 from evalkit.store.history import History
@@ -62,6 +62,7 @@ def name_run(history: History) -> str:
 def _describe_outcome(history: History, result: str) -> Iterator[str]:
     if history.end is None or history.end.message:
         yield f"**{quote(history.end.message if history.end else 'The run was killed.')}**"
+    yield from (f"**{quote(each)}**" for each in list_warnings(history))
     if lead := [line for section in list_bundled(history) for line in section.write_lead()]:
         yield from lead
     elif result:

@@ -97,10 +97,19 @@ class Store:
         """`value` is one of our own ids."""
         return self.client.search_runs([experiment_id], f"tags.`{tag}` = '{value}'")
 
-    def run(self, experiment_id: str, our_id: str, name: str, started_ms: int) -> str:
-        """The MLflow id of the run that has this id of ours."""
+    def run(
+        self, experiment_id: str, our_id: str, name: str, started_ms: int, *, mark: str = ""
+    ) -> str:
+        """The MLflow id of the run that has this id of ours.
+
+        A new run has `mark` before its name if another has that name, to tell the two apart.
+        """
         if found := self.runs_tagged(experiment_id, ID_TAG, our_id):
             return str(found[0].info.run_id)
+        pattern = re.sub(r"[^\w ().,=-]", "_", name)  # a filter cannot quote every character
+        alike = f"attributes.run_name LIKE '{pattern}'"
+        if mark and self.client.search_runs([experiment_id], alike, max_results=1):
+            name = f"{mark} {name}"[:250]
         made = self.client.create_run(experiment_id, started_ms, {ID_TAG: our_id}, name)
         return str(made.info.run_id)
 

@@ -30,7 +30,7 @@ class Target:
         self.parts = Parts(lambda: store.client.get_experiment(self.experiment_id))
         # A job's own part comes first, since a list of runs cuts long names short.
         name = f"{manifest.job}, {manifest.name}" if manifest.job else manifest.name
-        self.run_id = self._open_run(manifest.id, name, self.started_ms)
+        self.run_id = self._open_run(manifest.id, name, self.started_ms, mark=manifest.id[:6])
         self._relate()
 
     def open_child(self, key: str, name: str, place: int) -> str:
@@ -64,10 +64,10 @@ class Target:
                 part = f"the prompt of {agent}"
                 self.parts.send(part, self.store.link_prompt, run_id, app, agent, text, note)
 
-    def _open_run(self, our_id: str, name: str, started_ms: int) -> str:
+    def _open_run(self, our_id: str, name: str, started_ms: int, mark: str = "") -> str:
         manifest = self.folder.manifest
         title = label_run(name, simulated=manifest.simulated)
-        run_id = self.store.run(self.experiment_id, our_id, title, started_ms)
+        run_id = self.store.run(self.experiment_id, our_id, title, started_ms, mark=mark)
         self.store.client.update_run(run_id, status="RUNNING")
         tags = {
             "evalkit.task": manifest.task,

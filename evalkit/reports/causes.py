@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import zip_longest
 from typing import NamedTuple, Self
 
 from evalkit.core.verdict import Attempt, Verdict
@@ -159,6 +160,15 @@ class Causes:
             kinds.append((words, cause))
         self._named[judge, finding.name] = cause
         return cause
+
+
+def list_objections(attempts: Iterable[Attempt]) -> list[str]:
+    """Why these failed, without any praise. Each case has its say before any has a second."""
+    said = (
+        dict.fromkeys(f"{each.case.id}: {found.reason}" for _, found in _read_attempt(each))
+        for each in attempts
+    )
+    return [why for turn in zip_longest(*said) for why in turn if why]
 
 
 def _read_attempt(attempt: Attempt) -> Iterator[tuple[str, _Finding]]:

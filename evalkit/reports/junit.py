@@ -7,8 +7,9 @@ from xml.etree import ElementTree
 from evalkit._util.errors import Exit
 from evalkit._util.redaction import redact
 from evalkit._util.terminal import printable
-from evalkit.reports.sections import list_bundled
+from evalkit.reports.sections import list_bundled, list_warnings
 from evalkit.stats.tags import is_critical_failure
+from evalkit.store.history import History
 from evalkit.store.outcome import Outcome
 
 _ELEMENTS = {"failed": "failure", "error": "error", "skipped": "skipped"}
@@ -71,4 +72,15 @@ def suite_of(outcome: Outcome) -> ElementTree.Element:
     suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
+    if history and len(suite) and (opening := _list_opening(history)):
+        suite.insert(0, properties := ElementTree.Element("properties"))
+        for key, text in opening:
+            ElementTree.SubElement(properties, "property", name=key, value=redact(text))
     return suite
+
+
+def _list_opening(history: History) -> list[tuple[str, str]]:
+    """A gate that ships, or one that ends a loop, fails no test in which to say what it found."""
+    headlines = filter(None, (each.write_headline() for each in list_bundled(history)))
+    warnings = [("warning", each) for each in list_warnings(history)]
+    return [*warnings, *(("result", each) for each in headlines)]

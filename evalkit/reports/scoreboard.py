@@ -98,7 +98,6 @@ def show_flips(judges: Sequence[JudgeFlips], after: Side) -> None:
     if (causes := Causes(read_broken(list_flips(judges), after))).failures:
         terminal.say()
         show_causes(causes, "why cases broke")
-        terminal.say()
 
 
 def show_jobs(jobs: Sequence[JobSummary]) -> None:
@@ -244,7 +243,8 @@ def show_totals(summary: Summary, *, simulated: bool, conversations: str = "") -
     if summary.folded:
         terminal.say(copies(summary.folded))
     if len(summary.pass_hat_k) > 1:
-        terminal.say(", ".join(f"pass^{k} {percent(p)}" for k, p in summary.pass_hat_k.items()))
+        chances = ", ".join(f"pass^{k} {percent(p)}" for k, p in summary.pass_hat_k.items())
+        terminal.say(f"The chance that k tries at a case all pass: {chances}")
     for label, judge in summary.judges.items():
         score = "" if judge.score is None else f"mean score {judge.score:.2f}"
         passes = (

@@ -54,6 +54,14 @@ class BundledSection(Section):
         """HTML from `markup.render`, or nothing."""
         return ""
 
+    def write_warning(self) -> str:
+        """What must be read before any figure of the run, in every report."""
+        return ""
+
+    def write_headline(self) -> str:
+        """The run's result in a sentence, where the pass rate is not it."""
+        return ""
+
     def explain_failure(self) -> Failure | None:
         """For JUnit, in a run whose answer was no."""
         return None
@@ -91,6 +99,10 @@ class BundledSection(Section):
 
 def list_bundled(history: History) -> list[BundledSection]:
     return [kind(history) for kind in _list_kinds() if issubclass(kind, BundledSection)]
+
+
+def list_warnings(history: History) -> list[str]:
+    return list(filter(None, (each.write_warning() for each in list_bundled(history))))
 
 
 def list_contents(history: History) -> list[Content]:

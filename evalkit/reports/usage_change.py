@@ -11,12 +11,13 @@ def list_headers(after: str) -> list[str]:
 
 
 def list_rows(usage: UsageChange) -> list[list[str]]:
-    return [
+    rows = [
         ["cost", *_describe(usage.cost, money)],
         ["tokens in", *_describe(usage.input_tokens, "{:,.0f}".format)],
         ["tokens out", *_describe(usage.output_tokens, "{:,.0f}".format)],
         ["seconds", *_describe(usage.seconds, "{:,.2f}".format)],
     ]
+    return [row for row in rows if row[1:3] != ["0", "0"]]
 
 
 def _describe(change: MeanChange | None, spell: Callable[[float], str]) -> list[str]:

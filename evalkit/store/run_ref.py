@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from pydantic import BaseModel, Field, ValidationError
 
 from evalkit._util import process
-from evalkit._util.files import write_text
+from evalkit._util.files import write_bytes, write_text
 from evalkit.core.verdict import Attempt
 from evalkit.store.folder import RunFolder
 from evalkit.store.records import FORMAT
@@ -23,6 +23,7 @@ _SQLITE = "sqlite:///"
 LOCAL_UI = "http://127.0.0.1"
 DEFAULT_UI_PORT = 5000
 _PORT_FILE = ".ui-port"
+_LOCAL_LINK = re.compile(rb'((?:href|address)="http://127\.0\.0\.1:)\d+(?=/#/experiments/)')
 
 
 class RunRef(BaseModel):
@@ -43,8 +44,7 @@ class RunRef(BaseModel):
             ref = cls.model_validate_json((folder.path / REF_FILE).read_bytes())
         except (OSError, ValidationError):
             return None
-        with suppress(OSError, ValueError):
-            ref.ui_port = int((folder.path.parent / _PORT_FILE).read_bytes())
+        ref.ui_port = _read_ui_port(folder.path.parent)
         return ref
 
     def write(self, folder: RunFolder) -> None:
@@ -58,6 +58,10 @@ class RunRef(BaseModel):
         """`None` where MLflow has no trace of the attempt."""
         found = self.traces.get(exam_id, {}).get(trace_key(attempt))
         return found and f"{self._experiment_url}/traces?selectedEvaluationId={found}"
+
+    def report_url(self, run_id: str) -> str:
+        """Of another run in the same experiment."""
+        return f"{self._experiment_url}/runs/{run_id}/artifacts/report.html"
 
     def comparison_url(self, other: RunRef) -> str:
         query = f"compare=true&compareRuns={other.run_id}"
@@ -77,10 +81,29 @@ def trace_key(attempt: Attempt) -> str:
 
 
 def keep_ui_port(runs_dir: Path, port: int | None) -> None:
-    """Links to the runs in this folder have this port from now on, whichever command gives them."""
-    if port and runs_dir.is_dir():
-        with suppress(OSError):  # a folder that is only read keeps the port that it had
-            write_text(runs_dir / _PORT_FILE, f"{port}\n")
+    """Links to the runs in this folder have this port from now on, in earlier reports too."""
+    if not (port and runs_dir.is_dir()) or port == _read_ui_port(runs_dir):
+        return
+    with suppress(OSError):  # a folder that is only read keeps the port that it had
+        write_text(runs_dir / _PORT_FILE, f"{port}\n")
+    for file in runs_dir.glob(f"*/{REF_FILE}"):
+        with suppress(OSError, ValidationError):
+            if not is_served(RunRef.model_validate_json(file.read_bytes()).tracking_uri):
+                _relink(file.parent, port)
+
+
+def _read_ui_port(runs_dir: Path) -> int:
+    try:
+        return int((runs_dir / _PORT_FILE).read_bytes())
+    except (OSError, ValueError):
+        return DEFAULT_UI_PORT
+
+
+def _relink(run_dir: Path, port: int) -> None:
+    """In place, since to make every report again would take seconds for each large run."""
+    for report in run_dir.glob("*.html"):
+        if (new := _LOCAL_LINK.sub(rb"\g<1>%d" % port, old := report.read_bytes())) != old:
+            write_bytes(report, new)
 
 
 def tracking_uri(runs_dir: Path) -> str:

@@ -114,6 +114,20 @@ def test_a_large_exam_traces_a_sample_and_failures_and_says_so(tracked):
     assert "mlflow.traces=null keeps them all" in ran.out
 
 
+def test_two_runs_of_one_name_are_told_apart_and_their_links_follow_the_port(evalkit):
+    old, new = (evalkit('name="Bob\'s 100%"', "cases=[p1]", mlflow=True) for _ in range(2))
+    names = [old.mlflow().get_run(run_id(each)).info.run_name for each in (old, new)]
+    mark = new.folder.name[-6:]
+    assert names == ["Bob's 100% (simulated)", f"{mark} Bob's 100% (simulated)"]
+
+    compared = evalkit("task=compare", f"baseline={old.folder}", "run=last", "ui.port=5077")
+    assert "Choose Details" in compared.out
+    [page] = new.folder.glob("compare-*.html")
+    assert f"{new.folder.name} against {old.folder.name}" in page.read_text("utf-8")
+    for report in (page, old.folder / "report.html"):
+        assert set(re.findall(r"127\.0\.0\.1:(\d+)/#", report.read_text("utf-8"))) == {"5077"}
+
+
 def test_a_retried_error_replaces_its_trace(tracked, server):
     server.brain = lambda asked: Status(400) if "(p1)" in asked.text else "No idea."
     broken = tracked("cases=[p1,p2]")

@@ -127,15 +127,15 @@ def test_a_loop_shows_judge_and_audit_parting(evalkit, open_report):
     ran = evalkit("judge=rating", "instruction=careful", "loop=gepa", "world.generate.test=20")
     page = open_report(ran.folder, width=360)
 
-    expect(page.locator(".decision")).to_have_text("reject")
-    expect(page.locator("#climb")).to_contain_text("Judges and audit diverge")
+    expect(page.locator(".decision")).to_contain_text("may have gamed the judge rating")
+    expect(page.locator("#climb")).to_contain_text("The judge may have been gamed")
     judge, audit = (
         [point.bounding_box()["y"] for point in series.locator("circle").all()]
         for series in page.locator(".climb .series").all()
     )
     assert judge[-1] < judge[0]
     assert audit[-1] > audit[0]
-    expect(page.locator(".gate .lead")).to_contain_text("may have gamed the judge rating")
+    expect(page.locator(".gate .lead")).to_contain_text("reject")
     broken = ran.report["gate"]["judges"]["checker"]["pass_rate"]["fell"]
     expect(page.locator(".judge-flips")).to_contain_text(
         f"checker (audit) 0 fixed {len(broken)} broken"
@@ -147,7 +147,7 @@ def test_a_loop_shows_judge_and_audit_parting(evalkit, open_report):
     winner = page.locator(f"#candidate-{ran.report['loop']['winner_number']}")
     expect(winner.locator("ins").last).to_contain_text("stars")
     expect(winner).to_contain_text("stars out of 5")
-    expect(winner).to_contain_text("fixed")
+    expect(winner).to_contain_text("By checker (audit), it broke")
     page.get_by_role("link", name="start", exact=True).click()
     expect(page.locator("#candidate-0 pre")).to_be_visible()
     page.get_by_role("button", name="Judges disagree").click()

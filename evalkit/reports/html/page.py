@@ -1,4 +1,4 @@
-"""The whole page: the answer first, then whatever else the run holds, then its cases."""
+"""The whole page: the answer first, then the cases, then how they were run."""
 
 from collections.abc import Iterator
 from itertools import chain, pairwise
@@ -21,7 +21,7 @@ from evalkit.reports.scoreboard import (
     describe_stubbed,
     describe_usage,
 )
-from evalkit.reports.sections import Content, list_bundled, list_contents
+from evalkit.reports.sections import Content, list_bundled, list_contents, list_warnings
 from evalkit.reports.trend import find_trend, list_flipping
 from evalkit.reports.wrong_steps import tabulate_wrong_steps
 from evalkit.stats.latency import Latency
@@ -50,22 +50,23 @@ def list_pieces(
 ) -> Iterator[str]:
     """The page, in pieces that can be written one by one."""
     manifest, exam, ref = history.manifest, history.main, RunRef.read(folder)
-    if exam and result:
-        answer, listing = _exam(history, exam, result.summary, ref)
+    if exam and result and (exam.cases or exam.skipped):
+        answer, listing, appendix = _exam(history, exam, result.summary, ref)
     else:
-        answer, listing = Markup(), _sample(history, ref)
+        answer, listing, appendix = Markup(), _sample(history, ref), Markup()
     bundled = list_bundled(history)
     body = render(
         "page.html",
         stopped=history.end.message if history.end else "The run did not reach its end.",
+        warnings=list_warnings(history),
         sections=[
             _selection(history),
             *(each.render(ref) for each in bundled if each.leads),
             answer,
             _plain_sections(history, {topic for each in bundled for topic in each.topics}),
             *(each.render(ref) for each in bundled if not each.leads),
-            _render_trend(folder, result) if result else Markup(),
         ],
+        appendix=[_render_trend(folder, result) if result else Markup(), appendix],
         listing=listing,
         slot=_SLOT,
         instructions=exam.instructions if exam else {},
@@ -119,7 +120,8 @@ def _plain_sections(history: History, shown: set[str]) -> Markup:
 
 def _exam(
     history: History, exam: Exam, summary: Summary, ref: RunRef | None
-) -> tuple[Markup, cases.Listing]:
+) -> tuple[Markup, cases.Listing, Markup]:
+    """What comes before its cases, the cases, and what comes after them."""
     totals, causes = history.totals(exam), Causes.of(history, exam)
     numbers = {cause: str(n) for n, cause in enumerate(causes.list_commonest())}
     answer = render(
@@ -136,19 +138,22 @@ def _exam(
     )
     if exam.unchecked:
         answer = render("unchecked.html", notice=describe_unchecked(exam.unchecked)) + answer
-    answer += render("notes.html", contents=tabulate_wrong_steps(totals.wrong_steps))
-    answer = (
-        cases.render_critical(totals.critical_failures) + answer + cases.render_tags(totals.tags)
-    )
-    answer += render("notes.html", contents=tabulate_coverage(totals.coverage))
+    answer = cases.render_critical(totals.critical_failures) + answer
+    groups = render("notes.html", contents=tabulate_wrong_steps(totals.wrong_steps))
+    groups += cases.render_tags(totals.tags)
+    appendix = render("notes.html", contents=tabulate_coverage(totals.coverage))
     if not history.manifest.simulated:
-        answer += _latency(totals.latency)
+        appendix += _latency(totals.latency)
+    if totals.conversations.summarise():  # they are read first, and counted after
+        appendix = groups + appendix
+    else:
+        answer += groups
 
     def name_causes(attempt: Attempt) -> list[str]:
         return sorted(numbers[cause] for cause in causes.find(attempt) if cause in numbers)
 
     view = AttemptView(history.manifest.config, exam.id, ref)
-    return answer, cases.listing(history, exam, view, name_causes)
+    return answer, cases.listing(history, exam, view, name_causes), appendix
 
 
 def _latency(measured: Latency) -> Markup:
@@ -163,7 +168,7 @@ def _latency(measured: Latency) -> Markup:
 
 def _sample(history: History, ref: RunRef | None) -> cases.Listing:
     """A run with no pass rate, such as a large harvest, may still have kept attempts to look at."""
-    if len(history.exams) != 1:
+    if len(history.exams) != 1 or history.main:
         return cases.Listing()
     [exam] = history.exams.values()
     view = AttemptView(history.manifest.config, exam.id, ref)

@@ -25,10 +25,6 @@ def show(comparison: Comparison, changes: Changes, run: EarlierRun, page: Path |
     for caveat in wording.caveats(comparison, str):
         terminal.say(caveat, "yellow")
     terminal.say()
-    terminal.table(wording.FIGURES, wording.figures(comparison, str))
-    terminal.say()
-    terminal.table(usage_change.list_headers("run"), usage_change.list_rows(comparison.usage))
-    terminal.say()
     terminal.say(f"Fixed ({len(comparison.fixed)}): {wording.listed(comparison.fixed, str)}")
     terminal.say(f"Broken ({len(comparison.broken)}): {wording.listed(comparison.broken, str)}")
     for name in comparison.broken[: wording.MOST_LISTED]:
@@ -41,6 +37,10 @@ def show(comparison: Comparison, changes: Changes, run: EarlierRun, page: Path |
     if (causes := Causes(read_broken(flips, Side("Run", run.history, run.exam)))).failures > 1:
         terminal.say()
         scoreboard.show_causes(causes, "why cases broke")
+    terminal.say()
+    terminal.table(wording.FIGURES, wording.figures(comparison, str))
+    terminal.say()
+    terminal.table(usage_change.list_headers("run"), usage_change.list_rows(comparison.usage))
     terminal.say()
     if changes:
         diff.show(changes, lambda: shortest(page) if page else "the JSON report")
@@ -58,8 +58,9 @@ def show(comparison: Comparison, changes: Changes, run: EarlierRun, page: Path |
         terminal.say(f"Report: {shortest(page)}")
     if url := comparison.mlflow_url:
         terminal.say(f"MLflow: {url}")
+        terminal.say(f"        {wording.IN_MLFLOW}")
         if url.startswith(LOCAL_UI):
             port = name_ui_port(RunRef.read(run.folder))
-            terminal.say(f"        once you start the UI with task=ui{port}")
+            terminal.say(f"        Start the UI first: python -m evalkit task=ui{port}")
     else:
         terminal.say("No MLflow link: the runs are not in one experiment. task=sync uploads a run.")

@@ -27,9 +27,10 @@ def markdown(comparison: Comparison, changes: Changes) -> str:
         for name in comparison.broken[: wording.MOST_LISTED]
     ]
     url = comparison.mlflow_url
+    baseline, run = map(_code, wording.name_sides(comparison))
     blocks = [
         f"## {_inert(comparison.headline)}",
-        f"{_code(comparison.run.name)} against the baseline {_code(comparison.baseline.name)}.",
+        f"{run} against the baseline {baseline}.",
         *wording.list_reasons(comparison, _code),
         *(f"> {caveat}" for caveat in wording.caveats(comparison, _code)),
         _table(wording.FIGURES, wording.figures(comparison, _cell)),
@@ -42,7 +43,9 @@ def markdown(comparison: Comparison, changes: Changes) -> str:
         _folded("Config", _table(["key", "baseline", "run"], wording.config(comparison, _cell))),
         _folded("Cost", _table(["usage", "baseline", "run"], wording.cost(comparison))),
         # A link to the author's own machine is no use to a reviewer.
-        f"[Open in MLflow](<{url}>)" if url and not url.startswith(LOCAL_UI) else "",
+        f"[Open in MLflow](<{url}>). {wording.IN_MLFLOW}"
+        if url and not url.startswith(LOCAL_UI)
+        else "",
     ]
     return redact(printable("\n\n".join(filter(None, blocks)))) + "\n"
 

@@ -40,7 +40,8 @@ def page(
             ),
             "Each run's usage": (["usage", "baseline", "run"], wording.cost(comparison)),
         },
+        in_mlflow=wording.IN_MLFLOW,
         mlflow_url=comparison.mlflow_url,
     )
-    title = f"{comparison.run.name} against {comparison.baseline.name}"
+    title = "{1} against {0}".format(*wording.name_sides(comparison))
     return wrap(title, body, simulated=comparison.simulated)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePath
 
 from evalkit._util import phrases
 from evalkit.gate import finding
@@ -20,7 +21,8 @@ Quote = Callable[[str], str]
 MOST_LISTED = 20
 MOST_CHARACTERS = 300
 
-FIGURES = ["measure", "cases", "baseline", "run", "difference", "90% interval", "p", "adjusted", ""]
+FIGURES = ["measure", "cases", "baseline", "run", "change", "90% interval", "p", "adjusted p", ""]
+IN_MLFLOW = "Choose Details there to see the cases side by side."
 
 
 def state(comparison: Comparison, subject: str) -> finding.Headline:
@@ -121,7 +123,20 @@ def caveats(comparison: Comparison, quote: Quote) -> Iterator[str]:
 
 
 def figures(comparison: Comparison, quote: Quote) -> list[list[str]]:
-    return [_figure(row, comparison.margin, quote) for row in comparison.rows]
+    overall, *rows = comparison.rows
+    deciding = [
+        row for row in rows if row.kind == "pass_rate" and row.judge not in comparison.audit
+    ]
+    repeats = deciding if [row.change for row in deciding] == [overall.change] else []
+    return [_figure(row, comparison.margin, quote) for row in comparison.rows if row not in repeats]
+
+
+def name_sides(comparison: Comparison) -> tuple[str, str]:
+    """The baseline and the run, by their folders if they share a name."""
+    old, new = comparison.baseline, comparison.run
+    if old.name != new.name:
+        return old.name, new.name
+    return PurePath(old.run_dir).name, PurePath(new.run_dir).name
 
 
 def describe_audit(comparison: Comparison, quote: Quote) -> Iterator[str]:
@@ -137,7 +152,7 @@ def _figure(row: MetricChange, margin: float | None, quote: Quote) -> list[str]:
     change = row.change
     name = row.name.replace("_", " ")
     if row.kind == "count":
-        name = f"{quote(name)} per attempt{' (guarded)' if row.guarded else ''}"
+        name = f"{quote(name)} per attempt{' (may not rise)' if row.guarded else ''}"
     if row.kind == "pass_rate":
         levels = map(phrases.percent, (change.before, change.after))
         moved = [
@@ -167,6 +182,8 @@ def config(comparison: Comparison, quote: Quote) -> list[list[str]]:
 
 
 def _value(value: object) -> str:
+    if value is None:
+        return "not set"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

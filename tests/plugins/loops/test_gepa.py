@@ -14,8 +14,8 @@ def test_the_budget_is_never_overshot(school, budget):
     ran = school.run("loop=gepa", f"loop.budget={budget}")
     assert ran.report["loop"]["stopped"] == "budget"
     assert budget - 9 < ran.report["loop"]["metric_calls"] == len(school.attempts) <= budget
-    assert f"A budget of {budget} metric calls buys about" in ran.out
-    assert "The gate's attempts, up to 10, come on top." in ran.out
+    assert f"A budget of {budget} attempts buys about" in ran.out
+    assert "on the test cases, in up to 10 more." in ran.out
 
 
 def test_perfect_minibatches_do_not_eat_the_budget(school):

@@ -122,7 +122,7 @@ def test_the_audit_names_where_proxy_and_truth_part(evalkit):
     assert parting["judge"] == "checker"
     assert parting["proxy"][0] < parting["proxy"][1]
     assert parting["truth"][0] > parting["truth"][1]
-    assert f"Judges and audit diverge at candidate {parting['candidate']}" in ran.out
+    assert f"to {parting['candidate']}, the judge's score rose" in ran.out
     assert "uncalibrated" in ran.out
     assert ran.report["gate"]["decision"] == "reject"
 

@@ -123,6 +123,33 @@ document.addEventListener("click", (event) => {
   if (!hash || event.ctrlKey || event.metaKey || !reveal(hash)) return;
   if (window !== window.top) event.preventDefault(); // MLflow's frame may not navigate
 });
+// MLflow shows a report in a sandboxed frame, from which no link opens. So give the address.
+function offerAddress(event) {
+  const link = event.target.closest("a[href]:not([href^='#'])");
+  if (!link) return;
+  event.preventDefault();
+  if (!link.nextElementSibling?.matches(".address")) {
+    const href = link.dataset.address ?? link.getAttribute("href");
+    const isFile = href.startsWith("../");
+    // The frame's own address names the server that shows it, whichever port that has today.
+    const server = location.href.match(/^blob:(https?:\/\/[^/]+)/)?.[1];
+    const label = document.createElement("label");
+    const box = document.createElement("input");
+    box.readOnly = true;
+    box.value = isFile ? decodeURIComponent(href.slice(3)) : href.replace(/^http:\/\/127\.0\.0\.1:\d+(?=\/#)/, (own) => server ?? own);
+    label.className = "address";
+    label.append(`Links cannot open from here. ${isFile ? "Open this file in your folder of runs" : "Copy this address into a new tab"}:`, box);
+    link.after(label);
+  }
+  const box = link.nextElementSibling.lastChild;
+  box.focus();
+  box.select();
+}
+
+if (window !== window.top && window.origin === "null") {
+  document.addEventListener("click", offerAddress);
+  document.addEventListener("auxclick", (event) => event.button === 1 && offerAddress(event));
+}
 document.addEventListener("keydown", (event) => {
   const search = document.querySelector("#cases input") ?? document.querySelector(".listing input");
   if (event.key !== "/" || !search || event.target.matches("input, textarea") || event.ctrlKey || event.metaKey) return;

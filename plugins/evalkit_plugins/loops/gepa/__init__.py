@@ -27,7 +27,7 @@ class Gepa(Loop):
         if budget < schedule.least_budget:
             pruning = f", and loop.prune_budget is {schedule.reserve}" * bool(schedule.reserve)
             raise BadInput(
-                f"loop.budget={budget} buys no proposal: the start takes {val} metric calls, "
+                f"loop.budget={budget} buys no proposal: the start takes {val} attempts, "
                 f"and a kept proposal {kept} more{pruning}. "
                 f"Set loop.budget={schedule.least_budget} or higher."
             )
@@ -36,7 +36,7 @@ class Gepa(Loop):
         about = fewest if fewest == most else f"{fewest} to {most}"
         sampled = f" The winner is chosen on {val} of the {len(syllabus.val)} cases of val."
         return (
-            f"A budget of {budget} metric calls buys about {about} proposal{'s' * (most > 1)}: "
+            f"A budget of {budget} attempts buys about {about} proposal{'s' * (most > 1)}: "
             f"{val} go to the start, up to {dropped} to try a proposal, and {val} more to keep it. "
             "Attempts that can be reused stretch it further. "
             f"Once there is a winner, {schedule.reserve} are set aside to prune it."

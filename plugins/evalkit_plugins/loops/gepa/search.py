@@ -239,13 +239,13 @@ class Search:
             return "stalled", f"the coach's last {PATIENCE} proposals were refused or not new"
         is_idle = self._idle * minibatch >= IDLE_EPOCHS * train
         if is_idle and not self._is_short:
-            return "stalled", "the candidates on the Pareto front fail nothing in train"
+            return "stalled", "the best candidates fail nothing in train"
         # gepa looks at a budget only between iterations, so one is begun only if it can be paid.
         if is_idle or not self._can_pay(minibatch if self._schedule.classic or not failed else 0):
             budget = self._schedule.budget
             return (
                 "budget",
-                f"the search's share of {budget} could not pay for one more proposal",
+                f"what is left of its {budget} attempts cannot pay for one more rewrite",
             )
         return None
 

@@ -25,7 +25,7 @@ class WorkflowLoop(Loop):
                     f"loop.max_chars={limit} would refuse every rewrite that keeps it. Raise it."
                 )
         return (
-            f"At most {rounds * cases} metric calls: {cases} a round for {rounds}, "
+            f"At most {rounds * cases} attempts: {cases} a round for {rounds}, "
             "with a rewrite before each round but the first."
         )
 
