@@ -104,7 +104,9 @@ class Checks:
         return Result(job, progress, self._list_changes(job, progress.run))
 
     def _stamp_command(self, name: Name) -> str:
-        return digest([self._stamp, name, self._name_exam(name)])
+        """Each exam measures the agent, and so narrows the next estimate."""
+        exam = self.results["examine"]
+        return digest([self._stamp, name, exam and exam.is_whole and exam.job.id])
 
     def _name_exam(self, name: Name) -> list[str]:
         """For its answers or its gaps. An old one would bring back its old config too."""

@@ -14,7 +14,7 @@ from evalkit.store.history import History
 MOST_ERRORS = 10
 """Of those with a group of their own. Some messages differ on every attempt."""
 
-_UNCLEAR = "No single step explains it"
+_UNCLEAR = "Not traced to one step"
 
 
 @dataclass
