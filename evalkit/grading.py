@@ -22,10 +22,10 @@ from evalkit.core.matching import breaks_ban, is_equal, is_label, list_numbers, 
 from evalkit.core.thinking import without_thinking
 from evalkit.core.transcript import Transcript
 from evalkit.core.unseen import Aspect
+from evalkit.evalsets.splits import known_cases
 from evalkit.parts.backend import Backend, Effects
 from evalkit.parts.functions import load as load_object
 from evalkit.parts.prompts import attachments, conversation
-from evalkit.parts.world import known_cases
 
 __all__ = [
     "AlignedCall", "ArgRule", "Aspect", "Assertions", "Backend", "CallRule", "Change", "Effects",

@@ -16,11 +16,14 @@ from evalkit.core.case import Case
 
 
 class AdkWeb:
-    def __init__(self, app: App, empty_folder: Path) -> None:
-        """ADK looks for agents, evalsets and services in `empty_folder`, and so finds none."""
+    def __init__(self, app: App, folder: Path) -> None:
+        """Chats are kept in `folder`, so that they go on when this is built anew after an edit."""
+        (empty := folder / "agents").mkdir(exist_ok=True)  # where ADK finds no agent or service
         self.serve = get_fast_api_app(
-            agents_dir=str(empty_folder),
+            agents_dir=str(empty),
             agent_loader=_OneAgent(app),
+            session_service_uri=f"sqlite:///{folder / 'sessions.db'}",
+            artifact_service_uri=(folder / "artifacts").as_uri(),
             use_local_storage=False,
             web=True,
         )

@@ -37,6 +37,15 @@ def cases_of(world: World, split: Split | None) -> list[Case]:
     return cases
 
 
+def known_cases(world: World) -> list[Case] | None:
+    """A plain exam's and `extra_train`. `None` where they come from elsewhere, as in a harvest."""
+    try:
+        cases, extra = world.default_cases(), world.options.extra_train
+    except BadInput:
+        return None
+    return [*cases, *read_evalset(extra)] if extra and extra.is_file() else cases
+
+
 def available(world: World, wanted: Iterable[Split]) -> dict[Split, list[Case]]:
     """The world's own cases in those of the splits that it has. Whoever needs another says so."""
     found = {}

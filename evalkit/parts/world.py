@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from evalkit._util.errors import BadInput
 from evalkit._util.options import UserPath
 from evalkit.core.case import Case, Split
 from evalkit.core.transcript import Transcript
@@ -131,12 +130,4 @@ class World(Part, ABC):
 
         docs/reports.md lists the classes that follow the page's light and dark colours.
         """
-        return None
-
-
-def known_cases(world: World) -> list[Case] | None:
-    """`None` where the cases will come from elsewhere, as in a harvest."""
-    try:
-        return world.default_cases()
-    except BadInput:
         return None

@@ -28,6 +28,7 @@ class CaseFile:
         self._layout = find_layout(self._file.text, path)
         self.entries = self._layout.entries
         self.cases = self._read(self.entries)
+        self.places = {case.id: place for place, case in enumerate(self.cases)}
 
     def add(self, cases: Sequence[Case]) -> Rewrite:
         blank = self._layout.make_blank()

@@ -262,10 +262,12 @@ class _Yaml(_Document):
 
     def write_value(self, value: Any, span: _Span, old: Any) -> str:
         line = self.read_line_to(span.start)
-        if span.block and isinstance(value, list) and value and _is_same(value[0], old):
-            # A mapping becomes the first item of a list, with its comments.
+        if span.block and isinstance(value, list) and old in value:
+            # A mapping becomes an item of a list, with its comments.
+            at = value.index(old)
             own = re.sub(r"(\r\n|\r|\n)(?![\r\n])", r"\1  ", self.text[span.start : span.end])
-            return (self.newline + line).join([f"- {own}", *_write_block(value[1:])])
+            lines = [*_write_block(value[:at]), f"- {own}", *_write_block(value[at + 1 :])]
+            return (self.newline + line).join(lines)
         if span.start < span.end:
             return to_inline_yaml(value)
         if (key := re.fullmatch(r"( *)[^\s{\[-][^{\[]*:", line)) and _is_records(value):

@@ -25,7 +25,7 @@ from evalkit.dry_run.plan import Plan
 from evalkit.evalsets import splits
 from evalkit.job.prepare import offer_backend
 from evalkit.job.selection import build_world
-from evalkit.parts.world import World, known_cases
+from evalkit.parts.world import World
 from evalkit.reports.console import shortest, show_models
 from evalkit.reports.scoreboard import describe_usage
 from evalkit.runner import instructions
@@ -138,7 +138,7 @@ def _read_cases(world: World) -> tuple[list[Case], list[Case]]:
     if (unsealed := world.unsealed_cases()) is None:
         found = splits.available(world, SPLITS)
         return found.get("train", []), [case for cases in found.values() for case in cases]
-    return unsealed, known_cases(world) or []
+    return unsealed, splits.known_cases(world) or []
 
 
 def _read_instructions(settings: Settings, world: World, subject: AgentUnderTest) -> dict[str, str]:

@@ -7,7 +7,15 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from evalkit import BadInput, Case, Details, Grade, Judge, Models, Skip, Transcript, World
-from evalkit.grading import Aspect, Assertions, breaks_ban, list_numbers, mentions, without_thinking
+from evalkit.grading import (
+    Aspect,
+    Assertions,
+    breaks_ban,
+    known_cases,
+    list_numbers,
+    mentions,
+    without_thinking,
+)
 from evalkit.plugin import listed
 from evalkit_plugins.judges import json_schemas
 
@@ -37,7 +45,9 @@ class AssertionJudge(Judge):
 
     @classmethod
     def misfit(cls, options: Options, world: World) -> str | None:
-        if _asserts(options) or any(_asserts(case.assertions) for case in world.default_cases()):
+        if _asserts(options):
+            return None
+        if any(_asserts(case.assertions) for case in known_cases(world) or world.default_cases()):
             return None
         return (
             "it has nothing to check; give the cases an 'assert' or a 'contains' column, or set "

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from evalkit import BadInput, Case, Grade, Judge, Models, Transcript, World
-from evalkit.evalsets import read_cases
 from evalkit.grading import CallRule, Expectation, known_cases, list_expectations
 from evalkit_plugins.judges.criteria import Criteria
 from evalkit_plugins.judges.criteria.file import CriteriaFile, list_covered, read_criteria
@@ -70,8 +69,7 @@ class Auto(Judge):
 
     @cached_property
     def _cases(self) -> list[Case] | None:
-        cases, extra = known_cases(self.world), self.world.options.extra_train
-        return [*cases, *read_cases(extra)] if cases and extra and extra.is_file() else cases
+        return known_cases(self.world)
 
     @cached_property
     def _files_with_final_state(self) -> set[Path | None]:

@@ -54,7 +54,8 @@ class Trajectory(Judge):
     def misfit(cls, options: Options, world: World) -> str | None:
         if world.forbidden or options.forbidden:
             return None
-        if any(c.forbidden or c.expected_calls is not None for c in world.default_cases()):
+        cases = known_cases(world) or world.default_cases()
+        if any(case.forbidden or case.expected_calls is not None for case in cases):
             return None
         return "none of its cases expects or forbids a tool call"
 

@@ -14,14 +14,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from evalkit._util.errors import BadInput
+from evalkit.evalsets.editing.text_file import ChangedMeanwhile, Unwritable
 
 HOST = "127.0.0.1"
 MAX_BODY = 2**20
 
 POLICY = (
     "default-src 'none'; script-src 'self'{scripts}; style-src 'self' 'unsafe-inline'; "
-    "img-src 'self' data:; connect-src 'self'; frame-src 'self'; frame-ancestors 'self'; "
-    "form-action 'self'; base-uri 'self'"
+    "img-src 'self' data:; font-src 'self'; connect-src 'self'; frame-src 'self'; "
+    "frame-ancestors 'self'; form-action 'self'; base-uri 'self'"
 )
 """Styles may be inline, since the reports draw their bars so."""
 
@@ -49,7 +50,8 @@ class Conflict(BadInput):
 
 
 def get_status(error: BadInput) -> int:
-    return 404 if isinstance(error, NotFound) else 409 if isinstance(error, Conflict) else 400
+    statuses = {NotFound: 404, Conflict: 409, ChangedMeanwhile: 409, Unwritable: 415}
+    return next((status for kind, status in statuses.items() if isinstance(error, kind)), 400)
 
 
 def get_root() -> str:

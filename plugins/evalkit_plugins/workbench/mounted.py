@@ -4,6 +4,7 @@ Its other routes write files, build agents from YAML, run tests and evals, and d
 """
 
 import asyncio
+import json
 import re
 import tempfile
 from base64 import b64encode
@@ -13,8 +14,8 @@ from typing import TYPE_CHECKING
 
 from pydantic_core import from_json
 from starlette.datastructures import MutableHeaders
-from starlette.responses import JSONResponse
-from starlette.types import Message, Receive, Scope, Send
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from evalkit._util.errors import BadInput
 from evalkit._util.redaction import redact
@@ -57,6 +58,12 @@ _SETTINGS_PATHS = ("/dev-ui/assets/config/runtime-config.json", "/config/telemet
 _HANDLER = b64encode(sha256(b"this.media='all'").digest()).decode()
 _POLICY = POLICY.format(scripts=f" 'wasm-unsafe-eval' 'unsafe-hashes' 'sha256-{_HANDLER}'")
 
+# ADK's page takes its icons from Google's host, which the policy does not allow.
+_ICONS = b"""<style>
+@font-face { font-family: icons; src: url(../static/material-symbols-outlined.woff2); }
+.material-icons, .material-symbols-outlined { font-family: icons !important; }
+</style>"""
+
 
 class MountedAdkWeb:
     """Serves whatever the workbench's own routes do not. It is built when first asked for."""
@@ -65,12 +72,19 @@ class MountedAdkWeb:
         self._workbench = workbench
         self._building = asyncio.Lock()
         self._built: tuple[Project, AdkWeb] | None = None
-        self._empty = tempfile.TemporaryDirectory(prefix="evalkit-")
+        self._folder = tempfile.TemporaryDirectory(prefix="evalkit-")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_page = scope["path"] in ("/dev-ui/", "/dev-ui/index.html")
+
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message)["content-security-policy"] = _POLICY
+                headers = MutableHeaders(scope=message)
+                headers["content-security-policy"] = _POLICY
+                if is_page:
+                    del headers["content-length"]
+            elif is_page and not message.get("more_body"):
+                message["body"] = message.get("body", b"") + _ICONS
             await send(message)
 
         if scope.get("method") == "GET" and scope["path"] in _SETTINGS_PATHS:
@@ -87,7 +101,7 @@ class MountedAdkWeb:
                 check_allowed(project.inventory, project.tools, [])
             web = await self._get_web(project)
         except BadInput as error:
-            await refuse(scope, redact(str(error)), get_status(error))(scope, receive, send)
+            await _refuse(scope, error)(scope, receive, send)
             return
         if runs_agent:
             await web.serve_turn(project.tools, scope, replay(body, receive), send_with_policy)
@@ -106,7 +120,15 @@ class MountedAdkWeb:
         agent = load_agent(project.settings, project.world)
         credentials.load_dotenv(Path.cwd())
         models = ModelAccess(project.settings.models, project.world, agent.root_model)
-        return AdkWeb(agent.instrumented(models, project.live), Path(self._empty.name))
+        return AdkWeb(agent.instrumented(models, project.live), Path(self._folder.name))
+
+
+def _refuse(scope: Scope, error: BadInput) -> ASGIApp:
+    why, status = redact(str(error)), get_status(error)
+    if scope["path"] != "/run_sse":
+        return refuse(scope, why, status)
+    # The chat shows nothing but events, whatever the status.
+    return Response(f"data: {json.dumps({'error': why})}\n\n", status, None, "text/event-stream")
 
 
 def _is_allowed(scope: Scope, app: str) -> bool:

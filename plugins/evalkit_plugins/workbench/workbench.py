@@ -2,7 +2,7 @@
 
 import threading
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
@@ -11,7 +11,7 @@ from evalkit.adk.agents import importing
 from evalkit.config.settings import Settings
 from evalkit.store.folder import RunFolder
 from evalkit.store.locate import stored_runs
-from evalkit_plugins.workbench.commands import Commands
+from evalkit_plugins.workbench.commands import Commands, spell
 from evalkit_plugins.workbench.draft import Draft
 from evalkit_plugins.workbench.feedback import Feedback
 from evalkit_plugins.workbench.guard import NotFound
@@ -30,6 +30,15 @@ class Workbench:
         self.jobs = Jobs(settings.runs_dir)
         self.feedback = Feedback(settings.runs_dir, enabled=settings.mlflow.enabled)
         self._folder = folder
+        self.home = settings.project.path.parent if settings.project.path else Path.cwd()
+        self.own_cases = self.home / f"my-{settings.world.name}.evalset.json"
+        """Those that a person has added to a world whose own cases are built in."""
+        self.old_saved_cases = folder / "saved.evalset.json"
+        """Where earlier releases saved a conversation."""
+        self.done: dict[str, Any] = {}
+        """What each change of the cases did, for the page after it and for undoing it."""
+        if self.own_cases.exists() and not settings.world.options.extra_train:
+            self.commands.overrides.append(spell("world.extra_train", self.own_cases))
         self._loading = threading.Lock()
         self._project = Project.load(self.commands)
         self._stamp = self._project.stamp_sources()
@@ -45,6 +54,11 @@ class Workbench:
                 self._project = Project.load(self.commands)
                 self._stamp = self._project.stamp_sources()
             return self._project
+
+    def forget_project(self) -> None:
+        """Has it read again, though no file that it came from may have changed."""
+        with self._loading:
+            self._stamp = ""
 
     @property
     def draft(self) -> Draft:

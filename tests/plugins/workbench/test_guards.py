@@ -12,6 +12,7 @@ from evalkit.config import compose
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.guard import MAX_BODY
 from evalkit_plugins.workbench.screens import (
+    cases,
     edit,
     improve,
     mlflow_ui,
@@ -25,7 +26,7 @@ from support.workbench import ORIGIN, PORT, ROOT, TOKEN, act, find, mark, words,
 
 ROUTES = [
     (method, re.sub(r"\{\w+\}", "x", route.path))
-    for screen in (try_out, edit, improve, review, run_list, runs, mlflow_ui, teach)
+    for screen in (cases, try_out, edit, improve, review, run_list, runs, mlflow_ui, teach)
     for route in screen.router.routes
     for method in route.methods
 ] + [("GET", "/"), ("GET", "/static/report.js"), ("GET", "/dev-ui/"), ("POST", "/run_sse")]

@@ -19,11 +19,12 @@ def test_try_answers_under_stubs_goes_on_and_saves_a_case(start, support, evalki
     page = act(client, "/try", message="It is A2", after=first.url.path.rpartition("/")[2])
     assert "Hello there" in words(page) and "stub" in words(page) and "Friday" in words(page)
     save = f"{page.url.path}/save"
-    assert "right answer" in client.post(save, json={"name": "late"}).text
+    assert "right answer" in client.post(save, json={"name": "late", "convert": True}).text
     assert client.post(save, json={"name": "where", "phrases": "x"}).status_code == 409
-    assert "Saved as late" in words(act(client, save, name="late", phrases="Friday", calls=True))
+    saved = act(client, save, name="late", phrases="Friday", calls=True, convert=True)
+    assert "Saved as late" in words(saved)
 
-    [case] = read_evalset(evalkit.folder / "workbench/saved.evalset.json")
+    case = read_evalset(evalkit.folder / "support/evals/support.evalset.json")[-1]
     assert [turn.user for turn in case.turns] == ["Hello there", "It is A2"]
     assert [call.name for call in case.turns[1].calls] == ["find_order"]
     tried = act(client, "/try", case="late")

@@ -10,18 +10,20 @@ from pydantic import Field
 
 from evalkit._util.errors import BadInput
 from evalkit.core.alignment import agents_calls
-from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case, ExpectedCall, Turn
-from evalkit.core.expectations import list_expectations
 from evalkit.core.verdict import Attempt
 from evalkit.evalsets import read_evalset, to_evalset
 from evalkit.reports.html.attempt import AttemptView
 from evalkit.store.run_ref import RunRef
 from evalkit_plugins.workbench.commands import spell
+from evalkit_plugins.workbench.curating import actions, form, stubs
+from evalkit_plugins.workbench.curating.change import changing
+from evalkit_plugins.workbench.curating.drafts import list_left_behind
+from evalkit_plugins.workbench.curating.listing import get_listing
 from evalkit_plugins.workbench.draft import HANDED
-from evalkit_plugins.workbench.guard import NotFound
 from evalkit_plugins.workbench.jobs import Job
 from evalkit_plugins.workbench.pages import Form, Next, Text, respond
+from evalkit_plugins.workbench.screens.cases import finish
 from evalkit_plugins.workbench.workbench import CurrentWorkbench, Workbench
 
 router = APIRouter(prefix="/try")
@@ -38,6 +40,8 @@ class Question(Form):
     message: Text = ""
     after: str | None = None
     """The try whose conversation the message goes on with."""
+    again: str | None = None
+    """The try to repeat."""
     draft: bool = False
 
 
@@ -46,11 +50,14 @@ class NewCase(Form):
     reference: Text = ""
     phrases: Text = ""
     calls: bool = False
+    other_calls: Text = ""
+    """Those that the last turn should have made."""
+    convert: bool = False
 
 
 @router.get("")
 @router.get("/{job_id}")
-def show(workbench: CurrentWorkbench, job_id: str | None = None) -> HTMLResponse:
+def show(workbench: CurrentWorkbench, job_id: str | None = None, done: str = "") -> HTMLResponse:
     job = workbench.jobs.get(job_id, "ask") if job_id else workbench.jobs.find_latest("ask")
     progress = job and workbench.follow_job(job)
     run = progress.run if progress else None
@@ -59,17 +66,22 @@ def show(workbench: CurrentWorkbench, job_id: str | None = None) -> HTMLResponse
         config, exam = run.history.manifest.config, run.history.main
         view = AttemptView(config, exam.id, RunRef.read(run.folder))
     recent = islice(workbench.jobs.list_all("ask"), _MOST_RECENT)
-    saved = workbench.saved_cases
+    project, attempt = workbench.project, next(iter(run.attempts), None) if run else None
+    listing = get_listing(project.world)
     return respond(
         "try.html",
-        project=workbench.project,
-        saved=saved,
-        saved_cases=saved.read(),
+        project=project,
+        listing=listing,
+        twin=job and listing.by_question.get(_read_case(job).question),
+        missing=attempt and stubs.find_missing(attempt.transcript),
+        unanswered=stubs.list_unanswered(project),
+        left_behind=list_left_behind(workbench),
+        done=workbench.done.get(done),
         has_draft=workbench.draft.is_changed(),
         job=job,
         used_draft=bool(job and (job.path / HANDED).exists()),
         progress=progress,
-        attempt=next(iter(run.attempts), None) if run else None,
+        attempt=attempt,
         view=view,
         typed=TYPED,
         recent={each.id: _read_case(each) for each in recent},
@@ -97,18 +109,16 @@ def save(workbench: CurrentWorkbench, job_id: str, new: NewCase) -> Next:
     if not (name := " ".join(new.name.split())):
         raise BadInput("Give the case a name.")
     case = _add_expectations(_read_case(job), run.attempts[0], new)
-    if not list_expectations(case):
-        raise BadInput("Say what a right answer is, or no judge could grade the case.")
-    workbench.saved_cases.add(case.model_copy(update={"id": name}))
-    return Next(address=f"/try/{job.id}#saved")
+    with changing(workbench) as change:
+        actions.add(change, [case.model_copy(update={"id": name})], convert=new.convert)
+    return finish(change, f"/try/{job.id}", case=name)
 
 
 def _make_case(workbench: Workbench, question: Question) -> Case:
     if question.case is not None:
-        known = workbench.saved_cases.read() | workbench.project.cases.unsealed
-        if question.case not in known:
-            raise NotFound("There is no such case to try. Reload the page.")
-        return known[question.case]
+        return get_listing(workbench.project.world).get(question.case).case
+    if question.again:
+        return _read_case(workbench.jobs.get(question.again, "ask"))
     if not question.message.strip():
         raise BadInput("Type a message first.")
     turn = Turn(user=question.message.strip())
@@ -125,16 +135,11 @@ def _read_case(job: Job) -> Case:
 
 
 def _add_expectations(case: Case, attempt: Attempt, new: NewCase) -> Case:
-    turns = [each.model_copy() for each in case.turns]
-    for turn, exchange in zip(turns, attempt.transcript.turns if new.calls else (), strict=False):
-        made = (call for call in exchange.tool_calls if not call.nested)
-        turn.calls = [ExpectedCall(name=call.name, args=call.args) for call in made]
-    calls = case.calls
-    if new.calls and case.scenario:
-        made = (call for turn in attempt.transcript.turns for call in agents_calls(turn))
-        calls = [ExpectedCall(name=call.name, args=call.args) for call in made if not call.nested]
-    if turns:
-        turns[-1].reference = new.reference.strip() or None
-    phrases = [line.strip() for line in new.phrases.splitlines() if line.strip()]
-    assertions = Assertions(contains=phrases) if phrases else None
-    return case.model_copy(update={"turns": turns, "calls": calls, "assertions": assertions})
+    if not case.turns:
+        raise BadInput("This conversation comes from a case with a goal. Correct that case.")
+    for turn, exchange in zip(case.turns, attempt.transcript.turns, strict=False):
+        made = (call for call in agents_calls(exchange) if not call.nested)
+        turn.calls = [ExpectedCall(name=c.name, args=c.args) for c in made] if new.calls else None
+    last = len(case.turns)
+    typed = {f"reference-{last}": new.reference, "contains": new.phrases}
+    return form.read(case, typed | ({f"calls-{last}": new.other_calls} if new.other_calls else {}))

@@ -139,6 +139,7 @@ document.addEventListener("submit", async (event) => {
     go(address);
   } catch (error) {
     complain(form, error.message);
+    form.dataset.refused = error.status; // by which a style sheet can show the way on
     form.ariaBusy = "false";
   }
 });

@@ -1,0 +1,1 @@
+"""Changing the project's own cases and stubs from the page."""
