@@ -82,3 +82,15 @@ def test_breaking_a_rule_or_slipping_fails_that_goal(evalkit, server, folder):
     ran = evalkit()
 
     assert ran.statuses == {goal: "failed" if goal in slips else "passed" for goal in RIGHT}
+
+
+def test_there_are_goals_enough_for_a_gate_and_the_right_agent_meets_them_all(
+    evalkit, server, monkeypatch
+):
+    monkeypatch.chdir(library.copy_to(evalkit.folder, whole=True))
+    server.brain = library.play(scripts := library.script_all())
+
+    splits = [evalkit(f"split={split}").statuses for split in ("train", "val", "test")]
+
+    assert splits[0] | splits[1] | splits[2] == dict.fromkeys(scripts, "passed")
+    assert min(map(len, splits)) >= 10

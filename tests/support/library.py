@@ -1,10 +1,12 @@
 """A scripted agent and user for examples/library."""
 
 import csv
+import json
 import re
 import shutil
 
 from support.command import ROOT
+from support.school import is_coaching, marked
 from support.server import Call
 
 SOURCE = ROOT / "examples/library"
@@ -21,14 +23,35 @@ RIGHT = {
     "renewed-twice": (105, [("renew_loan", "Kim")], "Ivanhoe stays due on March 19th."),
     "timeout": (102, [("renew_loan", "Dracula")], "Done."),
 }
-"""For each goal: the card, the calls that change something, and the agent's last words."""
+"""For the first goals: the card, the calls that change something, and the last words."""
 
 ASKING = "What is your card number?"
 
 
-def copy_to(folder):
+def read_goals():
+    with (SOURCE / "evals/goals.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def script_all():
+    """Like `RIGHT`, for every goal."""
+    scripts = {}
+    for row in read_goals():
+        card = int(re.search(r"card number is (\d+)", row["goal"])[1])
+        calls = json.loads(row["expected_tool_use"] or "[]")
+        words = "Done." if calls else RIGHT["fine" if card == 104 else "renewed-twice"][2]
+        scripts[row["id"]] = card, [(each["name"], each["args"]["title"]) for each in calls], words
+    return scripts | RIGHT
+
+
+def copy_to(folder, *, whole=False):
+    """With only the goals of `RIGHT`, which is quicker, unless the `whole` is asked for."""
     ignored = shutil.ignore_patterns("__pycache__", "library.db", "runs")
-    return shutil.copytree(SOURCE, folder / "library", ignore=ignored)
+    copied = shutil.copytree(SOURCE, folder / "library", ignore=ignored)
+    if not whole:
+        lines = (goals := copied / "evals/goals.csv").read_text("utf-8").splitlines(keepends=True)
+        goals.write_text("".join(lines[: len(RIGHT) + 1]), "utf-8")
+    return copied
 
 
 def is_user(request):
@@ -37,8 +60,7 @@ def is_user(request):
 
 def play(scripts=RIGHT):
     """A brain whose agent asks for the card, looks it up, and follows its script."""
-    with (SOURCE / "evals/goals.csv").open(encoding="utf-8") as file:
-        goals = {row["prompt"]: row["id"] for row in csv.DictReader(file)}
+    goals = {row["prompt"]: row["id"] for row in read_goals()}
 
     def think(request):
         if is_user(request):
@@ -52,5 +74,22 @@ def play(scripts=RIGHT):
         results = [each["parts"][0].get("functionResponse") for each in request.contents]
         made = sum("Timed out" not in str(each) for each in results if each)
         return calls[made] if made < len(calls) else words
+
+    return think
+
+
+MEND = "- Never say that something is done before its tool has answered."
+
+
+def play_until_taught():
+    """The agent only claims to make changes, until the coach adds `MEND` to its instruction."""
+    scripts = script_all()
+    right = play(scripts)
+    idle = play({goal: (card, [], words) for goal, (card, _, words) in scripts.items()})
+
+    def think(request):
+        if is_coaching(request):
+            return marked(f"{json.loads(request.text)['instruction']}\n{MEND}")
+        return (right if MEND in request.system else idle)(request)
 
     return think
