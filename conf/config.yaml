@@ -73,6 +73,7 @@ tools:
 
 install:
   path: null # where installed instructions live; null is instructions/AGENT.txt
+  edit: false # task=install: make the edit of the agent's files that it shows
   force: false # task=install: go ahead without a `ship`, and record that
 
 report:

@@ -76,6 +76,7 @@ class GateOptions(Options):
 
 class InstallOptions(Options):
     path: UserPath | None = None
+    edit: bool = False
     force: bool = False
 
 

@@ -27,6 +27,8 @@ def resolve(
     path = (
         (installed_at or install_path.DEFAULT) if name == "installed" else Path(name).expanduser()
     )
+    if name == "installed" and _is_all_in_code(path, agent):
+        return own
     if path.is_dir():
         return own | _read_folder(path, key, agent)
     if path.is_file():
@@ -112,6 +114,14 @@ def _read_folder(folder: Path, key: str, agent: AgentUnderTest) -> Instructions:
     if files:
         raise unknown(f"agent in {folder}:", next(iter(files)), agent.agents)
     raise BadInput(f"{folder} holds no AGENT.txt for any of: {', '.join(agent.agents)}.")
+
+
+def _is_all_in_code(path: Path, agent: AgentUnderTest) -> bool:
+    """Whether the installs at this place edited the agent's own files, and left it no other."""
+    place = install_path.Place.at(path)
+    if path.is_file() or any(is_for(agent, each.stem) for each in path.glob("*.txt")):
+        return False
+    return any(each.sources and each.app == agent.name for each in Ledger(place.folder).entries())
 
 
 def _is_withdrawn(path: Path) -> bool:

@@ -30,6 +30,10 @@ class Place:
     def path(self) -> Path:
         return self.folder / (self.file or "")
 
+    def locate(self, name: str) -> Path:
+        """The file of the text with this name."""
+        return self.folder / (self.file or f"{name}.txt")
+
     def files(self, agents: Collection[str], others: Collection[str]) -> dict[str, str]:
         """The file name for each of these agents. `others` are the rest of their app."""
         if self.file is None:

@@ -4,9 +4,11 @@ import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
+from glob import escape
 from pathlib import Path
 from typing import Annotated
 
@@ -34,6 +36,17 @@ class FileChange(BaseModel):
     """The text that the gate measured the winner against."""
     own: Copy | None = None
     """The agent's own text at the install. Empty where it has a function to fall back on."""
+    in_code: Copy | None = None
+    """The new text, where it is in the agent's own files and so needs none here."""
+
+
+class SourceChange(BaseModel):
+    """An edit of one of the agent's own files."""
+
+    path: Path
+    """From the folder of the instructions, so that it holds in another checkout."""
+    before: Copy
+    after: Copy
 
 
 class Entry(BaseModel):
@@ -47,6 +60,7 @@ class Entry(BaseModel):
     forced: bool
     simulated: bool
     changes: list[FileChange]
+    sources: list[SourceChange] = []
     undoes: int | None = None
     """For a rollback, the index of the install that it takes back."""
 
@@ -105,18 +119,27 @@ class Ledger:
         path = self.folder / file
         return self.keep(path.read_bytes()) if path.exists() else None
 
-    def apply(self, entry: Entry) -> None:
-        """Records the entry, and makes each of its files what it says."""
-        log = _Log(entries=[*self.entries(), entry]).model_dump_json(indent=2) + "\n"
-        files = {
-            self.folder / change.file: self.copy(change.after).read_bytes()
-            if change.after
-            else None
-            for change in entry.changes
-        }
+    def locate(self, source: SourceChange) -> Path:
+        return Path(os.path.normpath(self.folder.resolve() / source.path))
+
+    def apply(self, entry: Entry, replaces: int | None = None) -> Callable[[], None]:
+        """Records the entry, and makes each of its files what it says. Returns the way back.
+
+        `replaces` is the index of an entry that this one completes.
+        """
+        entries = self.entries()
+        if replaces is None:
+            entries.append(entry)
+        else:
+            entries[replaces] = entry
+        copies = {self.folder / each.file: each.after for each in entry.changes}
+        copies |= {self.locate(each): each.after for each in entry.sources}
+        files = {path: self.copy(c).read_bytes() if c else None for path, c in copies.items()}
+        record = {self.log: f"{_Log(entries=entries).model_dump_json(indent=2)}\n".encode()}
+        before = {path: path.read_bytes() if path.exists() else None for path in files | record}
         # In this order, whatever a crash leaves half done is put right by `task=rollback`.
-        record = {self.log: log.encode()}
         _replace({**record, **files} if entry.undoes is None else {**files, **record})
+        return partial(_replace, before)
 
 
 def _replace(contents: Mapping[Path, bytes | None]) -> None:
@@ -138,6 +161,9 @@ def _replace(contents: Mapping[Path, bytes | None]) -> None:
         for path in contents:
             if path in drafts:
                 drafts[path].replace(path.resolve())
+                # Python would miss an edit of the same size that is made within the same second.
+                for compiled in path.parent.glob(f"__pycache__/{escape(path.stem)}.*.pyc"):
+                    compiled.unlink(missing_ok=True)
             else:
                 path.unlink(missing_ok=True)
     finally:

@@ -249,7 +249,7 @@ def test_one_file_serves_every_task(evalkit):
 def test_every_root_key_may_stand_in_the_file():
     root = yaml.safe_load((groups.CONF / "config.yaml").read_bytes())
     del root["defaults"], root["hydra"], root["default_model"], root["dry_run"]
-    del root["install"]["force"]
+    del root["install"]["force"], root["install"]["edit"]
     expected = load()
     write(yaml.safe_dump(root))
 

@@ -64,7 +64,7 @@ def test_the_installed_description_is_the_one_that_the_gate_examined(desk, aide,
     assert desk.sent() == baseline
 
     installed = desk.evalkit("task=install", f"run={gate.folder}")
-    assert installed.code == 0, installed.out
+    assert installed.code == 3, installed.out
     printed = installed.out.partition("with Path from pathlib:\n")[2].splitlines()
     desk.write(aide.format(textwrap.dedent(printed[0])), fields)
     assert desk.sent() == winner

@@ -86,9 +86,10 @@ def test_what_is_installed_is_what_the_gate_examined(shop, tool, fields, before,
     assert shop.sent() == baseline
 
     installed = shop.evalkit("task=install", f"run={ran.folder}")
-    assert installed.code == 0, installed.out
+    assert installed.code == 3, installed.out
     shop.write(fields, before.replace("{}", code_of(installed)))
     assert shop.sent() == winner
+    assert shop.evalkit("task=install", f"run={ran.folder}").code == 0
     assert shop.evalkit("task=rollback").code == 0
     assert shop.sent() == baseline
 

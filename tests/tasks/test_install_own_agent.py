@@ -11,6 +11,8 @@ from support.school import START, School
 
 WINNER = "Know everything."
 FORCE = "install.force=true"
+NOT_IN_USE = 3
+"""The exit code of an install that wrote a file which the agent does not load."""
 FUNCTION = "def greet(context):\n    return 'Answer.'\n"
 
 
@@ -76,7 +78,7 @@ def test_the_line_works_in_another_checkout_and_is_no_change(evalkit, project, t
     line = line_of(evalkit("task=install", run))
     assert "__file__" in line and str(tmp_path) not in line
     project.write(line)
-    assert "Already installed" in evalkit("task=install", run).out
+    assert evalkit("task=install", run).report["install"]["installed"] is True
 
     evalkit("task=rollback")
     assert project.start() == START
@@ -118,7 +120,8 @@ def test_a_second_winner_must_have_met_the_first(evalkit, project, loads_it):
     if loads_it:
         project.write(line_of(first))
     Path("new.txt").write_text("Know everything!")
-    assert evalkit("task=install", project.gate("baseline=installed", "margin=0.9")).code == 0
+    second = evalkit("task=install", project.gate("baseline=installed", "margin=0.9"))
+    assert second.code == (0 if loads_it else NOT_IN_USE)
 
 
 @pytest.mark.parametrize("decision", ["reject", "hold"])
@@ -133,7 +136,7 @@ def test_a_later_gate_of_the_same_text_overrules_a_ship(evalkit, project, server
     Path("other.txt").write_text("Be brief.")
     gate_again("other.txt")
     gate_again("new.txt", "model=gemini", "model.name=gemini-2.5-pro")
-    assert evalkit("task=install", run).code == 0
+    assert evalkit("task=install", run).code == NOT_IN_USE
     evalkit("task=rollback")
 
     later = gate_again("new.txt")
@@ -141,7 +144,7 @@ def test_a_later_gate_of_the_same_text_overrules_a_ship(evalkit, project, server
     refused = evalkit("task=install", run)
     assert refused.code == 1 and later in refused.report["install"]["reason"]
     server.brain = brain
-    assert evalkit("task=install", project.gate()).code == 0
+    assert evalkit("task=install", project.gate()).code == NOT_IN_USE
     assert evalkit("task=install", run, FORCE).report["install"]["forced"] is True
 
 
@@ -201,7 +204,7 @@ def test_another_version_of_the_agent_is_not_installed_into(evalkit, project, be
     assert (refused.code, Path("instructions").exists()) == (1, False)
     assert named in refused.out
     project.write(WITH_TOOL, TOOL)
-    assert evalkit("task=install", run).code == 0
+    assert evalkit("task=install", run).code == NOT_IN_USE
 
 
 def test_a_winner_is_not_installed_with_other_stubs(evalkit, project):
@@ -218,7 +221,7 @@ def test_a_winner_on_another_model_is_installed_once_the_agent_is_on_it(evalkit,
     source = project.home / "agent.py"
     source.write_text(source.read_text().replace("2.5-flash", "2.5-pro"))
     project.forget()
-    assert evalkit("task=install", run).code == 0
+    assert evalkit("task=install", run).code == NOT_IN_USE
 
 
 def test_an_agent_that_was_handed_over_is_checked_by_its_files(evalkit, project):
@@ -226,6 +229,6 @@ def test_an_agent_that_was_handed_over_is_checked_by_its_files(evalkit, project)
     arguments = [each for each in project.arguments if not each.startswith("agent.path")]
     gate = evaluate(given, *arguments, "task=gate", "instruction=new.txt", "mlflow.enabled=false")
     run, source = f"run={gate.run_dir}", project.home / "agent.py"
-    assert evalkit("task=install", run).code == 0
+    assert evalkit("task=install", run).code == NOT_IN_USE
     source.write_text(source.read_text().replace(START, "Never quote prices."))
     assert "agent.py" in evalkit("task=install", run).report["install"]["reason"]

@@ -28,6 +28,7 @@ _REFUSED = {
     "defaults": "The project file has no Hydra header. Choose a group as in `world: evalset`.",
     "dry_run": "dry_run belongs on the command line. Here, no exam would ever run.",
     "hydra": "Hydra's own keys belong on the command line.",
+    "install.edit": "Editing the agent's files takes install.edit=true on the command line.",
     "install.force": "Overruling the gate takes install.force=true on the command line.",
 }
 

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.phrases import listed
+from evalkit.adk.agents import importing
+from evalkit.adk.agents.inventory import list_tools
+from evalkit.adk.agents.own_files import list_own_files
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.agents.version import (
     digest_instruction,
@@ -19,6 +22,7 @@ from evalkit.core.text_ids import TextId
 from evalkit.job.prepare import load_agent
 from evalkit.store.agent_version import UNVERSIONED, AgentVersion
 from evalkit.store.install_path import Place
+from evalkit.store.records import Instructions
 from evalkit.tasks.install.winner import Winner
 
 
@@ -30,8 +34,34 @@ def load(settings: Settings) -> AgentUnderTest:
     return load_agent(settings, world)
 
 
-def object_to(winner: Winner, settings: Settings, agent: AgentUnderTest) -> Iterator[str]:
-    """Why the gate's decision does not hold for this agent."""
+def forget(version: AgentVersion | None, agent: AgentUnderTest | None = None) -> None:
+    """So that the next load reads the agent's files as they are then."""
+    files = [each.path for each in version.on_disk.values()] if version else []
+    if agent and agent.folder:
+        files += list_own_files(agent).values()
+        importing.forget_folder(agent.folder)
+    importing.forget_files(files)
+
+
+async def read_texts(agent: AgentUnderTest, wanted: Instructions) -> Instructions:
+    """Closes the agent. A toolset is started only if a wanted text may be of one of its tools."""
+    try:
+        texts = agent.list_texts()
+        if any(TextId.parse(name).tool for name in wanted.keys() - texts.keys()):
+            return agent.list_texts(await list_tools(agent.app).with_toolsets())
+        return texts
+    finally:
+        await agent.close()
+
+
+def list_missing(wanted: Instructions, texts: Instructions) -> list[str]:
+    return [name for name, text in wanted.items() if texts.get(name, "").strip() != text.strip()]
+
+
+def object_to(
+    winner: Winner, settings: Settings, agent: AgentUnderTest, *, has_it: bool
+) -> Iterator[str]:
+    """Why the gate's decision does not hold for this agent, which `has_it` already or not."""
     if changed := _find_edited(winner, agent):
         texts = [TextId.parse(name).describe() for name in changed]
         yield (
@@ -52,7 +82,13 @@ def object_to(winner: Winner, settings: Settings, agent: AgentUnderTest) -> Iter
     if winner.version is None:
         terminal.warn(f"{UNVERSIONED}, other than in its instructions.")
     elif changed := find_changes(winner, winner.version, now, Place.at(settings.install.path)):
-        yield _explain(changed)
+        if not has_it:
+            yield _explain(changed)
+        else:  # there is nothing to refuse, and writing the winner in was itself a change
+            terminal.warn(
+                f"Changed since the gate: {listed(changed, 5)}. If more changed than the winner's "
+                "texts, the gate's decision may not hold."
+            )
 
 
 def object_to_files(winner: Winner, settings: Settings, why_not_loaded: BadInput) -> Iterator[str]:
@@ -88,7 +124,7 @@ def find_changes(winner: Winner, then: AgentVersion, now: AgentVersion, place: P
     """Without those that shipping the winner makes: its texts, their loading, and its model."""
     measured = [strip_provider(name) for name in _list_measured_models(winner)]
     names = {*then.texts, *winner.texts}
-    installed = {(place.folder / (place.file or f"{name}.txt")).resolve() for name in names}
+    installed = {place.locate(name).resolve() for name in names}
 
     def as_shipped(version: AgentVersion) -> AgentVersion:
         code = {n: each.code for n, each in version.on_disk.items()}

@@ -3,13 +3,13 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from types import FunctionType, MethodType, ModuleType
 
 from google.adk.tools import BaseTool, FunctionTool
 from google.adk.tools.agent_tool import AgentTool
 
-from evalkit._util import terminal
 from evalkit.adk.agents.inventory import list_tools
 from evalkit.adk.agents.tree import name_all_agents
 from evalkit.adk.agents.under_test import AgentUnderTest
@@ -27,7 +27,7 @@ class Described({kind}):
         return tools"""
 
 
-def show(name: str, path: Path, agent: AgentUnderTest | None) -> None:
+def describe(name: str, path: Path, agent: AgentUnderTest | None) -> Iterator[str]:
     target = TextId.parse(name)
     tool = _find_tool(target, agent)
     module = agent and (_find_home(tool, agent) or _find_module(target.agent, agent))
@@ -43,13 +43,12 @@ def show(name: str, path: Path, agent: AgentUnderTest | None) -> None:
     else:
         how = f"in the agent {target.agent}"
         code = f"{target.kind}={text}{f' or {function}' if function else ''},"
-    terminal.say(f"Load it {how}, {where}, with Path from pathlib:")
-    for line in code.splitlines():
-        terminal.say(f"    {line}")
+    yield f"Load it {how}, {where}, with Path from pathlib:"
+    yield from (f"    {line}" for line in code.splitlines())
     if function:
-        terminal.say(f"Keep {function}: a rollback empties the file, and the agent returns to it.")
+        yield f"Keep {function}: a rollback empties the file, and the agent returns to it."
     if module and agent and agent.folder and not path.parent.resolve().is_relative_to(agent.folder):
-        terminal.say("The file is outside the agent's folder, so deploy it as well.", "dim")
+        yield "The file is outside the agent's folder, so deploy it as well."
 
 
 def name_function(name: str, agent: AgentUnderTest | None) -> str | None:

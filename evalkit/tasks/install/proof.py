@@ -91,8 +91,7 @@ def _read_installed(winner: Winner, place: Place, names: list[str]) -> Instructi
     found = {}
     for name in winner.texts if place.file else names:
         with suppress(BadInput):
-            path = place.folder / (place.file or f"{name}.txt")
-            found[name] = read_text(path, "the instruction").strip()
+            found[name] = read_text(place.locate(name), "the instruction").strip()
     return {name: text for name, text in found.items() if text}
 
 

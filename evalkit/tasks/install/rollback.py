@@ -3,25 +3,32 @@
 from functools import partial
 
 from evalkit._util import terminal
-from evalkit._util.errors import BadInput
+from evalkit._util.errors import BadInput, Exit
+from evalkit._util.phrases import listed
 from evalkit.adk.agents import loading
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.config.settings import Settings
+from evalkit.core.text_ids import TextId
 from evalkit.store.folder import RunFolder
 from evalkit.store.install_path import Place
 from evalkit.store.ledger import Entry, FileChange, Ledger
 from evalkit.store.locate import locate
 from evalkit.store.outcome import Outcome
-from evalkit.tasks.install import alias, changes
+from evalkit.tasks.install import alias, changes, live
 
 
 async def perform(settings: Settings) -> Outcome:
     place = Place.at(settings.install.path)
     run_id = locate(settings.run, settings.runs_dir, "run").manifest.id if settings.run else None
-    entry = changes.roll_back(place, run_id, partial(_check_unused, settings, place))
+    forced = settings.install.force and "install.force" in settings.given
+    check_removal = (lambda *_: None) if forced else partial(_check_unused, settings, place)
+    entry = changes.roll_back(place, run_id, check_removal, forced=forced)
 
     terminal.say(f"Rolled back the install of {entry.run_dir.name}.", "bold")
     ledger, restored, withdrawn = Ledger(place.folder), {}, {}
+    sources = [str(ledger.locate(each)) for each in entry.sources]
+    for source in sources:
+        terminal.say(f"Took the edit back: {source}")
     for change in entry.changes:
         path = place.folder / change.file
         if change.after and not ledger.copy(change.after).read_bytes():
@@ -30,9 +37,9 @@ async def perform(settings: Settings) -> Outcome:
                 f"The instruction of {change.agent} was a function. The `or` in the line that "
                 "task=install printed returns to it. Without that, the agent has no instruction."
             )
-        else:
+        elif change.before or change.after:
             terminal.say(f"{'Restored' if change.after else 'Removed, being the first'}: {path}")
-        if text := changes.text_of(ledger, change.after):
+        if text := changes.text_of(ledger, change.in_code or change.after):
             restored[change.agent] = text
         elif text := changes.text_of(ledger, change.before):
             withdrawn[change.agent] = text
@@ -42,17 +49,43 @@ async def perform(settings: Settings) -> Outcome:
         entry.app, restored, runs_dir, options=settings.mlflow, withdrawn=withdrawn
     )
     files = {change.agent: str(place.folder / change.file) for change in entry.changes}
-    return Outcome(report={"rollback": {"files": files, "aliases": aliases}})
+    section = {"files": files, "sources": sources, "aliases": aliases}
+    if kept := await _list_still_used(settings, ledger, entry):
+        why = (
+            f"The agent still has the winner as {listed(kept, 5)}, by an edit that the install "
+            "did not make. Take that back too."
+        )
+        terminal.complain(why)
+        return Outcome(Exit.INCOMPLETE, {"rollback": section | {"reason": why}})
+    return Outcome(report={"rollback": section})
+
+
+async def _list_still_used(settings: Settings, ledger: Ledger, entry: Entry) -> list[str]:
+    """Empty also for an agent that cannot be loaded, which must not hinder a rollback."""
+    assert entry.undoes is not None
+    undone = ledger.entries()[entry.undoes].changes
+    winner = {each.agent: changes.text_of(ledger, each.after or each.in_code) for each in undone}
+    try:
+        if not (spec := _find_agent(settings, entry)):
+            return []
+        live.forget(RunFolder(entry.run_dir).manifest.agent_version)
+        agent = AgentUnderTest(**vars(loading.load(spec)))
+        missing = live.list_missing(winner, await live.read_texts(agent, {}))
+    except BadInput:
+        return []
+    return [TextId.parse(name).describe() for name in winner if name not in missing]
+
+
+def _find_agent(settings: Settings, entry: Entry) -> str | None:
+    return settings.agent.path or RunFolder(entry.run_dir).manifest.config["agent"]["path"]
 
 
 def _check_unused(settings: Settings, place: Place, entry: Entry, change: FileChange) -> None:
     """Refuses to remove a file without which the agent may not start."""
-    if settings.install.force and "install.force" in settings.given:
-        return
     path = place.folder / change.file
     refusal = f"Not rolled back: {path} has no earlier text to return to, and"
     try:
-        spec = settings.agent.path or RunFolder(entry.run_dir).manifest.config["agent"]["path"]
+        spec = _find_agent(settings, entry)
         own = AgentUnderTest(loading.load(spec).app).list_texts() if spec else {}
     except BadInput as error:
         raise BadInput(

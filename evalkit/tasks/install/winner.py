@@ -10,6 +10,7 @@ from evalkit.gate.record import Decision, OwnInstructions
 from evalkit.parts.registry import installed
 from evalkit.store.agent_version import AgentVersion
 from evalkit.store.folder import RunFolder
+from evalkit.store.history import History
 from evalkit.store.records import BASELINE, Instructions
 
 
@@ -26,8 +27,8 @@ class Winner:
     ended: datetime | None
 
     @classmethod
-    def of(cls, run: RunFolder) -> Self:
-        history = run.history()
+    def of(cls, run: RunFolder, history: History | None = None) -> Self:
+        history = history or run.history()
         if not (history.main and history.main.instructions):
             raise BadInput(
                 f"{run.path} has no winner. Give the run of a finished loop, or of task=gate."
