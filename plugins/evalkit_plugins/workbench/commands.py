@@ -15,8 +15,10 @@ from evalkit.config.project.file import NAME
 from evalkit.config.settings import Settings, keys_of
 from evalkit.parts.registry import installed
 from evalkit.reports.console import shortest
+from evalkit.store.install_path import Place
+from evalkit.store.ledger import Ledger
 
-_NEVER = ("task", "serve", "report", "name", "baseline", "install.force")
+_NEVER = ("task", "serve", "report", "name", "baseline", "install.force", "install.edit")
 _OF_AN_EXAM = ("cases", "tags", "split", "fail_under")
 _OF_A_GATE = ("gate", "margin", "baseline_model")
 _OVER_A_STORED_RUN = ("config", "runs_dir", "mlflow", "limits", "tools.live", "install.path")
@@ -27,12 +29,16 @@ class Commands:
     overrides: list[str]
     """Those that the workbench was started with, and that its commands should have too."""
     config_dir: Path | None
+    installs: tuple[str, Ledger] | None = None
+    """For a world's own agent, the world's name and the record of what is installed for it."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
         implied = f"config={quoted(str(Path(NAME).absolute()))}"
         overrides = [each for each in _drop(settings.overrides, _NEVER) if each != implied]
-        return cls(overrides, settings.config_dir)
+        ledger = Ledger(Place.at(settings.install.path).folder)
+        installs = None if settings.agent.path else (settings.world.name, ledger)
+        return cls(overrides, settings.config_dir, installs)
 
     @property
     def flags(self) -> list[str]:
@@ -54,8 +60,16 @@ class Commands:
         return [*self.flags, *own, *_keep_read(kept, own)]
 
     def _build(self, own: list[str], misfits: Iterable[str]) -> list[str]:
-        kept = _drop(self.overrides, {*keys_of(own), *misfits})
+        kept = _drop(self._add_installed(self.overrides), {*keys_of(own), *misfits})
         return [*self.flags, *_keep_read(kept, own), *own]
+
+    def _add_installed(self, overrides: list[str]) -> list[str]:
+        """A world's agent has no code for an install to edit, and so is given the winner."""
+        if self.installs:
+            world, ledger = self.installs
+            if any(each.app == world for each in ledger.active_installs().values()):
+                return [*_drop(overrides, ["instruction"]), "instruction=installed"]
+        return overrides
 
 
 def spell(key: str, value: str | Path | list[str]) -> str:

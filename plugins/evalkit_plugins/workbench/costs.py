@@ -1,19 +1,34 @@
 """Amounts of money as a person reads them."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from evalkit._util.phrases import counted, listed, money
 from evalkit.core.usage import Usage
+from evalkit.dry_run.plan import Plan
 from evalkit.store.history import History
 
 
 def spell_amount(amount: float, config: Mapping[str, Any]) -> str:
     """List prices are in US dollars. Only the user knows the currency of prices that they gave."""
     figure = f"{amount:,.2f}" if amount >= 0.1 or not amount else money(amount)
+    return f"{figure} in your prices' currency" if has_own_prices(config) else f"US${figure}"
+
+
+def has_own_prices(config: Mapping[str, Any]) -> bool:
     groups = (each for each in config.values() if isinstance(each, Mapping))
-    own = config.get("prices") or any(e.get("price_in") or e.get("price_out") for e in groups)
-    return f"{figure} in your prices' currency" if own else f"US${figure}"
+    given = (each.get(key) for each in groups for key in ("price_in", "price_out"))
+    return bool(config.get("prices") or any(given))
+
+
+def estimate_likely(plan: Plan) -> float | None:
+    """The cost if every attempt is made. Its range is a product of factors, hence the root."""
+    if not plan.cost:
+        return None
+    low, high = plan.cost
+    low *= (plan.attempts or 1) / (plan.fewest_attempts or 1)
+    return min(high, math.sqrt(low * high) or high / 2)
 
 
 def describe_spent(history: History) -> str:

@@ -14,6 +14,7 @@ from evalkit.reports.console import shortest
 from evalkit.reports.html import markup
 from evalkit_plugins.workbench.costs import describe_spent
 from evalkit_plugins.workbench.guard import get_root
+from evalkit_plugins.workbench.wording import reword
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _STATIC = Path(__file__).parent / "static"
@@ -55,6 +56,6 @@ def respond(template: str, **values: object) -> HTMLResponse:
 def _make_environment() -> Environment:
     jinja = markup.environment().overlay(loader=FileSystemLoader([_TEMPLATES, markup.TEMPLATES]))
     jinja.filters = jinja.filters | {"counted": counted, "digest": digest, "shortest": shortest}
-    jinja.filters["spent"] = describe_spent
+    jinja.filters |= {"spent": describe_spent, "reword": reword}
     jinja.globals = jinja.globals | {"root": get_root}
     return jinja

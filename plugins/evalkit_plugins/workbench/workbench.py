@@ -19,7 +19,6 @@ from evalkit_plugins.workbench.jobs import Job, Jobs
 from evalkit_plugins.workbench.progress import Progress
 from evalkit_plugins.workbench.project import Project
 from evalkit_plugins.workbench.rubric import ProjectRubric
-from evalkit_plugins.workbench.saved_cases import SavedCases
 from evalkit_plugins.workbench.unsealed import UnsealedRun, read_unsealed
 
 
@@ -63,10 +62,6 @@ class Workbench:
     @property
     def draft(self) -> Draft:
         return Draft(self._folder / "draft", self.project)
-
-    @property
-    def saved_cases(self) -> SavedCases:
-        return SavedCases(self._folder / "saved.evalset.json", self.project)
 
     @property
     def rubric(self) -> ProjectRubric:

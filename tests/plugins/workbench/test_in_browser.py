@@ -119,7 +119,7 @@ def test_all_five_on_the_dinner_world_with_no_key(evalkit, serve, browse):
     press(search, "See the cost")
     see(page, "Model calls")
     press(page, "Start")
-    see(page, "The gate's decision")
+    see(page, "Decision:")
     see(page, "Candidate 1")
     assert "rating (audit)" in page.locator(".legend").inner_text()
 
@@ -191,11 +191,11 @@ def test_all_five_on_the_support_example_over_geminis_wire(evalkit, server, supp
     press(page, "Resume")
     press(page, "Install")
     see(page, "Installed.")
-    installed = evalkit.folder / "instructions/support.txt"
-    assert MEND in installed.read_text()
+    installed, word = evalkit.folder / "support/agent.py", MEND.split()[-1]
+    assert word in installed.read_text()
     press(page, "Roll back")
-    see(page, "Rolled back the install")
-    assert MEND not in installed.read_text()
+    see(page, "Rolled back.")
+    assert word not in installed.read_text()
 
     review_three(page)
     compare_live_and_draft(page)

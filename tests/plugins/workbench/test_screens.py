@@ -106,7 +106,7 @@ def test_improve_shows_the_cost_first_and_installs_only_what_ships(start, suppor
     write_draft(client, "Answer briefly.")
     assert "see the cost again" in client.post(f"{plan.url.path}/start").text
     held = act(client, act(client, "/improve").url.path + "/start")
-    assert "Only an instruction that the gate says to ship" in words(held)
+    assert "Only a text that the gate says to ship" in words(held)
     [run] = evalkit.folder.glob("runs/*-gate-*")
     act(client, f"/runs/{run.name}/install")
     assert "Not installed" in words(client.get(held.url)) and not installed.exists()
@@ -116,9 +116,9 @@ def test_improve_shows_the_cost_first_and_installs_only_what_ships(start, suppor
     assert client.post(f"{plan.url.path}/start").status_code == 409
     assert "Candidate 1" in words(shipped)
     assert any("Keep it short." in json.dumps(request.body) for request in server.requests)
-    act(client, find(shipped, 'data-post="(/runs/.*?/install)"'))
+    act(client, find(shipped, 'data-post="(/runs/[^"]*/install)"'))
     assert MEND in installed.read_text()
-    act(client, find(client.get(shipped.url), 'data-post="(/runs/.*?/rollback)"'))
+    act(client, find(client.get(shipped.url), 'data-post="(/runs/[^"]*/rollback)"'))
     assert MEND not in installed.read_text()
 
 

@@ -39,7 +39,7 @@ def test_no_page_shows_a_sealed_case(start, support, evalkit, server):
     assert [case.id for case in sealed if case.turns[0].user in everything] == []
     assert not re.search(rf"\b{sealed[-1].id}\b", everything)
     assert f"Left out here: {len(sealed)} sealed" in words(pages[f"/runs/{whole.name}/report.html"])
-    assert "The gate's decision" in words(pages[f"/runs/{gate.name}/report.html"])
+    assert "Decision:" in words(pages[f"/runs/{gate.name}/report.html"])
     assert client.get(f"/compare?run={gate.name}&run={only_test.name}").status_code == 400
 
     unknown, hidden = (client.post("/try", json={"case": each}) for each in ("?", sealed[0].id))

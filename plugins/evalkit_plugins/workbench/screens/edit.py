@@ -63,6 +63,7 @@ def show(workbench: CurrentWorkbench) -> HTMLResponse:
         texts=texts,
         diff=_render_diff(project.live, texts),
         choices=_count_cases(workbench),
+        chosen=_find_choice(sides),
         sides=sides,
         summarise=summarise,
         comparison=comparison,
@@ -86,7 +87,7 @@ def examine(workbench: CurrentWorkbench, choice: ExamChoice) -> Next:
         if not draft.is_changed():
             _examine_live(workbench, choice.cases, job, again=True)
         else:
-            own = ["name=draft", draft.hand_to(job), *_select(workbench, choice.cases, job)]
+            own = ["name=draft", draft.hand_to(job), *_select(workbench, choice.cases)]
             baseline = _examine_live(workbench, choice.cases, job, again=choice.again)
             job.start(workbench.commands.build_plain("task=run", *own), after=baseline.id)
     return Next(address="/edit#live")
@@ -94,13 +95,12 @@ def examine(workbench: CurrentWorkbench, choice: ExamChoice) -> Next:
 
 def _examine_live(workbench: Workbench, cases: str, exam: NewJob, *, again: bool) -> Job:
     """Or finds the job that already has, on the project as it is now."""
-    saved = list(workbench.saved_cases.read()) if cases == "train" else []
-    inputs = digest([workbench.stamp_inputs(), cases, saved])
+    inputs = digest([workbench.stamp_inputs(), cases])
     for earlier in () if again else workbench.jobs.list_all("baseline"):
         if earlier.record.inputs == inputs and _still_holds(workbench.follow_job(earlier)):
             return earlier
     job = exam.add_partner("baseline")
-    own = ["task=run", f"name={LIVE}", *_select(workbench, cases, job)]
+    own = ["task=run", f"name={LIVE}", *_select(workbench, cases)]
     return job.start(workbench.commands.build_plain(*own), inputs=inputs)
 
 
@@ -121,13 +121,20 @@ def _follow_exams(workbench: Workbench) -> dict[str, Progress]:
     return {side: workbench.follow_job(job) for side, job in sides.items() if job}
 
 
+def _find_choice(sides: dict[str, Progress]) -> str | None:
+    """The cases of the exam that is shown."""
+    arguments = [each for side in sides.values() if side.job for each in side.job.record.arguments]
+    splits = (split for split in ("train", "val") if f"split={split}" in arguments)
+    return next(splits, _UNSPLIT if sides else None)
+
+
 def _count_cases(workbench: Workbench) -> dict[str, int]:
     cases = workbench.project.cases
     counts: dict[str, int] = {split: len(each) for split, each in cases.splits.items()}
     return counts or ({_UNSPLIT: len(cases.unsealed)} if cases.unsealed else {})
 
 
-def _select(workbench: Workbench, cases: str, job: NewJob) -> list[str]:
+def _select(workbench: Workbench, cases: str) -> list[str]:
     """Never a sealed case: a draft that was tuned on one would flatter itself at the gate."""
     project = workbench.project
     chosen = {
@@ -137,7 +144,7 @@ def _select(workbench: Workbench, cases: str, job: NewJob) -> list[str]:
         chosen["cases"] = spell("cases", list(project.cases.unsealed))
     else:
         chosen["split"] = "split=train" if cases == "train" else "split=val"
-    return [*chosen.values(), *(workbench.saved_cases.hand_to(job) if cases == "train" else [])]
+    return list(chosen.values())
 
 
 def _render_diff(live: Instructions, texts: Instructions) -> Markup:

@@ -1,16 +1,21 @@
 """Improve: see what a loop or a gate would cost, start it, and watch it."""
 
-from typing import Annotated
+import math
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Literal
 
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
-from pydantic import Field
+from pydantic import Field, ValidationError, model_validator
 
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
+from evalkit.core.text_ids import TextId
 from evalkit.dry_run import display as plan_wording
 from evalkit.dry_run.plan import Plan
 from evalkit.parts.registry import installed
+from evalkit_plugins.workbench import costs
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.guard import Conflict
 from evalkit_plugins.workbench.jobs import Job, NewJob
@@ -22,6 +27,9 @@ from evalkit_plugins.workbench.workbench import CurrentWorkbench, Workbench
 router = APIRouter(prefix="/improve")
 
 _DRY_RUN = "dry_run=true"
+_METHOD, _TEXT = "method.json", "text:"
+_HEADROOM = 3
+"""The spending limit that is suggested, as a multiple of the likely cost."""
 
 
 class Method(Form):
@@ -29,17 +37,38 @@ class Method(Form):
     """Empty for the draft, which goes straight to the gate."""
     budget: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
     advice: Text = ""
+    rewrite: Literal["usual", "auto", "chosen"] = "usual"
+    texts: tuple[str, ...] = ()
+    """Those that are chosen."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_ticks(cls, body: object) -> object:
+        if not isinstance(body, dict):
+            return body
+        ticked = [key.removeprefix(_TEXT) for key, on in body.items() if _TEXT in key and on]
+        return {"texts": ticked} | {key: each for key, each in body.items() if _TEXT not in key}
+
+
+class Start(Form):
+    limit: Annotated[float, Field(ge=1e-6, le=1_000_000)] | Literal[""] = ""
+    """The most to spend."""
 
 
 @router.get("")
 def show_choices(workbench: CurrentWorkbench) -> HTMLResponse:
     project, latest = workbench.project, workbench.jobs.find_latest("improve")
+    loops = _list_loops(project)
     return respond(
         "improve.html",
         project=project,
-        loops=_list_loops(project),
+        loops=loops,
+        earlier={name: _recall(workbench, name) for name in loops},
+        texts=_list_texts(project),
+        usual=_describe_usual(project),
         has_draft=workbench.draft.is_changed(),
         latest=latest,
+        running=bool(latest and workbench.follow_job(latest).running),
     )
 
 
@@ -48,6 +77,7 @@ def plan(workbench: CurrentWorkbench, method: Method) -> Next:
     with workbench.jobs.prepare("plan") as job:
         own = _choose_loop(workbench, method, job) if method.loop else _choose_gate(workbench, job)
         arguments = workbench.commands.build_gated(*own, _DRY_RUN)
+        job.write(_METHOD, method.model_dump_json())
         return Next(address=f"/improve/{job.start(arguments, inputs=_stamp(workbench)).id}")
 
 
@@ -61,18 +91,27 @@ def show(workbench: CurrentWorkbench, job_id: str) -> Response:
         return RedirectResponse(f"/improve/{started.id}")
     running = job.is_running()
     report = None if running else job.read_report()
+    plan = Plan.model_validate(report["plan"]) if report else None
+    likely = costs.estimate_likely(plan) if plan and not plan.simulated else None
+    settings = workbench.project.settings
+    config = settings.model_dump(mode="json")
     return respond(
         "plan.html",
         project=workbench.project,
         job=job,
         running=running,
-        plan=report and Plan.model_validate(report["plan"]),
+        plan=plan,
+        likely=likely,
+        limit=settings.limits.cost or (likely and math.ceil(100 * _HEADROOM * likely) / 100),
+        amount=partial(costs.spell_amount, config=config),
+        in_dollars=not costs.has_own_prices(config),
+        busy=workbench.jobs.describe_paid(),
         wording=plan_wording,
     )
 
 
 @router.post("/{job_id}/start")
-def start(workbench: CurrentWorkbench, job_id: str) -> Next:
+def start(workbench: CurrentWorkbench, job_id: str, choice: Start | None = None) -> Next:
     """Only from a plan, so that nothing starts whose cost has not been shown."""
     planned = workbench.jobs.get(job_id, "plan")
     with workbench.jobs.prepare("improve") as job:
@@ -86,6 +125,10 @@ def start(workbench: CurrentWorkbench, job_id: str) -> Next:
                 "Go back to Improve, and see the cost again."
             )
         arguments = [each for each in planned.record.arguments if each != _DRY_RUN]
+        if choice and choice.limit:  # a project's own cap can only be lowered
+            limit = min(choice.limit, workbench.project.settings.limits.cost or math.inf)
+            arguments = [each for each in arguments if not each.startswith("limits.cost=")]
+            arguments.append(f"limits.cost={limit:f}")
         return Next(address=f"/improve/{job.start(arguments, after=planned.id).id}")
 
 
@@ -105,9 +148,47 @@ def _choose_loop(workbench: Workbench, method: Method, job: NewJob) -> list[str]
     own = ["task=run", *([] if project.loop else [f"loop={method.loop}"])]
     if method.budget and loops[method.loop]:
         own.append(f"loop.budget={method.budget}")
+    own += _choose_texts(project, method)
     if method.advice.strip():
         own.append(spell("loop.advice", job.write("advice.txt", method.advice)))
-    return own + workbench.saved_cases.hand_to(job)
+    return own
+
+
+def _list_texts(project: Project) -> list[str]:
+    """Those that a model is sent. The root's description is shown to no other agent."""
+    root = TextId(project.version.agent, "description").name
+    others = (name for name in project.own if not TextId.parse(name).kind.endswith("instruction"))
+    names = dict.fromkeys([*project.live, *others])
+    return [name for name in names if name != root and TextId.parse(name).is_file_name]
+
+
+def _describe_usual(project: Project) -> str:
+    """What a loop rewrites unless it is told otherwise. Empty if that would be nothing."""
+    if project.loop and (project.loop.options.agents or project.loop.options.tools):
+        return "What the project names"
+    root = project.version.agent
+    has_text = any(TextId.parse(name).agent == root for name in project.live)
+    return f"The instruction of {root}" if has_text else ""
+
+
+def _choose_texts(project: Project, method: Method) -> list[str]:
+    if method.rewrite != "chosen":
+        return ["loop.agents=auto"] if method.rewrite == "auto" else []
+    if not method.texts or not set(method.texts) <= set(_list_texts(project)):
+        raise BadInput("Under “What may be rewritten”, tick one or more of the texts.")
+    tools = [name for name in method.texts if TextId.parse(name).tool]
+    agents = [name for name in method.texts if name not in tools]
+    return [spell("loop.agents", agents), spell("loop.tools", tools)]
+
+
+def _recall(workbench: Workbench, loop: str) -> Method:
+    """What was last asked of this loop, so that going back from its cost loses nothing."""
+    for job in workbench.jobs.list_all("plan"):
+        with suppress(OSError, ValidationError):
+            method = Method.model_validate_json((job.path / _METHOD).read_bytes())
+            if method.loop == loop:
+                return method
+    return Method()
 
 
 def _choose_gate(workbench: Workbench, job: NewJob) -> list[str]:

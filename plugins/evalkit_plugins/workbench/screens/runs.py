@@ -1,7 +1,6 @@
 """Runs: open and compare them, and stop, resume, install or roll back one."""
 
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlencode
 
@@ -10,24 +9,33 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
 from evalkit._util.errors import BadInput
+from evalkit.gate.finding import TONES
 from evalkit.gate.record import Decision
 from evalkit.gate.section import GateSection
 from evalkit.loop.section import LoopSection
 from evalkit.reports.html.page import page
-from evalkit.store.install_path import Place
-from evalkit.store.ledger import Ledger
+from evalkit.reports.sections import list_warnings
 from evalkit.store.result import RunResult
 from evalkit.store.run_ref import RunRef
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.comparing import render_comparison
+from evalkit_plugins.workbench.guard import Conflict
+from evalkit_plugins.workbench.installing import Installation
 from evalkit_plugins.workbench.jobs import spell_command
-from evalkit_plugins.workbench.pages import Next, render, respond
+from evalkit_plugins.workbench.pages import Form, Next, render, respond
 from evalkit_plugins.workbench.progress import Progress
 from evalkit_plugins.workbench.screens.edit import LIVE
 from evalkit_plugins.workbench.unsealed import UnsealedRun
 from evalkit_plugins.workbench.workbench import CurrentWorkbench, Workbench
 
 router = APIRouter()
+
+
+class Consent(Form):
+    edit: str = ""
+    """For an install, the id of the edit of the agent's files that the page showed."""
+    keep_edited: bool = False
+    """For a rollback, to pass over a file whose installed lines were edited since."""
 
 
 @router.get("/runs/{name}/report.html")  # as in the folders, so that links between reports work
@@ -86,11 +94,20 @@ def stop(workbench: CurrentWorkbench, job_id: str) -> Next:
 
 @router.post("/runs/{name}/{action}")
 def act(
-    workbench: CurrentWorkbench, name: str, action: Literal["resume", "install", "rollback"]
+    workbench: CurrentWorkbench,
+    name: str,
+    action: Literal["resume", "install", "rollback"],
+    consent: Consent | None = None,
 ) -> Next:
     """Whether the run may be resumed, installed or rolled back is for the command to say."""
     path = workbench.find_folder(name).path
     own = [spell("resume", path)] if action == "resume" else [f"task={action}", spell("run", path)]
+    if action == "install" and consent and consent.edit:
+        if consent.edit != Installation.of(workbench, workbench.open_run(name)).edit_id:
+            raise Conflict("The agent's files have changed since this was shown. Reload the page.")
+        own.append("install.edit=true")
+    if action == "rollback" and consent and consent.keep_edited:
+        own.append("install.force=true")
     with workbench.jobs.prepare(action) as job:
         job.start(workbench.commands.build_on_run(*own), run=name)
     return Next()
@@ -101,13 +118,13 @@ def describe_run(workbench: Workbench, progress: Progress) -> dict[str, object]:
     values = {"project": workbench.project, "progress": progress, "body": Markup()}
     if not (run := progress.run):
         return values
-    changes = workbench.jobs.list_all("install", "rollback")
     shown = GateSection(run.history).render_decision(), LoopSection(run.history).render(None)
     return values | {
         "body": Markup().join(shown),
-        "decision": None if progress.running else Decision.of(run.history),
-        "installed": run.is_gated and _is_installed(workbench, run),
-        "change": next((job for job in changes if job.record.run == run.name), None),
+        "warnings": list_warnings(run.history) if run.is_gated else [],
+        "decision": Decision.of(run.history),
+        "tones": TONES,
+        "installation": None if progress.running else Installation.of(workbench, run),
         "ref": RunRef.read(run.folder),
     }
 
@@ -115,11 +132,3 @@ def describe_run(workbench: Workbench, progress: Progress) -> dict[str, object]:
 def _rank_as_baseline(run: UnsealedRun) -> tuple[bool, datetime]:
     """The older comes first, but Edit starts its two exams together."""
     return run.history.manifest.name != LIVE, run.history.manifest.created
-
-
-def _is_installed(workbench: Workbench, run: UnsealedRun) -> bool:
-    manifest = run.history.manifest
-    stored = manifest.config.get("install", {}).get("path")
-    paths = {stored and Path(stored), workbench.project.settings.install.path}
-    ledgers = (Ledger(Place.at(path).folder) for path in paths)
-    return any(e.run_id == manifest.id for each in ledgers for e in each.active_installs().values())
