@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 from support.programs import need
 
+PATIENCE = 180_000
+
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _FLAGS = [
     "--disable-gpu",
@@ -66,3 +68,23 @@ def visit(browser, url, *, width=1280, height=900, **options):
         yield seen
     finally:
         context.close()
+
+
+def enter(browse, link):
+    seen = browse(link)
+    seen.page.context.set_default_timeout(PATIENCE)
+    go(seen.page, "Try")
+    return seen, seen.page
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def see(page, text):
+    page.get_by_text(text).locator("visible=true").first.wait_for()
+
+
+def go(page, screen):
+    page.get_by_role("navigation").get_by_role("link", name=screen).click()
+    page.wait_for_load_state()

@@ -6,7 +6,7 @@ from typing import Self
 from urllib.parse import quote
 
 from evalkit._util.digest import digest
-from evalkit.core.verdict import Attempt
+from evalkit.core.verdict import Attempt, Status
 from evalkit_plugins.workbench.guard import NotFound
 from evalkit_plugins.workbench.labels import Label, Labels
 from evalkit_plugins.workbench.unsealed import UnsealedRun
@@ -37,9 +37,12 @@ class ReviewQueue:
                 return place
         raise NotFound("This run has no such answer to review.")
 
-    def find_unlabelled(self, after: int) -> int | None:
-        places = (*range(after, len(self.answers)), *range(after))
-        return next((n + 1 for n in places if not self.labels.get(self.answers[n]).label), None)
+    def find_unlabelled(self, after: int, status: Status | None = None) -> int | None:
+        for n in (*range(after, len(self.answers)), *range(after)):
+            answer = self.answers[n]
+            if status in (None, answer.status) and not self.labels.get(answer).label:
+                return n + 1
+        return None
 
     def list_reviewed(self) -> Iterator[tuple[int, Attempt, Label]]:
         """Each answer that has a mark or a note, with its place."""

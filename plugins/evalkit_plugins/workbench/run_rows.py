@@ -16,9 +16,16 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.records import Manifest
 from evalkit.store.result import RunResult, measure_results
 from evalkit.tasks.calibrate.teaching_display import FINDINGS
+from evalkit_plugins.workbench.costs import spell_amount
 from evalkit_plugins.workbench.unsealed import is_gated
 
 _TONES = {"ship": "passed", "better": "passed", "reject": "failed", "worse": "failed"}
+_FOUND = {
+    "better": "better",
+    "worse": "worse",
+    "same": "no difference that matters",
+    "too_few": "too few cases to tell",
+}
 
 
 class _Report(BaseModel):
@@ -67,8 +74,9 @@ class RunRow:
         return sum(n for status, n in self._report.counts.items() if status != "skipped")
 
     @property
-    def cost(self) -> float | None:
-        return self._report.model.get("cost")
+    def cost(self) -> str:
+        amount = self._report.model.get("cost")
+        return spell_amount(amount, self.manifest.config) if amount else ""
 
     @property
     def state(self) -> Literal["finished", "running", "stopped", "errors"]:
@@ -92,7 +100,8 @@ class RunRow:
             case "errors":
                 return "error", "ended with errors"
         if report.gate:
-            return _TONES.get(report.gate["decision"], "hold"), report.gate["decision"]
+            decision, finding = report.gate["decision"], _FOUND.get(report.gate.get("finding", ""))
+            return _TONES.get(decision, "hold"), f"{finding}: {decision}" if finding else decision
         if report.teaching:
             finding = report.teaching["finding"]
             return _TONES.get(finding, "hold"), f"new rubric: {FINDINGS[finding]}"
@@ -106,6 +115,7 @@ class RunRow:
         """Whether each word of the query is somewhere in the row."""
         manifest = self.manifest
         shown = [manifest.name, manifest.job or "", self.subject, self.when]
+        shown += ["simulated"] if manifest.simulated else []
         text = " ".join([*shown, self.describe_result()[1]]).casefold()
         return all(word in text for word in query.casefold().split())
 
@@ -129,7 +139,8 @@ def _read(path: Path, version: tuple[int, int]) -> RunRow:
         words.append(counted(len(result.outcomes), "case"))
     if (repeats := config.get("repeats", 1)) > 1:
         words.append(f"{repeats} times each")
-    words += dict.fromkeys(each.name for each in folder.manifest.models if each.role == "agent")
+    real = (each for each in folder.manifest.models if not each.simulated)
+    words += dict.fromkeys(each.name for each in real if each.role == "agent")
     is_exam = bool(result and report.counts) and split != "test" and not is_gated(folder)
     return RunRow(folder, False, ", ".join(words), is_exam, report)
 

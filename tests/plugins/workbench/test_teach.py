@@ -101,6 +101,8 @@ def test_what_is_not_better_or_not_finished_is_not_offered(taught, server):
 def test_a_project_with_no_rubric_gets_a_first_one_and_teaches_it(taught, evalkit, server):
     room, client, address = taught("")
     page = client.get(address)
+    listed = client.get(find(page, '<a href="([^"]*)">See which'))
+    assert "wrong , but assertions passed it" in words(listed) and "/cases?open=c" in listed.text
     assert "No judge has a rubric" in words(page) and client.post(address).status_code == 400
 
     assert submit(client, page, "/rubric", text="It is polite.").status_code == 200

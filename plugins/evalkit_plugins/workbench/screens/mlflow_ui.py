@@ -29,7 +29,7 @@ def show(
         project=workbench.project,
         address=f"{LOCAL_UI}:{ref.ui_port}/#{at}" if _ask_port(ref) == "ours" else None,
         starting=running,
-        problem=job.read_errors() if job and not running else "",
+        problem=job.read_errors() if job and not (running or job.was_stopped()) else "",
     )
 
 
