@@ -12,6 +12,7 @@ from evalkit._util.options import validated
 from evalkit._util.yaml_loader import as_data
 from evalkit.core.assertions import Assertions
 from evalkit.core.case import Match
+from evalkit.core.probe import Probe
 from evalkit.core.stubs import read_stubs
 from evalkit.evalsets import vocabulary
 from evalkit.evalsets.cells import Cell, is_blank, to_changes, to_data, to_list, to_number, to_text
@@ -164,6 +165,7 @@ def read_extras(cells: Iterable[Cell]) -> dict[str, Any]:
         "assertions": validated(Assertions, asserted) if asserted else None,
         "tools": values.get("stubs"),
         "confirm": values.get("confirm"),
+        "probe": values.get("probe"),
         "match": values.get("match"),
         "final_state": values.get("final_state"),
         "facts": facts,
@@ -201,11 +203,11 @@ def read_cell(cell: Cell) -> object:
             return to_list(cell.value if isinstance(cell.value, list) else _lines(cell.value))
         case "equals":
             return to_text(cell.value)
-        case "stubs":
+        case "stubs" | "probe":
             written = (
                 cell.value if isinstance(cell.value, dict) else to_data(cell.value, "the cell")
             )
-            return read_stubs(written)
+            return read_stubs(written) if cell.role == "stubs" else validated(Probe, written)
         case "changes":
             is_word = isinstance(cell.value, str) and "{" not in cell.value  # such as "none"
             return to_changes(cell.value if is_word else to_data(cell.value, "the cell"))

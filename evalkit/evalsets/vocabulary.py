@@ -18,6 +18,7 @@ _TOOLS = "(tool|call|toolcall|function)s?"
 _ROLES = {
     **{name: name.replace("_", "") for name in (*Assertions.model_fields, "confirm", "stubs")},
     "persona": "(user)?persona",
+    "probe": "savedprobe",
     "changes": "(expected)?(state)?changes",
     "contains": (
         f"{_SUBJECT}({_MUST}{_SAY}|mentions|i?contains|includes)(all(of)?)?({_TEXTS})?"
@@ -44,7 +45,7 @@ _ROLES = {
     "tags": "tags?|category|categories",
 }
 
-CHECKED = frozenset(_ROLES) - {"tags", "confirm", "stubs", "persona"}
+CHECKED = frozenset(_ROLES) - {"tags", "confirm", "stubs", "persona", "probe"}
 """The roles whose loss would let a wrong agent pass."""
 
 _OF_CALLS = re.compile(

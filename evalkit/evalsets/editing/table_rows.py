@@ -15,7 +15,12 @@ from evalkit.evalsets.editing.layouts import Entry
 LISTS = ("tags", "contains", "not_contains", "regex", "forbidden", "rubrics")
 """The roles that several columns may share."""
 
-_HEADINGS = {"contains": "must mention", "not_contains": "must not mention", "rubrics": "rubric"}
+_HEADINGS = {
+    "contains": "must mention",
+    "not_contains": "must not mention",
+    "rubrics": "rubric",
+    "probe": "saved_probe",
+}
 _FACT = "fact:"
 
 
@@ -36,6 +41,7 @@ def list_roles(case: Case) -> dict[str, Any]:
         "initial_state": case.state,
         "final_state": case.final_state,
         "stubs": write_stubs(case.tools),
+        "probe": case.probe and case.probe.model_dump(exclude_defaults=True),
     }
     # These say something even when empty.
     emptiable = {

@@ -6,10 +6,10 @@ from typing import Self
 
 from evalkit._util.digest import digest
 from evalkit.core.blame import Blame, find_blame
-from evalkit.core.transcript import MISSING_STUB
 from evalkit.core.verdict import Attempt
 from evalkit.stats.figures import error_causes
 from evalkit.store.history import History
+from evalkit_plugins.workbench.curating.stubs import find_missing
 
 MOST_ERRORS = 10
 """Of those with a group of their own. Some messages differ on every attempt."""
@@ -81,10 +81,8 @@ class Findings:
 
 
 def _name_error(attempt: Attempt) -> Group:
-    crash = attempt.transcript.crash
-    if crash and crash.type == MISSING_STUB:
-        tool = crash.site.removeprefix("tool ")
-        return Group(f"No stub answers a call of {tool}", unstubbed=tool)
+    if missing := find_missing(attempt.transcript):
+        return Group(f"No stub answers a call of {missing[0]}", unstubbed=missing[0])
     return Group(next(iter(error_causes([attempt])), "A judge gave no verdict"))
 
 

@@ -1,6 +1,7 @@
 """The Exam screen: what it finds, the control beside each finding, and what it keeps sealed."""
 
 import html
+import json
 import re
 from pathlib import Path
 
@@ -90,6 +91,7 @@ def test_each_finding_has_its_mend(team):
         "/cases/stub?tool=find",
     }
     assert mends <= links(page)
+    assert "when=%7B%22order%22%3A+%22B%22%7D" in find(page, r"(\S*)>Add a stub for this call")
     assert "<b>Friday" not in page.text
     assert "parcel" in words(team.get(find(page, r'href="(\S*)">Read those that passed')))
 
@@ -116,6 +118,15 @@ def test_a_result_of_another_version_is_old(evalkit, team, file, old, new, named
 
     assert f"This result is old. Changed since: {named}" in said and "cases pass " not in said
     assert team.post("/exam/examine/start", json={}).status_code == 409
+
+
+def test_an_exam_that_was_cut_short_gives_no_pass_count(evalkit, team):
+    (evalkit.folder / "evalkit.yaml").write_text(PROJECT + "concurrency: 1\nlimits: {calls: 7}")
+
+    said = words(run(team, "examine"))
+
+    assert "Only part of the exam: 2 of 4 cases got a verdict" in said and "Resume" in said
+    assert "cases pass " not in said and "No case called" not in said
 
 
 def test_tools_that_nothing_answers_are_offered_stubs_in_place_of_the_exam(evalkit, team):
@@ -155,3 +166,35 @@ def test_no_check_touches_a_sealed_case(evalkit, server, start, monkeypatch):
     assert sealed and not [each.id for each in sealed if each.opening in seen]
     report = client.workbench.jobs.find_latest("verify").read_report()
     assert report["exam"]["cases"] == 10 - len(sealed)
+
+
+def test_a_broken_probe_is_kept_in_the_table_and_fails_the_next_exam(evalkit, support, start):
+    with (evalkit.folder / "evalkit.yaml").open("a") as project:
+        project.write("probe: {kinds: [tool_error], per_case: 1}\n")
+    table = evalkit.folder / "support/evals/support.csv"
+    table.write_text("id,question,must mention,tags\nwhere,Where is A2?,Friday,split:train\n")
+    client = start()
+    assert "1 of 1 case passes" in words(run(client, "examine"))
+    page = run(client, "probe")
+    assert "When a tool fails: 0 of 1 case held" in words(page)
+
+    page = act(client, find(page, r'data-post="(\S*/keep)"'))
+
+    assert "It is a case now" in words(page) and "saved_probe" in table.read_text()
+    assert "1 of 2 cases passes" in words(run(client, "examine"))
+
+
+def test_drafts_are_aimed_at_the_gaps_and_wait_under_cases(team, server):
+    run(team, "examine")
+    asked = iter(("Pay back my kettle", "Return the money for a lamp"))
+    calls = [{"name": "refund", "args": {"order": "A"}}]
+
+    def draft(request):
+        user = next(asked, "") if "must call refund" in request.text else ""
+        return json.dumps({"user": user, "calls": calls, "should": "It refunds."})
+
+    server.brain = draft
+    page = run(team, "generate")
+
+    assert "A model drafted 2 cases. It cost US$" in words(page)
+    assert "Pay back my kettle" in words(team.get(find(page, r'href="(\S*)">Accept or reject')))

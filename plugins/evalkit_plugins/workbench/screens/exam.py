@@ -12,14 +12,16 @@ from evalkit.reports.coverage import tabulate_coverage
 from evalkit.reports.html.attempt import AttemptView
 from evalkit.reports.html.cases import PAGE, write_gist, write_title
 from evalkit.reports.html.markup import link_case, load_macros
-from evalkit.runner.tool_guard import list_unanswered
 from evalkit.store.run_ref import RunRef
 from evalkit.tasks.probe import display as probe_wording
 from evalkit.tasks.probe.record import Probes
 from evalkit.tasks.probe.saving import name_probe
 from evalkit.tasks.verify.weak import NEEDS_MODEL
 from evalkit_plugins.workbench.checks import DRAFTS, Checks, Name
-from evalkit_plugins.workbench.costs import spell_amount
+from evalkit_plugins.workbench.costs import estimate_likely, spell_amount
+from evalkit_plugins.workbench.curating import actions, stubs
+from evalkit_plugins.workbench.curating.change import changing
+from evalkit_plugins.workbench.curating.listing import get_listing
 from evalkit_plugins.workbench.findings import Findings
 from evalkit_plugins.workbench.guard import NotFound
 from evalkit_plugins.workbench.pages import Next, respond
@@ -31,10 +33,12 @@ router = APIRouter(prefix="/exam")
 _WORDING = {
     "row": load_macros("case.html").row,
     "link_case": link_case,
+    "find_missing": stubs.find_missing,
     "name_probe": name_probe,
     "write_gist": write_gist,
     "write_title": write_title,
     "spell_amount": spell_amount,
+    "estimate_likely": estimate_likely,
     "describe_unchecked": describe_unchecked,
     "tabulate_coverage": tabulate_coverage,
     "plan_wording": plan_wording,
@@ -47,15 +51,15 @@ _WORDING = {
 @router.get("")
 def show(workbench: CurrentWorkbench) -> HTMLResponse:
     checks = Checks(workbench)
-    project, tools, results = checks.project, checks.project.tools, checks.results
+    project, results = checks.project, checks.results
     run, probed = (each.run if each else None for each in (results["examine"], results["probe"]))
-    unanswered = list_unanswered(project.inventory, tools, checks.cases)
     return respond(
         "exam.html",
         project=project,
         agents=sorted(Team(project.own).agents),
         cases=checks.cases,
-        unanswered=unanswered if tools.live is None else [],
+        unanswered=stubs.list_unanswered(project) if project.tools.live is None else [],
+        listing=probed and get_listing(project.world),
         results=results,
         estimates={name: checks.find_estimate(name) for name in results},
         run=run,
@@ -100,6 +104,18 @@ def estimate(workbench: CurrentWorkbench, name: Name) -> Next:
 def start(workbench: CurrentWorkbench, name: Name) -> Next:
     Checks(workbench).start(name)
     return Next()
+
+
+@router.post("/probes/{exam}/keep")
+def keep_probe(workbench: CurrentWorkbench, exam: str) -> Next:
+    result = Checks(workbench).results["probe"]
+    history = result.run.history if result and result.run else None
+    attempts = history.attempts(history.exams.get(exam)) if history else []
+    if not (attempts and attempts[0].case.probe):
+        raise NotFound("The latest probes do not have that one. Reload the page.")
+    with changing(workbench) as change:
+        actions.add(change, [name_probe(attempts[0].case)])
+    return Next(address=f"/exam#{link_case(exam, kind='probe')}")
 
 
 def _make_view(run: UnsealedRun) -> AttemptView:
