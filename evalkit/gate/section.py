@@ -57,7 +57,7 @@ class GateSection(BundledSection):
 
     def explain_failure(self) -> Failure | None:
         gate = self.decision
-        return Failure("the gate ships", gate.headline, gate.reasons) if gate else None
+        return Failure("the gate ships", gate.decision, gate.reasons) if gate else None
 
     def list_metrics(self) -> dict[str, float | None]:
         if not (decision := self.decision):

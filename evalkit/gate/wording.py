@@ -11,7 +11,7 @@ from evalkit.stats.paired import Difference, MetricChange
 MOST_NAMED = 8
 
 MEANINGS = {
-    "ship": "The change is fit to install.",
+    "ship": "The change can go ahead.",
     "hold": "Keep what you have for now.",
     "reject": "Keep what you have.",
 }

@@ -6,6 +6,7 @@ import pytest
 
 from evalkit.gate import finding, rule
 from evalkit.gate.policy import Policy
+from evalkit.store.records import Manifest
 from support.attempts import GUARDED, side
 
 PLAIN = Policy()
@@ -91,3 +92,20 @@ def test_the_sentence_never_contradicts_the_decision():
 
     shipped = {("ship", "better"), ("ship", "same")}
     assert seen == {*shipped, ("hold", "worse"), ("hold", "too_few"), ("reject", "worse")}
+
+
+@pytest.mark.parametrize(
+    ("instruction", "changed", "others", "subject"),
+    [
+        ("jobs/1/draft", ["billing"], [], "the draft instruction of billing"),
+        ("new", ["billing.tools.refund"], [], "the new description of billing's tool refund"),
+        (None, [], ["tools.py"], "the change to tools.py"),
+        ("new", ["a"], ["the model (b)"], "the change to the instruction of a, the model (b)"),
+    ],
+)
+def test_what_was_changed_is_named(instruction, changed, others, subject):
+    run = Manifest.model_construct(config={"instruction": instruction})
+    old = dict.fromkeys(["root", *changed], "Be kind.")
+    assert (
+        finding.name_change(run, old, old | dict.fromkeys(changed, "Be brief."), others) == subject
+    )

@@ -22,6 +22,7 @@ def test_a_cheaper_model_that_is_no_worse_ships(school, server):
     gate, asked = ran.report["gate"], Counter("/cheap:" in each.path for each in server.requests)
     assert (ran.code, asked, ran.report["model"]["calls"]) == (0, {True: 40, False: 40}, 80)
     assert gate["models"] == {"baseline": ["gemini-2.5-flash"], "candidate": ["cheap"]}
+    assert gate["headline"].startswith("The new model (cheap) made no difference that matters")
     cost = gate["usage"]["cost"]
     assert cost["before"] == pytest.approx(4 * cost["after"])
     assert 40 * (cost["before"] + cost["after"]) == pytest.approx(ran.report["model"]["cost"])

@@ -151,6 +151,8 @@ def test_the_gate_and_a_comparison_set_one_deployment_against_another(examine, e
 
     assert gate.report["gate"]["decision"] == "ship" and production.url in gate.out, gate.out
     assert compared.code == 0 and "agent.url" in compared.out
+    for ran in (gate, compared):
+        assert f"The new deployment ({bot.url}) did better" in ran.out, ran.out
     assert evalkit("task=install", f"run={gate.folder}").code == 2
 
 

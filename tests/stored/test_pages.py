@@ -1,6 +1,7 @@
 """The runs that earlier releases stored open in today's pages."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def test_every_run_has_its_cases_causes_and_decision(evalkit, archive):
             changed = gate["pass_rate"]["rose"] + gate["pass_rate"]["fell"]
             assert changed and all(f'id="change={case}"' in html for case in changed)
             assert "<ins>" in html
+            assert re.search(r'class="decision[^>]*>[^<]*the new instruction of \w+', html, re.I)
     assert gates
 
 

@@ -7,6 +7,7 @@ from markupsafe import Markup
 from evalkit._util.errors import describe
 from evalkit.config.settings import choose
 from evalkit.core.alignment import signature
+from evalkit.core.route import Route
 from evalkit.core.verdict import Attempt
 from evalkit.parts.world import World
 from evalkit.reports.changes import find_expected_changes, list_state_changes, pair_changes
@@ -43,7 +44,9 @@ class AttemptView:
         steps = steps_of(attempt, self._config, self._world.forbidden if self._world else ())
         compared = find_expected_changes(attempt) is not None
         goal, changes, state = attempt.case.goal, pair_changes(attempt), list_state_changes(attempt)
-        return Markup(self._macros.transcript(goal, steps, signature, changes, compared, state))
+        several = len(Route(attempt.transcript.turns).agents) > 1
+        shown = goal, steps, signature, changes, compared, state, several
+        return Markup(self._macros.transcript(*shown))
 
     def draw(self, attempt: Attempt) -> Markup:
         if self._world and not attempt.transcript.error:

@@ -55,13 +55,16 @@ def list_pieces(
     else:
         answer, listing, appendix = Markup(), _sample(history, ref), Markup()
     bundled = list_bundled(history)
+    leads = list(filter(None, (each.render(ref) for each in bundled if each.leads)))
     body = render(
         "page.html",
         stopped=history.end.message if history.end else "The run did not reach its end.",
         warnings=list_warnings(history),
         sections=[
             _selection(history),
-            *(each.render(ref) for each in bundled if each.leads),
+            *leads[:1],
+            _unchecked(exam),
+            *leads[1:],
             answer,
             _plain_sections(history, {topic for each in bundled for topic in each.topics}),
             *(each.render(ref) for each in bundled if not each.leads),
@@ -101,6 +104,12 @@ def _render_trend(folder: RunFolder, own: RunResult) -> Markup:
     )
 
 
+def _unchecked(exam: Exam | None) -> Markup:
+    if not (exam and exam.unchecked):
+        return Markup()
+    return render("unchecked.html", notice=describe_unchecked(exam.unchecked))
+
+
 def _selection(history: History) -> Markup:
     if not (found := history.read(Selection)):
         return Markup()
@@ -136,8 +145,6 @@ def _exam(
         stubbed=describe_stubbed(totals.sources),
         unfinished=len(exam.cases) * exam.repeats - len(totals.outlines),
     )
-    if exam.unchecked:
-        answer = render("unchecked.html", notice=describe_unchecked(exam.unchecked)) + answer
     answer = cases.render_critical(totals.critical_failures) + answer
     groups = render("notes.html", contents=tabulate_wrong_steps(totals.wrong_steps))
     groups += cases.render_tags(totals.tags)

@@ -79,7 +79,7 @@ def test_the_reports_show_the_users_goal(evalkit, server):
     server.brain = user_says("</finished>")
     ran = play(evalkit)
     goal = ran.report["cases"][0]["goal"]
-    assert goal and f"<dt>Goal<dd>{goal}</dd>" in (ran.folder / "report.html").read_text("utf-8")
+    assert goal and f">{goal}</dd>" in (ran.folder / "report.html").read_text("utf-8")
 
 
 def test_fixed_turns_have_no_limit(evalkit, server):
