@@ -79,6 +79,13 @@ def add_headline(decision: Decision, history: History, policy: Policy = _PLAIN) 
     decision.reasons.insert(0, decision.headline)
 
 
+def read_decision(history: History) -> Decision | None:
+    """With its sentence, even if a release that had none stored it."""
+    if (decision := Decision.of(history)) and not decision.headline:
+        add_headline(decision, history)
+    return decision
+
+
 def name_change(run: Manifest, old: Instructions, new: Instructions, others: Sequence[str]) -> str:
     """`others` names what differs besides the texts, as in "the model of billing"."""
     texts = [TextId.parse(name).describe() for name in old | new if old.get(name) != new.get(name)]

@@ -55,7 +55,10 @@ class Decision(NoteData):
     decision: Literal["ship", "hold", "reject"]
     finding: Finding = "too_few"
     headline: str = ""
-    """The finding as one sentence. It is also the first of the reasons."""
+    """The finding as one sentence. It is also the first of the reasons.
+
+    Earlier releases stored neither, so reports use `finding.read_decision`.
+    """
     reasons: list[str]
     pass_rate: Difference | None
     """Its `rose` are the cases fixed, and its `fell` those broken."""
@@ -102,10 +105,4 @@ class Decision(NoteData):
         """The decision on the run's candidate, if the gate came to one."""
         found, main = history.read(cls), history.main
         # A resumed loop may have found another winner since.
-        if not (found and main and found.candidate_exam == main.id):
-            return None
-        if not found.headline:  # as stored by an earlier release
-            from evalkit.gate.finding import add_headline
-
-            add_headline(found, history)
-        return found
+        return found if found and main and found.candidate_exam == main.id else None

@@ -24,7 +24,7 @@ class GateSection(BundledSection):
 
     @property
     def decision(self) -> Decision | None:
-        return Decision.of(self.history)
+        return finding.read_decision(self.history)
 
     def render(self, ref: RunRef | None) -> str:
         if not (decision := self.decision):

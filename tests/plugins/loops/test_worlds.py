@@ -1,6 +1,7 @@
 """Both loops on the bundled worlds, and the shipped experiments."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -41,7 +42,7 @@ def test_a_loop_climbs_to_a_gate_decision_with_the_simulator(evalkit, loop, worl
     assert lineage[report["winner_number"]].score > lineage[0].score
     [winner] = (ran.folder / "winner").iterdir()
     assert winner.read_text().strip() == report["winner"]
-    assert f"{report['tried']} tried, {report['kept']} kept" in ran.out
+    assert re.search(rf"It tried {report['tried']} rewrites? and kept {report['kept']}\.", ran.out)
     assert "simulated score" in ran.out
     assert f"+ {lineage[1].diff.splitlines()[-1].removeprefix('+')}" in ran.out
 

@@ -9,8 +9,7 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
 from evalkit._util.errors import BadInput
-from evalkit.gate.finding import TONES
-from evalkit.gate.record import Decision
+from evalkit.gate.finding import TONES, read_decision
 from evalkit.gate.section import GateSection
 from evalkit.loop.section import LoopSection
 from evalkit.reports.html.page import page
@@ -122,7 +121,7 @@ def describe_run(workbench: Workbench, progress: Progress) -> dict[str, object]:
     return values | {
         "body": Markup().join(shown),
         "warnings": list_warnings(run.history) if run.is_gated else [],
-        "decision": Decision.of(run.history),
+        "decision": read_decision(run.history),
         "tones": TONES,
         "installation": None if progress.running else Installation.of(workbench, run),
         "ref": RunRef.read(run.folder),
