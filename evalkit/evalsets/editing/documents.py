@@ -254,7 +254,8 @@ class _Yaml(_Document):
                 at = self.text.rindex("-", 0, at)
             rest = _REST_OF_LINE.match(self.text, value.end) if span.block else None
             span.members.append(_Member(key, at, value, rest.end() if rest else value.end))
-        span.end = span.members[-1].end if span.block else inner.end_mark.index
+        closing: Any = inner.end_mark
+        span.end = span.members[-1].end if span.block else closing.index
         return span
 
     def write_document(self, value: Any) -> str:

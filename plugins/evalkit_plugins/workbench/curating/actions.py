@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evalkit._util.errors import BadInput
 from evalkit._util.phrases import counted
-from evalkit.core.case import SPLITS, Case
+from evalkit.core.case import SPLITS, Case, Split
 from evalkit.evalsets import read_cases
 from evalkit.evalsets.editing.case_file import CaseFile
 from evalkit.evalsets.editing.layouts import Entry
@@ -18,10 +18,9 @@ from evalkit_plugins.workbench.curating.change import Change, find_free, find_pl
 from evalkit_plugins.workbench.curating.listing import Listed, Listing
 from evalkit_plugins.workbench.guard import Conflict
 
-_SPLITS = {
+_SPLITS: dict[Split | None, str] = {
     "train": "train, which loops learn from",
     "val": "val, which chooses a loop's winner",
-    None: "no split, since it repeats a case of val",
 }
 
 
@@ -64,6 +63,8 @@ def add(change: Change, cases: Sequence[Case], *, convert: bool = False) -> None
     if lost := [case.id for case in new if case.id not in change.listing.shown]:
         raise Conflict(f"{lost[0]!r} is too like a case that is sealed for the gate.")
     saved = [change.listing.shown[case.id] for case in new]
+    if unused := [each.case.id for each in saved if not each.split]:
+        raise Conflict(f"{unused[0]!r} is too like a case of val, so no exam would run it.")
     judges.cover(change, [each.case for each in saved])
     what = f"as {new[0].id}" if len(new) == 1 else counted(len(new), "case")
     joined = " and ".join(dict.fromkeys(_SPLITS[each.split] for each in saved))
@@ -72,7 +73,9 @@ def add(change: Change, cases: Sequence[Case], *, convert: bool = False) -> None
     )
     settings = change.settings
     if key == "extra_train":
-        change.said.insert(1, "Exams of train run it, and those of val stay as they are.")
+        change.said.insert(
+            1, "Loops and the exam of train under Edit run it. The main exam stays as it is."
+        )
     elif settings.cases or settings.tags or settings.split:
         change.said.append("The project's own exam picks some of the cases, and may leave it out.")
 
@@ -143,7 +146,8 @@ def copy_to_evalset(change: Change, path: Path) -> Path:
     """Copies a file's cases to a new evalset, and has the project read that in its place."""
     world = change.listing.world
     copy = find_free(path.parent, path.name.partition(".")[0], ".evalset.json")
-    sheet, cases = getattr(world.options, "sheet", None), []
+    sheet = getattr(world.options, "sheet", None)
+    cases: list[Case] = []
     for key in ("path", *SPLITS, "extra_train"):
         source = str(getattr(world.options, key, None) or "")
         if source == str(path) or source.startswith(f"{path}:"):

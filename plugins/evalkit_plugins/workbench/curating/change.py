@@ -1,5 +1,6 @@
 """One change to the project's files, which takes effect whole or not at all."""
 
+import os.path
 import shlex
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +17,7 @@ from evalkit.evalsets.editing.case_file import CaseFile
 from evalkit.evalsets.editing.documents import edit_document
 from evalkit.evalsets.editing.text_file import ChangedMeanwhile, Rewrite
 from evalkit.job.selection import build_world
+from evalkit.reports.console import shortest
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.curating.listing import Listed, Listing
 from evalkit_plugins.workbench.workbench import Workbench
@@ -68,7 +70,9 @@ class Change:
             near = value and str(value).removeprefix(f"{self.workbench.home}/")
             return data | {section: own | {name: near}}
 
-        self._configure(key, edit, spell(key, Path(value)) if value else f"{key}=null")
+        # With a slash, a plain path needs no quotes.
+        path = value and os.path.join(".", shortest(Path(value)))  # noqa: PTH118
+        self._configure(key, edit, spell(key, path) if path else f"{key}=null")
 
     def add_judges(self, names: Sequence[str]) -> None:
         chosen = [each.name for each in self.settings.judge if not each.chooser]
@@ -84,15 +88,19 @@ class Change:
     def _configure(self, key: str, edit: Callable[[Any], Any], override: str) -> None:
         """In the project file or, where the command line wins over that, on the command line."""
         overrides, path = self.workbench.commands.overrides, self.settings.project.path
-        if path and keys_of(overrides).isdisjoint({key, "world", "experiment", key.split(".")[0]}):
+        if path and keys_of(overrides).isdisjoint({key, key.split(".")[0]}):
+            before = _list_choices(self.settings)
             self.write(edit_document(path, lambda data: edit(data or {})))
-        else:
-            overrides[:] = [*(each for each in overrides if keys_of([each]) != {key}), override]
-            self.said.append(
-                "This workbench was started with its settings on the command line, so a terminal "
-                f"needs one more there: {shlex.quote(override)}"
-            )
+            self.settings = self._compose()
+            if _list_choices(self.settings) != before:
+                return
+            self.written.pop().reverse().apply()  # an experiment or a bundled world overrules it
+        overrides[:] = [*(each for each in overrides if keys_of([each]) != {key}), override]
         self.settings = self._compose()
+        self.said.append(
+            "This workbench was started with its settings on the command line, so a terminal "
+            f"needs one more there: {shlex.quote(override)}"
+        )
 
     def _compose(self) -> Settings:
         commands = self.workbench.commands
@@ -112,6 +120,10 @@ def changing(workbench: Workbench) -> Iterator[Change]:
             raise
         finally:
             workbench.forget_project()
+
+
+def _list_choices(settings: Settings) -> list[object]:
+    return [settings.world.options, settings.tools.stubs, [each.name for each in settings.judge]]
 
 
 def find_place(file: CaseFile, listed: Listed) -> int:

@@ -21,6 +21,7 @@ from evalkit_plugins.workbench.checks import DRAFTS, Checks, Name
 from evalkit_plugins.workbench.costs import estimate_likely, spell_amount
 from evalkit_plugins.workbench.curating import actions, stubs
 from evalkit_plugins.workbench.curating.change import changing
+from evalkit_plugins.workbench.curating.drafts import list_left_behind
 from evalkit_plugins.workbench.curating.listing import get_listing
 from evalkit_plugins.workbench.findings import Findings
 from evalkit_plugins.workbench.guard import NotFound
@@ -55,6 +56,7 @@ def show(workbench: CurrentWorkbench) -> HTMLResponse:
     run, probed = (each.run if each else None for each in (results["examine"], results["probe"]))
     return respond(
         "exam.html",
+        left_behind=list_left_behind(workbench),
         project=project,
         agents=sorted(Team(project.own).agents),
         cases=checks.cases,

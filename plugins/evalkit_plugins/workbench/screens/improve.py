@@ -17,6 +17,7 @@ from evalkit.dry_run.plan import Plan
 from evalkit.parts.registry import installed
 from evalkit_plugins.workbench import costs
 from evalkit_plugins.workbench.commands import spell
+from evalkit_plugins.workbench.curating.drafts import list_left_behind
 from evalkit_plugins.workbench.guard import Conflict
 from evalkit_plugins.workbench.jobs import Job, NewJob
 from evalkit_plugins.workbench.pages import Form, Next, Text, respond
@@ -61,6 +62,7 @@ def show_choices(workbench: CurrentWorkbench) -> HTMLResponse:
     loops = _list_loops(project)
     return respond(
         "improve.html",
+        left_behind=list_left_behind(workbench),
         project=project,
         loops=loops,
         earlier={name: _recall(workbench, name) for name in loops},
