@@ -49,7 +49,7 @@ def write_extension(case: Case, facts: dict[str, Any]) -> dict[str, Any]:
     """`facts` are those of the case's that ADK has no key for."""
     # These say something even when empty. An empty `forbidden` overrules the world's.
     stated = {
-        "calls": None if case.calls is None else list(map(_write_call, case.calls)),
+        "calls": None if case.calls is None else list(map(write_call, case.calls)),
         "changes": case.changes,
         "match": case.match,
         "forbidden": case.forbidden,
@@ -72,7 +72,7 @@ def _read_call(call: Record) -> ExpectedCall:
     return ExpectedCall(name=call.name("name"), args=call.data("args"), any_args="args" not in call)
 
 
-def _write_call(call: ExpectedCall) -> dict[str, Any]:
+def write_call(call: ExpectedCall) -> dict[str, Any]:
     return {"name": call.name} if call.any_args else call.model_dump()
 
 

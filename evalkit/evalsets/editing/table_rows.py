@@ -11,6 +11,7 @@ from evalkit.evalsets import extra_columns, goals
 from evalkit.evalsets.cells import Cell, is_blank
 from evalkit.evalsets.columns import CASE_COLUMNS, find_columns
 from evalkit.evalsets.editing.layouts import Entry
+from evalkit.evalsets.extension import write_call
 
 LISTS = ("tags", "contains", "not_contains", "regex", "forbidden", "rubrics")
 """The roles that several columns may share."""
@@ -45,8 +46,7 @@ def list_roles(case: Case) -> dict[str, Any]:
     }
     # These say something even when empty.
     emptiable = {
-        "expected_tool_use": calls
-        and [{"name": c.name} | ({} if c.any_args else {"args": c.args}) for c in calls],
+        "expected_tool_use": None if calls is None else list(map(write_call, calls)),
         "changes": case.changes,
         "forbidden": case.forbidden,
         "json_schema": case.assertions and case.assertions.json_schema,

@@ -187,8 +187,7 @@ def test_harvested_cases_and_probes_are_accepted_together(start, support, evalki
     client, before = start(), read_splits()
     shown = find(client.get("/cases?view=drafts"), 'name="shown" value="(.*?)"')
 
-    assert "cannot hold the probe" in client.post("/cases/drafts", json={"shown": shown}).text
-    assert "drafted case" not in words(act(client, "/cases/drafts", shown=shown, convert=True))
+    assert "drafted case" not in words(act(client, "/cases/drafts", shown=shown))
 
     assert read_splits() == before | {"p": "val", "h": "train"}
 
