@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 from urllib.parse import quote
 
@@ -38,7 +39,7 @@ class ReviewQueue:
         raise NotFound("This run has no such answer to review.")
 
     def find_unlabelled(self, after: int, status: Status | None = None) -> int | None:
-        for n in (*range(after, len(self.answers)), *range(after)):
+        for n in chain(range(after, len(self.answers)), range(after)):
             answer = self.answers[n]
             if status in (None, answer.status) and not self.labels.get(answer).label:
                 return n + 1

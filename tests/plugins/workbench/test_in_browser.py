@@ -5,53 +5,15 @@ import os
 import re
 import signal
 import threading
-from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from support import library
+from support.browser import PATIENCE, enter, go, press, see
 from support.shop_desk import MEND
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
-
-PATIENCE = 180_000
-
-
-@pytest.fixture
-def serve(evalkit):
-    """Starts a workbench, and gives its process and its link."""
-    with ExitStack() as stack:
-
-        def start(*overrides, port=0):
-            process = stack.enter_context(
-                evalkit.spawn("task=serve", f"serve.port={port}", *overrides)
-            )
-            stack.callback(process.kill)
-            links = (re.search(r"http://\S+", line) for line in process.stdout)
-            return process, next(filter(None, links))[0]
-
-        yield start
-
-
-def enter(browse, link):
-    seen = browse(link)
-    seen.page.context.set_default_timeout(PATIENCE)
-    go(seen.page, "Try")
-    return seen, seen.page
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).first.click()
-
-
-def see(page, text):
-    page.get_by_text(text).locator("visible=true").first.wait_for()
-
-
-def go(page, screen):
-    page.get_by_role("navigation").get_by_role("link", name=screen).click()
-    page.wait_for_load_state()
 
 
 def append_to_draft(page, text):

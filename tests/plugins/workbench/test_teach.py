@@ -57,6 +57,8 @@ def test_a_better_rubric_is_adopted_for_page_and_terminal_and_undone(taught, eva
     sent = json.dumps([request.body for request in server.requests])
     assert sealed and not [name for name in sealed if f"Question {name[1:]}?" in sent]
     assert client.post(f"{cost.url.path}/start").status_code == 409
+    row = find(client.get("/runs?q=new+rubric+better"), 'href="([^"]*report.html)"')
+    assert client.get(row).url == result.url and "-teach-" not in client.get("/review").text
     assert "tested a new rubric already" in client.post(address).text
 
     room.project.write_text(before := room.project.read_text() + "seed: 4 # added meanwhile\n")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from markupsafe import Markup
 
 from evalkit._util.errors import BadInput
@@ -38,8 +38,11 @@ class Consent(Form):
 
 
 @router.get("/runs/{name}/report.html")  # as in the folders, so that links between reports work
-def show(workbench: CurrentWorkbench, name: str) -> HTMLResponse:
-    progress = workbench.follow_run(workbench.find_folder(name))
+def show(workbench: CurrentWorkbench, name: str) -> Response:
+    folder = workbench.find_folder(name)
+    if taught := next((job for job in workbench.jobs.list_all("teach") if job.made(folder)), None):
+        return RedirectResponse(f"/teach/{taught.id}")  # where its rubric can be adopted
+    progress = workbench.follow_run(folder)
     values, run = describe_run(workbench, progress), progress.run
     if not run or run.is_gated or progress.running:
         return respond("run.html", screen="runs", **values)
