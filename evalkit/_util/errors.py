@@ -63,6 +63,7 @@ def unknown(what: str, name: str, valid: Iterable[str]) -> BadInput:
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:
+    """The end of a refusal: the nearest valid name, if one is near, and the choices."""
     names = list(valid)
     by_lower = {each.lower(): each for each in names}
     near = difflib.get_close_matches(name.lower(), by_lower, n=1)

@@ -36,6 +36,7 @@ def say(text: object = "", style: str = "") -> None:
 
 
 def warn(text: object) -> None:
+    """Prints it with keys masked and control characters spelt out."""
     _console(stderr=True).print(plain(text, "yellow"), soft_wrap=True)
 
 
