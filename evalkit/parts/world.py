@@ -128,6 +128,6 @@ class World(Part, ABC):
     def draw(self, case: Case, transcript: Transcript) -> str | None:
         """HTML that pictures an attempt in the report. All text in it must be escaped.
 
-        docs/reports.md lists the classes that follow the page's light and dark colours.
+        docs/plugins.md lists the classes that follow the page's light and dark colours.
         """
         return None
