@@ -43,7 +43,7 @@ def test_each_step_does_what_the_page_says(evalkit, server, tmp_path, monkeypatc
     server.brain = walkthrough.serve_support
     project = walkthrough.follow(tmp_path, in_this_process)
 
-    assert walkthrough.LESSON in (project / "instructions/support.txt").read_text("utf-8")
+    assert walkthrough.LESSON in (project / "agent.py").read_text("utf-8")
 
 
 @pytest.mark.slow

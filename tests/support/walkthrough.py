@@ -46,9 +46,6 @@ def follow(folder, evalkit):
                 assert line in " ".join(shown.split()), shown
             elif kind == "yaml":
                 assert line in (folder / "evals/tools.yaml").read_text("utf-8")
-            elif kind == "diff":
-                assert line[1:] in shown, shown
-                _replace_instruction(folder / "agent.py", line.lstrip("+ "))
             elif line.startswith("cd "):
                 folder /= line.removeprefix("cd ")
             elif line.startswith(_EVALKIT):
@@ -64,11 +61,3 @@ def follow(folder, evalkit):
 def _shell(line, folder):
     env = os.environ | {"EVALKIT": str(ROOT)}
     return subprocess.check_output(["bash", "-ec", line], cwd=folder, env=env, text=True)
-
-
-def _replace_instruction(file, line):
-    source, count = re.subn(
-        r"instruction=\(.*?\n    \),", line, file.read_text("utf-8"), flags=re.S
-    )
-    assert count == 1
-    file.write_text(source, "utf-8")
