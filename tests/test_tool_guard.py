@@ -51,7 +51,7 @@ RUN_NO_AGENT = {
     "generate": ["generate.count=1"],
     "harvest": ["source.path=rows.jsonl", "judge=assertions", "judge.assertions.contains=sorry"],
     "init": ["agent.path=bot", "config=another.yaml"],
-    "install": ["run=runs/gated", "install.force=true"],
+    "install": ["run=runs/gated", "install.force=true", "install.edit=true"],
     "list": [],
     "rejudge": [f"run={EARLIER}"],
     "rollback": [],
@@ -158,7 +158,8 @@ def test_a_command_that_runs_no_agent(evalkit, server, project, monkeypatch, tas
 
     ran = evalkit(f"task={task}", *RUN_NO_AGENT[task], mlflow=task == "sync")
 
-    assert (ran.code, marks(evalkit)) == (0, []), ran.out
+    code = 3 if task == "install" else 0  # this agent's instruction has no safe edit
+    assert (ran.code, marks(evalkit)) == (code, []), ran.out
     assert not any(request.body.get("tools") for request in server.requests)
 
 

@@ -12,7 +12,7 @@ from evalkit._util.digest import digest
 from evalkit._util.phrases import counted
 from evalkit.reports.console import shortest
 from evalkit.reports.html import markup
-from evalkit_plugins.workbench.costs import describe_spent
+from evalkit_plugins.workbench.costs import describe_spent, spell_amount
 from evalkit_plugins.workbench.guard import get_root
 from evalkit_plugins.workbench.wording import reword
 
@@ -56,6 +56,6 @@ def respond(template: str, **values: object) -> HTMLResponse:
 def _make_environment() -> Environment:
     jinja = markup.environment().overlay(loader=FileSystemLoader([_TEMPLATES, markup.TEMPLATES]))
     jinja.filters = jinja.filters | {"counted": counted, "digest": digest, "shortest": shortest}
-    jinja.filters |= {"spent": describe_spent, "reword": reword}
+    jinja.filters |= {"amount": spell_amount, "spent": describe_spent, "reword": reword}
     jinja.globals = jinja.globals | {"root": get_root}
     return jinja

@@ -29,6 +29,16 @@ def test_install_shows_its_edit_and_says_installed_only_while_the_agent_has_the_
 ):
     source, client = evalkit.folder / "support/agent.py", start()
     before = source.read_text()
+
+    def is_taught_in_adk_web():
+        session = client.post("/apps/support/users/user/sessions", json={}).json()["id"]
+        message = {"role": "user", "parts": [{"text": "Hello"}]}
+        turn = {"appName": "support", "userId": "user", "sessionId": session, "newMessage": message}
+        server.requests.clear()
+        client.post("/run_sse", json=turn)
+        return MEND in server.requests[-1].system
+
+    assert not is_taught_in_adk_web()
     page = gate_draft(client, f"{client.workbench.project.live['support']} {MEND}")
     assert "support/agent.py" in words(page) and "Installed." not in words(page)
     assert re.search(r"Total cost: US\$[\d.]+, for \d+ model calls", words(page))
@@ -40,7 +50,7 @@ def test_install_shows_its_edit_and_says_installed_only_while_the_agent_has_the_
     assert "Not in use." in words(page) and source.read_text() == before
     assert "Installed." in words(press(client, page, "install"))
     act(client, "/try", message="Where is A2?")
-    assert MEND in server.requests[-1].system
+    assert MEND in server.requests[-1].system and is_taught_in_adk_web()
 
     installed = source.read_text()
     source.write_text(mine := installed.replace("number", "numbers"))
@@ -49,7 +59,7 @@ def test_install_shows_its_edit_and_says_installed_only_while_the_agent_has_the_
     assert "Keep that file" in words(page) and source.read_text() == mine
     source.write_text(installed)
     assert "Rolled back." in words(press(client, page, "rollback"))
-    assert source.read_text() == before
+    assert source.read_text() == before and not is_taught_in_adk_web()
 
 
 def test_where_no_edit_is_safe_the_page_says_what_to_do(start, support, evalkit):
@@ -151,6 +161,8 @@ def test_a_stopped_exam_is_called_stopped_and_keeps_its_choice_of_cases(start, s
 
     assert "Stopped." in words(page) and "Partial:" in words(page) and "%" not in words(page)
     assert 'value="train" selected' in page.text and "on the training cases" in words(page)
+    report = client.get(f"/runs/{results.parent.name}/report.html")
+    assert "Partial:" in words(report) and 'class="figure"' not in report.text
 
 
 def test_the_warning_of_a_gamed_judge_comes_before_any_figure(start, evalkit):

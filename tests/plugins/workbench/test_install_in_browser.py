@@ -1,6 +1,5 @@
 """From a failing case to an installed gain and back, with no terminal after the start."""
 
-import os
 import re
 import subprocess
 import sys
@@ -47,15 +46,9 @@ def test_the_library_from_a_failing_case_to_an_installed_gain(evalkit, server, b
     def try_case():
         go("Try")
         page.get_by_label("Or pick a case").select_option("hold")
-        press("Try this case")
+        with page.expect_navigation():
+            press("Try this case")
         return page.locator("#live:not([data-running]) h2 .mark").inner_text()
-
-    def shot(name):
-        if os.environ.get("SHOTS"):
-            for tag, width, scheme in (("dark", 390, "dark"), ("wide", 1280, "light")):
-                page.set_viewport_size({"width": width, "height": 900})
-                page.emulate_media(color_scheme=scheme)
-                page.screenshot(path=f"{os.environ['SHOTS']}/{name}-{tag}.png", full_page=True)
 
     server.brain = hold_the_coach
     with evalkit.spawn("task=serve", "serve.port=0") as process:
@@ -76,26 +69,21 @@ def test_the_library_from_a_failing_case_to_an_installed_gain(evalkit, server, b
             search.get_by_label("The most answers").fill("60")
             search.get_by_label("The texts that I tick").check()
             search.get_by_role("checkbox", name="Instruction of library").check()
-            shot("improve")
             press("See the cost", search)
             see("About US$")
-            shot("plan")
             press("Start")
             assert asked.wait(PATIENCE / 1000)
             press("Stop")
             see("Stopped.")
-            shot("stopped")
             freed.set()
             press("Resume")
 
             see("the agent needs this edit")
             see("needed by")
             see("Total cost: US$")
-            shot("ship")
             assert source.read_bytes() == before
             press("Install, and make this edit")
             see("Installed.")
-            shot("installed")
             run = page.url
             assert try_case() == "passed" and library.MEND in read_as_adk_web()
 
