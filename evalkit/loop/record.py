@@ -173,8 +173,8 @@ class LoopReport(NoteData):
         """How it ended, and what it had done by then."""
         why = self.explanation or _ENDINGS.get(self.stopped)
         ending = f"The loop stopped because {why}." if why else f"The loop stopped: {self.stopped}."
-        if self.stopped == "passed" and not self.tried:
-            ending = "There was nothing to improve: the agent passed every case to learn from."
+        if why and self.stopped == "passed" and not self.tried:
+            ending = f"There was nothing for the loop to improve: {why.replace(' any more', '')}."
         refused = f", refused {self.refused} as invalid" if self.refused else ""
         tried = f"It tried {counted(self.tried, 'rewrite')}{refused} and kept {self.kept}."
         ran = f"The agent made {counted(self.metric_calls, 'attempt')} before the gate."

@@ -67,7 +67,7 @@ def test_a_loop_with_nothing_to_improve_says_so_and_shows_no_empty_rate(evalkit)
     ran = evalkit("instruction=careful", "loop=gepa")
 
     for shown in (ran.out, read_page(ran)):
-        assert "There was nothing to improve" in shown
+        assert "There was nothing for the loop to improve: nothing fails." in shown
         assert "the loop found nothing better" in shown
         assert "Pass rate" not in shown
 
