@@ -24,8 +24,9 @@ what the name suggests. End with one sentence that repeats the opening's output 
 _RULES = """\
 Write a better instruction. First copy it in full, word for word, changing only a sentence that \
 the failures show to be wrong. The agent will meet new messages and see only your text, so then \
-add the facts, rules and distinctions that it lacked: one short, plain line for each kind of \
-failure. Copy no case, name nobody from one, and write no sample answers."""
+add one short, plain line for each kind of failure in "attempts": when it arises, and the fact or \
+the step that would have prevented it. Give no general advice and no sample answer. Copy no case, \
+and name nobody from one."""
 _DESCRIPTION = """\
 "instruction" holds the description of the tool {tool}, from which the agent learns when and how \
 to call it. Write a better description: what the tool does, when to use it and when not, and what \
