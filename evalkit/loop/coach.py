@@ -63,6 +63,8 @@ class RunCoach:
         self._asked: Counter[str] = Counter()
         self._tried: dict[tuple[str, str], list[dict[str, str]]] = defaultdict(list)
         self._fault = ""
+        self._too_long: dict[str, str] = {}
+        """Texts of which no rewrite fitted the coach's token limit, each with its fault."""
         self.model: BaseLlm = _Relay(model=llm.model, answer=self._answer)
 
     async def rewrite(self, trial: Trial, unattempted: Sequence[Case] = ()) -> dict[str, str]:
@@ -120,7 +122,11 @@ class RunCoach:
 
     async def _draft(self, system: str, message: str, brief: CoachBrief | None) -> str:
         """A reply that is fit to use, or an empty one."""
+        if brief and brief.instruction in self._too_long:
+            self._fault = self._too_long[brief.instruction]
+            return ""
         example = coach_prompt.choose_example(brief) if brief and brief.task else ()
+        endings = set()
         for _ in range(DRAFTS):
             stored = await self._recall_or_ask(system, example, message)
             if not (stored.reply or stored.ended_by == _TOO_LONG):
@@ -129,6 +135,7 @@ class RunCoach:
                 return stored.reply
             if not (brief or coach_reply.OPEN in system or stored.ended_by):
                 return stored.reply  # to a loop's own request, which asked for no tags
+            endings.add(stored.ended_by)
             fault = _CUT_OFF if stored.ended_by else _UNMARKED
             if brief:
                 again = brief.model_copy(update={"task": f"{brief.task} {_ASK_AGAIN[fault]}"})
@@ -136,6 +143,8 @@ class RunCoach:
         self._fault = f"the coach was asked {DRAFTS} times, and its last reply {fault}"
         if stored.ended_by == _TOO_LONG:
             self._fault += " at its token limit (a new run can raise the coach's max_tokens)"
+        if brief and endings == {_TOO_LONG}:  # to ask again would buy the longest replies there are
+            self._too_long[brief.instruction] = self._fault
         return ""
 
     async def _recall_or_ask(self, system: str, example: Sequence[str], message: str) -> CoachReply:

@@ -46,3 +46,10 @@ def test_a_text_is_whole_once_its_closing_mark_is_there(school):
     school.coach(CutOff(marked("Know everything.") + " I chose this because"))
     assert school.run("loop=gepa").report["loop"]["winner"] == TAUGHT
     assert len(briefs(school.server)) == 1
+
+
+def test_a_text_that_never_fits_the_token_limit_is_not_paid_for_again(school, loop):
+    school.coach(CutOff("Know everything. Never refund above"))
+    ran = school.run(loop)
+    assert len(briefs(school.server)) == 3 < ran.report["loop"]["tried"] * 3
+    assert "max_tokens" in ran.out
