@@ -1,7 +1,7 @@
 """What the models of a run used: calls, tokens and money, by role."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -40,3 +40,10 @@ class Usage(BaseModel):
 def add_costs(costs: Sequence[float | None]) -> float | None:
     """Unknown if any part is."""
     return None if None in costs else sum(filter(None, costs), 0.0)
+
+
+def is_in_dollars(config: Mapping[str, Any]) -> bool:
+    """List prices are in US dollars. Only the user knows the currency of prices that they gave."""
+    groups = (each for each in config.values() if isinstance(each, Mapping))
+    given = (each.get(key) for each in groups for key in ("price_in", "price_out"))
+    return not (config.get("prices") or any(given))

@@ -129,7 +129,7 @@ def describe_answers(usage: Usage) -> str:
     return ", ".join(f"{name} ({n:,})" for name, n in usage.answered_by.items())
 
 
-def describe_usage(usage: Usage) -> str:
+def describe_usage(usage: Usage, *, in_dollars: bool = False) -> str:
     parts = [counted(usage.calls, "model call")]
     if usage.reused:
         parts.append(f"{usage.reused:,} replies reused from the cache")
@@ -139,16 +139,17 @@ def describe_usage(usage: Usage) -> str:
         cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
         parts.append(f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out")
     if usage.cost is not None or usage.cost_by_model:
-        parts.append(f"cost {describe_cost(usage)}")
+        parts.append(f"cost {describe_cost(usage, in_dollars=in_dollars)}")
     return ", ".join(parts)
 
 
-def describe_cost(usage: Usage) -> str:
+def describe_cost(usage: Usage, *, in_dollars: bool = False) -> str:
+    sign = "US$" * in_dollars
     if usage.cost is not None:
-        return money(usage.cost)
+        return sign + money(usage.cost)
     known = sum(filter(None, usage.cost_by_model.values()))
     unknown = [model for model, cost in usage.cost_by_model.items() if cost is None]
-    words = [f"at least {money(known)}"] if known else []
+    words = [f"at least {sign}{money(known)}"] if known else []
     words += [f"unknown for {listed(unknown, 3)}"] if unknown else []
     return " and ".join(words) or "unknown"
 

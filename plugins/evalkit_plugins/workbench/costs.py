@@ -5,21 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalkit._util.phrases import counted, listed, money
-from evalkit.core.usage import Usage
+from evalkit.core.usage import Usage, is_in_dollars
 from evalkit.dry_run.plan import Plan
 from evalkit.store.history import History
 
 
 def spell_amount(amount: float, config: Mapping[str, Any]) -> str:
-    """List prices are in US dollars. Only the user knows the currency of prices that they gave."""
     figure = f"{amount:,.2f}" if amount >= 0.1 or not amount else money(amount)
-    return f"{figure} in your prices' currency" if has_own_prices(config) else f"US${figure}"
-
-
-def has_own_prices(config: Mapping[str, Any]) -> bool:
-    groups = (each for each in config.values() if isinstance(each, Mapping))
-    given = (each.get(key) for each in groups for key in ("price_in", "price_out"))
-    return bool(config.get("prices") or any(given))
+    return f"US${figure}" if is_in_dollars(config) else f"{figure} in your prices' currency"
 
 
 def estimate_likely(plan: Plan) -> float | None:

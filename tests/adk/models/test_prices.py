@@ -106,7 +106,7 @@ def test_a_part_is_never_shown_as_the_whole_and_a_file_gives_the_rest(evalkit, s
     priced = examine(evalkit, files, "prices=p.yaml", "limits.cost=1")
 
     assert ran.report["model"]["cost"] is transcripts(ran)[0].cost is None
-    assert f"cost at least {money(listed(FLASH))} and unknown for gemini-ours" in ran.out
+    assert f"cost at least US${money(listed(FLASH))} and unknown for gemini-ours" in ran.out
     assert priced.report["model"]["cost"] == pytest.approx(listed(FLASH) + 150 / 1e6)
 
 

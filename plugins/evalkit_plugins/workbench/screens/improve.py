@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError, model_validator
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit.core.text_ids import TextId
+from evalkit.core.usage import is_in_dollars
 from evalkit.dry_run import display as plan_wording
 from evalkit.dry_run.plan import Plan
 from evalkit.parts.registry import installed
@@ -106,7 +107,7 @@ def show(workbench: CurrentWorkbench, job_id: str) -> Response:
         likely=likely,
         limit=settings.limits.cost or (likely and math.ceil(100 * _HEADROOM * likely) / 100),
         amount=partial(costs.spell_amount, config=config),
-        in_dollars=not costs.has_own_prices(config),
+        in_dollars=is_in_dollars(config),
         busy=workbench.jobs.describe_paid(),
         wording=plan_wording,
     )
