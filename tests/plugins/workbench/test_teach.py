@@ -47,7 +47,9 @@ def test_a_better_rubric_is_adopted_for_page_and_terminal_and_undone(taught, eva
     assert "failed 0 that you call right" in words(client.get(address))
 
     cost = act(client, address)
-    assert "Model calls" in words(cost) and not server.requests
+    assert "About US$" in words(cost) and not server.requests
+    with client.workbench.find_folder(address.split("/")[-2]).lock():  # as a run in a terminal
+        assert "one paid job" in client.post(f"{cost.url.path}/start").text
     result = act(client, f"{cost.url.path}/start")
 
     assert "agreement went from" in words(result) and "to 100%" in words(result)

@@ -23,6 +23,7 @@ from evalkit.tasks.calibrate.teacher import NEW_RUBRIC, RUBRIC, RUBRIC_FILE
 from evalkit.tasks.calibrate.teaching_display import FINDINGS
 from evalkit.tasks.calibrate.teaching_record import Teaching
 from evalkit_plugins.workbench.commands import spell
+from evalkit_plugins.workbench.costs import estimate_likely
 from evalkit_plugins.workbench.guard import Conflict
 from evalkit_plugins.workbench.jobs import Job
 from evalkit_plugins.workbench.labels import FILE, spell_labels
@@ -88,9 +89,16 @@ def show(workbench: CurrentWorkbench, job_id: str) -> Response:
             return RedirectResponse(f"/teach/{started.id}")
         running = job.is_running()
         report = None if running else job.read_report()
-        plan = report and Plan.model_validate(report["plan"])
+        plan = Plan.model_validate(report["plan"]) if report else None
         return respond(
-            "teach_cost.html", **values, running=running, plan=plan, wording=plan_wording
+            "teach_cost.html",
+            **values,
+            running=running,
+            plan=plan,
+            likely=estimate_likely(plan) if plan and not plan.simulated else None,
+            config=workbench.project.settings.stored(),
+            busy=workbench.jobs.describe_paid(),
+            wording=plan_wording,
         )
     progress = workbench.follow_job(job)
     run, teaching = progress.run, _read_teaching(progress)
