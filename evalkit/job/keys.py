@@ -19,9 +19,9 @@ def check_keys(settings: Settings) -> None:
     """A key of the project file, or of an earlier run, is for whichever tasks read it."""
     task = settings.task.part
     if settings.dry_run and not task.accepts("dry_run"):
+        readers = _name_readers("dry_run", most=len(installed().offers["task"]))
         raise BadInput(
-            f"task={task.name} has no dry run, so nothing was done. "
-            "dry_run=true is for exams, loops, gates, drafts of cases and sweeps."
+            f"task={task.name} has no dry run, so nothing was done. Drop dry_run=. {readers}"
         )
     for key in _list_set(settings):
         if not task.accepts(key):
@@ -71,7 +71,7 @@ def _is_off(settings: Settings, key: str) -> bool:
     return value is None or value is False
 
 
-def _name_readers(key: str) -> str:
+def _name_readers(key: str, most: int = _MOST_NAMED) -> str:
     offers = installed().offers["task"]
     readers = [f"task={name}" for name, each in offers.items() if each.part.accepts(key)]
-    return f"It is for {listed(readers, _MOST_NAMED)}." if readers else ""
+    return f"It is for {listed(readers, most)}." if readers else ""

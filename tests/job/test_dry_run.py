@@ -155,8 +155,8 @@ def test_a_sweep_adds_up_its_jobs(evalkit, server):
     assert (server.requests, (evalkit.folder / "runs").exists()) == ([], False)
 
 
-@pytest.mark.parametrize("task", ["doctor", "calibrate", "rejudge", "install", "traffic"])
+@pytest.mark.parametrize("task", ["doctor", "rejudge", "install", "traffic"])
 def test_another_task_refuses_the_key(evalkit, server, task):
-    with pytest.raises(BadInput, match=f"task={task} has no dry run"):
+    with pytest.raises(BadInput, match=f"task={task} has no dry run.*task=calibrate.*task=probe"):
         evaluate(task=task, dry_run=True)
     assert server.requests == []
