@@ -53,4 +53,7 @@ def _introduce_judges(context: RunContext) -> None:
     for note in dict.fromkeys(note for judge in judge_set.judges for note in judge.notes):
         terminal.warn(note)
     if unchecked := judge_set.count_unchecked(cases):
-        terminal.warn(f"{describe_unchecked(unchecked)} {MEND}")
+        # A world's own rules check its cases with no model, where `auto` would need a grader.
+        has_rules = context.world.checker and all(e.name != "checker" for e in judge_set.judges)
+        mend = "To check by this world's rules, add the judge checker." if has_rules else MEND
+        terminal.warn(f"{describe_unchecked(unchecked)} {mend}")

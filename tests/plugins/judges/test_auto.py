@@ -170,6 +170,14 @@ def test_what_judges_named_by_hand_do_not_read_is_listed(evalkit, server):
         assert "assertions in 2 cases, calls in 1 case" in " ".join(shown.split())
 
 
+def test_a_bundled_world_is_told_of_the_judge_that_checks_its_cases(evalkit):
+    proxy = evalkit("world=dinner", "judge=rating", "cases=p1")
+    mended = evalkit("world=dinner", "judge=[rating,checker]", "cases=p1")
+
+    assert "add the judge checker" in " ".join(proxy.out.split()) and "judge=auto" not in proxy.out
+    assert (proxy.report["unchecked"], mended.report["unchecked"]) == ({"reference": 1}, {})
+
+
 @pytest.mark.parametrize("reference", ["Hello.", None])
 def test_a_critical_case_with_an_unchecked_expectation_cannot_pass(evalkit, server, reference):
     cases = [case(), case("b", "2", reference, evalkit=BAN | {"critical": True})]
