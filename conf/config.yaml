@@ -29,6 +29,7 @@ baseline_url: null # for task=gate, the deployment that agent.url is set against
 split: null # train, val or test; null is val, or every case of a plain evalset
 cases: null # one id or a list; null is all
 tags: null # one tag or a list: only the cases that have any of them
+skip_sealed: false # true leaves out the cases that are, or will be, in test
 only: null # with run=RUN, `failed` runs just the cases that failed there
 repeats: 1 # attempts at each case
 seed: 0 # for simulators, loops and resampling; it never changes the test split
@@ -42,7 +43,7 @@ gate:
 name: null # of the run, in its folder, reports and MLflow; null makes one from the config
 run: null # an earlier run to act on, by folder, MLflow id or `last`; its config is inherited
 resume: null # an earlier run to continue, named in the same ways
-dry_run: false # true says what an exam, loop, gate or sweep would run and cost, and runs nothing
+dry_run: false # true says what the command would run and cost, and runs nothing; a task with no dry run refuses it
 runs_dir: runs # run folders, the MLflow database and the reply cache
 
 cache: false # true reuses identical replies; replay makes a miss an error and needs no key

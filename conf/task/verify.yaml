@@ -4,4 +4,3 @@ task: verify
 verify:
   graders: false # also try the judges that call a model
   fail_on_weak: false # exit 1 if a wrong agent would pass a case
-  sealed: true # false leaves out the cases that are, or will be, in test

@@ -178,6 +178,7 @@ class Settings(Options):
     split: Split | None = None
     cases: Names | None = None
     tags: Names | None = None
+    skip_sealed: bool = False
     only: Literal["failed"] | None = None
     repeats: PositiveInt = 1
     seed: Annotated[int, Field(ge=0)] = 0

@@ -33,9 +33,9 @@ def build_world(settings: Settings) -> World:
 def select(settings: Settings, world: World) -> tuple[list[Case], Selection | None]:
     """The cases of a plain exam, and what to record if they are a selection."""
     if settings.tags is None and not settings.only:
-        return splits.select(world, settings.split, settings.cases), None
+        return _select_named(settings, world), None
     check_unsealed(settings.split)
-    cases = splits.select(world, settings.split, settings.cases)
+    cases = _select_named(settings, world)
     whole = splits.cases_of(world, settings.split)
     if settings.only:
         cases = _keep_failed(cases, settings)
@@ -89,6 +89,16 @@ def keep_tagged(cases: list[Case], tags: list[str] | None, whole: Sequence[Case]
 def identify_cases(settings: Settings, *splits: Sequence[Case]) -> dict[str, object]:
     """The cases' part of the `identity` that `launch` takes."""
     return upgrade.identify_cases(splits, settings.resumed.manifest if settings.resumed else None)
+
+
+def _select_named(settings: Settings, world: World) -> list[Case]:
+    cases = splits.select(world, settings.split, settings.cases)
+    sealed = splits.find_sealed(world) if settings.skip_sealed else set()
+    if named := sealed.intersection(settings.cases or ()):
+        raise BadInput(f"The case {min(named)!r} is sealed. Set skip_sealed=false to run it.")
+    if kept := [case for case in cases if case.id not in sealed]:
+        return kept
+    raise BadInput("All of these cases are sealed. Set skip_sealed=false to run them.")
 
 
 def _keep_failed(cases: list[Case], settings: Settings) -> list[Case]:

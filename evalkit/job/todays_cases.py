@@ -52,7 +52,7 @@ def read_todays_cases(
     cases = list(map(redact_model, cases))
     pairs = _pair(run, stored, cases)
     known = {*exam.cases, *exam.skipped, *(each.id for each in pairs.values())}
-    was_chosen = any(run.config.get(key) for key in ("cases", "tags", "only"))
+    was_chosen = any(run.config.get(key) for key in ("cases", "tags", "only", "skip_sealed"))
     is_whole = not was_chosen and split == exam.split and len(stored) == len(exam.cases)
     new = [each.id for each in cases if each.id not in known] if is_whole else []
     return TodaysCases(

@@ -29,7 +29,7 @@ ANSWERING_KEYS = ("instruction", "repeats", "user", *JUDGING_KEYS)
 CASE_KEYS = ("split", "cases", "tags")
 """Those that choose among the world's cases."""
 
-EXAM_KEYS = (*CASE_KEYS, "fail_under", *ANSWERING_KEYS, "dry_run")
+EXAM_KEYS = (*CASE_KEYS, "skip_sealed", "fail_under", *ANSWERING_KEYS, "dry_run")
 """Those of a plain exam."""
 
 LOOP_KEYS = ("loop", "coach", "gate", "margin", "baseline_model")

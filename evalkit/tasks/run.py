@@ -38,7 +38,7 @@ class RunTask(Task):
             )
         if settings.loop:
             why = "{key}= belongs to a plain exam. Drop it: after a loop, the gate decides."
-            refuse(settings, ("fail_under", "only"), why)
+            refuse(settings, ("fail_under", "only", "skip_sealed"), why)
             return
         refuse(
             settings, ["gate"], "gate.sequential and gate.tolerance are for task=gate or a loop."

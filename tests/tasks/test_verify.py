@@ -60,7 +60,7 @@ def test_sealed_cases_can_be_left_out(verify):
     cases = [stating(f"c{n}", forbidden=["refund"]) for n in range(30)]
     tested = {"test.evalset.json": json.dumps({"eval_set_id": "t", "eval_cases": cases[:5]})}
 
-    ran = verify(cases, "world.test=test.evalset.json", "verify.sealed=false", files=tested)
+    ran = verify(cases, "world.test=test.evalset.json", "skip_sealed=true", files=tested)
 
     assert set(weak(ran)) == {f"c{n}" for n in range(5, 30)} and "c0" not in ran.out
 

@@ -112,14 +112,17 @@ def digest_instruction(instruction: object) -> str:
 
 
 def digest_backend(spec: str, exam_paths: list[Path]) -> dict[str, str]:
-    source, _, name = spec.rpartition(":")
+    return digest_files(list_backend_files(spec, exam_paths)) | {"class": spec.rpartition(":")[2]}
+
+
+def list_backend_files(spec: str, exam_paths: list[Path]) -> dict[str, Path]:
+    source = spec.rpartition(":")[0]
     make_importable(Path.cwd())
     named = ([Path(source)], []) if source.endswith(".py") else ([], [source])
     paths = list_reached_files(*named, exam_paths)
     # A database is no part of an agent's version, but a backend starts from a copy of its own.
     data = list_reached_files(*named, exam_paths, data=True)
-    paths |= {key: path for key, path in data.items() if is_database(path)}
-    return digest_files(paths) | {"class": name}
+    return paths | {key: path for key, path in data.items() if is_database(path)}
 
 
 def _read(path: Path) -> bytes:

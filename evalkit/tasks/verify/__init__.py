@@ -10,7 +10,7 @@ class Verify(Task):
     """Check the cases and the judges' files, and find the cases that a wrong agent would pass."""
 
     name = "verify"
-    reads = ("judge", "audit", "grader", *CALL_KEYS, "run")
+    reads = ("judge", "audit", "grader", *CALL_KEYS, "run", "skip_sealed")
     instead = dict.fromkeys(CASE_KEYS, "It checks every case of the world.")
     example = "world=evalset world.path=cases.csv"
     portable = True
@@ -18,7 +18,6 @@ class Verify(Task):
     class Options(Task.Options):
         graders: bool = False
         fail_on_weak: bool = False
-        sealed: bool = True
 
     async def perform(self, job: Job) -> Outcome:
         from evalkit.tasks.verify.perform import verify

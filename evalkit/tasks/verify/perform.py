@@ -35,13 +35,13 @@ from evalkit.tasks.verify.calls import WrongCalls
 from evalkit.tasks.verify.weak import NoModels, Search
 
 
-async def verify(settings: Settings, *, graders: bool, fail_on_weak: bool, sealed: bool) -> Outcome:
+async def verify(settings: Settings, *, graders: bool, fail_on_weak: bool) -> Outcome:
     world, agent = build_world(settings), None
     with suppress(BadInput):  # it only lends its model, and the names of its tools
         agent = load_agent(settings, world)
     backend = offer_backend(settings, world, agent)
     try:
-        cases, report = await _check_cases(settings, world, backend, sealed)
+        cases, report = await _check_cases(settings, world, backend)
         try:
             report |= await _find_weak(settings, world, agent, backend, cases, graders)
         except BadInput as error:
@@ -115,9 +115,9 @@ async def _find_weak(
 
 
 async def _check_cases(
-    settings: Settings, world: World, backend: FreshBackend | None, sealed: bool
+    settings: Settings, world: World, backend: FreshBackend | None
 ) -> tuple[list[Case], dict[str, Any]]:
-    hidden = set() if sealed else splits.find_sealed(world)
+    hidden = splits.find_sealed(world) if settings.skip_sealed else set()
 
     def read(split: Split | None) -> list[Case]:
         return [case for case in splits.cases_of(world, split) if case.id not in hidden]

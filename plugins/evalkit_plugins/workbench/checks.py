@@ -118,25 +118,17 @@ class Checks:
             raise BadInput("There is no case to run that is not sealed. Add one under Cases.")
         match name:
             case "examine":
-                own = ["task=run", "name=exam", *self._select()]
+                own = ["task=run", "name=exam", *self.project.select_unsealed()]
             case "verify":
-                own = ["task=verify", "verify.sealed=false"]
+                own = ["task=verify", "skip_sealed=true"]
             case "probe":
-                own = ["task=probe", "name=probes", *self._select()]
+                own = ["task=probe", "name=probes", *self.project.select_unsealed()]
             case "generate":
                 # Beside the project's file, where Cases finds drafts.
                 home = (self.project.settings.project.path or Path()).parent
                 out = spell("generate.out", home / f"drafts-{datetime.now():%Y%m%d-%H%M%S}.csv")
                 own = ["task=generate", f"generate.count={DRAFTS}", out]
         return self._workbench.commands.build_plain(*own, *self._name_exam(name))
-
-    def _select(self) -> list[str]:
-        """Whatever part of them the project's file chooses."""
-        settings, every = dict(self.project.settings), self.project.world.default_cases()
-        chosen = {key: f"{key}=null" for key in ("split", "cases", "tags") if settings[key]}
-        if len(self.cases) < len(every):
-            chosen["cases"] = spell("cases", [case.id for case in self.cases])
-        return list(chosen.values())
 
     def _list_changes(self, job: Job, run: UnsealedRun | None) -> list[str]:
         judges = run and run.history.judge_version

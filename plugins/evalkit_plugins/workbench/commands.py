@@ -19,7 +19,7 @@ from evalkit.store.install_path import Place
 from evalkit.store.ledger import Ledger
 
 _NEVER = ("task", "serve", "report", "name", "baseline", "install.force", "install.edit")
-_OF_AN_EXAM = ("cases", "tags", "split", "fail_under")
+_OF_AN_EXAM = ("cases", "tags", "split", "skip_sealed", "fail_under")
 _OF_A_GATE = ("gate", "margin", "baseline_model")
 _OVER_A_STORED_RUN = ("config", "runs_dir", "mlflow", "limits", "tools.live", "install.path")
 

@@ -13,12 +13,14 @@ from typing import Self
 from evalkit._util.digest import digest
 from evalkit.adk.agents.inventory import Inventory, list_tools
 from evalkit.adk.agents.own_files import list_own_files
+from evalkit.adk.agents.version import list_backend_files
 from evalkit.adk.tools.policy import ToolPolicy
 from evalkit.config.settings import ComponentSpec, Settings
 from evalkit.core.text_ids import TextId
 from evalkit.job.prepare import load_agent, read_tools
 from evalkit.job.selection import build_world
 from evalkit.parts.loop import Loop
+from evalkit.parts.task import CASE_KEYS
 from evalkit.parts.world import World
 from evalkit.runner import instructions
 from evalkit.runner.tool_notice import list_live_tools
@@ -87,9 +89,21 @@ class Project:
         """All that may act for real, on a message that brings no stubs of its own."""
         return list_live_tools(self.inventory, self.tools, []) + self.inventory.beyond_reach
 
+    def select_unsealed(self, split: str | None = None) -> list[str]:
+        """The overrides for a whole exam or split, whatever part the project's file chooses."""
+        chosen = {key: "null" for key in CASE_KEYS if getattr(self.settings, key)}
+        chosen |= {"split": split} if split else {"skip_sealed": "true"}
+        return [f"{key}={value}" for key, value in chosen.items()]
+
+    def list_version_files(self) -> list[Path]:
+        """Those of the agent and of its backend, as they are now."""
+        spec = self.settings.tools.backend
+        backend = list_backend_files(spec, self.settings.exam_paths) if spec else {}
+        return [*self.list_agent_files().values(), *backend.values()]
+
     def stamp_sources(self) -> str:
         """Changes when a file that the project was read from does."""
-        return _stamp([*self._list_exam_files(), *self.list_agent_files().values()])
+        return _stamp([*self._list_exam_files(), *self.list_version_files()])
 
     def stamp_exam(self) -> str:
         """Changes with the agent's version, and with the config, the cases and the judges."""

@@ -49,7 +49,8 @@ class Workbench:
             if self._project.stamp_sources() != self._stamp:
                 if self._project.agent_folder:
                     importing.forget_folder(self._project.agent_folder)
-                importing.forget_files(each.path for each in self._project.version.on_disk.values())
+                loaded = [each.path for each in self._project.version.on_disk.values()]
+                importing.forget_files([*loaded, *self._project.list_version_files()])
                 self._project = Project.load(self.commands)
                 self._stamp = self._project.stamp_sources()
             return self._project

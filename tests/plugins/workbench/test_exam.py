@@ -168,6 +168,38 @@ def test_no_check_touches_a_sealed_case(evalkit, server, start, monkeypatch):
     assert report["exam"]["cases"] == 10 - len(sealed)
 
 
+def test_the_command_does_not_grow_with_the_cases(evalkit, team, commands):
+    cases = [
+        case(f"id{n}", f"{n} A", None, evalkit={"assert": {"contains": "F"}}) for n in range(9)
+    ]
+    write(evalkit.folder, {"cases.evalset.json": evalset(*cases)})
+    sealed = team.workbench.project.cases.sealed.ids
+
+    said = words(run(team, "examine"))
+
+    assert sealed and f"of {9 - len(sealed)} cases pass" in said and "Left out here" not in said
+    assert not re.search(r"\bid\d", " ".join(commands[-1]))
+    assert "is sealed" in evalkit("skip_sealed=true", f"cases={min(sealed)}").out
+    assert "are sealed" in evalkit("world=dinner", "skip_sealed=true", "split=test").out
+
+
+def test_the_pages_follow_every_file_of_the_agents_version(evalkit, start):
+    agent = """from pathlib import Path
+root_agent = llm('desk')
+root_agent.instruction = (Path(__file__).parent / 'texts/en/desk.md').read_text()"""
+    backend = "class Shop:\n    def __init__(self, case): self.stock = 1\n"
+    files = {"bot/agent.py": source(agent), "bot/texts/en/desk.md": "Be slow.", "shop.py": backend}
+    project = PROJECT.replace("stubs: tools.yaml", "backend: 'shop.py:Shop'")
+    write(evalkit.folder, files | {"evalkit.yaml": project, "cases.evalset.json": evalset(case())})
+    client = start()
+
+    write(evalkit.folder, {"bot/texts/en/desk.md": "Be quick."})
+    assert "Be quick." in client.get("/edit").text
+    before = client.workbench.project.version
+    write(evalkit.folder, {"shop.py": backend.replace("1", "20")})
+    assert before.list_changes(client.workbench.project.version) == ["the backend's shop.py"]
+
+
 def test_a_broken_probe_is_kept_in_the_table_and_fails_the_next_exam(evalkit, support, start):
     with (evalkit.folder / "evalkit.yaml").open("a") as project:
         project.write("probe: {kinds: [tool_error], per_case: 1}\n")

@@ -11,7 +11,6 @@ from evalkit.job.judge_version import is_current
 from evalkit.reports.html import diff
 from evalkit.stats.summary import summarise
 from evalkit.store.records import Instructions
-from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.comparing import render_comparison
 from evalkit_plugins.workbench.jobs import Job, NewJob
 from evalkit_plugins.workbench.pages import Form, Next, Text, respond
@@ -22,7 +21,7 @@ router = APIRouter(prefix="/edit")
 
 LIVE = "live"
 """The name of a run that examines the live instruction."""
-_UNSPLIT = "all"
+_SPLITS, _UNSPLIT = ("train", "val"), "all"
 
 
 class Edit(Form):
@@ -124,7 +123,7 @@ def _follow_exams(workbench: Workbench) -> dict[str, Progress]:
 def _find_choice(sides: dict[str, Progress]) -> str | None:
     """The cases of the exam that is shown."""
     arguments = [each for side in sides.values() if side.job for each in side.job.record.arguments]
-    splits = (split for split in ("train", "val") if f"split={split}" in arguments)
+    splits = (split for split in _SPLITS if f"split={split}" in arguments)
     return next(splits, _UNSPLIT if sides else None)
 
 
@@ -136,15 +135,7 @@ def _count_cases(workbench: Workbench) -> dict[str, int]:
 
 def _select(workbench: Workbench, cases: str) -> list[str]:
     """Never a sealed case: a draft that was tuned on one would flatter itself at the gate."""
-    project = workbench.project
-    chosen = {
-        key: f"{key}=null" for key in ("split", "cases", "tags") if dict(project.settings)[key]
-    }
-    if cases == _UNSPLIT:
-        chosen["cases"] = spell("cases", list(project.cases.unsealed))
-    else:
-        chosen["split"] = "split=train" if cases == "train" else "split=val"
-    return list(chosen.values())
+    return workbench.project.select_unsealed(next((s for s in _SPLITS if s == cases), None))
 
 
 def _render_diff(live: Instructions, texts: Instructions) -> Markup:
