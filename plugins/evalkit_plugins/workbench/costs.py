@@ -1,27 +1,16 @@
 """Amounts of money as a person reads them."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 from evalkit._util.phrases import counted, listed, money
 from evalkit.core.usage import Usage, is_in_dollars
-from evalkit.dry_run.plan import Plan
 from evalkit.store.history import History
 
 
 def spell_amount(amount: float, config: Mapping[str, Any]) -> str:
     figure = f"{amount:,.2f}" if amount >= 0.1 or not amount else money(amount)
     return f"US${figure}" if is_in_dollars(config) else f"{figure} in your prices' currency"
-
-
-def estimate_likely(plan: Plan) -> float | None:
-    """The cost if every attempt is made. Its range is a product of factors, hence the root."""
-    if not plan.cost:
-        return None
-    low, high = plan.cost
-    low *= (plan.attempts or 1) / (plan.fewest_attempts or 1)
-    return min(high, math.sqrt(low * high) or high / 2)
 
 
 def describe_spent(history: History) -> str:

@@ -37,6 +37,7 @@ Kind = str
 _RECORD, _REPORT, _LOCK = "job.json", "outcome.json", ".running.lock"
 _OUTPUT, _ERRORS, _STOPPED = "output.txt", "errors.txt", "stopped"
 _LONGEST_OUTPUT = 20_000
+_TIME = "%Y%m%d-%H%M%S-%f"
 _SIDE_BY_SIDE = {
     "plan": 1,
     "estimate": 3,
@@ -92,6 +93,9 @@ class Job:
 
     def was_stopped(self) -> bool:
         return (self.path / _STOPPED).exists()
+
+    def began_before(self, time: datetime) -> bool:
+        return self.id < f"{time.astimezone(UTC):{_TIME}}"
 
     def made(self, folder: RunFolder) -> bool:
         return any(f"{self.id}/{_REPORT}" in each for each in folder.manifest.overrides)
@@ -232,7 +236,7 @@ class Jobs:
 
 
 def _make_name(kind: Kind) -> str:
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{kind}"
+    return f"{datetime.now(UTC):{_TIME}}-{kind}"
 
 
 def spell_command(arguments: list[str]) -> str:

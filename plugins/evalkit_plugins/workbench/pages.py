@@ -10,6 +10,8 @@ from pydantic import AfterValidator, BaseModel
 
 from evalkit._util.digest import digest
 from evalkit._util.phrases import counted
+from evalkit.core.usage import is_in_dollars
+from evalkit.dry_run.display import describe_attempts, describe_calls
 from evalkit.reports.console import shortest
 from evalkit.reports.html import markup
 from evalkit_plugins.workbench.costs import describe_spent, spell_amount
@@ -57,5 +59,6 @@ def _make_environment() -> Environment:
     jinja = markup.environment().overlay(loader=FileSystemLoader([_TEMPLATES, markup.TEMPLATES]))
     jinja.filters = jinja.filters | {"counted": counted, "digest": digest, "shortest": shortest}
     jinja.filters |= {"amount": spell_amount, "spent": describe_spent, "reword": reword}
-    jinja.globals = jinja.globals | {"root": get_root}
+    jinja.filters |= {"planned_answers": describe_attempts, "planned_calls": describe_calls}
+    jinja.globals = jinja.globals | {"root": get_root, "in_dollars": is_in_dollars}
     return jinja

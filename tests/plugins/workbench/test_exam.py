@@ -69,7 +69,33 @@ def test_an_exam_starts_only_once_its_cost_is_shown(team, server):
 
     act(team, "/exam/examine/estimate")
 
-    assert "Run the exam Estimated cost" in words(team.get("/exam")) and not server.requests
+    said = words(team.get("/exam"))
+    assert re.search(r"Likely cost: about US\$.* Stop once .* Run the exam", said)
+    assert not server.requests
+
+    act(team, "/exam/examine/start", limit=0.000001)
+
+    assert "reached its spending limit" in words(team.get("/exam"))
+    assert team.post("/exam/examine/start", json={}).status_code == 409
+
+
+def test_a_whole_exam_from_a_terminal_is_shown_without_its_sealed_cases(evalkit, team):
+    says = {"assert": {"contains": "Friday"}}
+    cases = [case(f"id{n}", f"{n} A", None, evalkit=says) for n in range(9)]
+    write(evalkit.folder, {"cases.evalset.json": evalset(*cases)})
+    sealed = team.workbench.project.cases.sealed.ids
+    run(team, "examine")
+
+    evalkit()
+    evalkit("cases=id1")
+
+    said, shown = words(page := team.get("/exam")), 9 - len(sealed)
+    assert f"{shown} of {shown} cases pass" in said and "is old" not in said
+    assert f"Left out here: {len(sealed)} sealed" in said
+    passes = words(team.get(find(page, r'href="(\S*)">Read those that passed')))
+    assert not [name for name in sealed if name in said + passes]
+    write(evalkit.folder, {"tools.yaml": "find: [{returns: {due: Monday}}]"})
+    assert "Changed since: the stubs of find" in words(team.get("/exam"))
 
 
 def test_each_finding_has_its_mend(team):

@@ -136,7 +136,7 @@ def test_the_chosen_texts_and_the_spending_limit_reach_the_loop(
 ):
     client = start()
     plan = act(client, "/improve", loop="workflow", **choice)
-    assert re.search(r"Likely cost About US\$\d", words(plan))
+    assert re.search(r"Likely cost: about US\$\d", words(plan))
 
     page = act(client, f"{plan.url.path}/start", limit=0.000001)
 

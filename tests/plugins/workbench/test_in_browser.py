@@ -221,7 +221,7 @@ def test_one_button_leads_to_a_failure_by_keyboard_on_a_phone(evalkit, server, s
     page = seen.page
     page.context.set_default_timeout(PATIENCE)
 
-    see(page, "Estimated cost")
+    see(page, "Likely cost")
     assert not server.requests
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")  # which skips the tabs

@@ -70,7 +70,7 @@ def test_the_library_from_a_failing_case_to_an_installed_gain(evalkit, server, b
             search.get_by_label("The texts that I tick").check()
             search.get_by_role("checkbox", name="Instruction of library").check()
             press("See the cost", search)
-            see("About US$")
+            see("about US$")
             press("Start")
             assert asked.wait(PATIENCE / 1000)
             press("Stop")

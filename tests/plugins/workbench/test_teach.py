@@ -47,7 +47,7 @@ def test_a_better_rubric_is_adopted_for_page_and_terminal_and_undone(taught, eva
     assert "failed 0 that you call right" in words(client.get(address))
 
     cost = act(client, address)
-    assert "About US$" in words(cost) and not server.requests
+    assert "about US$" in words(cost) and not server.requests
     with client.workbench.find_folder(address.split("/")[-2]).lock():  # as a run in a terminal
         assert "one paid job" in client.post(f"{cost.url.path}/start").text
     result = act(client, f"{cost.url.path}/start")
@@ -81,6 +81,16 @@ def test_a_better_rubric_is_adopted_for_page_and_terminal_and_undone(taught, eva
     (evalkit.folder / "rubric.txt").write_text("kind: It is kind.")
     assert client.post(f"{result.url.path}/adopt").status_code == 409
     assert room.project.read_text() == before and "Adopt it" not in words(client.get(result.url))
+
+
+def test_teaching_stops_at_its_spending_limit(taught):
+    _, client, address = taught()
+    cost = act(client, address)
+    assert 'name="limit"' in cost.text
+
+    result = act(client, f"{cost.url.path}/start", limit=0.000001)
+
+    assert "reached its spending limit" in words(result) and "Adopt it" not in words(result)
 
 
 def test_what_is_not_better_or_not_finished_is_not_offered(taught, server):

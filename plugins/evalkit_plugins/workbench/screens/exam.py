@@ -7,7 +7,6 @@ from fastapi.responses import HTMLResponse
 
 from evalkit.core.expectations import describe_unchecked
 from evalkit.core.route import Team
-from evalkit.dry_run import display as plan_wording
 from evalkit.reports.coverage import tabulate_coverage
 from evalkit.reports.html.attempt import AttemptView
 from evalkit.reports.html.cases import PAGE, write_gist, write_title
@@ -18,11 +17,11 @@ from evalkit.tasks.probe.record import Probes
 from evalkit.tasks.probe.saving import name_probe
 from evalkit.tasks.verify.weak import NEEDS_MODEL
 from evalkit_plugins.workbench.checks import DRAFTS, Checks, Name
-from evalkit_plugins.workbench.costs import estimate_likely, spell_amount
 from evalkit_plugins.workbench.curating import actions, stubs
 from evalkit_plugins.workbench.curating.change import changing
 from evalkit_plugins.workbench.curating.drafts import list_left_behind
 from evalkit_plugins.workbench.curating.listing import get_listing
+from evalkit_plugins.workbench.estimates import Spending
 from evalkit_plugins.workbench.findings import Findings
 from evalkit_plugins.workbench.guard import NotFound
 from evalkit_plugins.workbench.pages import Next, respond
@@ -38,11 +37,8 @@ _WORDING = {
     "name_probe": name_probe,
     "write_gist": write_gist,
     "write_title": write_title,
-    "spell_amount": spell_amount,
-    "estimate_likely": estimate_likely,
     "describe_unchecked": describe_unchecked,
     "tabulate_coverage": tabulate_coverage,
-    "plan_wording": plan_wording,
     "probe_wording": probe_wording,
     "needs_model": NEEDS_MODEL,
     "drafts": DRAFTS,
@@ -103,8 +99,8 @@ def estimate(workbench: CurrentWorkbench, name: Name) -> Next:
 
 
 @router.post("/{name}/start")
-def start(workbench: CurrentWorkbench, name: Name) -> Next:
-    Checks(workbench).start(name)
+def start(workbench: CurrentWorkbench, name: Name, spending: Spending | None = None) -> Next:
+    Checks(workbench).start(name, spending)
     return Next()
 
 

@@ -1,8 +1,6 @@
 """Improve: see what a loop or a gate would cost, start it, and watch it."""
 
-import math
 from contextlib import suppress
-from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter
@@ -12,15 +10,11 @@ from pydantic import Field, ValidationError, model_validator
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit.core.text_ids import TextId
-from evalkit.core.usage import is_in_dollars
-from evalkit.dry_run import display as plan_wording
-from evalkit.dry_run.plan import Plan
 from evalkit.parts.registry import installed
-from evalkit_plugins.workbench import costs
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.curating.drafts import list_left_behind
-from evalkit_plugins.workbench.guard import Conflict
-from evalkit_plugins.workbench.jobs import Job, NewJob
+from evalkit_plugins.workbench.estimates import DRY_RUN, Estimate, Spending
+from evalkit_plugins.workbench.jobs import NewJob
 from evalkit_plugins.workbench.pages import Form, Next, Text, respond
 from evalkit_plugins.workbench.project import Project
 from evalkit_plugins.workbench.screens.runs import describe_run
@@ -28,10 +22,7 @@ from evalkit_plugins.workbench.workbench import CurrentWorkbench, Workbench
 
 router = APIRouter(prefix="/improve")
 
-_DRY_RUN = "dry_run=true"
 _METHOD, _TEXT = "method.json", "text:"
-_HEADROOM = 3
-"""The spending limit that is suggested, as a multiple of the likely cost."""
 
 
 class Method(Form):
@@ -50,11 +41,6 @@ class Method(Form):
             return body
         ticked = [key.removeprefix(_TEXT) for key, on in body.items() if _TEXT in key and on]
         return {"texts": ticked} | {key: each for key, each in body.items() if _TEXT not in key}
-
-
-class Start(Form):
-    limit: Annotated[float, Field(ge=1e-6, le=1_000_000)] | Literal[""] = ""
-    """The most to spend."""
 
 
 @router.get("")
@@ -79,7 +65,7 @@ def show_choices(workbench: CurrentWorkbench) -> HTMLResponse:
 def plan(workbench: CurrentWorkbench, method: Method) -> Next:
     with workbench.jobs.prepare("plan") as job:
         own = _choose_loop(workbench, method, job) if method.loop else _choose_gate(workbench, job)
-        arguments = workbench.commands.build_gated(*own, _DRY_RUN)
+        arguments = workbench.commands.build_gated(*own, DRY_RUN)
         job.write(_METHOD, method.model_dump_json())
         return Next(address=f"/improve/{job.start(arguments, inputs=_stamp(workbench)).id}")
 
@@ -90,49 +76,16 @@ def show(workbench: CurrentWorkbench, job_id: str) -> Response:
     if job.record.kind == "improve":
         values = describe_run(workbench, workbench.follow_job(job))
         return respond("run.html", screen="improve", **values)
-    if started := _find_started(workbench, job):
+    estimate = Estimate.of(workbench, job)
+    if started := estimate.find_started():
         return RedirectResponse(f"/improve/{started.id}")
-    running = job.is_running()
-    report = None if running else job.read_report()
-    plan = Plan.model_validate(report["plan"]) if report else None
-    likely = costs.estimate_likely(plan) if plan and not plan.simulated else None
-    settings = workbench.project.settings
-    config = settings.model_dump(mode="json")
-    return respond(
-        "plan.html",
-        project=workbench.project,
-        job=job,
-        running=running,
-        plan=plan,
-        likely=likely,
-        limit=settings.limits.cost or (likely and math.ceil(100 * _HEADROOM * likely) / 100),
-        amount=partial(costs.spell_amount, config=config),
-        in_dollars=is_in_dollars(config),
-        busy=workbench.jobs.describe_paid(),
-        wording=plan_wording,
-    )
+    return respond("improve_cost.html", project=workbench.project, estimate=estimate)
 
 
 @router.post("/{job_id}/start")
-def start(workbench: CurrentWorkbench, job_id: str, choice: Start | None = None) -> Next:
-    """Only from a plan, so that nothing starts whose cost has not been shown."""
-    planned = workbench.jobs.get(job_id, "plan")
-    with workbench.jobs.prepare("improve") as job:
-        if _find_started(workbench, planned):
-            raise Conflict(
-                "This has been started already, perhaps in another tab. Reload to see it."
-            )
-        if not planned.read_report() or planned.record.inputs != _stamp(workbench):
-            raise Conflict(
-                "The cost is not known for the project and the draft as they are now. "
-                "Go back to Improve, and see the cost again."
-            )
-        arguments = [each for each in planned.record.arguments if each != _DRY_RUN]
-        if choice and choice.limit:  # a project's own cap can only be lowered
-            limit = min(choice.limit, workbench.project.settings.limits.cost or math.inf)
-            arguments = [each for each in arguments if not each.startswith("limits.cost=")]
-            arguments.append(f"limits.cost={limit:f}")
-        return Next(address=f"/improve/{job.start(arguments, after=planned.id).id}")
+def start(workbench: CurrentWorkbench, job_id: str, spending: Spending | None = None) -> Next:
+    estimate = Estimate.of(workbench, workbench.jobs.get(job_id, "plan"))
+    return Next(address=f"/improve/{estimate.start('improve', _stamp(workbench), spending).id}")
 
 
 def _list_loops(project: Project) -> dict[str, int | None]:
@@ -201,11 +154,6 @@ def _choose_gate(workbench: Workbench, job: NewJob) -> list[str]:
     live = draft.project.settings.instruction
     baseline = spell("baseline", live) if live else "baseline=null"
     return ["task=gate", "loop=none", baseline, draft.hand_to(job)]
-
-
-def _find_started(workbench: Workbench, planned: Job) -> Job | None:
-    started = workbench.jobs.list_all("improve")
-    return next((job for job in started if job.record.after == planned.id), None)
 
 
 def _stamp(workbench: Workbench) -> str:

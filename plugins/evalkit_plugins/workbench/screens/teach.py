@@ -10,8 +10,6 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit.core.verdict import Attempt
-from evalkit.dry_run import display as plan_wording
-from evalkit.dry_run.plan import Plan
 from evalkit.parts.registry import installed
 from evalkit.store.run_ref import RunRef
 from evalkit.tasks.calibrate.agreement import find_exclusion, rate_attempt
@@ -23,7 +21,7 @@ from evalkit.tasks.calibrate.teacher import NEW_RUBRIC, RUBRIC, RUBRIC_FILE
 from evalkit.tasks.calibrate.teaching_display import FINDINGS
 from evalkit.tasks.calibrate.teaching_record import Teaching
 from evalkit_plugins.workbench.commands import spell
-from evalkit_plugins.workbench.costs import estimate_likely
+from evalkit_plugins.workbench.estimates import DRY_RUN, Estimate, Spending
 from evalkit_plugins.workbench.guard import Conflict
 from evalkit_plugins.workbench.jobs import Job
 from evalkit_plugins.workbench.labels import FILE, spell_labels
@@ -34,8 +32,6 @@ from evalkit_plugins.workbench.unsealed import UnsealedRun
 from evalkit_plugins.workbench.workbench import CurrentWorkbench, Workbench
 
 router = APIRouter()
-
-_DRY_RUN = "dry_run=true"
 
 
 class Seen(Form):
@@ -66,7 +62,7 @@ def show_start(workbench: CurrentWorkbench, name: str) -> HTMLResponse:
 
 
 @router.post("/review/{name}/teach")
-def estimate(workbench: CurrentWorkbench, name: str) -> Next:
+def plan(workbench: CurrentWorkbench, name: str) -> Next:
     queue = ReviewQueue.of(workbench.open_run(name))
     if lack := _find_lack(workbench, queue):
         raise BadInput(lack)
@@ -76,7 +72,7 @@ def estimate(workbench: CurrentWorkbench, name: str) -> Next:
         own = ["task=calibrate", spell("run", queue.run.folder.path), "name=teach the judge"]
         own += [spell("calibrate.labels", labels), "calibrate.teach=true", "calibrate.again=0"]
         arguments = workbench.commands.build_on_run(*own, *_choose_judge(workbench, queue.run))
-        started = job.start([*arguments, _DRY_RUN], run=name, inputs=_stamp(workbench, queue))
+        started = job.start([*arguments, DRY_RUN], run=name, inputs=_stamp(workbench, queue))
     return Next(address=f"/teach/{started.id}")
 
 
@@ -85,21 +81,10 @@ def show(workbench: CurrentWorkbench, job_id: str) -> Response:
     job = workbench.jobs.get(job_id, "estimate", "teach")
     values = {"project": workbench.project, "job": job, "rubric": workbench.rubric}
     if job.record.kind == "estimate":
-        if started := _find_started(workbench, job):
+        estimate = Estimate.of(workbench, job)
+        if started := estimate.find_started():
             return RedirectResponse(f"/teach/{started.id}")
-        running = job.is_running()
-        report = None if running else job.read_report()
-        plan = Plan.model_validate(report["plan"]) if report else None
-        return respond(
-            "teach_cost.html",
-            **values,
-            running=running,
-            plan=plan,
-            likely=estimate_likely(plan) if plan and not plan.simulated else None,
-            config=workbench.project.settings.stored(),
-            busy=workbench.jobs.describe_paid(),
-            wording=plan_wording,
-        )
+        return respond("teach_cost.html", **values, estimate=estimate)
     progress = workbench.follow_job(job)
     run, teaching = progress.run, _read_teaching(progress)
     return respond(
@@ -115,21 +100,12 @@ def show(workbench: CurrentWorkbench, job_id: str) -> Response:
 
 
 @router.post("/teach/{job_id}/start")
-def start(workbench: CurrentWorkbench, job_id: str) -> Next:
-    """Only from an estimate, so that nothing starts whose cost has not been shown."""
-    planned = workbench.jobs.get(job_id, "estimate")
-    name, inputs = str(planned.record.run), planned.record.inputs
-    queue = ReviewQueue.of(workbench.open_run(name))
-    with workbench.jobs.prepare("teach") as job:
-        if _find_started(workbench, planned):
-            raise Conflict("This has been started already, perhaps in another tab. Reload.")
-        if not planned.read_report() or inputs != _stamp(workbench, queue):
-            raise Conflict("The labels or the rubric have changed. See the cost again.")
-        if lack := _find_lack(workbench, queue):
-            raise Conflict(lack)
-        arguments = [each for each in planned.record.arguments if each != _DRY_RUN]
-        started = job.start(arguments, run=name, after=planned.id, inputs=inputs)
-    return Next(address=f"/teach/{started.id}")
+def start(workbench: CurrentWorkbench, job_id: str, spending: Spending | None = None) -> Next:
+    estimate = Estimate.of(workbench, workbench.jobs.get(job_id, "estimate"))
+    queue = ReviewQueue.of(workbench.open_run(str(estimate.job.record.run)))
+    if lack := _find_lack(workbench, queue):
+        raise Conflict(lack)
+    return Next(address=f"/teach/{estimate.start('teach', _stamp(workbench, queue), spending).id}")
 
 
 @router.post("/teach/{job_id}/adopt")
@@ -199,10 +175,6 @@ def _spell_options(section: str, options: dict[str, Any]) -> Iterator[str]:
 def _stamp(workbench: Workbench, queue: ReviewQueue) -> str:
     labels = [label.model_dump() for _, label in queue.list_marked()]
     return f"{workbench.rubric.version} {digest([queue.run.name, labels])}"
-
-
-def _find_started(workbench: Workbench, planned: Job) -> Job | None:
-    return next((j for j in workbench.jobs.list_all("teach") if j.record.after == planned.id), None)
 
 
 def _read_teaching(progress: Progress) -> Teaching | None:
