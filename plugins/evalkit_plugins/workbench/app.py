@@ -12,6 +12,7 @@ from evalkit_plugins.workbench import pages
 from evalkit_plugins.workbench.guard import Guard, NotFound, get_status
 from evalkit_plugins.workbench.mounted import MountedAdkWeb
 from evalkit_plugins.workbench.screens import (
+    case_form,
     cases,
     edit,
     exam,
@@ -20,10 +21,16 @@ from evalkit_plugins.workbench.screens import (
     review,
     run_list,
     runs,
+    stub_form,
     teach,
     try_out,
 )
 from evalkit_plugins.workbench.workbench import Workbench
+
+SCREENS = (
+    *(exam, cases, case_form, stub_form, try_out, edit, improve),
+    *(review, teach, run_list, runs, mlflow_ui),
+)
 
 
 def build_app(workbench: Workbench, port: int, token: str) -> ASGIApp:
@@ -32,7 +39,7 @@ def build_app(workbench: Workbench, port: int, token: str) -> ASGIApp:
     app.state.workbench = workbench
     app.add_api_route("/", lambda: RedirectResponse("/exam"))
     app.add_api_route("/static/{name}", _get_asset)
-    for screen in (exam, cases, try_out, edit, improve, review, run_list, runs, mlflow_ui, teach):
+    for screen in SCREENS:
         app.include_router(screen.router)
     app.mount("", MountedAdkWeb(workbench))
     for kind in (BadInput, RequestValidationError, Exception):

@@ -48,6 +48,9 @@ class Commands:
         """What the command would find."""
         return load([each for each in arguments if each not in self.flags], self.config_dir)
 
+    def compose_exam(self) -> Settings:
+        return self.compose(self.build_plain("task=run"))
+
     def build_plain(self, *own: str) -> list[str]:
         return self._build([*own, "loop=none"], (*_OF_AN_EXAM, *_OF_A_GATE))
 

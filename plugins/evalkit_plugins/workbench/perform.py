@@ -15,7 +15,7 @@ from evalkit._util.phrases import counted
 from evalkit.config.settings import Settings
 from evalkit.store.outcome import Outcome
 from evalkit_plugins.workbench.app import build_app
-from evalkit_plugins.workbench.curating.drafts import list_left_behind
+from evalkit_plugins.workbench.curating.drafts import list_old_saved
 from evalkit_plugins.workbench.guard import HOST
 from evalkit_plugins.workbench.workbench import Workbench
 
@@ -38,7 +38,7 @@ async def perform(settings: Settings, port: int, folder: Path | None) -> Outcome
         terminal.say(f"Open http://{HOST}:{port}/?token={token}", "bold")
         terminal.say("The link lets its holder spend money and change files, so keep it private.")
         terminal.say("Ctrl-C closes the workbench. Runs that it has started go on.")
-        if left := list_left_behind(workbench):
+        if left := list_old_saved(workbench):
             terminal.warn(
                 f"No exam runs the {counted(len(left), 'case')} in {workbench.old_saved_cases}. "
                 "Accept them on the Cases screen."

@@ -54,7 +54,7 @@ class Project:
     @classmethod
     def load(cls, commands: Commands) -> Self:
         """Needs no key, and calls no model."""
-        settings = commands.compose(commands.build_plain("task=run"))
+        settings = commands.compose_exam()
         loop = commands.compose(commands.build_gated("task=run")).loop
         world = build_world(settings)
         cases = Cases.of(world)

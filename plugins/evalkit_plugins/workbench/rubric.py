@@ -137,7 +137,7 @@ class ProjectRubric:
         edit.apply()
         try:
             old = _list_judges(self.project.settings)
-            new = _list_judges(self.commands.compose(self.commands.build_plain("task=run")))
+            new = _list_judges(self.commands.compose_exam())
             old.pop(RUBRIC, None)
             if not is_right(new.pop(RUBRIC, {}).get("file")) or new != old:
                 raise BadInput(

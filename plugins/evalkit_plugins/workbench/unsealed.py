@@ -7,10 +7,12 @@ from pathlib import Path
 from evalkit._util.digest import digest
 from evalkit.core.verdict import Attempt
 from evalkit.parts.registry import installed
+from evalkit.reports.html.attempt import AttemptView
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
 from evalkit.store.records import AttemptRecord, Exam, Note, Record
 from evalkit.store.result import measure_results
+from evalkit.store.run_ref import RunRef
 from evalkit.store.shared_values import SharedValues
 from evalkit.tasks.calibrate.record import Calibration
 from evalkit.tasks.probe.record import Probes
@@ -42,6 +44,11 @@ class UnsealedRun:
         """Whether its result is, or will be, on the test split."""
         main = self.history.main
         return is_gated(self.folder) or bool(main and main.split == "test")
+
+    def make_view(self) -> AttemptView | None:
+        """What renders its attempts, once it has an exam."""
+        config, main = self.history.manifest.config, self.history.main
+        return AttemptView(config, main.id, RunRef.read(self.folder)) if main else None
 
 
 def is_gated(folder: RunFolder) -> bool:

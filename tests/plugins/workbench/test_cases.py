@@ -162,7 +162,6 @@ def test_drafts_are_accepted_or_rejected_and_old_saved_cases_are_offered(start, 
     )
     client = start()
     assert "3 drafted cases" in words(client.get("/cases"))
-    assert "an earlier workbench saved" in words(client.get("/try"))
 
     def open_draft(name):
         return client.get(find(client.get("/cases?view=drafts"), f'href="([^"]*)">{name}<'))

@@ -9,24 +9,14 @@ from hypothesis import strategies as st
 from starlette.websockets import WebSocketDisconnect
 
 from evalkit.config import compose
+from evalkit_plugins.workbench.app import SCREENS
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.guard import MAX_BODY
-from evalkit_plugins.workbench.screens import (
-    cases,
-    edit,
-    improve,
-    mlflow_ui,
-    review,
-    run_list,
-    runs,
-    teach,
-    try_out,
-)
 from support.workbench import ORIGIN, PORT, ROOT, TOKEN, act, find, mark, words, write_draft
 
 ROUTES = [
     (method, re.sub(r"\{\w+\}", "x", route.path))
-    for screen in (cases, try_out, edit, improve, review, run_list, runs, mlflow_ui, teach)
+    for screen in SCREENS
     for route in screen.router.routes
     for method in route.methods
 ] + [("GET", "/"), ("GET", "/static/report.js"), ("GET", "/dev-ui/"), ("POST", "/run_sse")]

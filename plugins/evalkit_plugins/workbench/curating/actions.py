@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from evalkit._util.errors import BadInput
@@ -11,7 +12,7 @@ from evalkit.core.case import SPLITS, Case, Split
 from evalkit.evalsets import read_cases
 from evalkit.evalsets.editing.case_file import CaseFile
 from evalkit.evalsets.editing.layouts import Entry
-from evalkit.evalsets.editing.text_file import ChangedMeanwhile, Rewrite
+from evalkit.evalsets.editing.text_file import ChangedMeanwhile, Rewrite, Unwritable
 from evalkit.parts.judge import Skip
 from evalkit_plugins.workbench.curating import judges
 from evalkit_plugins.workbench.curating.change import Change, find_free, find_place, tag_split
@@ -36,7 +37,7 @@ class Removal:
 
 def find_target(listing: Listing) -> tuple[str, Path] | None:
     """The option whose source takes new cases, and its file. A source that lists ids takes none."""
-    files = [each.file for each in reversed(listing.dealt) if each.file]
+    files = [each.file for each in reversed(listing.own) if each.file]
     for key in ("train", "path", "val") if files else ():
         source = getattr(listing.world.options, key, None)
         if source and (file := next((each for each in files if each.is_relative_to(source)), None)):
@@ -59,25 +60,27 @@ def add(change: Change, cases: Sequence[Case], *, convert: bool = False) -> None
     change.write(CaseFile(path).add(new))
     if not target:
         change.set_option("world.extra_train", path)
-    change.settle()
+    change.reread()
     if lost := [case.id for case in new if case.id not in change.listing.shown]:
         raise Conflict(f"{lost[0]!r} is too like a case that is sealed for the gate.")
     saved = [change.listing.shown[case.id] for case in new]
     if unused := [each.case.id for each in saved if not each.split]:
         raise Conflict(f"{unused[0]!r} is too like a case of val, so no exam would run it.")
-    judges.cover(change, [each.case for each in saved])
+    judges.add_missing(change, [each.case for each in saved])
     what = f"as {new[0].id}" if len(new) == 1 else counted(len(new), "case")
     joined = " and ".join(dict.fromkeys(_SPLITS[each.split] for each in saved))
-    change.said.insert(
+    change.messages.insert(
         0, f"Saved {what} in {path.name}. {'They join' if new[1:] else 'It joins'} {joined}."
     )
     settings = change.settings
     if key == "extra_train":
-        change.said.insert(
+        change.messages.insert(
             1, "Loops and the exam of train under Edit run it. The main exam stays as it is."
         )
     elif settings.cases or settings.tags or settings.split:
-        change.said.append("The project's own exam picks some of the cases, and may leave it out.")
+        change.messages.append(
+            "The project's own exam picks some of the cases, and may leave it out."
+        )
 
 
 def accept(change: Change, drafts: Sequence[tuple[Listed, Case]], *, convert: bool) -> None:
@@ -99,10 +102,10 @@ def correct(change: Change, listed: Listed, case: Case, *, convert: bool = False
     file = CaseFile(_get_file(listed))
     place = find_place(file, listed)
     change.write(file.replace({place: case.model_copy(update={"id": file.cases[place].id})}))
-    change.settle({case.question: listed.split})
+    change.reread({case.question: listed.split})
     if case.grading_key != listed.case.grading_key:
-        judges.cover(change, [change.listing.get(case.id).case])
-    change.said.insert(0, f"Corrected {case.id} in {file.path.name}.")
+        judges.add_missing(change, [change.listing.get(case.id).case])
+    change.messages.insert(0, f"Corrected {case.id} in {file.path.name}.")
 
 
 def retag(change: Change, chosen: Sequence[Listed], tags: list[str], *, remove: bool) -> None:
@@ -113,19 +116,19 @@ def retag(change: Change, chosen: Sequence[Listed], tags: list[str], *, remove: 
             new = [t for t in own if t not in tags] if remove else [*dict.fromkeys([*own, *tags])]
             changed[place] = file.cases[place].model_copy(update={"tags": new})
         change.write(file.replace(changed))
-    change.settle()
+    change.reread()
     done = "Took {} off" if remove else "Put {} on"
-    change.said.append(f"{done.format(', '.join(tags))} {counted(len(chosen), 'case')}.")
+    change.messages.append(f"{done.format(', '.join(tags))} {counted(len(chosen), 'case')}.")
 
 
 def remove(change: Change, listed: Listed) -> Removal:
     """Also for a draft, whose file is no part of the exam."""
     file = CaseFile(_get_file(listed))
     place = find_place(file, listed)
-    if len(change.listing.dealt) == 1 and listed in change.listing.dealt:
+    if len(change.listing.own) == 1 and listed in change.listing.own:
         raise BadInput("This is the exam's only case. Add another first.")
     change.write(rewrite := file.remove(place))
-    change.settle()
+    change.reread()
     return Removal(listed, place, file.entries[place], rewrite)
 
 
@@ -138,8 +141,8 @@ def restore(change: Change, removal: Removal) -> None:
     except ChangedMeanwhile:
         change.write(CaseFile(path).restore(removal.place, removal.entry))
     known = change.listing.by_question.get(listed.case.question, listed)
-    change.settle({listed.case.question: known.split} if listed.split else {})
-    change.said.append(f"{listed.case.id} is back in {path.name}.")
+    change.reread({listed.case.question: known.split} if listed.split else {})
+    change.messages.append(f"{listed.case.id} is back in {path.name}.")
 
 
 def copy_to_evalset(change: Change, path: Path) -> Path:
@@ -154,22 +157,36 @@ def copy_to_evalset(change: Change, path: Path) -> Path:
             cases = cases or read_cases(path, sheet)
             change.set_option(f"world.{key}", f"{copy}{source.removeprefix(str(path))}")
         elif source and path.is_relative_to(source):  # a folder, which gives one kind of file
-            dealt = change.listing.dealt
-            cases = [each.case for each in dealt if each.file and each.file.is_relative_to(source)]
+            own = change.listing.own
+            cases = [each.case for each in own if each.file and each.file.is_relative_to(source)]
             if len({world.criteria_file(case) for case in cases}) > 1:
                 raise BadInput(f"The cases in {source} differ in criteria, so no one file can do.")
             change.set_option(f"world.{key}", copy)
     change.write(CaseFile(copy).add(cases))
     if sheet and not any(
-        e.file and e.file != path and ".xls" in e.file.suffix for e in change.listing.dealt
+        e.file and e.file != path and ".xls" in e.file.suffix for e in change.listing.own
     ):
         change.set_option("world.sheet", None)
-    change.settle()
-    change.said.append(
+    change.reread()
+    change.messages.append(
         f"The cases are now in {copy.name}. {path.name} is unchanged, and keeps any notes, but "
         "exams no longer read it."
     )
     return copy
+
+
+def find_obstacle(path: Path) -> str | None:
+    """Why the file cannot be written, if it cannot."""
+    return _try_file(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=256)
+def _try_file(path: Path, changed: int) -> str | None:
+    try:
+        CaseFile(path)
+    except Unwritable as why:
+        return str(why)
+    return None
 
 
 def _get_file(listed: Listed) -> Path:

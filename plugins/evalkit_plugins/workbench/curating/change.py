@@ -30,27 +30,27 @@ _ROUNDS = 3
 class Change:
     def __init__(self, workbench: Workbench) -> None:
         self.workbench = workbench
-        self.said: list[str] = []
+        self.messages: list[str] = []
         """What the person is told once it is done."""
         self.written: list[Rewrite] = []
-        self.settings = self._compose()
+        self.settings = self.workbench.commands.compose_exam()
         self.listing = Listing(build_world(self.settings))
-        """As the files were at the start, or at the last `settle`."""
+        """As the files were at the start, or at the last `reread`."""
 
     def write(self, rewrite: Rewrite) -> None:
         rewrite.apply()
         self.written.append(rewrite)
 
-    def settle(self, also: dict[str, Split | None] | None = None) -> None:
-        """Reads the cases again, and tags any that would be dealt to another split than before.
+    def reread(self, also: dict[str, Split | None] | None = None) -> None:
+        """Reads the cases again, and tags any that would be put in another split than before.
 
         `also` has the splits of questions that the change has brought.
         """
-        wanted = {each.case.question: each.split for each in self.listing.dealt} | (also or {})
+        wanted = {each.case.question: each.split for each in self.listing.own} | (also or {})
         for _ in range(_ROUNDS):
             self.listing = Listing(build_world(self.settings))
-            dealt = ((each, wanted.get(each.case.question)) for each in self.listing.dealt)
-            if not (moved := [(each, to) for each, to in dealt if to and to != each.split]):
+            now = ((each, wanted.get(each.case.question)) for each in self.listing.own)
+            if not (moved := [(each, to) for each, to in now if to and to != each.split]):
                 return
             for path in {each.file for each, _ in moved if each.file}:
                 file = CaseFile(path)
@@ -91,20 +91,16 @@ class Change:
         if path and keys_of(overrides).isdisjoint({key, key.split(".")[0]}):
             before = _list_choices(self.settings)
             self.write(edit_document(path, lambda data: edit(data or {})))
-            self.settings = self._compose()
+            self.settings = self.workbench.commands.compose_exam()
             if _list_choices(self.settings) != before:
                 return
             self.written.pop().reverse().apply()  # an experiment or a bundled world overrules it
         overrides[:] = [*(each for each in overrides if keys_of([each]) != {key}), override]
-        self.settings = self._compose()
-        self.said.append(
+        self.settings = self.workbench.commands.compose_exam()
+        self.messages.append(
             "This workbench was started with its settings on the command line, so a terminal "
             f"needs one more there: {shlex.quote(override)}"
         )
-
-    def _compose(self) -> Settings:
-        commands = self.workbench.commands
-        return commands.compose(commands.build_plain("task=run"))
 
 
 @contextmanager

@@ -18,7 +18,7 @@ _SIGNS = (_MODEL_WRITTEN, '"harvest"', '"probe"')
 
 def list_drafts(workbench: Workbench, listing: Listing) -> dict[str, Listed]:
     """By a key that names each to a request. None is in the exam, or gives a sealed case away."""
-    used = {each.file for each in (*listing.dealt, *listing.shown.values()) if each.file}
+    used = {each.file for each in (*listing.own, *listing.shown.values()) if each.file}
     folders = {
         workbench.home,
         workbench.home / "evals",
@@ -33,10 +33,10 @@ def list_drafts(workbench: Workbench, listing: Listing) -> dict[str, Listed]:
         for each in _read_drafts(path, path.stat().st_mtime_ns, path.stat().st_size)
         if each.case.id not in listing.ids and each.case.question not in listing.sealed_questions
     ]
-    return {each.key: each for each in (*list_left_behind(workbench), *found)}
+    return {each.key: each for each in (*list_old_saved(workbench), *found)}
 
 
-def list_left_behind(workbench: Workbench) -> list[Listed]:
+def list_old_saved(workbench: Workbench) -> list[Listed]:
     """Those that an earlier release saved in a file of the workbench's own."""
     path, world = workbench.old_saved_cases, workbench.project.world
     if not path.exists() or path == world.options.extra_train:

@@ -118,6 +118,12 @@ def _set(case: Case, name: str, text: str) -> None:
         _set_rubrics(case, [*_read_rubrics(case, lines), *reference])
 
 
+def read_name(text: str, default: str = "") -> str:
+    if not (name := " ".join(text.split()) or default):
+        raise BadInput("Give the case a name.")
+    return name
+
+
 def read_tags(text: str) -> list[str]:
     tags = list(dict.fromkeys(to_list(text, ",;\n")))
     if any(tag.startswith(SPLIT_TAG) for tag in tags):

@@ -34,7 +34,7 @@ _JUDGES = {
 }
 
 
-def cover(change: Change, cases: Sequence[Case]) -> None:
+def add_missing(change: Change, cases: Sequence[Case]) -> None:
     """Adds the judges that these cases lack. It refuses a case that none could grade."""
     before = judges = _build(change, cases)
     added: list[str] = []
@@ -58,11 +58,13 @@ def cover(change: Change, cases: Sequence[Case]) -> None:
     if not added:
         return
     own = {case.id for case in cases}
-    others = [each.case for each in change.listing.dealt if each.case.id not in own]
+    others = [each.case for each in change.listing.own if each.case.id not in own]
     reached = sum(len(judges.assign(case)) > len(before.assign(case)) for case in others)
     names = " and ".join(added)
     also = f" That now grades {counted(reached, 'other case')} too." if reached else ""
-    change.said.append(f"To check all that it expects, {names} joined the project's judges.{also}")
+    change.messages.append(
+        f"To check all that it expects, {names} joined the project's judges.{also}"
+    )
 
 
 def _build(change: Change, cases: Sequence[Case]) -> JudgeSet:

@@ -50,7 +50,7 @@ class Listing:
             found = splits.available(world, SPLITS).items()
             own = [Listed(case, None, split) for split, cases in found for case in cases]
         self.is_built_in = not located
-        self.dealt = own
+        self.own = own
         """The world's own, with the sealed ones, which no page may be given."""
         self.sealed = [each.case for each in own if each.split not in ("train", "val")]
         shown = [each for each in own if each.split in ("train", "val")]
@@ -77,7 +77,7 @@ class Listing:
         if not (path := self.world.options.extra_train):
             return []
         extra = read_evalset(path)
-        val = [each.case for each in self.dealt if each.split == "val"]
+        val = [each.case for each in self.own if each.split == "val"]
         leaks = find_leaks(self.world, extra, {"test": self.sealed})
         leaks = find_leaks(self.world, extra, {"val": val}) | leaks
         kept = (case for case in extra if leaks.get(case.id) != "test")

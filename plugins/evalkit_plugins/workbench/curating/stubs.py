@@ -62,6 +62,6 @@ def add(change: Change, tool: str, written: dict[str, Any], version: str) -> Non
     change.write(edit_document(path, edit))
     if not change.settings.tools.stubs:
         change.set_option("tools.stubs", path)
-    change.said.insert(
+    change.messages.insert(
         0, f"{'Replaced the' if replaced else 'Added a'} stub of {tool} in {path.name}."
     )

@@ -8,10 +8,8 @@ from fastapi.responses import HTMLResponse
 from evalkit.core.expectations import describe_unchecked
 from evalkit.core.route import Team
 from evalkit.reports.coverage import tabulate_coverage
-from evalkit.reports.html.attempt import AttemptView
 from evalkit.reports.html.cases import PAGE, write_gist, write_title
 from evalkit.reports.html.markup import link_case, load_macros
-from evalkit.store.run_ref import RunRef
 from evalkit.tasks.probe import display as probe_wording
 from evalkit.tasks.probe.record import Probes
 from evalkit.tasks.probe.saving import name_probe
@@ -19,13 +17,11 @@ from evalkit.tasks.verify.weak import NEEDS_MODEL
 from evalkit_plugins.workbench.checks import DRAFTS, Checks, Name
 from evalkit_plugins.workbench.curating import actions, stubs
 from evalkit_plugins.workbench.curating.change import changing
-from evalkit_plugins.workbench.curating.drafts import list_left_behind
 from evalkit_plugins.workbench.curating.listing import get_listing
 from evalkit_plugins.workbench.estimates import Spending
 from evalkit_plugins.workbench.findings import Findings
 from evalkit_plugins.workbench.guard import NotFound
 from evalkit_plugins.workbench.pages import Next, respond
-from evalkit_plugins.workbench.unsealed import UnsealedRun
 from evalkit_plugins.workbench.workbench import CurrentWorkbench
 
 router = APIRouter(prefix="/exam")
@@ -52,7 +48,6 @@ def show(workbench: CurrentWorkbench) -> HTMLResponse:
     run, probed = (each.run if each else None for each in (results["examine"], results["probe"]))
     return respond(
         "exam.html",
-        left_behind=list_left_behind(workbench),
         project=project,
         agents=sorted(Team(project.own).agents),
         cases=checks.cases,
@@ -64,8 +59,8 @@ def show(workbench: CurrentWorkbench) -> HTMLResponse:
         is_current=bool(checks.current_exam),
         findings=run and Findings.of(run.history),
         probes=probed and probed.history.read(Probes),
-        view=_make_view(run) if run else None,
-        probe_view=_make_view(probed) if probed else None,
+        view=run and run.make_view(),
+        probe_view=probed and probed.make_view(),
         **_WORDING,
     )
 
@@ -84,7 +79,7 @@ def show_group(
         project=checks.project,
         result=result,
         run=run,
-        view=_make_view(run),
+        view=run.make_view(),
         group=group,
         skip=skip,
         page=PAGE,
@@ -114,9 +109,3 @@ def keep_probe(workbench: CurrentWorkbench, exam: str) -> Next:
     with changing(workbench) as change:
         actions.add(change, [name_probe(attempts[0].case)])
     return Next(address=f"/exam#{link_case(exam, kind='probe')}")
-
-
-def _make_view(run: UnsealedRun) -> AttemptView:
-    history = run.history
-    assert history.main
-    return AttemptView(history.manifest.config, history.main.id, RunRef.read(run.folder))

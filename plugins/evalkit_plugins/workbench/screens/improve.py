@@ -12,7 +12,6 @@ from evalkit._util.errors import BadInput
 from evalkit.core.text_ids import TextId
 from evalkit.parts.registry import installed
 from evalkit_plugins.workbench.commands import spell
-from evalkit_plugins.workbench.curating.drafts import list_left_behind
 from evalkit_plugins.workbench.estimates import DRY_RUN, Estimate, Spending
 from evalkit_plugins.workbench.jobs import NewJob
 from evalkit_plugins.workbench.pages import Form, Next, Text, respond
@@ -49,7 +48,6 @@ def show_choices(workbench: CurrentWorkbench) -> HTMLResponse:
     loops = _list_loops(project)
     return respond(
         "improve.html",
-        left_behind=list_left_behind(workbench),
         project=project,
         loops=loops,
         earlier={name: _recall(workbench, name) for name in loops},

@@ -52,7 +52,7 @@ def show_start(workbench: CurrentWorkbench, name: str) -> HTMLResponse:
         queue=queue,
         rubric=rubric,
         text=write_lines(rubric.criteria or workbench.project.world.rubric),
-        lack=_find_lack(workbench, queue),
+        refusal=_explain_refusal(workbench, queue),
         earlier=[
             (job, FINDINGS.get(_read_finding(workbench, job), "not finished"))
             for job in workbench.jobs.list_all("teach")
@@ -64,8 +64,8 @@ def show_start(workbench: CurrentWorkbench, name: str) -> HTMLResponse:
 @router.post("/review/{name}/teach")
 def plan(workbench: CurrentWorkbench, name: str) -> Next:
     queue = ReviewQueue.of(workbench.open_run(name))
-    if lack := _find_lack(workbench, queue):
-        raise BadInput(lack)
+    if refusal := _explain_refusal(workbench, queue):
+        raise BadInput(refusal)
     with workbench.jobs.prepare("estimate") as job:
         # A copy, without any case that has been sealed since it was labelled.
         labels = job.write(FILE, spell_labels(label for _, label in queue.list_marked()))
@@ -103,8 +103,8 @@ def show(workbench: CurrentWorkbench, job_id: str) -> Response:
 def start(workbench: CurrentWorkbench, job_id: str, spending: Spending | None = None) -> Next:
     estimate = Estimate.of(workbench, workbench.jobs.get(job_id, "estimate"))
     queue = ReviewQueue.of(workbench.open_run(str(estimate.job.record.run)))
-    if lack := _find_lack(workbench, queue):
-        raise Conflict(lack)
+    if refusal := _explain_refusal(workbench, queue):
+        raise Conflict(refusal)
     return Next(address=f"/teach/{estimate.start('teach', _stamp(workbench, queue), spending).id}")
 
 
@@ -134,7 +134,7 @@ def undo(workbench: CurrentWorkbench, seen: Seen) -> Next:
     return Next()
 
 
-def _find_lack(workbench: Workbench, queue: ReviewQueue) -> str:
+def _explain_refusal(workbench: Workbench, queue: ReviewQueue) -> str:
     """Why the judge cannot be taught from these labels now."""
     if not (criteria := workbench.rubric.criteria):
         return "No judge has a rubric to teach. Write a first one."

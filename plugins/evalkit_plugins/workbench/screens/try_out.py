@@ -13,17 +13,14 @@ from evalkit.core.alignment import agents_calls
 from evalkit.core.case import Case, ExpectedCall, Turn
 from evalkit.core.verdict import Attempt
 from evalkit.evalsets import read_evalset, to_evalset
-from evalkit.reports.html.attempt import AttemptView
-from evalkit.store.run_ref import RunRef
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.curating import actions, form, stubs
 from evalkit_plugins.workbench.curating.change import changing
-from evalkit_plugins.workbench.curating.drafts import list_left_behind
+from evalkit_plugins.workbench.curating.done import finish
 from evalkit_plugins.workbench.curating.listing import get_listing
 from evalkit_plugins.workbench.draft import HANDED
 from evalkit_plugins.workbench.jobs import Job
 from evalkit_plugins.workbench.pages import Form, Next, Text, respond
-from evalkit_plugins.workbench.screens.cases import finish
 from evalkit_plugins.workbench.workbench import CurrentWorkbench, Workbench
 
 router = APIRouter(prefix="/try")
@@ -61,10 +58,6 @@ def show(workbench: CurrentWorkbench, job_id: str | None = None, done: str = "")
     job = workbench.jobs.get(job_id, "ask") if job_id else workbench.jobs.find_latest("ask")
     progress = job and workbench.follow_job(job)
     run = progress.run if progress else None
-    view = None
-    if run and run.history.main:
-        config, exam = run.history.manifest.config, run.history.main
-        view = AttemptView(config, exam.id, RunRef.read(run.folder))
     recent = islice(workbench.jobs.list_all("ask"), _MOST_RECENT)
     project, attempt = workbench.project, next(iter(run.attempts), None) if run else None
     listing = get_listing(project.world)
@@ -75,14 +68,13 @@ def show(workbench: CurrentWorkbench, job_id: str | None = None, done: str = "")
         twin=job and listing.by_question.get(_read_case(job).question),
         missing=attempt and stubs.find_missing(attempt.transcript),
         unanswered=stubs.list_unanswered(project),
-        left_behind=list_left_behind(workbench),
         done=workbench.done.get(done),
         has_draft=workbench.draft.is_changed(),
         job=job,
         used_draft=bool(job and (job.path / HANDED).exists()),
         progress=progress,
         attempt=attempt,
-        view=view,
+        view=run and run.make_view(),
         typed=TYPED,
         recent={each.id: _read_case(each) for each in recent},
     )
@@ -106,8 +98,7 @@ def save(workbench: CurrentWorkbench, job_id: str, new: NewCase) -> Next:
     run = workbench.follow_job(job).run
     if not (run and run.attempts) or run.attempts[0].transcript.error:
         raise BadInput("This conversation has no answer to save. Try it again first.")
-    if not (name := " ".join(new.name.split())):
-        raise BadInput("Give the case a name.")
+    name = form.read_name(new.name)
     case = _add_expectations(_read_case(job), run.attempts[0], new)
     with changing(workbench) as change:
         actions.add(change, [case.model_copy(update={"id": name})], convert=new.convert)
