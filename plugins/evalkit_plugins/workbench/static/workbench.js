@@ -28,11 +28,16 @@ const keyOf = (field) => `${field.form.dataset.scope ?? field.form.dataset.post}
 
 function fill(root) {
   for (const field of root.querySelectorAll("[data-value]")) field.value = JSON.parse(field.dataset.value);
-  for (const field of root.querySelectorAll("[data-keep]")) field.value = sessionStorage.getItem(keyOf(field)) ?? field.value;
+  for (const field of root.querySelectorAll("[data-keep]")) {
+    const kept = sessionStorage.getItem(keyOf(field));
+    if (kept === null) continue;
+    if (field.type === "checkbox") field.checked = kept === "true";
+    else field.value = kept;
+  }
 }
 
 document.addEventListener("input", ({ target }) => {
-  if (target.matches("[data-keep]")) sessionStorage.setItem(keyOf(target), target.value);
+  if (target.matches("[data-keep]")) sessionStorage.setItem(keyOf(target), target.type === "checkbox" ? target.checked : target.value);
 });
 
 // An editor saves one request at a time, each naming the version that it replaces.
