@@ -132,6 +132,34 @@ def test_every_kind_of_text_is_edited_where_it_is_written(evalkit, project):
     assert (evalkit("task=rollback").code, project.read_files()) == (0, files)
 
 
+@pytest.mark.parametrize(
+    ("argument", "imported", "is_shared"),
+    [
+        ("global_instruction=prompts.TEXT", "from . import prompts", True),
+        ("", "from HOME import prompts", True),
+        ("", "from . import prompts", False),
+    ],
+    ids=["by a global instruction", "by another app", "by name only"],
+)
+def test_a_constant_that_gives_an_unexamined_text_stays(
+    evalkit, project, argument, imported, is_shared
+):
+    project.agent(
+        "from . import prompts\n"
+        f"root_agent = Agent(name='pupil', model=MODEL, instruction=prompts.TEXT, {argument})"
+    )
+    (prompts := project.home / "prompts.py").write_text(before := f"TEXT = {START!r}\n")
+    Path("other").mkdir()
+    Path("other/agent.py").write_text(
+        f"{imported.replace('HOME', project.home.name)}\nAgent(instruction=prompts.TEXT)\n"
+    )
+
+    assert evalkit("task=install", project.gate(), EDIT).code == 0
+
+    assert project.read_texts()["pupil"] == WINNER
+    assert (prompts.read_text() == before) == is_shared
+
+
 def test_a_yaml_agent_keeps_its_comments(evalkit, project):
     for each in ("agent.py", "__init__.py"):
         (project.home / each).unlink()
@@ -222,9 +250,15 @@ PYTHON = {
     "a block": 'TEXT = """\\\nSell the goods \\\nof our shop. Smile.\n"""',
     "raw": "é = 1; TEXT = r'''Sell the goods of our shop. Smile.'''",
     "dedented": 'import textwrap as t\nTEXT = t.dedent("""\n    Sell it.\n    """)',
+    "dedented, with a list": (
+        'import textwrap as t\nTEXT = t.dedent("""\\\n    Sell:\n      - it.\n    """)'
+    ),
+    "dedented in vain": 'import textwrap as t\nTEXT = t.dedent("""Sell\n    it.""")',
+    "beside a tool's f-string": 'TEXT = "Rule: sell."\ndef f(a, b): return f"{a}: {b}"',
     "a sum": 'BASE = "Hello. "\nTEXT = BASE + "Sell the goods of our shop."',
     "an f-string": 'SHOP = "Acme"\nTEXT = f"Sell {{all}} the goods of {SHOP}, and smile."',
     "an f-block": 'SHOP = "Acme"\nTEXT = f"""\nSell the goods of {SHOP!s},\nand smile.\n"""',
+    "a template": 'T = "Sell {{all}} the goods of {SHOP}, smiling."\nTEXT = T.format(SHOP="Acme")',
     "a docstring": 'def f():\n    """Sell."""\nimport inspect\nTEXT = inspect.getdoc(f)',
 }
 PIECES = [

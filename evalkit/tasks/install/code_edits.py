@@ -14,14 +14,12 @@ from evalkit._util.errors import BadInput
 from evalkit.reports.console import shortest
 from evalkit.store.install_path import Place, check_outside_packages
 from evalkit.store.records import Instructions
-from evalkit.tasks.install import python_spots, yaml_spots
-from evalkit.tasks.install.spots import Spot, get_owner, pad_like
+from evalkit.tasks.install import python_spots, sharing, yaml_spots
+from evalkit.tasks.install.spots import SHORTEST_PART, Spot, get_owner, pad_like
 
 _YAML = (".yaml", ".yml", ".json")
 _UNREADABLE = (SyntaxError, ValueError, RecursionError, yaml.YAMLError)
 _MOST_BYTES = 2**20
-_SHORTEST_PART = 20
-"""A shorter string of no known owner may occur in a text by chance."""
 _BOM = "\ufeff"
 
 
@@ -48,8 +46,14 @@ class CodeEdit:
         return "\n".join(lines)
 
 
-def plan(winner: Instructions, own: Instructions, files: Iterable[Path], place: Place) -> CodeEdit:
-    """`own` are the agent's texts, and `files` its source and prompt files. Writes nothing."""
+def plan(
+    winner: Instructions,
+    own: Instructions,
+    files: Iterable[Path],
+    place: Place,
+    folder: Path | None = None,
+) -> CodeEdit:
+    """Writes nothing. `own`, `files` and `folder` are the agent's texts, sources and folder."""
     installed = {name: place.locate(name).resolve() for name in winner}
     paths = {each.resolve() for each in files}
     before = dict(_read(sorted(paths - {*installed.values()})))
@@ -61,7 +65,7 @@ def plan(winner: Instructions, own: Instructions, files: Iterable[Path], place: 
             continue
         if get_owner(name) in map(get_owner, placed):
             placed.append(name)
-        elif name in own and (found := _place(name, text.strip(), own, sources)):
+        elif name in own and (found := _place(name, text.strip(), own, sources, folder)):
             sources[found[0]] = found[1]
             placed.append(name)
         else:
@@ -92,7 +96,7 @@ def undo(path: Path, before: bytes, after: bytes) -> bytes | None:
 
 
 def _place(
-    name: str, new: str, own: Instructions, sources: Mapping[Path, str]
+    name: str, new: str, own: Instructions, sources: Mapping[Path, str], folder: Path | None
 ) -> tuple[Path, str] | None:
     """Where the text is written, or the one part of it that holds the whole change."""
     owner, old = get_owner(name), own[name].strip()
@@ -103,7 +107,10 @@ def _place(
         for spot in _find_spots(path, source, old):
             if spot.owner not in (None, owner) or (part := _find_part(spot, old, new)) is None:
                 continue
-            if not spot.owner and any(spot.text in each for each in others):
+            if not spot.owner and (
+                any(spot.text in each for each in others)
+                or (spot.constant and sharing.is_shared(spot.constant, path, sources, folder))
+            ):
                 shared |= spot.text == old != ""
             elif (edited := spot.rewrite(part)) and _parses(path, edited):
                 ranked.setdefault((bool(spot.owner), len(spot.text)), []).append((path, edited))
@@ -118,7 +125,7 @@ def _find_part(spot: Spot, old: str, new: str) -> str | None:
     """What the spot must hold for the whole to become `new`."""
     if spot.text == old:
         return new if old or spot.owner else None
-    if len(spot.text) < (1 if spot.owner else _SHORTEST_PART) or old.count(spot.text) != 1:
+    if len(spot.text) < (1 if spot.owner else SHORTEST_PART) or old.count(spot.text) != 1:
         return None
     head, _, tail = old.partition(spot.text)
     fits = new.startswith(head) and new[len(head) :].endswith(tail)

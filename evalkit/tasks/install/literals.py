@@ -20,6 +20,12 @@ def mark_field(number: int) -> str:
     return chr(0xF0000 + number)
 
 
+def write_fields(text: str, fields: list[str]) -> str:
+    """As an f-string or a template spells it, with each field in place of its mark."""
+    text = text.replace("{", "{{").replace("}", "}}")
+    return FIELD.sub(lambda mark: fields[ord(mark[0]) - ord(mark_field(0))], text)
+
+
 def is_block(literal: str) -> bool:
     return bool(_BLOCK.fullmatch(literal))
 
@@ -92,6 +98,5 @@ def _cut(line: str, width: int) -> str:
 def _escape(text: str, quotes: str, fields: list[str]) -> str:
     text = text.replace("\\", "\\\\").replace(quotes, f"\\{quotes[0]}" * len(quotes))
     if fields:
-        text = text.replace("{", "{{").replace("}", "}}")
-        text = FIELD.sub(lambda mark: fields[ord(mark[0]) - ord(mark_field(0))], text)
+        text = write_fields(text, fields)
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

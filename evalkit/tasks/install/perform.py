@@ -103,7 +103,7 @@ async def _write(
     place, edit, failure = Place.at(settings.install.path), CodeEdit(), ""
     if agent and agent.folder:
         files = list_own_files(agent, settings.exam_paths).values()
-        edit = code_edits.plan(winner.texts, own, files, place)
+        edit = code_edits.plan(winner.texts, own, files, place, agent.folder)
     install = partial(changes.install, winner, place, settings.runs_dir, agent, forced=forced)
     if edit.is_whole and settings.install.edit and "install.edit" in settings.given:
         with ExitStack() as unless_it_works:

@@ -4,7 +4,7 @@ import ast
 import inspect
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,19 +12,30 @@ from diff_match_patch import diff_match_patch
 
 from evalkit._util.python_source import name_called
 from evalkit.tasks.install import literals
-from evalkit.tasks.install.spots import FIELDS, Owner, Spot, pad_like
+from evalkit.tasks.install.spots import FIELDS, SHORTEST_PART, Owner, Spot, pad_like
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
+_DEDENTS: dict[str, Callable[[str], str]] = {
+    "dedent": textwrap.dedent,
+    "cleandoc": inspect.cleandoc,
+}
 
 
 def find(source: str, old: str) -> Iterator[Spot]:
-    """`old` is the text that is looked for, which tells what an f-string's fields came to."""
-    for literal in _list_literals(ast.parse(source), None):
-        text = literal.text
+    """`old` is the text that is looked for, which tells what a template's fields came to."""
+    module = ast.parse(source)
+    constants = _name_constants(module)
+    for literal in _list_literals(module, None):
+        text, owner, constant = literal.text, literal.owner, constants.get(literal.node)
         if not literal.fields:
-            yield Spot(text, literal.owner, partial(literal.rewrite, source))
-        elif match := re.fullmatch(literals.FIELD.sub("(.*?)", re.escape(text)), old, re.DOTALL):
-            yield Spot(old, literal.owner, partial(literal.rewrite_around_fields, source, match))
+            yield Spot(text, owner, partial(literal.rewrite, source), constant)
+        marked = text if literal.fields else _mark_template(text)[0]
+        fixed = literals.FIELD.sub("", marked)
+        # With little text of its own, as in a tool's f"{key}: {value}", it fits almost anything.
+        if fixed == marked or text in old or not (owner or len(fixed) >= SHORTEST_PART):
+            continue
+        if match := re.fullmatch(literals.FIELD.sub("(.*?)", re.escape(marked)), old, re.DOTALL):
+            yield Spot(old, owner, partial(literal.rewrite_around_fields, source, match), constant)
 
 
 def set_field(source: str, owner: Owner, text: str, *, shared: bool) -> Iterator[str]:
@@ -54,7 +65,8 @@ class _Literal:
     node: ast.Constant | ast.JoinedStr
     owner: Owner | None
     is_docstring: bool
-    is_dedented: bool
+    dedent: Callable[[str], str] | None
+    """What takes its margin away, if anything does."""
 
     @property
     def fields(self) -> list[str]:
@@ -70,16 +82,17 @@ class _Literal:
 
     @property
     def text(self) -> str:
-        return (inspect.cleandoc(self.value) if self.is_dedented else self.value).strip()
+        return (self.dedent(self.value) if self.dedent else self.value).strip()
 
     def rewrite(self, source: str, text: str) -> str:
         start, end = _span(source, self.node)
         value = pad_like(self.value, text)
         if self.is_docstring and not self.value.startswith("\n"):
             value = _as_docstring(text, " " * self.node.col_offset)
-        elif self.is_dedented:
+        elif self.dedent:
             margins = re.findall(r"(?m)^[ \t]*(?=\S)", self.value)
-            margin = min(margins[not self.value[:1].isspace() :], key=len, default="")
+            skips_first = self.dedent is inspect.cleandoc and not self.value[:1].isspace()
+            margin = min(margins[skips_first:], key=len, default="")
             value = pad_like(self.value, textwrap.indent(text, margin).lstrip())
         is_block = self.is_docstring or literals.is_block(source[start:end])
         write = literals.write_block if is_block else literals.write_quoted
@@ -89,28 +102,53 @@ class _Literal:
         """`None` if the new text changes what a field gave, which would freeze that value."""
         differ = diff_match_patch()
         changes = differ.diff_main(old.string, text, checklines=False)
-        for n in reversed(range(len(self.fields))):
+        for n in reversed(range(len(old.groups()))):
             at, value = differ.diff_xIndex(changes, old.start(n + 1)), old[n + 1]
             if not text.startswith(value, at):
                 return None
             text = text[:at] + literals.mark_field(n) + text[at + len(value) :]
+        if not self.fields:
+            text = literals.write_fields(text, _mark_template(self.text)[1])
         return self.rewrite(source, text)
+
+
+def _mark_template(text: str) -> tuple[str, list[str]]:
+    """As `str.format` reads it, with a mark for each field, and those fields."""
+    fields: list[str] = []
+
+    def mark(found: re.Match[str]) -> str:
+        if found[0] in ("{{", "}}"):
+            return found[0][0]
+        fields.append(found[0])
+        return literals.mark_field(len(fields) - 1)
+
+    return re.sub(r"\{\{|\}\}|\{[^{}\s\"']*\}", mark, text), fields
 
 
 def _list_literals(parent: ast.AST, owner: Owner | None) -> Iterator[_Literal]:
     name = _get_name(parent) if isinstance(parent, ast.Call) else None
-    dedents = isinstance(parent, ast.Call) and name_called(parent) in ("dedent", "cleandoc")
+    dedent = _DEDENTS.get(name_called(parent)) if isinstance(parent, ast.Call) else None
     for node in ast.iter_child_nodes(parent):
         match node:
             case ast.Expr(value=ast.Constant(value=str()) as docstring):
                 tool = (parent.name, "description") if isinstance(parent, _Function) else None
-                yield _Literal(docstring, tool, is_docstring=True, is_dedented=True)
+                yield _Literal(docstring, tool, is_docstring=True, dedent=inspect.cleandoc)
             case ast.Constant(value=str()) | ast.JoinedStr():
-                yield _Literal(node, owner, is_docstring=False, is_dedented=dedents)
+                yield _Literal(node, owner, is_docstring=False, dedent=dedent)
             case ast.keyword(arg=str(field)) if name and field in FIELDS:
                 yield from _list_literals(node, (name, field))
             case _:
                 yield from _list_literals(node, owner)
+
+
+def _name_constants(module: ast.Module) -> dict[ast.AST, str]:
+    """For each piece of a module's constant, that constant's name."""
+    names: dict[ast.AST, str] = {}
+    for statement in module.body:
+        match statement:
+            case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)):
+                names |= dict.fromkeys(ast.walk(statement), name)
+    return names
 
 
 def _get_name(call: ast.Call) -> str | None:

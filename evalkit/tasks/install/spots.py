@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from evalkit.core.text_ids import TextId
 
 FIELDS = ("instruction", "static_instruction", "description")
+SHORTEST_PART = 20
+"""A shorter string of no known owner may occur in a text by chance."""
 
 Owner = tuple[str, str]
 """The name of an agent or a tool, and which of its `FIELDS`."""
@@ -19,6 +21,8 @@ class Spot:
     """`None` where the file does not show whose it is, as of a constant."""
     rewrite: Callable[[str], str | None]
     """Gives the whole file with another text here, or `None` if that cannot be written."""
+    constant: str | None = None
+    """The name that a Python module gives it."""
 
 
 def get_owner(name: str) -> Owner:

@@ -70,7 +70,8 @@ class Installation:
         if not (self.winner and self.project.agent_folder):
             return CodeEdit()
         own, files = self.winner.baseline | self.project.own, self.project.list_agent_files()
-        return code_edits.plan(self.winner.texts, own, files.values(), self.place)
+        folder = self.project.agent_folder
+        return code_edits.plan(self.winner.texts, own, files.values(), self.place, folder)
 
     @property
     def edit_id(self) -> str:
