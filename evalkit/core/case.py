@@ -16,6 +16,8 @@ from evalkit.core.stubs import Artifact, Confirm, RecordedCall, Stubs
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
 SPLIT_TAG = "split:"
+_SPLIT_NAMES: dict[str, Split] = {each: each for each in SPLITS}
+_SPLIT_NAMES |= {"validation": "val", "dev": "val"}
 
 Match = Literal["EXACT", "IN_ORDER", "ANY_ORDER"]
 
@@ -95,8 +97,9 @@ class Case(BaseModel):
 
     @property
     def tagged_split(self) -> Split | None:
-        """The split that a tag such as `split:train` keeps it in, where splits are dealt."""
-        return next((split for split in SPLITS if SPLIT_TAG + split in self.tags), None)
+        """Where splits are dealt, the one named by a tag such as `split:train`, or a column."""
+        tagged = (split for split in SPLITS if SPLIT_TAG + split in self.tags)
+        return next(tagged, _SPLIT_NAMES.get(str(self.facts.get("split")).strip().casefold()))
 
     @property
     def opening(self) -> str:

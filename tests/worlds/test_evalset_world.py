@@ -163,3 +163,14 @@ def test_a_tag_keeps_a_case_in_a_split_but_cannot_seal_one_that_was_trained_on(t
 
     assert [split for _, split in fresh.locate_cases().values()] == ["test"] + ["val"] * 19
     assert [split for _, split in used.locate_cases().values()] == ["train"] + ["val"] * 19
+
+
+def test_a_column_of_splits_is_followed_unless_a_tag_differs(tmp_path):
+    names = {"Train": "train", "validation": "val", "test": "test"}
+    rows = [f"{name}{n},Question {name} {n},{name}," for name in names for n in range(6)]
+    rows.append("moved,Another question,test,split:train")
+    (table := tmp_path / "cases.csv").write_text("\n".join(["id,prompt,Split,tags", *rows]))
+
+    dealt = [split for _, split in world(path=table).locate_cases().values()]
+
+    assert dealt == [*(split for split in names.values() for _ in range(6)), "train"]
