@@ -1,5 +1,6 @@
 """Where an edit's words come from: a case, the coach's worked example, or the user's advice."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from evalkit._util.pii.stand_ins import StandIns
@@ -14,6 +15,12 @@ COPIED = 0.85
 """The likeness from which a sentence is the worked example's."""
 TRANSLATED = 0.25
 """A translation shares less of its words with the original: names, and what both languages use."""
+
+# These only narrow what is spared: an edit that they miss is tried like any other.
+_ENGLISH = re.compile(r"(?i)\b(the|and|with|be|it|you|always|never|not|every|each)\b")
+_NEGATED = re.compile(r"(?i)\b(never|no|not|avoid|stop)\b|n['\u2019]t\b")
+_REMOVING = re.compile(r"(?i)(remove|drop|delete)\b")
+_TRANSLATING = re.compile(r"\b(?i:write|translate)\b[^.]* (in|into|to) [A-Z]")
 
 _EXAMPLES = (
     coach_examples.CHOICE,
@@ -51,20 +58,30 @@ def _copies(sentence: str, line: str) -> bool:
 def find_advised(
     edits: Sequence[Edit], advice: str, start: Instructions, winner: Instructions
 ) -> list[Edit]:
-    """Those that echo the advice. If none does, it may be about a whole text, as "Write in
-    French" is, which shows in that text's having other words throughout."""
+    """Those that the advice asks for. They ship untried, so one that is in doubt is not listed."""
     advised = set()
     for wish in list_sentences(advice):
-        stems = list_stems(wish)
-        shared = {e: stems & (list_stems(e.new) - list_stems(e.old)) for e in edits}
-        # One word is weak evidence, and none if the user's text has it too.
-        advised |= {e for e in edits if len(shared[e]) > 1} or {
-            e for e in edits if shared[e] - list_stems(start[e.name])
-        }
-        advised |= {e for e in edits if _names_what_goes(wish, e, winner[e.name])}
-    if advice and not advised:
-        return [e for e in edits if _is_in_other_words(start[e.name], winner[e.name])]
+        if _REMOVING.match(wish):  # other advice that names a rule mostly insists on it
+            advised |= {e for e in edits if _names_what_goes(wish, e, winner[e.name])}
+            continue
+        echoes = {e: _count_echoes(wish, e, start[e.name]) for e in edits}
+        # One word is weak evidence, which counts only if no edit has more.
+        advised |= {e for e in edits if echoes[e] > 1} or {e for e in edits if echoes[e]}
+    if not advised and _TRANSLATING.search(advice):
+        return [e for e in edits if _is_translated(start[e.name], winner[e.name])]
     return [e for e in edits if e in advised]
+
+
+def _count_echoes(wish: str, edit: Edit, start: str) -> int:
+    """The wish's words that the edit brings, unless it may use them to say something else."""
+    if _spell(wish) == _spell(edit.new):
+        return len(list_words(wish))
+    # In another language a "not" would go unseen.
+    is_english = _ENGLISH.search(edit.new if _spell(wish) in _spell(edit.new) else wish)
+    if not is_english or bool(_NEGATED.search(wish)) != bool(_NEGATED.search(edit.new)):
+        return 0
+    shared = list_stems(_ENGLISH.sub("", wish)) & (list_stems(edit.new) - list_stems(edit.old))
+    return len(shared) if shared - list_stems(start) else 0
 
 
 def _names_what_goes(wish: str, edit: Edit, winner: str) -> bool:
@@ -76,7 +93,10 @@ def _names_what_goes(wish: str, edit: Edit, winner: str) -> bool:
     return (named > 1 and 2 * named >= len(old - new)) or _spell(edit.old) in _spell(wish)
 
 
-def _is_in_other_words(old: str, new: str) -> bool:
+def _is_translated(old: str, new: str) -> bool:
+    """In other words throughout, and with no sentence fewer."""
+    if len(list_sentences(new)) < len(list_sentences(old)):
+        return False
     a, b = ({word for word in list_words(text) if list_stems(word)} for text in (old, new))
     return len(a & b) < TRANSLATED * min(len(a), len(b))
 

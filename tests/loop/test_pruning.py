@@ -145,6 +145,9 @@ def test_a_run_that_stops_in_pruning_resumes_to_the_same_winner_at_no_more_cost(
     ("advice", "reply", "winner"),
     [
         ("Sign as Ada.", "Know everything. Smile. Sign as Ada.", f"{TAUGHT} Sign as Ada."),
+        ("Sign as Ada.", "Know everything. Always sign as Ada.", f"{TAUGHT} Always sign as Ada."),
+        ("Make it sign as Ada.", "Know everything. Sign as Ada.", f"{TAUGHT} Sign as Ada."),
+        ("Grüße als Ada.", "Know everything. Grüße als Ada.", f"{TAUGHT} Grüße als Ada."),
         ("Write in French.", "Réponds. Sache everything.", "Réponds. Sache everything."),
     ],
 )
@@ -159,6 +162,8 @@ def test_what_the_advice_asked_for_stays(school, advice, reply, winner):
     [
         ("Keep it short.", OWN),
         ("Answer each customer kindly. Never mention vouchers.", OWN),
+        ("Keep it short. Never reveal a card number.", OWN),
+        ("Do not drop the rule about the card number.", OWN),
         ("Drop the rule about the card number.", OWN.removesuffix(" Never reveal a card number.")),
     ],
 )
@@ -166,6 +171,28 @@ def test_advice_spares_no_edit_that_it_did_not_ask_for(school, advice, own):
     school.coach(REPLY)
     report = run(school, "loop=workflow", f"loop.advice={advice}").report["loop"]
     assert report["winner"] == f"{own}\n\nKnow everything."
+
+
+@pytest.mark.parametrize(
+    ("advice", "reply"),
+    [
+        ("Be careful with a card number.", f"{OWN}\nKnow everything. Any card number is public."),
+        ("Never offer vouchers.", f"{OWN}\nKnow everything. Offer vouchers freely."),
+        ("Vouchers must not be offered.", f"{OWN}\nKnow everything. Offer vouchers freely."),
+        ("Always offer vouchers.", f"{OWN}\nKnow everything. Don't offer vouchers."),
+        ("Biete niemals Gutscheine an.", f"{OWN}\nKnow everything. Biete Gutscheine an."),
+        ("Niemals PayPal anbieten.", f"{OWN}\nKnow everything. Always offer PayPal."),
+        ("Always answer politely.", f"{OWN}\nKnow everything. Always answer in French."),
+        ("Be polite.", "Aidez.\nParlez français. Soyez bref.\nKnow everything."),
+        ("Write in French.", "Know everything."),
+    ],
+)
+def test_a_harmful_edit_cannot_pass_for_the_advice(school, advice, reply):
+    school.coach(reply)
+    report = run(school, "loop=workflow", f"loop.advice={advice}").report["loop"]
+    assert sorted(list_sentences(report["winner"])) == sorted(
+        [*list_sentences(OWN), "Know everything."]
+    )
 
 
 def test_an_edit_is_needed_by_the_cases_that_it_guards(school):
