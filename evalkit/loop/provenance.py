@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from evalkit._util.pii.stand_ins import StandIns
 from evalkit.core.case import Case
 from evalkit.loop import coach_examples, coach_reply
-from evalkit.loop.edits import Edit, list_sentences, list_words, measure_likeness
+from evalkit.loop.edits import REPLACED, Edit, list_sentences, list_words, measure_likeness
 from evalkit.store.records import Instructions
 
 QUOTED_WORDS = 5
@@ -53,6 +53,21 @@ def _copies(sentence: str, line: str) -> bool:
     words = list_words(line)
     is_quoted = len(words) >= QUOTED_WORDS and " ".join(words) in " ".join(list_words(sentence))
     return is_quoted or measure_likeness(line, sentence) >= COPIED
+
+
+def find_rivals(edits: Sequence[Edit], start: Instructions, cases: Iterable[Case]) -> list[Edit]:
+    """Additions that say something new in the words of a sentence of the user's, and so may
+    overrule it. A line about one of the right answers, such as a label, is none."""
+    labels = {_spell(turn.reference) for case in cases for turn in case.turns if turn.reference}
+
+    def is_rival(new: str, own: str) -> bool:
+        stems, words = list_stems(new), _spell(new)
+        if stems <= list_stems(own) or any(label in words for label in labels):
+            return False
+        alike = (each for each in list_sentences(own) if stems & list_stems(each))
+        return any(measure_likeness(each, new) >= REPLACED for each in alike)
+
+    return [each for each in edits if not each.overrides and is_rival(each.new, start[each.name])]
 
 
 def find_advised(

@@ -37,13 +37,14 @@ class Pruner:
         self.untried: set[Edit] = set()
         """Those that gave way to the user's sentences for want of budget."""
 
-    async def prune(self, edits: Kept) -> Kept:
+    async def prune(self, edits: Kept, rivals: Kept) -> Kept:
+        """`rivals` are the additions that may overrule a sentence of the user's."""
         # What may not ship is out already, and no other edit is to answer for its cases.
         self._winner |= await self._trials.run(edits, self._watched)
         self._watched = [k for k in self._watched if self._winner[k] > self._start.get(k, 0)]
         while True:
-            restored = await self._restore(edits)
-            kept = await self._drop_additions(restored)
+            restored = await self._drop_rivals(await self._restore(edits), rivals)
+            kept = await self._drop_additions(restored, rivals)
             # An edit may also guard cases that the start passed, against another edit's harm.
             marks = await self._trials.run(kept, self._winner) if kept else {}
             lost = [key for key in _list_worse(self._winner, marks) if key not in self._watched]
@@ -91,8 +92,25 @@ class Pruner:
                 holds = middle
         return edits[holds]
 
-    async def _drop_additions(self, kept: Kept) -> Kept:
-        edits = self._order(each for each in kept if not each.overrides)
+    async def _drop_rivals(self, kept: Kept, rivals: Kept) -> Kept:
+        """Each stays only once a case is seen to need it, so the likeliest are tried first."""
+        before = self._winner | self._trials.marks(kept)
+        list_worse = partial(_list_worse, {key: before[key] for key in self._watched})
+        for edit in reversed(self._order(kept & rivals)):
+            without, cases = kept - {edit}, self._trials.rank([edit], self._watched)
+            if not self._is_valid(without):
+                continue
+            marks = await self._trials.run(without, cases, until=list_worse, first=1)
+            if worse := list_worse(marks):
+                self.needed_by[edit] = worse
+                continue
+            kept = without
+            if self._trials.list_due(without, cases):
+                self.untried.add(edit)
+        return kept
+
+    async def _drop_additions(self, kept: Kept, rivals: Kept) -> Kept:
+        edits = self._order(each for each in kept - rivals if not each.overrides)
         idle = [each for each in edits if not self._trials.touches(each)]
         groups = [idle, [each for each in edits if each not in idle]]
         before = self._winner | self._trials.marks(kept)

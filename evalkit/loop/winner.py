@@ -54,7 +54,8 @@ async def prune_winner(
         return not validation.find_fault(start, trials.write(kept), guidance.keep)
 
     pruner = Pruner(trials, whole, advised, is_valid)
-    kept = await pruner.prune(frozenset(edits))
+    rivals = frozenset(provenance.find_rivals(edits, start, cases))
+    kept = await pruner.prune(frozenset(edits), rivals)
     if not is_valid(kept):  # as when a placeholder had moved to a sentence that may not ship
         why |= dict.fromkeys(kept, "invalid")
         kept = frozenset()

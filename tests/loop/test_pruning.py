@@ -130,6 +130,28 @@ def test_beyond_the_budget_the_users_sentences_return_and_additions_stay(school,
     assert "not tried alone" in ran.out
 
 
+@pytest.mark.parametrize(("budget", "why"), [(1, "untried"), (40, "idle")])
+def test_an_addition_that_may_overrule_the_user_does_not_ship_untried(school, budget, why):
+    school.coach(f"{OWN}\nKnow everything. Always answer in French.")
+    report = run(school, "loop=workflow", f"loop.prune_budget={budget}").report["loop"]
+    assert report["winner"] == f"{OWN}\nKnow everything."
+    assert [each["why"] for each in report["pruning"]["undone"]] == [why]
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        "Answer in full, knowing everything.\nSmile.",
+        "Know everything.\n- yes: help the customer now.\nAnswer in the language.",
+    ],
+    ids=["a case needs it", "a label's line and a reminder"],
+)
+def test_a_useful_addition_in_the_users_words_stays_on_a_small_budget(school, added):
+    school.coach(f"{OWN}\n{added}")
+    report = run(school, "loop=workflow", "loop.prune_budget=1").report["loop"]
+    assert report["winner"] == f"{OWN}\n{added}"
+
+
 def test_a_run_that_stops_in_pruning_resumes_to_the_same_winner_at_no_more_cost(school):
     school.coach(REPLY)
     whole = run(school, "loop=workflow").report["loop"]
