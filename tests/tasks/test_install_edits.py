@@ -321,6 +321,12 @@ def test_the_diff_touches_only_the_lines_that_change(tmp_path):
     assert changed == ['-    "- Smile.\\n"', '+    "- Grin.\\n"']
 
 
+def test_a_value_for_a_template_does_not_take_the_new_rule(tmp_path):
+    source = 'Agent(name="a", instruction=load("shop.j2").render(shop="Acme"))'
+    edit = rewrite(tmp_path / "agent.py", source, "Serve Acme.", "Serve Acme. Smile.")
+    assert edit.unplaced == ["a"]
+
+
 def test_a_value_that_the_code_works_out_is_never_frozen(tmp_path):
     source, old = (
         'TEXT = f"Serve the shop. Today is {today()}."',

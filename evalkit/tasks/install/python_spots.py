@@ -137,6 +137,8 @@ def _list_literals(parent: ast.AST, owner: Owner | None) -> Iterator[_Literal]:
                 yield _Literal(node, owner, is_docstring=False, dedent=dedent)
             case ast.keyword(arg=str(field)) if name and field in FIELDS:
                 yield from _list_literals(node, (name, field))
+            case ast.keyword():  # as in .render(shop="Acme"), which is no place for a new rule
+                yield from _list_literals(node, None)
             case _:
                 yield from _list_literals(node, owner)
 
