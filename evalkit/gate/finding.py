@@ -26,7 +26,6 @@ MOST_NAMED = 3
 TONES = {"better": "passed", "worse": "failed", "same": "hold", "too_few": "unsure"}
 STYLES = {"better": "bold green", "worse": "bold red", "same": "bold", "too_few": "bold yellow"}
 
-_SAME = "made no difference that matters"
 _PLAIN = Policy()
 
 
@@ -40,10 +39,12 @@ def state(found: Decision, subject: str, policy: Policy = _PLAIN) -> Headline:
     rate, opening = found.pass_rate, subject[0].upper() + subject[1:]
     tally = _tally(rate) if rate else ""
     ships = found.decision == "ship"
+    same = f"{opening} made no difference that matters"
     finding: Finding
-    if ships and rate:
-        finding = "better" if rate.interval[0] > 0 else "same"
-        lead = f"{opening} {'did better' if finding == 'better' else _SAME}"
+    if ships and rate and rate.interval[0] > 0:
+        finding, lead = "better", f"{opening} did better"
+    elif ships:
+        finding, lead = "same", same
     else:
         finding, lead = "worse", f"{opening} did worse"
 
@@ -55,14 +56,19 @@ def state(found: Decision, subject: str, policy: Policy = _PLAIN) -> Headline:
         return Headline(finding, f"{lead}: {facts}.")
     if not ships and (harm := _find_harm(found, policy)):
         return Headline("worse", f"{lead}: {harm}{tally and f'; in all it {tally}'}.")
-    if ships or (rate and _is_loss(rate)):
+    if finding == "better" or (rate and not ships and _is_loss(rate)):
         return Headline(finding, f"{lead}: it {tally}.")
     gap = _find_gap(found)
-    if rate and not (gap or found.margin) and is_negligible(rate):
-        return Headline("same", f"{opening} {_SAME}: it {tally}.")
+    if ships or (rate and not (gap or found.margin) and is_negligible(rate)):
+        aside = _find_other_change(found)
+        same += " to the pass rate" * bool(aside)
+        same += f", given a margin of {wording.size(found.margin)}" if found.margin else ""
+        return Headline("same", f"{same}: it {tally}{aside and f', though {aside}'}.")
     facts = ", and ".join(filter(None, [gap, tally and f"it {tally}"]))
-    question = "as good" if found.margin else "better"
-    return Headline("too_few", f"Too few cases to tell whether {subject} is {question}: {facts}.")
+    question = "is as good" if found.margin else "is better"
+    if not gap and (count := _find_unsettled_count(found, policy)):
+        question += f" and keeps {wording.spoken(count)} within the tolerance"
+    return Headline("too_few", f"Too few cases to tell whether {subject} {question}: {facts}.")
 
 
 def add_headline(decision: Decision, history: History, policy: Policy = _PLAIN) -> None:
@@ -112,6 +118,7 @@ def _name_models(models: ModelChange, run: Manifest) -> list[str]:
 
 def _tally(rate: Difference) -> str:
     cases = counted(rate.cases + rate.folded, "case")
+    cases += f" ({rate.cases:,} if copies count as one)" if rate.folded else ""
     return f"fixed {len(rate.rose):,} and broke {len(rate.fell):,} of {cases}"
 
 
@@ -154,6 +161,27 @@ def _find_harm(found: Decision, policy: Policy) -> str:
     for name, count in (each for _, judge in judges for each in judge.guarded.items()):
         if count.difference > policy.allowance(Metric(kind="count", name=name)):
             return f"{wording.spoken(name)} rose from {wording.totals(count)}"
+    return ""
+
+
+def _find_other_change(found: Decision) -> str:
+    """What moved while the pass rate did not."""
+    for label, judge in found.judges.items():
+        if judge.audit and (rate := judge.pass_rate) and (_is_loss(rate) or rate.interval[0] > 0):
+            return f"by the audit judge {label} it {_tally(rate)}"
+    for label, judge in found.judges.items():
+        if judge.score and judge.score.interval[0] > 0:
+            return f"by the judge {label} its mean score rose from {wording.scores(judge.score)}"
+        for name, count in judge.guarded.items():
+            if _fell(count):
+                return f"{wording.spoken(name)} fell from {wording.totals(count)}"
+    return ""
+
+
+def _find_unsettled_count(found: Decision, policy: Policy) -> str:
+    for name, count in (each for judge in found.judges.values() for each in judge.guarded.items()):
+        if 0 < policy.allowance(Metric(kind="count", name=name)) < count.interval[1]:
+            return name
     return ""
 
 

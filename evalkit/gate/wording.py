@@ -41,8 +41,11 @@ def pass_rate(rate: Difference | None, margin: float | None, *, enough: bool) ->
 
 
 def no_worse(margin: float, *, shown: bool) -> str:
-    size = f"{100 * margin:g} point{'' if margin == 0.01 else 's'}"
-    return f"{'' if shown else 'not '}shown to be no worse by more than {size}"
+    return f"{'' if shown else 'not '}shown to be no worse by more than {size(margin)}"
+
+
+def size(margin: float) -> str:
+    return f"{100 * margin:g} point{'' if margin == 0.01 else 's'}"
 
 
 def folded_fall(fall: float) -> str:

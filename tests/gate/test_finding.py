@@ -67,6 +67,45 @@ def test_a_refused_gain_opens_with_why(before, after, opening):
     assert tell(before, after)[1].sentence.startswith(opening)
 
 
+STEADY, COPIES = "+" * 60, dict.fromkeys(range(8, 28), "Again")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "policy", "words"),
+    [
+        (
+            side(STEADY, audit=STEADY),
+            side(STEADY, audit="-" * 4 + "+" * 56),
+            PLAIN,
+            "matters to the pass rate: it fixed 0 and broke 0 of 60 cases, "
+            "though by the audit judge truth it fixed 0 and broke 4 of 60 cases.",
+        ),
+        (side([0.5] * 60), side([0.9] * 60), PLAIN, "its mean score rose from 0.50 to 0.90."),
+        (side(STEADY, dict.fromkeys(range(20), 1)), side(STEADY), PLAIN, "fell from 20 to 0."),
+        (
+            side(STEADY),
+            side("-" * 6 + "+" * 54),
+            Policy(margin=0.3),
+            "matters, given a margin of 30 points: it fixed 0 and broke 6",
+        ),
+        (
+            side("-" * 20, {0: 2}),
+            side("+" * 20, {1: 2}),
+            Policy(tolerance=0.01),
+            "is better and keeps hungry seats within the tolerance: it fixed 20",
+        ),
+        (
+            side("-" * 8 + "+" * 20, asks=COPIES),
+            side("+" * 8 + "-" * 20, asks=COPIES),
+            PLAIN,
+            "it fixed 8 and broke 20 of 28 cases (9 if copies count as one).",
+        ),
+    ],
+)
+def test_it_says_what_the_counts_alone_would_hide(before, after, policy, words):
+    assert words in tell(before, after, policy)[1].sentence
+
+
 def test_a_gain_on_leaked_cases_is_no_gain():
     leaked = {f"c{n}": "question" for n in range(8)}
     _, said = tell(side("-" * 8 + "+" * 60), side("+" * 68), leaked=leaked)
