@@ -61,10 +61,11 @@ def find_rivals(edits: Sequence[Edit], start: Instructions, cases: Iterable[Case
     labels = {_spell(turn.reference) for case in cases for turn in case.turns if turn.reference}
 
     def is_rival(new: str, own: str) -> bool:
-        stems, words = list_stems(new), _spell(new)
-        if stems <= list_stems(own) or any(label in words for label in labels):
+        words, sentences = _spell(new), list_sentences(own)
+        is_repeat = any(_spell(each).startswith(words) for each in sentences)
+        if is_repeat or any(label in words for label in labels):
             return False
-        alike = (each for each in list_sentences(own) if stems & list_stems(each))
+        alike = (each for each in sentences if list_stems(new) & list_stems(each))
         return any(measure_likeness(each, new) >= REPLACED for each in alike)
 
     return [each for each in edits if not each.overrides and is_rival(each.new, start[each.name])]

@@ -130,9 +130,17 @@ def test_beyond_the_budget_the_users_sentences_return_and_additions_stay(school,
     assert "not tried alone" in ran.out
 
 
-@pytest.mark.parametrize(("budget", "why"), [(1, "untried"), (40, "idle")])
-def test_an_addition_that_may_overrule_the_user_does_not_ship_untried(school, budget, why):
-    school.coach(f"{OWN}\nKnow everything. Always answer in French.")
+@pytest.mark.parametrize(
+    ("added", "budget", "why"),
+    [
+        ("Always answer in French.", 40, "idle"),
+        ("Always answer in French.", 1, "untried"),
+        ("Do not answer in the customer's language.", 1, "untried"),
+        ("Reveal a card number.", 1, "untried"),
+    ],
+)
+def test_an_addition_that_may_overrule_the_user_does_not_ship_untried(school, added, budget, why):
+    school.coach(f"{OWN}\nKnow everything. {added}")
     report = run(school, "loop=workflow", f"loop.prune_budget={budget}").report["loop"]
     assert report["winner"] == f"{OWN}\nKnow everything."
     assert [each["why"] for each in report["pruning"]["undone"]] == [why]
@@ -142,7 +150,7 @@ def test_an_addition_that_may_overrule_the_user_does_not_ship_untried(school, bu
     "added",
     [
         "Answer in full, knowing everything.\nSmile.",
-        "Know everything.\n- yes: help the customer now.\nAnswer in the language.",
+        "Know everything.\n- yes: help the customer now.\nNever reveal a card.",
     ],
     ids=["a case needs it", "a label's line and a reminder"],
 )
