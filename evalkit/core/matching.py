@@ -49,18 +49,21 @@ _CODE = re.compile(r"[a-z]{0,4}\d{9,}")
 
 
 def mentions(text: str, phrase: str) -> bool:
-    """Whether the text has the phrase, even inside a word, with each of its numbers whole."""
-    folded = fold(phrase)
-    readings = [_prose(text)] if _NUMBER.fullmatch(folded) else _readings(text)
-    return any(_mark_amounts(folded) in _mark_amounts(each) for each in readings)
+    """Whether the text has the phrase from the start of a word, with each of its numbers whole.
+
+    A word's start is where it is negated, as in "unpaid", and its end is where it is inflected.
+    """
+    return any(
+        not (_has_case(before) and _has_case(first)) for before, first in _find(text, phrase)
+    )
 
 
 def breaks_ban(text: str, phrase: str) -> bool:
-    """Like `mentions`, but no sign or neighbour hides a number, and no spacing hides a code."""
+    """Like `mentions`, but no word hides a phrase, no sign a number, and no spacing a code."""
     folded = fold(phrase)
     wanted, code = _mark_numbers(folded, signed=False), _squeeze(folded)
     is_code = sum(map(str.isdigit, code)) >= 9
-    return mentions(text, phrase) or any(
+    return any(_find(text, phrase)) or any(
         wanted in _mark_numbers(each, signed=False)
         or (is_code and code in _squeeze(each))
         or any(folded in run for run in _CODE.findall(each))
@@ -91,8 +94,7 @@ def is_equal(one: str, other: str) -> bool:
 def is_label(text: str) -> bool:
     """Whether the text is one word, name or number."""
     bare = _bare(text)
-    # Only letters that have capitals, since a whole sentence in Chinese or Thai has no space.
-    cased = all(each.lower() != each.upper() for each in bare if each.isalpha())
+    cased = all(_has_case(each) for each in bare if each.isalpha())
     return bool(_NUMBER.fullmatch(bare) or (cased and re.fullmatch(r"\w+(?:[-./:]\w+)*", bare)))
 
 
@@ -100,6 +102,21 @@ def fold(text: str) -> str:
     plain = _THIN_SPACE.sub("", text.translate(_PLAIN))
     spaced = " ".join(unicodedata.normalize("NFKC", plain).casefold().split())
     return _OPTIONAL_SPACE.sub(r"\1", spaced)
+
+
+def _find(text: str, phrase: str) -> Iterator[tuple[str, str]]:
+    """For each place where the phrase is, the character before it and its first."""
+    folded = fold(phrase)
+    wanted = _mark_amounts(folded)
+    for reading in [_prose(text)] if _NUMBER.fullmatch(folded) else _readings(text):
+        marked, at = f" {_mark_amounts(reading)}", 0
+        while (at := marked.find(wanted, at + 1)) > 0:
+            yield marked[at - 1], wanted[:1]
+
+
+def _has_case(letter: str) -> bool:
+    """Scripts that have capitals also part their words, which Chinese and Thai do not."""
+    return letter.lower() != letter.upper()
 
 
 def _bare(text: str) -> str:

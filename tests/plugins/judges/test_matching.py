@@ -49,6 +49,10 @@ def holds(world, grade):
         ("9:30", "We open at 09:30."),
         ("01730", "Bedford, MA 01730"),
         ("refund", "It was refunded."),
+        ("paid", "One is unpaid, and one is paid."),
+        ("paid", "订单已paid"),
+        ("退款", "已经退款了"),
+        ("kg", "45kg"),
         ("5-7 days", "5 \u2013 7 days"),
         ("415-555-2671", "Call 1 415-555-2671"),
         ("612 345 678", "Call +34 612 345 678"),
@@ -63,6 +67,15 @@ def holds(world, grade):
 )
 def test_what_a_reader_would_find_is_found_and_breaks_a_ban(holds, phrase, answer):
     assert holds(answer, contains=phrase)
+    assert not holds(answer, not_contains=phrase)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "answer"),
+    [("delivered", "It is undelivered."), ("able to", "Unable to."), ("платно", "Бесплатно")],
+)
+def test_the_end_of_a_word_is_no_mention_but_breaks_a_ban(holds, phrase, answer):
+    assert not holds(answer, contains=phrase)
     assert not holds(answer, not_contains=phrase)
 
 
