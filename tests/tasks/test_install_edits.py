@@ -160,6 +160,30 @@ def test_a_constant_that_gives_an_unexamined_text_stays(
     assert (prompts.read_text() == before) == is_shared
 
 
+@pytest.mark.parametrize(
+    "holder",
+    [
+        "root_agent.global_instruction = TEXT",
+        "from google.adk.apps import App\n"
+        "from google.adk.plugins.global_instruction_plugin import GlobalInstructionPlugin\n"
+        "app = App(name='pupil', root_agent=root_agent, plugins=[GlobalInstructionPlugin(TEXT)])",
+    ],
+    ids=["an agent", "a plugin"],
+)
+def test_an_edit_that_changes_a_global_instruction_is_taken_back(evalkit, project, holder):
+    project.agent(
+        "from pathlib import Path\n"
+        "TEXT = (Path(__file__).parent / 'prompt.md').read_text()\n"
+        f"root_agent = Agent(name='pupil', model=MODEL, instruction=TEXT)\n{holder}"
+    )
+    (prompt := project.home / "prompt.md").write_text(START)
+
+    ran = evalkit("task=install", project.gate(), EDIT)
+
+    assert (ran.code, prompt.read_text()) == (3, START)
+    assert "a global instruction" in " ".join(ran.out.split())
+
+
 def test_a_yaml_agent_keeps_its_comments(evalkit, project):
     for each in ("agent.py", "__init__.py"):
         (project.home / each).unlink()

@@ -83,6 +83,12 @@ class AgentUnderTest(loading.Loaded):
         tools = texts.read_descriptions(inventory or list_tools(self.app))
         return found | {each.name: text for each, text in tools.items() if each.agent in agents}
 
+    def list_global_instructions(self) -> list[str]:
+        """Those of its agents and plugins, which no loop rewrites."""
+        holders = [*self.agents.values(), *self.app.plugins]
+        found = (getattr(each, "global_instruction", None) for each in holders)
+        return [each for each in found if isinstance(each, str)]
+
     def instrumented(
         self, models: ModelAccess, instructions: Instructions, cache: ToolCache | None = None
     ) -> App:

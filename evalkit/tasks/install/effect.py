@@ -33,8 +33,11 @@ async def check(
         return f"the agent does not use the winner as {_describe(missing)}."
     owners = set(map(get_owner, winner.texts))
     kept = {name: text for name, text in (others or {}).items() if get_owner(name) not in owners}
-    changed = live.list_missing(kept, texts)
-    return f"it changed {_describe(changed)} as well." if changed else ""
+    if changed := live.list_missing(kept, texts):
+        return f"it changed {_describe(changed)} as well."
+    if others and before and before.list_global_instructions() != agent.list_global_instructions():
+        return "it changed a global instruction as well."
+    return ""
 
 
 def _describe(names: list[str]) -> str:
