@@ -54,8 +54,7 @@ def compare(before: str, after: str) -> Iterator[Line]:
         if same or len(texts) == 1:
             yield from _whole_lines(*texts.popitem())
         else:
-            old, new = (_split_with_spaces(texts[kind]) for kind in ("removed", "added"))
-            yield from _break_into_lines(_diff(old, new, tidy=True))
+            yield from _break_into_lines(list(_diff_words(texts["removed"], texts["added"])))
 
 
 def split_words(text: str) -> list[str]:
@@ -64,6 +63,17 @@ def split_words(text: str) -> list[str]:
 
 def _split_with_spaces(text: str) -> list[str]:
     return list(filter(None, chain(*_WORD.findall(text))))
+
+
+def _diff_words(old: str, new: str) -> Iterator[Piece]:
+    """A line break counts as a space, unless the wrapping is all that changed."""
+    sides = [text[:-1].replace("\n", " ") + "\n" for text in (old, new)]
+    before, after = map(_split_with_spaces, (old, new) if sides[0] == sides[1] else sides)
+    at = 0
+    for kind, text in _diff(before, after, tidy=True):
+        if kind != "removed":
+            text, at = new[at : at + len(text)], at + len(text)
+        yield Piece(kind, text)
 
 
 def _diff(old: list[str], new: list[str], *, tidy: bool = False) -> list[Piece]:

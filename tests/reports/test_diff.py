@@ -28,6 +28,11 @@ def shown(before, after):
         ("Book a table.", "Never lie to us.", ["- Book a table.", "+ Never lie to us."]),
         ("", "Be kind.", ["+ Be kind."]),
         ("Be kind to all.", "Be kind\nto all.", ["! Be kind[- -]{+↵+}", "  to all."]),
+        (
+            "Be kind to all our\nguests.",
+            "Be good to all our guests.\n\nAsk first.",
+            ["! Be [-kind-]{+good+} to all our guests.", "+ ", "+ Ask first."],
+        ),
         ("请在三天内退款。", "请在五天内退款。", ["! 请在[-三-]{+五+}天内退款。"]),
         ("ตอบสั้นเสมอ", "ตอบดีเสมอ", ["! ตอบ[-สั้น-]{+ดี+}เสมอ"]),
         ("हमेशा छोटा उत्तर दें", "हमेशा छोटी उत्तर दें", ["! हमेशा [-छोटा-]{+छोटी+} उत्तर दें"]),
