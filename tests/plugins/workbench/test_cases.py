@@ -176,6 +176,25 @@ def test_drafts_are_accepted_or_rejected_and_old_saved_cases_are_offered(start, 
     assert "1 drafted case" in words(follow(client, press(client, rejected, "undo")))
 
 
+def test_a_malformed_file_of_drafts_is_named_with_its_cause(start, support, evalkit):
+    files = {
+        "ideas.csv": "id,prompt,expected_tool_use,tags\nd1,Hi,[{oops,model-written\n",
+        "found.json": '{"eval_cases": [{"harvest": ',
+        "drafts-1.csv": "\0\0",
+        "report.json": '{"task": "probe"}',
+        "binary.csv": "\0\0",
+    }
+    for name, text in files.items():
+        (evalkit.folder / name).write_text(text)
+    client = start()
+
+    for address in ("/cases", "/cases?view=drafts"):
+        said = words(client.get(address))
+        named = [name for name in files if f"drafts in {name} cannot be read" in said]
+        assert named == ["ideas.csv", "found.json", "drafts-1.csv"]
+        assert "expected_tool_use" in said and "not valid JSON" in said
+
+
 def test_harvested_cases_and_probes_are_accepted_together(start, support, evalkit):
     original = next(c for c in read_evalset(evalkit.folder / TABLE) if c.id == pick("val"))
     stress = Probe(kind="reword", rewording="typos", of=original.id, question=original.question)

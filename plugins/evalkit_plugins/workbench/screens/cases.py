@@ -70,6 +70,7 @@ def show(
         project=workbench.project,
         listing=listing,
         waiting=waiting,
+        unreadable=drafts.list_unreadable(workbench, listing),
         query={"q": q, "tag": tag, "split": split, "view": view},
         found=found,
         shown=_hash_ids(found),
