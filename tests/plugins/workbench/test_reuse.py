@@ -3,7 +3,7 @@
 import pytest
 
 from support.priced import EDITS, Till
-from support.workbench import act, write_draft
+from support.workbench import act, words, write_draft
 
 
 @pytest.mark.parametrize("edit", ["tools/price.py", "../till_stock.py", "texts/system.md"])
@@ -25,6 +25,9 @@ def test_the_live_instruction_is_examined_again_after_a_change(
     till.edit_what_is_not_the_agent()
     till.edit("till/agent.py", "till", "till")  # saved, and no different
     assert count_live_exams() == 1
+    assert "This result is old" not in words(client.get("/edit"))
     till.edit(*EDITS[edit])
+    assert "This result is old" in words(client.get("/edit"))
     assert count_live_exams() == 2
+    assert "This result is old" not in words(client.get("/edit"))
     till.forget()

@@ -67,6 +67,7 @@ def show(workbench: CurrentWorkbench) -> HTMLResponse:
         summarise=summarise,
         comparison=comparison,
         outdated=any(text.strip() != texts.get(n, text).strip() for n, text in examined.items()),
+        is_old=_is_old(workbench, sides),
     )
 
 
@@ -94,13 +95,22 @@ def examine(workbench: CurrentWorkbench, choice: ExamChoice) -> Next:
 
 def _examine_live(workbench: Workbench, cases: str, exam: NewJob, *, again: bool) -> Job:
     """Or finds the job that already has, on the project as it is now."""
-    inputs = digest([workbench.stamp_inputs(), cases])
+    inputs = _stamp(workbench, cases)
     for earlier in () if again else workbench.jobs.list_all("baseline"):
         if earlier.record.inputs == inputs and _still_holds(workbench.follow_job(earlier)):
             return earlier
     job = exam.add_partner("baseline")
     own = ["task=run", f"name={LIVE}", *_select(workbench, cases)]
     return job.start(workbench.commands.build_plain(*own), inputs=inputs)
+
+
+def _stamp(workbench: Workbench, cases: str | None) -> str:
+    return digest([workbench.stamp_inputs(), cases])
+
+
+def _is_old(workbench: Workbench, sides: dict[str, Progress]) -> bool:
+    job = sides["live"].job if "live" in sides else None
+    return bool(job and job.record.inputs != _stamp(workbench, _find_choice(sides)))
 
 
 def _still_holds(exam: Progress) -> bool:
