@@ -49,14 +49,18 @@ class AgentVersion(BaseModel):
             for name in _differing(self.models, now.models)
             if name in self.models and name in now.models  # else its instruction tells of it
         )
+        files = list(_differing(self.files, now.files))
+        # A backend that imports the agent has its files too, named from a folder further up.
+        same = tuple(f"/{name}" for name in files)
+        backend = (n for n in _differing(self.backend, now.backend) if not n.endswith(same))
         return [
             *models,
-            *_differing(self.files, now.files),
+            *files,
             *(TextId.parse(name).describe() for name in _differing(self.texts, now.texts)),
             *(f"the settings of {n}'s model" for n in _differing(self.generation, now.generation)),
             *(f"the declaration of {name}" for name in _differing(self.tools, now.tools)),
             *(f"the stubs of {name}" for name in _differing(self.stubs, now.stubs)),
-            *(f"the backend's {name}" for name in _differing(self.backend, now.backend)),
+            *(f"the backend's {name}" for name in backend),
         ]
 
 

@@ -47,7 +47,9 @@ def test_from_a_missing_stub_to_a_corrected_case(page, evalkit):
     press(page, "Open the case", "link")
     page.get_by_label("It must mention").fill("sorry")
     page.get_by_label("Critical").check()
-    table.write_text(table.read_text().replace("Where is Q7?,split:train,", "And Q7?,split:train,Q7"))
+    table.write_text(
+        table.read_text().replace("Where is Q7?,split:train,", "And Q7?,split:train,Q7")
+    )
     press(page, "Save")
     see(page, "was changed in its file")
     page.reload()

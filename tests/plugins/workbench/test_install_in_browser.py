@@ -48,6 +48,7 @@ def test_the_library_from_a_failing_case_to_an_installed_gain(evalkit, server, b
         page.get_by_label("Or pick a case").select_option("hold")
         with page.expect_navigation():
             press("Try this case")
+        assert page.get_by_label("Or pick a case").input_value() == "hold"
         return page.locator("#live:not([data-running]) h2 .mark").inner_text()
 
     server.brain = hold_the_coach
@@ -56,6 +57,8 @@ def test_the_library_from_a_failing_case_to_an_installed_gain(evalkit, server, b
             links = (re.search(r"http://\S+", line) for line in process.stdout)
             page = (seen := browse(next(filter(None, links))[0])).page
             page.context.set_default_timeout(PATIENCE)
+            page.get_by_role("button", name="Run the exam", exact=True).click()
+            see("5 of 20 cases pass")
             assert try_case() == "failed"
 
             go("Improve")
@@ -71,6 +74,7 @@ def test_the_library_from_a_failing_case_to_an_installed_gain(evalkit, server, b
             search.get_by_role("checkbox", name="Instruction of library").check()
             press("See the cost", search)
             see("about US$")
+            assert "would measure the agent" not in page.content()
             press("Start")
             assert asked.wait(PATIENCE / 1000)
             press("Stop")
@@ -84,10 +88,12 @@ def test_the_library_from_a_failing_case_to_an_installed_gain(evalkit, server, b
             assert source.read_bytes() == before
             press("Install, and make this edit")
             see("Installed.")
-            run = page.url
             assert try_case() == "passed" and library.MEND in read_as_adk_web()
 
-            page.goto(run)
+            go("Exam")
+            see("This result is old. Changed since: agent.py, the instruction of library.")
+            go("Improve")
+            page.get_by_role("link", name="See it, or roll it back").click()
             press("Roll back")
             see("Rolled back.")
             assert (source.read_bytes(), try_case()) == (before, "failed")

@@ -11,6 +11,11 @@ from evalkit._util.digest import digest
 from evalkit._util.errors import BadInput
 from evalkit.core.text_ids import TextId
 from evalkit.parts.registry import installed
+from evalkit.store.folder import RunFolder
+from evalkit.store.install_path import Place
+from evalkit.store.ledger import Ledger
+from evalkit.store.locate import stored_runs
+from evalkit_plugins.workbench.checks import Checks
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.estimates import DRY_RUN, Estimate, Spending
 from evalkit_plugins.workbench.jobs import NewJob
@@ -55,6 +60,7 @@ def show_choices(workbench: CurrentWorkbench) -> HTMLResponse:
         usual=_describe_usual(project),
         has_draft=workbench.draft.is_changed(),
         latest=latest,
+        installs=_list_installs(workbench),
         running=bool(latest and workbench.follow_job(latest).running),
     )
 
@@ -77,13 +83,23 @@ def show(workbench: CurrentWorkbench, job_id: str) -> Response:
     estimate = Estimate.of(workbench, job)
     if started := estimate.find_started():
         return RedirectResponse(f"/improve/{started.id}")
-    return respond("improve_cost.html", project=workbench.project, estimate=estimate)
+    examined = estimate.plan and Checks(workbench).results["examine"]
+    return respond(
+        "improve_cost.html", project=workbench.project, estimate=estimate, examined=examined
+    )
 
 
 @router.post("/{job_id}/start")
 def start(workbench: CurrentWorkbench, job_id: str, spending: Spending | None = None) -> Next:
     estimate = Estimate.of(workbench, workbench.jobs.get(job_id, "plan"))
     return Next(address=f"/improve/{estimate.start('improve', _stamp(workbench), spending).id}")
+
+
+def _list_installs(workbench: Workbench) -> list[RunFolder]:
+    """The runs whose install can be rolled back, which a later run would otherwise bury."""
+    ledger = Ledger(Place.at(workbench.project.settings.install.path).folder)
+    names = {each.run_dir.name for each in ledger.active_installs().values()}
+    return [each for each in stored_runs(workbench.runs_dir) if each.path.name in names]
 
 
 def _list_loops(project: Project) -> dict[str, int | None]:
@@ -99,7 +115,8 @@ def _choose_loop(workbench: Workbench, method: Method, job: NewJob) -> list[str]
     loops = _list_loops(project)
     if method.loop not in loops:
         raise BadInput("That way to improve is not on offer. Reload the page.")
-    own = ["task=run", *([] if project.loop else [f"loop={method.loop}"])]
+    own = ["task=run", spell("name", f"improve with {method.loop}")]
+    own += [] if project.loop else [f"loop={method.loop}"]
     if method.budget and loops[method.loop]:
         own.append(f"loop.budget={method.budget}")
     own += _choose_texts(project, method)
@@ -151,7 +168,13 @@ def _choose_gate(workbench: Workbench, job: NewJob) -> list[str]:
         raise BadInput("The draft is the same as the live instruction. Change it under Edit.")
     live = draft.project.settings.instruction
     baseline = spell("baseline", live) if live else "baseline=null"
-    return ["task=gate", "loop=none", baseline, draft.hand_to(job)]
+    return [
+        "task=gate",
+        "loop=none",
+        spell("name", "draft at the gate"),
+        baseline,
+        draft.hand_to(job),
+    ]
 
 
 def _stamp(workbench: Workbench) -> str:

@@ -60,12 +60,13 @@ def show(workbench: CurrentWorkbench, job_id: str | None = None, done: str = "")
     run = progress.run if progress else None
     recent = islice(workbench.jobs.list_all("ask"), _MOST_RECENT)
     project, attempt = workbench.project, next(iter(run.attempts), None) if run else None
-    listing = get_listing(project.world)
+    listing, asked = get_listing(project.world), job and _read_case(job)
     return respond(
         "try.html",
         project=project,
         listing=listing,
-        twin=job and listing.by_question.get(_read_case(job).question),
+        asked=asked,
+        twin=asked and listing.by_question.get(asked.question),
         missing=attempt and stubs.find_missing(attempt.transcript),
         unanswered=stubs.list_unanswered(project),
         done=workbench.done.get(done),
