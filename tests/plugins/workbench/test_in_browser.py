@@ -225,8 +225,9 @@ def test_one_button_leads_to_a_failure_by_keyboard_on_a_phone(evalkit, server, s
     assert not server.requests
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")  # which skips the tabs
-    for _ in range(2):
+    for _ in ("cases", "instruction", "limit", "button"):
         page.keyboard.press("Tab")
+    assert page.locator(":focus").inner_text() == "Run the exam"
     page.keyboard.press("Enter")
     see(page, "Missing tool: renew_loan")
     page.locator("#failures summary").first.press("Enter")
