@@ -31,6 +31,7 @@ from evalkit.grading import (
     signature,
 )
 from evalkit.plugin import Names
+from evalkit_plugins.judges import refusals
 from evalkit_plugins.judges.end_state import Comparison, mend
 from evalkit_plugins.judges.pointers import Misfit, apply_patch, apply_stated
 
@@ -212,9 +213,23 @@ class _Goal:
         """It is no fault of the case if one of `excused` cannot be made."""
         effects = await self._backend.try_calls(self._case, calls)
         starts = tuple(map(signature, excused))
-        if problems := [each for each in effects.problems if not each.startswith(starts)]:
+        problems = [each for each in effects.problems if not each.startswith(starts)]
+        if problems := problems or await self._find_misspelt(effects):
             raise UnknownState(f"the case is at fault. {' '.join(problems)}")
         return effects
+
+    async def _find_misspelt(self, effects: Effects) -> list[str]:
+        """Among the calls that the case spells out, where they alone say what must change."""
+        own = [(each.name, each.args) for each in self._calls or () if not each.any_args]
+        refused = [
+            each
+            for each in effects.refused
+            if (each.name, each.args) in own and not refusals.is_look_up(each)
+        ]
+        if not refused or self._case.changes is not None:
+            return []
+        records = [await self._backend.read_start(self._case), effects.changes]
+        return list(refusals.explain_misspelt(refused, records))
 
 
 def _list_spare(expected: Sequence[ExpectedCall], transcript: Transcript) -> list[ToolCall]:

@@ -142,13 +142,14 @@ def test_any_route_to_the_state_passes_and_no_other_state_does(exam, ours):
 
 def test_no_change_is_expected_only_where_the_case_says_so(exam):
     refused, banned = status("B9", "cancelled"), expect(CANCEL) | {"forbidden": ["find"]}
+    refusal = expect(refused) | {"changes": {}}
     ran = exam(
         SHOP,
         passed_none=({"changes": {}}, [FIND]),
         failed_none=({"changes": {}}, [CANCEL]),
         failed_no_calls=(expect(), [CANCEL]),
-        passed_refusal=(expect(refused), []),
-        failed_refusal=(expect(refused), [CANCEL]),
+        passed_refusal=(refusal, []),
+        failed_refusal=(refusal, [CANCEL]),
         skipped_silent=({}, []),
         error_unknown_tool=(expect(Call("set_state", {})), []),
         error_arguments=(expect(Call("set_status", {"id": "A1"})), []),
@@ -438,13 +439,35 @@ class Shop(Shop):
         failed_new_table=(new, []),
         failed_new_record=({"changes": {"/orders/A3": {"status": "open"}}}, []),
         passed_already=({"changes": {"/orders/A1/status": "open"}}, []),
-        passed_refused=(expect(status("B9", "held")), []),
     )
     assert_named_statuses(ran)
     said = {name: " ".join(each["state"]["reasons"]) for name, each in verdicts(ran).items()}
     assert "Did you mean 'A1'?" in said["error_removal"]
     assert "Did you mean 'orders'?" in said["error_table"]
-    assert 'returned an error: "Error: no such order"' in said["passed_refused"]
+
+
+def test_a_misspelt_argument_is_the_cases_error_and_a_refusal_by_rule_is_not(exam):
+    more = """
+class Shop(Shop):
+    def refund(self, order):
+        return "Error: not paid yet"
+    def find(self, order):
+        return "Error: no such order"
+"""
+    misspelt = status("Al", "open")
+    ran = exam(
+        SHOP,
+        more=more,
+        error_alone=(expect(misspelt), []),
+        error_of_two=(expect(misspelt, CANCEL), [CANCEL]),
+        passed_by_rule=(expect(REFUND), []),
+        passed_look_up=(expect(Call("find", {"order": "Al"}), CANCEL), [CANCEL]),
+    )
+    assert_named_statuses(ran)
+    said = {name: " ".join(each["state"]["reasons"]) for name, each in verdicts(ran).items()}
+    assert "the backend has no 'Al'" in said["error_alone"]
+    assert 'returned an error: "Error: not paid yet"' in said["passed_by_rule"]
+    assert exam(SHOP, "task=verify", one=(expect(misspelt), [])).code == 1
 
 
 def test_verify_tries_the_cases_on_a_backend(exam):
