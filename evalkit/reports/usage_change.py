@@ -12,7 +12,7 @@ def list_headers(after: str) -> list[str]:
 
 def list_rows(usage: UsageChange) -> list[list[str]]:
     rows = [
-        ["cost", *_describe(usage.cost, money)],
+        ["cost in US$" if usage.in_dollars else "cost", *_describe(usage.cost, money)],
         ["tokens in", *_describe(usage.input_tokens, "{:,.0f}".format)],
         ["tokens out", *_describe(usage.output_tokens, "{:,.0f}".format)],
         ["seconds", *_describe(usage.seconds, "{:,.2f}".format)],

@@ -32,9 +32,13 @@ class UsageChange(BaseModel):
     input_tokens: MeanChange | None
     output_tokens: MeanChange | None
     seconds: MeanChange | None
+    in_dollars: bool = False
+    """Or else in the currency of the user's own prices."""
 
 
-def compare_usage(before: Sequence[Attempt], after: Sequence[Attempt]) -> UsageChange:
+def compare_usage(
+    before: Sequence[Attempt], after: Sequence[Attempt], *, in_dollars: bool = False
+) -> UsageChange:
     # An attempt that an error cut short would pass for a cheap one.
     sides = [[each for each in side if not each.transcript.error] for side in (before, after)]
     copies = find_copies(each.case for each in before)
@@ -57,6 +61,7 @@ def compare_usage(before: Sequence[Attempt], after: Sequence[Attempt]) -> UsageC
         input_tokens=compare_tokens("input_tokens") if counted else None,
         output_tokens=compare_tokens("output_tokens") if counted else None,
         seconds=compare(time_attempt),
+        in_dollars=in_dollars,
     )
 
 

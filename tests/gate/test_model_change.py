@@ -34,6 +34,11 @@ def test_a_cheaper_model_that_is_no_worse_ships(school, server):
     assert resumed.code == 2 and "model changed" in resumed.out
 
 
+def test_list_prices_are_said_to_be_dollars(school):
+    ran = school.run("task=gate", "model=gemini", "baseline_model=auto")
+    assert "cost in US$" in ran.out
+
+
 def test_an_instruction_that_won_on_another_model_waits_for_that_model(school):
     ran = school.run("task=gate", "instruction=new.txt", *CHEAP, *DEAR)
     install = school.evalkit("task=install", f"run={ran.folder}")

@@ -15,4 +15,5 @@ def test_a_comparison_shows_the_change_in_cost(evalkit, server):
     usage = ran.report["compare"]["usage"]
     assert usage["cost"]["after"] == pytest.approx(usage["cost"]["before"] / 2)
     assert usage["input_tokens"]["difference"] == 0
+    assert "US$" not in ran.out  # the prices are the user's own
     assert "-50%" in ran.out and "| -50% |" in Path("pr.md").read_text("utf-8")
