@@ -17,10 +17,14 @@ LONGEST_LABEL = 80
 
 _CHOICE = """\
 Write a better instruction. First copy its opening paragraph in full, word for word. Then give \
-every right answer one line, or improve the line that it has, in this form:
+every right answer one line, or improve the line that it has, in this form and with no markup:
 - exact_name: a few words on what sets its messages apart ("quote", "quote", "quote")
-Each quote is the most telling few words of another of its messages. Go by the messages, not by \
-what the name suggests. End with one sentence that repeats the opening's output format."""
+Give three quotes, each the most telling two to four words of another of its messages. Go by the \
+messages, not by what the name suggests."""
+_END_WITH_FORMAT = "End with one sentence that repeats the opening's output format."
+# After a list of descriptions an agent starts to explain, and a coach's own reminder is too mild.
+_END_WITH_LABEL = """\
+End with this line, in the instruction's language: Reply with the label alone, and never explain."""
 _RULES = """\
 Write a better instruction. First copy it in full, word for word, changing only a sentence that \
 the failures show to be wrong. The agent will meet new messages and see only your text, so then \
@@ -85,7 +89,8 @@ def write(
         keep=list(guidance.keep.get(name, ())),
         advice=guidance.advice,
     )
-    task = _CHOICE if _is_choice(answers) else _RULES
+    ending = _END_WITH_LABEL if _passes_are_labels(own, answers) else _END_WITH_FORMAT
+    task = f"{_CHOICE} {ending}" if _is_choice(answers) else _RULES
     if target.kind == "tool":
         task = _DESCRIPTION.format(tool=target.tool)
     brief.task = write_task(task, brief)
@@ -113,6 +118,12 @@ def _is_choice(answers: Mapping[str, list[str]]) -> bool:
         return False
     counts = list(map(len, answers.values()))
     return 1 < len(counts) <= sum(counts) * 2 / 3 and sum(n > 1 for n in counts) > len(counts) / 3
+
+
+def _passes_are_labels(attempts: Sequence[Attempt], answers: Mapping[str, list[str]]) -> bool:
+    """Otherwise the agent may be meant to say more, and is not to be told to stop."""
+    passed = [each for each in attempts if each.status == "passed"]
+    return all(each.transcript.response.strip() in answers for each in passed)
 
 
 def _took_part(agent: str, attempt: Attempt) -> bool:
