@@ -63,6 +63,20 @@ def test_the_task_and_its_worked_example_follow_the_kind_of_answers(school, refe
     assert reply.startswith("<new_instruction>")
 
 
+@pytest.mark.parametrize(("answer", "is_bare"), [("billing", True), ("It is billing.", False)])
+def test_explaining_is_forbidden_only_where_no_pass_explains(school, answer, is_bare):
+    for split in ("train", "val", "test"):
+        rows = [
+            {"user": f"{split} {n}", "reference": label, "contains": label}
+            for n, label in enumerate(["billing", "repairs"] * 3)
+        ]
+        (school.evalkit.folder / f"{split}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    school.answer = lambda request: answer
+    school.run("loop=workflow", "loop.max_rounds=2", "judge=assertions")
+    [brief] = briefs(school.server)
+    assert ("never explain" in brief["task"]) == is_bare
+
+
 def test_the_coach_is_reminded_of_what_did_not_help(school):
     school.coach("Try harder.", "Know everything.")
     school.run("loop=gepa")
