@@ -50,7 +50,7 @@ def test_an_agent_is_sent_its_tools_and_no_failure_of_anothers(school, loop):
 
 
 @pytest.mark.parametrize(
-    ("references", "lesson"), [("aaabbb", "every right answer"), ("abcdef", "facts, rules")]
+    ("references", "lesson"), [("aaabbb", "every right answer"), ("abcdef", "each kind of failure")]
 )
 def test_the_task_and_its_worked_example_follow_the_kind_of_answers(school, references, lesson):
     rows = [{"user": f"train {n}", "reference": each} for n, each in enumerate(references)]

@@ -78,7 +78,7 @@ def test_a_loop_shows_its_decision_diff_candidates_and_model_inputs(evalkit, bro
         ref = RunRef.read(folder)
         page = browse(ref.url, width=1900).page
         page.set_default_timeout(PATIENCE)
-        page.get_by_text("did worse, and may have gamed the judge rating").wait_for()
+        page.get_by_text("did worse, and may have gamed the judge rating").first.wait_for()
         page.get_by_text("gate/difference_low", exact=True).wait_for(state="attached")
 
         page.get_by_text("Show more").click()
