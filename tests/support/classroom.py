@@ -35,7 +35,7 @@ class Room:
 
 def open_project(folder, server, judge):
     """The first 20 of its 32 answers make a promise. `judge` is that part of evalkit.yaml."""
-    rows = [f"c{n},Question {n}?,r" for n in range(32)]
+    rows = [f"c{n},Question {n}?,p" for n in range(32)]
     (folder / "agent.py").write_text(own.source('root_agent = llm("root")'))
     (folder / "cases.csv").write_text("\n".join(["id,question,contains", *rows]))
     (folder / "rubric.txt").write_text(OLD)
