@@ -1,7 +1,8 @@
 """How a command ends, and the exceptions that decide it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import Literal
 
@@ -55,6 +56,15 @@ class Halt(Exception):
 
 class CapReached(Halt):
     """The user's cap on calls, tokens or cost is spent. Calls under way may still finish."""
+
+
+@contextmanager
+def placing(where: object) -> Iterator[None]:
+    """Puts the file, row or field in front of a refusal from within."""
+    try:
+        yield
+    except BadInput as problem:
+        raise BadInput(f"{where}: {problem}") from None
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> BadInput:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from evalkit._util.errors import BadInput
+from evalkit._util.errors import BadInput, placing
 from evalkit._util.files import MAX_BYTES, is_comment, parse_json
 from evalkit.evalsets.columns import HEADER_WITHIN, PROMPTFOO, Columns, find_columns
 from evalkit.evalsets.record import kind_of
@@ -171,7 +171,5 @@ def _split(
 
 
 def _find(headings: Iterable[str], columns: Columns, where: str) -> dict[str, int]:
-    try:
+    with placing(where):
         return find_columns(tuple(headings), columns)
-    except BadInput as problem:
-        raise BadInput(f"{where}: {problem}") from None

@@ -2,13 +2,12 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from evalkit._util.digest import digest
-from evalkit._util.errors import BadInput
+from evalkit._util.errors import BadInput, placing
 from evalkit.core.assertions import Assertions
 from evalkit.core.case import Case
 from evalkit.evalsets import extra_columns, goals, legacy, mlflow_records, promptfoo
@@ -57,7 +56,7 @@ class Contents(NamedTuple):
 def read_table(rows: Iterable[TableRow], file: str) -> Contents:
     table = {}
     for place, written in rows:
-        with _placing(f"{file}, {place}"):
+        with placing(f"{file}, {place}"):
             table[place] = _read_cells(written)
     cases, places, unnamed = [], dict[str, str](), Counter[str]()
     for place, cells in table.items():
@@ -72,14 +71,6 @@ def read_table(rows: Iterable[TableRow], file: str) -> Contents:
             )
         cases.append(case)
     return Contents(cases, _describe_columns(table))
-
-
-@contextmanager
-def _placing(where: str) -> Iterator[None]:
-    try:
-        yield
-    except BadInput as problem:
-        raise BadInput(f"{where}: {problem}") from None
 
 
 def _read_cells(written: dict[str, Any]) -> list[Cell]:
@@ -130,7 +121,7 @@ def _check_neighbours(cells: list[Cell]) -> None:
 def _read_case(cells: list[Cell], where: str) -> Case:
     """Its id is empty if the row gives none."""
     main: dict[str, Cell] = {}
-    with _placing(where):
+    with placing(where):
         for cell in cells:
             if isinstance(cell.value, Unreadable) and cell.role not in ("facts", "note"):
                 raise BadInput(cell.value.problem)
@@ -149,13 +140,13 @@ def _read_case(cells: list[Cell], where: str) -> Case:
         state=row.data("initial_state"),
         **extras,
     )
-    with _placing(where):
+    with placing(where):
         return goals.apply_goal(case, main.get("goal"), [c for c in cells if c.role == "persona"])
 
 
 def _as_legacy_turn(main: dict[str, Cell], where: str) -> dict[str, Any]:
     values = {role: cell.value for role, cell in main.items()}
-    with _placing(where):
+    with placing(where):
         prompt = to_prompt(values.get("prompt"), "the prompt")
         if is_blank(prompt) and "goal" not in main:
             raise BadInput("the prompt is empty. Fill it in, or delete the row.")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evalkit._util.errors import BackendDown, BadInput
+from evalkit._util.errors import BackendDown, BadInput, placing
 from evalkit._util.files import read_data
 from evalkit.adk.tools.backend_class import BackendClass
 from evalkit.adk.tools.cache import ToolCache
@@ -119,10 +119,8 @@ def read_stub_file(options: ToolOptions) -> Stubs:
     if options.stubs is None:
         return {}
     written = read_data(options.stubs, "the stub file (tools.stubs)")
-    try:
+    with placing(options.stubs):
         return read_stubs({} if written is None else written)
-    except BadInput as error:
-        raise BadInput(f"{options.stubs}: {error}") from None
 
 
 def _find_errors(name: str) -> list[type[BaseException]]:

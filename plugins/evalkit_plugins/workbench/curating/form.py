@@ -1,11 +1,10 @@
 """A case as the texts of a form, and back. A field that was not changed changes nothing."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
-from evalkit._util.errors import BadInput
+from evalkit._util.errors import BadInput, placing
 from evalkit._util.files import parse_json
 from evalkit._util.options import validated
 from evalkit.core.assertions import Approx, Assertions
@@ -74,7 +73,7 @@ def read(case: Case, typed: Mapping[str, str]) -> Case:
         raise BadInput(f"This case has no field {min(strays)!r}. Reload the page.")
     changed = {n: _tidy(text) for n, text in typed.items() if _tidy(text) != _tidy(shown[n])}
     for name, text in changed.items():
-        with _naming(name):
+        with placing(LABELS[name.partition("-")[0]]):
             _set(case, name, text)
     if case.scenario and changed.keys() & set(_OF_A_GOAL):
         _set_goal(case, shown | changed, changed)
@@ -85,14 +84,6 @@ def read(case: Case, typed: Mapping[str, str]) -> Case:
 
 def _tidy(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except BadInput as problem:
-        raise BadInput(f"{LABELS[name.partition('-')[0]]}: {problem}") from None
 
 
 def _set(case: Case, name: str, text: str) -> None:
