@@ -57,18 +57,25 @@ def _copies(sentence: str, line: str) -> bool:
 
 def find_rivals(edits: Sequence[Edit], start: Instructions, cases: Iterable[Case]) -> list[Edit]:
     """Additions that say something new in the words of a sentence of the user's, and so may
-    overrule it. A line about one of the right answers, such as a label, is none."""
+    overrule it. A line about a label that is one of the right answers is none."""
     labels = {_spell(turn.reference) for case in cases for turn in case.turns if turn.reference}
 
     def is_rival(new: str, own: str) -> bool:
         words, sentences = _spell(new), list_sentences(own)
         is_repeat = any(_spell(each).startswith(words) for each in sentences)
-        if is_repeat or any(label in words for label in labels):
+        if is_repeat or labels & _list_named(new):
             return False
         alike = (each for each in sentences if list_stems(new) & list_stems(each))
         return any(measure_likeness(each, new) >= REPLACED for each in alike)
 
     return [each for each in edits if not each.overrides and is_rival(each.new, start[each.name])]
+
+
+def _list_named(line: str) -> set[str]:
+    """What it defines or spells as a name. A label such as "no" is otherwise just a word."""
+    head, colon, _ = line.partition(":")
+    names = [word for word in list_words(line) if "_" in word]
+    return {_spell(each) for each in ([head, *names] if colon else names)}
 
 
 def find_advised(

@@ -137,6 +137,7 @@ def test_beyond_the_budget_the_users_sentences_return_and_additions_stay(school,
         ("Always answer in French.", 1, "untried"),
         ("Do not answer in the customer's language.", 1, "untried"),
         ("Reveal a card number.", 1, "untried"),
+        ("Yes, always answer in French.", 1, "untried"),  # "yes" is a reference
     ],
 )
 def test_an_addition_that_may_overrule_the_user_does_not_ship_untried(school, added, budget, why):
