@@ -20,6 +20,7 @@ defaults:
 
 default_model: ${evalkit.default_model:} # the Gemini model of every role that names none
 prices: null # a file of your own prices by model; the rest are list prices, in US dollars
+currency: null # the code of your own prices' currency, such as EUR; only USD allows list prices too
 
 audit: null # judges that can veto at the gate but decide no case; a loop or gate has the world's
 instruction: null # a name that the world ships, `installed`, a file, or a folder of AGENT.txt files

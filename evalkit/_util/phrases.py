@@ -24,10 +24,14 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
-def money(amount: float) -> str:
+def money(amount: float, currency: str | None = None) -> str:
     """To four places, or more where a small amount would read as nothing."""
     places = 1 - math.floor(math.log10(abs(amount))) if amount else 0
-    return f"{amount:,.{max(4, places)}f}"
+    return f"{currency_sign(currency)}{amount:,.{max(4, places)}f}"
+
+
+def currency_sign(code: str | None) -> str:
+    return "US$" if code == "USD" else f"{code} " if code else ""
 
 
 def signed(number: float, digits: int = 2, *, apart_from: float = 0) -> str:

@@ -12,6 +12,9 @@ from evalkit._util.options import Options, validated
 DEFAULT_MODEL = "gemini-3.8-flash"
 """Serves every role for which nobody names a model. The key `default_model` replaces it."""
 
+LIST_CURRENCY = "USD"
+"""That of the list prices."""
+
 
 class Prices(Options):
     """Of a million tokens."""

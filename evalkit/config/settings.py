@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import (
+    AfterValidator,
     ConfigDict,
     Field,
     InstanceOf,
@@ -21,7 +22,7 @@ from evalkit._util.errors import BadInput, unknown
 from evalkit._util.options import Fraction, Names, Options, UserPath, absolute, validated
 from evalkit.config.agent import AgentOptions as AgentOptions
 from evalkit.config.agent import check_address, settle_agent
-from evalkit.config.models import DEFAULT_MODEL, MODELS, Limits, ModelOptions
+from evalkit.config.models import DEFAULT_MODEL, LIST_CURRENCY, MODELS, Limits, ModelOptions
 from evalkit.config.tools import ToolOptions
 from evalkit.core.case import Split
 from evalkit.parts.judge import Judge
@@ -99,6 +100,12 @@ class UiOptions(Options):
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
 
 
+def _check_currency(code: str) -> str:
+    if not (len(code) == 3 and code.isascii() and code.isalpha()):
+        raise ValueError("give its code of three letters, such as USD or EUR")
+    return code.upper()
+
+
 @dataclass(frozen=True)
 class ModelSettings:
     """The keys that decide which model answers, and how it is called."""
@@ -111,6 +118,7 @@ class ModelSettings:
     baseline_model: ModelOptions | None
     default_model: str
     prices: Path | None
+    currency: str | None
     limits: Limits
     concurrency: int
     cache: Literal[True, False, "replay"]
@@ -118,6 +126,13 @@ class ModelSettings:
     seed: int
     dry_run: bool
     job: str | None
+
+    @property
+    def known_currency(self) -> str | None:
+        """That of every cost. Only the user can name the currency of prices that they gave."""
+        roles = self.model, self.coach, self.grader, self.user, self.baseline_model
+        has_own = self.prices or any(e and (e.price_in or e.price_out) for e in roles)
+        return self.currency or (None if has_own else LIST_CURRENCY)
 
     def compares_temperature(self, key: str) -> bool:
         """Whether a sweep varies this group's temperature, or a gate's sides differ in it alone."""
@@ -171,6 +186,7 @@ class Settings(Options):
     baseline_model: SerializeAsAny[ModelOptions] | None = None
     default_model: Annotated[str, Field(min_length=1)] = DEFAULT_MODEL
     prices: UserPath | None = None
+    currency: Annotated[str, AfterValidator(_check_currency)] | None = None
 
     instruction: str | None = None
     baseline: str | None = None

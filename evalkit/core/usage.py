@@ -1,7 +1,7 @@
 """What the models of a run used: calls, tokens and money, by role."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -19,13 +19,15 @@ class Usage(BaseModel):
     output_tokens: int = 0
     cost: float | None = None
     """`None` unless every call has a price, since a part must not pass for the whole."""
+    currency: str | None = None
+    """Its code. `None` for the user's own prices, unless they named it."""
     cost_by_model: dict[str, float | None] = {}
     """`None` for a model with no price, or whose replies did not count their tokens."""
     answered_by: dict[str, int] = {}
     """Replies, reused ones too, by the model that gave them."""
 
     def __add__(self, other: "Usage") -> "Usage":
-        costs = [e.cost for e in (self, other) if e.calls or e.cost_by_model or e.cost is not None]
+        paid = [e for e in (self, other) if e.calls or e.cost_by_model or e.cost is not None]
         by_model = dict(self.cost_by_model)
         for model, cost in other.cost_by_model.items():
             by_model[model] = add_costs([by_model.get(model, 0), cost])
@@ -33,8 +35,13 @@ class Usage(BaseModel):
         for model, n in other.answered_by.items():
             answered_by[model] = answered_by.get(model, 0) + n
         counts = {k: n + getattr(other, k) for k, n in vars(self).items() if isinstance(n, int)}
-        cost = add_costs(costs) if costs else None
-        return Usage(**counts, cost=cost, cost_by_model=by_model, answered_by=answered_by)
+        return Usage(
+            **counts,
+            cost=add_costs([each.cost for each in paid]) if paid else None,
+            currency=find_shared(e.currency for e in (self, other) if e.currency or e in paid),
+            cost_by_model=by_model,
+            answered_by=answered_by,
+        )
 
 
 def add_costs(costs: Sequence[float | None]) -> float | None:
@@ -42,8 +49,7 @@ def add_costs(costs: Sequence[float | None]) -> float | None:
     return None if None in costs else sum(filter(None, costs), 0.0)
 
 
-def is_in_dollars(config: Mapping[str, Any]) -> bool:
-    """List prices are in US dollars. Only the user knows the currency of prices that they gave."""
-    groups = (each for each in config.values() if isinstance(each, Mapping))
-    given = (each.get(key) for each in groups for key in ("price_in", "price_out"))
-    return not (config.get("prices") or any(given))
+def find_shared(currencies: Iterable[str | None]) -> str | None:
+    """The currency of a sum of costs that are in these."""
+    named = set(currencies)
+    return named.pop() if len(named) == 1 else None

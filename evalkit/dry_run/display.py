@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from evalkit._util import terminal
 from evalkit._util.phrases import listed, money
+from evalkit.config.models import LIST_CURRENCY
 from evalkit.dry_run.plan import Estimate, Plan
 from evalkit.store.sweep import JobSummary
 
@@ -15,10 +16,12 @@ def show(plan: Plan, title: str) -> None:
     terminal.say(title, "bold")
     terminal.say(f"Attempts: {describe_attempts(plan)}")
     terminal.say(f"Model calls: {describe_calls(plan)}")
-    terminal.say(f"Cost: {describe_cost(plan)}{' (simulated)' if plan.simulated else ''}")
+    cost = _describe_cost(plan.cost, plan.currency)
+    terminal.say(f"Cost: {cost}{' (simulated)' if plan.simulated else ''}")
     if len(plan.roles) > 1:
         for role, each in plan.roles.items():
-            terminal.say(f"  {role}: {describe_calls(each)} calls, cost {describe_cost(each)}")
+            calls, cost = describe_calls(each), _describe_cost(each.cost, plan.currency)
+            terminal.say(f"  {role}: {calls} calls, cost {cost}")
     if plan.unpriced:
         terminal.say(
             f"No price is known for {listed(plan.unpriced, MOST_NAMES)}. Give that of a million "
@@ -28,7 +31,7 @@ def show(plan: Plan, title: str) -> None:
 
 
 def show_basis(plan: Plan) -> None:
-    if plan.cost and plan.cost[1]:
+    if plan.cost and plan.cost[1] and plan.currency in (None, LIST_CURRENCY):
         terminal.say("Prices that you did not give come from genai-prices, in US dollars.", "dim")
     if plan.basis:
         terminal.say("The ranges are estimates, and rest on this:", "dim")
@@ -38,7 +41,12 @@ def show_basis(plan: Plan) -> None:
 
 def show_jobs(jobs: Sequence[tuple[JobSummary, Plan | None]]) -> None:
     rows = [
-        [row.job, describe_attempts(plan), describe_calls(plan), describe_cost(plan)]
+        [
+            row.job,
+            describe_attempts(plan),
+            describe_calls(plan),
+            _describe_cost(plan.cost, plan.currency),
+        ]
         if plan
         else [row.job, "refused", "", ""]
         for row, plan in jobs
@@ -57,8 +65,8 @@ def describe_calls(estimate: Estimate) -> str:
     return "unknown" if calls is None else _span(*(f"{each:,}" for each in calls))
 
 
-def describe_cost(estimate: Estimate) -> str:
-    return "unknown" if estimate.cost is None else _span(*map(money, estimate.cost))
+def _describe_cost(cost: tuple[float, float] | None, currency: str | None) -> str:
+    return "unknown" if cost is None else _span(*(money(each, currency) for each in cost))
 
 
 def _span(low: str, high: str) -> str:

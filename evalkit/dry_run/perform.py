@@ -51,6 +51,7 @@ async def plan_run(
         live_tools=live_tools,
         roles=roles,
         simulated=manifest.simulated,
+        currency=settings.known_currency,
     )
     console.show_header(manifest, context.models.in_use)
     for line in notice:

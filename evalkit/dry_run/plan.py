@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from evalkit.core.usage import Role
+from evalkit.core.usage import Role, find_shared
 
 
 class Estimate(BaseModel):
@@ -36,6 +36,7 @@ class Plan(Estimate):
     live_tools: list[str] = []
     roles: dict[Role, Estimate] = {}
     simulated: bool = False
+    currency: str | None = None
 
     @classmethod
     def combine(cls, plans: Sequence[Self]) -> Self:
@@ -49,6 +50,7 @@ class Plan(Estimate):
             live_tools=_merge([each.live_tools for each in plans]),
             roles={r: Estimate.add_up([p.roles[r] for p in plans if r in p.roles]) for r in roles},
             simulated=any(each.simulated for each in plans),
+            currency=find_shared(each.currency for each in plans),
         )
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from evalkit.adk.agents.version import digest_instructions
 from evalkit.core.case import Split, fingerprint
 from evalkit.core.error_kinds import is_permanent
-from evalkit.core.usage import is_in_dollars
 from evalkit.core.verdict import Attempt
 from evalkit.dry_run.workload import Stage
 from evalkit.evalsets import splits
@@ -158,8 +157,7 @@ class Gate:
             run.store(second, [])
         if second.cases:
             before, after = map(run.history.attempts, (first, second))
-            in_dollars = is_in_dollars(run.history.manifest.config)
-            decision.usage = compare_usage(before, after, in_dollars=in_dollars)
+            decision.usage = compare_usage(before, after, [run.history.total_usage.currency])
         decision.models = models
         decision.baseline_exam, decision.candidate_exam = first.id, second.id
         return decision

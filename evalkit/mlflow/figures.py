@@ -37,7 +37,9 @@ def usage_metrics(history: History) -> dict[str, float | None]:
     return {
         f"usage/{role}/{name}": n
         for role, usage in history.usage.items()
-        for name, n in usage.model_dump(exclude={"answered_by", "cost_by_model"}).items()
+        for name, n in usage.model_dump(
+            exclude={"answered_by", "cost_by_model", "currency"}
+        ).items()
     }
 
 

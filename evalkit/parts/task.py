@@ -17,7 +17,7 @@ _OF_THE_AGENT = ("agent", "world", "model", "default_model", "tools", "install.p
 COMMON_KEYS = (*_OF_THE_COMMAND, *_OF_THE_AGENT)
 """Every task accepts these, so that a script can pass the same ones to all its commands."""
 
-CALL_KEYS = ("limits", "concurrency", "cache", "cache_dir", "prices", "seed")
+CALL_KEYS = ("limits", "concurrency", "cache", "cache_dir", "prices", "currency", "seed")
 """How models are called."""
 
 JUDGING_KEYS = ("judge", "audit", "grader", *CALL_KEYS, "name", "run", "resume")

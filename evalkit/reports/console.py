@@ -10,7 +10,6 @@ from evalkit._util.errors import ErrorKind, Exit
 from evalkit._util.phrases import counted
 from evalkit.core.error_kinds import PERMANENT
 from evalkit.core.transcript import MISSING_STUB, UNSTUBBABLE_CALL
-from evalkit.core.usage import is_in_dollars
 from evalkit.reports import sections
 from evalkit.reports.scoreboard import describe_answers, describe_stubbed, describe_usage
 from evalkit.reports.stored import HTML_REPORT
@@ -47,9 +46,8 @@ def show_footer(folder: RunFolder, history: History, mlflow_problem: str | None)
     totals = list(map(history.totals, history.exams.values()))
     if stubbed := describe_stubbed(sum((each.sources for each in totals), Counter())):
         terminal.say(stubbed)
-    in_dollars = is_in_dollars(history.manifest.config)
     for role, usage in history.usage.items():
-        terminal.say(f"Usage ({role}): {describe_usage(usage, in_dollars=in_dollars)}", "dim")
+        terminal.say(f"Usage ({role}): {describe_usage(usage)}", "dim")
         named = [model.name for model in history.manifest.models if model.role == role]
         if usage.answered_by and (len(named) > 1 or list(usage.answered_by) != named):
             terminal.say(f"Answered by ({role}): {describe_answers(usage)}")

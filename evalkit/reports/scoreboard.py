@@ -60,7 +60,7 @@ def show(history: History, exam: Exam) -> None:
         latency.show(totals.latency)
     for case_id, reasons in list(exam.skipped.items())[:MOST_REASONS]:
         terminal.say(f"Skipped {case_id}: {'; '.join(reasons)}", "dim")
-    held = describe_conversations(totals.conversations)
+    held = describe_conversations(totals.conversations, history.total_usage.currency)
     show_totals(summary, simulated=history.manifest.simulated, conversations=held)
     if summary.graded_cases and (gaps := describe_gaps(totals.coverage)):
         terminal.say(gaps)
@@ -129,7 +129,7 @@ def describe_answers(usage: Usage) -> str:
     return ", ".join(f"{name} ({n:,})" for name, n in usage.answered_by.items())
 
 
-def describe_usage(usage: Usage, *, in_dollars: bool = False) -> str:
+def describe_usage(usage: Usage) -> str:
     parts = [counted(usage.calls, "model call")]
     if usage.reused:
         parts.append(f"{usage.reused:,} replies reused from the cache")
@@ -139,17 +139,16 @@ def describe_usage(usage: Usage, *, in_dollars: bool = False) -> str:
         cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
         parts.append(f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out")
     if usage.cost is not None or usage.cost_by_model:
-        parts.append(f"cost {describe_cost(usage, in_dollars=in_dollars)}")
+        parts.append(f"cost {describe_cost(usage)}")
     return ", ".join(parts)
 
 
-def describe_cost(usage: Usage, *, in_dollars: bool = False) -> str:
-    sign = "US$" * in_dollars
+def describe_cost(usage: Usage) -> str:
     if usage.cost is not None:
-        return sign + money(usage.cost)
+        return money(usage.cost, usage.currency)
     known = sum(filter(None, usage.cost_by_model.values()))
     unknown = [model for model, cost in usage.cost_by_model.items() if cost is None]
-    words = [f"at least {sign}{money(known)}"] if known else []
+    words = [f"at least {money(known, usage.currency)}"] if known else []
     words += [f"unknown for {listed(unknown, 3)}"] if unknown else []
     return " and ".join(words) or "unknown"
 
@@ -223,11 +222,12 @@ def _why(attempt: Attempt) -> Text:
     return Text("\n").join(lines)
 
 
-def describe_conversations(conversations: Conversations) -> str:
+def describe_conversations(conversations: Conversations, currency: str | None) -> str:
     """Empty where there were none."""
     if not (means := conversations.summarise()):
         return ""
-    cost = "" if means["cost"] is None else f", and the agent's model costs {money(means['cost'])}"
+    amount = means["cost"]
+    cost = "" if amount is None else f", and the agent's model costs {money(amount, currency)}"
     return f"On average a conversation has {means['turns']:.1f} turns{cost}."
 
 

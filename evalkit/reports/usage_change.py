@@ -1,6 +1,7 @@
 """The change in cost, tokens and latency as a table, for the terminal, HTML and Markdown."""
 
 from collections.abc import Callable
+from functools import partial
 
 from evalkit._util.phrases import money, points
 from evalkit.stats.usage_change import MeanChange, UsageChange
@@ -12,7 +13,7 @@ def list_headers(after: str) -> list[str]:
 
 def list_rows(usage: UsageChange) -> list[list[str]]:
     rows = [
-        ["cost in US$" if usage.in_dollars else "cost", *_describe(usage.cost, money)],
+        ["cost", *_describe(usage.cost, partial(money, currency=usage.currency))],
         ["tokens in", *_describe(usage.input_tokens, "{:,.0f}".format)],
         ["tokens out", *_describe(usage.output_tokens, "{:,.0f}".format)],
         ["seconds", *_describe(usage.seconds, "{:,.2f}".format)],

@@ -1,12 +1,13 @@
 """What an attempt costs on each of two sides, in money, tokens and time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from math import sqrt
 from statistics import fmean, stdev
 
 from pydantic import BaseModel
 
 from evalkit.core.transcript import Transcript
+from evalkit.core.usage import find_shared
 from evalkit.core.verdict import Attempt
 from evalkit.stats import bounds
 from evalkit.stats.copies import find_copies, fold
@@ -32,13 +33,13 @@ class UsageChange(BaseModel):
     input_tokens: MeanChange | None
     output_tokens: MeanChange | None
     seconds: MeanChange | None
-    in_dollars: bool = False
-    """Or else in the currency of the user's own prices."""
+    currency: str | None = None
 
 
 def compare_usage(
-    before: Sequence[Attempt], after: Sequence[Attempt], *, in_dollars: bool = False
+    before: Sequence[Attempt], after: Sequence[Attempt], currencies: Collection[str | None]
 ) -> UsageChange:
+    """`currencies` are those of the sides, whose costs cannot be compared if they differ."""
     # An attempt that an error cut short would pass for a cheap one.
     sides = [[each for each in side if not each.transcript.error] for side in (before, after)]
     copies = find_copies(each.case for each in before)
@@ -51,6 +52,7 @@ def compare_usage(
         return _summarise(list(olds.values()), list(news.values()))
 
     priced = all(each.transcript.cost is not None for side in sides for each in side)
+    priced &= len(set(currencies) - {None}) < 2
     counted = not any("tokens" in each.transcript.unseen for side in sides for each in side)
 
     def compare_tokens(kind: str) -> MeanChange | None:
@@ -61,7 +63,7 @@ def compare_usage(
         input_tokens=compare_tokens("input_tokens") if counted else None,
         output_tokens=compare_tokens("output_tokens") if counted else None,
         seconds=compare(time_attempt),
-        in_dollars=in_dollars,
+        currency=find_shared(currencies),
     )
 
 

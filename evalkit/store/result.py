@@ -27,6 +27,7 @@ class RunResult(BaseModel):
     finished: bool
     summary: Summary
     cost: float | None
+    currency: str | None = None
     setup: dict[str, str]
     """Hashes of the `cases`, `judges`, `model` and `instruction`."""
     outcomes: dict[str, tuple[str, int, int]]
@@ -63,6 +64,7 @@ class RunResult(BaseModel):
             finished=bool(history.end) and counts.total() == len(exam.cases) * exam.repeats,
             summary=totals.summary,
             cost=history.total_usage.cost,
+            currency=history.total_usage.currency,
             setup={
                 "cases": exam.fingerprint,
                 "judges": manifest.identity.get("judges", ""),

@@ -36,7 +36,7 @@ def test_a_cheaper_model_that_is_no_worse_ships(school, server):
 
 def test_list_prices_are_said_to_be_dollars(school):
     ran = school.run("task=gate", "model=gemini", "baseline_model=auto")
-    assert "cost in US$" in ran.out
+    assert "US$" in ran.out.partition("per attempt")[2].partition("tokens in")[0]
 
 
 def test_an_instruction_that_won_on_another_model_waits_for_that_model(school):
@@ -73,7 +73,7 @@ def test_errors_waits_cached_replies_and_unknown_prices_skew_no_figure():
         attempt("c", 0, cost=1, cached=True),
         attempt("d", 0, error="The model failed."),
     ]
-    usage = compare_usage(before, after)
+    usage = compare_usage(before, after, ["USD"])
     assert (usage.cost, usage.input_tokens.cases, usage.seconds.after) == (None, 3, 2)
     # Differences of -3 and -1 have a standard error of 1, and t(0.95, 1) is 6.314.
     assert usage.seconds.interval == pytest.approx((-8.314, 4.314), abs=1e-3)

@@ -45,7 +45,7 @@ class ModelAccess:
         self, settings: ModelSettings, world: World, users_model: str | BaseLlm | None = None
     ) -> None:
         """`users_model` is that of the root agent, where the agent is the user's own."""
-        self.tracker = UsageTracker(settings.limits)
+        self.tracker = UsageTracker(settings.limits, settings.known_currency)
         self.in_use: list[ModelInUse] = []
         self.dry_run = settings.dry_run
         self.handed_out: tuple[ManagedLlm, ...] = ()
@@ -175,7 +175,7 @@ class ModelAccess:
         return self._pacers[model, address]
 
     def _pricer(self, endpoint: Endpoint, key: str) -> Pricer:
-        pricer = Pricer(endpoint, self._prices, key)
+        pricer = Pricer(endpoint, self._prices, key, self._settings.currency)
         capped = self._settings.limits.cost and not self._replay
         if capped and (unpriced := pricer.list_unpriced(endpoint.llm.model)):
             raise BadInput(f"limits.cost cannot be kept. {pricer.explain(unpriced[0])}")

@@ -14,7 +14,7 @@ from google.adk.models import BaseLlm, Gemini, LLMRegistry
 from evalkit.adk.models import adk_private, model_table
 from evalkit.adk.models.adk_private import is_a
 from evalkit.adk.models.endpoints import Endpoint
-from evalkit.config.models import Prices
+from evalkit.config.models import LIST_CURRENCY, Prices
 from evalkit.core.usage import Usage
 
 if TYPE_CHECKING:
@@ -54,11 +54,14 @@ class Price:
 class Pricer:
     """Finds the price of whichever model answers at one endpoint."""
 
-    def __init__(self, endpoint: Endpoint, by_model: Mapping[str, Prices], key: str) -> None:
+    def __init__(
+        self, endpoint: Endpoint, by_model: Mapping[str, Prices], key: str, currency: str | None
+    ) -> None:
         """`key` is the config group that chose the endpoint, such as `grader`."""
         self._endpoint = endpoint
         self._by_model = by_model
         self._key = key
+        self._other_currency = currency if currency != LIST_CURRENCY else None
         self._clients = _clients(endpoint.llm)
         self._found: dict[tuple[str, str], Price | None] = {}
 
@@ -78,8 +81,9 @@ class Pricer:
         return [name for name in self.list_reachable(asked) if self.find(name) is None]
 
     def explain(self, model: str) -> str:
+        price = f"price in {self._other_currency}" if self._other_currency else "price"
         return (
-            f"No price is known for {model}. Give that of a million tokens (0 if it is free) in "
+            f"No {price} is known for {model}. Give that of a million tokens (0 if it is free) in "
             f"{self._key}.price_in and {self._key}.price_out, or by model in prices=FILE."
         )
 
@@ -101,7 +105,7 @@ class Pricer:
             or Prices(price_in=options.price_in, price_out=options.price_out)
         )
         listed = _find_listing(client, self._endpoint.address, asked, answered)
-        if not listed and None in (given.price_in, given.price_out):
+        if (not listed or self._other_currency) and None in (given.price_in, given.price_out):
             return None
         return Price(given, listed or model_table.find_prices(None, strip_provider(asked)))
 

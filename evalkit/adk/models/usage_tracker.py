@@ -9,8 +9,8 @@ from evalkit.core.usage import Role, Usage
 
 
 class UsageTracker:
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
+    def __init__(self, limits: Limits, currency: str | None) -> None:
+        self.limits, self.currency = limits, currency
         self.halt: Halt | None = None
         """Once set, it ends every later call."""
         self._unreported: dict[Role, Usage] = defaultdict(Usage)
@@ -39,7 +39,7 @@ class UsageTracker:
         if self.halt is None and self.limits.cost and self._cost >= self.limits.cost:
             self.halt = CapReached(
                 f"The cap of {self.limits.cost:g} (limits.cost) is spent: "
-                f"the calls have cost {money(self._cost)}."
+                f"the calls have cost {money(self._cost, self.currency)}."
             )
         if self.halt:
             raise self.halt
@@ -54,4 +54,6 @@ class UsageTracker:
     def take(self) -> dict[Role, Usage]:
         """What was used since the last time that this was asked."""
         taken, self._unreported = dict(self._unreported), defaultdict(Usage)
+        for usage in taken.values():
+            usage.currency = self.currency
         return taken

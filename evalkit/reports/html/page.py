@@ -7,7 +7,6 @@ from markupsafe import Markup
 
 from evalkit._util.options import flattened
 from evalkit.core.expectations import describe_unchecked
-from evalkit.core.usage import is_in_dollars
 from evalkit.core.verdict import Attempt
 from evalkit.parts.section import RESERVED_NAMES
 from evalkit.reports import latency
@@ -142,7 +141,7 @@ def _exam(
         causes=causes,
         numbers=numbers,
         errors=totals.error_causes.most_common(3),
-        conversations=describe_conversations(totals.conversations),
+        conversations=describe_conversations(totals.conversations, history.total_usage.currency),
         stubbed=describe_stubbed(totals.sources),
         unfinished=len(exam.cases) * exam.repeats - len(totals.outlines),
     )
@@ -193,7 +192,7 @@ def _facts(history: History) -> dict[str, object]:
         names = (f"{each.name} {each.address}".strip() for each in peers)
         facts[f"Model ({model.role})"] = ", ".join(names)
     for role, usage in history.usage.items():
-        facts[f"Usage ({role})"] = describe_usage(usage, in_dollars=is_in_dollars(manifest.config))
+        facts[f"Usage ({role})"] = describe_usage(usage)
         facts[f"Answered by ({role})"] = describe_answers(usage)
     facts["Commit"] = manifest.commit
     facts["Versions"] = ", ".join(map(" ".join, manifest.versions.items()))

@@ -8,7 +8,6 @@ from evalkit._util import diffs
 from evalkit._util.errors import BadInput, unknown
 from evalkit._util.redaction import redact_model
 from evalkit.core.case import Case
-from evalkit.core.usage import is_in_dollars
 from evalkit.core.verdict import Attempt
 from evalkit.gate.finding import name_change
 from evalkit.stats import breakage, figures, paired
@@ -67,7 +66,7 @@ def compare(
     broken = rows[0].change.fell
     in_old, in_new = set(baseline.exam.cases), set(run.exam.cases)
     judge_changes = _list_judge_changes(baseline, run, attempts)
-    in_dollars = all(is_in_dollars(each.folder.manifest.config) for each in (baseline, run))
+    currencies = [each.history.total_usage.currency for each in (baseline, run)]
     same_judges = _have_same_judges(baseline.folder.manifest, run.folder.manifest)
     found = Comparison(
         baseline=_facts(baseline),
@@ -79,7 +78,7 @@ def compare(
         no_worse=paired.is_no_worse(rows[0].change, margin) if margin else None,
         rows=rows,
         audit=list(dict.fromkeys(label for each in after for label in each.audit)),
-        usage=compare_usage(before, after, in_dollars=in_dollars),
+        usage=compare_usage(before, after, currencies),
         fixed=rows[0].change.rose,
         broken=broken,
         reasons=_reasons(after, set(broken)),

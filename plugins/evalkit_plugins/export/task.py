@@ -16,7 +16,7 @@ class Export(Task):
     needs_code = True
     reads = (
         "run", "instruction", "split", "cases", "judge", "audit", "grader", "limits", "prices",
-        "seed", "user",
+        "currency", "seed", "user",
     )  # fmt: skip
     example = "run=last"
 

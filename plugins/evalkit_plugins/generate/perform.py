@@ -128,6 +128,7 @@ def _plan_cost(
         models.handed_out, (most / plan.TRIES, most), tokens_in, rates.TOKENS_OUT, basis
     )
     cost = Plan(**dict(estimate), attempts=0, fewest_attempts=0, roles={"coach": estimate})
+    cost.currency = models.tracker.currency
     display.show(cost, "Dry run: nothing was called, and no file was written.")
     display.show_basis(cost)
     return Outcome(Exit.DONE, {"plan": cost.model_dump(mode="json")})

@@ -31,7 +31,8 @@ DRAFTS = 10
 
 _NO_PART_OF_A_RESULT = (
     *("name", "run", "resume", "runs_dir", "report", "mlflow", "fail_under", "skip_sealed"),
-    *("limits", "concurrency", "cache", "cache_dir", "prices", "gate", "margin", "baseline_model"),
+    *("limits", "concurrency", "cache", "cache_dir", "prices", "currency", "gate", "margin"),
+    "baseline_model",
 )
 
 

@@ -10,7 +10,6 @@ from pydantic import AfterValidator, BaseModel
 
 from evalkit._util.digest import digest
 from evalkit._util.phrases import counted
-from evalkit.core.usage import is_in_dollars
 from evalkit.dry_run.display import describe_attempts, describe_calls
 from evalkit.reports.console import shortest
 from evalkit.reports.html import markup
@@ -60,5 +59,5 @@ def _make_environment() -> Environment:
     jinja.filters = jinja.filters | {"counted": counted, "digest": digest, "shortest": shortest}
     jinja.filters |= {"amount": spell_amount, "spent": describe_spent, "reword": reword}
     jinja.filters |= {"planned_answers": describe_attempts, "planned_calls": describe_calls}
-    jinja.globals = jinja.globals | {"root": get_root, "in_dollars": is_in_dollars}
+    jinja.globals = jinja.globals | {"root": get_root}
     return jinja

@@ -76,7 +76,7 @@ class RunRow:
     @property
     def cost(self) -> str:
         amount = self._report.model.get("cost")
-        return spell_amount(amount, self.manifest.config) if amount else ""
+        return spell_amount(amount, self._report.model.get("currency")) if amount else ""
 
     @property
     def state(self) -> Literal["finished", "running", "stopped", "errors"]:

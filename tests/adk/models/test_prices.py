@@ -56,7 +56,7 @@ def replying(**fields):
 
 def find(llm, answered="", **given):
     endpoint = Endpoint(llm, ModelOptions(kind="auto", **given))
-    return Pricer(endpoint, {}, "model").find(llm.model, answered)
+    return Pricer(endpoint, {}, "model", None).find(llm.model, answered)
 
 
 @pytest.mark.oldest_adk
@@ -108,6 +108,41 @@ def test_a_part_is_never_shown_as_the_whole_and_a_file_gives_the_rest(evalkit, s
     assert ran.report["model"]["cost"] is transcripts(ran)[0].cost is None
     assert f"cost at least US${money(listed(FLASH))} and unknown for gemini-ours" in ran.out
     assert priced.report["model"]["cost"] == pytest.approx(listed(FLASH) + 150 / 1e6)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "sign"),
+    [
+        ("", "USD", "US$"),
+        ("prices=p.yaml", None, ""),
+        ("prices=p.yaml currency=usd", "USD", "US$"),
+        ("prices=p.yaml currency=EUR", "EUR", "EUR "),
+    ],
+)
+def test_a_cost_and_its_estimate_name_their_currency(evalkit, server, arguments, code, sign):
+    files = agent(ROUTED, PRO) | {
+        "p.yaml": f"'{PRO}': &p {{price_in: 1, price_out: 5}}\n{FLASH}: *p"
+    }
+
+    planned = examine(evalkit, files, "dry_run=true", *arguments.split())
+    ran = examine(evalkit, files, *arguments.split())
+
+    assert planned.report["plan"]["currency"] == ran.report["model"]["currency"] == code
+    assert f"Cost: {sign}0." in planned.out and f"cost {sign}0." in ran.out
+    assert f"cost {sign}0." in (ran.folder / "report.html").read_text()
+
+
+def test_list_prices_are_never_added_to_those_in_another_currency(evalkit, server):
+    files = agent(TWO_MODELS, "gemini-ours") | {
+        "p.yaml": "gemini-ours: {price_in: 1, price_out: 5}"
+    }
+
+    ran = examine(evalkit, files, "prices=p.yaml", "currency=EUR")
+    capped = examine(evalkit, files, "prices=p.yaml", "currency=EUR", "limits.cost=1")
+
+    assert ran.report["model"]["cost"] is None and "at least EUR 0." in ran.out
+    assert capped.code == 2 and f"No price in EUR is known for {FLASH}" in capped.out
+    assert "three letters" in examine(evalkit, files, "currency=euro").out
 
 
 @pytest.mark.parametrize(
@@ -186,7 +221,7 @@ def test_a_fallback_is_priced_as_the_model_that_took_over():
     from google.adk.models import FallbackModel
 
     llm = FallbackModel(models=[FLASH, LiteLlm("openai/gpt-4o"), LiteLlm("ollama/llama3")])
-    pricer = Pricer(Endpoint(llm, ModelOptions(kind="auto")), {}, "model")
+    pricer = Pricer(Endpoint(llm, ModelOptions(kind="auto")), {}, "model", None)
 
     used = Usage(input_tokens=100, output_tokens=10)
     assert pricer.find(FLASH, "gpt-4o").cost(used) == pytest.approx(listed("gpt-4o"))
