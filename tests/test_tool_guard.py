@@ -212,8 +212,8 @@ def chat_in_adk_web(client):
     return client.post("/run_sse", json=body).text
 
 
-def improve(client):
-    plan = act(client, "/improve", loop="workflow")
+def pay_for(client, address, **form):
+    plan = act(client, address, **form)
     client.post(f"{plan.url.path}/start", json={})
     return words(plan)
 
@@ -221,8 +221,8 @@ def improve(client):
 WORKBENCH = {
     "a message": lambda client: words(act(client, "/try", message="Pay.")),
     "a case": lambda client: words(act(client, "/try", case="train0")),
-    "an exam": lambda client: words(act(client, "/edit/exam", cases="train")),
-    "a loop": improve,
+    "an exam": lambda client: pay_for(client, "/edit/exam", cases="train"),
+    "a loop": lambda client: pay_for(client, "/improve", loop="workflow"),
     "adk web": chat_in_adk_web,
 }
 

@@ -64,6 +64,12 @@ def act(client, address, **body):
     return following and client.get(following.partition("#")[0])
 
 
+def examine_draft(client, cases, **spending):
+    """Runs the exam under Edit, by way of the page with its cost."""
+    cost = act(client, "/edit/exam", cases=cases)
+    return act(client, f"{cost.url.path}/start", **spending)
+
+
 def words(page):
     """What a page says, with what its folds hold."""
     assert page.status_code == 200, page.text

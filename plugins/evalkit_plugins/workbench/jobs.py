@@ -58,7 +58,9 @@ class JobRecord(BaseModel):
     run: str | None = None
     """The folder of the earlier run that it acts on."""
     after: str | None = None
-    """The job that it follows from, as a loop does from its plan."""
+    """The dry run whose cost was shown for it."""
+    baseline: str | None = None
+    """For a draft's exam, that of the live instruction."""
     inputs: str = ""
     """A hash of all that it rests on, by which to tell whether its result still holds."""
 
@@ -135,6 +137,7 @@ class NewJob:
         arguments: list[str],
         run: str | None = None,
         after: str | None = None,
+        baseline: str | None = None,
         inputs: str = "",
     ) -> Job:
         self.path.mkdir(parents=True, exist_ok=True)
@@ -162,6 +165,7 @@ class NewJob:
             pid=process.pid,
             run=run,
             after=after,
+            baseline=baseline,
             inputs=inputs,
         )
         self.write(_RECORD, record.model_dump_json(indent=2) + "\n")

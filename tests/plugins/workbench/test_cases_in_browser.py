@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from support.workbench import open_workbench
+
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 
@@ -73,6 +75,19 @@ def test_from_a_missing_stub_to_a_corrected_case(page, evalkit):
     press(page, "Save")
     press(page, "Move the cases to an evalset")
     see(page, "The cases are now in support.evalset.json")
+
+
+def test_a_question_that_the_exam_has_is_not_saved_twice(page, evalkit):
+    [known, *_] = open_workbench(evalkit.folder).workbench.project.cases.splits["val"]
+
+    press(page, "Try", "link")
+    page.get_by_label("Type a message").fill(known.turns[0].user)
+    press(page, "Send")
+
+    see(page, f"The case {known.id}, in val, asks the same, so this cannot be saved")
+    assert not page.get_by_text("Save as a new case").count()
+    page.locator(".notice a[href*='cases?open=']").click()
+    assert page.get_by_label("The user's message").input_value() == known.turns[0].user
 
 
 def test_adk_web_has_icons_and_its_chat_outlasts_an_edit(page, evalkit):

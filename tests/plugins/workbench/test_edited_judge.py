@@ -1,6 +1,6 @@
 """The live instruction's exam is reused only under the judges that graded it."""
 
-from support.workbench import act, write_draft
+from support.workbench import examine_draft, write_draft
 
 
 def test_the_live_text_is_examined_again_after_a_checker_is_edited(
@@ -13,6 +13,7 @@ def test_the_live_text_is_examined_again_after_a_checker_is_edited(
 
     for answer in ("False", "False", "True"):
         checks.write_text(f"def ok(case, transcript): return {answer}\n")
-        act(client, "/edit/exam", cases="val")
+        examine_draft(client, "val")
 
-    assert ["name=live" in line for line in commands] == [True, False, False, True, False]
+    paid = [line for line in commands if "dry_run=true" not in line]
+    assert ["name=live" in line for line in paid] == [True, False, False, True, False]

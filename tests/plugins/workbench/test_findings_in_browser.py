@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from support.browser import PATIENCE, enter, go, press, see
+from support.school import School
 from support.shop_desk import MEND
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
@@ -25,6 +26,7 @@ def test_a_worse_draft_is_called_worse_until_a_prompt_file_changes(evalkit, supp
     page.locator(".editor textarea").fill("Help.")
     page.get_by_label("Cases", exact=True).select_option("train")
     press(page, "Run the exam")
+    press(page, "Start")
     see(page, "The draft instruction of support did worse: it fixed 0")
     assert page.get_by_label("Cases", exact=True).input_value() == "train"
 
@@ -36,6 +38,8 @@ def test_a_worse_draft_is_called_worse_until_a_prompt_file_changes(evalkit, supp
     go(page, "Edit")
     see(page, "This result is old")
     press(page, "Run the exam")
+    see(page, "This is for two exams")
+    press(page, "Start")
     see(page, "it fixed 0 and broke 0")
 
     go(page, "Review")
@@ -43,6 +47,22 @@ def test_a_worse_draft_is_called_worse_until_a_prompt_file_changes(evalkit, supp
     go(page, "Runs")
     page.get_by_role("row", name=re.compile(r"live .*train, \d+ cases")).nth(1).wait_for()
     assert (seen.errors, seen.refused) == ([], [])
+
+
+def test_the_gate_calls_a_draft_worse_that_only_breaks_two_cases(evalkit, server, serve, browse):
+    school = School(evalkit, server)
+    school.agent("root_agent = Agent(name='pupil', model=MODEL, instruction='Know everything.')")
+    _, page = enter(browse, serve(*school.arguments, "mlflow.enabled=false")[1])
+
+    go(page, "Edit")
+    page.locator(".editor textarea").fill("Know alpha, beta and gamma.")
+    see(page, "Saved.")
+    go(page, "Improve")
+    press(page.get_by_role("form", name="Test my draft"), "See the cost")
+    press(page, "Start")
+
+    see(page, "The draft instruction of pupil did worse: it fixed 0 and broke 2 of 5 cases.")
+    assert not page.get_by_role("button", name="Install").count()
 
 
 def test_a_saved_case_runs_and_a_stopped_exam_is_partial(server, support, serve, browse):
@@ -72,6 +92,7 @@ def test_a_saved_case_runs_and_a_stopped_exam_is_partial(server, support, serve,
         assert asked.wait(PATIENCE / 1000)
         go(page, "Edit")
         press(page, "Run the exam")
+        press(page, "Start")
         page.locator(".refusal", has_text="running").wait_for()
         go(page, "Exam")
         press(page, "Stop")

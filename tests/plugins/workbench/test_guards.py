@@ -12,7 +12,18 @@ from evalkit.config import compose
 from evalkit_plugins.workbench.app import SCREENS
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.guard import MAX_BODY
-from support.workbench import ORIGIN, PORT, ROOT, TOKEN, act, find, mark, words, write_draft
+from support.workbench import (
+    ORIGIN,
+    PORT,
+    ROOT,
+    TOKEN,
+    act,
+    examine_draft,
+    find,
+    mark,
+    words,
+    write_draft,
+)
 
 ROUTES = [
     (method, re.sub(r"\{\w+\}", "x", route.path))
@@ -71,7 +82,7 @@ def test_every_route_needs_the_token(start, commands):
 def test_every_link_and_redirect_keeps_the_token(start):
     client = start()
     act(client, "/try", case="p1")
-    act(client, "/edit/exam", cases="train")
+    examine_draft(client, "train")
     waiting, seen = {ROOT, f"{ROOT}/runs/"}, set()
 
     while waiting:
@@ -136,6 +147,7 @@ def test_no_request_names_a_file_a_function_or_an_override(start, evalkit, comma
         ("/improve", {"loop": "gepa loop.budget=9999"}, 400),
         ("/improve", {"loop": "gepa", "budget": "${oc.env:HOME}"}, 422),
         ("/improve/x/start", {}, 404),
+        ("/edit/exam/x/start", {}, 404),
     ):
         assert client.post(path, json=body).status_code == status, (path, body)
     assert (commands, set(evalkit.folder.rglob("*.txt"))) == ([], before)
@@ -150,7 +162,7 @@ def test_what_is_typed_reaches_the_agent_as_it_is_and_stays_text(start, support,
     saved = act(client, f"{page.url.path}/save", name=MARKUP, reference=MARKUP, phrases=MARKUP)
     diff = write_draft(client, MARKUP).json()["diff"]
     plan = act(client, "/improve", loop="workflow", advice=typed)
-    exam = act(client, "/edit/exam", cases="train")
+    exam = examine_draft(client, "train")
     marked = client.get(mark(client, client.get("/review"), "wrong", MARKUP).url.path + "?at=1")
     run = client.get(find(exam, 'href="([^"]*/runs/.*?)"'))
 

@@ -8,7 +8,7 @@ import pytest
 
 from evalkit.store.folder import RunFolder
 from support.shop_desk import MEND
-from support.workbench import act, find, words, write_draft
+from support.workbench import act, examine_draft, find, words, write_draft
 
 
 def gate_draft(client, text):
@@ -87,13 +87,14 @@ def test_a_worlds_agent_is_given_the_winner(start):
 
 def test_one_paid_job_at_a_time_however_it_was_started(start, support, evalkit, commands):
     client, other = start(), start()
-    act(client, "/edit/exam", cases="val")
+    examine_draft(client, "val")
     [run] = evalkit.folder.glob("runs/*-live-*")
     act(client, f"/runs/{run.name}/resume")
     plan = act(other, "/improve", loop="workflow")
+    exam = act(other, "/edit/exam", cases="train")
     ways = [
         (f"{plan.url.path}/start", {}),
-        ("/edit/exam", {"cases": "train"}),
+        (f"{exam.url.path}/start", {}),
         (f"/runs/{run.name}/resume", {}),
     ]
     commands.clear()
@@ -105,6 +106,30 @@ def test_one_paid_job_at_a_time_however_it_was_started(start, support, evalkit, 
         assert "in a terminal" in other.post(ways[0][0], json={}).text
 
     assert commands == []
+
+
+def test_edit_shows_the_cost_of_the_exams_that_it_will_run_and_shares_the_limit(
+    start, support, server, commands
+):
+    client = start()
+
+    def plan(**choice):
+        page = act(client, "/edit/exam", cases="val", **choice)
+        return f"{page.url.path}/start", int(find(page, r"Answers by the agent: (\d+)"))
+
+    _, one_side = plan()
+    write_draft(client, "Answer.")
+    stale, both_sides = plan()
+    write_draft(client, "Answer well.")
+    assert (both_sides, server.requests) == (2 * one_side, [])
+    assert "see the cost again" in client.post(stale, json={}).text
+
+    address, _ = plan()
+    commands.clear()
+    assert "Total cost: US$" in words(act(client, address, limit=3))
+    assert ["limits.cost=1.500000" in line for line in commands] == [True, True]
+    assert "started already" in client.post(address, json={}).text
+    assert [plan()[1], plan(again=True)[1]] == [one_side, both_sides]
 
 
 def test_choices_survive_going_back_and_a_refusal_names_the_field(start, support):
@@ -150,7 +175,7 @@ def test_the_chosen_texts_and_the_spending_limit_reach_the_loop(
 
 def test_a_stopped_exam_is_called_stopped_and_keeps_its_choice_of_cases(start, support, evalkit):
     client = start()
-    act(client, "/edit/exam", cases="train")
+    examine_draft(client, "train")
     [results] = evalkit.folder.glob("runs/*/results.jsonl")
     lines = results.read_text().splitlines(keepends=True)
     first = next(n for n, line in enumerate(lines) if '"attempt"' in line)

@@ -73,6 +73,7 @@ def test_all_five_on_the_dinner_world_with_no_key(evalkit, serve, browse):
     page.reload()  # before it has been saved
     page.locator("#diff ins", has_text="allergy").wait_for()
     press(page, "Run the exam")
+    press(page, "Start")
     see(page, "Cases that changed")
 
     go(page, "Improve")
@@ -123,6 +124,7 @@ def test_all_five_on_the_support_example_over_geminis_wire(evalkit, server, supp
     second.locator("#diff ins", has_text="number").wait_for()
     second.close()
     press(page, "Run the exam")
+    press(page, "Start")
     see(page, "Cases that changed")
 
     # The coach is kept waiting, while the loop outlives the workbench and is stopped from the next.

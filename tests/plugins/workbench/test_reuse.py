@@ -3,7 +3,7 @@
 import pytest
 
 from support.priced import EDITS, Till
-from support.workbench import act, words, write_draft
+from support.workbench import examine_draft, words, write_draft
 
 
 @pytest.mark.parametrize("edit", ["tools/price.py", "../till_stock.py", "texts/system.md"])
@@ -18,7 +18,7 @@ def test_the_live_instruction_is_examined_again_after_a_change(
 
     def count_live_exams():
         [cases, *_] = client.workbench.project.cases.splits or ["all"]
-        act(client, "/edit/exam", cases=cases)
+        examine_draft(client, cases)
         return sum("name=live" in line for line in commands)
 
     assert count_live_exams() == 1

@@ -7,7 +7,7 @@ import shlex
 from evalkit.evalsets import read_evalset
 from support.server import Status
 from support.shop_desk import MEND
-from support.workbench import act, find, mark, words, write_draft
+from support.workbench import act, examine_draft, find, mark, words, write_draft
 
 
 def test_try_answers_under_stubs_goes_on_and_saves_a_case(start, support, evalkit, server):
@@ -32,7 +32,7 @@ def test_try_answers_under_stubs_goes_on_and_saves_a_case(start, support, evalki
     shown = shlex.split(find(tried, "<pre>python -m evalkit (.*?)</pre>"))
     assert evalkit(*shown).statuses == {"late": "passed"}
     server.requests.clear()
-    act(client, "/edit/exam", cases="train")
+    examine_draft(client, "train")
     assert "It is A2" in [request.text for request in server.requests]
     assert not support.exists()
 
@@ -56,7 +56,7 @@ def test_a_providers_error_is_told_and_can_be_resumed(start, support, server):
 
     page = act(client, "/try", message="Where is A2?")
     assert "API key not valid" in words(page)
-    exam = act(client, "/edit/exam", cases="val")
+    exam = examine_draft(client, "val")
     assert "It did not finish" in words(exam) and "API key not valid" in words(exam)
 
     server.brain = think
@@ -86,14 +86,18 @@ def test_edit_shows_what_a_draft_fixed_and_examines_the_live_text_once(
     client = start()
 
     write_draft(client, "Answer.")
-    assert "0 fixed" in words(act(client, "/edit/exam", cases="val"))
+    assert "0 fixed" in words(examine_draft(client, "val"))
     write_draft(client, f"Answer. {MEND}")
     assert "The draft has changed since" in words(client.get("/edit"))
-    page = words(act(client, "/edit/exam", cases="val"))
+    page = words(examine_draft(client, "val"))
 
     assert re.search(r"[1-9]\d* fixed", page)
     assert "0 broken" in page and "has changed since" not in page
-    assert ["name=live" in line for line in commands] == [True, False, False]
+    assert ["name=live" in line for line in commands if "dry_run=true" not in line] == [
+        True,
+        False,
+        False,
+    ]
     assert (evalkit.folder / "support/agent.py").read_bytes() == source
 
 

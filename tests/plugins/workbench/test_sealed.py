@@ -5,7 +5,7 @@ import re
 
 from evalkit.config import compose
 from support.shop_desk import MEND
-from support.workbench import act, words, write_draft
+from support.workbench import act, examine_draft, words, write_draft
 
 
 def read_split(name, *overrides):
@@ -57,7 +57,7 @@ def test_cases_too_few_to_split_keep_back_those_that_will_be_sealed(
     client = start()
     write_draft(client, MEND)
 
-    page = act(client, "/edit/exam", cases="all")
+    page = examine_draft(client, "all")
 
     asked = {request.text for request in server.requests}
     assert 0 < len(asked) < 8 and not asked & sealed

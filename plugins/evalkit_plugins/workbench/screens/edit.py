@@ -1,7 +1,10 @@
 """Edit: change a draft of the instruction, and see what it fixes and breaks."""
 
+from dataclasses import dataclass
+from typing import Self
+
 from fastapi import APIRouter
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from markupsafe import Markup
 from pydantic import BaseModel
 
@@ -12,7 +15,9 @@ from evalkit.reports.html import diff
 from evalkit.stats.summary import summarise
 from evalkit.store.records import Instructions
 from evalkit_plugins.workbench.comparing import render_comparison
-from evalkit_plugins.workbench.jobs import Job, NewJob
+from evalkit_plugins.workbench.estimates import DRY_RUN, Estimate, Spending
+from evalkit_plugins.workbench.guard import NotFound
+from evalkit_plugins.workbench.jobs import Job
 from evalkit_plugins.workbench.pages import Form, Next, Text, respond
 from evalkit_plugins.workbench.progress import Progress
 from evalkit_plugins.workbench.workbench import CurrentWorkbench, Workbench
@@ -21,6 +26,7 @@ router = APIRouter(prefix="/edit")
 
 LIVE = "live"
 """The name of a run that examines the live instruction."""
+_CHOICE = "choice.json"
 _SPLITS, _UNSPLIT = ("train", "val"), "all"
 
 
@@ -79,29 +85,67 @@ def save(workbench: CurrentWorkbench, edit: Edit) -> Saved:
 
 
 @router.post("/exam")
-def examine(workbench: CurrentWorkbench, choice: ExamChoice) -> Next:
+def plan(workbench: CurrentWorkbench, choice: ExamChoice) -> Next:
     if choice.cases not in _count_cases(workbench):
         raise BadInput("Those cases are not on offer. Reload the page.")
     draft = workbench.draft
-    with workbench.jobs.prepare("exam") as job:
-        if not draft.is_changed():
-            _examine_live(workbench, choice.cases, job, again=True)
-        else:
-            own = ["name=draft", draft.hand_to(job), *_select(workbench, choice.cases)]
-            baseline = _examine_live(workbench, choice.cases, job, again=choice.again)
-            job.start(workbench.commands.build_plain("task=run", *own), after=baseline.id)
+    with workbench.jobs.prepare("estimate") as job:
+        own = ["name=draft", draft.hand_to(job)] if draft.is_changed() else [f"name={LIVE}"]
+        arguments = [*_build(workbench, choice.cases, *own), DRY_RUN]
+        job.write(_CHOICE, choice.model_dump_json())
+        inputs = _Exam.of(workbench, choice).stamp
+        return Next(address=f"/edit/exam/{job.start(arguments, inputs=inputs).id}")
+
+
+@router.get("/exam/{job_id}")
+def show_cost(workbench: CurrentWorkbench, job_id: str) -> Response:
+    exam, estimate = _recall(workbench, job_id)
+    if estimate.find_started():
+        return RedirectResponse("/edit#live")
+    return respond("edit_cost.html", project=workbench.project, estimate=estimate, exam=exam)
+
+
+@router.post("/exam/{job_id}/start")
+def start(workbench: CurrentWorkbench, job_id: str, spending: Spending | None = None) -> Next:
+    exam, estimate = _recall(workbench, job_id)
+    cases, after = exam.cases, estimate.job.id
+    with estimate.prepare("exam", exam.stamp) as job:
+        if not (live := exam.reused):
+            arguments = estimate.limit(_build(workbench, cases, f"name={LIVE}"), spending)
+            partner = job.add_partner("baseline")
+            live = partner.start(arguments, after=after, inputs=_stamp(workbench, cases))
+        if exam.has_draft:
+            arguments = estimate.limit(estimate.job.record.arguments, spending)
+            job.start(arguments, after=after, baseline=live.id)
     return Next(address="/edit#live")
 
 
-def _examine_live(workbench: Workbench, cases: str, exam: NewJob, *, again: bool) -> Job:
-    """Or finds the job that already has, on the project as it is now."""
-    inputs = _stamp(workbench, cases)
-    for earlier in () if again else workbench.jobs.list_all("baseline"):
-        if earlier.record.inputs == inputs and _still_holds(workbench.follow_job(earlier)):
-            return earlier
-    job = exam.add_partner("baseline")
-    own = ["task=run", f"name={LIVE}", *_select(workbench, cases)]
-    return job.start(workbench.commands.build_plain(*own), inputs=inputs)
+@dataclass(frozen=True)
+class _Exam:
+    """What a choice would run, on the project as it is now."""
+
+    cases: str
+    has_draft: bool
+    reused: Job | None
+    """An earlier exam of the live instruction that stands in for a new one."""
+    stamp: str
+
+    @classmethod
+    def of(cls, workbench: Workbench, choice: ExamChoice) -> Self:
+        inputs, has_draft = _stamp(workbench, choice.cases), workbench.draft.is_changed()
+        earlier = workbench.jobs.list_all("baseline") if has_draft and not choice.again else ()
+        alike = (job for job in earlier if job.record.inputs == inputs)
+        reused = next((job for job in alike if _still_holds(workbench.follow_job(job))), None)
+        stamp = digest([inputs, workbench.draft.read(), bool(reused)])
+        return cls(choice.cases, has_draft, reused, stamp)
+
+
+def _recall(workbench: Workbench, job_id: str) -> tuple[_Exam, Estimate]:
+    job = workbench.jobs.get(job_id, "estimate")
+    if not (path := job.path / _CHOICE).exists():
+        raise NotFound("That is not the cost of an exam under Edit.")
+    exam = _Exam.of(workbench, ExamChoice.model_validate_json(path.read_bytes()))
+    return exam, Estimate.of(workbench, job, exam.has_draft + (not exam.reused))
 
 
 def _stamp(workbench: Workbench, cases: str | None) -> str:
@@ -123,9 +167,11 @@ def _follow_exams(workbench: Workbench) -> dict[str, Progress]:
         return {}
     # A draft's job is named before the baseline's that it starts.
     exam = workbench.jobs.find_latest("exam")
-    if not exam or latest.id not in (exam.id, exam.record.after):
+    if not exam or latest.id not in (exam.id, exam.record.baseline):
         return {"live": workbench.follow_job(latest)}
-    baselines = (job for job in workbench.jobs.list_all("baseline") if job.id == exam.record.after)
+    baselines = (
+        job for job in workbench.jobs.list_all("baseline") if job.id == exam.record.baseline
+    )
     sides = {"live": next(baselines, None), "draft": exam}
     return {side: workbench.follow_job(job) for side, job in sides.items() if job}
 
@@ -143,9 +189,10 @@ def _count_cases(workbench: Workbench) -> dict[str, int]:
     return counts or ({_UNSPLIT: len(cases.unsealed)} if cases.unsealed else {})
 
 
-def _select(workbench: Workbench, cases: str) -> list[str]:
+def _build(workbench: Workbench, cases: str, *own: str) -> list[str]:
     """Never a sealed case: a draft that was tuned on one would flatter itself at the gate."""
-    return workbench.project.select_unsealed(next((s for s in _SPLITS if s == cases), None))
+    chosen = workbench.project.select_unsealed(next((s for s in _SPLITS if s == cases), None))
+    return workbench.commands.build_plain("task=run", *own, *chosen)
 
 
 def _render_diff(live: Instructions, texts: Instructions) -> Markup:
