@@ -87,6 +87,7 @@ def test_a_question_that_the_exam_has_is_not_saved_twice(page, evalkit):
     see(page, f"The case {known.id}, in val, asks the same, so this cannot be saved")
     assert not page.get_by_text("Save as a new case").count()
     page.locator(".notice a[href*='cases?open=']").click()
+    see(page, "It must mention")
     assert page.get_by_label("The user's message").input_value() == known.turns[0].user
 
 
