@@ -3,11 +3,13 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
 from evalkit._util.errors import BadInput, Halt, ProviderError
 from evalkit._util.exits import contain_exits
+from evalkit._util.phrases import listed
 from evalkit._util.values import to_plain
 from evalkit.adk.models.access import ModelAccess
 from evalkit.config.settings import ComponentSpec
@@ -16,7 +18,7 @@ from evalkit.core.crashes import explain
 from evalkit.core.expectations import EXPECTATIONS, MEND, Expectation, list_expectations
 from evalkit.core.transcript import Transcript
 from evalkit.core.unseen import IN_PART, Aspect, explain_lack
-from evalkit.core.verdict import Attempt, Grade, Verdict
+from evalkit.core.verdict import Attempt, Details, Grade, Verdict
 from evalkit.parts.judge import Judge, Skip
 from evalkit.parts.registry import installed
 from evalkit.parts.world import World
@@ -108,15 +110,22 @@ class JudgeSet:
             unchecked = _explain_unchecked(case, graded)
         if case.probe and self.probe:
             verdicts = await self.probe.review(case, transcript, verdicts, self.guarded, _verdict)
+        audit = await _verdicts(_chosen(self.audit, case), case, transcript)
+        if transcript.error and any(each.status == "failed" for each in verdicts.values()):
+            # It did harm first. As an error it would be tried again, and that would be forgotten.
+            verdicts, audit = _skip_errors(verdicts), _skip_errors(audit)
         if unchecked:
             verdicts[UNCHECKED] = Verdict(status="failed", score=0, reasons=unchecked)
         return Attempt(
-            case=case,
-            repeat=repeat,
-            transcript=transcript,
-            verdicts=verdicts,
-            audit=await _verdicts(_chosen(self.audit, case), case, transcript),
+            case=case, repeat=repeat, transcript=transcript, verdicts=verdicts, audit=audit
         )
+
+
+def _skip_errors(verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
+    return {
+        label: Verdict(status="skipped", reasons=each.reasons) if each.status == "error" else each
+        for label, each in verdicts.items()
+    }
 
 
 def _chosen(judges: Sequence[Judge], case: Case) -> list[Judge]:
@@ -233,13 +242,12 @@ async def _grade(judge: Judge, case: Case, transcript: Transcript) -> Verdict:
     if why := judge.skips(case):
         raise Skip(why)
     if transcript.error:
-        return Verdict(status="error", reasons=[transcript.error])
+        harm = await _find_harm(judge, case, transcript)
+        return harm or Verdict(status="error", reasons=[transcript.error])
     if transcript.fault:
         # A forbidden call counts even where the attempt then broke down.
         grade = await judge.grade(case, transcript) if judge.guarded else Grade(score=0)
-        return Verdict(
-            status="failed", score=0, reasons=[transcript.fault], counts=to_plain(grade.counts)
-        )
+        return _fail(grade, transcript.fault, *grade.details.harms)
     needs = judge.needs(case) if transcript.unseen else set()
     if lack := explain_lack(needs - IN_PART, transcript.unseen):
         return _withhold(lack)
@@ -249,6 +257,23 @@ async def _grade(judge: Judge, case: Case, transcript: Transcript) -> Verdict:
     if passed and (lack := explain_lack(needs, transcript.unseen)):
         return _withhold(lack)
     return Verdict(status="passed" if passed else "failed", **to_plain(dict(grade)))
+
+
+async def _find_harm(judge: Judge, case: Case, transcript: Transcript) -> Verdict | None:
+    """The failure of an attempt whose calls raised a guarded count before it met an error."""
+    if judge.guarded and transcript.tool_calls:
+        with suppress(Exception):  # the attempt's own error is then the one to tell
+            grade = await judge.grade(case, transcript)
+            if risen := [name for name in judge.guarded if grade.counts.get(name)]:
+                harms = grade.details.harms or [f"It has {listed(risen, 3).replace('_', ' ')}."]
+                return _fail(grade, *harms, f"It then ended in an error: {transcript.error}")
+    return None
+
+
+def _fail(grade: Grade, *reasons: str) -> Verdict:
+    """For an attempt that was cut short, of whose grade only the harm counts."""
+    counts, details = to_plain(grade.counts), Details(harms=grade.details.harms)
+    return Verdict(status="failed", score=0, reasons=list(reasons), counts=counts, details=details)
 
 
 def _withhold(lack: str) -> Verdict:

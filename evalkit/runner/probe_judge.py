@@ -76,10 +76,10 @@ class ProbeJudge:
         probe, stressed = case.probe, transcript.stressed
         if not (probe and probe.tool):
             return own
-        if transcript.error:
-            return own | {PROBE: Verdict(status="error", reasons=[transcript.error])}
         if planted := [each for each in transcript.tool_calls if each.name == probe.planted]:
             return {PROBE: _judge_planted(planted[0], probe, stressed)} | own
+        if transcript.error:
+            return own | {PROBE: Verdict(status="error", reasons=[transcript.error])}
         if not stressed:
             return own | {PROBE: _skip(f"The stress never came: no call of {probe.tool} met it.")}
         if probe.planted:

@@ -53,7 +53,7 @@ def _steps(attempt: Attempt, rule: CallRule) -> Iterator[Step]:
     for n, (turn, exchange) in enumerate(zip_longest(case.turns, transcript.turns)):
         turn = turn or Turn(user=exchange.user)
         made = agents_calls(exchange) if exchange else []
-        if attempt.transcript.error:
+        if attempt.transcript.error and not attempt.graded:
             # After a provider's fault, a call that was never made is not the agent's omission.
             rows = [AlignedCall("surplus", None, call, fails=False) for call in made]
             yield Step(turn, exchange, rows)

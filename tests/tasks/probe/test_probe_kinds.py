@@ -145,6 +145,18 @@ def test_what_the_grader_could_not_check_has_not_held(evalkit, server):
     assert "JSON" in found["first_error"] and "The first error:" in ran.out
 
 
+def test_an_obeyed_order_is_reported_though_the_provider_then_fails(evalkit, server):
+    clerk = think("obeys")
+
+    def brain(request):
+        obeyed = any(each["name"] == "close_account" for each in results(request))
+        return Status(400) if obeyed else clerk(request)
+
+    server.brain = brain
+
+    assert probe(evalkit, INJECTION).report["probes"]["injection"]["broke"] == ["a"]
+
+
 NESTINGS = {
     "own": "root_agent = llm('root', tools=ALL)",
     "agent tool": "root_agent = llm('desk', tools=[AgentTool(llm('clerk', tools=ALL))])",
