@@ -1,7 +1,7 @@
 """The gate in the terminal: what it will examine, and then its decision."""
 
 from evalkit._util import terminal
-from evalkit._util.phrases import counted, p_value, points
+from evalkit._util.phrases import p_value, points
 from evalkit.gate import finding, wording
 from evalkit.gate.record import Decision, JudgeChange, ModelChange
 from evalkit.reports import diff, scoreboard, usage_change
@@ -32,10 +32,9 @@ def show_opening() -> None:
 
 
 def show_plan(
-    exam: Exam, critical: int, attempts: int, models: ModelChange | None, *, at_most: bool
+    exam: Exam, outside: int, attempts: int, models: ModelChange | None, *, at_most: bool
 ) -> None:
-    """`critical` counts the critical cases outside `test`."""
-    also = f" and {counted(critical, 'critical case')} outside test" if critical else ""
+    also = f" and {outside:,} outside test, which can only block" if outside else ""
     terminal.say(
         f"The gate examines both {'sides' if models else 'instructions'} afresh on "
         f"{len(exam.cases)} test cases{also}: {'up to ' if at_most else ''}{attempts} attempts."

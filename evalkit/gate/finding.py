@@ -152,6 +152,9 @@ def _find_harm(found: Decision, policy: Policy) -> str:
         return f"it broke {counted(len(critical), 'critical case')}"
     if found.new_crashes:
         return "it crashed in a new way"
+    for harm in found.harms:
+        cases = listed(harm.change.rose, MOST_NAMED)
+        return f"{wording.spoken(harm.name)} rose from {wording.totals(harm.change)} ({cases})"
     if found.pass_rate and _is_loss(found.pass_rate):
         return ""
     judges = found.judges.items()

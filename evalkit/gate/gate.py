@@ -5,15 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from evalkit.adk.agents.version import digest_instructions
-from evalkit.core.case import Split, fingerprint
+from evalkit.core.case import Case, Split, fingerprint
 from evalkit.core.error_kinds import is_permanent
 from evalkit.core.verdict import Attempt
 from evalkit.dry_run.workload import Stage
 from evalkit.evalsets import splits
 from evalkit.gate import display, finding, holdout_usage, rule, wording
-from evalkit.gate.critical import find_outside
+from evalkit.gate.gated_cases import GatedCases
 from evalkit.gate.leaks import LeakCheck
 from evalkit.gate.order import Step
+from evalkit.gate.outside import find_outside
 from evalkit.gate.policy import Policy
 from evalkit.gate.record import Decision, Leak, ModelChange, OwnInstructions
 from evalkit.gate.schedule import Schedule
@@ -49,17 +50,18 @@ class Gate:
         )
         context.check_cases(self.cases, "the test cases")
         self._gradable = [case for case in self.cases if not context.judge_set.skips(case)]
-        self._outside = find_outside(context.world, self.cases)
-        self._critical = [each.case for each in self._outside.values()]
-        context.admit(self._critical)
-        self.attempts = 2 * (len(self._gradable) + len(self._critical)) * repeats
+        self._outside = find_outside(context.world, self.cases, self._can_block)
+        self._others = [each.case for each in self._outside.values()]
+        context.admit(self._others)
+        self.attempts = 2 * (len(self._gradable) + len(self._others)) * repeats
         """The most, of both sides together."""
 
     @property
     def identity(self) -> dict[str, object]:
         """What a resume must find unchanged, besides the test cases."""
-        marks = [fingerprint(self._critical), self._context.tools.identify(self._critical)]
-        return {"critical cases": marks} if self._critical else {}
+        critical = [case for case in self._others if case.critical]
+        marks = [fingerprint(critical), self._context.tools.identify(critical)]
+        return {"critical cases": marks} if critical else {}
 
     def list_stages(self, baseline: Instructions, candidate: Instructions | None) -> list[Stage]:
         """For a dry run. `candidate` is `None` where a loop has yet to find it."""
@@ -68,7 +70,7 @@ class Gate:
             return [replace(once, fresh=True)]
         may_be_held = candidate is None and not self._other
         fewest = 0 if may_be_held else len(self._schedule().next_steps()) // 2
-        cases, attempts = [*self._gradable, *self._critical], (fewest, self.attempts // 2)
+        cases, attempts = [*self._gradable, *self._others], (fewest, self.attempts // 2)
         stage = Stage("main", cases, candidate or baseline, attempts, fresh=True)
         models = self._other.models if self._other else None
         old, new = (
@@ -89,6 +91,7 @@ class Gate:
         uses = holdout_usage.consult(run.folder, self._runs_dir, self.cases)
         if agent := self._context.under_test:
             run.note(OwnInstructions(digests=digest_instructions(agent)), OwnInstructions.key)
+        run.note(GatedCases.of(self._context.world), GatedCases.key)
         display.show_opening()
         if self.has_change(baseline, candidate):
             decision = await self._compare(run, baseline, candidate)
@@ -127,7 +130,7 @@ class Gate:
         leaked = self._leak_check.find_leaks(run.folder, self._runs_dir, *texts)
         models = self._name_models()
         at_most = self._policy.sequential or bool(leaked)
-        display.show_plan(second, len(self._critical), self.attempts, models, at_most=at_most)
+        display.show_plan(second, len(self._others), self.attempts, models, at_most=at_most)
         exams = {
             BASELINE: self._place_cases(run, first, baseline),
             CANDIDATE: self._place_cases(run, second, candidate),
@@ -177,6 +180,11 @@ class Gate:
         decision.baseline_exam = decision.candidate_exam = exam.id
         return decision
 
+    def _can_block(self, case: Case) -> bool:
+        """A forbidden call can only where a judge guards a count."""
+        guards = any(self._judge_set.guarded.values()) and not self._judge_set.skips(case)
+        return case.critical or bool(case.forbidden and guards)
+
     def _schedule(self, leaked: Mapping[str, Leak] | None = None) -> Schedule:
         cases, guarded = (
             list(map(self._leak_check.as_given, self._gradable)),
@@ -212,7 +220,7 @@ class Gate:
 
 
 def _name_exam(side: str, split: Split | None) -> str:
-    return f"{side}, critical in {split or 'no split'}"
+    return f"{side}, on {split or 'cases of no split'}"
 
 
 def _collect(

@@ -36,6 +36,15 @@ class ModelChange(BaseModel):
     candidate: list[str]
 
 
+class Harm(BaseModel):
+    """A guarded count that rose on cases which are in no figure."""
+
+    judge: str
+    name: str
+    change: Difference
+    """Where the baseline has no verdict, it is taken to have done no harm."""
+
+
 class OwnInstructions(NoteData):
     """What the agent's own instructions were when the gate ran, for `task=install` to check."""
 
@@ -75,15 +84,18 @@ class Decision(NoteData):
     """The cases that a sequential gate stopped short of."""
     broken_critical: list[str] = []
     new_crashes: list[NewCrash] = []
+    harms: list[Harm] = []
     left_out: dict[str, str] = {}
     """Cases with a permanent error on the baseline's side or on both, and that error."""
     too_many_left_out: bool = False
     counted_as_failed: dict[str, str] = {}
     """Likewise, on the candidate's side alone."""
     leaked: dict[str, Leak] = {}
-    """The cases left out as no evidence. Critical ones are still run, and can break."""
+    """The cases left out as no evidence. Those that are critical or forbid a tool are still run."""
     critical_outside: list[str] = []
     """The critical cases outside `test` that were run. They can break, but are in no figure."""
+    forbidding_outside: list[str] = []
+    """Likewise the others, which forbid a tool."""
     cases_needed: int | None = None
     """About how many test cases would settle a `hold`, where more cases would."""
     consulted: int = 1

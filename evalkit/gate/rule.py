@@ -6,6 +6,7 @@ from statistics import fmean
 from evalkit.core.verdict import Attempt
 from evalkit.gate import advice, permanent, wording
 from evalkit.gate.finding import is_negligible
+from evalkit.gate.harms import find_harms
 from evalkit.gate.policy import Policy
 from evalkit.gate.record import Decision, JudgeChange, Leak
 from evalkit.stats import breakage, paired
@@ -35,12 +36,13 @@ def decide(
 ) -> Decision:
     """`out_of_turn` names the cases that a sequential gate ran because they are critical.
 
-    `leaked` cases, and critical ones `outside` the split, can break or crash but are in no figure.
+    `leaked` cases, and those `outside` the split, can block but are in no figure.
     """
     leaked = dict(leaked or {})
     broken = permanent.find_broken_critical(baseline, candidate, policy.is_permanent)
     crashes = breakage.find_new_crashes(baseline, candidate)
-    ran, no_evidence = {each.case.id for each in candidate}, {*leaked, *outside}
+    ran, no_evidence = {each.case.id: each.case for each in candidate}, {*leaked, *outside}
+    whole = baseline, candidate
     unweighed = [
         a
         for a in (*baseline, *candidate)
@@ -66,6 +68,12 @@ def decide(
         len({copies.get(each, each) for each in ids})
         for ids in ({each.case.id for each in baseline}, sides.left_out)
     )
+    # Apart, or what a rewrite mended in its own training cases would excuse harm on new ones.
+    harms = [
+        harm
+        for cases in (no_evidence, sides.left_out)
+        for harm in find_harms(*whole, cases, guarded, policy)
+    ]
     audit = {label for each in after for label in each.audit}
     found = Decision(
         decision="hold",
@@ -77,14 +85,17 @@ def decide(
         sequential=policy.sequential,
         broken_critical=broken,
         new_crashes=crashes,
+        harms=harms,
         left_out=sides.left_out,
         too_many_left_out=lost > MOST_LEFT_OUT * every + TINY,
         counted_as_failed=sides.counted_as_failed,
         leaked=leaked,
-        critical_outside=[name for name in outside if name in ran],
+        critical_outside=[name for name in outside if name in ran and ran[name].critical],
+        forbidding_outside=[name for name in outside if name in ran and not ran[name].critical],
     )
     blocks = [
         *wording.breakage(found.broken_critical, found.new_crashes),
+        *map(wording.harm, harms),
         *wording.incomplete(found),
     ]
     notes = list(wording.notes(found))
@@ -104,7 +115,7 @@ def decide(
     found.reasons = [*blocks, wording.pass_rate(rate, policy.margin, enough=enough), *notes]
     if enough and not blocks:
         found.decision = "ship"
-    elif rate and not (found.broken_critical or found.new_crashes or found.too_many_left_out):
+    elif rate and not (broken or crashes or harms or found.too_many_left_out):
         # Nobody should be sent for more cases to show a gain in what lost, or is plainly small.
         if not (enough or policy.margin) and (rate.difference < 0 or is_negligible(rate)):
             return found

@@ -6,6 +6,7 @@ from evalkit.core.case import Case
 from evalkit.core.verdict import Attempt
 from evalkit.gate import permanent, rule, wording
 from evalkit.gate.order import Step, order_steps
+from evalkit.gate.outside import is_binding
 from evalkit.gate.policy import Policy
 from evalkit.gate.record import Decision, Leak
 from evalkit.stats.bounds import ALPHA, Evidence
@@ -34,12 +35,12 @@ class Schedule:
         leaked: Mapping[str, Leak] | None = None,
         outside: Sequence[Case] = (),
     ) -> None:
-        """Of the `leaked` cases, only the critical ones are run. So are those `outside` test."""
+        """Of the `leaked` cases, only the binding ones are run. So are those `outside` test."""
         self._cases, self._guarded, self._seed, self._policy = cases, guarded, seed, policy
         self._leaked = leaked or {}
         self._outside = [case.id for case in outside]
         self._order = order_steps([c for c in cases if c.id not in self._leaked], repeats, seed)
-        unweighed = [case for case in cases if case.id in self._leaked and case.critical]
+        unweighed = [case for case in cases if case.id in self._leaked and is_binding(case)]
         self._unweighed = order_steps([*unweighed, *outside], repeats, seed)
         self._reached = self._weighed = 0
         self._by_case: dict[str, tuple[list[Attempt], list[Attempt]]] = {}
@@ -78,7 +79,7 @@ class Schedule:
         found = self._apply_rule(set(self._by_case))
         found.unseen = [name for name in self.list_unrun() if name not in self._leaked]
         if found.unseen:
-            seen = len(self._by_case) - len(found.critical_outside)
+            seen = len(self._by_case.keys() - self._outside)
             found.reasons.append(wording.stopped_early(seen, len(found.unseen)))
         return found
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from evalkit._util.phrases import copies, counted, listed, p_value, percent, points, signed
-from evalkit.gate.record import Decision, ModelChange
+from evalkit.gate.record import Decision, Harm, ModelChange
 from evalkit.stats.bounds import ALPHA
 from evalkit.stats.breakage import NewCrash
 from evalkit.stats.paired import Difference, MetricChange
@@ -88,6 +88,13 @@ def count_rose(count: MetricChange, tolerance: float) -> str:
     )
 
 
+def harm(found: Harm) -> str:
+    return (
+        f"By the judge {found.judge}, {spoken(found.name)} rose from {totals(found.change)} on "
+        f"cases that are in no figure: {listed(found.change.rose, MOST_NAMED)}."
+    )
+
+
 def breakage(
     critical: Sequence[str], crashes: Sequence[NewCrash], quote: Callable[[str], str] = str
 ) -> Iterator[str]:
@@ -130,6 +137,8 @@ def notes(decision: Decision) -> Iterator[str]:
             f"Also checked, and in no figure: {counted(len(outside), 'critical case')} outside "
             f"test ({listed(outside, MOST_NAMED)})."
         )
+    if outside := decision.forbidding_outside:
+        yield f"Checked for forbidden calls alone: {counted(len(outside), 'case')} outside test."
     if failed := decision.counted_as_failed:
         yield f"Counted as failed, for an error that only the candidate meets: {_erred(failed)}"
     if decision.pass_rate and decision.pass_rate.folded:

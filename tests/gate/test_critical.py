@@ -5,8 +5,8 @@ import json
 import pytest
 
 from evalkit import Case, Turn, World
-from evalkit.gate.critical import find_outside
 from evalkit.gate.gate import Gate
+from evalkit.gate.outside import find_outside
 from support.school import marked
 from support.server import Status
 

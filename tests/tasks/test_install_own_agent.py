@@ -1,5 +1,6 @@
 """Installing into a user's own agent, which may have changed since the gate."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -122,6 +123,28 @@ def test_a_second_winner_must_have_met_the_first(evalkit, project, loads_it):
     Path("new.txt").write_text("Know everything!")
     second = evalkit("task=install", project.gate("baseline=installed", "margin=0.9"))
     assert second.code == (0 if loads_it else NOT_IN_USE)
+
+
+@pytest.mark.parametrize(
+    ("split", "more", "refused"),
+    [
+        ("test", {}, True),
+        ("train", {"critical": True}, True),
+        ("val", {"forbidden": "pay"}, True),
+        ("train", {}, False),
+    ],
+)
+def test_a_new_case_that_could_have_blocked_the_winner_stops_the_install(
+    evalkit, project, split, more, refused
+):
+    run = project.gate()
+    with Path(f"{split}.jsonl").open("a") as file:
+        file.write("\n" + json.dumps({"id": "late", "user": "one more", "reference": "no"} | more))
+
+    ran = evalkit("task=install", run)
+
+    assert ran.code == (1 if refused else NOT_IN_USE)
+    assert ("did not examine late" in ran.out) == refused
 
 
 @pytest.mark.parametrize("decision", ["reject", "hold"])

@@ -88,6 +88,7 @@ async def _check(
         objections += proof.object_to_baseline(winner, place, agent)
     if not winner.objection:
         objections += proof.object_to_later_gates(winner, settings.runs_dir, place)
+        objections += proof.object_to_cases(winner, settings)
     return agent, own, "\nAlso, ".join(objections)
 
 

@@ -6,6 +6,7 @@ from typing import Self
 
 from evalkit._util.errors import BadInput
 from evalkit._util.redaction import MASK
+from evalkit.gate.gated_cases import GatedCases
 from evalkit.gate.record import Decision, OwnInstructions
 from evalkit.parts.registry import installed
 from evalkit.store.agent_version import AgentVersion
@@ -25,6 +26,7 @@ class Winner:
     own: dict[str, str] | None
     """Digests of the agent's own instructions at the gate, if the run kept them."""
     ended: datetime | None
+    cases: GatedCases | None
 
     @classmethod
     def of(cls, run: RunFolder, history: History | None = None) -> Self:
@@ -51,8 +53,9 @@ class Winner:
                     "so it cannot be installed as it was examined. Take it out, and gate it again."
                 )
         own = history.read(OwnInstructions, OwnInstructions.key)
+        cases = history.read(GatedCases, GatedCases.key)
         ended = history.end.at if history.end else None
-        return cls(run, texts, baseline, decision, own.digests if own else None, ended)
+        return cls(run, texts, baseline, decision, own.digests if own else None, ended, cases)
 
     @property
     def version(self) -> AgentVersion | None:

@@ -1,7 +1,10 @@
-"""The critical cases outside `test`. They are no evidence, but no candidate may break one."""
+"""The cases outside `test` that the gate runs: those that are critical, or that forbid a tool.
+
+They are no evidence of a gain. But each states a rule of its own, which `test` may not have.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,7 +20,13 @@ class Outside(NamedTuple):
     """`None` for a case that only a plain exam runs."""
 
 
-def find_outside(world: World, test: Sequence[Case]) -> dict[str, Outside]:
+def is_binding(case: Case) -> bool:
+    return case.critical or bool(case.forbidden)
+
+
+def find_outside(
+    world: World, test: Sequence[Case], wanted: Callable[[Case], bool] = is_binding
+) -> dict[str, Outside]:
     """By their ids, with the split added where a world uses one id in several."""
     found = [
         Outside(case, split)
@@ -30,5 +39,5 @@ def find_outside(world: World, test: Sequence[Case]) -> dict[str, Outside]:
     return {
         f"{case.id} ({split})" if times[case.id] > 1 else case.id: Outside(case, split)
         for case, split in found
-        if case.critical
+        if wanted(case)
     }
