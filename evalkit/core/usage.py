@@ -31,14 +31,19 @@ class Usage(BaseModel):
         by_model = dict(self.cost_by_model)
         for model, cost in other.cost_by_model.items():
             by_model[model] = add_costs([by_model.get(model, 0), cost])
+        currencies = [e.currency for e in (self, other) if e.currency or e in paid]
+        if is_mixed(currencies):
+            by_model = dict.fromkeys(by_model)
         answered_by = dict(self.answered_by)
         for model, n in other.answered_by.items():
             answered_by[model] = answered_by.get(model, 0) + n
         counts = {k: n + getattr(other, k) for k, n in vars(self).items() if isinstance(n, int)}
         return Usage(
             **counts,
-            cost=add_costs([each.cost for each in paid]) if paid else None,
-            currency=find_shared(e.currency for e in (self, other) if e.currency or e in paid),
+            cost=add_costs([each.cost for each in paid])
+            if paid and not is_mixed(currencies)
+            else None,
+            currency=find_shared(currencies),
             cost_by_model=by_model,
             answered_by=answered_by,
         )
@@ -47,6 +52,11 @@ class Usage(BaseModel):
 def add_costs(costs: Sequence[float | None]) -> float | None:
     """Unknown if any part is."""
     return None if None in costs else sum(filter(None, costs), 0.0)
+
+
+def is_mixed(currencies: Iterable[str | None]) -> bool:
+    """Whether costs in these cannot be added or compared. One with no name may be any."""
+    return len(set(currencies) - {None}) > 1
 
 
 def find_shared(currencies: Iterable[str | None]) -> str | None:

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from evalkit.core.usage import Role, find_shared
+from evalkit.core.usage import Role, find_shared, is_mixed
 
 
 class Estimate(BaseModel):
@@ -43,7 +43,7 @@ class Plan(Estimate):
         """That of a sweep, from those of its jobs."""
         most = [each.attempts for each in plans]
         roles = dict.fromkeys(role for each in plans for role in each.roles)
-        return cls(
+        total = cls(
             **dict(Estimate.add_up(plans)),
             attempts=None if None in most else sum(filter(None, most)),
             fewest_attempts=sum(each.fewest_attempts for each in plans),
@@ -52,6 +52,11 @@ class Plan(Estimate):
             simulated=any(each.simulated for each in plans),
             currency=find_shared(each.currency for each in plans),
         )
+        if is_mixed(each.currency for each in plans):
+            total.cost = None
+            for estimate in total.roles.values():
+                estimate.cost = None
+        return total
 
 
 def _add_ranges(ranges: Sequence[tuple[float, float] | None]) -> tuple[float, float] | None:

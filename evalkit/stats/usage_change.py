@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 from pydantic import BaseModel
 
 from evalkit.core.transcript import Transcript
-from evalkit.core.usage import find_shared
+from evalkit.core.usage import find_shared, is_mixed
 from evalkit.core.verdict import Attempt
 from evalkit.stats import bounds
 from evalkit.stats.copies import find_copies, fold
@@ -52,7 +52,7 @@ def compare_usage(
         return _summarise(list(olds.values()), list(news.values()))
 
     priced = all(each.transcript.cost is not None for side in sides for each in side)
-    priced &= len(set(currencies) - {None}) < 2
+    priced &= not is_mixed(currencies)
     counted = not any("tokens" in each.transcript.unseen for side in sides for each in side)
 
     def compare_tokens(kind: str) -> MeanChange | None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from evalkit._util.errors import CapReached, Halt
-from evalkit._util.phrases import money
+from evalkit._util.phrases import currency_sign, money
 from evalkit.config.models import Limits
 from evalkit.core.usage import Role, Usage
 
@@ -38,8 +38,8 @@ class UsageTracker:
             self.halt = CapReached(f"The cap of {cap} tokens (limits.tokens) is spent.")
         if self.halt is None and self.limits.cost and self._cost >= self.limits.cost:
             self.halt = CapReached(
-                f"The cap of {self.limits.cost:g} (limits.cost) is spent: "
-                f"the calls have cost {money(self._cost, self.currency)}."
+                f"The cap of {currency_sign(self.currency)}{self.limits.cost:g} (limits.cost) is "
+                f"spent: the calls have cost {money(self._cost, self.currency)}."
             )
         if self.halt:
             raise self.halt

@@ -11,7 +11,7 @@ _PAGE_WORDS = {
     r"[Ss]et loop\.agents to": "set “What may be rewritten” to",
     r"\bloop\.advice": "the advice",
     r"\bloop\.(agents|tools)": "“What may be rewritten”",
-    r"The cap of (\S+) \(limits\.cost\) is spent.*": r"It reached its spending limit of \1. "
+    r"The cap of ([\w $.+-]+) \(limits\.cost\) is spent.*": r"It reached its spending limit of \1. "
     "Resume allows it as much again.",
     r"Add cases, or choose them with world\.train.*?world\.test\.": "Add more under Cases.",
     r"(?m)^.*install\.force=true$": "",

@@ -132,6 +132,13 @@ def test_a_cost_and_its_estimate_name_their_currency(evalkit, server, arguments,
     assert f"cost {sign}0." in (ran.folder / "report.html").read_text()
 
 
+@pytest.mark.parametrize(("more", "section"), [([], "model"), (["dry_run=true"], "plan")])
+def test_a_sweep_over_two_currencies_has_no_total(evalkit, server, more, section):
+    prices = "model.price_in=1", "model.price_out=1"
+    ran = examine(evalkit, None, "-m", *prices, "currency=EUR,USD", *more)
+    assert (ran.code, ran.report[section]["cost"]) == (0, None)
+
+
 def test_list_prices_are_never_added_to_those_in_another_currency(evalkit, server):
     files = agent(TWO_MODELS, "gemini-ours") | {
         "p.yaml": "gemini-ours: {price_in: 1, price_out: 5}"
