@@ -111,7 +111,7 @@ class Project:
 
     def _list_exam_files(self) -> Iterator[Path]:
         settings = self.settings
-        named = [settings.project.path, settings.tools.stubs, settings.instruction]
+        named = [settings.project.path, settings.tools.stubs, settings.instruction, settings.prices]
         named.append(Place.at(settings.install.path).path)
         for options in (settings.world.options, *(judge.options for judge in settings.judge)):
             named += [value for _, value in options if isinstance(value, str | Path)]

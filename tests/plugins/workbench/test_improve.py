@@ -132,6 +132,25 @@ def test_edit_shows_the_cost_of_the_exams_that_it_will_run_and_shares_the_limit(
     assert [plan()[1], plan(again=True)[1]] == [one_side, both_sides]
 
 
+def test_an_exam_that_reached_its_limit_is_not_old_once_resumed(start, support):
+    client = start()
+    page = examine_draft(client, "train", limit=0.0001)
+    assert "spending limit of US$0.0001" in words(page)
+
+    act(client, find(page, 'data-post="(/runs/.*?/resume)"'))
+
+    said = words(client.get("/edit"))
+    assert "This result is old" not in said and "on the training cases" in said
+
+
+def test_a_cost_does_not_hold_for_other_prices(start, support, evalkit):
+    (prices := evalkit.folder / "p.yaml").write_text("m: {price_in: 1, price_out: 1}")
+    client = start("prices=p.yaml")
+    cost = act(client, "/edit/exam", cases="val")
+    prices.write_text("m: {price_in: 10, price_out: 10}")
+    assert "see the cost again" in client.post(f"{cost.url.path}/start", json={}).text
+
+
 def test_choices_survive_going_back_and_a_refusal_names_the_field(start, support):
     client = start()
     tick = {"rewrite": "chosen", "text:support.tools.refund": True, "text:support": False}

@@ -51,7 +51,8 @@ class ExamChoice(Form):
 @router.get("")
 def show(workbench: CurrentWorkbench) -> HTMLResponse:
     project, texts = workbench.project, workbench.draft.read()
-    sides = _follow_exams(workbench)
+    jobs = _find_exams(workbench)
+    sides = {side: workbench.follow_job(job) for side, job in jobs.items()}
     live, draft = (sides[side].run if side in sides else None for side in ("live", "draft"))
     comparison = Markup()
     if live and draft and all(side.finished for side in sides.values()):
@@ -68,12 +69,12 @@ def show(workbench: CurrentWorkbench) -> HTMLResponse:
         texts=texts,
         diff=_render_diff(project.live, texts),
         choices=_count_cases(workbench),
-        chosen=_find_choice(sides),
+        chosen=_find_choice(jobs),
         sides=sides,
         summarise=summarise,
         comparison=comparison,
         outdated=any(text.strip() != texts.get(n, text).strip() for n, text in examined.items()),
-        is_old=_is_old(workbench, sides),
+        is_old=_is_old(workbench, jobs),
     )
 
 
@@ -152,9 +153,8 @@ def _stamp(workbench: Workbench, cases: str | None) -> str:
     return digest([workbench.stamp_inputs(), cases])
 
 
-def _is_old(workbench: Workbench, sides: dict[str, Progress]) -> bool:
-    job = sides["live"].job if "live" in sides else None
-    return bool(job and job.record.inputs != _stamp(workbench, _find_choice(sides)))
+def _is_old(workbench: Workbench, jobs: dict[str, Job]) -> bool:
+    return "live" in jobs and jobs["live"].record.inputs != _stamp(workbench, _find_choice(jobs))
 
 
 def _still_holds(exam: Progress) -> bool:
@@ -162,25 +162,23 @@ def _still_holds(exam: Progress) -> bool:
     return not exam.problem and (not judges or is_current(judges))
 
 
-def _follow_exams(workbench: Workbench) -> dict[str, Progress]:
+def _find_exams(workbench: Workbench) -> dict[str, Job]:
+    """The jobs that began the latest exam, by side."""
     if not (latest := workbench.jobs.find_latest("exam", "baseline")):
         return {}
     # A draft's job is named before the baseline's that it starts.
     exam = workbench.jobs.find_latest("exam")
     if not exam or latest.id not in (exam.id, exam.record.baseline):
-        return {"live": workbench.follow_job(latest)}
-    baselines = (
-        job for job in workbench.jobs.list_all("baseline") if job.id == exam.record.baseline
-    )
-    sides = {"live": next(baselines, None), "draft": exam}
-    return {side: workbench.follow_job(job) for side, job in sides.items() if job}
+        return {"live": latest}
+    live = (job for job in workbench.jobs.list_all("baseline") if job.id == exam.record.baseline)
+    return {side: job for side, job in {"live": next(live, None), "draft": exam}.items() if job}
 
 
-def _find_choice(sides: dict[str, Progress]) -> str | None:
+def _find_choice(jobs: dict[str, Job]) -> str | None:
     """The cases of the exam that is shown."""
-    arguments = [each for side in sides.values() if side.job for each in side.job.record.arguments]
+    arguments = [each for job in jobs.values() for each in job.record.arguments]
     splits = (split for split in _SPLITS if f"split={split}" in arguments)
-    return next(splits, _UNSPLIT if sides else None)
+    return next(splits, _UNSPLIT if jobs else None)
 
 
 def _count_cases(workbench: Workbench) -> dict[str, int]:
