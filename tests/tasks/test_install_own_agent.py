@@ -1,6 +1,7 @@
 """Installing into a user's own agent, which may have changed since the gate."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -145,6 +146,39 @@ def test_a_new_case_that_could_have_blocked_the_winner_stops_the_install(
 
     assert ran.code == (1 if refused else NOT_IN_USE)
     assert ("did not examine late" in ran.out) == refused
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ("none", ""),
+        ("other file", "did not examine late"),
+        ("unreadable", "cannot be read"),
+        ("copy", "this project's is at"),
+    ],
+)
+def test_the_gate_must_have_examined_the_project_as_its_file_now_has_it(
+    evalkit, project, monkeypatch, change, words
+):
+    world = {"kind": "evalset", **{split: f"{split}.jsonl" for split in ("train", "val", "test")}}
+    config = {"agent": project.home.name, "world": world, "judge": "comparator"}
+    Path("evalkit.yaml").write_text(json.dumps(config))
+    run = evalkit("task=gate", "instruction=new.txt").folder
+    source = (project.home / "agent.py").read_text()
+
+    if change == "other file":
+        late = json.dumps({"id": "late", "user": "Hi", "reference": "no"})
+        Path("more.jsonl").write_text(f"{Path('test.jsonl').read_text()}\n{late}")
+        Path("evalkit.yaml").write_text(json.dumps(config).replace("test.jsonl", "more.jsonl"))
+    elif change == "unreadable":
+        Path("test.jsonl").write_text("{")
+    elif change == "copy":
+        copy = shutil.copytree(".", f"{evalkit.folder}-copy")
+        monkeypatch.chdir(copy)
+    ran = evalkit("task=install", f"run={run}", "install.edit=true")
+
+    assert (ran.code, words in ran.out) == (int(bool(words)), True), ran.out
+    assert ((project.home / "agent.py").read_text() == source) == bool(words)
 
 
 @pytest.mark.parametrize("decision", ["reject", "hold"])

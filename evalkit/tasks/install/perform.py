@@ -24,6 +24,7 @@ from evalkit.tasks.install import (
     effect,
     live,
     loading_line,
+    project,
     proof,
 )
 from evalkit.tasks.install.code_edits import CodeEdit
@@ -88,7 +89,7 @@ async def _check(
         objections += proof.object_to_baseline(winner, place, agent)
     if not winner.objection:
         objections += proof.object_to_later_gates(winner, settings.runs_dir, place)
-        objections += proof.object_to_cases(winner, settings)
+        objections += project.object_to(winner, settings)
     return agent, own, "\nAlso, ".join(objections)
 
 

@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from evalkit._util import terminal
 from evalkit._util.errors import BadInput
 from evalkit._util.files import read_text
 from evalkit._util.phrases import listed
 from evalkit.adk.agents.under_test import AgentUnderTest
 from evalkit.adk.agents.version import digest_instruction, digest_instructions
-from evalkit.config.settings import Settings
 from evalkit.core.text_ids import TextId
 from evalkit.reports.console import shortest
 from evalkit.store.folder import RunFolder
@@ -35,22 +33,6 @@ def object_to_later_gates(winner: Winner, runs_dir: Path, place: Place) -> Itera
                 f"{later.objection} Mend that, run the gate again, and install that run."
             )
             return
-
-
-def object_to_cases(winner: Winner, settings: Settings) -> Iterator[str]:
-    """A case that could have blocked the winner must have been put to it."""
-    if not winner.cases:  # an earlier release kept none
-        return
-    try:
-        new = winner.cases.list_new(settings.world.part(settings.world.options))
-    except BadInput as error:
-        terminal.warn(f"Whether the cases have changed since the gate was not checked. {error}")
-        return
-    if new:
-        yield (
-            f"the gate did not examine {listed(new, 5)} as the cases are now, and would today. "
-            "Run the gate again."
-        )
 
 
 def object_to_baseline(winner: Winner, place: Place, agent: AgentUnderTest | None) -> Iterator[str]:
