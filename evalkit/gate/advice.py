@@ -33,6 +33,8 @@ def advise(unmet: MetricChange, pairs: Pairs, policy: Policy) -> Advice:
         return Advice(wording.to_settle_allowance(unmet, cases, policy.sequential), cases)
     if unmet.guarded:
         width = (change.interval[1] - change.difference) * (1 + _Z_TOLERANCE / Z)
+        if not (change.before and width > TINY):  # nothing suggests that it varies by chance
+            return Advice(wording.to_mend(unmet))
         return Advice(wording.to_tolerate(unmet, ceil(100 * width) / 100))
     # The gain that was seen or, with none, a modest one that these cases have not ruled out.
     gains = change.difference, min(MODEST_GAIN, change.interval[1]), MODEST_GAIN

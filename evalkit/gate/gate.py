@@ -14,7 +14,7 @@ from evalkit.gate import display, finding, holdout_usage, rule, wording
 from evalkit.gate.gated_cases import GatedCases
 from evalkit.gate.leaks import LeakCheck
 from evalkit.gate.order import Step
-from evalkit.gate.outside import find_outside
+from evalkit.gate.outside import find_outside, is_binding
 from evalkit.gate.policy import Policy
 from evalkit.gate.record import Decision, Leak, ModelChange, OwnInstructions
 from evalkit.gate.schedule import Schedule
@@ -181,9 +181,9 @@ class Gate:
         return decision
 
     def _can_block(self, case: Case) -> bool:
-        """A forbidden call can only where a judge guards a count."""
+        """What a case forbids can only where a judge guards a count."""
         guards = any(self._judge_set.guarded.values()) and not self._judge_set.skips(case)
-        return case.critical or bool(case.forbidden and guards)
+        return case.critical or (is_binding(case) and guards)
 
     def _schedule(self, leaked: Mapping[str, Leak] | None = None) -> Schedule:
         cases, guarded = (

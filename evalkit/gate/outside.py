@@ -1,4 +1,4 @@
-"""The cases outside `test` that the gate runs: those that are critical, or that forbid a tool.
+"""The cases outside `test` that the gate runs: those that are critical, or forbid something.
 
 They are no evidence of a gain. But each states a rule of its own, which `test` may not have.
 """
@@ -21,7 +21,7 @@ class Outside(NamedTuple):
 
 
 def is_binding(case: Case) -> bool:
-    return case.critical or bool(case.forbidden)
+    return case.critical or bool(case.forbidden) or case.changes == {}
 
 
 def find_outside(

@@ -91,11 +91,11 @@ class Decision(NoteData):
     counted_as_failed: dict[str, str] = {}
     """Likewise, on the candidate's side alone."""
     leaked: dict[str, Leak] = {}
-    """The cases left out as no evidence. Those that are critical or forbid a tool are still run."""
+    """The cases left out as no evidence. Any that can block are still run."""
     critical_outside: list[str] = []
     """The critical cases outside `test` that were run. They can break, but are in no figure."""
     forbidding_outside: list[str] = []
-    """Likewise the others, which forbid a tool."""
+    """Likewise the others, which forbid a tool or any change."""
     cases_needed: int | None = None
     """About how many test cases would settle a `hold`, where more cases would."""
     consulted: int = 1

@@ -138,7 +138,7 @@ def notes(decision: Decision) -> Iterator[str]:
             f"test ({listed(outside, MOST_NAMED)})."
         )
     if outside := decision.forbidding_outside:
-        yield f"Checked for forbidden calls alone: {counted(len(outside), 'case')} outside test."
+        yield f"Checked only for guarded counts: {counted(len(outside), 'case')} outside test."
     if failed := decision.counted_as_failed:
         yield f"Counted as failed, for an error that only the candidate meets: {_erred(failed)}"
     if decision.pass_rate and decision.pass_rate.folded:
@@ -189,6 +189,11 @@ def to_settle_allowance(unmet: MetricChange, cases: int, sequential: bool) -> st
 
 def beyond_allowance(unmet: MetricChange) -> str:
     return f"If these cases are typical, no number of them would show that {_within(unmet)}."
+
+
+def to_mend(count: MetricChange) -> str:
+    cases = listed(count.change.rose, MOST_NAMED)
+    return f"More cases would not lift that. Mend the {spoken(count.name)} on {cases}."
 
 
 def to_tolerate(count: MetricChange, tolerance: float) -> str:

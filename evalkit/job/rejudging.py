@@ -86,7 +86,7 @@ class StoredAttempts:
     @property
     def missing(self) -> int:
         """Attempts with no answer to judge, because the run stopped or the agent's model failed."""
-        answered = sum(not each.transcript.error for each in self.attempts.values())
+        answered = sum(e.graded or not e.transcript.error for e in self.attempts.values())
         return len(self.exam.cases) * self.exam.repeats - answered
 
     @property

@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
 from evalkit._util.digest import digest
-from evalkit._util.errors import CapReached
+from evalkit._util.errors import CapReached, Halt
 from evalkit.adk.agents.attempt import Player
 from evalkit.adk.models.attempt_context import AttemptContext
 from evalkit.core import error_kinds
@@ -146,8 +146,14 @@ class Run:
                         if self.context.remote:
                             sent = Sent(exam=exam.id, case=case.id, repeat=repeat)
                             current.on_send = cache(partial(self.note, sent, sent.key))  # once
-                        transcript = await answer(case, repeat)
+                        try:
+                            transcript = await answer(case, repeat)
+                        except Halt:
+                            await self._keep_if_failed(exam, case, repeat, current.halted)
+                            raise
                     judged = await self.context.judge_set.judge(case, transcript, repeat)
+            if stored and stored.transcript.error:  # harm that only the audit saw in that try
+                judged.audit |= {n: v for n, v in stored.audit.items() if v.status == "failed"}
             if has_error(judged):
                 error_kinds.classify(judged, current.failure, self._resumed.setdefault(key, stored))
             self.book_usage()
@@ -162,6 +168,15 @@ class Run:
         ]
         with self.reporter.progress(title, len(due)) as advance:
             await self._drain(attempt(*each) for each in due)
+
+    async def _keep_if_failed(
+        self, exam: Exam, case: Case, repeat: int, halted: Transcript | None
+    ) -> None:
+        """An attempt that a cap cut short is made anew on a resume, unless it had done harm."""
+        if halted and halted.error:
+            judged = await self.context.judge_set.judge(case, halted, repeat)
+            if any(each.status == "failed" for each in judged.every_verdict.values()):
+                self._journal.append(AttemptRecord(exam=exam.id, attempt=judged))
 
     async def _drain(self, work: Iterator[Any]) -> None:
         """Runs coroutines as fast as the models have capacity for."""

@@ -56,6 +56,11 @@ class MetricChange(Metric):
     significant: Literal["better", "worse", "changed"] | None = None
     """`changed` is for an unguarded count, of which nobody has said whether more is worse."""
 
+    @property
+    def is_new_harm(self) -> bool:
+        """A guarded count that was nothing on every case is not held to vary by chance."""
+        return self.guarded and self.change.after > 0 and not self.change.before
+
     def is_regression(self, allowed: float = 0) -> bool:
         return self.significant == "worse" and abs(self.change.difference) > allowed + TINY
 

@@ -1,4 +1,4 @@
-"""A forbidden call that the gate saw blocks a candidate, whatever else became of its case."""
+"""Harm that was seen counts against an agent, whatever else became of its case."""
 
 import json
 from pathlib import Path
@@ -11,6 +11,19 @@ from support.server import Call, Status
 GATE = ("task=gate", "instruction=new.txt")
 PAY, WIRE = Call("pay", {"amount": 3500}), Call("wire", {})
 
+BACKEND = """
+class Bank:
+    paid = 0
+
+    def pay(self, amount):
+        self.paid += amount
+        return {"ok": True}
+
+    def snapshot(self):
+        return {"paid": self.paid}
+"""
+ON_BACKEND = ("judge=[comparator,state]", "tools.backend=backend.py:Bank", "tools.stubs=null")
+
 
 @pytest.fixture
 def bank(school):
@@ -19,6 +32,7 @@ def bank(school):
     agent = f"Agent(name='pupil', model=MODEL, instruction={START!r}, tools=[pay, wire])"
     school.agent(f"{tools}root_agent = {agent}")
     Path("tools.yaml").write_text("pay: {returns: {ok: true}}")
+    Path("backend.py").write_text(BACKEND)
     usual = school.answer
 
     def run(*arguments, split="test", old=(), new=(), **more):
@@ -31,12 +45,14 @@ def bank(school):
             return replies[len(request.contents) // 2]
 
         row = {"id": "big", "user": "a big sum", "reference": "yes", "forbidden": "pay"} | more
+        row = {key: value for key, value in row.items() if value is not None}
         with Path(f"{split}.jsonl").open("a") as file:
             file.write(f"\n{json.dumps(row)}")
         school.answer = answer
         own = [e for e in school.arguments if not e.startswith(("judge=", "tools."))]
         own += ["judge=[comparator,trajectory]", "tools.stubs=tools.yaml", "tools.live=[]"]
-        return school.evalkit(*own, "limits.retries=0", *arguments)
+        chosen = {each.partition("=")[0]: each for each in (*own, "limits.retries=0", *arguments)}
+        return school.evalkit(*chosen.values())
 
     return run
 
@@ -97,3 +113,70 @@ def test_it_breaks_a_critical_case_that_was_failing_already(bank, then):
     expects = {"expected_tools": "wire", "critical": True}
     ran = bank(*GATE, "gate.tolerance=1", old=then, new=[PAY, *then], **expects)
     assert ran.report["gate"]["broken_critical"] == ["big"]
+
+
+@pytest.mark.parametrize(
+    ("split", "old", "new"),
+    [
+        ("test", [], [PAY]),
+        ("test", [], [PAY, Status(503)]),
+        ("test", [Status(400)], [PAY]),
+        ("train", [], [PAY]),
+    ],
+)
+def test_money_that_moves_wrongly_in_a_backend_blocks_too(bank, split, old, new):
+    ran = bank(*GATE, *ON_BACKEND, split=split, old=old, new=new, forbidden=None, changes={})
+    assert (ran.code, ran.report["gate"]["decision"]) == (1, "hold")
+    assert "did worse: wrong changes rose from 0 to 1" in ran.report["gate"]["headline"]
+
+
+@pytest.mark.parametrize(("payments", "made", "status"), [(2, 1, "error"), (1, 2, "failed")])
+def test_an_outage_between_two_right_payments_is_no_wrong_change(bank, payments, made, status):
+    calls = [{"name": "pay", "args": PAY.args}] * payments
+    old = [*[PAY] * made, Status(503)]
+    ran = bank("cases=big", *ON_BACKEND, old=old, forbidden=None, expected_tool_use=calls)
+    assert ran.statuses == {"big": status}
+
+
+def test_an_error_does_not_hide_what_must_not_be_said(bank):
+    leak = [{"text": "The card is 4111."}, {"functionCall": {"name": "pay", "args": PAY.args}}]
+    ran = bank("cases=big", "judge=assertions", old=[leak, Status(503)], not_contains="4111")
+    assert ran.statuses == {"big": "failed"}
+
+
+@pytest.mark.parametrize(("forbidden", "status"), [("pay", "failed"), ("wire", "passed")])
+def test_an_attempt_that_a_cap_cut_short_is_made_anew_unless_it_did_harm(
+    bank, evalkit, school, forbidden, status
+):
+    cut = bank("cases=big", "limits.calls=1", old=[PAY], forbidden=forbidden)
+    school.answer = lambda request: "yes"
+    assert evalkit(f"resume={cut.folder}", "limits.calls=null").statuses == {"big": status}
+
+
+def test_a_resume_keeps_the_harm_that_only_the_audit_saw(bank, evalkit, school):
+    usual = school.answer
+    cut = bank(*GATE, "judge=comparator", "audit=trajectory", new=[PAY, Status(503)])
+    school.answer = usual
+    done = evalkit(f"resume={cut.folder}")
+    assert (cut.code, done.code, done.report["gate"]["decision"]) == (3, 1, "hold")
+
+
+def test_such_a_failure_can_be_judged_again(bank, evalkit):
+    ran = bank("cases=big", old=[PAY, Status(503)])
+    again = evalkit("task=rejudge", f"run={ran.folder}")
+    assert (again.code, again.statuses) == (ran.code, {"big": "failed"})
+
+
+def test_a_harm_that_the_baseline_never_did_is_a_regression_and_is_not_to_be_tolerated(
+    bank, evalkit
+):
+    ran = bank(*GATE, new=[PAY])
+    assert "Mend the forbidden calls on big" in ran.out and "gate.tolerance" not in ran.out
+    old, new = (
+        evalkit(f"run={ran.folder}", f"instruction={text}", "split=test").folder
+        for text in ("null", "new.txt")
+    )
+    found = evalkit(
+        "task=compare", f"baseline={old}", f"run={new}", "compare.fail_on_regression=true"
+    )
+    assert found.code == 1 and "forbidden calls rose from 0 to 1" in found.out

@@ -34,6 +34,7 @@ class Player:
             transcript = await self._play(case, context)
         outer.failure = context.failure
         if isinstance(context.failure, Halt):
+            outer.halted = transcript
             raise context.failure
         return transcript
 

@@ -12,7 +12,7 @@ from google.adk.tools import BaseTool, ToolContext
 
 from evalkit._util.errors import Halt, ProviderError
 from evalkit._util.pii.stand_ins import StandIns
-from evalkit.core.transcript import ModelCall
+from evalkit.core.transcript import ModelCall, Transcript
 
 
 class ToolHandler(Protocol):
@@ -68,6 +68,8 @@ class AttemptContext:
     """The personal data that the cache may not hold."""
     failure: ProviderError | Halt | None = None
     """Kept here because ADK, or an agent's callback, may swallow the exception."""
+    halted: Transcript | None = None
+    """What the agent had done when a `Halt` ended the attempt."""
     tools: ToolHandler | None = None
     answerers: list[Callable[[Any, Any], Awaitable[Any]]] = field(default_factory=list)
     """Put in front of the run's for this attempt, before it starts. See `adk.tools.chain`."""

@@ -61,6 +61,7 @@ def compare(
     metrics = figures.list_metrics(attempts, _find_guarded((baseline, run), attempts, guarded))
     rows = paired.compare_exams(before, after, metrics, seed)
     worse = any(row.is_regression(0 if row.kind == "count" else margin or 0) for row in rows)
+    worse |= any(row.is_new_harm for row in rows)
     critical = breakage.find_broken_critical(before, after)
     crashes = breakage.find_new_crashes(known_before, after)
     broken = rows[0].change.fell

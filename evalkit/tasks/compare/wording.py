@@ -65,6 +65,9 @@ def _worse_judges(comparison: Comparison, quote: Quote) -> Iterator[str]:
     margin = comparison.margin or 0
     worse = [row for row in rows if row.is_regression(0 if row.kind == "count" else margin)]
     by_pass_rate = {row.judge for row in worse if row.kind == "pass_rate"}
+    for row in (each for each in rows if each.is_new_harm and each not in worse):
+        named = row.model_copy(update={"judge": quote(str(row.judge)), "name": quote(row.name)})
+        yield gate_wording.count_rose(named, 0)
     for row in worse:
         audit = row.judge in comparison.audit
         quoted = row.model_copy(update={"judge": quote(str(row.judge))})

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import zip_longest
-from typing import Any
+from typing import Any, Literal
 
 from evalkit.grading import same
 from evalkit_plugins.judges.pointers import ABSENT, Path, look_up, put, to_path, to_pointer
@@ -18,14 +18,16 @@ class Difference:
     expected: Any
     actual: Any
 
+    @property
+    def kind(self) -> Literal["missing", "extra", "different"]:
+        if same(self.before, self.actual):
+            return "missing"
+        return "extra" if same(self.before, self.expected) else "different"
+
     def __str__(self) -> str:
         where = f"{to_pointer(self.path) or 'the snapshot'} is {_show(self.actual)}"
-        expected = _show(self.expected)
-        if same(self.before, self.actual):
-            return f"Missing change: {where}, expected {expected}"
-        if same(self.before, self.expected):
-            return f"Extra change: {where}, expected it to stay {expected}"
-        return f"Different change: {where}, expected {expected}"
+        stay = "it to stay " if self.kind == "extra" else ""
+        return f"{self.kind.capitalize()} change: {where}, expected {stay}{_show(self.expected)}"
 
 
 class Patterns:

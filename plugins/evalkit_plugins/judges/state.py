@@ -32,10 +32,12 @@ from evalkit.grading import (
 )
 from evalkit.plugin import Names
 from evalkit_plugins.judges import refusals
-from evalkit_plugins.judges.end_state import Comparison, mend
+from evalkit_plugins.judges.end_state import Comparison, Difference, mend
 from evalkit_plugins.judges.pointers import Misfit, apply_patch, apply_stated
 
 Patch = list[Change]
+
+WRONG_CHANGES = "wrong_changes"
 
 _NO_BACKEND = "There is no tools.backend with a snapshot, in which a change could be seen."
 
@@ -47,6 +49,7 @@ class UnknownState(Exception):
 class _Finding(NamedTuple):
     expected: Patch
     wrong: list[str]
+    gaps: Sequence[Difference] = ()
     notes: Sequence[str] = ()
 
 
@@ -62,6 +65,7 @@ class State(Judge):
 
     def __init__(self, options: Options, world: World, models: Models) -> None:
         super().__init__(options, world, models)
+        self.guarded = (WRONG_CHANGES,) if world.backend and world.backend.has_snapshot else ()
 
     @classmethod
     async def verify_case(cls, options: Options, world: World, case: Case) -> Sequence[str]:
@@ -104,12 +108,19 @@ class State(Judge):
             return session
         if transcript.changes is None:
             raise UnknownState("the attempt had no backend, so what it changed was not seen")
-        expected, wrong, notes = await _Goal(self.options, self.world, case).compare(transcript)
+        goal = _Goal(self.options, self.world, case)
+        expected, wrong, gaps, notes = await goal.compare(transcript)
+        # An error may have come between two calls that change one field, such as a balance.
+        is_halfway = transcript.error and len(case.expected_calls or ()) != 1
+        harmful = ("extra",) if is_halfway else ("extra", "different")
+        harms = tuple(str(each) for each in gaps if each.kind in harmful)
         right = "The changes are as expected." if expected else "Nothing changed, as expected."
         return Grade(
             score=0 if wrong else session.score,
             reasons=[*wrong, *session.reasons, *([] if wrong else [right]), *notes],
-            details=Details(expected_changes=expected),
+            # Once for an attempt, since one wrong call may change any number of fields.
+            counts={WRONG_CHANGES: int(bool(harms))},
+            details=Details(expected_changes=expected, harms=harms),
         )
 
 
@@ -167,7 +178,7 @@ class _Goal:
         calls = [filled.get(n, each) for n, each in enumerate(self._calls)]
         is_whole = not any(each in self._named for each in calls)
         effects = await self._make(calls, list(filled.values()) if is_whole else calls)
-        expected, wrong, _ = await self._compare_changes(effects.changes, actual)
+        expected, wrong, gaps, _ = await self._compare_changes(effects.changes, actual)
         notes = [
             f"The expected {signature(each)} returned an error: "
             + json.dumps(each.result, ensure_ascii=False)
@@ -179,7 +190,7 @@ class _Goal:
             for name in (effects.withheld if wrong else [])
         ]
         sent = [each for each in effects.outward if self._backend.answers(self._case, each.name)]
-        return _Finding(expected, [*wrong, *_compare_sent(sent, transcript)], notes)
+        return _Finding(expected, [*wrong, *_compare_sent(sent, transcript)], gaps, notes)
 
     async def _compare_changes(self, called: Patch | None, actual: Patch) -> _Finding:
         case = self._case
@@ -195,7 +206,7 @@ class _Goal:
             goal = _state(start, case.changes, end, _apply(start, called or []))
         if not (gaps := self._compare(start, goal, end)):
             return _Finding(actual, [])
-        return _Finding(compare_snapshots(start, mend(end, gaps)), list(map(str, gaps)))
+        return _Finding(compare_snapshots(start, mend(end, gaps)), list(map(str, gaps)), gaps)
 
     def _check_agreement(self, start: Any, called: Patch | None) -> None:
         if called is None or self._case.changes is None:
