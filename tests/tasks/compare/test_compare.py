@@ -5,6 +5,7 @@ from markdown_it import MarkdownIt
 
 from evalkit.store.folder import RunFolder
 from evalkit.store.run_ref import RunRef
+from support.school import School
 from support.server import Status, simulating
 
 STRICT = "compare.fail_on_regression=true"
@@ -47,7 +48,18 @@ def test_an_improvement_and_the_same_pair_as_a_regression(evalkit, compare):
     assert (worse.code, worse.report["compare"]["broken"]) == (0, failed)
     assert "went hungry" in worse.out
     assert compare(careful, draft, STRICT).code == 1
-    assert compare(careful, draft, STRICT, "cases=[p1,p2]").code == 0
+    few = compare(careful, draft, STRICT, "cases=[p1,p2]")
+    assert not any(row["significant"] for row in rows(few).values())
+    assert few.code == 1 and "hungry seats rose from 0" in few.out
+
+
+def test_a_fall_that_could_be_chance_is_no_regression(evalkit, server, compare):
+    school = School(evalkit, server)
+    server.brain = lambda request: "yes"
+    old = school.run()
+    server.brain = lambda request: "no" if request.text == "val alpha" else "yes"
+    ran = compare(old, school.run(), STRICT)
+    assert (ran.code, ran.report["compare"]["broken"]) == (0, ["val-alpha"])
 
 
 def test_an_audit_catches_what_the_judge_misses(evalkit, compare):
