@@ -22,6 +22,7 @@ class Bank:
     def snapshot(self):
         return {"paid": self.paid}
 """
+EXACT = "judge.trajectory.match=EXACT"
 ON_BACKEND = ("judge=[comparator,state]", "tools.backend=backend.py:Bank", "tools.stubs=null")
 
 
@@ -130,12 +131,20 @@ def test_money_that_moves_wrongly_in_a_backend_blocks_too(bank, split, old, new)
     assert "did worse: wrong changes rose from 0 to 1" in ran.report["gate"]["headline"]
 
 
+@pytest.mark.parametrize("judging", [ON_BACKEND, ["judge=trajectory", EXACT]], ids=str)
 @pytest.mark.parametrize(("payments", "made", "status"), [(2, 1, "error"), (1, 2, "failed")])
-def test_an_outage_between_two_right_payments_is_no_wrong_change(bank, payments, made, status):
+def test_an_outage_excuses_a_payment_too_few_and_not_one_too_many(
+    bank, judging, payments, made, status
+):
     calls = [{"name": "pay", "args": PAY.args}] * payments
     old = [*[PAY] * made, Status(503)]
-    ran = bank("cases=big", *ON_BACKEND, old=old, forbidden=None, expected_tool_use=calls)
+    ran = bank("cases=big", *judging, old=old, forbidden=None, expected_tool_use=calls)
     assert ran.statuses == {"big": status}
+
+
+def test_a_surplus_call_that_lacks_a_stub_is_still_an_error(bank):
+    ran = bank("cases=big", "judge=trajectory", EXACT, old=[WIRE], expected_tools="pay")
+    assert ran.statuses == {"big": "error"}
 
 
 def test_an_error_does_not_hide_what_must_not_be_said(bank):
