@@ -38,6 +38,13 @@ class ToolCall(BaseModel):
     started: float = 0
     ended: float = 0
 
+    @property
+    def refused(self) -> bool:
+        """Whether its result is an error."""
+        if isinstance(self.result, dict):
+            return bool(self.result.get("error")) or self.result.get("status") == "error"
+        return isinstance(self.result, str) and self.result.lower().startswith("error")
+
 
 class ModelCall(BaseModel):
     model: str

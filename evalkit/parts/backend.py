@@ -27,13 +27,7 @@ class Effects(BaseModel):
     @property
     def refused(self) -> list[ToolCall]:
         """The calls that returned an error."""
-        return [each for each in self.calls if _is_error(each.result)]
-
-
-def _is_error(result: Any) -> bool:
-    if isinstance(result, dict):
-        return bool(result.get("error")) or result.get("status") == "error"
-    return isinstance(result, str) and result.lower().startswith("error")
+        return [each for each in self.calls if each.refused]
 
 
 class Backend(Protocol):

@@ -37,7 +37,7 @@ def steps_of(attempt: Attempt, config: dict[str, Any], forbidden: tuple[str, ...
             return list(_steps(attempt, verdict.details.call_rule))
     if find_expected_changes(attempt) is not None:  # by any route, so no call is wrong in itself
         steps = _steps(attempt, CallRule(match="ANY_ORDER", args="exact"))
-        return [replace(s, rows=[replace(row, fails=False) for row in s.rows]) for s in steps]
+        return [_excuse(step, passed=attempt.status == "passed") for step in steps]
     sections = (each for key in ("judge", "audit") for each in (config.get(key) or {}).values())
     stated: dict[str, Any] = next((each for each in sections if each.keys() >= _RULE_KEYS), {})
     case = attempt.case
@@ -45,6 +45,15 @@ def steps_of(attempt: Attempt, config: dict[str, Any], forbidden: tuple[str, ...
     match = stated.get("match") or case.match or "IN_ORDER"
     rule = CallRule(**stated | {"match": match, "forbidden": [*own, *stated.get("forbidden", ())]})
     return list(_steps(attempt, recover_call_rule(attempt, rule, stated=bool(stated))))
+
+
+def _excuse(step: Step, *, passed: bool) -> Step:
+    """How the calls differ from the expected ones is of use only to explain a failure."""
+    rows = [replace(row, fails=False) for row in step.rows]
+    if not passed:
+        return replace(step, rows=rows)
+    made = [replace(row, differences=()) for row in rows if row.actual]
+    return replace(step, rows=made, expects_calls=False)
 
 
 def _steps(attempt: Attempt, rule: CallRule) -> Iterator[Step]:

@@ -34,6 +34,7 @@ from evalkit.plugin import Names
 from evalkit_plugins.judges import refusals
 from evalkit_plugins.judges.end_state import Comparison, Difference, mend
 from evalkit_plugins.judges.pointers import Misfit, apply_patch, apply_stated
+from evalkit_plugins.judges.unfinished import is_on_the_way, list_begun
 
 Patch = list[Change]
 
@@ -51,6 +52,8 @@ class _Finding(NamedTuple):
     wrong: list[str]
     gaps: Sequence[Difference] = ()
     notes: Sequence[str] = ()
+    calls: Sequence[ExpectedCall] | None = None
+    """Those that gave the expected state, if any did."""
 
 
 class State(Judge):
@@ -109,11 +112,9 @@ class State(Judge):
         if transcript.changes is None:
             raise UnknownState("the attempt had no backend, so what it changed was not seen")
         goal = _Goal(self.options, self.world, case)
-        expected, wrong, gaps, notes = await goal.compare(transcript)
-        # An error may have come between two calls that change one field, such as a balance.
-        is_halfway = transcript.error and len(case.expected_calls or ()) != 1
-        harmful = ("extra",) if is_halfway else ("extra", "different")
-        harms = tuple(str(each) for each in gaps if each.kind in harmful)
+        found = await goal.compare(transcript)
+        expected, wrong, notes = found.expected, found.wrong, found.notes
+        harms = tuple(map(str, await goal.list_harms(found, transcript)))
         right = "The changes are as expected." if expected else "Nothing changed, as expected."
         return Grade(
             score=0 if wrong else session.score,
@@ -170,6 +171,19 @@ class _Goal:
         unmade = [c for n, c in enumerate(calls) if c in self._named and n not in chosen]
         return best._replace(wrong=[*(f"Missing: {signature(c)}" for c in unmade), *best.wrong])
 
+    async def list_harms(self, found: _Finding, transcript: Transcript) -> list[Difference]:
+        """The wrong changes, unless a part of the right work would have left the same."""
+        made = [each for each in found.gaps if each.kind != "missing"]
+        if found.calls is None:
+            is_unfinished = transcript.error or len(made) < len(found.gaps)
+            return [each for each in made if not (is_unfinished and is_on_the_way(each))]
+        if not made or len(begun := list_begun(found.calls, transcript)) == len(found.calls):
+            return made
+        start = await self._backend.read_start(self._case)
+        effects = await self._backend.try_calls(self._case, begun)
+        halfway, end = (_apply(start, each.changes or []) for each in (effects, transcript))
+        return made if any(e.kind != "missing" for e in self._compare(start, halfway, end)) else []
+
     async def _compare_with(self, chosen: dict[int, ToolCall], transcript: Transcript) -> _Finding:
         actual, stated = transcript.changes or [], self._case.changes
         if self._calls is None or (stated is not None and (chosen or self._named)):
@@ -178,7 +192,7 @@ class _Goal:
         calls = [filled.get(n, each) for n, each in enumerate(self._calls)]
         is_whole = not any(each in self._named for each in calls)
         effects = await self._make(calls, list(filled.values()) if is_whole else calls)
-        expected, wrong, gaps, _ = await self._compare_changes(effects.changes, actual)
+        expected, wrong, gaps, *_ = await self._compare_changes(effects.changes, actual)
         notes = [
             f"The expected {signature(each)} returned an error: "
             + json.dumps(each.result, ensure_ascii=False)
@@ -190,7 +204,7 @@ class _Goal:
             for name in (effects.withheld if wrong else [])
         ]
         sent = [each for each in effects.outward if self._backend.answers(self._case, each.name)]
-        return _Finding(expected, [*wrong, *_compare_sent(sent, transcript)], gaps, notes)
+        return _Finding(expected, [*wrong, *_compare_sent(sent, transcript)], gaps, notes, calls)
 
     async def _compare_changes(self, called: Patch | None, actual: Patch) -> _Finding:
         case = self._case
