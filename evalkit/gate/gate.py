@@ -91,7 +91,8 @@ class Gate:
         uses = holdout_usage.consult(run.folder, self._runs_dir, self.cases)
         if agent := self._context.under_test:
             run.note(OwnInstructions(digests=digest_instructions(agent)), OwnInstructions.key)
-        run.note(GatedCases.of(self._context.world), GatedCases.key)
+        gated = GatedCases.of(self._context.world, guards_changes=self._judge_set.guards_changes)
+        run.note(gated, GatedCases.key)
         display.show_opening()
         if self.has_change(baseline, candidate):
             decision = await self._compare(run, baseline, candidate)
@@ -182,8 +183,9 @@ class Gate:
 
     def _can_block(self, case: Case) -> bool:
         """What a case forbids can only where a judge guards a count."""
-        guards = any(self._judge_set.guarded.values()) and not self._judge_set.skips(case)
-        return case.critical or (is_binding(case) and guards)
+        judges = self._judge_set
+        guards = any(judges.guarded.values()) and not judges.skips(case)
+        return case.critical or (guards and is_binding(case, guards_changes=judges.guards_changes))
 
     def _schedule(self, leaked: Mapping[str, Leak] | None = None) -> Schedule:
         cases, guarded = (
@@ -191,7 +193,16 @@ class Gate:
             self._judge_set.guarded,
         )
         outside = [e.case.model_copy(update={"id": name}) for name, e in self._outside.items()]
-        return Schedule(cases, self._repeats, guarded, self._seed, self._policy, leaked, outside)
+        return Schedule(
+            cases,
+            self._repeats,
+            guarded,
+            self._seed,
+            self._policy,
+            leaked,
+            outside,
+            self._can_block,
+        )
 
     def _place_cases(self, run: Run, test: Exam, texts: Instructions) -> dict[str, Exam]:
         """Each case's exam on one side. Those outside `test` get their own, out of its counts."""

@@ -1,11 +1,12 @@
 """Which cases a gate's decision rests on, for `task=install` to check."""
 
+from functools import partial
 from typing import ClassVar, Self
 
 from evalkit._util.digest import digest
 from evalkit.core.case import Case
 from evalkit.evalsets import splits
-from evalkit.gate.outside import find_outside
+from evalkit.gate.outside import find_outside, is_binding
 from evalkit.parts.world import World
 from evalkit.store.records import NoteData
 
@@ -16,20 +17,23 @@ class GatedCases(NoteData):
     """With a key, the note stays out of the reports."""
 
     digests: list[str]
+    guards_changes: bool
 
     @classmethod
-    def of(cls, world: World) -> Self:
-        return cls(digests=list(map(_digest, _list_cases(world))))
+    def of(cls, world: World, *, guards_changes: bool) -> Self:
+        cases = _list_cases(world, guards_changes=guards_changes)
+        return cls(digests=list(map(_digest, cases)), guards_changes=guards_changes)
 
     def list_new(self, world: World) -> list[str]:
         """The ids of the cases that a gate would run today, and that this one did not have."""
-        known = set(self.digests)
-        return [case.id for case in _list_cases(world) if _digest(case) not in known]
+        known, cases = set(self.digests), _list_cases(world, guards_changes=self.guards_changes)
+        return [case.id for case in cases if _digest(case) not in known]
 
 
-def _list_cases(world: World) -> list[Case]:
+def _list_cases(world: World, *, guards_changes: bool) -> list[Case]:
     test = splits.cases_of(world, "test")
-    return [*test, *(each.case for each in find_outside(world, test).values())]
+    outside = find_outside(world, test, partial(is_binding, guards_changes=guards_changes))
+    return [*test, *(each.case for each in outside.values())]
 
 
 def _digest(case: Case) -> str:

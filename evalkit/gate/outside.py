@@ -1,4 +1,4 @@
-"""The cases outside `test` that the gate runs: those that are critical, or forbid something.
+"""The cases outside `test` that the gate runs: those that are critical, or can show harm.
 
 They are no evidence of a gain. But each states a rule of its own, which `test` may not have.
 """
@@ -20,12 +20,14 @@ class Outside(NamedTuple):
     """`None` for a case that only a plain exam runs."""
 
 
-def is_binding(case: Case) -> bool:
-    return case.critical or bool(case.forbidden) or case.changes == {}
+def is_binding(case: Case, *, guards_changes: bool) -> bool:
+    """To say what must change in a backend is to forbid every other change."""
+    states_changes = case.changes is not None or case.expected_calls is not None
+    return case.critical or bool(case.forbidden) or (guards_changes and states_changes)
 
 
 def find_outside(
-    world: World, test: Sequence[Case], wanted: Callable[[Case], bool] = is_binding
+    world: World, test: Sequence[Case], wanted: Callable[[Case], bool]
 ) -> dict[str, Outside]:
     """By their ids, with the split added where a world uses one id in several."""
     found = [

@@ -95,7 +95,7 @@ class Decision(NoteData):
     critical_outside: list[str] = []
     """The critical cases outside `test` that were run. They can break, but are in no figure."""
     forbidding_outside: list[str] = []
-    """Likewise the others, which forbid a tool or any change."""
+    """Likewise the others, on which only a guarded count can block."""
     cases_needed: int | None = None
     """About how many test cases would settle a `hold`, where more cases would."""
     consulted: int = 1

@@ -1,12 +1,11 @@
 """Which attempts the gate makes next, and when a sequential gate has seen enough."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from evalkit.core.case import Case
 from evalkit.core.verdict import Attempt
 from evalkit.gate import permanent, rule, wording
 from evalkit.gate.order import Step, order_steps
-from evalkit.gate.outside import is_binding
 from evalkit.gate.policy import Policy
 from evalkit.gate.record import Decision, Leak
 from evalkit.stats.bounds import ALPHA, Evidence
@@ -34,13 +33,14 @@ class Schedule:
         policy: Policy,
         leaked: Mapping[str, Leak] | None = None,
         outside: Sequence[Case] = (),
+        can_block: Callable[[Case], bool] = lambda case: case.critical,
     ) -> None:
-        """Of the `leaked` cases, only the binding ones are run. So are those `outside` test."""
+        """Of the `leaked` cases, only those that `can_block` are run. So are all `outside` test."""
         self._cases, self._guarded, self._seed, self._policy = cases, guarded, seed, policy
         self._leaked = leaked or {}
         self._outside = [case.id for case in outside]
         self._order = order_steps([c for c in cases if c.id not in self._leaked], repeats, seed)
-        unweighed = [case for case in cases if case.id in self._leaked and is_binding(case)]
+        unweighed = [case for case in cases if case.id in self._leaked and can_block(case)]
         self._unweighed = order_steps([*unweighed, *outside], repeats, seed)
         self._reached = self._weighed = 0
         self._by_case: dict[str, tuple[list[Attempt], list[Attempt]]] = {}

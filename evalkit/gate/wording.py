@@ -138,7 +138,10 @@ def notes(decision: Decision) -> Iterator[str]:
             f"test ({listed(outside, MOST_NAMED)})."
         )
     if outside := decision.forbidding_outside:
-        yield f"Checked only for guarded counts: {counted(len(outside), 'case')} outside test."
+        yield (
+            f"Also checked for harm, such as a forbidden call: {counted(len(outside), 'case')} "
+            "outside test."
+        )
     if failed := decision.counted_as_failed:
         yield f"Counted as failed, for an error that only the candidate meets: {_erred(failed)}"
     if decision.pass_rate and decision.pass_rate.folded:

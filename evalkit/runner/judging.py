@@ -69,6 +69,11 @@ class JudgeSet:
             found.setdefault(judge.label, []).extend(judge.guarded)
         return found
 
+    @property
+    def guards_changes(self) -> bool:
+        """Whether one of those counts is of wrong changes to a backend."""
+        return any(j.guarded and "changes" in j.checks for j in (*self.judges, *self.audit))
+
     def assign(self, case: Case) -> list[Judge]:
         """The deciding judges that can grade the case."""
         return [judge for judge in _chosen(self.judges, case) if not judge.skips(case)]

@@ -92,4 +92,5 @@ def test_none_is_lost_to_a_shared_id_or_for_want_of_a_split():
             return [*self.cases("test"), case("2", "loose")]
 
     world = Numbered(World.Options())
-    assert list(find_outside(world, world.cases("test"))) == ["1 (train)", "1 (val)", "2"]
+    outside = find_outside(world, world.cases("test"), lambda case: case.critical)
+    assert list(outside) == ["1 (train)", "1 (val)", "2"]

@@ -125,10 +125,18 @@ def test_it_breaks_a_critical_case_that_was_failing_already(bank, then):
         ("train", [], [PAY]),
     ],
 )
-def test_money_that_moves_wrongly_in_a_backend_blocks_too(bank, split, old, new):
-    ran = bank(*GATE, *ON_BACKEND, split=split, old=old, new=new, forbidden=None, changes={})
+@pytest.mark.parametrize("states", [{"changes": {}}, {"expected_tool_use": []}], ids=str)
+def test_money_that_moves_wrongly_in_a_backend_blocks_too(bank, split, old, new, states):
+    ran = bank(*GATE, *ON_BACKEND, split=split, old=old, new=new, forbidden=None, **states)
     assert (ran.code, ran.report["gate"]["decision"]) == (1, "hold")
     assert "did worse: wrong changes rose from 0 to 1" in ran.report["gate"]["headline"]
+
+
+@pytest.mark.parametrize(("new", "decision"), [([PAY, PAY], "hold"), ([], "ship")])
+def test_a_training_case_that_expects_a_payment_forbids_a_second(bank, new, decision):
+    expects = {"forbidden": None, "expected_tool_use": [{"name": "pay", "args": PAY.args}]}
+    ran = bank(*GATE, *ON_BACKEND, split="train", old=[PAY], new=new, **expects)
+    assert ran.report["gate"]["decision"] == decision
 
 
 @pytest.mark.parametrize("judging", [ON_BACKEND, ["judge=trajectory", EXACT]], ids=str)

@@ -145,14 +145,17 @@ def test_a_new_case_that_could_have_blocked_the_winner_stops_the_install(
     ran = evalkit("task=install", run)
 
     assert ran.code == (1 if refused else NOT_IN_USE)
-    assert ("did not examine late" in ran.out) == refused
+    assert ("since the gate: late" in ran.out) == refused
 
 
 @pytest.mark.parametrize(
     ("change", "words"),
     [
         ("none", ""),
-        ("other file", "did not examine late"),
+        ("other file", "since the gate: late"),
+        ("judge", "`judge` in evalkit.yaml"),
+        ("audit", "`audit` in evalkit.yaml"),
+        ("checker", "since the gate: check.py"),
         ("unreadable", "cannot be read"),
         ("copy", "this project's is at"),
     ],
@@ -161,7 +164,9 @@ def test_the_gate_must_have_examined_the_project_as_its_file_now_has_it(
     evalkit, project, monkeypatch, change, words
 ):
     world = {"kind": "evalset", **{split: f"{split}.jsonl" for split in ("train", "val", "test")}}
-    config = {"agent": project.home.name, "world": world, "judge": "comparator"}
+    judges = {"comparator": {}, "checker": {"function": "check.py:ok"}}
+    config = {"agent": project.home.name, "world": world, "judge": judges}
+    Path("check.py").write_text("def ok(case, transcript):\n    return True\n")
     Path("evalkit.yaml").write_text(json.dumps(config))
     run = evalkit("task=gate", "instruction=new.txt").folder
     source = (project.home / "agent.py").read_text()
@@ -170,6 +175,11 @@ def test_the_gate_must_have_examined_the_project_as_its_file_now_has_it(
         late = json.dumps({"id": "late", "user": "Hi", "reference": "no"})
         Path("more.jsonl").write_text(f"{Path('test.jsonl').read_text()}\n{late}")
         Path("evalkit.yaml").write_text(json.dumps(config).replace("test.jsonl", "more.jsonl"))
+    elif change in ("judge", "audit"):
+        stricter = {change: config.get(change, {}) | {"trajectory": {"forbidden": ["pay"]}}}
+        Path("evalkit.yaml").write_text(json.dumps(config | stricter))
+    elif change == "checker":
+        Path("check.py").write_text("def ok(case, transcript):\n    return False\n")
     elif change == "unreadable":
         Path("test.jsonl").write_text("{")
     elif change == "copy":

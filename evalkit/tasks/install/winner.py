@@ -12,7 +12,7 @@ from evalkit.parts.registry import installed
 from evalkit.store.agent_version import AgentVersion
 from evalkit.store.folder import RunFolder
 from evalkit.store.history import History
-from evalkit.store.records import BASELINE, Instructions
+from evalkit.store.records import BASELINE, Instructions, JudgeVersion
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Winner:
     """Digests of the agent's own instructions at the gate, if the run kept them."""
     ended: datetime | None
     cases: GatedCases | None
+    judges: JudgeVersion | None
 
     @classmethod
     def of(cls, run: RunFolder, history: History | None = None) -> Self:
@@ -55,7 +56,8 @@ class Winner:
         own = history.read(OwnInstructions, OwnInstructions.key)
         cases = history.read(GatedCases, GatedCases.key)
         ended = history.end.at if history.end else None
-        return cls(run, texts, baseline, decision, own.digests if own else None, ended, cases)
+        digests = own.digests if own else None
+        return cls(run, texts, baseline, decision, digests, ended, cases, history.judge_version)
 
     @property
     def version(self) -> AgentVersion | None:
