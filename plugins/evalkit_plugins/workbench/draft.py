@@ -49,13 +49,13 @@ class Draft:
                 write_text(self._locate(name), text)
             return digest(self.read()[name])
 
-    def hand_to(self, job: NewJob) -> str:
-        """Gives the job a copy, and returns the override that names it."""
+    def hand_to(self, job: NewJob, instead: Instructions | None = None) -> str:
+        """Gives the job a copy, or other texts `instead`. Returns the override that names them."""
         own, live = self.project.own, self.project.live
-        for name, text in self.read().items():
+        for name, text in (live | instead if instead else self.read()).items():
             if not text.strip():
                 raise BadInput(f"In the draft, {TextId.parse(name).describe()} is empty. Write it.")
-            if text != own.get(name) or text != live[name]:
+            if text != own.get(name) or text != live.get(name):
                 job.write(f"{HANDED}/{name}.txt", text)
         return spell("instruction", job.path / HANDED)
 

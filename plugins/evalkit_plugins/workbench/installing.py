@@ -14,7 +14,9 @@ from evalkit.store.ledger import Ledger
 from evalkit.tasks.install import code_edits
 from evalkit.tasks.install.code_edits import CodeEdit
 from evalkit.tasks.install.live import list_missing
+from evalkit.tasks.install.project import object_to
 from evalkit.tasks.install.winner import Winner
+from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.jobs import Job
 from evalkit_plugins.workbench.project import Project
 from evalkit_plugins.workbench.unsealed import UnsealedRun
@@ -24,7 +26,7 @@ from evalkit_plugins.workbench.workbench import Workbench
 @dataclass(frozen=True)
 class Installation:
     winner: Winner | None
-    project: Project
+    workbench: Workbench
     job: Job | None
     """The run's latest install or rollback."""
     changing: bool
@@ -36,11 +38,27 @@ class Installation:
         changing, winner = bool(job and job.is_running()), None
         with suppress(BadInput):  # it has none yet
             winner = Winner.of(run.folder, run.history) if run.is_gated else None
-        return cls(winner, workbench.project, job, changing)
+        return cls(winner, workbench, job, changing)
+
+    @cached_property
+    def project(self) -> Project:
+        return self.workbench.project
 
     @property
     def may_ship(self) -> bool:
         return bool(self.winner and self.winner.texts and not self.winner.objection)
+
+    @cached_property
+    def outdated(self) -> str:
+        """Why the gate's decision no longer holds for the project's cases and judges."""
+        if not self.winner:
+            return ""
+        commands, run = self.workbench.commands, spell("run", self.winner.run.path)
+        try:
+            settings = commands.compose(commands.build_on_run("task=install", run))
+        except BadInput as error:
+            return str(error)
+        return "\nAlso, ".join(object_to(self.winner, settings))
 
     @cached_property
     def place(self) -> Place:
@@ -91,5 +109,6 @@ class Installation:
             return ""
         reason: str = self.report.get("reason", "")
         if reason and self.job.record.kind == "install":
-            return f"Not installed: {reason}"
+            is_current = self.job.record.inputs == self.workbench.stamp_inputs()
+            return f"Not installed: {reason}" if is_current else ""
         return reason if self.report else self.job.read_errors()

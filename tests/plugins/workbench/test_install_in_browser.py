@@ -86,6 +86,15 @@ def test_the_library_from_a_failing_case_to_an_installed_gain(evalkit, server, b
             see("needed by")
             see("Total cost: US$")
             assert source.read_bytes() == before
+
+            cases = evalkit.folder / "evals/goals.csv"
+            cases.write_text(cases.read_text().replace("polite and brief", "brief", 1))
+            page.reload()
+            see("This result is out of date")
+            press("Run the gate again")
+            press("Start")
+            see("winner at the gate again")
+            see("the agent needs this edit")
             press("Install, and make this edit")
             see("Installed.")
             assert try_case() == "passed" and library.MEND in read_as_adk_web()

@@ -15,6 +15,7 @@ from evalkit.store.folder import RunFolder
 from evalkit.store.install_path import Place
 from evalkit.store.ledger import Ledger
 from evalkit.store.locate import stored_runs
+from evalkit.tasks.install.winner import Winner
 from evalkit_plugins.workbench.checks import Checks
 from evalkit_plugins.workbench.commands import spell
 from evalkit_plugins.workbench.estimates import DRY_RUN, Estimate, Spending
@@ -32,6 +33,8 @@ _METHOD, _TEXT = "method.json", "text:"
 class Method(Form):
     loop: str = ""
     """Empty for the draft, which goes straight to the gate."""
+    run: str = ""
+    """One whose winner goes there again, in the draft's place."""
     budget: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
     advice: Text = ""
     rewrite: Literal["usual", "auto", "chosen"] = "usual"
@@ -68,7 +71,7 @@ def show_choices(workbench: CurrentWorkbench) -> HTMLResponse:
 @router.post("")
 def plan(workbench: CurrentWorkbench, method: Method) -> Next:
     with workbench.jobs.prepare("plan") as job:
-        own = _choose_loop(workbench, method, job) if method.loop else _choose_gate(workbench, job)
+        own = (_choose_loop if method.loop else _choose_gate)(workbench, method, job)
         arguments = workbench.commands.build_gated(*own, DRY_RUN)
         job.write(_METHOD, method.model_dump_json())
         return Next(address=f"/improve/{job.start(arguments, inputs=_stamp(workbench)).id}")
@@ -162,18 +165,19 @@ def _recall(workbench: Workbench, loop: str) -> Method:
     return Method()
 
 
-def _choose_gate(workbench: Workbench, job: NewJob) -> list[str]:
+def _choose_gate(workbench: Workbench, method: Method, job: NewJob) -> list[str]:
     draft = workbench.draft
-    if not draft.is_changed():
+    winner = Winner.of(workbench.find_folder(method.run)).texts if method.run else None
+    if not (winner or draft.is_changed()):
         raise BadInput("The draft is the same as the live instruction. Change it under Edit.")
     live = draft.project.settings.instruction
     baseline = spell("baseline", live) if live else "baseline=null"
     return [
         "task=gate",
         "loop=none",
-        spell("name", "draft at the gate"),
+        spell("name", "winner at the gate again" if winner else "draft at the gate"),
         baseline,
-        draft.hand_to(job),
+        draft.hand_to(job, winner),
     ]
 
 

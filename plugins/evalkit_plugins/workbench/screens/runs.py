@@ -111,7 +111,7 @@ def act(
     if action == "rollback" and consent and consent.keep_edited:
         own.append("install.force=true")
     with workbench.jobs.prepare(action) as job:
-        job.start(workbench.commands.build_on_run(*own), run=name)
+        job.start(workbench.commands.build_on_run(*own), run=name, inputs=workbench.stamp_inputs())
     return Next()
 
 
