@@ -42,7 +42,7 @@ class Blame:
         expected, actual = self.expected, self.actual
         match self.step:
             case "hand_off" | "tool":
-                noun, to = ("hand-off", "to ") if self.step == "hand_off" else ("tool", "")
+                noun, to = ("hand-off", "to ") if self.step == "hand_off" else ("call", "")
                 if not actual:
                     return f"Missing {noun}" + (f": {to}{expected}" if expected else "")
                 return f"Wrong {noun}: {to}{actual}" + (f", not {expected}" if expected else "")

@@ -38,8 +38,9 @@ def describe_evidence(edit: KeptEdit | UndoneEdit) -> str:
 
 def describe_pruning(pruning: Pruning, kept: int) -> str:
     said = (
-        f"Pruning kept {kept} of {counted(kept + len(pruning.undone), 'edit')}, "
-        f"in {counted(pruning.metric_calls, 'attempt')} of the {pruning.budget} that it had."
+        "Pruning, which undoes what no case needs, kept "
+        f"{kept} of {counted(kept + len(pruning.undone), 'edit')}. "
+        f"It used {pruning.metric_calls} of its {counted(pruning.budget, 'attempt')}."
     )
     if not (kept and pruning.undone):
         return said

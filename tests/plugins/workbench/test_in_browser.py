@@ -231,7 +231,7 @@ def test_one_button_leads_to_a_failure_by_keyboard_on_a_phone(evalkit, server, s
         page.keyboard.press("Tab")
     assert page.locator(":focus").inner_text() == "Run the exam"
     page.keyboard.press("Enter")
-    see(page, "Missing tool: renew_loan")
+    see(page, "Missing call: renew_loan")
     page.locator("#failures summary").first.press("Enter")
 
     see(page, "Correct the case")
