@@ -1,6 +1,7 @@
 import gc
 import os
 import re
+import signal
 import sys
 from contextlib import ExitStack
 
@@ -27,6 +28,9 @@ os.environ.update(quiet.OFFLINE, NO_GCE_CHECK="true", ADK_DISABLE_LOAD_DOTENV="t
 # ADK and MLflow are many objects. With the command line's own numbers, each run would take this
 # process for that one, and count them all.
 gc.set_threshold(100_000, 20, 20)
+
+# A shell starts a background job deaf to Ctrl-C, which the tests and their processes would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -86,7 +86,6 @@ def check_unchanged(before, *label):
 
 def check_each_ending():
     """Runs in a fresh process, so that the first call's imports are seen too."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
     asyncio.set_event_loop(own_loop := asyncio.new_event_loop())
 
     async def on_own_loop(arguments):

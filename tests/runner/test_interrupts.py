@@ -100,13 +100,9 @@ def test_a_thread_that_a_timed_out_call_left_does_not_keep_the_process(evalkit, 
 @pytest.mark.parametrize("threads", [None, 2])
 def test_ctrl_c_leaves_the_caller_of_evaluate_as_it_was(evalkit, prepare, threads):
     prepare("pay", "interrupt")
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            evaluate(None, *EXAM, "mlflow.enabled=false", concurrency=1, tools={"threads": threads})
-        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    finally:
-        signal.signal(signal.SIGINT, before)
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(None, *EXAM, "mlflow.enabled=false", concurrency=1, tools={"threads": threads})
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
     [results] = evalkit.folder.glob("runs/*/results.jsonl")
     history = RunFolder(results.parent).history()
