@@ -1,6 +1,6 @@
 """Times 200 cases against `adk api_server`: evalkit, and a bare HTTP client with the same turns.
 
-    python benchmarks/speed/remote.py [--rounds 3] [--latency 0.5] [--concurrency 32] [OVERRIDE ...]
+    python benchmarks/speed/remote.py [--rounds 5] [--latency 0.5] [--concurrency 64] [OVERRIDE ...]
 
 Start-up is left out: evalkit's time runs from the start of its exam to the end.
 It exits 1 if the ratio of the medians misses the target.
@@ -91,9 +91,9 @@ def time_evalkit(url: str, folder: Path, concurrency: int, overrides: list[str])
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--latency", type=float, default=0.5, help="of the model, in seconds")
-    parser.add_argument("--concurrency", type=int, default=32)
+    parser.add_argument("--concurrency", type=int, default=64)
     parser.add_argument("overrides", nargs="*", help="for evalkit, such as mlflow.enabled=false")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary, serving(asked.latency) as model_url:

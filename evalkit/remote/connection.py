@@ -22,14 +22,12 @@ from evalkit.adk.models.faults import LONGEST_WAIT, Fault, asked_wait
 from evalkit.adk.models.managed import RETRIES_UNTIL_ANSWERED
 from evalkit.adk.models.pacing import Pacer
 from evalkit.remote.credentials import Credentials
+from evalkit.remote.pool import Pool
 
 MOST_BYTES = 64 * 2**20
 MOST_REDIRECTS = 3
 STORE_BUSY = "database is locked"
 """What the default session store of `adk api_server` says to too many requests at once."""
-
-SECONDS_IDLE = 2
-"""Under uvicorn's five, or a message could be sent just as the server closes the connection."""
 
 
 class Undelivered(Exception):
@@ -44,8 +42,7 @@ class Undelivered(Exception):
 
 class Connection(httpx.AsyncClient):
     def __init__(self, url: str, credentials: Credentials, pacer: Pacer) -> None:
-        pool = httpx.Limits(max_connections=None, keepalive_expiry=SECONDS_IDLE)
-        super().__init__(timeout=None, limits=pool)
+        super().__init__(timeout=None, transport=Pool())
         self.origin = origin_of(url)
         self.credentials = credentials
         self.pacer = pacer
